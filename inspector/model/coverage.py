@@ -1,0 +1,59 @@
+"""How much is known of a kind. Unknown is not empty."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class State(StrEnum):
+    LOADING = "loading"
+    COMPLETE = "complete"
+    PARTIAL = "partial"
+    STALE = "stale"
+    FORBIDDEN = "forbidden"
+    NOT_SERVED = "not-served"
+    NOT_COLLECTED = "not-collected"
+
+
+@dataclass(frozen=True)
+class Coverage:
+    state: State
+    # Why it is not complete. While loading, a reason means that the first list is failing and being retried.
+    reason: str = ""
+    # When the trouble began; for a complete kind that may not be watched, when it was listed.
+    since: float | None = None
+    # When set, only these namespaces or nodes are known whole. A stale kind keeps its scope.
+    namespaces: frozenset[str] | None = None
+    nodes: frozenset[str] | None = None
+    # The kind appears in a file that does not say whether all of it is there.
+    assumed: bool = False
+    # Listed from a cache that may lag, so an absent object must be confirmed before it is called gone.
+    cached: bool = False
+    # Listed again now and then, as it may not be watched.
+    polled: bool = False
+
+    @property
+    def has_data(self) -> bool:
+        return self.state in (State.COMPLETE, State.PARTIAL, State.STALE)
+
+    @property
+    def whole(self) -> bool:
+        """Every object of the kind is known, though perhaps as of some time ago."""
+        return self.state in (State.COMPLETE, State.STALE) and self.namespaces is None and self.nodes is None
+
+    @property
+    def live(self) -> bool:
+        return self.state in (State.COMPLETE, State.PARTIAL) and not self.polled
+
+    def covers_node(self, node: str) -> bool:
+        """Everything of this kind that belongs to the node is known; one node may be ready before the rest."""
+        return self.whole or (self.namespaces is None and self.nodes is not None and node in self.nodes)
+
+    def covers_namespace(self, namespace: str) -> bool:
+        return self.whole or (
+            self.has_data and self.nodes is None and self.namespaces is not None and namespace in self.namespaces
+        )
+
+
+NOT_COLLECTED = Coverage(State.NOT_COLLECTED)
+LOADING = Coverage(State.LOADING)
+COMPLETE = Coverage(State.COMPLETE)

@@ -1,0 +1,88 @@
+"""Whole objects to structs, forgiving what people and older servers write."""
+
+from datetime import UTC, date, datetime
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from inspector.model.kinds import Kind
+from inspector.model.meta import KubeObject
+
+T = TypeVar("T", bound=KubeObject)
+
+
+class OddObjectError(ValueError):
+    """One object cannot be understood. The message names it and the field, and holds none of its values."""
+
+
+def decode_object(kind: Kind[T], whole: Any) -> T:
+    """Nulls count as absent, and unquoted numbers, booleans and times as the strings they were meant to be."""
+    try:
+        found = msgspec.convert(whole, kind.struct)
+    except msgspec.ValidationError:
+        try:
+            found = msgspec.convert(_mend(whole, _shape(kind.struct)), kind.struct, strict=False)
+        except msgspec.ValidationError as error:
+            raise OddObjectError(f"{kind.kind} {_name(whole)}: {error}") from None
+    if not found.metadata.name:
+        raise OddObjectError(f"a {kind.kind} has no name")
+    return found
+
+
+def to_whole(kind: Kind[T], found: T) -> dict[str, Any]:
+    """An object with only the fields that were kept."""
+    return {"apiVersion": kind.api_version(), "kind": kind.kind, **msgspec.json.decode(msgspec.json.encode(found))}
+
+
+@cache
+def _shape(struct: type) -> inspect.Type:
+    return inspect.type_info(struct)
+
+
+def _name(whole: Any) -> str:
+    meta = whole.get("metadata") if isinstance(whole, dict) else None
+    if not isinstance(meta, dict):
+        return "without metadata"
+    return "/".join(str(meta[part]) for part in ("namespace", "name") if meta.get(part))
+
+
+def _mend(value: Any, shape: inspect.Type) -> Any:
+    match shape:
+        case inspect.Metadata():
+            return _mend(value, shape.type)
+        case inspect.UnionType():
+            options = [option for option in shape.types if not isinstance(option, inspect.NoneType)]
+            return _mend(value, options[0]) if len(options) == 1 else value
+        case inspect.StructType() if isinstance(value, dict):
+            given = ((field, value.get(field.encode_name)) for field in shape.fields)
+            return {field.encode_name: _mend(item, field.type) for field, item in given if item is not None}
+        case inspect.DictType() if isinstance(value, dict):
+            return {_text(key): _mend("" if item is None else item, shape.value_type) for key, item in value.items()}
+        case inspect.VarTupleType() if isinstance(value, list):
+            return [_mend(item, shape.item_type) for item in value if item is not None]
+        case inspect.StrType():
+            return _text(value)
+        case inspect.DateTimeType():
+            return _time(value)
+    return value
+
+
+def _text(value: Any) -> Any:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, date):
+        return value.isoformat().replace("+00:00", "Z")
+    return str(value) if isinstance(value, int | float) else value
+
+
+def _time(value: Any) -> Any:
+    if value == "":
+        return None
+    if isinstance(value, str):
+        try:
+            value = datetime.fromisoformat(value)
+        except ValueError:
+            return value
+    return value.replace(tzinfo=UTC) if isinstance(value, datetime) and value.tzinfo is None else value

@@ -1,0 +1,144 @@
+"""Nodes and Leases."""
+
+from msgspec import field
+
+from inspector.model.meta import NO_NODE, AnnotatedMeta, Condition, KubeObject, LabelledMeta, Model, Time
+
+NODE_LEASE_NAMESPACE = "kube-node-lease"
+OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
+CONTROLLER_MANAGED_ATTACH = "volumes.kubernetes.io/controller-managed-attach-detach"
+ZONE_LABELS = ("topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone")
+POOL_LABELS = (
+    "karpenter.sh/nodepool",
+    "eks.amazonaws.com/nodegroup",
+    "cloud.google.com/gke-nodepool",
+    "kubernetes.azure.com/agentpool",
+    "agentpool",
+    "doks.digitalocean.com/node-pool",
+    "kops.k8s.io/instancegroup",
+    "worker.gardener.cloud/pool",
+)
+INSTANCE_TYPE_LABELS = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
+
+
+class Taint(Model, frozen=True):
+    key: str = ""
+    value: str = ""
+    effect: str = ""
+    time_added: Time = None
+
+    def __str__(self) -> str:
+        return f"{self.key}={self.value}:{self.effect}" if self.value else f"{self.key}:{self.effect}"
+
+
+class NodeSpec(Model, frozen=True):
+    unschedulable: bool = False
+    taints: tuple[Taint, ...] = ()
+    provider_id: str = field(default="", name="providerID")
+    pod_cidrs: tuple[str, ...] = field(default=(), name="podCIDRs")
+
+
+class NodeCondition(Condition, frozen=True):
+    last_heartbeat_time: Time = None
+
+
+class NodeAddress(Model, frozen=True):
+    type: str = ""
+    address: str = ""
+
+
+class NodeSystemInfo(Model, frozen=True):
+    architecture: str = ""
+    boot_id: str = field(default="", name="bootID")
+    machine_id: str = field(default="", name="machineID")
+    system_uuid: str = field(default="", name="systemUUID")
+    container_runtime_version: str = ""
+    kernel_version: str = ""
+    kubelet_version: str = ""
+    operating_system: str = ""
+    os_image: str = ""
+
+
+class AttachedVolume(Model, frozen=True):
+    name: str = ""
+
+
+class NodeStatus(Model, frozen=True):
+    capacity: dict[str, str] = {}
+    allocatable: dict[str, str] = {}
+    conditions: tuple[NodeCondition, ...] = ()
+    addresses: tuple[NodeAddress, ...] = ()
+    node_info: NodeSystemInfo = NodeSystemInfo()
+    volumes_attached: tuple[AttachedVolume, ...] = ()
+    volumes_in_use: tuple[str, ...] = ()
+
+
+class Node(KubeObject, frozen=True):
+    metadata: AnnotatedMeta
+    spec: NodeSpec = NodeSpec()
+    status: NodeStatus = NodeStatus()
+
+    def nodes(self) -> tuple[str, ...]:
+        return (self.metadata.name,)
+
+    def condition(self, type_: str) -> NodeCondition | None:
+        return next((condition for condition in self.status.conditions if condition.type == type_), None)
+
+    @property
+    def ready(self) -> bool:
+        condition = self.condition("Ready")
+        return condition is not None and condition.status == "True"
+
+    @property
+    def zone(self) -> str:
+        return self._first_label(ZONE_LABELS)
+
+    @property
+    def pool(self) -> str:
+        return self._first_label(POOL_LABELS)
+
+    @property
+    def instance_type(self) -> str:
+        return self._first_label(INSTANCE_TYPE_LABELS)
+
+    def _first_label(self, keys: tuple[str, ...]) -> str:
+        labels = self.metadata.labels
+        return next((labels[key] for key in keys if key in labels), "")
+
+
+class ContainerImage(Model, frozen=True):
+    names: tuple[str, ...] = ()
+    size_bytes: int | None = None
+
+
+class NodeImagesStatus(Model, frozen=True):
+    images: tuple[ContainerImage, ...] = ()
+
+
+class NodeImages(KubeObject, frozen=True):
+    """A Node's image list, which is larger than the rest of it and so loaded apart."""
+
+    status: NodeImagesStatus = NodeImagesStatus()
+
+    def nodes(self) -> tuple[str, ...]:
+        return (self.metadata.name,)
+
+
+class LeaseSpec(Model, frozen=True):
+    holder_identity: str = ""
+    lease_duration_seconds: int | None = None
+    acquire_time: Time = None
+    renew_time: Time = None
+    lease_transitions: int | None = None
+
+
+class Lease(KubeObject, frozen=True):
+    metadata: LabelledMeta
+    spec: LeaseSpec = LeaseSpec()
+
+    def nodes(self) -> tuple[str, ...]:
+        return (self.metadata.name if self.metadata.namespace == NODE_LEASE_NAMESPACE else NO_NODE,)
+
+
+def node_lease_key(node: str) -> str:
+    return f"{NODE_LEASE_NAMESPACE}/{node}"

@@ -1,0 +1,152 @@
+"""Pods. Every field here is paid for 150,000 times; fields that one view needs go in `references.py`."""
+
+from msgspec import field
+
+from inspector.model.meta import Condition, KubeObject, LabelledMeta, Model, Present, Time, is_true
+from inspector.model.storage import VolumeSource
+
+
+class Resources(Model, frozen=True):
+    requests: dict[str, str] | None = None
+    limits: dict[str, str] | None = None
+
+
+class Container(Model, frozen=True):
+    name: str = ""
+    image: str = ""
+    resources: Resources = Resources()
+    restart_policy: str = ""
+
+    @property
+    def is_sidecar(self) -> bool:
+        """Meaningful for init containers only."""
+        return self.restart_policy == "Always"
+
+
+class ClaimSource(Model, frozen=True):
+    claim_name: str = ""
+
+
+class Volume(VolumeSource, frozen=True):
+    name: str = ""
+    persistent_volume_claim: ClaimSource | None = None
+    ephemeral: Present | None = None
+    empty_dir: Present | None = None
+
+
+class Toleration(Model, frozen=True):
+    key: str = ""
+    operator: str = ""
+    value: str = ""
+    effect: str = ""
+    toleration_seconds: int | None = None
+
+
+class ReadinessGate(Model, frozen=True):
+    condition_type: str = ""
+
+
+class PodSpec(Model, frozen=True):
+    node_name: str = ""
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    volumes: tuple[Volume, ...] = ()
+    tolerations: tuple[Toleration, ...] = ()
+    readiness_gates: tuple[ReadinessGate, ...] = ()
+    resources: Resources | None = None
+    overhead: dict[str, str] | None = None
+    termination_grace_period_seconds: int | None = None
+
+
+class Waiting(Model, frozen=True):
+    reason: str = ""
+    message: str = ""
+
+
+class Terminated(Model, frozen=True):
+    reason: str = ""
+    exit_code: int = 0
+    signal: int = 0
+    finished_at: Time = None
+
+
+class ContainerState(Model, frozen=True):
+    waiting: Waiting | None = None
+    running: Present | None = None
+    terminated: Terminated | None = None
+
+
+class ContainerStatus(Model, frozen=True):
+    name: str = ""
+    ready: bool = False
+    started: bool | None = None
+    restart_count: int = 0
+    state: ContainerState = ContainerState()
+    last_state: ContainerState = ContainerState()
+    resources: Resources | None = None
+    allocated_resources: dict[str, str] | None = None
+
+
+class PodStatus(Model, frozen=True):
+    phase: str = ""
+    reason: str = ""
+    qos_class: str = ""
+    pod_ip: str = field(default="", name="podIP")
+    nominated_node_name: str = ""
+    start_time: Time = None
+    conditions: tuple[Condition, ...] = ()
+    container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+    ephemeral_container_statuses: tuple[ContainerStatus, ...] = ()
+    resources: Resources | None = None
+    allocated_resources: dict[str, str] | None = None
+
+
+class PodAnnotations(Model, frozen=True):
+    config_source: str = field(default="", name="kubernetes.io/config.source")
+    config_hash: str = field(default="", name="kubernetes.io/config.hash")
+    config_mirror: str | None = field(default=None, name="kubernetes.io/config.mirror")
+    default_container: str = field(default="", name="kubectl.kubernetes.io/default-container")
+    apiserver_endpoint: str = field(default="", name="kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint")
+    etcd_client_urls: str = field(default="", name="kubeadm.kubernetes.io/etcd.advertise-client-urls")
+
+
+class PodMeta(LabelledMeta, frozen=True):
+    annotations: PodAnnotations = PodAnnotations()
+    deletion_grace_period_seconds: int | None = None
+
+
+class Pod(KubeObject, frozen=True):
+    metadata: PodMeta
+    spec: PodSpec = PodSpec()
+    status: PodStatus = PodStatus()
+
+    def nodes(self) -> tuple[str, ...]:
+        return (self.spec.node_name,)
+
+    @property
+    def finished(self) -> bool:
+        return self.status.phase in ("Succeeded", "Failed")
+
+    @property
+    def deleting(self) -> bool:
+        return self.metadata.deletion_timestamp is not None
+
+    @property
+    def ready(self) -> bool:
+        return is_true(self.status.conditions, "Ready")
+
+    @property
+    def is_mirror(self) -> bool:
+        return self.metadata.annotations.config_mirror is not None
+
+    def claim_key(self, volume: Volume) -> str | None:
+        """The claim behind a volume. A generic ephemeral volume's claim is named after the pod."""
+        if volume.persistent_volume_claim is not None:
+            return f"{self.metadata.namespace}/{volume.persistent_volume_claim.claim_name}"
+        if volume.ephemeral is not None:
+            return f"{self.metadata.namespace}/{self.metadata.name}-{volume.name}"
+        return None
+
+    def claim_keys(self) -> list[str]:
+        return [key for volume in self.spec.volumes if (key := self.claim_key(volume))]

@@ -1,0 +1,241 @@
+"""Volume sources, claims, attachments and CSI registration."""
+
+from msgspec import field
+
+from inspector.model.meta import (
+    AnnotatedMeta,
+    Condition,
+    KubeObject,
+    LabelledMeta,
+    Meta,
+    Model,
+    NodeSelector,
+    ObjectReference,
+    Present,
+    Time,
+)
+
+
+class SecretReference(Model, frozen=True):
+    namespace: str = ""
+    name: str = ""
+
+
+class CSISource(Model, frozen=True):
+    driver: str = ""
+    volume_handle: str = ""
+    node_stage_secret_ref: SecretReference | None = None
+    node_publish_secret_ref: SecretReference | None = None
+    node_expand_secret_ref: SecretReference | None = None
+
+
+class VolumeIDSource(Model, frozen=True):
+    volume_id: str = field(default="", name="volumeID")
+    secret_ref: SecretReference | None = None
+
+
+class GCEDiskSource(Model, frozen=True):
+    pd_name: str = ""
+    read_only: bool = False
+
+
+class AzureDiskSource(Model, frozen=True):
+    disk_uri: str = field(default="", name="diskURI")
+
+
+class AzureFileSource(Model, frozen=True):
+    secret_name: str = ""
+    secret_namespace: str = ""
+    share_name: str = ""
+
+
+class VsphereSource(Model, frozen=True):
+    volume_path: str = ""
+
+
+class ISCSISource(Model, frozen=True):
+    target_portal: str = ""
+    iqn: str = ""
+    lun: int = 0
+    secret_ref: SecretReference | None = None
+
+
+class FCSource(Model, frozen=True):
+    target_wwns: tuple[str, ...] = field(default=(), name="targetWWNs")
+    lun: int | None = None
+    wwids: tuple[str, ...] = ()
+
+
+class OtherSource(Model, frozen=True):
+    secret_ref: SecretReference | None = None
+
+
+class VolumeSource(Model, frozen=True):
+    """The sources that a pod's volume and a PersistentVolume have in common."""
+
+    csi: CSISource | None = None
+    aws_elastic_block_store: VolumeIDSource | None = None
+    gce_persistent_disk: GCEDiskSource | None = None
+    azure_disk: AzureDiskSource | None = None
+    azure_file: AzureFileSource | None = None
+    cinder: VolumeIDSource | None = None
+    vsphere_volume: VsphereSource | None = None
+    portworx_volume: VolumeIDSource | None = None
+    iscsi: ISCSISource | None = None
+    fc: FCSource | None = None
+    nfs: Present | None = None
+    glusterfs: Present | None = None
+    cephfs: OtherSource | None = None
+    rbd: OtherSource | None = None
+    flex_volume: OtherSource | None = None
+
+
+class VolumeNodeAffinity(Model, frozen=True):
+    required: NodeSelector | None = None
+
+
+class PersistentVolumeSpec(VolumeSource, frozen=True):
+    access_modes: tuple[str, ...] = ()
+    capacity: dict[str, str] = {}
+    claim_ref: ObjectReference | None = None
+    node_affinity: VolumeNodeAffinity | None = None
+    storage_class_name: str = ""
+    volume_mode: str = ""
+    local: Present | None = None
+    host_path: Present | None = None
+
+
+class PersistentVolumeAnnotations(Model, frozen=True):
+    azure_resource_group: str = field(default="", name="kubernetes.io/azure-file-resource-group")
+
+
+class PersistentVolumeMeta(LabelledMeta, frozen=True):
+    annotations: PersistentVolumeAnnotations = PersistentVolumeAnnotations()
+
+
+class PhaseStatus(Model, frozen=True):
+    phase: str = ""
+
+
+class PersistentVolume(KubeObject, frozen=True):
+    metadata: PersistentVolumeMeta
+    spec: PersistentVolumeSpec = PersistentVolumeSpec()
+    status: PhaseStatus = PhaseStatus()
+
+
+class ClaimResources(Model, frozen=True):
+    requests: dict[str, str] = {}
+
+
+class ClaimSpec(Model, frozen=True):
+    volume_name: str = ""
+    storage_class_name: str = ""
+    access_modes: tuple[str, ...] = ()
+    resources: ClaimResources = ClaimResources()
+
+
+class ClaimStatus(PhaseStatus, frozen=True):
+    capacity: dict[str, str] = {}
+    conditions: tuple[Condition, ...] = ()
+    allocated_resource_statuses: dict[str, str] = {}
+
+
+class ClaimAnnotations(Model, frozen=True):
+    provisioner: str = field(default="", name="volume.kubernetes.io/storage-provisioner")
+    selected_node: str = field(default="", name="volume.kubernetes.io/selected-node")
+
+
+class ClaimMeta(Meta, frozen=True):
+    annotations: ClaimAnnotations = ClaimAnnotations()
+
+
+class PersistentVolumeClaim(KubeObject, frozen=True):
+    metadata: ClaimMeta
+    spec: ClaimSpec = ClaimSpec()
+    status: ClaimStatus = ClaimStatus()
+
+
+class AttachmentSource(Model, frozen=True):
+    persistent_volume_name: str = ""
+    inline_volume_spec: PersistentVolumeSpec | None = None
+
+
+class AttachmentSpec(Model, frozen=True):
+    attacher: str = ""
+    node_name: str = ""
+    source: AttachmentSource = AttachmentSource()
+
+
+class VolumeError(Model, frozen=True):
+    time: Time = None
+    message: str = ""
+
+
+class AttachmentStatus(Model, frozen=True):
+    attached: bool = False
+    attach_error: VolumeError | None = None
+    detach_error: VolumeError | None = None
+
+
+class AttachmentAnnotations(Model, frozen=True):
+    node_id: str = field(default="", name="csi.alpha.kubernetes.io/node-id")
+
+
+class AttachmentMeta(Meta, frozen=True):
+    annotations: AttachmentAnnotations = AttachmentAnnotations()
+
+
+class VolumeAttachment(KubeObject, frozen=True):
+    metadata: AttachmentMeta
+    spec: AttachmentSpec = AttachmentSpec()
+    status: AttachmentStatus = AttachmentStatus()
+
+    def nodes(self) -> tuple[str, ...]:
+        return (self.spec.node_name,)
+
+
+class VolumeNodeResources(Model, frozen=True):
+    count: int | None = None
+
+
+class CSINodeDriver(Model, frozen=True):
+    name: str = ""
+    node_id: str = field(default="", name="nodeID")
+    topology_keys: tuple[str, ...] | None = None
+    allocatable: VolumeNodeResources | None = None
+
+    @property
+    def limit(self) -> int | None:
+        return self.allocatable.count if self.allocatable else None
+
+
+class CSINodeSpec(Model, frozen=True):
+    drivers: tuple[CSINodeDriver, ...] | None = None
+
+
+class CSINode(KubeObject, frozen=True):
+    metadata: AnnotatedMeta
+    spec: CSINodeSpec = CSINodeSpec()
+
+    def nodes(self) -> tuple[str, ...]:
+        return (self.metadata.name,)
+
+    @property
+    def drivers(self) -> tuple[CSINodeDriver, ...]:
+        return self.spec.drivers or ()
+
+    def driver(self, name: str) -> CSINodeDriver | None:
+        return next((driver for driver in self.drivers if driver.name == name), None)
+
+
+class CSIDriverSpec(Model, frozen=True):
+    attach_required: bool = True
+
+
+class CSIDriver(KubeObject, frozen=True):
+    spec: CSIDriverSpec = CSIDriverSpec()
+
+
+class StorageClass(KubeObject, frozen=True):
+    provisioner: str = ""
+    volume_binding_mode: str = ""

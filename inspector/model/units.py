@@ -1,0 +1,85 @@
+"""Times, ages, sizes and counts, worded the same way everywhere."""
+
+from datetime import UTC, datetime
+
+from inspector.model.quantity import counts_bytes
+
+_MINUTE, _HOUR, _DAY, _YEAR = 60, 3600, 86400, 365 * 86400
+
+
+def epoch(time: datetime | None) -> float | None:
+    return None if time is None else time.timestamp()
+
+
+def rfc3339(time: datetime | float | None) -> str | None:
+    if time is None:
+        return None
+    moment = time if isinstance(time, datetime) else datetime.fromtimestamp(int(time), UTC)
+    return (moment.astimezone(UTC) if moment.utcoffset() else moment).isoformat().replace("+00:00", "Z")
+
+
+def clock_time(time: float) -> str:
+    return datetime.fromtimestamp(time, UTC).strftime("%H:%M:%SZ")
+
+
+def duration(seconds: float | None) -> str:
+    """As kubectl words an age: 45s, 3m20s, 47m, 5h12m, 41d."""
+    if seconds is None:
+        return "?"
+    whole = max(0, int(seconds))
+    if whole < 2 * _MINUTE:
+        return f"{whole}s"
+    if whole < 10 * _MINUTE:
+        return _two_units(whole, _MINUTE, "m", 1, "s")
+    if whole < 3 * _HOUR:
+        return f"{whole // _MINUTE}m"
+    if whole < 8 * _HOUR:
+        return _two_units(whole, _HOUR, "h", _MINUTE, "m")
+    if whole < 2 * _DAY:
+        return f"{whole // _HOUR}h"
+    if whole < 8 * _DAY:
+        return _two_units(whole, _DAY, "d", _HOUR, "h")
+    if whole < 2 * _YEAR:
+        return f"{whole // _DAY}d"
+    return _two_units(whole, _YEAR, "y", _DAY, "d") if whole < 8 * _YEAR else f"{whole // _YEAR}y"
+
+
+def _two_units(whole: int, big: int, big_name: str, small: int, small_name: str) -> str:
+    rest = whole % big // small
+    return f"{whole // big}{big_name}" + (f"{rest}{small_name}" if rest else "")
+
+
+def age(time: datetime | float | None, now: float) -> str:
+    if time is None:
+        return "?"
+    return duration(now - (time.timestamp() if isinstance(time, datetime) else time))
+
+
+def size(count: int | None) -> str:
+    """Bytes in Kubernetes' binary units: 512Mi, 1.5Gi."""
+    import humanize  # 30 ms that JSON output does not need
+
+    if count is None:
+        return "?"
+    if abs(count) < 1024:
+        return str(count)
+    return humanize.naturalsize(min(count, 2**80), binary=True).replace(".0 ", " ").replace(" ", "").removesuffix("B")
+
+
+def cores(millis: int | None) -> str:
+    if millis is None:
+        return "?"
+    return str(millis // 1000) if millis % 1000 == 0 else f"{millis}m"
+
+
+def resource_amount(resource: str, value: int | None) -> str:
+    """A value in the unit that `quantity.amount` gives."""
+    if resource == "cpu":
+        return cores(value)
+    if counts_bytes(resource):
+        return size(value)
+    return "?" if value is None else str(value)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
