@@ -1,0 +1,26 @@
+"""Running the installed command."""
+
+import os
+import subprocess
+import sysconfig
+from pathlib import Path
+
+COMMAND = Path(sysconfig.get_path("scripts")) / "kube-node-inspector"
+
+
+def environment(changes=None):
+    """This process's environment with changes. None removes a variable."""
+    return {key: str(value) for key, value in (os.environ | (changes or {})).items() if value is not None}
+
+
+def run(*arguments, stdin=None, env=None, cwd=None, timeout=240):
+    """The CompletedProcess. Its output is text, unless `stdin` is bytes."""
+    return subprocess.run(
+        [COMMAND, *map(str, arguments)],
+        input="" if stdin is None else stdin,
+        capture_output=True,
+        encoding=None if isinstance(stdin, bytes) else "utf-8",
+        env=environment(env),
+        cwd=cwd,
+        timeout=timeout,
+    )
