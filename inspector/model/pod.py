@@ -133,6 +133,19 @@ class Pod(KubeObject, frozen=True):
         return self.metadata.deletion_timestamp is not None
 
     @property
+    def terminated(self) -> bool:
+        """As the attach/detach controller sees it: a deleting pod that was last reported running still counts."""
+        if self.finished:
+            return True
+        status = self.status
+        return self.deleting and all(
+            container.state.waiting or container.state.terminated
+            for container in status.init_container_statuses
+            + status.container_statuses
+            + status.ephemeral_container_statuses
+        )
+
+    @property
     def ready(self) -> bool:
         return is_true(self.status.conditions, "Ready")
 

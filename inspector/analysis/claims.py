@@ -1,0 +1,81 @@
+"""From a pod's volume to what stands behind it, by the attach/detach controller's rules."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from inspector.model.backing import PORTWORX, Backing, backing_of_inline, is_inline
+from inspector.model.kinds import CSI_DRIVERS, CSI_NODES, PVCS, PVS
+from inspector.model.pod import Pod, Volume
+from inspector.store.store import Store
+
+_MIGRATED_PLUGINS = "storage.alpha.kubernetes.io/migrated-plugins"
+
+
+@dataclass(frozen=True, slots=True)
+class PodVolume:
+    name: str  # in the pod's spec
+    claim: str = ""
+    pv: str = ""
+    backing: Backing | None = None
+    unbound: str = ""  # why the claim leads to no volume
+    # With neither a backing nor a reason, the claim or its PV was not collected.
+
+
+def pod_volumes(store: Store, pod: Pod) -> Iterator[PodVolume]:
+    """The pod's claims and its inline volumes on outside storage."""
+    for volume in pod.spec.volumes:
+        if claim := pod.claim_key(volume):
+            yield _follow_claim(store, pod, volume, claim)
+        elif is_inline(volume):
+            yield PodVolume(volume.name, backing=backing_of_inline(volume, pod.metadata.namespace))
+
+
+def _follow_claim(store: Store, pod: Pod, volume: Volume, key: str) -> PodVolume:
+    claim = store.claims.get(key)
+    if claim is None:
+        coverage = store.coverage(PVCS)
+        known = coverage.covers_namespace(pod.metadata.namespace)
+        return PodVolume(volume.name, key, unbound=f"the claim {_absent(coverage.assumed)}" if known else "")
+    if volume.ephemeral is not None:
+        owner = claim.metadata.controller
+        if owner is None or owner.uid != pod.metadata.uid:
+            return PodVolume(volume.name, key, unbound="the claim was not created for this pod")
+    name = claim.spec.volume_name
+    pv = store.pvs.get(name)
+    if name and pv is None and claim.status.phase in ("Bound", "Lost"):
+        coverage = store.coverage(PVS)
+        reason = f"its PersistentVolume {_absent(coverage.assumed)}" if coverage.whole else ""
+        return PodVolume(volume.name, key, name, unbound=reason)
+    if claim.status.phase != "Bound" or pv is None:
+        return PodVolume(volume.name, key, unbound=f"the claim is {claim.status.phase or 'not bound'}")
+    if pv.spec.claim_ref is None or pv.spec.claim_ref.uid != claim.metadata.uid:
+        return PodVolume(volume.name, key, unbound=f"PersistentVolume {name} is not bound to this claim")
+    return PodVolume(volume.name, key, name, store.links.backings[name])
+
+
+def _absent(assumed: bool) -> str:
+    return "is not in this file" if assumed else "does not exist"
+
+
+def needs_attach(store: Store, backing: Backing, node: str) -> bool | None:
+    """None when that depends on a CSIDriver or CSINode that was not collected."""
+    if not backing.volume:
+        return False
+    if not backing.driver:
+        return True  # iSCSI and FC
+    if not (migrated := is_migrated(store, backing, node)):
+        return migrated
+    if driver := store.csi_drivers.get(backing.driver):
+        return driver.spec.attach_required
+    return True if store.coverage(CSI_DRIVERS).whole else None
+
+
+def is_migrated(store: Store, backing: Backing, node: str) -> bool | None:
+    """Only Portworx still waits for the node to say that it has moved to CSI."""
+    if not backing.in_tree_plugin or backing.driver != PORTWORX:
+        return True
+    csi_node = store.csi_nodes.get(node)
+    if csi_node is None:
+        return False if store.coverage(CSI_NODES).covers_node(node) else None
+    plugins = csi_node.metadata.annotations.get(_MIGRATED_PLUGINS, "").split(",")
+    return backing.in_tree_plugin in plugins and csi_node.driver(PORTWORX) is not None

@@ -1,0 +1,32 @@
+"""A node's status and roles as kubectl prints them, and its conditions."""
+
+from inspector.model.node import Node, NodeCondition
+
+_ROLE_PREFIX = "node-role.kubernetes.io/"
+PRESSURE_CONDITIONS = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable")
+
+
+def node_status(node: Node) -> str:
+    ready = node.condition("Ready")
+    status = "Unknown" if ready is None else "Ready" if ready.status == "True" else "NotReady"
+    return f"{status},SchedulingDisabled" if node.spec.unschedulable else status
+
+
+def node_roles(node: Node) -> list[str]:
+    labels = node.metadata.labels
+    roles = {key.removeprefix(_ROLE_PREFIX) for key in labels if key.startswith(_ROLE_PREFIX)}
+    return sorted((roles | {labels.get("kubernetes.io/role", "")}) - {""})
+
+
+def pressures(node: Node) -> list[NodeCondition]:
+    return [each for each in node.status.conditions if each.type in PRESSURE_CONDITIONS and each.status == "True"]
+
+
+def is_unreachable(node: Node) -> bool:
+    """The controller has stopped hearing from the kubelet. kubectl prints this, too, as NotReady."""
+    ready = node.condition("Ready")
+    return ready is not None and ready.status == "Unknown"
+
+
+def internal_ip(node: Node) -> str:
+    return next((each.address for each in node.status.addresses if each.type == "InternalIP"), "")

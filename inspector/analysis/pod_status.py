@@ -1,0 +1,96 @@
+"""A pod's STATUS, READY and RESTARTS, as the API server computes them for kubectl."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from inspector.model.meta import find_condition, is_true
+from inspector.model.pod import ContainerStatus, Pod, Terminated
+
+
+@dataclass(frozen=True, slots=True)
+class PodSummary:
+    status: str
+    ready: int
+    containers: int
+    restarts: int
+    last_restart: datetime | None
+
+
+def summarize(pod: Pod) -> PodSummary:
+    status = pod.status
+    sidecars = {container.name for container in pod.spec.init_containers if container.is_sidecar}
+    text = status.reason or status.phase
+    scheduled = find_condition(status.conditions, "PodScheduled")
+    if scheduled is not None and scheduled.reason == "SchedulingGated":
+        text = "SchedulingGated"
+
+    ready = 0
+    visited: list[ContainerStatus] = []
+    stopped_at = None
+    for index, container in enumerate(status.init_container_statuses):
+        visited.append(container)
+        if container.state.terminated is not None and container.state.terminated.exit_code == 0:
+            continue
+        if container.name in sidecars and container.started:
+            ready += container.ready
+            continue
+        text = stopped_at = _init_status(container, index, len(pod.spec.init_containers))
+        break
+
+    if stopped_at is None or is_true(status.conditions, "Initialized"):
+        visited = [container for container in visited if container.name in sidecars] + list(status.container_statuses)
+        reasons = [_reason(container) for container in status.container_statuses]
+        running = sum(
+            not reason and container.ready and container.state.running is not None
+            for reason, container in zip(reasons, status.container_statuses, strict=True)
+        )
+        ready += running
+        text = next(filter(None, reasons), text)
+        if text == "Completed" and running:
+            text = "Running" if pod.ready else "NotReady"
+
+    if pod.deleting and status.reason == "NodeLost":
+        text = "Unknown"
+    elif pod.deleting and not pod.finished:
+        text = "Terminating"
+
+    restarted = (container.last_state.terminated for container in visited)
+    return PodSummary(
+        text,
+        ready,
+        len(pod.spec.containers) + len(sidecars),
+        sum(container.restart_count for container in visited),
+        max((state.finished_at for state in restarted if state and state.finished_at), default=None),
+    )
+
+
+def in_trouble(pod: Pod) -> bool:
+    """Neither running and ready, nor finished well."""
+    return pod.status.phase != "Succeeded" and (pod.deleting or not pod.ready)
+
+
+def scheduled_at(pod: Pod) -> datetime | None:
+    scheduled = find_condition(pod.status.conditions, "PodScheduled")
+    if scheduled is not None and scheduled.status == "True" and scheduled.last_transition_time:
+        return scheduled.last_transition_time
+    return pod.metadata.creation_timestamp
+
+
+def _init_status(container: ContainerStatus, index: int, count: int) -> str:
+    state = container.state
+    if state.terminated is not None:
+        return f"Init:{_exit_reason(state.terminated)}"
+    if state.waiting is not None and state.waiting.reason not in ("", "PodInitializing"):
+        return f"Init:{state.waiting.reason}"
+    return f"Init:{index}/{count}"
+
+
+def _reason(container: ContainerStatus) -> str:
+    state = container.state
+    if state.waiting is not None and state.waiting.reason:
+        return state.waiting.reason
+    return "" if state.terminated is None else _exit_reason(state.terminated)
+
+
+def _exit_reason(state: Terminated) -> str:
+    return state.reason or (f"Signal:{state.signal}" if state.signal else f"ExitCode:{state.exit_code}")

@@ -1,0 +1,319 @@
+"""Objects by key and by node, with each kind's coverage."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+from inspector.model import kinds
+from inspector.model.changes import Change, Health, Put, Removed, Replaced, Reset
+from inspector.model.coverage import NOT_COLLECTED, Coverage, State
+from inspector.model.event import Event
+from inspector.model.kinds import AnyKind, Kind
+from inspector.model.meta import NO_NODE, KubeObject, key_of
+from inspector.model.node import Lease, Node
+from inspector.model.pod import Pod
+from inspector.store.dirty import Dirty, Invalidation
+from inspector.store.heartbeats import Heartbeats
+from inspector.store.index import Index, Recent
+from inspector.store.volume_links import VolumeLinks
+
+T = TypeVar("T", bound=KubeObject)
+R = TypeVar("R")
+
+# Told of (kind, old, new, at) for each change after a kind's first list.
+Observer = Callable[[AnyKind, KubeObject | None, KubeObject | None, float], None]
+
+_LINKED = frozenset({kinds.NODES, kinds.PODS, kinds.PVS, kinds.PVCS, kinds.ATTACHMENTS})
+_CONCERN_EVERY_NODE = frozenset({kinds.CSI_DRIVERS, kinds.STORAGE_CLASSES})
+
+
+class Store:
+    def __init__(self) -> None:
+        self._objects: dict[AnyKind, dict[str, Any]] = {kind: {} for kind in kinds.KINDS}
+        self._by_node: dict[AnyKind, Index[Any]] = {kind: Index() for kind in kinds.KINDS}
+        self._events: dict[AnyKind, Index[Event]] = {kinds.EVENTS: Index(), kinds.WARNINGS: Index()}
+        self._coverage: dict[AnyKind, Coverage] = {}
+        self._revisions = dict.fromkeys(kinds.KINDS, 0)
+        self._confirmed_gone: Recent[tuple[AnyKind, str], float] = Recent(50_000)
+        self._invalidation = Invalidation()
+        self.nodes = self.all(kinds.NODES)
+        self.leases = self.all(kinds.LEASES)
+        self.pods = self.all(kinds.PODS)
+        self.pvs = self.all(kinds.PVS)
+        self.claims = self.all(kinds.PVCS)
+        self.csi_nodes = self.all(kinds.CSI_NODES)
+        self.csi_drivers = self.all(kinds.CSI_DRIVERS)
+        self.links = VolumeLinks(self.claims)
+        self.heartbeats = Heartbeats()
+        self.observers: list[Observer] = []
+
+    def all(self, kind: Kind[T]) -> Mapping[str, T]:
+        return self._objects[kind]
+
+    def on_node(self, kind: Kind[T], node: str) -> Collection[T]:
+        return self._by_node[kind][node].values()
+
+    def events_about(self, kind: Kind[Event], involved_kind: str, key: str) -> Collection[Event]:
+        """From EVENTS or WARNINGS, for example `events_about(WARNINGS, "Pod", "shop/db-0")`."""
+        return self._events[kind][f"{involved_kind} {key}"].values()
+
+    def node_names(self) -> set[str]:
+        """The nodes that exist, and those that pods or attachments still name."""
+        return {*self.nodes, *self._by_node[kinds.PODS], *self._by_node[kinds.ATTACHMENTS]} - {NO_NODE}
+
+    def mentions_node(self, name: str) -> bool:
+        named = name in self.nodes or name in self._by_node[kinds.PODS] or name in self._by_node[kinds.ATTACHMENTS]
+        return named and name != NO_NODE
+
+    def nodes_with(self, kind: AnyKind) -> Iterable[str]:
+        return self._by_node[kind]
+
+    def coverage(self, kind: AnyKind) -> Coverage:
+        return self._coverage.get(kind, NOT_COLLECTED)
+
+    def revision(self, kind: AnyKind) -> int:
+        """Grows with every change to the kind's objects or coverage."""
+        return self._revisions[kind]
+
+    def is_gone(self, kind: AnyKind, key: str) -> bool:
+        """A Node or PV is absent, with proof. In a file whose coverage is `assumed`, that means absent from it."""
+        if key in self._objects[kind]:
+            return False
+        coverage = self.coverage(kind)
+        covered = coverage.covers_node(key) if kind is kinds.NODES else coverage.whole
+        return covered and (not coverage.cached or (kind, key) in self._confirmed_gone)
+
+    def doubts(self, node: str) -> list[tuple[AnyKind, str]]:
+        """The Node and PVs that this node's objects name, and that only a lagging cache says are absent."""
+        named: list[tuple[AnyKind, str]] = [(kinds.NODES, node)] if self.mentions_node(node) else []
+        for attachment in self.on_node(kinds.ATTACHMENTS, node):
+            if pv := attachment.spec.source.persistent_volume_name:
+                named.append((kinds.PVS, pv))
+        return [
+            (kind, key)
+            for kind, key in named
+            if key not in self._objects[kind] and self.coverage(kind).whole and not self.is_gone(kind, key)
+        ]
+
+    def subscribe(self, of: Iterable[AnyKind]) -> Dirty:
+        return self._invalidation.subscribe(of)
+
+    def take(self, dirty: Dirty) -> set[str]:
+        """The nodes that changed for a subscriber, NO_NODE among them when loose objects did."""
+        nodes, dirty.nodes = dirty.nodes, set()
+        if dirty.everything:
+            dirty.everything = False
+            nodes |= self.node_names() | {NO_NODE}
+            nodes.update(*(self._by_node[kind] for kind in dirty.kinds))
+        return nodes
+
+    def touch(self, kind: AnyKind, nodes: Collection[str]) -> None:
+        """Have everything that depends on this kind look at these nodes again."""
+        self._invalidation.touch(kind, nodes)
+
+    def apply(self, change: Change) -> None:
+        match change:
+            case Put():
+                self._put(change)
+            case Removed():
+                self._removed(change)
+            case Replaced():
+                self._replaced(change)
+            case Health():
+                self._health(change)
+            case Reset():
+                self._reset(change.at)
+
+    def _put(self, change: Put) -> None:
+        kind, at = change.kind, change.at
+        objects, by_node = self._objects[kind], self._by_node[kind]
+        observers = self.observers if self.coverage(kind).whole or not change.listed else ()
+        if kind is kinds.LEASES and not change.listed:
+            self.heartbeats.watch_alive(at)
+        touched: set[str] = set()
+        changed = False
+        for new in change.objects:
+            key = new.key
+            old = objects.get(key)
+            if isinstance(new, Lease):
+                self.heartbeats.observe(key, new, at, change.listed)
+                if old is not None and _only_renewed(old, new):
+                    objects[key] = new
+                    by_node.add(new.nodes()[0], key, new)
+                    continue
+            if old is not None:
+                if old == new:
+                    continue
+                self._unlink(kind, key, old, touched)
+                if isinstance(new, Pod) and not change.listed and not old.terminated and _lets_go(old, new):
+                    self.links.note_release(old, at)
+            objects[key] = new
+            self._link(kind, key, new, touched)
+            changed = True
+            for observer in observers:
+                observer(kind, old, new, at)
+        if changed:
+            self._changed(kind, touched)
+
+    def _removed(self, change: Removed) -> None:
+        kind = change.kind
+        for key in change.keys:
+            if kind is kinds.PODS and (pod := self.pods.get(key)) and not pod.terminated:
+                self.links.note_release(pod, change.at)
+            if kind in (kinds.NODES, kinds.PVS):
+                self._confirmed_gone.remember((kind, key), change.at)
+                self.touch(kind, self._rivals_of_node(key) if kind is kinds.NODES else self.links.nodes_of_pv(key))
+        self._drop(kind, change.keys, change.at, self.observers)
+
+    def _replaced(self, change: Replaced) -> None:
+        kind = change.kind
+        scope = self._objects[kind] if change.node is None else self._by_node[kind][change.node]
+        vanished = scope.keys() - change.keys
+        if change.namespace is not None:
+            vanished = {key for key in vanished if key.startswith(f"{change.namespace}/")}
+        self._drop(kind, vanished, change.at, self.observers if self.coverage(kind).whole else ())
+        if kind is kinds.LEASES:
+            self.heartbeats.listed(change.at)
+
+    def _health(self, change: Health) -> None:
+        kind, new = change.kind, change.coverage
+        old, self._coverage[kind] = self.coverage(kind), new
+        self._revisions[kind] += 1
+        if new.state in (State.FORBIDDEN, State.NOT_SERVED):
+            self._drop(kind, list(self._objects[kind]), change.at, ())
+        if kind is kinds.LEASES and new.state not in (State.COMPLETE, State.PARTIAL):
+            self.heartbeats.watch_lost()
+        if _extent(old) == _extent(new):
+            self.touch(kind, (old.nodes or frozenset()) ^ (new.nodes or frozenset()))
+        else:
+            self._invalidation.touch_all(kind)
+
+    def _reset(self, at: float) -> None:
+        for kind in kinds.KINDS:
+            self._drop(kind, list(self._objects[kind]), at, ())
+            self._invalidation.touch_all(kind)
+        self._coverage.clear()
+        self._confirmed_gone.clear()
+        self.links.released_at.clear()
+        self.heartbeats = Heartbeats()
+
+    def _drop(self, kind: AnyKind, keys: Iterable[str], at: float, observers: Iterable[Observer]) -> None:
+        touched: set[str] = set()
+        changed = False
+        for key in keys:
+            old = self._objects[kind].pop(key, None)
+            if old is None:
+                continue
+            changed = True
+            self._unlink(kind, key, old, touched)
+            if kind is kinds.LEASES:
+                self.heartbeats.forget(key)
+            for observer in observers:
+                observer(kind, old, None, at)
+        if changed:
+            self._changed(kind, touched)
+
+    def _link(self, kind: AnyKind, key: str, found: KubeObject, touched: set[str]) -> None:
+        for node in found.nodes():
+            self._by_node[kind].add(node, key, found)
+        if kind in _LINKED:
+            self.links.add(key, found)
+            if self._confirmed_gone:
+                self._confirmed_gone.pop((kind, key), None)
+        elif isinstance(found, Event):
+            self._events[kind].add(_subject(found), key, found)
+        self._add_concerned(kind, key, found, touched)
+
+    def _unlink(self, kind: AnyKind, key: str, found: KubeObject, touched: set[str]) -> None:
+        self._add_concerned(kind, key, found, touched)
+        for node in found.nodes():
+            self._by_node[kind].discard(node, key)
+        if kind in _LINKED:
+            self.links.discard(key, found)
+        elif isinstance(found, Event):
+            self._events[kind].discard(_subject(found), key)
+
+    def _add_concerned(self, kind: AnyKind, key: str, found: KubeObject, touched: set[str]) -> None:
+        touched.update(found.nodes())
+        if kind in _LINKED:
+            touched |= self.links.concerned(key, found)
+            if isinstance(found, Node):
+                touched |= self._rivals_of_node(key)
+        elif isinstance(found, Event):
+            touched |= self._nodes_of_event(found)
+        elif kind is kinds.POD_METRICS and (pod := self.pods.get(key)):
+            touched.add(pod.spec.node_name)
+        elif not found.nodes():
+            touched.add(NO_NODE)
+
+    def _rivals_of_node(self, node: str) -> set[str]:
+        """The node, and those that contend for what is attached to it."""
+        attachments = self._by_node[kinds.ATTACHMENTS][node]
+        return {node}.union(*(self.links.concerned(key, attachment) for key, attachment in attachments.items()))
+
+    def _nodes_of_event(self, event: Event) -> set[str]:
+        about = event.involved_object
+        key = key_of(about.namespace, about.name)
+        match about.kind:
+            case "Node":
+                return {about.name}
+            case "Pod" if key in self.pods:
+                return {self.pods[key].spec.node_name}
+            case "PersistentVolumeClaim":
+                return self.links.nodes_of_claim(key)
+            case "PersistentVolume":
+                return self.links.nodes_of_pv(about.name)
+        return {NO_NODE}
+
+    def _changed(self, kind: AnyKind, touched: set[str]) -> None:
+        self._revisions[kind] += 1
+        if kind in _CONCERN_EVERY_NODE:
+            self._invalidation.touch_all(kind)
+        else:
+            self.touch(kind, touched)
+
+
+def per_node(*depends_on: AnyKind) -> Callable[[Callable[[Store, str], R]], Callable[[Store, str], R]]:
+    """Keep a pure function's result until one of these kinds changes for the node. It must not read the clock."""
+
+    def decorate(function: Callable[[Store, str], R]) -> Callable[[Store, str], R]:
+        @wraps(function)
+        def remembered(store: Store, node: str) -> R:
+            memo = store._invalidation.memo(function, depends_on)
+            if node in memo:
+                return cast(R, memo[node])
+            result = function(store, node)
+            if store.mentions_node(node):  # so that nodes that left are not kept for ever
+                memo[node] = result
+            return result
+
+        return remembered
+
+    return decorate
+
+
+def _only_renewed(old: Lease, new: Lease) -> bool:
+    return (
+        old.metadata.uid == new.metadata.uid
+        and old.spec.holder_identity == new.spec.holder_identity
+        and old.metadata.owner_references == new.metadata.owner_references
+    )
+
+
+def _lets_go(old: Pod, new: Pod) -> bool:
+    return new.terminated or old.metadata.uid != new.metadata.uid
+
+
+def _subject(event: Event) -> str:
+    about = event.involved_object
+    namespace = "" if about.kind in ("Node", "PersistentVolume") else about.namespace
+    return f"{about.kind} {key_of(namespace, about.name)}"
+
+
+def _extent(coverage: Coverage) -> Coverage:
+    """What a coverage says of how much is known, leaving out how fresh it is and for which nodes."""
+    state = coverage.state
+    if state is State.STALE:
+        state = State.COMPLETE if coverage.whole else State.PARTIAL
+    return replace(coverage, state=state, reason="", since=None, nodes=None, polled=False)

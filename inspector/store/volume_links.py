@@ -1,0 +1,124 @@
+"""Indexes between pods, claims, volumes and attachments, and the nodes that a change to one of them concerns."""
+
+from collections.abc import Mapping
+
+from inspector.model.backing import Backing, backing_of_inline_attachment, backing_of_pv, inline_backings
+from inspector.model.meta import KubeObject
+from inspector.model.node import Node
+from inspector.model.pod import Pod
+from inspector.model.storage import PersistentVolume, PersistentVolumeClaim, VolumeAttachment
+from inspector.store.index import Index, Recent
+
+
+class VolumeLinks:
+    def __init__(self, claims: Mapping[str, PersistentVolumeClaim]) -> None:
+        self._claims = claims
+        self.backings: dict[str, Backing] = {}  # by the PV's name
+        self.pvs_by_volume: Index[Backing] = Index()
+        self.claims_by_pv: Index[PersistentVolumeClaim] = Index()
+        self.pods_by_claim: Index[Pod] = Index()
+        self.attachments_by_pv: Index[VolumeAttachment] = Index()
+        # Unique name → nodes, where no PV stands between: a node's status, and inline volumes.
+        self._named_on: Index[str] = Index()
+        # (node, claim or unique name) → when we saw the last pod there let go of it.
+        self.released_at: Recent[tuple[str, str], float] = Recent(20_000)
+
+    def add(self, key: str, found: KubeObject) -> None:
+        if isinstance(found, Pod):
+            for claim in found.claim_keys():
+                self.pods_by_claim.add(claim, key, found)
+        elif isinstance(found, PersistentVolume):
+            backing = self.backings[key] = backing_of_pv(found)
+            for name in _names(backing):
+                self.pvs_by_volume.add(name, key, backing)
+        elif isinstance(found, PersistentVolumeClaim):
+            self.claims_by_pv.add(found.spec.volume_name, key, found)
+        elif isinstance(found, VolumeAttachment):
+            self.attachments_by_pv.add(found.spec.source.persistent_volume_name, key, found)
+        for name in _named_volumes(found):
+            self._named_on.add(name, f"{type(found).__name__} {key}", found.nodes()[0])
+
+    def discard(self, key: str, found: KubeObject) -> None:
+        if isinstance(found, Pod):
+            for claim in found.claim_keys():
+                self.pods_by_claim.discard(claim, key)
+        elif isinstance(found, PersistentVolume):
+            for name in _names(self.backings.pop(key)):
+                self.pvs_by_volume.discard(name, key)
+        elif isinstance(found, PersistentVolumeClaim):
+            self.claims_by_pv.discard(found.spec.volume_name, key)
+        elif isinstance(found, VolumeAttachment):
+            self.attachments_by_pv.discard(found.spec.source.persistent_volume_name, key)
+        for name in _named_volumes(found):
+            self._named_on.discard(name, f"{type(found).__name__} {key}")
+
+    def note_release(self, pod: Pod, at: float) -> None:
+        for name in pod.claim_keys() + _named_volumes(pod):
+            self.released_at.remember((pod.spec.node_name, name), at)
+
+    def nodes_of_claim(self, claim: str) -> set[str]:
+        return {pod.spec.node_name for pod in self.pods_by_claim[claim].values()}
+
+    def nodes_of_pv(self, pv: str) -> set[str]:
+        if not pv:
+            return set()
+        nodes = {attachment.spec.node_name for attachment in self.attachments_by_pv[pv].values()}
+        for claim in self.claims_by_pv[pv]:
+            nodes |= self.nodes_of_claim(claim)
+        return nodes
+
+    def nodes_of_volume(self, volume: str) -> set[str]:
+        """Every node that mentions a unique name, in any way."""
+        nodes = set(self._named_on[volume].values())
+        for pv, backing in self.pvs_by_volume[volume].items():
+            nodes |= self.nodes_of_pv(pv)
+            for name in _names(backing):
+                nodes.update(self._named_on[name].values())
+        return nodes
+
+    def concerned(self, key: str, found: KubeObject) -> set[str]:
+        """The nodes, beside the object's own, whose volumes it has a say in.
+
+        A volume that many nodes may share does not tie them together, or one pod would concern thousands.
+        """
+        nodes: set[str] = set()
+        if isinstance(found, Pod):
+            for claim_key in found.claim_keys():
+                if claim := self._claims.get(claim_key):
+                    nodes |= self._rivals_for_pv(claim.spec.volume_name)
+        elif isinstance(found, PersistentVolume):
+            nodes = self.nodes_of_pv(key) | self.nodes_of_volume(self.backings[key].volume)
+        elif isinstance(found, PersistentVolumeClaim):
+            nodes = self.nodes_of_claim(key) | self._rivals_for_pv(found.spec.volume_name)
+            if backing := self.backings.get(found.spec.volume_name):
+                nodes |= self.nodes_of_pv(found.spec.volume_name) | self.nodes_of_volume(backing.volume)
+        elif isinstance(found, VolumeAttachment):
+            nodes = self._rivals_for_pv(found.spec.source.persistent_volume_name)
+        for name in _named_volumes(found):
+            nodes |= self._rivals(name)
+        return nodes
+
+    def _rivals_for_pv(self, pv: str) -> set[str]:
+        backing = self.backings.get(pv)
+        if backing is None:
+            return {attachment.spec.node_name for attachment in self.attachments_by_pv[pv].values()} if pv else set()
+        return self._rivals(backing.volume) if backing.volume else set()
+
+    def _rivals(self, volume: str) -> set[str]:
+        backings = self.pvs_by_volume[volume].values()
+        return set() if backings and all(backing.shared for backing in backings) else self.nodes_of_volume(volume)
+
+
+def _names(backing: Backing) -> list[str]:
+    return [name for name in (backing.volume, backing.in_tree_volume) if name]
+
+
+def _named_volumes(found: KubeObject) -> list[str]:
+    if isinstance(found, Pod):
+        backings = inline_backings(found.spec.volumes, found.metadata.namespace)
+        return [name for backing in backings for name in _names(backing)]
+    if isinstance(found, Node):
+        return [volume.name for volume in found.status.volumes_attached] + list(found.status.volumes_in_use)
+    if isinstance(found, VolumeAttachment) and (backing := backing_of_inline_attachment(found)):
+        return [backing.volume]
+    return []
