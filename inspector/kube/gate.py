@@ -1,0 +1,71 @@
+"""The allow-list that every request passes. A GET can run a command in a container, so methods alone prove nothing."""
+
+import re
+from collections.abc import Mapping
+
+from inspector.kube.errors import ReadOnlyError
+
+AUTHENTICATION_CONFIGMAP = "extension-apiserver-authentication"
+
+_RESOURCES = {
+    "": "nodes pods persistentvolumes persistentvolumeclaims events namespaces services",
+    "coordination.k8s.io": "leases",
+    "storage.k8s.io": "volumeattachments csinodes csidrivers storageclasses",
+    "policy": "poddisruptionbudgets",
+    "apps": "daemonsets",
+    "discovery.k8s.io": "endpointslices",
+    "resource.k8s.io": "resourceslices resourceclaims",
+}
+
+# No name is "." or "..", or holds "%", "?" or "/". A colon in a node's name would choose another port.
+_NAME = r"[A-Za-z0-9][A-Za-z0-9._:-]*"
+_HOST = r"[a-z0-9][a-z0-9.-]*"
+_VERSION = r"v\d+(?:(?:alpha|beta)\d+)?"
+_POD = rf"/api/v1/namespaces/{_HOST}/pods/{_HOST}"
+_CONFIGMAPS = "/api/v1/namespaces/kube-system/configmaps"
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.ASCII)
+
+
+def _objects(group: str, resource: str) -> str:
+    prefix = f"/apis/{re.escape(group)}/{_VERSION}" if group else "/api/v1"
+    return rf"{prefix}(?:/namespaces/{_HOST})?/{resource}(?:/{_NAME})?"
+
+
+_READS = _any_of(
+    "/version",
+    "/api(?:/v1)?",
+    rf"/apis(?:/{_HOST}(?:/{_VERSION})?)?",
+    *(_objects(group, resource) for group, resources in _RESOURCES.items() for resource in resources.split()),
+    f"{_POD}/log",
+    f"/api/v1/nodes/{_HOST}/proxy/(?:healthz|configz|pods|stats/summary|logs/)",
+    f"{_CONFIGMAPS}/{AUTHENTICATION_CONFIGMAP}",
+)
+_REVIEWS = _any_of(
+    r"/apis/authorization\.k8s\.io/v1/(?:selfsubjectaccessreviews|selfsubjectrulesreviews|subjectaccessreviews)",
+    rf"/apis/authentication\.k8s\.io/{_VERSION}/selfsubjectreviews",
+)
+_WRITES = {"PATCH": _any_of(f"/api/v1/nodes/{_HOST}"), "POST": _any_of(f"{_POD}/eviction")}
+
+
+def check(method: str, path: str, query: Mapping[str, str], *, read_only: bool) -> None:
+    """Raise ReadOnlyError unless the request is on the list."""
+    if "dryRun" not in query and (_is_read(path, query) if method == "GET" else is_review(method, path)):
+        return
+    if method not in _WRITES or not _WRITES[method].fullmatch(path):
+        raise ReadOnlyError(f"refused {method} {path!r}: it is not among the requests that this program may make")
+    if read_only:
+        raise ReadOnlyError(f"refused {method} {path}: read-only mode is on")
+
+
+def is_review(method: str, path: str) -> bool:
+    """Whether this is a POST that only asks a question, and stores nothing."""
+    return method == "POST" and bool(_REVIEWS.fullmatch(path))
+
+
+def _is_read(path: str, query: Mapping[str, str]) -> bool:
+    if path == _CONFIGMAPS:
+        return query.get("fieldSelector") == f"metadata.name={AUTHENTICATION_CONFIGMAP}"
+    return bool(_READS.fullmatch(path))

@@ -1,0 +1,218 @@
+"""Decides which server to talk to, and as whom, from kubeconfigs and flags, by kubectl's rules."""
+
+import base64
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from inspector.kube import kubeconfig_file
+from inspector.kube.kubeconfig_file import Cluster, Context, Exec, Kubeconfig, User
+from inspector.kube.options import ConnectionOptions
+from inspector.kube.scrub import remember
+from inspector.model.errors import ClusterError, InputError
+
+SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+_IN_CLUSTER = "in-cluster"
+_EXEC_V1 = "client.authentication.k8s.io/v1"
+_DEMO_HINT = "To look around without a cluster, use --demo."
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """Names are those of the kubeconfig, and empty where it gives none."""
+
+    context: str
+    cluster: str
+    server: str
+    user: str
+    namespace: str
+    files: tuple[str, ...]  # kubeconfigs, present or not, and the files that hold credentials
+    cluster_entry: Cluster = field(default_factory=Cluster, repr=False)
+    user_entry: User = field(default_factory=User, repr=False)
+    authority: bytes = field(default=b"", repr=False)  # PEM; empty for the system's CAs
+
+    @property
+    def in_cluster(self) -> bool:
+        """Whether we run in a pod, as its service account. The context's name is then ours, and no kubeconfig's."""
+        return self.context == _IN_CLUSTER and self.user_entry.token_file == str(SERVICE_ACCOUNT / "token")
+
+
+def context_names(options: ConnectionOptions) -> list[str]:
+    return sorted(kubeconfig_file.load(_paths(options)).contexts)
+
+
+def selected_context(options: ConnectionOptions) -> str:
+    return options.context or kubeconfig_file.load(_paths(options)).current_context
+
+
+def resolve(options: ConnectionOptions) -> Target:
+    remember(options.token)
+    paths = _paths(options)
+    config = kubeconfig_file.load(paths)
+    context_name = options.context or config.current_context
+    if context_name and context_name not in config.contexts:
+        raise InputError(f'the context "{context_name}" does not exist. {_list_contexts(config)}')
+    context = config.contexts.get(context_name, Context())
+    cluster_name, user_name = options.cluster or context.cluster, options.user or context.user
+    if options.cluster and options.cluster not in config.clusters:
+        raise InputError(f'the kubeconfig has no cluster "{options.cluster}"')
+    if options.user and options.user not in config.users:
+        raise InputError(f'the kubeconfig has no user "{options.user}"')
+    cluster, user = config.clusters.get(cluster_name, Cluster()), config.users.get(user_name, User())
+    namespace = context.namespace
+
+    if not (cluster.server or options.server):
+        # A context that was chosen but is incomplete must not silently become the cluster that we run in.
+        if context_name or cluster_name or not (in_cluster := _in_cluster()):
+            raise _no_server(config, paths, context_name, cluster_name)
+        cluster, user, namespace = in_cluster
+        context_name = cluster_name = user_name = _IN_CLUSTER
+
+    cluster, user = _override_cluster(cluster, options), _override_user(user, options)
+    kubeconfig_file.remember_secrets(user)
+    server = _server_url(cluster.server)
+    _check_cluster(cluster)
+    _check_user(user, user_name)
+    if server.startswith("http://"):  # credentials never travel in the clear
+        user = User(
+            as_user=user.as_user, as_uid=user.as_uid, as_groups=user.as_groups, as_user_extra=user.as_user_extra
+        )
+    elif user_name and user_name not in config.users and user_name != _IN_CLUSTER and user == User():
+        raise InputError(f'the context "{context_name}" names the user "{user_name}", which no kubeconfig defines')
+    authority = read_pem("certificate-authority", cluster.certificate_authority, cluster.certificate_authority_data)
+    files = tuple(filter(None, (*paths, user.token_file, user.client_certificate, user.client_key)))
+    return Target(context_name, cluster_name, server, user_name, namespace, files, cluster, user, authority)
+
+
+def read_pem(setting: str, path: str, data: str) -> bytes:
+    """The content of a setting that a kubeconfig gives either as a file or inline."""
+    if data:
+        try:
+            return base64.b64decode("".join(data.split()), validate=True)
+        except ValueError:
+            raise InputError(f"{setting}-data in the kubeconfig is not valid base64") from None
+    try:
+        return Path(path).read_bytes() if path else b""
+    except (OSError, ValueError) as error:
+        # Content pasted under the wrong key arrives here as a path.
+        shown = path if len(path) < 200 and "-----" not in path else f"(is {setting}-data meant?)"
+        raise InputError(f"cannot read the {setting} file {shown}: {getattr(error, 'strerror', 'bad name')}") from None
+
+
+def _paths(options: ConnectionOptions) -> list[str]:
+    if options.kubeconfig:
+        if not os.path.exists(options.kubeconfig):
+            raise InputError(f"the kubeconfig {options.kubeconfig} does not exist. {_DEMO_HINT}")
+        return [os.path.abspath(options.kubeconfig)]
+    if listed := os.environ.get("KUBECONFIG"):
+        return list(dict.fromkeys(os.path.abspath(path) for path in listed.split(os.pathsep) if path))
+    return [os.path.join(os.path.expanduser("~"), ".kube", "config")]
+
+
+def _list_contexts(config: Kubeconfig) -> str:
+    names = sorted(config.contexts)
+    if not names:
+        return "The kubeconfig has no contexts."
+    return f"Contexts: {', '.join(names[:12])}{f' and {len(names) - 12} more' if len(names) > 12 else ''}."
+
+
+def _no_server(config: Kubeconfig, paths: list[str], context: str, cluster: str) -> Exception:
+    if cluster in config.clusters:
+        return InputError(f'the cluster "{cluster}" in the kubeconfig has no server')
+    if context:
+        return InputError(f'the context "{context}" names the cluster "{cluster}", which no kubeconfig defines')
+    if config.contexts:
+        return InputError(f"the kubeconfig has no current context: choose one with --context. {_list_contexts(config)}")
+    return ClusterError(
+        f"no cluster is configured: found no kubeconfig with a context at {', '.join(paths)}. "
+        f"Set KUBECONFIG or pass --kubeconfig. {_DEMO_HINT}"
+    )
+
+
+def _in_cluster() -> tuple[Cluster, User, str] | None:
+    host, port = os.environ.get("KUBERNETES_SERVICE_HOST"), os.environ.get("KUBERNETES_SERVICE_PORT")
+    token, authority, namespace = (SERVICE_ACCOUNT / name for name in ("token", "ca.crt", "namespace"))
+    if not (host and port and os.path.isfile(token)):
+        return None
+    cluster = Cluster(
+        server=f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}",
+        certificate_authority=str(authority) if os.path.isfile(authority) else "",
+    )
+    own_namespace = namespace.read_text().strip() if os.access(namespace, os.R_OK) else ""
+    return cluster, User(token_file=str(token)), os.environ.get("POD_NAMESPACE") or own_namespace
+
+
+def _override_cluster(cluster: Cluster, options: ConnectionOptions) -> Cluster:
+    if options.server or options.tls_server_name:
+        server = options.server or cluster.server
+        cluster = replace(cluster, server=server, tls_server_name=options.tls_server_name or "")
+    if options.insecure_skip_tls_verify or options.certificate_authority:
+        cluster = replace(
+            cluster,
+            insecure_skip_tls_verify=options.insecure_skip_tls_verify,
+            certificate_authority=options.certificate_authority or "",
+            certificate_authority_data="",
+        )
+    return cluster
+
+
+def _override_user(user: User, options: ConnectionOptions) -> User:
+    if options.token:
+        user = replace(user, token=options.token, token_file="")
+    if options.client_certificate:
+        user = replace(user, client_certificate=os.path.abspath(options.client_certificate), client_certificate_data="")
+    if options.client_key:
+        user = replace(user, client_key=os.path.abspath(options.client_key), client_key_data="")
+    return replace(user, as_user=options.as_user or user.as_user, as_groups=options.as_groups or user.as_groups)
+
+
+def _server_url(server: str) -> str:
+    """Without a trailing slash, a query or a password. Like kubectl, we take a bare host for plain HTTP."""
+    try:
+        url = urlsplit(server if "://" in server else f"http://{server}")
+        remember(url.password)
+        valid = url.scheme in ("http", "https") and url.hostname and url.port != 0 and server.isprintable()
+    except ValueError:
+        valid = False
+    if not valid or " " in server:
+        raise InputError("the server's address is not a URL such as https://HOST:PORT")
+    return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}"
+
+
+def _check_cluster(cluster: Cluster) -> None:
+    if cluster.certificate_authority and cluster.certificate_authority_data:
+        raise InputError("the cluster has both certificate-authority and certificate-authority-data: remove one")
+    if cluster.insecure_skip_tls_verify and (cluster.certificate_authority or cluster.certificate_authority_data):
+        raise InputError("a certificate authority cannot be combined with insecure-skip-tls-verify")
+
+
+def _check_user(user: User, name: str) -> None:
+    has_key = user.client_key or user.client_key_data
+    problems = (
+        (user.client_certificate and user.client_certificate_data, "has both client-certificate and its -data form"),
+        (user.client_key and user.client_key_data, "has both client-key and client-key-data"),
+        ((user.client_certificate or user.client_certificate_data) and not has_key, "has a certificate but no key"),
+        (user.token and (user.username or user.password), "has both a token and a password"),
+        (user.exec and user.auth_provider, "has both exec and auth-provider"),
+        ((user.as_groups or user.as_uid or user.as_user_extra) and not user.as_user, "needs --as to impersonate"),
+    )
+    problem = next((text for found, text in problems if found), _exec_problem(user.exec) if user.exec else None)
+    if problem:
+        raise InputError(f'the user "{name}" {problem}' if name else f"the user {problem}")
+
+
+def _exec_problem(plugin: Exec) -> str | None:
+    if not plugin.command:
+        return "has an exec plugin without a command"
+    if plugin.api_version not in (_EXEC_V1, f"{_EXEC_V1}beta1"):
+        return f"has an exec plugin whose apiVersion is neither {_EXEC_V1} nor v1beta1"
+    if plugin.api_version == _EXEC_V1 and not plugin.interactive_mode:
+        return "has an exec plugin without interactiveMode"
+    if plugin.interactive_mode not in ("", "Never", "IfAvailable", "Always"):
+        return "has an exec plugin whose interactiveMode is not Never, IfAvailable or Always"
+    if not all(variable.name for variable in plugin.env):
+        return "has an exec plugin with a nameless environment variable"
+    return None

@@ -1,0 +1,228 @@
+"""Reads and merges kubeconfig files as client-go does. No error quotes their content."""
+
+import codecs
+import json
+import os
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from msgspec import field
+from msgspec.structs import replace
+
+from inspector.kube.scrub import remember
+from inspector.model.errors import InputError
+
+_SIZE_LIMIT = 64 << 20
+_SECRET_NAME = re.compile(r"secret|token|passw|credential|(?:api|access|private)[-_]?key", re.IGNORECASE)
+
+# `--kubeconfig <(command)` can be read only once.
+_pipes: dict[str, bytes] = {}
+
+
+class _Entry(msgspec.Struct, frozen=True, rename="kebab"):
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(...)"
+
+    def __rich_repr__(self) -> list[Any]:
+        return []
+
+
+class NamedValue(_Entry, frozen=True):
+    name: str = ""
+    value: str = ""
+
+
+class Extension(_Entry, frozen=True):
+    name: str = ""
+    extension: Any = None
+
+
+class Cluster(_Entry, frozen=True):
+    server: str = ""
+    tls_server_name: str = ""
+    insecure_skip_tls_verify: bool = False
+    certificate_authority: str = ""
+    certificate_authority_data: str = ""
+    proxy_url: str = ""
+    disable_compression: bool = False
+    extensions: tuple[Extension, ...] = ()
+
+
+class Exec(_Entry, frozen=True, rename="camel"):
+    command: str = ""
+    args: tuple[str, ...] = ()
+    env: tuple[NamedValue, ...] = ()
+    api_version: str = ""
+    install_hint: str = ""
+    provide_cluster_info: bool = False
+    interactive_mode: str = ""
+
+
+class AuthProvider(_Entry, frozen=True):
+    name: str = ""
+    config: dict[str, str] = {}
+
+
+class User(_Entry, frozen=True):
+    client_certificate: str = ""
+    client_certificate_data: str = ""
+    client_key: str = ""
+    client_key_data: str = ""
+    token: str = ""
+    token_file: str = field(default="", name="tokenFile")
+    as_user: str = field(default="", name="as")
+    as_uid: str = ""
+    as_groups: tuple[str, ...] = ()
+    as_user_extra: dict[str, tuple[str, ...]] = {}
+    username: str = ""
+    password: str = ""
+    auth_provider: AuthProvider | None = None
+    exec: Exec | None = None
+
+
+class Context(_Entry, frozen=True):
+    cluster: str = ""
+    user: str = ""
+    namespace: str = ""
+
+
+class _NamedCluster(_Entry, frozen=True):
+    name: str = ""
+    cluster: Cluster = Cluster()
+
+
+class _NamedUser(_Entry, frozen=True):
+    name: str = ""
+    user: User = field(default_factory=User)
+
+
+class _NamedContext(_Entry, frozen=True):
+    name: str = ""
+    context: Context = Context()
+
+
+class _File(_Entry, frozen=True):
+    kind: str = ""
+    current_context: str = ""
+    clusters: tuple[_NamedCluster, ...] = ()
+    users: tuple[_NamedUser, ...] = ()
+    contexts: tuple[_NamedContext, ...] = ()
+
+
+class Kubeconfig(msgspec.Struct):
+    """Several files merged, with every path made absolute."""
+
+    current_context: str = ""
+    clusters: dict[str, Cluster] = {}
+    users: dict[str, User] = {}
+    contexts: dict[str, Context] = {}
+
+
+def load(paths: Iterable[str]) -> Kubeconfig:
+    """The first file to define a name, or a current context, wins. Missing files are skipped."""
+    merged = Kubeconfig()
+    for path in paths:
+        file = _read(path)
+        folder = os.path.dirname(os.path.abspath(path))
+        merged.current_context = merged.current_context or file.current_context
+        for context in file.contexts:
+            merged.contexts.setdefault(context.name, context.context)
+        for cluster in file.clusters:
+            authority = _absolute(folder, cluster.cluster.certificate_authority)
+            merged.clusters.setdefault(cluster.name, replace(cluster.cluster, certificate_authority=authority))
+        for user in file.users:
+            merged.users.setdefault(user.name, _with_absolute_paths(user.user, folder))
+    return merged
+
+
+def remember_secrets(user: User) -> None:
+    remember(user.token, user.password, user.client_key_data)
+    if user.auth_provider:
+        remember(*(value for name, value in user.auth_provider.config.items() if _SECRET_NAME.search(name)))
+    if user.exec:
+        remember(*(variable.value for variable in user.exec.env if _SECRET_NAME.search(variable.name)))
+        for argument, following in zip(user.exec.args, (*user.exec.args[1:], ""), strict=False):
+            flag, equals, value = argument.partition("=")
+            if flag.startswith("-") and _SECRET_NAME.search(flag):
+                remember(value if equals else following)
+
+
+def _read(path: str) -> _File:
+    try:
+        content = _pipes.get(path)
+        if content is None:
+            with open(path, "rb") as stream:
+                content = stream.read(_SIZE_LIMIT)
+            if not os.path.isfile(path):
+                _pipes[path] = content
+    except FileNotFoundError:
+        return _File()
+    except OSError as error:
+        raise InputError(f"cannot read the kubeconfig {path}: {error.strerror}") from None
+    try:
+        file = msgspec.convert(_without_nulls(_parse(content, path)) or {}, _File)
+    except msgspec.ValidationError as error:  # names types and the place, never a value
+        raise InputError(f"{path} is not a valid kubeconfig: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path} is not a valid kubeconfig: it is nested too deeply") from None
+    if file.kind not in ("", "Config"):
+        raise InputError(f"{path} is not a kubeconfig: its kind is not Config")
+    for section, entries in (("cluster", file.clusters), ("user", file.users), ("context", file.contexts)):
+        seen: set[str] = set()
+        for entry in entries:
+            if entry.name in seen:
+                raise InputError(f'{path} is not a valid kubeconfig: it defines the {section} "{entry.name}" twice')
+            seen.add(entry.name)
+    return file
+
+
+def _parse(content: bytes, path: str) -> Any:
+    try:
+        text = content.decode("utf-16" if content[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
+    except UnicodeError:
+        raise InputError(f"{path} is not a valid kubeconfig: it is neither UTF-8 nor UTF-16 text") from None
+    try:
+        return json.loads(text)  # YAML parsers refuse JSON that is indented with tabs
+    except ValueError:
+        pass
+
+    import yaml
+
+    class Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+        """Leaves dates as text, as kubectl does."""
+
+    for tag in ("timestamp", "value"):
+        Loader.add_constructor(f"tag:yaml.org,2002:{tag}", Loader.construct_yaml_str)
+    try:
+        return next(yaml.load_all(text, Loader), None)
+    except (yaml.YAMLError, ValueError, LookupError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f" at line {mark.line + 1}" if mark else ""
+        raise InputError(f"{path} is not a valid kubeconfig: broken YAML{place}") from None
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {str(key): _without_nulls(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_without_nulls(item) for item in value if item is not None]
+    return value
+
+
+def _absolute(folder: str, path: str) -> str:
+    return path and os.path.normpath(os.path.join(folder, path))
+
+
+def _with_absolute_paths(user: User, folder: str) -> User:
+    plugin = user.exec
+    if plugin and os.sep in plugin.command:  # a bare name is looked up on PATH
+        plugin = replace(plugin, command=_absolute(folder, plugin.command))
+    return replace(
+        user,
+        client_certificate=_absolute(folder, user.client_certificate),
+        client_key=_absolute(folder, user.client_key),
+        token_file=_absolute(folder, user.token_file),
+        exec=plugin,
+    )
