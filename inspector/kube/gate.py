@@ -4,44 +4,36 @@ import re
 from collections.abc import Mapping
 
 from inspector.kube.errors import ReadOnlyError
+from inspector.model.kinds import AUTHENTICATION, KINDS, OWN_GROUP, AnyKind
 
-AUTHENTICATION_CONFIGMAP = "extension-apiserver-authentication"
-
-_RESOURCES = {
-    "": "nodes pods persistentvolumes persistentvolumeclaims events namespaces services",
-    "coordination.k8s.io": "leases",
-    "storage.k8s.io": "volumeattachments csinodes csidrivers storageclasses",
-    "policy": "poddisruptionbudgets",
-    "apps": "daemonsets",
-    "discovery.k8s.io": "endpointslices",
-    "resource.k8s.io": "resourceslices resourceclaims",
-}
-
-# No name is "." or "..", or holds "%", "?" or "/". A colon in a node's name would choose another port.
-_NAME = r"[A-Za-z0-9][A-Za-z0-9._:-]*"
+# No name is "." or "..", or holds "?", "/" or an escape other than a colon's, which some Events have.
+# A colon in a node's name would choose another port.
+_NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._:-]|%3A)*"
 _HOST = r"[a-z0-9][a-z0-9.-]*"
 _VERSION = r"v\d+(?:(?:alpha|beta)\d+)?"
 _POD = rf"/api/v1/namespaces/{_HOST}/pods/{_HOST}"
-_CONFIGMAPS = "/api/v1/namespaces/kube-system/configmaps"
+_CONFIGMAPS = AUTHENTICATION.path()
+_CONFIGMAP = "extension-apiserver-authentication"
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns), re.ASCII)
 
 
-def _objects(group: str, resource: str) -> str:
-    prefix = f"/apis/{re.escape(group)}/{_VERSION}" if group else "/api/v1"
-    return rf"{prefix}(?:/namespaces/{_HOST})?/{resource}(?:/{_NAME})?"
+def _objects(kind: AnyKind) -> str:
+    prefix = f"/apis/{re.escape(kind.group)}/{_VERSION}" if kind.group else "/api/v1"
+    scope = f"(?:/namespaces/{_HOST})?" if kind.namespaced else ""
+    return f"{prefix}{scope}/{kind.resource}(?:/{_NAME})?"
 
 
 _READS = _any_of(
     "/version",
     "/api(?:/v1)?",
     rf"/apis(?:/{_HOST}(?:/{_VERSION})?)?",
-    *(_objects(group, resource) for group, resources in _RESOURCES.items() for resource in resources.split()),
+    *{_objects(kind) for kind in KINDS if kind is not AUTHENTICATION and kind.group != OWN_GROUP},
     f"{_POD}/log",
     f"/api/v1/nodes/{_HOST}/proxy/(?:healthz|configz|pods|stats/summary|logs/)",
-    f"{_CONFIGMAPS}/{AUTHENTICATION_CONFIGMAP}",
+    f"{_CONFIGMAPS}/{_CONFIGMAP}",
 )
 _REVIEWS = _any_of(
     r"/apis/authorization\.k8s\.io/v1/(?:selfsubjectaccessreviews|selfsubjectrulesreviews|subjectaccessreviews)",
@@ -67,5 +59,5 @@ def is_review(method: str, path: str) -> bool:
 
 def _is_read(path: str, query: Mapping[str, str]) -> bool:
     if path == _CONFIGMAPS:
-        return query.get("fieldSelector") == f"metadata.name={AUTHENTICATION_CONFIGMAP}"
+        return query.get("fieldSelector") == f"metadata.name={_CONFIGMAP}"
     return bool(_READS.fullmatch(path))
