@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from tests.lab import Lab, Scope, command, programs
+from tests.lab.proxy import Proxy
+from tests.lab.terminal import Terminal
 
 XDG_FOLDERS = ("CONFIG", "CACHE", "DATA", "STATE")
 CLEARED_PREFIXES = ("KUBERNETES_", "KUBE_NODE_INSPECTOR_", "KUBECTL_")
@@ -87,3 +89,17 @@ def api_scope(api_lab):
 def cli():
     """cli(*arguments, stdin=, env=, cwd=) runs the installed command, and returns the CompletedProcess."""
     return command.run
+
+
+@pytest.fixture
+def make_proxy():
+    """make_proxy(lab, user=None, prefix="") starts a fault-injecting proxy in front of a lab."""
+    with ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(Proxy(*arguments, **options))
+
+
+@pytest.fixture
+def terminal():
+    """terminal(*arguments, size=, env=, cwd=) runs the installed command in a pseudo-terminal."""
+    with ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(Terminal([command.COMMAND, *arguments], **options))
