@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import functools
 import json
 import logging
 import os
@@ -102,7 +103,7 @@ class PluginRunner:
         wait, stdout = PluginWait(_name(plugin)), bytearray()
         log.info("running the credential plugin %s, interactive=%s", wait.command, interactive)
         process = _start(plugin, target, interactive=interactive, detached=detached)
-        self._kill = kill = lambda: _kill(process, group=detached)
+        self._kill = kill = functools.partial(_kill, process, group=detached)
         self.waiting = wait
         try:
             stdout_reader = _collect(process.stdout, stdout)

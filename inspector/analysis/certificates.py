@@ -1,0 +1,59 @@
+"""The certificate authorities that a cluster trusts for clients, and when they expire."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+from inspector.model.references import AuthenticationConfig
+
+_PEM = re.compile(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", re.DOTALL)
+_PURPOSES = {"client-ca-file": "client", "requestheader-client-ca-file": "request-header"}
+
+
+@dataclass(frozen=True, slots=True)
+class Certificate:
+    subject: str
+    issuer: str
+    not_before: datetime
+    not_after: datetime
+    fingerprint: str  # SHA-256, in hex
+
+    def seconds_left(self, now: float) -> float:
+        """Negative once it has expired."""
+        return self.not_after.timestamp() - now
+
+
+@dataclass(frozen=True, slots=True)
+class Bundle:
+    certificates: tuple[Certificate, ...]
+    unreadable: int  # parts that are not valid certificates
+
+
+def read_bundle(pem: str) -> Bundle:
+    """One bad certificate does not hide the rest."""
+    if not pem.strip():
+        return Bundle((), 0)
+    parsed = [_parse(block) for block in _PEM.findall(pem)] or [None]
+    return Bundle(tuple(filter(None, parsed)), parsed.count(None))
+
+
+def cluster_authorities(config: AuthenticationConfig) -> dict[str, Bundle]:
+    """By purpose: "client" signs kubelets' and users' certificates, "request-header" the aggregation layer's."""
+    return {purpose: read_bundle(config.data[key]) for key, purpose in _PURPOSES.items() if config.data.get(key)}
+
+
+def _parse(block: str) -> Certificate | None:
+    from cryptography import x509
+    from cryptography.hazmat.primitives.hashes import SHA256
+
+    try:
+        certificate = x509.load_pem_x509_certificate(block.encode())
+        return Certificate(
+            certificate.subject.rfc4514_string(),
+            certificate.issuer.rfc4514_string(),
+            certificate.not_valid_before_utc,
+            certificate.not_valid_after_utc,
+            certificate.fingerprint(SHA256()).hex(),
+        )
+    except (ValueError, TypeError, x509.InvalidVersion):
+        return None
