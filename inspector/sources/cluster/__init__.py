@@ -1,0 +1,1 @@
+"""A live cluster as a source: for each wanted kind one cached list, then one watch."""

@@ -1,0 +1,94 @@
+"""Where the objects of one kind, in one namespace or on one node, are asked for."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from inspector.kube import discovery
+from inspector.kube.connection import Connection, Query, Stream
+from inspector.kube.errors import ApiError, TransportError
+from inspector.model.coverage import Coverage, State
+from inspector.model.errors import InspectorError
+from inspector.model.kinds import LEASES, AnyKind
+from inspector.model.node import NODE_LEASE_NAMESPACE
+from inspector.sources.cluster import failures
+
+
+@dataclass(frozen=True)
+class Scope:
+    namespace: str | None = None
+    node: str | None = None
+
+
+def fallback_namespaces(kind: AnyKind, namespace: str) -> list[str]:
+    """Where to look when a kind may not be listed across the cluster."""
+    if not kind.namespaced or kind.only_namespace:
+        return []
+    return sorted({namespace, NODE_LEASE_NAMESPACE}) if kind is LEASES else [namespace]
+
+
+def served_version(connection: Connection, kind: AnyKind) -> str:
+    if len(kind.versions) == 1:
+        return kind.versions[0]
+    version = discovery.served_version(connection, kind.group, kind.resource, kind.versions)
+    if version is None:
+        raise ApiError(404, "NotFound", _not_served(kind))
+    return version
+
+
+def _not_served(kind: AnyKind) -> str:
+    return f"the server does not serve {_resource_name(kind)}"
+
+
+def _resource_name(kind: AnyKind) -> str:
+    return f"{kind.resource}.{kind.group}" if kind.group else kind.resource
+
+
+class Endpoint:
+    """Has at most one request under way, which any thread may interrupt."""
+
+    def __init__(self, connection: Connection, kind: AnyKind, scope: Scope, name: str = "") -> None:
+        self.connection = connection
+        self.kind = kind
+        self.scope = scope
+        self.version = ""  # known once a request is open
+        fields = [kind.only, ("spec.nodeName", scope.node), ("metadata.name", name or None)]
+        self._selector = ",".join(f"{pair[0]}={_escape(pair[1])}" for pair in fields if pair and pair[1] is not None)
+        self._stream: Stream | None = None
+        self._closed = False
+
+    @contextmanager
+    def open(self, query: Query, *, silence: float, gzip: bool = False) -> Iterator[Stream]:
+        self.version = served_version(self.connection, self.kind)
+        path = self.kind.path(self.version, self.scope.namespace or "")
+        query = {"fieldSelector": self._selector or None, **query}
+        self._stream = self.connection.stream(path, query, read_timeout=silence, gzip=gzip)
+        if self._closed:
+            raise TransportError("the request was cancelled", "cancelled")
+        with self._stream as stream:
+            yield stream
+
+    def interrupt(self) -> None:
+        if stream := self._stream:
+            stream.abort()
+
+    def close(self) -> None:
+        self._closed = True
+        self.interrupt()
+
+    def refusal(self, error: InspectorError) -> Coverage | None:
+        """The coverage that follows from a failed list, if trying again soon would not help."""
+        if failures.is_forbidden(error):
+            return Coverage(State.FORBIDDEN, self.missing_right("list"), self.connection.now())
+        if failures.is_not_served(error, self.kind):
+            return Coverage(State.NOT_SERVED, _not_served(self.kind), self.connection.now())
+        return None
+
+    def missing_right(self, verb: str) -> str:
+        namespace = self.scope.namespace or self.kind.only_namespace
+        place = f" in namespace {namespace}" if namespace else " in all namespaces" if self.kind.namespaced else ""
+        return f"no right to {verb} {_resource_name(self.kind)}{place}"
+
+
+def _escape(value: str) -> str:
+    return value.replace("\\", "\\\\").replace(",", "\\,").replace("=", "\\=")

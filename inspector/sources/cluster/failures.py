@@ -1,0 +1,69 @@
+"""What a failed request means, and what a command that may not wait does about it."""
+
+import time
+
+from inspector.kube.errors import ApiError, CredentialError, TransportError, summarise_page
+from inspector.model.errors import InspectorError
+from inspector.model.kinds import AnyKind
+from inspector.sources.cluster.pacing import Backoff
+from inspector.sources.cluster.timings import Timings
+
+_QUICK_RETRIES = 3
+
+
+def _status(error: InspectorError) -> int:
+    """0 for a web page: a proxy's 403 or 404 says nothing of rights or of what exists."""
+    is_answer = isinstance(error, ApiError) and not error.message.startswith(summarise_page("<"))
+    return error.status if isinstance(error, ApiError) and is_answer else 0
+
+
+def is_forbidden(error: InspectorError) -> bool:
+    return _status(error) == 403
+
+
+def is_not_served(error: InspectorError, kind: AnyKind) -> bool:
+    """Every server has the core group, so there a 404 means a wrong address."""
+    return _status(error) == 404 and bool(kind.group)
+
+
+def is_version_lost(error: InspectorError) -> bool:
+    """The resource version or continue token is too old for the server, or too new for its cache."""
+    if not isinstance(error, ApiError):
+        return False
+    too_large = any(cause.reason == "ResourceVersionTooLarge" for cause in error.causes)
+    return error.status == 410 or too_large or "Too large resource version" in error.message
+
+
+def is_overload(error: InspectorError) -> bool:
+    return isinstance(error, ApiError) and error.status == 429
+
+
+def cannot_connect(error: InspectorError) -> bool:
+    return isinstance(error, TransportError | CredentialError) or (isinstance(error, ApiError) and error.status == 401)
+
+
+def retry_after(error: InspectorError) -> float:
+    return (error.retry_after or 0) if isinstance(error, ApiError) else 0
+
+
+def is_timeout(error: InspectorError) -> bool:
+    return isinstance(error, TransportError) and error.fault == "timeout"
+
+
+class Patience:
+    """A few quick retries, for failures that may pass within seconds."""
+
+    def __init__(self, timings: Timings) -> None:
+        self._backoff = Backoff(timings.backoff / 2)
+        self._deadline = time.monotonic() + timings.one_shot_patience
+
+    def delay(self, error: InspectorError) -> float | None:
+        """None when it is time to give up."""
+        if isinstance(error, ApiError):
+            may_pass = error.status in (408, 410, 429) or error.status >= 500
+        else:
+            may_pass = isinstance(error, TransportError) and error.fault in ("refused", "cut")
+        if not may_pass or self._backoff.failures >= _QUICK_RETRIES:
+            return None
+        delay = retry_after(error) + self._backoff.next(limit=1)
+        return delay if time.monotonic() + delay < self._deadline else None

@@ -1,0 +1,103 @@
+"""One list of one endpoint, through as many attempts as it takes: in one piece if possible, else in pages."""
+
+import time
+from collections.abc import Iterator
+
+from inspector.kube.connection import Query
+from inspector.kube.errors import ApiError, TransportError
+from inspector.model.errors import ClusterError, InspectorError
+from inspector.sources.cluster import failures
+from inspector.sources.cluster.codecs import Batch, Codec
+from inspector.sources.cluster.endpoint import Endpoint
+from inspector.sources.cluster.list_decoder import BadListError, CutListError, ListDecoder
+from inspector.sources.cluster.pacing import Pulse
+
+# How fresh a list must be; any other value is a resource version that it must have reached.
+CACHED = "0"
+CONSISTENT = ""
+
+_PAGE = 500
+# A request that dies unanswered after this many seconds was probably too big for a gateway's time limit.
+_LONG_WAIT = 10
+
+
+class Listing:
+    def __init__(self, endpoint: Endpoint, codec: Codec, freshness: str) -> None:
+        self.endpoint = endpoint
+        self.keys: set[str] = set()  # of this pass through the list; a key is added before its object is given out
+        self.passes = 0
+        self.pages = 0
+        self.began = False  # the server has started to answer at least once
+        self.resource_version = ""
+        self._codec = codec
+        self._freshness = freshness
+        self._paged = False
+        self._token = ""
+
+    def attempt(self, silence: float) -> Iterator[Batch]:
+        """After a failure, the next attempt goes on from the last whole page, or else starts a new pass."""
+        while True:
+            if not self._token:
+                self.keys = set()
+                self.passes += 1
+            try:
+                yield from self._request(silence)
+            except ApiError as error:
+                if not failures.is_version_lost(error) or not (self._token or self._freshness):
+                    raise
+                # Pages that outlast a token once would do so again.
+                self._freshness, self._token, self._paged = CONSISTENT, "", False
+                continue
+            if not self._token:
+                return
+
+    def with_quick_retries(self, pulse: Pulse) -> Iterator[Batch]:
+        """For commands, which must end soon either way."""
+        timings, patience, pages = pulse.timings, None, 0
+        silence = timings.one_shot_silence
+        while True:
+            started = time.monotonic()
+            try:
+                yield from self.attempt(silence)
+            except InspectorError as error:
+                if patience is None or self.pages > pages:
+                    patience, pages = failures.Patience(timings), self.pages
+                delay = patience.delay(error)
+                if failures.is_timeout(error) and self._paged and pulse.answered_at > started and not self.pages:
+                    delay, silence = 0, silence / 2  # the server lives, and only this list is too much for it
+                if delay is None or pulse.stopped.wait(delay):
+                    raise
+            else:
+                pulse.answered_at = time.monotonic()
+                return
+
+    def _query(self) -> Query:
+        if self._paged:
+            return {"limit": _PAGE, "continue": self._token or None}
+        if self._freshness in (CACHED, CONSISTENT):
+            return {"resourceVersion": self._freshness or None}
+        return {"resourceVersion": self._freshness, "resourceVersionMatch": "NotOlderThan"}
+
+    def _request(self, silence: float) -> Iterator[Batch]:
+        decoder = ListDecoder(lambda text: self._codec.array(text, self.endpoint.version))
+        started, began = time.monotonic(), False
+        try:
+            with self.endpoint.open(self._query(), silence=silence, gzip=True) as stream:
+                self.began = began = True
+                for batch in decoder.batches(stream):
+                    self.keys.update([found.key for found in batch.objects], [odd.key for odd in batch.odd])
+                    yield batch
+        except TransportError:
+            self._paged |= began or time.monotonic() - started >= min(_LONG_WAIT, silence)
+            raise
+        except CutListError as error:
+            self._paged = True
+            raise TransportError(f"the list of {self.endpoint.kind.resource} is incomplete: {error}") from None
+        except BadListError as error:
+            raise ClusterError(str(error)) from None
+        except ApiError as error:
+            self._paged |= error.status == 504 and not failures.is_version_lost(error)
+            raise
+        self.pages += 1
+        self.resource_version, self._token = decoder.metadata.resource_version, decoder.metadata.token
+        self._paged |= bool(self._token)

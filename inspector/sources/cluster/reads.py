@@ -1,0 +1,94 @@
+"""Reads that block their caller and bypass the store: one object, a fresh list, or whole objects for a snapshot."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from inspector.kube.connection import Connection
+from inspector.kube.errors import ApiError
+from inspector.model.coverage import COMPLETE, LOADING, State
+from inspector.model.errors import ClusterError, InspectorError
+from inspector.model.meta import KubeObject, split_key
+from inspector.sources.cluster.codecs import Codec, Odd, WholeCodec, WholeObject
+from inspector.sources.cluster.endpoint import Endpoint, Scope, fallback_namespaces, served_version
+from inspector.sources.cluster.listing import CACHED, CONSISTENT, Listing
+from inspector.sources.cluster.pacing import Pulse
+from inspector.sources.cluster.scopes import combine
+
+
+def get_one(connection: Connection, pulse: Pulse, codec: Codec, key: str) -> KubeObject | Odd | None:
+    """None only if the server says that this very object does not exist."""
+    kind, (namespace, name) = codec.kind, split_key(key)
+    if not name or (kind.namespaced and not (namespace or kind.only_namespace)):
+        return None
+    version = served_version(connection, kind)
+    try:
+        body = connection.get(kind.path(version, namespace, name), timeout=pulse.timings.one_shot_silence)
+    except ApiError as error:
+        if error.status == 404 and f'"{name}"' in error.message:
+            return None
+        if error.status not in (403, 404):
+            raise
+        # The right to list is enough to see one object, and only a list shows whether a vague 404 was about it.
+        return list_all(Endpoint(connection, kind, Scope(namespace or None), name), pulse, codec).get(key)
+    return codec.one(msgspec.Raw(body.strip()), version)
+
+
+def list_all(endpoint: Endpoint, pulse: Pulse, codec: Codec) -> dict[str, KubeObject | Odd]:
+    listing = Listing(endpoint, codec, CONSISTENT)
+    found: dict[str, KubeObject | Odd] = {}
+    for batch in listing.with_quick_retries(pulse):
+        found.update((one.key, one) for one in batch.objects)
+        found.update((odd.key, odd) for odd in batch.odd)
+    return {key: one for key, one in found.items() if key in listing.keys}  # not those of a pass that was cut
+
+
+def understood(found: KubeObject | Odd) -> KubeObject:
+    if isinstance(found, Odd):
+        raise ClusterError(f"cannot understand {found.message}")
+    return found
+
+
+class WholeList:
+    """Iterate once for each object's JSON, with apiVersion and kind. The attributes are final after that.
+
+    A kind that is forbidden or not served gives no objects, and says so in `coverage`; other failures raise. If a list
+    is cut off, pages supply the objects that had not arrived, so those given before may be a little older.
+    """
+
+    def __init__(
+        self, connection: Connection, pulse: Pulse, codec: WholeCodec, node: str | None, namespace: str
+    ) -> None:
+        self.coverage = LOADING
+        self.resource_version = ""
+        self._connection, self._pulse, self._codec, self._kind = connection, pulse, codec, codec.kind
+        self._node, self._namespace = node, namespace
+
+    def __iter__(self) -> Iterator[bytes]:
+        yield from self._read(None)
+        wide, by_namespace = self.coverage, {}
+        if wide.state is State.FORBIDDEN:
+            for namespace in fallback_namespaces(self._kind, self._namespace):
+                yield from self._read(namespace)
+                by_namespace[namespace] = self.coverage
+        self.coverage = combine(wide, by_namespace, self._node)
+
+    def _read(self, namespace: str | None) -> Iterator[bytes]:
+        endpoint = Endpoint(self._connection, self._kind, Scope(namespace, self._node))
+        # Nobody can ask a file whether a Node or PV is really absent, so no lagging cache may answer for those.
+        freshness = CACHED if self._kind.by_node and self._kind.watchable else CONSISTENT
+        listing = Listing(endpoint, self._codec, freshness)
+        given: set[str] = set()
+        try:
+            for batch in listing.with_quick_retries(self._pulse):
+                for found in batch.objects:
+                    if isinstance(found, WholeObject) and found.key not in given:
+                        given.add(found.key)
+                        yield found.json
+        except InspectorError as error:
+            refusal = endpoint.refusal(error)
+            if refusal is None or given:
+                raise
+            self.coverage = refusal
+        else:
+            self.coverage, self.resource_version = COMPLETE, listing.resource_version

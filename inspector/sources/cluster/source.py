@@ -1,0 +1,189 @@
+"""A live cluster as a Source."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TypeVar, cast
+
+import msgspec
+
+from inspector.kube import discovery, reviews
+from inspector.kube.connection import Connection
+from inspector.model.changes import Change, Health
+from inspector.model.coverage import Coverage, State
+from inspector.model.errors import ClusterError, InspectorError, UnavailableError
+from inspector.model.kinds import NODES, OWN_GROUP, AnyKind, Kind
+from inspector.model.meta import KubeObject
+from inspector.sources.base import Emit, Origin, Source, Whole
+from inspector.sources.cluster import failures, reads
+from inspector.sources.cluster.absence import AbsenceChecker
+from inspector.sources.cluster.codecs import Codec, StructCodec, WholeCodec, WholeObject
+from inspector.sources.cluster.endpoint import Endpoint, Scope
+from inspector.sources.cluster.feed import Feed
+from inspector.sources.cluster.pacing import Backoff, Pulse, spawn
+from inspector.sources.cluster.timings import Timings
+
+T = TypeVar("T", bound=KubeObject)
+
+_NO_RESOURCE = "not an API resource"
+
+
+class ClusterSource(Source):
+    """With `follow=False` each kind is listed once, and one that cannot be ends as not collected, with the cause."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        *,
+        namespace: str | None = None,
+        follow: bool = True,
+        timings: Timings = Timings(),  # noqa: B008 (frozen)
+    ) -> None:
+        self.connection = connection
+        self.origin = Origin("cluster", connection.target.context, connection.target.server)
+        self._namespace = namespace or connection.target.namespace or "default"
+        self._follow = follow
+        self._pulse = Pulse(timings)
+        self._absence = AbsenceChecker(connection, self._pulse)
+        self._lock = threading.Lock()
+        self._emit: Emit | None = None
+        self._early_wishes: list[tuple[AnyKind, str | None]] = []
+        self._feeds: dict[AnyKind, Feed] = {}
+        self._all_feeds: list[Feed] = []  # also those of `follow_whole`
+
+    @property
+    def first_failure(self) -> InspectorError | None:
+        """Why the nodes were never listed, if the server cannot be reached or does not accept us."""
+        feed = self._feeds.get(NODES)
+        return feed.first_failure if feed else None
+
+    def start(self, emit: Emit) -> None:
+        with self._lock:
+            self._emit = self._until_stopped(emit)
+            wishes, self._early_wishes = self._early_wishes, []
+        for kind, node in wishes:
+            self.want(kind, node)
+        if self._follow:
+            spawn("identity", self._identify_in_time)
+
+    def want(self, kind: AnyKind, node: str | None = None) -> None:
+        with self._lock:
+            if self._emit is None:
+                self._early_wishes.append((kind, node))
+            elif kind.group == OWN_GROUP:
+                self._want_own(kind, node, self._emit)
+            else:
+                if kind not in self._feeds:
+                    self._feeds[kind] = self._feed(StructCodec(kind), self._emit, follow=self._follow)
+                self._pulse.nodes_wanted |= kind is NODES
+                self._feeds[kind].want(node if kind.by_node else None)
+
+    def now(self) -> float:
+        return self.connection.now()
+
+    def confirm_absent(self, kind: AnyKind, key: str) -> None:
+        if feed := self._feeds.get(kind):
+            self._absence.check(feed, key)
+
+    def stop(self) -> None:
+        """The connection stays open, for its owner to close."""
+        self._pulse.stopped.set()
+        for feed in list(self._all_feeds):
+            feed.stop()
+
+    def identify(self) -> Origin:
+        """Learn the server's version and our name there. Blocks; what the server will not tell stays empty."""
+        with contextlib.suppress(InspectorError):
+            self._identify()
+        return self.origin
+
+    def fetch(self, kind: AnyKind, key: str) -> Whole | None:
+        found = reads.get_one(self.connection, self._pulse, WholeCodec(_resource(kind)), key)
+        return None if found is None else _as_dict(cast(WholeObject, reads.understood(found)).json)
+
+    def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[Whole]:
+        """With few rights, those that may be read. Raises if none may."""
+        whole = self.stream_whole(kind, node)
+        yield from map(_as_dict, whole)
+        if whole.coverage.state is State.FORBIDDEN:
+            raise ClusterError(whole.coverage.reason)
+
+    def stream_whole(self, kind: AnyKind, node: str | None = None) -> reads.WholeList:
+        codec = WholeCodec(_resource(kind))
+        return reads.WholeList(self.connection, self._pulse, codec, node if kind.by_node else None, self._namespace)
+
+    def follow_whole(self, kind: AnyKind, emit: Emit, node: str | None = None) -> None:
+        """List and watch until `stop`, apart from `want`. The objects in each Put are WholeObjects. Never blocks."""
+        with self._lock:
+            feed = self._feed(WholeCodec(_resource(kind)), self._until_stopped(emit), follow=True)
+        feed.want(node if kind.by_node else None)
+
+    def list_consistent(self, kind: Kind[T], node: str | None = None) -> list[T]:
+        """As of now and from all namespaces, or an error: an action must not be planned on a part."""
+        endpoint = Endpoint(self.connection, _resource(kind), Scope(node=node if kind.by_node else None))
+        found = reads.list_all(endpoint, self._pulse, StructCodec(kind))
+        return [cast(T, reads.understood(one)) for one in found.values()]
+
+    def get_consistent(self, kind: Kind[T], key: str) -> T | None:
+        found = reads.get_one(self.connection, self._pulse, StructCodec(_resource(kind)), key)
+        return None if found is None else cast(T, reads.understood(found))
+
+    def _want_own(self, kind: AnyKind, node: str | None, emit: Emit) -> None:
+        """Kinds of our own making, which need a reader other than list and watch."""
+        spawn(kind.name, lambda: emit(Health(kind, Coverage(State.NOT_COLLECTED, _NO_RESOURCE), self.now())))
+
+    def _feed(self, codec: Codec, emit: Emit, *, follow: bool) -> Feed:
+        feed = Feed(self.connection, codec, emit, self._pulse, namespace=self._namespace, follow=follow)
+        if follow and not any(other.follow for other in self._all_feeds):
+            spawn("tick", self._tick)
+        self._all_feeds.append(feed)
+        return feed
+
+    def _until_stopped(self, emit: Emit) -> Emit:
+        def guarded(change: Change) -> None:
+            if not self._pulse.stopped.is_set():
+                emit(change)
+
+        return guarded
+
+    def _tick(self) -> None:
+        before = self._pulse.suspensions()
+        while not self._pulse.stopped.wait(self._pulse.timings.tick):
+            suspensions = self._pulse.suspensions()
+            if suspensions != before:
+                before = suspensions
+                self._pulse.wake_all()
+            for feed in list(self._all_feeds):
+                feed.tick(suspensions)
+
+    def _identify(self) -> None:
+        if not self.origin.version:
+            try:
+                self.origin = replace(self.origin, version=discovery.server_version(self.connection))
+            except InspectorError as error:
+                if not failures.is_forbidden(error):
+                    raise
+        if not self.origin.user and (identity := reviews.who_am_i(self.connection)):
+            self.origin = replace(self.origin, user=identity.username)
+
+    def _identify_in_time(self) -> None:
+        timings = self._pulse.timings
+        backoff = Backoff(timings.backoff)
+        self._pulse.nodes_tried.wait(timings.head_start)
+        while not self._pulse.stopped.is_set():
+            try:
+                return self._identify()
+            except InspectorError as error:
+                self._pulse.stopped.wait(failures.retry_after(error) + backoff.next(timings.backoff_limit))
+
+
+def _resource(kind: AnyKind) -> AnyKind:
+    if kind.group == OWN_GROUP:
+        raise UnavailableError(f"{kind} cannot be fetched: {_NO_RESOURCE}")
+    return kind
+
+
+def _as_dict(text: bytes) -> Whole:
+    whole: Whole = msgspec.json.decode(text.decode(errors="replace"))
+    return whole

@@ -1,0 +1,41 @@
+"""Every wait and limit of a cluster source, in seconds. Tests shorten them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Timings:
+    # The server ends each watch after a time in this range, which proves that a quiet watch is alive. A watch that
+    # says nothing for that long and the slack is dead; the sum stays under a minute.
+    watch: tuple[int, int] = (35, 45)
+    watch_slack: float = 10
+    # A new watch may be refused in its first event, and starts with what was missed. After this long it is trusted.
+    settle: float = 0.5
+    # How long a kind may be between watches before it is called stale.
+    handover: float = 2
+    # The longest silence in a list. Servers before 1.33 encode a whole list before they send any of it.
+    list_silence: float = 50
+    one_shot_silence: float = 20
+    # Pods wait at most this long for the nodes, which are shown first.
+    head_start: float = 1.5
+
+    backoff: float = 0.4
+    backoff_limit: float = 30
+    # Nodes look for a server that is gone more often, and wake the other kinds.
+    scout_limit: float = 4
+    # A watch that has lasted this long clears the backoff.
+    steady: float = 20
+    one_shot_patience: float = 10
+
+    # A starting server refuses everyone until it has loaded its roles, so a refusal must last before data is dropped.
+    refusal_grace: float = 5
+    forbidden_recheck: float = 60
+    not_served_recheck: float = 300
+    unwatched_refresh: float = 60
+    metrics_refresh: float = 15
+
+    debounce: float = 0.15
+    confirm_interval: float = 0.05
+    tick: float = 0.25
+    # A tick that comes this late means that the machine or the process was suspended.
+    suspension: float = 8
