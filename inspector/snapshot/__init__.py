@@ -1,0 +1,1 @@
+"""The file formats: write, read and redact. Nothing here touches the network."""

@@ -1,0 +1,111 @@
+"""The first and last documents of a snapshot. docs/files.md describes them."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+import msgspec
+
+from inspector.model.coverage import Coverage, State
+from inspector.model.errors import InputError
+from inspector.model.kinds import OWN_GROUP
+from inspector.model.meta import Model, Time
+
+FORMAT_VERSION = 1
+API_VERSION = f"{OWN_GROUP}/v1"
+HEADER_KIND = "Snapshot"
+END_KIND = "SnapshotEnd"
+
+
+class Cluster(Model, frozen=True):
+    name: str = ""
+    server: str = ""
+    version: str = ""
+
+
+class Scope(Model, frozen=True):
+    """Empty for the whole cluster."""
+
+    nodes: tuple[str, ...] = ()
+    selector: str = ""
+
+
+class KindRecord(Model, frozen=True):
+    coverage: State
+    count: int = 0
+    resource_version: str = ""  # the newest among its objects
+    reason: str = ""
+    since: Time = None
+    namespaces: tuple[str, ...] | None = None
+    nodes: tuple[str, ...] | None = None
+    assumed: bool = False
+
+    @classmethod
+    def of(cls, coverage: Coverage, count: int, resource_version: str) -> "KindRecord":
+        return cls(
+            coverage.state,
+            count,
+            resource_version,
+            coverage.reason,
+            None if coverage.since is None else datetime.fromtimestamp(coverage.since, UTC),
+            None if coverage.namespaces is None else tuple(sorted(coverage.namespaces)),
+            None if coverage.nodes is None else tuple(sorted(coverage.nodes)),
+            coverage.assumed,
+        )
+
+    def as_coverage(self) -> Coverage:
+        return Coverage(
+            State.NOT_COLLECTED if self.coverage is State.LOADING else self.coverage,
+            self.reason,
+            self.since.timestamp() if self.since else None,
+            None if self.namespaces is None else frozenset(self.namespaces),
+            None if self.nodes is None else frozenset(self.nodes),
+            self.assumed,
+        )
+
+
+class Header(Model, frozen=True):
+    captured_at: Annotated[datetime, msgspec.Meta(tz=True)]
+    redacted: bool
+    # Only the fields that the app keeps, as it last knew them.
+    reduced: bool = False
+    cluster: Cluster = Cluster()
+    scope: Scope = Scope()
+    kinds: dict[str, KindRecord] = {}
+
+
+def narrowed(coverage: Coverage, nodes: Iterable[str]) -> Coverage:
+    """What is known of a kind when only these nodes' objects are kept."""
+    if not coverage.has_data:
+        return coverage
+    state = State.STALE if coverage.state is State.STALE else State.PARTIAL
+    known = frozenset(node for node in nodes if coverage.namespaces is not None or coverage.covers_node(node))
+    return replace(coverage, state=state, reason=coverage.reason or "only some nodes' were collected", nodes=known)
+
+
+def header_document(header: Header) -> dict[str, Any]:
+    return _document(HEADER_KIND, "snapshot", formatVersion=FORMAT_VERSION, **msgspec.to_builtins(header))
+
+
+def end_document(objects: int) -> dict[str, Any]:
+    return _document(END_KIND, "end", objects=objects)
+
+
+def _document(kind: str, name: str, **fields: Any) -> dict[str, Any]:
+    return {"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name}, **fields}
+
+
+def parse_header(document: dict[str, Any], name: str) -> Header:
+    version = document.get("formatVersion")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"{name} is a snapshot of format version {version}, and this kube-node-inspector reads up to version "
+            f"{FORMAT_VERSION}: upgrade it"
+        )
+    try:
+        if version != FORMAT_VERSION:
+            raise msgspec.ValidationError("it has no format version")
+        return msgspec.convert(document, Header, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{name}: the snapshot's first document is damaged or truncated: {error}") from None

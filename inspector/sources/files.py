@@ -1,0 +1,175 @@
+"""Snapshots and dumps as a source."""
+
+import atexit
+import os
+import queue
+import threading
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from inspector.model.changes import Health, Notice, Put, Replaced
+from inspector.model.decode import OddObjectError, decode_object
+from inspector.model.errors import InputError, UnavailableError
+from inspector.model.kinds import AnyKind
+from inspector.model.meta import KubeObject
+from inspector.snapshot.dump import Dump
+from inspector.snapshot.format import narrowed
+from inspector.snapshot.inputs import STDIN, display_name
+from inspector.snapshot.read import read_dump
+from inspector.sources.base import Emit, Origin, Source, Whole
+
+_BATCH = 250
+_QUIET_MS = 200
+_RECHECK_MS = 1000
+
+
+class FileSource(Source):
+    """The constructor reads the paths, and raises InputError if nothing in them is usable."""
+
+    def __init__(self, paths: Sequence[str], *, follow: bool) -> None:
+        self._paths = list(paths)
+        # A pipe can be read only once.
+        self._follow = follow and all(path != STDIN and (os.path.isfile(path) or os.path.isdir(path)) for path in paths)
+        self._stamps = _stamps(self._paths) if self._follow else {}
+        self._adopt(read_dump(paths))
+        self._jobs: queue.SimpleQueue[tuple[AnyKind, str | None] | Dump | Notice | None] = queue.SimpleQueue()
+        self._stopped = threading.Event()
+
+    def start(self, emit: Emit) -> None:
+        threading.Thread(target=self._serve, args=(emit,), name="files", daemon=True).start()
+        if self._follow:
+            watcher = threading.Thread(target=self._watch, name="files-watch", daemon=True)
+            watcher.start()
+            atexit.register(_end_watch, self._stopped, watcher)
+
+    def want(self, kind: AnyKind, node: str | None = None) -> None:
+        # Only what has to be decoded again is worth narrowing.
+        self._jobs.put((kind, node if kind.by_node and kind.part_of else None))
+
+    def now(self) -> float:
+        return self.dump.captured_at
+
+    def fetch(self, kind: AnyKind, key: str) -> Whole | None:
+        held = self.dump.held.get(kind.part_of or kind)
+        return held.whole(key) if held else None
+
+    def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[Whole]:
+        coverage = self.dump.coverage[kind]
+        if not coverage.has_data:
+            raise UnavailableError(f"{self.origin.name} does not hold {kind.name}")
+        return _wholes(self.dump, kind, node)
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._jobs.put(None)
+
+    def _adopt(self, dump: Dump) -> None:
+        self.dump = dump
+        name = ", ".join(Path(display_name(path)).name or path for path in self._paths)
+        self.origin = Origin("file", name, dump.header.cluster.server if dump.header else "", dump.version)
+
+    def _serve(self, emit: Emit) -> None:
+        wanted: dict[AnyKind, str | None] = {}
+        for message in self.dump.notices:
+            emit(Notice(message, self.now()))
+        while (job := self._jobs.get()) is not None and not self._stopped.is_set():
+            if isinstance(job, Notice):
+                emit(job)
+            elif isinstance(job, Dump):
+                news = [message for message in job.notices if message not in self.dump.notices]
+                self._adopt(job)
+                for kind, node in wanted.items():
+                    self._send(emit, kind, node)
+                for message in (f"Reloaded {self.origin.name}", *news):
+                    emit(Notice(message, self.now()))
+            elif job[0] not in wanted or wanted[job[0]] not in (None, job[1]):
+                wanted[job[0]] = job[1]
+                self._send(emit, *job)
+
+    def _send(self, emit: Emit, kind: AnyKind, node: str | None) -> None:
+        at, keys = self.now(), set[str]()
+        coverage = self.dump.coverage[kind]
+        objects = self._objects(emit, kind, node) if coverage.has_data else iter(())
+        while batch := list(islice(objects, _BATCH)):
+            if self._stopped.is_set():
+                return
+            keys.update(found.key for found in batch)
+            emit(Put(kind, batch, at, listed=True))
+        emit(Replaced(kind, keys, at))
+        emit(Health(kind, narrowed(coverage, {node}) if node else coverage, at))
+
+    def _objects(self, emit: Emit, kind: AnyKind, node: str | None) -> Iterator[KubeObject]:
+        if kind.part_of is None:
+            yield from self.dump.objects(kind)
+            return
+        odd = []
+        for whole in _wholes(self.dump, kind, node):
+            try:
+                yield decode_object(kind, whole)
+            except OddObjectError as error:
+                odd.append(error)
+        if odd:
+            emit(Notice(f"Skipped {len(odd):,} of {kind.name} that cannot be read, such as {odd[0]}", self.now()))
+
+    def _watch(self) -> None:
+        import watchfiles
+
+        # A file is watched through its folder, as editors and our own writer replace it by renaming.
+        folders = {path if os.path.isdir(path) else os.path.dirname(os.path.realpath(path)) for path in self._paths}
+        deep = any(os.path.isdir(path) for path in self._paths)
+        try:
+            changes = watchfiles.watch(
+                *folders,
+                watch_filter=None,
+                step=_QUIET_MS,
+                stop_event=self._stopped,
+                rust_timeout=_RECHECK_MS,
+                yield_on_timeout=True,
+                recursive=deep,
+                ignore_permission_denied=True,
+            )
+            for count, changed in enumerate(changes):
+                if changed or count == 0:  # the files may have changed before the watch began
+                    self._reload()
+        except (OSError, RuntimeError) as error:
+            self._jobs.put(Notice(f"Changes to {self.origin.name} will not be noticed: {error}", self.now()))
+
+    def _reload(self) -> None:
+        stamps = _stamps(self._paths)
+        if stamps == self._stamps:
+            return
+        self._stamps, last = stamps, self.dump
+        try:
+            dump = read_dump(self._paths)
+            for name, how in dump.unfinished.items():
+                if name in last.used and name not in last.unfinished:
+                    raise InputError(how)
+        except InputError as error:
+            self._jobs.put(Notice(f"Showing the last good state: {error}", self.now()))
+        else:
+            self._jobs.put(dump)
+
+
+def _wholes(dump: Dump, kind: AnyKind, node: str | None) -> Iterator[Whole]:
+    held = dump.held.get(kind.part_of or kind)
+    return filter(kind.includes, held.wholes(node if kind.by_node else None) if held else ())
+
+
+def _stamps(paths: Sequence[str]) -> dict[str, tuple[int, int, int]]:
+    """What tells a change of these files from one of their neighbours."""
+    inside = (os.path.join(parent, name) for path in paths for parent, _, names in os.walk(path) for name in names)
+    found = {}
+    for name in (*(path for path in paths if not os.path.isdir(path)), *inside):
+        try:
+            status = os.stat(name)
+        except OSError:
+            continue
+        found[name] = (status.st_ino, status.st_size, status.st_mtime_ns)
+    return found
+
+
+def _end_watch(stopped: threading.Event, watcher: threading.Thread) -> None:
+    """The interpreter aborts if it ends while a thread is inside watchfiles' native code."""
+    stopped.set()
+    watcher.join(2 * _QUIET_MS / 1000)
