@@ -96,6 +96,10 @@ class Lab(Client):
         self.processes.close()
         super().close()
 
+    def announce(self):
+        print("The cluster runs until Ctrl-C. In another terminal:\n")
+        print(f'export KUBECONFIG={self.kubeconfig} PATH="{self.bin}:$PATH"', flush=True)
+
     # Processes
 
     def start_etcd(self):

@@ -1,5 +1,10 @@
 """The lab does what the other tests rely on."""
 
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
 import pytest
 
 from tests.lab import ApiError, objects, wait_for
@@ -79,3 +84,43 @@ def test_a_volume_is_attached_used_and_released(lab, scope):
 
     lab.standins.attacher("attach", volume=volume)
     wait_for(lambda: not status())
+
+
+def test_a_node_dies_and_comes_back(lab, scope):
+    node = scope.node()
+    scope.pod("web", node)
+
+    def ready(kind, name):
+        conditions = lab.get(kind, name, scope.namespace)["status"]["conditions"]
+        return next(each["status"] for each in conditions if each["type"] == "Ready")
+
+    lab.kill_node(node)
+    assert ready("nodes", node) == "Unknown"
+    wait_for(lambda: ready("pods", "web") == "False")
+    lab.revive_node(node)
+    wait_for(lambda: ready("nodes", node) == ready("pods", "web") == "True")
+
+
+OWNER = """
+import signal, sys
+from tests.lab.processes import Processes
+processes = Processes()
+processes.start("sleeper", [sys.executable, "-c", "import signal; signal.pause()"])
+print(processes.running["sleeper"].pid, processes.folder, flush=True)
+signal.pause()
+"""
+
+
+def test_nothing_outlives_a_killed_owner(pytestconfig):
+    with subprocess.Popen([sys.executable, "-c", OWNER], cwd=pytestconfig.rootpath, stdout=subprocess.PIPE) as owner:
+        pid, folder = owner.stdout.readline().decode().strip().split(maxsplit=1)
+        owner.kill()
+
+    def ended():
+        try:
+            return psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    wait_for(ended)
+    wait_for(lambda: not Path(folder).exists())
