@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 log = logging.getLogger(__name__)
 
 _START_DELAY = 1.0  # importing watchfiles would compete with the first paint
-_RECHECK_SECONDS = 5  # for network mounts and folders that do not exist yet
+_RECHECK_SECONDS = 5  # for what raises no event: network mounts, new folders, a change just as the watch starts
 
 Fingerprint = tuple[tuple[int, int, int] | None, ...]
 
