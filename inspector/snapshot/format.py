@@ -34,7 +34,7 @@ class Scope(Model, frozen=True):
 class KindRecord(Model, frozen=True):
     coverage: State
     count: int = 0
-    resource_version: str = ""  # the newest among its objects
+    resource_version: str = ""
     reason: str = ""
     since: Time = None
     namespaces: tuple[str, ...] | None = None

@@ -12,7 +12,7 @@ KEY = r"""["']?([a-z]\w*)["']? *:(?:\s|\Z)"""
 # What shells and kubectl print between two outputs. Any other stray line inside a document is a syntax error.
 CHATTER = (
     r"(?i:warning|error)(?::| from server)|[EWI]\d{4} \d\d:|No resources found|Unable to connect"
-    r"|[$%>❯➜](?:\s|\Z)|PS [^\n]*>|[A-Z]:\\[^\n]*>|(?:\(\S+\) )?\[?[\w.-]+@[\w.-]+[^\n]*[$#%]|kubectl |oc "
+    r"|[$%>\u276f\u279c](?:\s|\Z)|PS [^\n]*>|[A-Z]:\\[^\n]*>|(?:\(\S+\) )?\[?[\w.-]+@[\w.-]+[^\n]*[$#%]|kubectl |oc "
 )
 _KEY = re.compile(KEY)
 _END = re.compile(rf"(?:---|\.\.\.)(?:\s|\Z)|```|~~~|==== START|\{{\s*\"|{CHATTER}")

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from inspector.model.changes import Health, Notice, Put, Replaced
+from inspector.model.coverage import Coverage
 from inspector.model.decode import OddObjectError, decode_object
 from inspector.model.errors import InputError, UnavailableError
 from inspector.model.kinds import AnyKind
@@ -55,10 +56,12 @@ class FileSource(Source):
         return held.whole(key) if held else None
 
     def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[Whole]:
-        coverage = self.dump.coverage[kind]
-        if not coverage.has_data:
+        if not self.dump.coverage[kind].has_data:
             raise UnavailableError(f"{self.origin.name} does not hold {kind.name}")
         return _wholes(self.dump, kind, node)
+
+    def stated_coverage(self, kind: AnyKind) -> Coverage:
+        return self.dump.coverage[kind]
 
     def stop(self) -> None:
         self._stopped.set()
