@@ -68,6 +68,12 @@ class Endpoint:
         with self._stream as stream:
             yield stream
 
+    def require_version(self, resource_version: str, silence: float) -> None:
+        """Raises if the server has not reached it, as after etcd was restored. A watch would just wait in silence."""
+        query = {"resourceVersion": resource_version, "resourceVersionMatch": "NotOlderThan"}
+        with self.open({**query, "fieldSelector": "metadata.name=-"}, silence=silence) as no_objects:
+            b"".join(no_objects)
+
     def interrupt(self) -> None:
         if stream := self._stream:
             stream.abort()

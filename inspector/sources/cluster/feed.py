@@ -84,8 +84,7 @@ class Feed:
             if reflector.coverage.state in (State.FORBIDDEN, State.NOT_SERVED):  # no longer
                 if reflector is self._wide:
                     self._retire_narrow()
-                reflector.coverage = LOADING
-                self.coverage_changed(reflector)
+                reflector.standing.report(LOADING)
             self._put_listed(self._overtaking.current(batch.objects))
             self._notice(batch.odd)
 
@@ -95,13 +94,13 @@ class Feed:
             keys = self._overtaking.relisted(listing.keys, listing.resource_version)
             self._emit(Replaced(self.kind, keys, self._now(), scope.namespace, scope.node))
 
-    def watched(self, reflector: Reflector, events: Events, *, backlog: bool) -> None:
+    def watched(self, reflector: Reflector, events: Events) -> None:
         at = self._now()
         with self.lock:
             if reflector.retired:
                 return
-            # With few rights, the watch of another namespace says nothing of the one that is down.
-            unproven = backlog or not self._published.live
+            # A watch that is not yet trusted brings a backlog, and one namespace's says nothing of another's.
+            unproven = not self._published.live
             for run in events.runs:
                 objects = self._overtaking.current(run.objects)
                 if run.deleted:

@@ -1,7 +1,7 @@
 """Decodes a list as it streams in, a window at a time, so that no call is long and no buffer is large.
 
-Finding where items end exactly takes a scan of every bracket. It is far cheaper to guess: cut where one item seems to
-end and the next to begin, and parse what lies before. A wrong cut leaves a bracket or a string open, so it cannot parse.
+Finding where items end takes a scan of every bracket. It is far cheaper to guess: cut where one item seems to end and
+the next to begin, and parse what lies before. A wrong cut leaves a bracket or a string open, so it cannot parse.
 """
 
 import re

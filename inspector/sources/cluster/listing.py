@@ -25,7 +25,6 @@ class Listing:
     def __init__(self, endpoint: Endpoint, codec: Codec, freshness: str) -> None:
         self.endpoint = endpoint
         self.keys: set[str] = set()  # of this pass through the list; a key is added before its object is given out
-        self.passes = 0
         self.pages = 0
         self.began = False  # the server has started to answer at least once
         self.resource_version = ""
@@ -33,13 +32,18 @@ class Listing:
         self._freshness = freshness
         self._paged = False
         self._token = ""
+        self._started = time.monotonic()
+
+    @property
+    def age(self) -> float:
+        """Of this pass: all its pages show the moment of the first."""
+        return time.monotonic() - self._started if self._token else 0
 
     def attempt(self, silence: float) -> Iterator[Batch]:
         """After a failure, the next attempt goes on from the last whole page, or else starts a new pass."""
         while True:
             if not self._token:
-                self.keys = set()
-                self.passes += 1
+                self.keys, self._started = set(), time.monotonic()
             try:
                 yield from self._request(silence)
             except ApiError as error:

@@ -24,13 +24,12 @@ class Backoff:
 class Pulse:
     """What the readers of one source share: a tick, and news of the server and of this machine."""
 
-    def __init__(self, timings: Timings, wall_clock: Callable[[], float] = time.time) -> None:
+    def __init__(self, timings: Timings) -> None:
         self.stopped = threading.Event()
         self.nodes_tried = threading.Event()  # the first list of nodes has ended, well or not
         self.nodes_wanted = False
         self.answered_at = 0.0  # monotonic: when any list last ended well
         self.timings = timings
-        self._wall_clock = wall_clock
         self._lock = threading.Lock()
         self._seen: float | None = None
         self._suspensions = 0
@@ -39,7 +38,7 @@ class Pulse:
     def suspensions(self) -> int:
         """How often we were suspended. The wall clock runs on through a sleep, while the tick does not."""
         with self._lock:
-            now, seen = self._wall_clock(), self._seen
+            now, seen = time.time(), self._seen
             self._seen = now
             if seen is not None and now - seen > self.timings.suspension:
                 self._suspensions += 1

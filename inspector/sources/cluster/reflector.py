@@ -4,13 +4,13 @@ import logging
 import random
 import threading
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Protocol
 
 from inspector.kube import discovery
+from inspector.kube.connection import Query
 from inspector.kube.errors import ApiError, TransportError
-from inspector.model.coverage import LOADING, Coverage, State
+from inspector.model.coverage import Coverage, State
 from inspector.model.errors import ClusterError, InspectorError
 from inspector.model.kinds import LEASES, NODES
 from inspector.sources.cluster import failures
@@ -18,11 +18,12 @@ from inspector.sources.cluster.codecs import Batch, Codec
 from inspector.sources.cluster.endpoint import Endpoint
 from inspector.sources.cluster.listing import CACHED, CONSISTENT, Listing
 from inspector.sources.cluster.pacing import Backoff, Pulse
+from inspector.sources.cluster.standing import Standing
 from inspector.sources.cluster.watch_decoder import Events, WatchDecoder
 
 log = logging.getLogger(__name__)
 
-_SUSPENDED = "this machine was asleep or the program was paused"
+_SUSPENDED = "this machine was asleep, or the program was paused"
 
 
 class Sink(Protocol):
@@ -30,7 +31,7 @@ class Sink(Protocol):
 
     def listed(self, reflector: "Reflector", batch: Batch) -> None: ...
     def replaced(self, reflector: "Reflector", listing: Listing) -> None: ...
-    def watched(self, reflector: "Reflector", events: Events, *, backlog: bool) -> None: ...
+    def watched(self, reflector: "Reflector", events: Events) -> None: ...
     def coverage_changed(self, reflector: "Reflector") -> None: ...
 
 
@@ -39,18 +40,15 @@ class Reflector:
 
     def __init__(self, endpoint: Endpoint, codec: Codec, sink: Sink, pulse: Pulse, *, follow: bool) -> None:
         self.endpoint = endpoint
-        self.coverage = LOADING  # of its own scope, so never partial
+        self.standing = Standing(sink.lock, lambda: sink.coverage_changed(self))
         self.listing: Listing | None = None  # while a list is unfinished
         self.first_failure: InspectorError | None = None
-        self.retired = False
-        self._kind = endpoint.kind
+        self._kind, self._now, self._timings = endpoint.kind, endpoint.connection.now, pulse.timings
         self._codec, self._sink, self._pulse, self._follow = codec, sink, pulse, follow
-        self._timings = pulse.timings
-        self._now = endpoint.connection.now
+        # Even after a consistent list, this kind's watch may lag behind that of a kind that names its objects.
         self._complete = Coverage(State.COMPLETE, cached=self._kind.watchable)
         self._backoff = Backoff(self._timings.backoff)
-        self._alarm = threading.Event()
-        self._retirement = threading.Event()
+        self._alarm, self._retirement = threading.Event(), threading.Event()
         self._version = CACHED  # the newest resource version that the store has seen
         self._must_list = True
         self._just_listed = False  # no watch has worked since the list
@@ -58,10 +56,17 @@ class Reflector:
         self._refused_at: float | None = None
         self._watching = False
         self._suspensions = 0
-        self._scheduled: tuple[float, Callable[[], None]] | None = None
+
+    @property
+    def coverage(self) -> Coverage:
+        """Of its own scope, so never partial."""
+        return self.standing.coverage
+
+    @property
+    def retired(self) -> bool:
+        return self._retirement.is_set()
 
     def retire(self) -> None:
-        self.retired = True
         self._retirement.set()
         self._alarm.set()
         self.endpoint.close()
@@ -69,11 +74,8 @@ class Reflector:
     def tick(self, suspensions: int) -> None:
         if self._watching and suspensions != self._suspensions:
             self.endpoint.interrupt()
-        scheduled = self._scheduled
-        if scheduled and time.monotonic() >= scheduled[0]:
-            with self._sink.lock:
-                if self._scheduled is scheduled:
-                    scheduled[1]()
+        else:
+            self.standing.tick()
 
     def run(self) -> None:
         while not self.retired:
@@ -85,98 +87,100 @@ class Reflector:
                 self._recover(error)
             except Exception as error:  # a bug of ours must not leave old data marked as live
                 log.exception("reading %s", self._kind)
-                self._must_list, self.listing = True, None
+                self._start_over()
                 self._recover(ClusterError(f"internal error while reading {self._kind}: {type(error).__name__}"))
             if not self._follow:
                 return
 
     def _step(self) -> None:
-        if self._must_list:
+        if self._must_list or self._leases_are_old():
             self._list()
-        if not self._follow:
-            return
-        if self._kind.watchable:
+        elif self._backoff.failures > 1 and not self.coverage.live:
+            self.endpoint.require_version(self._version, self._timings.list_silence)
+        if self._follow and self._kind.watchable:
             self._watch()
-        else:
-            self._must_list = True
+        elif self._follow:
+            self._start_over()
             self._rest(self._timings.metrics_refresh)
 
+    def _leases_are_old(self) -> bool:
+        """Old renewals, replayed by a watch or given by a cache, would make live nodes look dead."""
+        behind = self._now() - self._alive_at > self._timings.lease_backlog
+        return self._kind is LEASES and self.coverage.state is State.STALE and behind
+
     def _list(self) -> None:
-        # Old Leases would make live nodes look dead, so after the first list no cache may answer for them.
-        exact = not self._kind.watchable or (self._kind is LEASES and self._version != CACHED)
-        listing = self.listing = self.listing or Listing(
-            self.endpoint, self._codec, CONSISTENT if exact else self._version
-        )
-        pages = listing.pages
-        batches = (
-            listing.attempt(self._timings.list_silence) if self._follow else listing.with_quick_retries(self._pulse)
-        )
+        self._must_list = True
+        if self.listing is None or (self._kind is LEASES and self.listing.age > self._timings.lease_backlog):
+            exact = not self._kind.watchable or (self._kind is LEASES and self._version != CACHED)
+            self.listing = Listing(self.endpoint, self._codec, CONSISTENT if exact else self._version)
+        listing, pages = self.listing, self.listing.pages
         try:
-            for batch in batches:
+            patiently = self._timings.list_silence
+            for batch in listing.attempt(patiently) if self._follow else listing.with_quick_retries(self._pulse):
+                if self._kind is LEASES and self._follow:
+                    self._require_awake()
                 self._sink.listed(self, batch)
-        finally:
-            if listing.pages > pages > 0:
+        except InspectorError:
+            if listing.pages > pages:
                 self._backoff.failures = 0
+            raise
+        finally:
             if self._kind is NODES:
                 self._pulse.nodes_tried.set()
-        self._version = listing.resource_version or CONSISTENT
-        if self._kind is LEASES and self._follow and self._was_suspended():
-            self.listing = None
-            raise ClusterError(_SUSPENDED)
         with self._sink.lock:
-            self._must_list, self._just_listed, self.listing = False, True, None
-            self._alive_at, self._refused_at, self.first_failure = self._now(), None, None
+            self._version, self._alive_at = listing.resource_version, self._now()
+            self._must_list, self._just_listed = False, True
+            self.listing = self._refused_at = self.first_failure = None
             self._sink.replaced(self, listing)
             if not self._kind.watchable:
                 self._backoff.failures = 0
-                self._report(replace(self._complete, polled=self._follow, since=self._alive_at))
+                self.standing.report(replace(self._complete, polled=self._follow, since=self._alive_at))
             elif not self.coverage.has_data:
                 self._came_back()
 
     def _watch(self) -> None:
-        seconds = random.randint(*self._timings.watch)
-        query = {
+        timings = self._timings
+        seconds = random.randint(*timings.watch)
+        query: Query = {
             "watch": True,
-            "resourceVersion": self._version,
+            "resourceVersion": self._version or None,
             "allowWatchBookmarks": True,
             "timeoutSeconds": seconds,
         }
-        started = time.monotonic()
-        self._watching = True
-        self._expect_watch()
+        self.standing.doubt(timings.handover, self._now())
+        self._watching, opened = True, None
         try:
-            with self.endpoint.open(query, silence=seconds + self._timings.watch_slack) as stream:
-                with self._sink.lock:
-                    self._scheduled = None
-                    if not self.coverage.live:
-                        self._schedule(self._timings.settle, self._came_back)
-                decoder = WatchDecoder(self._codec, self.endpoint.version)
+            with self.endpoint.open(query, silence=seconds + timings.watch_slack) as stream:
+                if self._leases_are_old():
+                    return
+                opened, decoder = time.monotonic(), WatchDecoder(self._codec, self.endpoint.version)
+                self.standing.trust(timings.settle, self._came_back)
                 for chunk in stream:
                     self._take(decoder.feed(chunk))
         finally:
-            self._watching = False
-            lasted = time.monotonic() - started
-            self._just_listed &= lasted < self._timings.settle * 2
-            if lasted >= self._timings.steady:
+            self._watching, lasted = False, time.monotonic() - opened if opened else 0
+            self.standing.distrust()
+            if lasted >= timings.settle:
+                self._just_listed, self._refused_at = False, None
+            if lasted >= timings.steady:
                 self._backoff.failures = 0
         if decoder.mid_event:
             raise TransportError("the watch was cut off")
-        if lasted < min(seconds, 1) / 2:
+        if lasted < timings.settle:
             raise TransportError("the server ended the watch at once")
         # A server that ends a watch early may have dropped us for being slow, which proves nothing.
         if lasted >= seconds * 0.9:
-            self._take(Events(), alive=True)
+            self._take(Events(resource_version=self._version))
 
-    def _take(self, events: Events, *, alive: bool = False) -> None:
-        # What waited in the socket through a sleep would pass for news.
-        if self._was_suspended():
-            raise TransportError(_SUSPENDED)
-        if events.resource_version or alive:
-            self._sink.watched(self, events, backlog=not self.coverage.live)
-            self._version = events.resource_version or self._version
-            self._alive_at, self._just_listed = self._now(), False
+    def _take(self, events: Events) -> None:
+        self._require_awake()
+        if events.resource_version:
+            self._sink.watched(self, events)
+            self._version, self._alive_at = events.resource_version, self._now()
         if events.status is not None:
-            raise ApiError.from_status(events.status)
+            error = ApiError.from_status(events.status)
+            self._must_list = not failures.is_overload(error)  # the same watch would end the same way
+            raise error
         if events.garbled:
             self._must_list = True
             raise ClusterError("the watch sent something that is not an event")
@@ -185,26 +189,26 @@ class Reflector:
         if self.retired:
             return
         log.info("%s: %s", self._kind, error)
-        was_watching = not self._must_list
-        refusal = self.endpoint.refusal(error)
-        if refusal or failures.is_version_lost(error):
-            self._must_list, self.listing = True, None
-        if refusal and len(self._kind.versions) > 1 and self.coverage.state is not State.LOADING:
+        refusal, was_listing = self.endpoint.refusal(error), self.listing is not None
+        must_list = refusal is not None or failures.is_version_lost(error)
+        if must_list:
+            self._start_over()
+        if refusal and refusal.state is State.NOT_SERVED:
             discovery.forget(self.endpoint.connection)
-        if was_watching and failures.is_forbidden(error) and self._just_listed:
+        if not was_listing and self._just_listed and failures.is_forbidden(error):
             self._poll()
-        elif was_watching and self._must_list and not self._just_listed:
-            self._expect_watch()  # routine: list again at once
-        elif refusal and not was_watching and self._believes_refusal():
+        elif not was_listing and not self._just_listed and must_list:
+            self.standing.doubt(self._timings.handover, self._now())  # routine: list again at once
+        elif was_listing and refusal and self._believes_refusal():
             self._refuse(refusal)
         elif self._follow:
             self._back_off(error)
         else:
-            self._report(Coverage(State.NOT_COLLECTED, reason=str(error)))
+            self.standing.report(Coverage(State.NOT_COLLECTED, reason=str(error)))
 
     def _poll(self) -> None:
         reason = self.endpoint.missing_right("watch")
-        self._report(replace(self._complete, polled=True, since=self._alive_at, reason=reason))
+        self.standing.report(replace(self._complete, polled=True, since=self._alive_at, reason=reason))
         self._backoff.failures = 0
         self._rest(self._timings.unwatched_refresh)
 
@@ -213,61 +217,46 @@ class Reflector:
         return not self.coverage.has_data or time.monotonic() - self._refused_at >= self._timings.refusal_grace
 
     def _refuse(self, refusal: Coverage) -> None:
-        self.first_failure = None
+        self.first_failure, self._backoff.failures = None, 0
         if self.coverage.state is not refusal.state:
-            self._report(refusal)
+            self.standing.report(refusal)
         if self._follow:
             forbidden = refusal.state is State.FORBIDDEN
             self._rest(self._timings.forbidden_recheck if forbidden else self._timings.not_served_recheck)
 
     def _back_off(self, error: InspectorError) -> None:
+        timings = self._timings
         began = self.listing is not None and self.listing.began
-        if self.coverage.state is State.LOADING and not began and failures.cannot_connect(error):
+        if self._version == CACHED and not began and failures.cannot_connect(error):
             self.first_failure = error
-        if self._was_suspended():
+        if self.coverage.has_data and self._pulse.suspensions() != self._suspensions:
             self._backoff.failures = 0
-            self._lose(_SUSPENDED, self._alive_at)
+            self.standing.lose(_SUSPENDED, self._alive_at)
         else:
-            self._lose(str(error), self._alive_at if failures.is_timeout(error) else None)
+            silent = self.coverage.has_data and failures.is_timeout(error)
+            self.standing.lose(str(error), self._alive_at if silent else self._now())
         scouting = self._kind is NODES and isinstance(error, TransportError)
-        delay = self._backoff.next(self._timings.scout_limit if scouting else self._timings.backoff_limit)
-        self._retirement.wait(min(failures.retry_after(error), self._timings.not_served_recheck))
+        delay = self._backoff.next(timings.scout_limit if scouting else timings.backoff_limit)
+        self._retirement.wait(min(failures.retry_after(error), timings.retry_after_limit))
         if not self._kind.watchable:
-            self._rest(max(delay, self._timings.metrics_refresh))
+            self._rest(max(delay, timings.metrics_refresh))
         elif failures.is_overload(error):
             self._retirement.wait(delay)
         elif self._pulse.sleep(self._alarm, delay):
-            self._retirement.wait(random.uniform(0, self._timings.backoff))
-
-    def _rest(self, seconds: float) -> None:
-        self._retirement.wait(seconds * random.uniform(0.9, 1.1))
-
-    def _was_suspended(self) -> bool:
-        return self._pulse.suspensions() != self._suspensions
-
-    def _expect_watch(self) -> None:
-        since = self._now()
-        with self._sink.lock:
-            if self.coverage.live and self._scheduled is None:
-                self._schedule(self._timings.handover, lambda: self._lose("waiting for the server", since))
-
-    def _schedule(self, seconds: float, action: Callable[[], None]) -> None:
-        """Unless the coverage is reported before then."""
-        self._scheduled = (time.monotonic() + seconds, action)
-
-    def _lose(self, reason: str, since: float | None) -> None:
-        with self._sink.lock:
-            old = self.coverage
-            if old.has_data or old.state is State.LOADING:
-                state = State.STALE if old.has_data else State.LOADING
-                self._report(replace(old, state=state, reason=reason, since=old.since or since or self._now()))
+            self._retirement.wait(random.uniform(0, timings.backoff))
 
     def _came_back(self) -> None:
         if self._backoff.failures:
             self._pulse.wake_all()
-        self._report(self._complete)
+        self.standing.report(self._complete)
 
-    def _report(self, coverage: Coverage) -> None:
-        with self._sink.lock:
-            self.coverage, self._scheduled = coverage, None
-            self._sink.coverage_changed(self)
+    def _start_over(self) -> None:
+        self._must_list, self.listing = True, None
+
+    def _rest(self, seconds: float) -> None:
+        self._retirement.wait(seconds * random.uniform(0.9, 1.1))
+
+    def _require_awake(self) -> None:
+        """What waited in the socket through a sleep would pass for news."""
+        if self._pulse.suspensions() != self._suspensions:
+            raise TransportError(_SUSPENDED)

@@ -173,7 +173,8 @@ class ClusterSource(Source):
         self._pulse.nodes_tried.wait(timings.head_start)
         while not self._pulse.stopped.is_set():
             try:
-                return self._identify()
+                self._identify()
+                break
             except InspectorError as error:
                 self._pulse.stopped.wait(failures.retry_after(error) + backoff.next(timings.backoff_limit))
 

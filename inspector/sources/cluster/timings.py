@@ -13,6 +13,8 @@ class Timings:
     settle: float = 0.5
     # How long a kind may be between watches before it is called stale.
     handover: float = 2
+    # Leases that are further behind than this are listed again, not caught up with.
+    lease_backlog: float = 10
     # The longest silence in a list. Servers before 1.33 encode a whole list before they send any of it.
     list_silence: float = 50
     one_shot_silence: float = 20
@@ -25,6 +27,7 @@ class Timings:
     scout_limit: float = 4
     # A watch that has lasted this long clears the backoff.
     steady: float = 20
+    retry_after_limit: float = 300
     one_shot_patience: float = 10
 
     # A starting server refuses everyone until it has loaded its roles, so a refusal must last before data is dropped.
