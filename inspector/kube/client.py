@@ -52,6 +52,7 @@ def make_client(target: Target, proxy: str, tls: ssl.SSLContext | None) -> Any:
         proxy=address,
         no_proxy="",
         proxy_headers=headers,
+        proxy_ssl_context=tls,  # kubectl checks an HTTPS proxy against the cluster's CA
     )
     configuration.keep_alive = True
     client = RESTClientObject(configuration)

@@ -107,7 +107,7 @@ def _from_user(user: User) -> Credential:
     if token := _read_token_file(user) if user.token_file else user.token:
         authorization = _bearer(token)
     elif user.username:
-        pair = base64.b64encode(f"{user.username}:{user.password}".encode()).decode()
+        pair = base64.b64encode(f"{user.username}:{user.password}".encode(errors="replace")).decode()
         remember(pair)
         authorization = f"Basic {pair}"
     elif user.auth_provider:

@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -17,6 +18,7 @@ from inspector.model.errors import ClusterError, InputError
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _IN_CLUSTER = "in-cluster"
 _EXEC_V1 = "client.authentication.k8s.io/v1"
+_SERVER_NAME = re.compile(r"(?:[\w:*-]{1,63}(?:\.|$))*", re.ASCII)
 _DEMO_HINT = "To look around without a cluster, use --demo."
 
 
@@ -33,11 +35,7 @@ class Target:
     cluster_entry: Cluster = field(default_factory=Cluster, repr=False)
     user_entry: User = field(default_factory=User, repr=False)
     authority: bytes = field(default=b"", repr=False)  # PEM; empty for the system's CAs
-
-    @property
-    def in_cluster(self) -> bool:
-        """Whether we run in a pod, as its service account. The context's name is then ours, and no kubeconfig's."""
-        return self.context == _IN_CLUSTER and self.user_entry.token_file == str(SERVICE_ACCOUNT / "token")
+    in_cluster: bool = False  # we are a pod's service account, and the names are ours
 
 
 def context_names(options: ConnectionOptions) -> list[str]:
@@ -64,11 +62,12 @@ def resolve(options: ConnectionOptions) -> Target:
     cluster, user = config.clusters.get(cluster_name, Cluster()), config.users.get(user_name, User())
     namespace = context.namespace
 
-    if not (cluster.server or options.server):
+    in_cluster = not (cluster.server or options.server)
+    if in_cluster:
         # A context that was chosen but is incomplete must not silently become the cluster that we run in.
-        if context_name or cluster_name or not (in_cluster := _in_cluster()):
+        if context_name or cluster_name or not (account := _service_account(options)):
             raise _no_server(config, paths, context_name, cluster_name)
-        cluster, user, namespace = in_cluster
+        cluster, user, namespace = account
         context_name = cluster_name = user_name = _IN_CLUSTER
 
     cluster, user = _override_cluster(cluster, options), _override_user(user, options)
@@ -80,11 +79,11 @@ def resolve(options: ConnectionOptions) -> Target:
         user = User(
             as_user=user.as_user, as_uid=user.as_uid, as_groups=user.as_groups, as_user_extra=user.as_user_extra
         )
-    elif user_name and user_name not in config.users and user_name != _IN_CLUSTER and user == User():
+    elif user_name and user_name not in config.users and not in_cluster and user == User():
         raise InputError(f'the context "{context_name}" names the user "{user_name}", which no kubeconfig defines')
     authority = read_pem("certificate-authority", cluster.certificate_authority, cluster.certificate_authority_data)
     files = tuple(filter(None, (*paths, user.token_file, user.client_certificate, user.client_key)))
-    return Target(context_name, cluster_name, server, user_name, namespace, files, cluster, user, authority)
+    return Target(context_name, cluster_name, server, user_name, namespace, files, cluster, user, authority, in_cluster)
 
 
 def read_pem(setting: str, path: str, data: str) -> bytes:
@@ -132,7 +131,7 @@ def _no_server(config: Kubeconfig, paths: list[str], context: str, cluster: str)
     )
 
 
-def _in_cluster() -> tuple[Cluster, User, str] | None:
+def _service_account(options: ConnectionOptions) -> tuple[Cluster, User, str] | None:
     host, port = os.environ.get("KUBERNETES_SERVICE_HOST"), os.environ.get("KUBERNETES_SERVICE_PORT")
     token, authority, namespace = (SERVICE_ACCOUNT / name for name in ("token", "ca.crt", "namespace"))
     if not (host and port and os.path.isfile(token)):
@@ -142,7 +141,8 @@ def _in_cluster() -> tuple[Cluster, User, str] | None:
         certificate_authority=str(authority) if os.path.isfile(authority) else "",
     )
     own_namespace = namespace.read_text().strip() if os.access(namespace, os.R_OK) else ""
-    return cluster, User(token_file=str(token)), os.environ.get("POD_NAMESPACE") or own_namespace
+    user = User() if options.token else User(token_file=str(token))
+    return cluster, user, os.environ.get("POD_NAMESPACE") or own_namespace
 
 
 def _override_cluster(cluster: Cluster, options: ConnectionOptions) -> Cluster:
@@ -161,7 +161,7 @@ def _override_cluster(cluster: Cluster, options: ConnectionOptions) -> Cluster:
 
 def _override_user(user: User, options: ConnectionOptions) -> User:
     if options.token:
-        user = replace(user, token=options.token, token_file="")
+        user = replace(user, token=options.token)  # a tokenFile outranks even this, as in kubectl
     if options.client_certificate:
         user = replace(user, client_certificate=os.path.abspath(options.client_certificate), client_certificate_data="")
     if options.client_key:
@@ -183,6 +183,8 @@ def _server_url(server: str) -> str:
 
 
 def _check_cluster(cluster: Cluster) -> None:
+    if not _SERVER_NAME.fullmatch(cluster.tls_server_name):
+        raise InputError("tls-server-name is not a host name")
     if cluster.certificate_authority and cluster.certificate_authority_data:
         raise InputError("the cluster has both certificate-authority and certificate-authority-data: remove one")
     if cluster.insecure_skip_tls_verify and (cluster.certificate_authority or cluster.certificate_authority_data):

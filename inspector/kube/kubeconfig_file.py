@@ -142,7 +142,11 @@ def remember_secrets(user: User) -> None:
     if user.auth_provider:
         remember(*(value for name, value in user.auth_provider.config.items() if _SECRET_NAME.search(name)))
     if user.exec:
-        remember(*(variable.value for variable in user.exec.env if _SECRET_NAME.search(variable.name)))
+        # A plugin's error may repeat its environment. A path to a secret is no secret, and helps to find the fault.
+        environment = os.environ | {variable.name: variable.value for variable in user.exec.env}
+        remember(
+            *(text for name, text in environment.items() if _SECRET_NAME.search(name) and not os.path.exists(text))
+        )
         for argument, following in zip(user.exec.args, (*user.exec.args[1:], ""), strict=False):
             flag, equals, value = argument.partition("=")
             if flag.startswith("-") and _SECRET_NAME.search(flag):

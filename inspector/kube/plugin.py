@@ -111,6 +111,9 @@ class PluginRunner:
             self._wait(process, stdout_reader, wait, interactive=interactive)
             stderr_reader.join(0.5)  # a browser that the plugin opened may hold this pipe for ever
         except BaseException:
+            if interactive:  # it got the same Ctrl-C, and may have to switch the terminal's echo back on
+                with contextlib.suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
+                    process.wait(0.5)
             kill()
             raise
         finally:

@@ -37,10 +37,8 @@ def make_context(authority: bytes, certificate: bytes, key: bytes, *, insecure: 
         try:
             with _as_file(certificate) as certificate_path, _as_file(key) as key_path:
                 context.load_cert_chain(certificate_path, key_path, password="")  # else OpenSSL would prompt
-        except OSError as error:
-            mismatch = "MISMATCH" in (getattr(error, "reason", None) or "")
-            problem = "do not belong together" if mismatch else "are not valid, unencrypted PEM"
-            raise CredentialError(f"the client certificate and key {problem}") from None
+        except OSError:
+            raise CredentialError("the client certificate and key are not a matching pair in unencrypted PEM") from None
     return context
 
 

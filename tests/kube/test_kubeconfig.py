@@ -48,6 +48,7 @@ def test_no_kubeconfig_is_explained(home):
         (GOOD | {"users": None}, 'user "lab", which no kubeconfig defines'),
         (GOOD | {"kind": "Pod"}, "not a kubeconfig"),
         (configs.document({}, {}), "has no server"),
+        (configs.document(CLUSTER | {"tls-server-name": ".example"}, {}), "not a host name"),
         (configs.document({"server": "https://me:canary@[::1"}, {}), "not a URL"),
         (configs.document({"server": "https://host:canary"}, {}), "not a URL"),
         (configs.document(CLUSTER | {"certificate-authority-data": "canary!"}, {}), "not valid base64"),
