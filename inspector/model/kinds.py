@@ -8,6 +8,7 @@ from inspector.model.dra import ResourceClaim, ResourceSlice
 from inspector.model.endpoints import EndpointSlice, Namespace
 from inspector.model.event import Event
 from inspector.model.kubelet import KubeletReport
+from inspector.model.manifest import Manifest
 from inspector.model.meta import KubeObject
 from inspector.model.node import Lease, Node, NodeImages
 from inspector.model.pod import Pod
@@ -128,6 +129,11 @@ POD_METRICS = Kind(
     watchable=False,
 )
 KUBELET_REPORTS = Kind("kubeletreports", "KubeletReport", KubeletReport, group=OWN_GROUP, by_node=True, watchable=False)
+# Read from --manifests, not from the cluster.
+MANIFESTS = Kind("manifests", "StaticPodManifest", Manifest, group=OWN_GROUP, watchable=False)
+# Never stored. They are touched like kinds, so that tables follow them in the same way.
+FINDINGS = Kind("findings", "Finding", KubeObject, group=OWN_GROUP)
+TIMELINE = Kind("timeline", "Timeline", KubeObject, group=OWN_GROUP)
 
 # Loaded at the start, in this order.
 CORE_KINDS: tuple[AnyKind, ...] = (NODES, LEASES, PODS, PVS, PVCS, ATTACHMENTS, CSI_NODES, CSI_DRIVERS)
@@ -150,6 +156,7 @@ ON_DEMAND_KINDS: tuple[AnyKind, ...] = (
     NODE_METRICS,
     POD_METRICS,
     KUBELET_REPORTS,
+    MANIFESTS,
 )
 KINDS = CORE_KINDS + FINDING_KINDS + ON_DEMAND_KINDS
 BY_NAME = {kind.name: kind for kind in KINDS}

@@ -105,7 +105,7 @@ class Store:
         if dirty.everything:
             dirty.everything = False
             nodes |= self.node_names() | {NO_NODE}
-            nodes.update(*(self._by_node[kind] for kind in dirty.kinds))
+            nodes.update(*(self._by_node[kind] for kind in dirty.kinds if kind in self._by_node))
         return nodes
 
     def touch(self, kind: AnyKind, nodes: Collection[str]) -> None:

@@ -1,0 +1,155 @@
+"""The options that may stand before or after any command. Kept light: `--help` imports nothing else."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from inspector import __version__
+
+if TYPE_CHECKING:
+    from inspector.runtime.options import Options
+
+_GIVEN = "inspector.options"
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+
+
+class Duration(click.ParamType):
+    """As kubectl takes it: 30, 90s, 1m30s."""
+
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        text = f"{value}s" if re.fullmatch(r"[0-9]+(\.[0-9]+)?", str(value)) else str(value)
+        part = r"([0-9]+(?:\.[0-9]+)?)(ms|s|m|h)"
+        if not re.fullmatch(f"(?:{part})+", text):
+            self.fail(f"{value!r} is not a duration such as 30s, 10m or 1h30m", param, ctx)
+        return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(part, text))
+
+
+class SharedOption(click.Option):
+    """Its value goes to `given_options`, not to the command's function."""
+
+    def __init__(self, names: Sequence[str], section: str, **attributes: Any) -> None:
+        super().__init__(names, expose_value=False, callback=_remember, **attributes)
+        self.section = section
+
+
+def _remember(ctx: click.Context, param: click.Parameter, value: Any) -> None:
+    if value is None or value is False or value == ():
+        return
+    given = ctx.meta.setdefault(_GIVEN, {})
+    given[param.name] = given.get(param.name, ()) + value if param.multiple else value
+
+
+def _contexts(ctx: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    from inspector.kube.kubeconfig import context_names
+    from inspector.model.errors import InspectorError
+
+    try:
+        return [name for name in context_names(given_options(ctx).connection) if name.startswith(typed)]
+    except InspectorError:
+        return []
+
+
+def shared_options() -> list[click.Parameter]:
+    def common(*names: str, **attributes: Any) -> SharedOption:
+        return SharedOption(names, "Common options", **attributes)
+
+    def kubectl(*names: str, **attributes: Any) -> SharedOption:
+        return SharedOption(names, "Connection options, as in kubectl", **attributes)
+
+    path = click.Path()
+    return [
+        common("--from", "paths", type=path, multiple=True, help="Read a snapshot, dump or recording; - is stdin."),
+        common("--at", metavar="TIME", help="The moment to show in a recording."),
+        common("--demo", is_flag=True, help="Use a built-in cluster; needs no network."),
+        common("--read-only", "--readonly", "read_only", is_flag=True, help="Refuse every write."),
+        common("-l", "--selector", metavar="SELECTOR", help="Only nodes with these labels."),
+        common("-n", "--namespace", metavar="NAME", help="Show only this namespace."),
+        common("--config", type=path, help="The configuration file."),
+        common("--log-file", type=path, help="Write a debug log that is safe to share."),
+        kubectl("--kubeconfig", type=path),
+        kubectl("--context", metavar="NAME", shell_complete=_contexts),
+        kubectl("--cluster", metavar="NAME"),
+        kubectl("--user", metavar="NAME"),
+        kubectl("-s", "--server", metavar="URL"),
+        kubectl("--token"),
+        kubectl("--as", "as_user", metavar="USER"),
+        kubectl("--as-group", "as_groups", metavar="GROUP", multiple=True),
+        kubectl("--certificate-authority", type=path),
+        kubectl("--client-certificate", type=path),
+        kubectl("--client-key", type=path),
+        kubectl("--insecure-skip-tls-verify", is_flag=True),
+        kubectl("--tls-server-name", metavar="NAME"),
+        kubectl("--request-timeout", type=Duration()),
+        click.Option(
+            ["--version"], is_flag=True, is_eager=True, expose_value=False, callback=_version, help="Show the version."
+        ),
+    ]
+
+
+def node_options() -> list[click.Parameter]:
+    """For the app and the commands that look at one node."""
+    return [
+        SharedOption(["--node"], "Options", metavar="NAME", help="Only this node; in the app, start on it."),
+        SharedOption(["--manifests"], "Options", metavar="DIR|URL", help="The static pod manifests of --node."),
+        SharedOption(
+            ["--manifest-header", "manifest_headers"],
+            "Options",
+            metavar="NAME:VALUE",
+            multiple=True,
+            help="A header to send to a --manifests URL.",
+        ),
+    ]
+
+
+def _version(ctx: click.Context, _: click.Parameter, value: bool) -> None:
+    if value and not ctx.resilient_parsing:
+        click.echo(f"kube-node-inspector {__version__}")
+        ctx.exit()
+
+
+def given_options(ctx: click.Context | None = None) -> "Options":
+    from inspector.kube.options import ConnectionOptions
+    from inspector.runtime.options import Options
+
+    given = dict((ctx or click.get_current_context()).meta.get(_GIVEN, {}))
+    if ctx is None:
+        from inspector.kube.logs import set_up_logging
+
+        set_up_logging(given.get("log_file"))
+    given.pop("log_file", None)
+    given["request_timeout"] = given.get("request_timeout") or None  # 0 is kubectl's "none"
+    connection = {each.name: given.pop(each.name) for each in fields(ConnectionOptions) if each.name in given}
+    return Options(ConnectionOptions(**connection), **given)
+
+
+class Command(click.Command):
+    """A command that takes the shared options. Its epilog is its examples, one on a line."""
+
+    def __init__(self, *arguments: Any, **attributes: Any) -> None:
+        super().__init__(*arguments, **attributes)
+        self.params += shared_options()
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Options": []}
+        for param in self.get_params(ctx):
+            if record := param.get_help_record(ctx):
+                sections.setdefault(getattr(param, "section", "Options"), []).append(record)
+        for title, records in sections.items():
+            with formatter.section(title):
+                if any(text for _, text in records):
+                    formatter.write_dl(records)
+                else:
+                    flags = " ".join(names.rpartition(", ")[2].split()[0] for names, _ in records)
+                    lines = textwrap.wrap(flags, formatter.width - 2, break_on_hyphens=False)
+                    formatter.write("".join(f"  {line}\n" for line in lines))
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Examples"):
+            for example in (self.epilog or "").strip().splitlines():
+                formatter.write(f"  {ctx.find_root().info_name} {example.strip()}\n")

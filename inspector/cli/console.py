@@ -1,0 +1,75 @@
+"""Results go to standard output; progress and messages to standard error."""
+
+import contextlib
+import sys
+import time
+from collections.abc import Collection, Iterable, Iterator
+
+from inspector.kube.scrub import scrub
+from inspector.model.kinds import AnyKind
+from inspector.model.text import visible, visible_lines
+from inspector.runtime import loading
+from inspector.runtime.opening import open_session
+from inspector.runtime.options import Options
+from inspector.runtime.session import Session
+from inspector.views.base import Want
+
+
+def show(text: str) -> None:
+    """The text must already be safe to print."""
+    sys.stdout.write(text)
+    sys.stdout.flush()
+
+
+def say(message: str) -> None:
+    print(visible_lines(scrub(message)), file=sys.stderr)
+
+
+class Progress:
+    """One line that rewrites itself, on a terminal only, once the wait is long enough to notice."""
+
+    def __init__(self) -> None:
+        self._due = time.monotonic() + 1.0
+        self._shown = False
+
+    def __enter__(self) -> "Progress":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._shown:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+    def update(self, text: str) -> None:
+        if time.monotonic() >= self._due and sys.stderr.isatty():
+            self._due, self._shown = time.monotonic() + 0.2, True
+            print(f"\r\x1b[K{visible(text)[:78]}", end="", file=sys.stderr, flush=True)
+
+
+@contextlib.contextmanager
+def opened(options: Options, *, follow: bool = False, writes: bool = False) -> Iterator[Session]:
+    """A session for one command, with credentials in hand. Its notices are printed when it ends."""
+    session = open_session(options, follow=follow, writes=writes)
+    try:
+        if session.connection is not None:
+            session.connection.authenticate()
+        yield session
+    finally:
+        session.close()
+        say_notices(session)
+
+
+def say_notices(session: Session) -> None:
+    while session.notices:
+        say(session.notices.popleft())
+
+
+def load(session: Session, wants: Iterable[Want], *, optional: Collection[AnyKind] = ()) -> None:
+    """`runtime.loading.load`, with progress."""
+    with Progress() as progress:
+
+        def report(session: Session) -> None:
+            waiting = (kind for kind in session.wanted if session.is_loading([kind]))
+            progress.update("Loading " + ", ".join(f"{len(session.store.all(kind)):,} {kind}" for kind in waiting))
+
+        loading.load(session, wants, optional=optional, progress=report)
+    say_notices(session)

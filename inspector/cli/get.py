@@ -1,0 +1,82 @@
+"""`get VIEW`: the app's tables, printed once."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from inspector.cli.common import Command, given_options, node_options
+from inspector.views.catalog import GET_VIEWS, view_name, view_named
+
+if TYPE_CHECKING:
+    from inspector.runtime.session import Session
+    from inspector.views.base import View
+
+
+def _view(ctx: click.Context, _: click.Parameter, typed: str | None) -> str | None:
+    name = view_name(typed or "")
+    if name is None and not ctx.resilient_parsing:
+        from inspector.runtime.loading import no_such
+
+        raise click.UsageError(f"{no_such('view', typed or '', GET_VIEWS)}\nViews: {', '.join(GET_VIEWS)}.", ctx)
+    return name
+
+
+@click.command(
+    cls=Command,
+    params=node_options(),
+    help=f"Print a table.\n\nVIEW is one of: {', '.join(GET_VIEWS)}. A figure that is unknown is ?, or null.",
+    epilog="""
+    get nodes
+    get volumes --node worker-7 -o wide
+    get pods --from incident.yaml -o json
+    """,
+)
+@click.argument(
+    "view", callback=_view, shell_complete=lambda _, __, typed: [name for name in GET_VIEWS if name.startswith(typed)]
+)
+@click.option("-o", "--output", type=click.Choice(["table", "wide", "json", "yaml", "csv"]), default="table")
+@click.option("-L", "--label-columns", "labels", metavar="LABEL", multiple=True, help="Show a node label as a column.")
+@click.option("--usage", is_flag=True, help="Also ask metrics-server, or with --node that node's kubelet, for usage.")
+def get(view: str, output: str, labels: tuple[str, ...], usage: bool) -> None:
+    from inspector.cli import console
+    from inspector.model.kinds import NODES
+    from inspector.runtime.loading import require_node
+    from inspector.views.columns import chosen_columns
+    from inspector.views.gaps import gaps
+    from inspector.views.output import as_table, render
+
+    options, table = given_options(), view_named(view)
+    with console.opened(options) as session:
+        wants = table.wants(options.node) + [(NODES, None)] * bool(options.selector)
+        extras = table.usage_wants(options.node) if usage else []
+        console.load(session, wants + extras, optional=[kind for kind, _ in extras])
+        if options.node:
+            require_node(session, options.node)
+        scene, loaded = session.scene(), [kind for kind, _ in wants + extras]
+        rows = session.selection(options.node).all_rows(table, scene)
+        missing = gaps(scene.store, loaded, scene.now, options.node)
+        if output not in ("table", "wide"):
+            console.show(render(table, rows, scene, output, loaded))
+        elif rows:
+            wide, settings = output == "wide", session.config.settings
+            columns = chosen_columns(table, scene.store, settings, wide=wide, one_node=False, labels=labels)
+            console.show(as_table(columns, rows, scene))
+        elif not missing:
+            console.say(table.nothing())
+        for line in missing:
+            console.say(line)
+        if _withheld(session, table):
+            raise click.exceptions.Exit(3)
+
+
+def _withheld(session: "Session", view: "View[Any]") -> bool:
+    """The cluster refused what the table is made of, so that an empty table would prove nothing."""
+    from inspector.model.coverage import State
+    from inspector.model.kinds import NODES
+
+    def forbidden(kind: Any) -> bool:
+        return session.connection is not None and session.store.coverage(kind).state is State.FORBIDDEN
+
+    if session.selector is not None and forbidden(NODES):
+        return True
+    return all(map(forbidden, view.kinds[: view.sources]))

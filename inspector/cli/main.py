@@ -1,0 +1,169 @@
+"""The entry point: finds the command, and turns every failure into one message and an exit status."""
+
+import gc
+import io
+import os
+import sys
+from importlib import import_module
+from typing import NoReturn, cast
+
+import click
+
+from inspector.cli.common import Command, SharedOption, given_options, node_options
+from inspector.model.errors import InspectorError
+
+# Name → the module that defines it, and its line in --help. A module is imported only when its command is run.
+COMMANDS = {
+    "get": ("get", "Print a table: nodes, pods, volumes, leases and more."),
+    "explain": ("explain", "Say why a pod, claim, volume or node is stuck."),
+    "audit": ("audit", "List what is wrong. Always read-only."),
+    "snapshot": ("snapshot", "Save the cluster, or some nodes, as YAML."),
+    "record": ("record", "Save a snapshot and every change after it."),
+    "diff": ("diff", "Say what changed between two snapshots, or since one."),
+    "cordon": ("actions", "Keep new pods off nodes."),
+    "uncordon": ("actions", "Let pods onto nodes again."),
+    "label": ("actions", "Change nodes' labels."),
+    "annotate": ("actions", "Change nodes' annotations."),
+    "taint": ("actions", "Change nodes' taints."),
+    "evict": ("actions", "Evict one pod, within its disruption budget."),
+    "drain": ("actions", "Cordon a node and evict its pods."),
+    "fence": ("actions", "Free the volumes of a node that is powered off."),
+    "unfence": ("actions", "Take a fenced node back into service."),
+    "undo": ("actions", "Reverse the last change that this program made."),
+    "doctor": ("doctor", "Check the connection, identity and rights."),
+}
+INTERRUPTED, BROKEN_PIPE, BUG = 130, 141, 70
+
+
+class Root(Command, click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in COMMANDS:
+            return cast(click.Command, getattr(import_module(f"inspector.cli.{COMMANDS[cmd_name][0]}"), cmd_name))
+        if not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            from inspector.views.catalog import view_name
+
+            close = [f"get {cmd_name}"] if view_name(cmd_name) else get_close_matches(cmd_name, COMMANDS, n=1)
+            ctx.fail(f"There is no command {cmd_name!r}." + (f" Did you mean {close[0]}?" if close else ""))
+        return None
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+        super().format_options(ctx, formatter)
+
+
+@click.group(
+    cls=Root,
+    invoke_without_command=True,
+    subcommand_metavar="[COMMAND ...]",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    params=[
+        *node_options(),
+        SharedOption(["--light"], "Options", is_flag=True, help="In the app, load only the selected node's pods."),
+    ],
+    epilog="""
+    --demo
+    --context prod --read-only --node worker-7
+    get volumes --node worker-7
+    """,
+)
+@click.option("-L", "--label-columns", "labels", metavar="LABEL", multiple=True, help="Show a node label as a column.")
+@click.pass_context
+def root(ctx: click.Context, labels: tuple[str, ...]) -> None:
+    """See what a Kubernetes node holds, what is stuck, and what is safe to do.
+
+    Without a command, opens the live terminal app.
+    """
+    if ctx.invoked_subcommand is None:
+        from inspector.cli.app import run_app
+
+        run_app(given_options(), labels)
+        return
+    # Otherwise a --node before the command would be ignored, and the command would act on more than was meant.
+    command = ctx.command.get_command(ctx, ctx.invoked_subcommand) if isinstance(ctx.command, Root) else None
+    taken = {param.name for param in command.params if isinstance(param, SharedOption)} if command else set()
+    for param in ctx.command.params:
+        given = param.name and ctx.get_parameter_source(param.name) is click.core.ParameterSource.COMMANDLINE
+        if given and param.name not in taken:
+            ctx.fail(f"{param.opts[-1]} before a command is for the app; see '{ctx.invoked_subcommand} --help'.")
+
+
+def main() -> NoReturn:
+    # Objects are many and free of cycles, so frequent collections would only cost time.
+    gc.set_threshold(50_000, 20, 100)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    status = _run()
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        status = BROKEN_PIPE
+    if status == BROKEN_PIPE:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # spares the interpreter a last walk over every object
+    sys.exit(status)
+
+
+def _run() -> int:
+    called = os.path.basename(sys.argv[0])
+    name = "kubectl node-inspector" if called.startswith("kubectl-") else "kube-node-inspector"
+    try:
+        if instruction := os.environ.get("_KUBE_NODE_INSPECTOR_COMPLETE"):
+            from click.shell_completion import shell_complete
+
+            return shell_complete(root, {}, "kube-node-inspector", "_KUBE_NODE_INSPECTOR_COMPLETE", instruction)
+        with root.make_context(name, [_boolean_flag(each) for each in sys.argv[1:] if not _is_off(each)]) as ctx:
+            root.invoke(ctx)
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except click.ClickException as error:
+        hint = f"\nTry '{error.ctx.command_path} --help'." if isinstance(error, click.UsageError) and error.ctx else ""
+        return _fail(error.format_message() + hint, error.exit_code)
+    except InspectorError as error:
+        return _fail(str(error), error.exit_status)
+    except (KeyboardInterrupt, click.Abort):
+        return INTERRUPTED
+    except BrokenPipeError:
+        return BROKEN_PIPE
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2)
+    except Exception:
+        import traceback
+
+        return _fail(f"this is a bug in kube-node-inspector; please report it.\n{traceback.format_exc()}", BUG)
+    return 0
+
+
+# kubectl's users write these as --flag=true and --flag=false, which click does not take.
+_BOOLEAN_FLAGS = (
+    "--insecure-skip-tls-verify",
+    "--read-only",
+    "--overwrite",
+    "--force",
+    "--ignore-daemonsets",
+    "--delete-emptydir-data",
+)
+
+
+def _boolean_flag(argument: str) -> str:
+    flag, _, value = argument.partition("=")
+    return flag if flag in _BOOLEAN_FLAGS and value == "true" else argument
+
+
+def _is_off(argument: str) -> bool:
+    flag, _, value = argument.partition("=")
+    return flag in _BOOLEAN_FLAGS and value == "false"
+
+
+def _fail(message: str, status: int) -> int:
+    from inspector.kube.scrub import scrub
+    from inspector.model.text import visible_lines
+
+    print(f"error: {visible_lines(scrub(message))}", file=sys.stderr)
+    return status

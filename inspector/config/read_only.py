@@ -1,0 +1,24 @@
+"""What makes a cluster read-only."""
+
+import os
+from fnmatch import fnmatchcase
+
+from inspector.config.file import Config
+
+READ_ONLY_VARIABLE = "KUBE_NODE_INSPECTOR_READ_ONLY"
+
+
+def read_only_reason(flag: bool, config: Config, *, context: str, cluster: str, server: str) -> str:
+    """Empty if writes are allowed."""
+    if flag:
+        return "--read-only was given"
+    if os.environ.get(READ_ONLY_VARIABLE, "").strip().lower() not in ("", "0", "false", "no", "off"):
+        return f"{READ_ONLY_VARIABLE} is set"
+    if config.mistake:
+        return f"the configuration cannot be read ({config.mistake})"
+    for pattern in config.settings.read_only:
+        for what, value in (("context", context), ("cluster", cluster), ("server", server)):
+            # A name such as [::1] is also taken literally, where a pattern would read it as a set.
+            if pattern == value or fnmatchcase(value.lower(), pattern.lower()):
+                return f"the pattern {pattern!r} in {config.path} matches the {what} {value}"
+    return ""

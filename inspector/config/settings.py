@@ -1,0 +1,27 @@
+"""What the configuration file can say."""
+
+from fnmatch import fnmatchcase
+
+import msgspec
+
+from inspector.config.thresholds import Thresholds
+
+FORMAT_VERSION = 1
+
+
+class Ignore(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    rule: str
+    node: str = "*"
+
+    def matches(self, rule: str, node: str) -> bool:
+        return rule == self.rule and fnmatchcase(node, self.node)
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
+    version: int = FORMAT_VERSION
+    read_only: tuple[str, ...] = ()
+    theme: str = ""
+    columns: dict[str, tuple[str, ...]] = {}
+    keys: dict[str, str] = {}
+    thresholds: Thresholds = Thresholds()
+    ignore: tuple[Ignore, ...] = ()

@@ -1,0 +1,46 @@
+"""Notices when a Lease's verdict changes, which time alone can bring about."""
+
+from collections.abc import Iterable
+
+from inspector.analysis.heartbeat import Pulse, lease_heartbeat
+from inspector.model.kinds import LEASES
+from inspector.store.store import Store
+
+_LEASES_PER_SWEEP = 1000
+_SKEW_STEP_SECONDS = 10
+_UNREMARKABLE = (Pulse.FRESH, 0)
+
+
+class PulseWatch:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._remarkable: dict[str, tuple[Pulse, int]] = {}
+        self._round: list[str] = []
+
+    def sweep(self, now: float) -> None:
+        """Look at the next share of the Leases."""
+        if not self._round:
+            self._round = list({*self._store.leases, *self._remarkable})
+        share, self._round = self._round[-_LEASES_PER_SWEEP:], self._round[:-_LEASES_PER_SWEEP]
+        self._check(share, now)
+
+    def renewed(self, keys: Iterable[str], now: float) -> None:
+        """A node that comes back shows at once, without waiting for its turn."""
+        if self._remarkable:
+            self._check([key for key in keys if key in self._remarkable], now)
+
+    def _check(self, keys: Iterable[str], now: float) -> None:
+        for key in keys:
+            heartbeat = lease_heartbeat(self._store, key, now)
+            if heartbeat.lease is None:
+                self._remarkable.pop(key, None)
+                continue
+            skew = heartbeat.skew
+            verdict = (heartbeat.pulse, 0 if skew is None else int(skew / _SKEW_STEP_SECONDS))
+            if verdict == self._remarkable.get(key, _UNREMARKABLE):
+                continue
+            if verdict == _UNREMARKABLE:
+                del self._remarkable[key]
+            else:
+                self._remarkable[key] = verdict
+            self._store.touch(LEASES, heartbeat.lease.nodes())

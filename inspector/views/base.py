@@ -1,0 +1,125 @@
+"""What a view is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Generic, TypeVar
+
+from inspector.analysis.timeline import Timeline
+from inspector.audit.auditor import Auditor
+from inspector.audit.finding import Finding
+from inspector.model.kinds import AnyKind
+from inspector.store.store import Store
+from inspector.views.cells import Cell
+
+R = TypeVar("R")
+Want = tuple[AnyKind, str | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """All that a view may read."""
+
+    store: Store
+    now: float
+    auditor: Auditor
+    timeline: Timeline
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """A place in the app: a node, one of its tabs, and a row there."""
+
+    node: str
+    tab: str = "overview"
+    row: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Column(Generic[R]):
+    title: str
+    cell: Callable[[R, Scene], Cell]
+    _: KW_ONLY
+    sort: Callable[[R, Scene], Any] | None = None  # the cell's text if not given; None as a value sorts last
+    descending: bool = False  # the direction that is tried first
+    priority: int = 5  # on a narrow screen the highest numbers go first; 0 always stays
+    width: int = 40  # at most, on the screen, unless room is left over
+    wide: bool = False  # only with -o wide or Ctrl-W
+    right: bool = False
+    names_node: bool = False  # left out where one node's rows are shown
+    needs: AnyKind | None = None  # left out until this kind has data
+
+
+class View(ABC, Generic[R]):
+    """Rows are made node by node, so that a change costs the same on any cluster. Cells may read the clock."""
+
+    name: str
+    columns: Sequence[Column[R]]
+    # The kinds that the rows are made from. Without any of the first `sources` there are none.
+    kinds: tuple[AnyKind, ...]
+    sources = 1
+    # Kinds that add to the rows when something else has loaded them.
+    follows: tuple[AnyKind, ...] = ()
+    # Those of the above whose objects belong to no node, so that a change to one may alter any row.
+    cluster_wide: tuple[AnyKind, ...] = ()
+    # The names that `record` gives, for CSV's header.
+    fields: tuple[str, ...]
+
+    def wants(self, node: str | None) -> list[Want]:
+        """What to load for one node's rows, or for all."""
+        return [(kind, None) for kind in self.kinds]
+
+    def usage_wants(self, node: str | None) -> list[Want]:
+        """What more to load for the usage columns."""
+        return []
+
+    @abstractmethod
+    def rows(self, scene: Scene, node: str) -> Sequence[R]:
+        """With NO_NODE, the rows that belong to no node."""
+
+    @abstractmethod
+    def key(self, row: R) -> str:
+        """Unique among a node's rows, and the same after an update."""
+
+    @abstractmethod
+    def record(self, row: R, scene: Scene) -> dict[str, Any]:
+        """The row in JSON, YAML and CSV. These fields are public."""
+
+    @abstractmethod
+    def words(self, row: R) -> str:
+        """What the filter searches."""
+
+    @abstractmethod
+    def order(self, row: R) -> Any:
+        """The default sort key: trouble first."""
+
+    def faulty(self, row: R) -> bool:
+        return False
+
+    def namespace(self, row: R) -> str | None:
+        """None for a row that -n does not apply to."""
+        return None
+
+    def subject(self, row: R) -> tuple[AnyKind, str] | None:
+        """The kind and key of the object whose YAML stands for the row."""
+        return None
+
+    def link(self, row: R, scene: Scene) -> Link | None:
+        """Where Enter leads. By default, to the row's node."""
+        return None
+
+    def findings(self, row: R, scene: Scene) -> Sequence[Finding]:
+        """Shown under the table while the cursor is on the row."""
+        return ()
+
+    def detail(self, row: R, scene: Scene) -> list[Cell]:
+        """A line or two under the table, for what the columns have no room for."""
+        return []
+
+    def preface(self, scene: Scene, node: str) -> list[Cell]:
+        """A few lines above one node's table."""
+        return []
+
+    def nothing(self) -> str:
+        """What to say when all is known and there are no rows."""
+        return f"No {self.name.replace('-', ' ')}."

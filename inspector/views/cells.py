@@ -1,0 +1,105 @@
+"""Text with a meaning attached. Nothing here is markup; `spans` makes it safe to print."""
+
+import re
+from enum import StrEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+from inspector.analysis.allocation import percent
+from inspector.audit.finding import Severity
+from inspector.model.coverage import State
+from inspector.model.kinds import AnyKind
+from inspector.model.text import visible
+from inspector.store.store import Store
+
+
+class Tone(StrEnum):
+    PLAIN = "plain"
+    DIM = "dim"
+    GOOD = "good"
+    WARN = "warn"
+    BAD = "bad"
+    ACCENT = "accent"
+    HEADING = "heading"
+
+
+class Span(NamedTuple):
+    text: str
+    tone: Tone = Tone.PLAIN
+
+
+# A table's cell, or a page's line.
+Cell = str | Span | list[Span]
+
+NONE = Span("-", Tone.DIM)
+UNKNOWN = Span("?", Tone.DIM)
+LOADING = Span("…", Tone.DIM)
+SEVERITY_MARKS = {
+    Severity.CRITICAL: Span("✗", Tone.BAD),
+    Severity.WARNING: Span("!", Tone.WARN),
+    Severity.INFO: Span("i", Tone.ACCENT),
+}
+_BAR_WIDTH = 5
+_SPARKS = "▁▂▃▄▅▆▇█"
+
+
+def spans(cell: Cell) -> list[Span]:
+    if isinstance(cell, str):
+        return [Span(visible(cell))]
+    return [Span(visible(span.text), span.tone) for span in ([cell] if isinstance(cell, Span) else cell)]
+
+
+def plain(cell: Cell) -> str:
+    return "".join(span.text for span in spans(cell))
+
+
+def missing(store: Store, *needs: AnyKind) -> Span:
+    """What stands in for a figure whose input is not there, or not there yet."""
+    return LOADING if any(store.coverage(kind).state is State.LOADING for kind in needs) else UNKNOWN
+
+
+def marked(name: str, worst: Severity | None) -> Cell:
+    """A name with the sign of its worst finding, so that trouble shows without colour too."""
+    return name if worst is None or worst is Severity.INFO else [SEVERITY_MARKS[worst], Span(f" {name}")]
+
+
+def yes_no(value: bool | None) -> Span:
+    return UNKNOWN if value is None else Span("yes") if value else Span("no", Tone.DIM)
+
+
+def fullness_tone(share: int | None) -> Tone:
+    return Tone.PLAIN if share is None or share < 85 else Tone.WARN if share < 100 else Tone.BAD
+
+
+def bar(used: int, available: int | None) -> Cell:
+    share = percent(used, available)
+    if share is None:
+        return UNKNOWN
+    halves = max(0, min(2 * _BAR_WIDTH, round(share * _BAR_WIDTH / 50)))
+    filled = "█" * (halves // 2) + "▌" * (halves % 2)
+    tone = fullness_tone(share)
+    return [
+        Span(filled, Tone.ACCENT if tone is Tone.PLAIN else tone),
+        Span("░" * (_BAR_WIDTH - len(filled)), Tone.DIM),
+        Span(f" {share:>3}%", tone),
+    ]
+
+
+def ratio(used: int, limit: int | None) -> Span:
+    return Span(f"{used}/{'?' if limit is None else limit}", fullness_tone(percent(used, limit)))
+
+
+def sparkline(values: list[float], top: float) -> str:
+    steps = len(_SPARKS) - 1
+    return "".join(_SPARKS[max(0, min(steps, round(value / top * steps))) if top > 0 else 0] for value in values)
+
+
+def some(names: list[str], shown: int = 1) -> str:
+    """The first few, and how many more there are."""
+    return ",".join(names[:shown]) + (f" +{len(names) - shown}" if len(names) > shown else "")
+
+
+@lru_cache(maxsize=16384)
+def natural(name: str) -> str:
+    """A sort key that puts worker-2 before worker-10."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(8), name)

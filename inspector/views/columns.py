@@ -1,0 +1,35 @@
+"""Which of a view's columns are shown."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from inspector.config.settings import Settings
+from inspector.store.store import Store
+from inspector.views.base import Column, Scene, View
+from inspector.views.cells import NONE, Cell
+
+
+def chosen_columns(
+    view: View[Any], store: Store, settings: Settings, *, wide: bool, one_node: bool, labels: Sequence[str] = ()
+) -> list[Column[Any]]:
+    by_name = {column_name(column): column for column in view.columns}
+    configured = [by_name[name] for name in settings.columns.get(view.name, ()) if name in by_name]
+    columns = configured if configured and not wide else [each for each in view.columns if wide or not each.wide]
+    return [
+        column
+        for column in columns
+        if not (one_node and column.names_node) and (column.needs is None or store.coverage(column.needs).has_data)
+    ] + [label_column(label) for label in labels if view.name == "nodes"]
+
+
+def column_name(column: Column[Any]) -> str:
+    """How the configuration file names it."""
+    return column.title.lower().replace(" ", "-")
+
+
+def label_column(label: str) -> Column[Any]:
+    def cell(row: Any, _: Scene) -> Cell:
+        value: str | None = row.node.metadata.labels.get(label) if row.node else None
+        return NONE if value is None else value
+
+    return Column(label.rpartition("/")[2].upper(), cell, priority=1)

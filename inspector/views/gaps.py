@@ -1,0 +1,38 @@
+"""What is missing from the data, in words."""
+
+from collections.abc import Iterable
+
+from inspector.model.coverage import Coverage, State
+from inspector.model.kinds import AnyKind
+from inspector.model.units import age
+from inspector.store.store import Store
+
+
+def gaps(store: Store, kinds: Iterable[AnyKind], now: float, node: str | None = None) -> list[str]:
+    """One line for each reason why some of these kinds are not complete and live."""
+    by_reason: dict[str, list[str]] = {}
+    for kind in dict.fromkeys(kinds):
+        coverage = store.coverage(kind)
+        if node is not None and coverage.covers_node(node) and coverage.state in (State.LOADING, State.PARTIAL):
+            continue
+        if reason := _describe(coverage, now):
+            by_reason.setdefault(reason, []).append(kind.name)
+    return [f"{', '.join(names)}: {reason}" for reason, names in by_reason.items()]
+
+
+def _describe(coverage: Coverage, now: float) -> str:
+    because = f" ({coverage.reason})" if coverage.reason else ""
+    match coverage.state:
+        case State.COMPLETE:
+            return f"not watched, listed {age(coverage.since, now)} ago" if coverage.polled else ""
+        case State.PARTIAL if coverage.namespaces:
+            names = sorted(coverage.namespaces)
+            listed = ", ".join(names) if len(names) <= 4 else f"{len(names)} namespaces"
+            return f"only those in {listed}{because}"
+        case State.PARTIAL if coverage.nodes:
+            return f"only those of {', '.join(sorted(coverage.nodes)[:4])}{', …' * (len(coverage.nodes) > 4)}{because}"
+        case State.STALE:
+            return f"stale for {age(coverage.since, now)}{because}"
+        case State.NOT_SERVED:
+            return f"not served by this cluster{because}"
+    return f"{coverage.state.replace('-', ' ')}{because}"

@@ -1,0 +1,153 @@
+"""Leases: nodes' heartbeats, leader elections and API server identities."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from inspector.analysis.heartbeat import Heartbeat, Pulse, lease_heartbeat, lease_purpose, owner_is_current
+from inspector.audit.finding import Finding
+from inspector.model.kinds import LEASES, NODES, AnyKind
+from inspector.model.node import Lease
+from inspector.model.units import age, duration, epoch, rfc3339
+from inspector.views.base import Column, Link, Scene, View
+from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, missing, natural
+
+_SIGNS = {Pulse.FRESH: ("●", Tone.GOOD), Pulse.LATE: ("!", Tone.WARN), Pulse.SILENT: ("✗", Tone.BAD)}
+# The server's clock is known from Date headers, to about a second.
+_SKEW_NOISE_SECONDS = 3
+
+
+def pulse_cell(scene: Scene, heartbeat: Heartbeat) -> Cell:
+    if heartbeat.pulse is Pulse.UNKNOWN:
+        return missing(scene.store, LEASES)
+    if heartbeat.pulse not in _SIGNS:
+        return Span("none", Tone.WARN) if heartbeat.pulse is Pulse.MISSING else Span("released", Tone.DIM)
+    if scene.store.heartbeats.live_since is None:
+        return Span(f"? {duration(heartbeat.age)}", Tone.DIM)  # as of when our watch went down
+    sign, tone = _SIGNS[heartbeat.pulse]
+    return [Span(sign, tone), Span(f" {duration(heartbeat.age):>3}", Tone.PLAIN if tone is Tone.GOOD else tone)]
+
+
+def skew_cell(heartbeat: Heartbeat) -> Cell:
+    skew = heartbeat.skew
+    if skew is None:
+        return UNKNOWN
+    if abs(skew) < _SKEW_NOISE_SECONDS:
+        return Span("in step", Tone.DIM)
+    return Span(f"{duration(round(abs(skew)))} {'ahead' if skew > 0 else 'behind'}", Tone.WARN)
+
+
+def owner_cell(scene: Scene, lease: Lease) -> Cell:
+    owner = next(iter(lease.metadata.owner_references), None)
+    if owner is None:
+        return NONE
+    if lease_purpose(lease) == "node" and owner_is_current(scene.store, lease) is False:
+        return Span("an earlier Node of this name", Tone.WARN)
+    return f"{owner.kind}/{owner.name}"
+
+
+@dataclass(slots=True)
+class LeaseRow:
+    lease: Lease  # as it was when the row was made: renewals alone do not remake rows
+    pulse: Pulse
+
+    def heartbeat(self, scene: Scene) -> Heartbeat:
+        return lease_heartbeat(scene.store, self.lease.key, scene.now)
+
+
+def _lasts(row: LeaseRow, _: Scene) -> Cell:
+    seconds = row.lease.spec.lease_duration_seconds
+    return NONE if seconds is None else duration(seconds)
+
+
+class Leases(View[LeaseRow]):
+    name = "leases"
+    kinds = (LEASES, NODES)
+    columns = (
+        Column("NAMESPACE", lambda row, _: row.lease.metadata.namespace, priority=3, width=24),
+        Column("NAME", lambda row, _: row.lease.name, priority=0),
+        Column("FOR", lambda row, _: lease_purpose(row.lease), priority=6),
+        Column(
+            "RENEWED",
+            lambda row, scene: pulse_cell(scene, row.heartbeat(scene)),
+            sort=lambda row, scene: row.heartbeat(scene).last,
+            priority=0,
+        ),
+        Column("LASTS", _lasts, sort=lambda row, _: row.lease.spec.lease_duration_seconds, priority=5),
+        Column(
+            "CLOCK",
+            lambda row, scene: skew_cell(row.heartbeat(scene)),
+            sort=lambda row, scene: row.heartbeat(scene).skew,
+            priority=4,
+        ),
+        Column("HOLDER", lambda row, _: row.lease.spec.holder_identity or NONE, priority=1),
+        Column("OWNER", lambda row, scene: owner_cell(scene, row.lease), priority=7),
+        Column(
+            "AGE",
+            lambda row, scene: age(row.lease.metadata.creation_timestamp, scene.now),
+            sort=lambda row, _: epoch(row.lease.metadata.creation_timestamp),
+            priority=8,
+        ),
+    )
+    fields = (
+        "namespace",
+        "name",
+        "purpose",
+        "holder",
+        "renewTime",
+        "renewAgeSeconds",
+        "durationSeconds",
+        "heartbeat",
+    )
+
+    def rows(self, scene: Scene, node: str) -> Sequence[LeaseRow]:
+        leases = scene.store.on_node(LEASES, node)
+        return [LeaseRow(lease, lease_heartbeat(scene.store, lease.key, scene.now).pulse) for lease in leases]
+
+    def key(self, row: LeaseRow) -> str:
+        return row.lease.key
+
+    def record(self, row: LeaseRow, scene: Scene) -> dict[str, Any]:
+        heartbeat = row.heartbeat(scene)
+        lease = heartbeat.lease or row.lease
+        return {
+            "namespace": lease.metadata.namespace,
+            "name": lease.name,
+            "purpose": lease_purpose(lease),
+            "holder": lease.spec.holder_identity or None,
+            "renewTime": rfc3339(lease.spec.renew_time),
+            "renewAgeSeconds": None if heartbeat.age is None else round(heartbeat.age, 1),
+            "durationSeconds": lease.spec.lease_duration_seconds,
+            "heartbeat": str(heartbeat.pulse),
+        }
+
+    def words(self, row: LeaseRow) -> str:
+        return f"{row.lease.key} {lease_purpose(row.lease)} {row.lease.spec.holder_identity} {row.pulse}"
+
+    def order(self, row: LeaseRow) -> Any:
+        is_node = lease_purpose(row.lease) == "node"
+        return not (is_node and self.faulty(row)), is_node, natural(row.lease.key)
+
+    def faulty(self, row: LeaseRow) -> bool:
+        return row.pulse in (Pulse.LATE, Pulse.SILENT)
+
+    def namespace(self, row: LeaseRow) -> str:
+        return row.lease.metadata.namespace
+
+    def subject(self, row: LeaseRow) -> tuple[AnyKind, str]:
+        return LEASES, row.lease.key
+
+    def link(self, row: LeaseRow, scene: Scene) -> Link | None:
+        if lease_purpose(row.lease) == "node":
+            return Link(row.lease.name, "lease")
+        # A leader calls itself HOSTNAME_UUID, and the host is a node or a pod.
+        host = row.lease.spec.holder_identity.partition("_")[0]
+        if pod := scene.store.pods.get(f"{row.lease.metadata.namespace}/{host}"):
+            return Link(pod.spec.node_name, "pods", pod.key)
+        return Link(host) if host in scene.store.nodes else None
+
+    def findings(self, row: LeaseRow, scene: Scene) -> Sequence[Finding]:
+        return scene.auditor.about(row.lease.nodes()[0], f"lease/{row.lease.key}")
+
+
+VIEW = Leases()

@@ -1,0 +1,264 @@
+"""One row a node, also for a deleted one that pods or attachments still name."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from inspector.analysis.allocation import Allocation, allocatable, allocation
+from inspector.analysis.heartbeat import Pulse, node_heartbeat
+from inspector.analysis.mentions import VOLUME_KINDS
+from inspector.analysis.node_status import internal_ip, is_unreachable, node_roles, node_status, pressures
+from inspector.analysis.slots import SLOT_KINDS, DriverSlots, driver_slots, tightest
+from inspector.analysis.volumes import FAULTY, volumes_on
+from inspector.audit.finding import Finding, Severity
+from inspector.model.coverage import State
+from inspector.model.kinds import CORE_KINDS, CSI_NODES, FINDINGS, NODES, PODS, STORAGE_CLASSES, AnyKind
+from inspector.model.node import Node, NodeCondition
+from inspector.model.units import age, epoch, rfc3339
+from inspector.views.base import Column, Scene, View
+from inspector.views.cells import (
+    NONE,
+    UNKNOWN,
+    Cell,
+    Span,
+    Tone,
+    bar,
+    marked,
+    missing,
+    natural,
+    ratio,
+    some,
+)
+from inspector.views.leases import pulse_cell
+
+DOWN, CRITICAL, TROUBLED, CORDONED, WELL = range(5)
+
+
+@dataclass(slots=True)
+class NodeRow:
+    name: str
+    node: Node | None
+    status: str | None  # None for a node of which only the name is known
+    allocation: Allocation | None
+    slots: DriverSlots | None
+    faulty_volumes: int
+    pulse: Pulse
+    worst: Severity | None
+    trouble: int = WELL
+
+    def requested(self, resource: str) -> int | None:
+        if self.allocation is None:
+            return None
+        return self.allocation.pods if resource == "pods" else self.allocation.requests.get(resource, 0)
+
+    def available(self, resource: str) -> int | None:
+        return allocatable(self.node, resource) if self.node else None
+
+    def share(self, resource: str) -> float | None:
+        if resource == "slots":
+            used, available = (self.slots.used, self.slots.driver.limit) if self.slots else (None, None)
+        else:
+            used, available = self.requested(resource), self.available(resource)
+        return None if used is None or not available else used / available
+
+
+def node_row(scene: Scene, name: str) -> NodeRow:
+    store = scene.store
+    node = store.nodes.get(name)
+    # Until the lists have ended, every batch would have the volumes worked out again for nothing.
+    loading = any(store.coverage(kind).state is State.LOADING for kind in VOLUME_KINDS)
+    findings = scene.auditor.on_node(name)
+    row = NodeRow(
+        name,
+        node,
+        node_status(node) if node else "Gone" if store.is_gone(NODES, name) else None,
+        allocation(store, name),
+        tightest(driver_slots(store, name)),
+        0 if loading else sum(volume.state in FAULTY for volume in volumes_on(store, name)),
+        node_heartbeat(store, name, scene.now).pulse,
+        findings[0].severity if findings else None,
+    )
+    row.trouble = _trouble(row)
+    return row
+
+
+def _trouble(row: NodeRow) -> int:
+    node = row.node
+    if row.status == "Gone" or (node and not node.ready):
+        return DOWN
+    if row.worst is Severity.CRITICAL or row.pulse is Pulse.SILENT:
+        return CRITICAL
+    if row.worst is Severity.WARNING or row.faulty_volumes or (node and pressures(node)):
+        return TROUBLED
+    return CORDONED if node and node.spec.unschedulable else WELL
+
+
+def status_cell(row: NodeRow, scene: Scene) -> Cell:
+    if row.node is None:
+        if row.status and scene.store.coverage(NODES).assumed:
+            return Span("Gone (not in this file)", Tone.BAD)
+        return Span(row.status, Tone.BAD) if row.status else UNKNOWN
+    ready, comma, cordoned = (row.status or "").partition(",")
+    return [Span(ready, Tone.GOOD if ready == "Ready" else Tone.BAD), Span(comma + cordoned, Tone.WARN)]
+
+
+def _pressure(row: NodeRow, _: Scene) -> Cell:
+    names = [each.type.removesuffix("Pressure").removesuffix("Unavailable") for each in _pressures(row)]
+    if names:
+        return Span(",".join(names).lower(), Tone.WARN)
+    return UNKNOWN if row.node is None or is_unreachable(row.node) else NONE
+
+
+def _pressures(row: NodeRow) -> list[NodeCondition]:
+    return pressures(row.node) if row.node else []
+
+
+def _requests(resource: str) -> Column[NodeRow]:
+    def cell(row: NodeRow, scene: Scene) -> Cell:
+        used = row.requested(resource)
+        return missing(scene.store, PODS) if used is None else bar(used, row.available(resource))
+
+    title = "CPU REQ" if resource == "cpu" else "MEM REQ"
+    return Column(title, cell, sort=lambda row, _: row.share(resource), descending=True, priority=3)
+
+
+def _pods(row: NodeRow, scene: Scene) -> Cell:
+    used = row.requested("pods")
+    return missing(scene.store, PODS) if used is None else ratio(used, row.available("pods"))
+
+
+def _volumes(row: NodeRow, scene: Scene) -> Cell:
+    slots = row.slots
+    if slots is None:
+        known = scene.store.coverage(CSI_NODES).covers_node(row.name)
+        count = NONE if known else missing(scene.store, CSI_NODES)
+    elif slots.used is None:
+        count = missing(scene.store, *SLOT_KINDS)
+    else:
+        count = Span(str(slots.used)) if slots.driver.limit is None else ratio(slots.used, slots.driver.limit)
+    return [count, Span(f" ✗ {row.faulty_volumes}", Tone.BAD)] if row.faulty_volumes else count
+
+
+def _taints(row: NodeRow, _: Scene) -> Cell:
+    if row.node is None:
+        return UNKNOWN
+    return some(list(dict.fromkeys(taint.key.rpartition("/")[2] for taint in row.node.spec.taints))) or NONE
+
+
+def _fact(title: str, read: Callable[[Node], str], **options: Any) -> Column[NodeRow]:
+    return Column(title, lambda row, _: (read(row.node) or NONE) if row.node else UNKNOWN, **options)
+
+
+def _created(row: NodeRow, _: Scene) -> float | None:
+    return epoch(row.node.metadata.creation_timestamp) if row.node else None
+
+
+class Nodes(View[NodeRow]):
+    name = "nodes"
+    kinds = (*CORE_KINDS, STORAGE_CLASSES)
+    follows = (FINDINGS,)
+    columns = (
+        Column("NAME", lambda row, _: marked(row.name, row.worst), sort=lambda row, _: natural(row.name), priority=0),
+        Column("STATUS", status_cell, sort=lambda row, _: row.status, priority=0, width=27),
+        Column(
+            "LEASE",
+            lambda row, scene: pulse_cell(scene, node_heartbeat(scene.store, row.name, scene.now)),
+            sort=lambda row, scene: node_heartbeat(scene.store, row.name, scene.now).last,
+            priority=1,
+        ),
+        _requests("cpu"),
+        _requests("memory"),
+        Column("PODS", _pods, sort=lambda row, _: row.requested("pods"), descending=True, priority=2),
+        Column("VOLUMES", _volumes, sort=lambda row, _: row.share("slots"), descending=True, priority=2),
+        Column("PRESSURE", _pressure, descending=True, priority=4),
+        _fact("ZONE", lambda node: node.zone, priority=5, width=20),
+        _fact("ROLES", lambda node: ",".join(node_roles(node)) or "<none>", priority=9, width=20),
+        _fact("VERSION", lambda node: node.status.node_info.kubelet_version, priority=8, width=20),
+        Column("TAINTS", _taints, descending=True, priority=6, width=18),
+        Column("AGE", lambda row, scene: age(_created(row, scene), scene.now), sort=_created, priority=7),
+        _fact("POOL", lambda node: node.pool, wide=True),
+        _fact("TYPE", lambda node: node.instance_type, wide=True),
+        _fact("INTERNAL-IP", internal_ip, wide=True),
+        _fact("RUNTIME", lambda node: node.status.node_info.container_runtime_version, wide=True),
+        _fact("KERNEL", lambda node: node.status.node_info.kernel_version, wide=True),
+    )
+    fields = (
+        "name",
+        "status",
+        "roles",
+        "pressure",
+        "unschedulable",
+        "heartbeat",
+        "leaseAgeSeconds",
+        "pods",
+        "podsAllocatable",
+        "cpuRequestMillis",
+        "cpuAllocatableMillis",
+        "memoryRequestBytes",
+        "memoryAllocatableBytes",
+        "attachSlotsUsed",
+        "attachSlotsLimit",
+        "zone",
+        "version",
+        "taints",
+        "providerID",
+        "created",
+        "labels",
+    )
+
+    def rows(self, scene: Scene, node: str) -> Sequence[NodeRow]:
+        store = scene.store
+        unheard_of = node not in store.nodes and store.coverage(NODES).state is State.LOADING
+        return [node_row(scene, node)] if store.mentions_node(node) and not unheard_of else []
+
+    def key(self, row: NodeRow) -> str:
+        return row.name
+
+    def record(self, row: NodeRow, scene: Scene) -> dict[str, Any]:
+        node, heartbeat = row.node, node_heartbeat(scene.store, row.name, scene.now)
+        return {
+            "name": row.name,
+            "status": row.status,
+            "roles": node and node_roles(node),
+            "pressure": None if node is None or is_unreachable(node) else [each.type for each in pressures(node)],
+            "unschedulable": node and node.spec.unschedulable,
+            "heartbeat": str(heartbeat.pulse),
+            "leaseAgeSeconds": None if heartbeat.age is None else round(heartbeat.age, 1),
+            "pods": row.requested("pods"),
+            "podsAllocatable": row.available("pods"),
+            "cpuRequestMillis": row.requested("cpu"),
+            "cpuAllocatableMillis": row.available("cpu"),
+            "memoryRequestBytes": row.requested("memory"),
+            "memoryAllocatableBytes": row.available("memory"),
+            "attachSlotsUsed": row.slots and row.slots.used,
+            "attachSlotsLimit": row.slots and row.slots.driver.limit,
+            "zone": (node and node.zone) or None,
+            "version": (node and node.status.node_info.kubelet_version) or None,
+            "taints": node and [str(taint) for taint in node.spec.taints],
+            "providerID": (node and node.spec.provider_id) or None,
+            "created": rfc3339(_created(row, scene)),
+            "labels": node and dict(sorted(node.metadata.labels.items())),
+        }
+
+    def words(self, row: NodeRow) -> str:
+        node = row.node
+        if node is None:
+            return f"{row.name} {row.status or ''}"
+        facts = [node.zone, node.pool, node.instance_type, node.status.node_info.kubelet_version, internal_ip(node)]
+        facts += [*node_roles(node), *map(str, node.spec.taints), *(each.type for each in pressures(node))]
+        return " ".join([row.name, row.status or "", "cordoned" * node.spec.unschedulable, *facts])
+
+    def order(self, row: NodeRow) -> Any:
+        return row.trouble, -(row.worst or 0) if row.trouble == DOWN else 0
+
+    def faulty(self, row: NodeRow) -> bool:
+        return row.trouble < WELL
+
+    def subject(self, row: NodeRow) -> tuple[AnyKind, str]:
+        return NODES, row.name
+
+    def findings(self, row: NodeRow, scene: Scene) -> Sequence[Finding]:
+        return scene.auditor.on_node(row.name)
+
+
+VIEW = Nodes()

@@ -1,0 +1,179 @@
+"""Pods, with kubectl's STATUS, READY and RESTARTS and the scheduler's requests."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from inspector.analysis.allocation import pod_limits, pod_requests
+from inspector.analysis.mentions import mentions
+from inspector.analysis.node_status import is_unreachable
+from inspector.analysis.pod_status import PodSummary, in_trouble, summarize
+from inspector.audit.finding import Finding
+from inspector.model.kinds import FINDINGS, PODS, AnyKind
+from inspector.model.meta import split_key
+from inspector.model.pod import Pod
+from inspector.model.units import age, epoch, resource_amount, rfc3339
+from inspector.views.base import Column, Link, Scene, View, Want
+from inspector.views.cells import NONE, Cell, Span, Tone, marked, some
+
+_ON_THE_WAY = ("Pending", "ContainerCreating", "PodInitializing", "Terminating", "Running", "SchedulingGated")
+
+
+@dataclass(slots=True)
+class PodRow:
+    pod: Pod
+    summary: PodSummary
+    troubled: bool
+
+
+def _name(row: PodRow, scene: Scene) -> Cell:
+    return marked(row.pod.name, max((each.severity for each in VIEW.findings(row, scene)), default=None))
+
+
+def _status(row: PodRow, _: Scene) -> Cell:
+    status = row.summary.status
+    if not row.troubled:
+        return Span(status, Tone.DIM if row.pod.finished else Tone.PLAIN)
+    return Span(status, Tone.WARN if status in _ON_THE_WAY or status[5:6].isdigit() else Tone.BAD)
+
+
+def _restarts(row: PodRow, scene: Scene) -> Cell:
+    summary = row.summary
+    if summary.restarts and summary.last_restart:
+        return f"{summary.restarts} ({age(summary.last_restart, scene.now)} ago)"
+    return str(summary.restarts)
+
+
+def _amount(title: str, resource: str, of: Callable[[Pod], dict[str, int]], **options: Any) -> Column[PodRow]:
+    def cell(row: PodRow, _: Scene) -> Cell:
+        value = of(row.pod).get(resource)
+        # A finished pod holds nothing.
+        tone = Tone.DIM if row.pod.finished else Tone.PLAIN
+        return NONE if value is None else Span(resource_amount(resource, value), tone)
+
+    return Column(title, cell, sort=lambda row, _: of(row.pod).get(resource), descending=True, right=True, **options)
+
+
+def _owner(pod: Pod) -> str | None:
+    owner = pod.metadata.controller
+    return owner and f"{owner.kind}/{owner.name}"
+
+
+def _claims(pod: Pod) -> list[str]:
+    return [split_key(key)[1] for key in pod.claim_keys()]
+
+
+class Pods(View[PodRow]):
+    name = "pods"
+    kinds = (PODS,)
+    follows = (FINDINGS,)
+    columns = (
+        Column("NAMESPACE", lambda row, _: row.pod.metadata.namespace, priority=1, width=20),
+        Column("NAME", _name, sort=lambda row, _: row.pod.name, priority=0, width=44),
+        Column("NODE", lambda row, _: row.pod.spec.node_name or NONE, priority=1, names_node=True),
+        Column("READY", lambda row, _: f"{row.summary.ready}/{row.summary.containers}", priority=2),
+        Column("STATUS", _status, priority=0, width=26),
+        Column("RESTARTS", _restarts, sort=lambda row, _: row.summary.restarts, descending=True, priority=3),
+        _amount("CPU REQ", "cpu", pod_requests, priority=4),
+        _amount("MEM REQ", "memory", pod_requests, priority=4),
+        _amount("CPU LIM", "cpu", pod_limits, wide=True),
+        _amount("MEM LIM", "memory", pod_limits, wide=True),
+        Column("QOS", lambda row, _: row.pod.status.qos_class or NONE, priority=9),
+        Column("OWNER", lambda row, _: _owner(row.pod) or NONE, priority=8, width=30),
+        Column("CLAIMS", lambda row, _: some(_claims(row.pod)) or NONE, descending=True, priority=6, width=24),
+        Column("IP", lambda row, _: row.pod.status.pod_ip or NONE, wide=True),
+        Column(
+            "AGE",
+            lambda row, scene: age(row.pod.metadata.creation_timestamp, scene.now),
+            sort=lambda row, _: epoch(row.pod.metadata.creation_timestamp),
+            priority=5,
+        ),
+    )
+    fields = (
+        "namespace",
+        "name",
+        "node",
+        "status",
+        "ready",
+        "restarts",
+        "cpuRequestMillis",
+        "memoryRequestBytes",
+        "qos",
+        "owner",
+        "claims",
+        "ip",
+        "created",
+    )
+
+    def wants(self, node: str | None) -> list[Want]:
+        return [(PODS, node)]
+
+    def rows(self, scene: Scene, node: str) -> Sequence[PodRow]:
+        return [PodRow(pod, summarize(pod), in_trouble(pod)) for pod in scene.store.on_node(PODS, node)]
+
+    def key(self, row: PodRow) -> str:
+        return row.pod.key
+
+    def record(self, row: PodRow, scene: Scene) -> dict[str, Any]:
+        pod, summary, requests = row.pod, row.summary, pod_requests(row.pod)
+        return {
+            "namespace": pod.metadata.namespace,
+            "name": pod.name,
+            "node": pod.spec.node_name or None,
+            "status": summary.status,
+            "ready": f"{summary.ready}/{summary.containers}",
+            "restarts": summary.restarts,
+            "cpuRequestMillis": requests.get("cpu", 0),
+            "memoryRequestBytes": requests.get("memory", 0),
+            "qos": pod.status.qos_class or None,
+            "owner": _owner(pod),
+            "claims": _claims(pod),
+            "ip": pod.status.pod_ip or None,
+            "created": rfc3339(pod.metadata.creation_timestamp),
+        }
+
+    def words(self, row: PodRow) -> str:
+        pod = row.pod
+        facts = (pod.spec.node_name, row.summary.status, pod.status.pod_ip, _owner(pod) or "", *_claims(pod))
+        return " ".join((pod.key, *facts))
+
+    def order(self, row: PodRow) -> Any:
+        """Trouble first, and among it the stateful pods; finished pods last."""
+        pod = row.pod
+        group = 3 if pod.finished else 2 if not row.troubled else 0 if pod.claim_keys() else 1
+        return group, pod.metadata.namespace, pod.name
+
+    def faulty(self, row: PodRow) -> bool:
+        return row.troubled
+
+    def namespace(self, row: PodRow) -> str:
+        return row.pod.metadata.namespace
+
+    def subject(self, row: PodRow) -> tuple[AnyKind, str]:
+        return PODS, row.pod.key
+
+    def link(self, row: PodRow, scene: Scene) -> Link | None:
+        """To its volume: one that is not attached, if there is one."""
+        node, key = row.pod.spec.node_name, row.pod.key
+        used = [each for each in mentions(scene.store, node).values() if any(pod.key == key for pod in each.pods)]
+        used.sort(key=lambda each: (not each.unbound and (bool(each.attached) or not each.desired), each.id))
+        return Link(node, "volumes", used[0].id) if used else None
+
+    def findings(self, row: PodRow, scene: Scene) -> Sequence[Finding]:
+        return scene.auditor.about(row.pod.spec.node_name, f"pod/{row.pod.key}")
+
+    def detail(self, row: PodRow, scene: Scene) -> list[Cell]:
+        status = row.pod.status
+        waits = (each.state.waiting for each in status.init_container_statuses + status.container_statuses)
+        messages = [wait.message for wait in waits if wait and wait.message]
+        messages += [each.message for each in status.conditions if each.type == "PodScheduled" and each.message]
+        return [Span(message, Tone.DIM) for message in messages[:1]]
+
+    def preface(self, scene: Scene, node: str) -> list[Cell]:
+        found = scene.store.nodes.get(node)
+        if found is not None and is_unreachable(found):
+            return [Span("The kubelet is silent: these statuses are the last that it reported.", Tone.WARN)]
+        return []
+
+
+VIEW = Pods()

@@ -1,0 +1,201 @@
+"""One row for each volume on each node: desired state, VolumeAttachment and the node's two lists, side by side."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from inspector.analysis.mentions import Mention
+from inspector.analysis.slots import driver_slots
+from inspector.analysis.volumes import AT_REST, FAULTY, NodeVolume, VolumeState, elsewhere, held_and_wanted, volumes_on
+from inspector.audit.finding import Finding
+from inspector.model.kinds import ATTACHMENTS, CSI_DRIVERS, CSI_NODES, FINDINGS, NODES, PODS, PVCS, PVS, AnyKind
+from inspector.model.meta import split_key
+from inspector.model.units import age, rfc3339
+from inspector.views.base import Column, Link, Scene, View
+from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, marked, natural, some, yes_no
+from inspector.views.drivers import slots_cell
+
+
+def label(facts: Mention) -> str:
+    """What a person would call the volume."""
+    inline = facts.id.rpartition(" ")[2] if facts.id.startswith("inline ") else ""
+    handle = facts.backing.handle if facts.backing else ""
+    return facts.claim or facts.pv or inline or handle or facts.id
+
+
+def attachment_state(facts: Mention) -> str | None:
+    attachment = facts.attachment
+    if attachment is None:
+        return None
+    if attachment.metadata.deletion_timestamp is not None:
+        return "deleting"
+    return "attached" if attachment.status.attached else "error" if attachment.status.attach_error else "pending"
+
+
+def _claim(row: NodeVolume, scene: Scene) -> Cell:
+    return marked(label(row.facts), max((each.severity for each in VIEW.findings(row, scene)), default=None))
+
+
+def _pods(row: NodeVolume, scene: Scene) -> Cell:
+    names = [pod.name + (" (Done)" if pod.finished else " (Term)" if pod.deleting else "") for pod in row.facts.pods]
+    return some(names) or (NONE if scene.store.coverage(PODS).covers_node(row.facts.node) else UNKNOWN)
+
+
+def _attachment(row: NodeVolume, scene: Scene) -> Cell:
+    if state := attachment_state(row.facts):
+        return Span(state, Tone.PLAIN if state == "attached" else Tone.WARN)
+    return NONE if scene.store.coverage(ATTACHMENTS).covers_node(row.facts.node) else UNKNOWN
+
+
+def _state(row: NodeVolume, _: Scene) -> Cell:
+    if row.state in FAULTY:
+        return Span(row.state, Tone.BAD)
+    if row.state is VolumeState.ATTACHED:
+        return Span(row.state, Tone.GOOD)
+    return Span(row.state, Tone.DIM if row.state in AT_REST or row.state is VolumeState.UNKNOWN else Tone.WARN)
+
+
+def _for(row: NodeVolume, scene: Scene) -> Cell:
+    return NONE if row.since is None and row.state in AT_REST else age(row.since, scene.now)
+
+
+def _elsewhere(row: NodeVolume, scene: Scene) -> Cell:
+    backing = row.facts.backing
+    if backing and backing.shared and row.state in AT_REST:
+        return Span("shareable", Tone.DIM) if backing.volume else NONE
+    held, wanted = held_and_wanted(scene.store, row.facts)
+    waiting = [node for node in wanted if node not in held]
+    parts = [f"held by {some(held)}"] * bool(held) + [f"wanted by {some(waiting)}"] * bool(waiting)
+    return Span(", ".join(parts), Tone.WARN) if parts else NONE
+
+
+def _flag(title: str, name: str, priority: int) -> Column[NodeVolume]:
+    return Column(title, lambda row, _: yes_no(getattr(row.facts, name)), priority=priority)
+
+
+class Volumes(View[NodeVolume]):
+    name = "volumes"
+    kinds = (ATTACHMENTS, NODES, PODS, PVS, PVCS, CSI_NODES, CSI_DRIVERS)
+    follows = (FINDINGS,)
+    sources = 3
+    columns = (
+        Column("NODE", lambda row, _: row.facts.node, priority=0, width=28, names_node=True),
+        Column("CLAIM", _claim, sort=lambda row, _: natural(label(row.facts)), priority=0, width=32),
+        Column("POD", _pods, priority=5, width=26),
+        _flag("DESIRED", "desired", 1),
+        Column("ATTACHMENT", _attachment, priority=2),
+        _flag("ATTACHED", "attached", 2),
+        _flag("IN USE", "in_use", 2),
+        Column("STATE", _state, sort=lambda row, _: str(row.state), priority=0),
+        Column("FOR", _for, sort=lambda row, _: row.since, priority=3),
+        Column("ELSEWHERE", _elsewhere, priority=4, width=30),
+        Column("DRIVER", lambda row, _: row.facts.backing.type if row.facts.backing else UNKNOWN, wide=True),
+        Column("PV", lambda row, _: row.facts.pv or NONE, wide=True),
+        Column("HANDLE", lambda row, _: (row.facts.backing and row.facts.backing.handle) or NONE, wide=True),
+        Column("ERROR", lambda row, _: Span(row.error or row.facts.unbound, Tone.BAD), descending=True, priority=7),
+    )
+    fields = (
+        "node",
+        "volume",
+        "pv",
+        "claim",
+        "pods",
+        "driver",
+        "desired",
+        "attachment",
+        "attached",
+        "inUse",
+        "state",
+        "since",
+        "error",
+        "heldBy",
+        "wantedBy",
+    )
+
+    def rows(self, scene: Scene, node: str) -> Sequence[NodeVolume]:
+        return volumes_on(scene.store, node)
+
+    def key(self, row: NodeVolume) -> str:
+        return row.facts.id
+
+    def record(self, row: NodeVolume, scene: Scene) -> dict[str, Any]:
+        facts = row.facts
+        held, wanted = held_and_wanted(scene.store, facts)
+        return {
+            "node": facts.node,
+            "volume": facts.volume or None,
+            "pv": facts.pv or None,
+            "claim": facts.claim or None,
+            "pods": [pod.key for pod in facts.pods],
+            "driver": facts.backing and facts.backing.type,
+            "desired": facts.desired,
+            "attachment": facts.attachment and facts.attachment.name,
+            "attached": facts.attached,
+            "inUse": facts.in_use,
+            "state": str(row.state),
+            "since": rfc3339(row.since),
+            "error": row.error or None,
+            "heldBy": held,
+            "wantedBy": wanted,
+        }
+
+    def words(self, row: NodeVolume) -> str:
+        facts = row.facts
+        names = (facts.node, facts.claim, facts.pv, facts.id, *(pod.name for pod in facts.pods))
+        return " ".join((*names, row.state, row.error))
+
+    def order(self, row: NodeVolume) -> Any:
+        """Among failures the oldest first, as it may be holding up the rest."""
+        if row.state in FAULTY:
+            return 0, row.since or 0.0
+        return (1 if self.faulty(row) else 2 if row.state is VolumeState.ATTACHED else 3), 0.0
+
+    def faulty(self, row: NodeVolume) -> bool:
+        return row.state not in AT_REST and row.state is not VolumeState.UNKNOWN
+
+    def namespace(self, row: NodeVolume) -> str:
+        facts = row.facts
+        return facts.pods[0].metadata.namespace if facts.pods else split_key(facts.claim)[0]
+
+    def subject(self, row: NodeVolume) -> tuple[AnyKind, str]:
+        facts = row.facts
+        if facts.attachment:
+            return ATTACHMENTS, facts.attachment.name
+        if facts.pv and not facts.unbound:
+            return PVS, facts.pv
+        if facts.claim:
+            return PVCS, facts.claim
+        return (PODS, facts.pods[0].key) if facts.pods else (NODES, facts.node)
+
+    def link(self, row: NodeVolume, scene: Scene) -> Link | None:
+        """To the node that holds the volume; from there, to the pod that keeps it there, or to who waits for it."""
+        facts = row.facts
+        others = elsewhere(scene.store, facts)
+        holder = next((other for other in others if other.present), None)
+        if holder and not facts.attached:
+            return Link(holder.node, "volumes", holder.id)
+        if facts.pods:
+            return Link(facts.node, "pods", facts.pods[0].key)
+        return Link(others[0].node, "volumes", others[0].id) if others else None
+
+    def findings(self, row: NodeVolume, scene: Scene) -> Sequence[Finding]:
+        facts = row.facts
+        return scene.auditor.about(facts.node, f"volume/{facts.volume}", f"pv/{facts.pv}", f"pvc/{facts.claim}")
+
+    def detail(self, row: NodeVolume, scene: Scene) -> list[Cell]:
+        facts = row.facts
+        lines: list[Cell] = [Span(row.error or facts.unbound, Tone.BAD)] if row.error or facts.unbound else []
+        names = (facts.pv and f"PV {facts.pv}", facts.volume or (facts.backing.type if facts.backing else ""))
+        return [*lines, Span(" · ".join(filter(None, names)), Tone.DIM)]
+
+    def preface(self, scene: Scene, node: str) -> list[Cell]:
+        return [
+            [
+                Span(f"{each.driver.name}  ", Tone.DIM),
+                slots_cell(each, scene),
+                Span(f" slots · node ID {each.driver.node_id}", Tone.DIM),
+            ]
+            for each in driver_slots(scene.store, node)
+        ]
+
+
+VIEW = Volumes()
