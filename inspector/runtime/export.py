@@ -108,12 +108,15 @@ def save_snapshot(source: Source, export: Export) -> Saved:
     """Blocks. The source need not be started. Raises an InspectorError, and then has left no file and changed none."""
     _check(export)
     reading = Reading(source)
-    draft = _Draft(export)
+    draft = _Draft(replace(export, extras=export.extras or reading.extras))
     for kind in _ORDER:
         draft.take(kind, reading.wholes(kind))
         if not reading.coverage[kind].has_data:
             draft.discard(kind)
-    captured_at = source.now()
+    captured_at, earlier = source.now(), reading.header
+    if earlier and earlier.reduced:
+        draft.take(kinds.EVENTS, reading.wholes(kinds.WARNINGS))
+        reading.coverage |= {kind: reading.stated(kind) for kind in kinds.KINDS if kind.part_of}
     if not any(coverage.has_data for coverage in reading.coverage.values()):
         raise ClusterError(f"nothing could be read: {reading.coverage[kinds.NODES].reason}")
     scope = draft.narrow(reading.coverage)
@@ -121,9 +124,6 @@ def save_snapshot(source: Source, export: Export) -> Saved:
         draft.take(
             kinds.KUBELET_REPORTS, reading.wholes(kinds.KUBELET_REPORTS, sorted(scope.chosen) if scope else None)
         )
-    earlier = reading.header
-    if earlier and earlier.reduced:
-        reading.coverage |= {kind: reading.stated(kind) for kind in kinds.KINDS if kind.part_of}
     header = _header(export, earlier.cluster if earlier else _cluster(reading.origin()), captured_at, scope)
     if earlier:
         header = msgspec.structs.replace(
@@ -203,9 +203,9 @@ class _Draft:
             writer.add_extra(document)
         header = msgspec.structs.replace(header, kinds=writer.records(coverage, versions))
         with whole_file(export.path, overwrite=export.overwrite) as stream:
-            for count, document in enumerate(writer.documents(header)):
+            for count, text in enumerate(writer.documents(header)):
                 export.step("Writing", count)
-                stream.write(document)
+                stream.write(text)
         return Saved(export.path, len(writer), header)
 
 

@@ -28,6 +28,7 @@ class Reading:
         self._source = source
         self._cluster = cast("ClusterSource", source) if hasattr(source, "stream_whole") else None
         self.header = source.dump.header if isinstance(source, FileSource) else None
+        self.extras = source.dump.extras if isinstance(source, FileSource) else []
         self.coverage: dict[AnyKind, Coverage] = {}  # of a kind whose objects have all been given
         self.versions: dict[AnyKind, str] = {}
 
@@ -47,8 +48,9 @@ class Reading:
                 yield from self._streamed(self._cluster, kind)
                 return
             coverage = self.stated(kind)
-            for node in (nodes or [None]) if coverage.has_data else ():
-                yield from self._source.fetch_all(kind, node)
+            if coverage.has_data:
+                for node in nodes or (None,):
+                    yield from self._source.fetch_all(kind, node)
             self.coverage[kind] = narrowed(coverage, nodes) if nodes else coverage
         except UnavailableError as error:
             self.coverage[kind] = Coverage(State.NOT_COLLECTED, str(error)) if self._cluster else NOT_COLLECTED

@@ -97,7 +97,7 @@ class NodeScope:
             if self.nodes.issuperset(_at(whole, "spec.nodeName")):  # or it names none, and any node may use it
                 self._keys[kinds.RESOURCE_SLICES].add(key)
                 pools.update(_at(whole, "spec.pool.name"))
-        named = set()
+        named: set[str] = set()
         for key in self._keys[kinds.PODS] if self._held[kinds.RESOURCE_CLAIMS].objects else ():
             pod = self._held[kinds.PODS].whole(key)
             for path in ("spec.resourceClaims.resourceClaimName", "status.resourceClaimStatuses.resourceClaimName"):

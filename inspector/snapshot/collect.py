@@ -45,7 +45,7 @@ class Collector:
                 case Log():
                     self._skipped.logs.add(f"in {self._file.name}")
         except RecursionError:
-            raise LimitError(f"it is nested deeper than the limit of {limits.NESTING} levels") from None
+            raise limits.too_deep() from None
 
     def damaged(self, cause: str, line: int = 0, text: str = "") -> None:
         message = f"{self._where(line)}: {cause}"

@@ -8,14 +8,12 @@ from inspector.model.kinds import KINDS, PVCS, PVS, AnyKind
 
 Tool = Literal["troubleshoot", "must-gather", "sonobuoy", "cluster-info"]
 
-_LAYOUTS: tuple[tuple[Tool, re.Pattern[str]], ...] = tuple(
-    (tool, re.compile(rf"(?P<root>.*/)?(?:{pattern})"))
-    for tool, pattern in (
-        ("troubleshoot", r"cluster-resources/(?:[^/]+/(?P<namespace>[^/.]+)\.\w+|.+)"),
-        ("sonobuoy", r"resources/(?:ns/(?P<namespace>[^/]+)|cluster)/[^/]+"),
-        ("must-gather", r"namespaces/(?P<namespace>[^/]+)/[^/]+/.+|cluster-scoped-resources/.+"),
-    )
-)  # type: ignore[misc]
+_ROOT = r"(?P<root>.*/)?"
+_LAYOUTS: dict[Tool, re.Pattern[str]] = {
+    "troubleshoot": re.compile(_ROOT + r"cluster-resources/(?:[^/]+/(?P<namespace>[^/.]+)\.\w+|.+)"),
+    "sonobuoy": re.compile(_ROOT + r"resources/(?:ns/(?P<namespace>[^/]+)|cluster)/[^/]+"),
+    "must-gather": re.compile(_ROOT + r"(?:namespaces/(?P<namespace>[^/]+)/[^/]+/.+|cluster-scoped-resources/.+)"),
+}
 _LOG = re.compile(r"(?:.*/)?(?:logs\.txt|(?:\w+_|pod)?logs/.*\.(?:log|txt)(?:\.gz)?)")
 _BY_RESOURCE: dict[str, AnyKind] = {kind.name: kind for kind in KINDS if kind.part_of is None} | {
     "pvs": PVS,
@@ -32,7 +30,7 @@ class Place:
 
 
 def place_of(path: str) -> Place:
-    for tool, pattern in _LAYOUTS:
+    for tool, pattern in _LAYOUTS.items():
         if match := pattern.fullmatch(path):
             return Place((match["root"] or "").rstrip("/"), tool, match["namespace"] or "", _kind_named(path, tool))
     return Place(path.rpartition("/")[0], kind=_kind_named(path, None))

@@ -18,3 +18,7 @@ ALIAS_CHARACTERS = 16 * MIB
 
 class LimitError(InputError):
     """The whole input is refused, not just the part that is too large."""
+
+
+def too_deep() -> LimitError:
+    return LimitError(f"it is nested deeper than the limit of {NESTING} levels")

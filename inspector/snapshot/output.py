@@ -2,11 +2,11 @@
 
 import contextlib
 import gzip
-import io
 import os
 import sys
 import tempfile
 from collections.abc import Iterator
+from typing import BinaryIO, cast
 
 from inspector.model.errors import InputError, RefusedError
 
@@ -32,11 +32,11 @@ def check_target(path: str, *, overwrite: bool) -> None:
 
 
 @contextlib.contextmanager
-def whole_file(path: str, *, overwrite: bool) -> Iterator[io.BufferedIOBase]:
+def whole_file(path: str, *, overwrite: bool) -> Iterator[BinaryIO]:
     """Compressed if the name ends in .gz."""
     try:
         if path == STDOUT:
-            yield sys.stdout.buffer  # type: ignore[misc]
+            yield sys.stdout.buffer
             sys.stdout.buffer.flush()
         else:
             yield from _renamed_into_place(path, overwrite)
@@ -46,13 +46,13 @@ def whole_file(path: str, *, overwrite: bool) -> Iterator[io.BufferedIOBase]:
         raise RefusedError(f"cannot write {'standard output' if path == STDOUT else path}: {error.strerror}") from None
 
 
-def _renamed_into_place(path: str, overwrite: bool) -> Iterator[io.BufferedIOBase]:
+def _renamed_into_place(path: str, overwrite: bool) -> Iterator[BinaryIO]:
     descriptor, temporary = tempfile.mkstemp(dir=os.path.dirname(path) or ".", prefix=".snapshot-", suffix=".tmp")
     try:
         with open(descriptor, "wb", buffering=1 << 18) as stream:
             if path.lower().endswith(".gz"):
                 with gzip.GzipFile("", "wb", _GZIP_LEVEL, stream, mtime=0) as compressed:
-                    yield compressed
+                    yield cast(BinaryIO, compressed)
             else:
                 yield stream
             stream.flush()

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from inspector.snapshot import limits
-from inspector.snapshot.limits import LimitError
 from inspector.snapshot.pieces import Damage, Document, Item, Piece
 from inspector.snapshot.scanner import Scanner
 
@@ -82,7 +81,7 @@ def _value(scanner: Scanner) -> Any:
             cut = at_edge and not scanner.text.rstrip().endswith(("}", "]"))
             raise _BrokenError(_CUT if cut else f"JSON syntax error: {error.msg.removesuffix(' at')}") from None
         except RecursionError:
-            raise LimitError(f"it is nested deeper than the limit of {limits.NESTING} levels") from None
+            raise limits.too_deep() from None
         except ValueError:
             raise _BrokenError("JSON syntax error: a number is too long") from None
         if end < len(scanner.text) or not scanner.more():

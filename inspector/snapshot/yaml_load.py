@@ -14,10 +14,16 @@ from inspector.snapshot import limits
 from inspector.snapshot.limits import LimitError
 
 _LOSSY_SCALAR = (
-    r"(?=[-+.\dTF])(?:T(?:rue|RUE)|F(?:alse|ALSE)|\+[\d.]+|-0|[-+]?(?:0\d+|0[xob]\w+|\d+_[\d_.]*|\.\w+|\d+\.\d*"
+    r"(?=[-+.\dTF])(?:T(?:rue|RUE)|F(?:alse|ALSE)|\+[\d.]+|-0|[-+]?(?:0\d+|0[xXoOb]\w+|\d+_[\d_.]*|\.\w+|\d+\.\d*"
     r"|[\d.]+[eE][-+]?\d+))(?= *(?:[\n,\]}#]|\Z))"
 )
-_DELICATE = (re.compile(rf": +{_LOSSY_SCALAR}"), re.compile(rf"-[ \t]+(?:{_LOSSY_SCALAR}|[-?:][ \t]+[-?:][ \t])"))
+_OPENS_TWO_MORE = r"[-?:][ \t]+[-?:][ \t]"
+# Each begins with a fixed character, which makes the search several times faster.
+_DELICATE = (
+    re.compile(rf": +{_LOSSY_SCALAR}"),
+    re.compile(rf"-[ \t]+(?:{_LOSSY_SCALAR}|{_OPENS_TWO_MORE})"),
+    re.compile(rf"\?[ \t]+{_OPENS_TWO_MORE}"),
+)
 _ANCHOR = re.compile(r"&(?<![^\s\[{,:]&)[^\s&]")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,30}")
 _FLOAT = re.compile(r"-?[0-9]+\.[0-9]+(?:e[-+][0-9]+)?")
@@ -42,7 +48,7 @@ def load_yaml(text: str) -> Any:
 
 
 def _is_delicate(text: str) -> bool:
-    if " " * limits.NESTING in text or "? " in text or "?\t" in text or "!!" in text:
+    if " " * limits.NESTING in text or "<<:" in text:
         return True
     return any(pattern.search(text) for pattern in _DELICATE) or ("*" in text and _ANCHOR.search(text) is not None)
 
@@ -64,6 +70,8 @@ def _load_carefully(text: str) -> Any:
     try:
         return _build(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
     except yaml.MarkedYAMLError as error:
+        if "nesting depth" in str(error.problem):
+            raise limits.too_deep() from None
         # These are noticed only later, so the place to look is where they began.
         unclosed = error.context in ("while scanning a simple key", "while scanning a quoted scalar")
         mark = error.context_mark if unclosed else error.problem_mark
@@ -95,7 +103,7 @@ def _build(events: Any) -> Any:
                     raise LimitError(f"its aliases expand beyond the limit of {limits.ALIAS_CHARACTERS >> 20} MiB")
             case "MappingStartEvent" | "SequenceStartEvent" as name:
                 if len(stack) > limits.NESTING:
-                    raise LimitError(f"it is nested deeper than the limit of {limits.NESTING} levels")
+                    raise limits.too_deep()
                 stack.append(_Open({} if name == "MappingStartEvent" else [], event.anchor, size))
                 size += 8
                 continue
