@@ -17,7 +17,7 @@ _GIVEN = "inspector.options"
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
-class Duration(click.ParamType):
+class Duration(click.ParamType):  # type: ignore[type-arg]  # generic only in the newest click
     """As kubectl takes it: 30, 90s, 1m30s."""
 
     name = "duration"

@@ -56,7 +56,7 @@ def _amount(title: str, resource: str, of: Callable[[Pod], dict[str, int]], **op
 
 def _owner(pod: Pod) -> str | None:
     owner = pod.metadata.controller
-    return owner and f"{owner.kind}/{owner.name}"
+    return f"{owner.kind}/{owner.name}" if owner else None
 
 
 def _claims(pod: Pod) -> list[str]:
