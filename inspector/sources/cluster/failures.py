@@ -50,8 +50,15 @@ def is_timeout(error: InspectorError) -> bool:
     return isinstance(error, TransportError) and error.fault == "timeout"
 
 
+def may_pass(error: InspectorError) -> bool:
+    """Whether the same request could succeed a moment later."""
+    if isinstance(error, ApiError):
+        return error.status in (408, 410, 429) or error.status >= 500
+    return isinstance(error, TransportError) and error.fault in ("refused", "cut")
+
+
 class Patience:
-    """A few quick retries, for failures that may pass within seconds."""
+    """A few quick retries."""
 
     def __init__(self, timings: Timings) -> None:
         self._backoff = Backoff(timings.backoff / 2)
@@ -59,11 +66,7 @@ class Patience:
 
     def delay(self, error: InspectorError) -> float | None:
         """None when it is time to give up."""
-        if isinstance(error, ApiError):
-            may_pass = error.status in (408, 410, 429) or error.status >= 500
-        else:
-            may_pass = isinstance(error, TransportError) and error.fault in ("refused", "cut")
-        if not may_pass or self._backoff.failures >= _QUICK_RETRIES:
+        if not may_pass(error) or self._backoff.failures >= _QUICK_RETRIES:
             return None
         delay = retry_after(error) + self._backoff.next(limit=1)
         return delay if time.monotonic() + delay < self._deadline else None

@@ -14,7 +14,7 @@ from functools import partial
 from inspector.kube.connection import Connection
 from inspector.model.changes import Health, Notice, Put, Removed, Replaced
 from inspector.model.coverage import LOADING, State
-from inspector.model.errors import InspectorError
+from inspector.model.errors import InspectorError, UnavailableError
 from inspector.model.kinds import PODS
 from inspector.model.meta import KubeObject
 from inspector.sources.base import Emit
@@ -131,7 +131,7 @@ class Feed:
         with self.lock:
             undisturbed, again = self._overtaking.end()
             if not self._published.has_data:
-                return ()
+                raise UnavailableError(f"{self.kind} are not loaded")
             answers = [found[key] for key in undisturbed if key in found]
             present = [answer for answer in answers if not isinstance(answer, Odd)]
             self._overtaking.overtook(present)

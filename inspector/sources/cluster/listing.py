@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from inspector.kube.connection import Query
 from inspector.kube.errors import ApiError, TransportError
 from inspector.model.errors import ClusterError, InspectorError
+from inspector.model.kinds import EVENTS
 from inspector.sources.cluster import failures
 from inspector.sources.cluster.codecs import Batch, Codec
 from inspector.sources.cluster.endpoint import Endpoint
@@ -30,7 +31,8 @@ class Listing:
         self.resource_version = ""
         self._codec = codec
         self._freshness = freshness
-        self._paged = False
+        # Servers keep no cache of events, and there may be too many to read from etcd at once.
+        self._paged = endpoint.kind.resource == EVENTS.resource
         self._token = ""
         self._started = time.monotonic()
 

@@ -8,6 +8,7 @@ from inspector.kube.connection import Connection
 from inspector.kube.errors import ApiError
 from inspector.model.coverage import COMPLETE, LOADING, State
 from inspector.model.errors import ClusterError, InspectorError
+from inspector.model.kinds import LEASES, NODES, PVS
 from inspector.model.meta import KubeObject, split_key
 from inspector.sources.cluster.codecs import Codec, Odd, WholeCodec, WholeObject
 from inspector.sources.cluster.endpoint import Endpoint, Scope, fallback_namespaces, served_version
@@ -75,9 +76,9 @@ class WholeList:
 
     def _read(self, namespace: str | None) -> Iterator[bytes]:
         endpoint = Endpoint(self._connection, self._kind, Scope(namespace, self._node))
-        # Nobody can ask a file whether a Node or PV is really absent, so no lagging cache may answer for those.
-        freshness = CACHED if self._kind.by_node and self._kind.watchable else CONSISTENT
-        listing = Listing(endpoint, self._codec, freshness)
+        # A file cannot be asked whether a Node or PV is really absent or a Lease really old, so no cache may answer.
+        exact = self._kind in (NODES, PVS, LEASES) or not self._kind.watchable
+        listing = Listing(endpoint, self._codec, CONSISTENT if exact else CACHED)
         given: set[str] = set()
         try:
             for batch in listing.with_quick_retries(self._pulse):

@@ -1,6 +1,7 @@
 """Keeps the store equal to one endpoint: list, watch, resume, list again, and say at each step how well that goes."""
 
 import logging
+import math
 import random
 import threading
 import time
@@ -55,6 +56,7 @@ class Reflector:
         self._alive_at = 0.0  # on the server's clock: the last list, or sign of life from a watch
         self._refused_at: float | None = None
         self._watching = False
+        self._answer_due = math.inf  # monotonic
         self._suspensions = 0
 
     @property
@@ -72,7 +74,7 @@ class Reflector:
         self.endpoint.close()
 
     def tick(self, suspensions: int) -> None:
-        if self._watching and suspensions != self._suspensions:
+        if (self._watching and suspensions != self._suspensions) or time.monotonic() > self._answer_due:
             self.endpoint.interrupt()
         else:
             self.standing.tick()
@@ -114,11 +116,13 @@ class Reflector:
             exact = not self._kind.watchable or (self._kind is LEASES and self._version != CACHED)
             self.listing = Listing(self.endpoint, self._codec, CONSISTENT if exact else self._version)
         listing, pages = self.listing, self.listing.pages
+        self.standing.expect(self._timings.slow_answer, self._now())
         try:
             patiently = self._timings.list_silence
             for batch in listing.attempt(patiently) if self._follow else listing.with_quick_retries(self._pulse):
                 if self._kind is LEASES and self._follow:
                     self._require_awake()
+                self.standing.call_off()
                 self._sink.listed(self, batch)
         except InspectorError:
             if listing.pages > pages:
@@ -148,18 +152,24 @@ class Reflector:
             "timeoutSeconds": seconds,
         }
         self.standing.doubt(timings.handover, self._now())
-        self._watching, opened = True, None
+        self._watching, self._answer_due, opened = True, time.monotonic() + timings.watch_answer, None
         try:
             with self.endpoint.open(query, silence=seconds + timings.watch_slack) as stream:
+                self._answer_due = math.inf
                 if self._leases_are_old():
                     return
                 opened, decoder = time.monotonic(), WatchDecoder(self._codec, self.endpoint.version)
                 self.standing.trust(timings.settle, self._came_back)
                 for chunk in stream:
                     self._take(decoder.feed(chunk))
+        except TransportError:
+            if time.monotonic() > self._answer_due:
+                raise TransportError(f"the server did not answer in {timings.watch_answer:g}s", "timeout") from None
+            raise
         finally:
-            self._watching, lasted = False, time.monotonic() - opened if opened else 0
-            self.standing.distrust()
+            self._watching, self._answer_due = False, math.inf
+            lasted = time.monotonic() - opened if opened else 0
+            self.standing.call_off()
             if lasted >= timings.settle:
                 self._just_listed, self._refused_at = False, None
             if lasted >= timings.steady:
@@ -227,7 +237,8 @@ class Reflector:
     def _back_off(self, error: InspectorError) -> None:
         timings = self._timings
         began = self.listing is not None and self.listing.began
-        if self._version == CACHED and not began and failures.cannot_connect(error):
+        lasts = self._backoff.failures >= 2 or not failures.may_pass(error)
+        if self.coverage.state is State.LOADING and lasts and not began and failures.cannot_connect(error):
             self.first_failure = error
         if self.coverage.has_data and self._pulse.suspensions() != self._suspensions:
             self._backoff.failures = 0

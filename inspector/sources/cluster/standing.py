@@ -7,6 +7,8 @@ from dataclasses import replace
 
 from inspector.model.coverage import LOADING, Coverage, State
 
+_WAITING = "waiting for the server"
+
 
 class Standing:
     """A reflector's thread is mostly blocked in a read, so what must happen meanwhile is left to `tick`."""
@@ -33,15 +35,21 @@ class Standing:
         """No watch is open. Live data turns stale unless one opens in time."""
         with self._lock:
             if self.coverage.live and self._pending is None:
-                self._pending = (time.monotonic() + seconds, lambda: self.lose("waiting for the server", since))
+                self._pending = (time.monotonic() + seconds, lambda: self.lose(_WAITING, since))
+
+    def expect(self, seconds: float, since: float) -> None:
+        """A first list has been asked for. If nothing comes in time, that becomes the reason why it is loading."""
+        with self._lock:
+            if self.coverage == LOADING:
+                self._pending = (time.monotonic() + seconds, lambda: self.lose(_WAITING, since))
 
     def trust(self, seconds: float, recover: Callable[[], None]) -> None:
         """A watch has opened. Stale data recovers unless the watch fails within that time."""
         with self._lock:
             self._pending = None if self.coverage.live else (time.monotonic() + seconds, recover)
 
-    def distrust(self) -> None:
-        """The watch has ended, so a recovery that was due is off."""
+    def call_off(self) -> None:
+        """Cancels `expect` and `trust`. A doubt lasts until a watch opens."""
         with self._lock:
             if not self.coverage.live:
                 self._pending = None

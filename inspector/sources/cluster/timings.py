@@ -11,12 +11,15 @@ class Timings:
     watch_slack: float = 10
     # A new watch may be refused in its first event, and starts with what was missed. After this long it is trusted.
     settle: float = 0.5
+    # A watch is answered at once, or after at most 15 s in the server's queue. Any later, the socket is dead.
+    watch_answer: float = 17
     # How long a kind may be between watches before it is called stale.
     handover: float = 2
     # Leases that are further behind than this are listed again, not caught up with.
     lease_backlog: float = 10
     # The longest silence in a list. Servers before 1.33 encode a whole list before they send any of it.
     list_silence: float = 50
+    slow_answer: float = 10
     one_shot_silence: float = 20
     # Pods wait at most this long for the nodes, which are shown first.
     head_start: float = 1.5

@@ -15,7 +15,9 @@ from tests.lab import wait_for
 
 QUICK = Timings(
     settle=0.1,
-    handover=60,
+    handover=600,
+    watch_answer=600,
+    slow_answer=600,
     backoff=0.02,
     backoff_limit=0.2,
     scout_limit=0.1,

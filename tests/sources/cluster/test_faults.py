@@ -35,7 +35,7 @@ def touch(lab, node):
 def test_an_outage_is_stale_since_its_start_and_ends_by_itself(api_lab, api_scope, proxy, read, name):
     inject, cause = LASTING_FAULTS[name]
     node, doomed = api_scope.node("a"), api_scope.node("b")
-    reader = read(proxy.kubeconfig, NODES)
+    reader = read(proxy.kubeconfig, NODES, settle=2 if name == "not json" else 0.1)  # that one is accepted at first
     watching(proxy, "nodes")
     inject(proxy)
     proxy.break_watches()
@@ -60,7 +60,7 @@ def test_a_first_list_that_fails_says_why(proxy, read, name):
     assert cause in once.reaches(NODES, State.NOT_COLLECTED).reason
     assert once.states(NODES) == [State.NOT_COLLECTED]
     assert following.reaches(NODES, State.LOADING, lambda coverage: cause in coverage.reason).since
-    assert (following.source.first_failure is not None) == (name in ("401", "refused"))
+    until(lambda: (following.source.first_failure is not None) == (name in ("401", "refused")))
     proxy.lift()
     proxy.accept()
     following.reaches(NODES)
@@ -95,6 +95,21 @@ def test_a_server_that_does_not_answer_the_next_watch_is_stale(proxy, read):
     proxy.silence(path="/nodes$", verb="watch")
     reader = read(proxy.kubeconfig, NODES, handover=0.1, watch=(600, 600))
     assert reader.reaches(NODES, State.STALE).reason == "waiting for the server"
+
+
+def test_a_watch_sent_into_a_dead_socket_is_given_up(proxy, read):
+    proxy.silence(path="/nodes$", verb="watch", times=1)
+    reader = read(proxy.kubeconfig, NODES, watch_answer=0.3, watch=(600, 600))
+    watching(proxy, "nodes")
+    assert any("did not answer" in health.coverage.reason for health in reader.of(Health))
+
+
+def test_a_first_list_that_is_slow_to_start_says_so(proxy, read):
+    held = proxy.delay(path="/nodes$")
+    reader = read(proxy.kubeconfig, NODES, slow_answer=0.1)
+    assert reader.reaches(NODES, State.LOADING).reason == "waiting for the server"
+    held.lift()
+    assert not reader.reaches(NODES).reason
 
 
 @pytest.mark.parametrize("form", ["event", "status"])

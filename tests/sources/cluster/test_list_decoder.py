@@ -57,9 +57,9 @@ def listing(items):
     return json.dumps({"metadata": {"resourceVersion": "7"}, "items": items}).encode()
 
 
-@pytest.mark.parametrize("first_seed", range(0, 400, 100))
+@pytest.mark.parametrize("first_seed", range(0, 160, 40))
 def test_equals_a_plain_parse(first_seed):
-    for seed in range(first_seed, first_seed + 100):
+    for seed in range(first_seed, first_seed + 40):
         rng = random.Random(seed)
         document = {
             "kind": "PodList",

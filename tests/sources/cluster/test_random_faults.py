@@ -6,6 +6,7 @@ import random
 import threading
 import time
 from collections import Counter
+from functools import partial
 
 import pytest
 
@@ -57,8 +58,8 @@ class Storm:
             namespace = self.scope.namespace if kind.namespaced else None
             if (kind, name) not in self.present:
                 self.present.add((kind, name))
-                builders = {NODES: objects.node, PVS: objects.pv, PODS: lambda name: objects.pod(name, name, namespace)}
-                self.scope.create(builders[kind](name))
+                build = {NODES: objects.node, PVS: objects.pv, PODS: partial(objects.pod, namespace=namespace)}[kind]
+                self.scope.create(build(name))
             elif self.rng.random() < 0.4:
                 self.present.remove((kind, name))
                 self.lab.delete(kind.resource, name, namespace, force=True)
@@ -74,28 +75,32 @@ class Storm:
         path = f"/{kind.resource}$"
         where, once = {"path": path, "times": rng.randint(1, 3)}, {"path": path, "times": 1}
         faults = {
-            "401": lambda: [proxy.reply(401, **where)],
-            "403": lambda: [proxy.reply(403, path=path, times=rng.randint(1, 12))],
-            "403 on watch": lambda: [proxy.reply(403, verb="watch", **where)],
-            "410 status": lambda: [proxy.reply(410, verb="watch", **where)],
-            "410 event": lambda: [proxy.expire(**where)],
-            "429": lambda: [proxy.reply(429, retry_after=rng.choice((0, 0, 0, 1)), **once)],
-            "5xx": lambda: [proxy.reply(rng.choice((500, 503, 504)), **where)],
-            "web page": lambda: [proxy.reply(rng.choice((200, 403, 404, 502)), html=True, **where)],
-            "cut watch": lambda: [proxy.cut(after=rng.randint(0, 900), verb="watch", **where)],
-            "cut list": lambda: [proxy.cut(verb="list", **where)],
-            "silent list": lambda: [proxy.silence(40, path=path, verb="list", times=1)],
-            "lagging cache": lambda: [proxy.reply(504, message=TOO_LARGE, verb="list", **once)],
-            "expired token": lambda: [
-                proxy.cut(verb="list", **once),
-                proxy.reply(410, when=lambda request: "continue" in request.query, **once),
-            ],
+            "401": lambda: proxy.reply(401, **where),
+            "403": lambda: proxy.reply(403, path=path, times=rng.randint(1, 12)),
+            "403 on watch": lambda: proxy.reply(403, verb="watch", **where),
+            "410 status": lambda: proxy.reply(410, verb="watch", **where),
+            "410 event": lambda: proxy.expire(**where),
+            "429": lambda: proxy.reply(429, retry_after=rng.choice((0, 0, 0, 1)), **once),
+            "5xx": lambda: proxy.reply(rng.choice((500, 503, 504)), **where),
+            "web page": lambda: proxy.reply(rng.choice((200, 403, 404, 502)), html=True, **where),
+            "cut watch": lambda: proxy.cut(after=rng.randint(0, 900), verb="watch", **where),
+            "cut list": lambda: proxy.cut(verb="list", **where),
+            "silent list": lambda: proxy.silence(40, path=path, verb="list", times=1),
+            "lagging cache": lambda: proxy.reply(504, message=TOO_LARGE, verb="list", **once),
         }
-        name = rng.choice([*faults, "refused", "silent watch", "broken watch", "ended watch"])
+        name = rng.choice([*faults, "expired token", "refused", "silent watch", "broken watch", "ended watch"])
         if name in faults:
-            injected = faults[name]()
+            fault = faults[name]()
             self.change_cluster()
-            self.provoke(injected[0], path)
+            self.provoke(fault, path)
+        elif name == "expired token":
+            path = rng.choice(("/nodes$", "/leases$"))  # these always fill more than a page
+            cut = proxy.cut(
+                path=path, verb="list", when=lambda request: not {"limit", "fieldSelector"} & {*request.query}
+            )
+            later_page = {"path": path, "verb": "list", "when": lambda request: "continue" in request.query}
+            self.provoke(proxy.reply(410, times=1, **later_page), path)
+            cut.lift()
         elif name == "refused":
             self.outage(rng.uniform(0, 0.3))
         else:
@@ -133,7 +138,7 @@ class Storm:
     "faults", [20, pytest.param(1000, marks=[pytest.mark.slow, pytest.mark.timeout(3600)])], ids=["short", "thousand"]
 )
 def test_the_store_equals_a_fresh_list_after_random_faults(api_lab, api_scope, proxy, read, monkeypatch, faults):
-    monkeypatch.setattr(listing, "_PAGE", 3)
+    monkeypatch.setattr(listing, "_PAGE", 2)
     seed = int(os.environ.get("SEED", "1"))
     live, dead = [api_scope.node(f"live-{number}") for number in range(2)], api_scope.node("dead")
     api_lab.patch("leases", dead, {"spec": {"leaseDurationSeconds": LEASE_SECONDS}}, "kube-node-lease")
