@@ -29,7 +29,7 @@ _LAST = (kinds.PODS, kinds.ATTACHMENTS, kinds.PVCS, kinds.PVS, kinds.CSI_NODES, 
 _FIRST = (kinds.CSI_DRIVERS,)
 _ORDER: tuple[AnyKind, ...] = (
     *_FIRST,
-    *(kind for kind in kinds.KINDS if kind.part_of is None and kind not in (*_FIRST, *_LAST, kinds.KUBELET_REPORTS)),
+    *(kind for kind in kinds.KINDS if not (kind.part_of or kind.group == kinds.OWN_GROUP or kind in _FIRST + _LAST)),
     *_LAST,
 )
 _PROGRESS_EVERY = 500
@@ -139,9 +139,8 @@ def save_last_known(known: LastKnown, origin: Origin, export: Export) -> Saved:
     """For when the server is gone: only the fields that the store keeps, marked as reduced and stale."""
     _check(export)
     draft = _Draft(export)
-    coverage = {kind: _stale(known.coverage[kind], known.at) for kind in kinds.KINDS}
-    # Their fields are not in the objects that are saved.
-    coverage[kinds.NODE_IMAGES] = coverage[kinds.POD_REFERENCES] = NOT_COLLECTED
+    kept = (*_ORDER, kinds.WARNINGS, kinds.KUBELET_REPORTS)  # the fields of other kinds are not in these objects
+    coverage = {kind: _stale(known.coverage[kind], known.at) if kind in kept else NOT_COLLECTED for kind in kinds.KINDS}
     if not any(each.has_data for each in coverage.values()):
         raise ClusterError("there is nothing to save: the cluster has not been read")
     for kind in (*_ORDER, kinds.WARNINGS):

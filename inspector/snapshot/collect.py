@@ -49,9 +49,11 @@ class Collector:
 
     def damaged(self, cause: str, line: int = 0, text: str = "") -> None:
         message = f"{self._where(line)}: {cause}"
+        named = _KIND_LINE.findall(text)
+        if OWN_GROUP in text and HEADER_KIND in named:
+            raise InputError(f"{message}: the snapshot's first document is damaged or truncated")
         self._skipped.damage.add(message)
         self._dump.unfinished.setdefault(self._file.name, message)
-        named = _KIND_LINE.findall(text)
         self._file.broken |= not named
         for kind in filter(None, [*map(_BY_KIND.get, named), None if named else self._file.place.kind]):
             self._file.lost[kind].add(None)

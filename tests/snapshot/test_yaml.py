@@ -11,40 +11,15 @@ from inspector.model.text import visible_lines
 from inspector.snapshot.yaml_dump import dump_yaml
 from inspector.snapshot.yaml_load import load_yaml
 
+WORDS = """
+y Y n off ON yes null Null ~ true False 1e3 123456e7 0o17 017 0x1f 0b1 1_000 12:30 .5 1. +1 .inf NaN 1.10
+2024-01-01 2024-01-01T00:00:00Z = << - --- ... ? *a &a !a %a @a #a a: [a] {a} | > ' " \\ 100m 8Gi 1E é😀
+"""
 TRICKY = [
-    *["y", "Y", "n", "off", "ON", "yes", "null", "Null", "~", "true", "False", "1e3", "123456e7", "0o17", "017", "0x1f", "0b1", "1_000", "12:30", ".5", "1.", "+1", ".inf", "NaN", "1.10"],
-    *["2024-01-01", "2024-01-01T00:00:00Z", "=", "<<", "-", "---", "...", "?", "*a", "&a", "!a", "%a", "@a", "#a", "a:", "[a]", "{a}", "|", ">", "'", '"', "\\", "100m", "8Gi", "1E"],
-    *[
-        "",
-        " ",
-        "a ",
-        " a",
-        "a: b",
-        "a #b",
-        "a\n",
-        "a\nb",
-        "a\n\n",
-        "\na",
-        " a\nb",
-        "a\n b\n",
-        "a\n---\n#b",
-        "a\r\n",
-        "\t",
-    ],
-    *[
-        "\x1b[31m",
-        "\x00",
-        "\x7f",
-        "\x85",
-        "\xa0",
-        "\u2028",
-        "\u202e",
-        "\ufeff",
-        "\uffff",
-        "é😀",
-        "k" * 2000,
-        "a b " * 99,
-    ],
+    *WORDS.split(),
+    *["", " ", "a ", " a", "a: b", "a #b", "\t", "k" * 2000, "a b " * 99],
+    *["a\n", "a\nb", "a\n\n", "\na", " a\nb", "a\n b\n", "a\n---\n#b", "a\r\n"],
+    *["\x1b[31m", "\x00", "\x7f", "\x85", "\xa0", "\u2028", "\u202e", "\ufeff", "\uffff"],
 ]
 TEXT = st.sampled_from(TRICKY) | st.text() | st.text(" \n:#-ab1.e")
 VALUES = st.recursive(

@@ -1,0 +1,55 @@
+"""`snapshot FILE`: save the evidence."""
+
+import signal
+import sys
+
+import click
+
+from inspector.cli.common import Command, given_options
+
+
+@click.command(
+    cls=Command,
+    epilog="""
+    snapshot incident.yaml.gz
+    snapshot - --node worker-7 --node worker-8
+    snapshot shareable.yaml --from must-gather.tar.gz
+    """,
+)
+@click.argument("file", type=click.Path(allow_dash=True, readable=False))
+@click.option("--node", "nodes", metavar="NAME", multiple=True, help="Only this node and what belongs to it.")
+@click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
+@click.option("--no-redact", is_flag=True, help="Keep environment values, commands and annotations.")
+@click.option("--kubelet", is_flag=True, help="Also ask each node's kubelet; needs nodes/proxy.")
+def snapshot(file: str, nodes: tuple[str, ...], overwrite: bool, no_redact: bool, kubelet: bool) -> None:
+    """Save the cluster, or some nodes, as redacted YAML that --from opens.
+
+    FILE is compressed if it ends in .gz, and - is standard output.
+    """
+    from inspector.cli import console
+    from inspector.runtime.export import Export, save_snapshot
+    from inspector.snapshot.output import check_target
+    from inspector.sources.files import FileSource
+
+    options = given_options()
+    check_target(file, overwrite=overwrite)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the temporary file is removed
+    with console.opened(options) as session:
+        for notice in session.source.dump.notices if isinstance(session.source, FileSource) else ():
+            console.say(notice)
+        with console.Progress() as progress:
+            export = Export(
+                file,
+                nodes,
+                options.selector or "",
+                overwrite=overwrite,
+                redact=not no_redact,
+                kubelet=kubelet,
+                progress=(lambda _: None) if file == "-" and sys.stdout.isatty() else progress.update,
+            )
+            saved = save_snapshot(session.source, export)
+    if options.namespace:
+        console.say("--namespace does not narrow a snapshot: it holds every namespace that could be read.")
+    for gap in saved.gaps():
+        console.say(f"Not saved in full: {gap}")
+    console.say(f"{saved.summary()} {saved.what_remains()}")
