@@ -17,6 +17,10 @@ class ServerClock:
         self._dissent = 0
         self._lock = threading.Lock()
 
+    @property
+    def known(self) -> bool:
+        return self._low > -math.inf
+
     def observe(self, date: str, sent: float, received: float) -> None:
         """`date` was written, rounded down to the second, between the local times `sent` and `received`."""
         try:

@@ -138,6 +138,11 @@ class Connection:
         """The server's clock minus ours, in seconds; 0 while the two agree as far as replies can tell."""
         return self._clock.offset
 
+    @property
+    def clock_known(self) -> bool:
+        """Whether any reply has carried a Date."""
+        return self._clock.known
+
     def now(self) -> float:
         """The server's clock, in seconds since the epoch."""
         return time.time() + self._clock.offset

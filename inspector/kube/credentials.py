@@ -99,6 +99,19 @@ def active_plugin(user: User) -> Exec | None:
     return None if other else user.exec
 
 
+def method(user: User) -> str:
+    """How the user authenticates, in words."""
+    plugin = active_plugin(user)
+    parts = (
+        (user.client_certificate or user.client_certificate_data) and "client certificate",
+        f"token file {user.token_file}" if user.token_file else user.token and "token",
+        user.username and "password",
+        f"auth-provider {user.auth_provider.name}" if user.auth_provider else "",
+        f"plugin {plugin.command}" if plugin else "",
+    )
+    return (" and ".join(filter(None, parts)) or "none") + (f", impersonating {user.as_user}" if user.as_user else "")
+
+
 def _from_user(user: User) -> Credential:
     certificate = read_pem("client-certificate", user.client_certificate, user.client_certificate_data)
     key = read_pem("client-key", user.client_key, user.client_key_data) if certificate else b""

@@ -1,0 +1,46 @@
+"""`doctor`: the connection, who we are, and what each missing right costs."""
+
+import json
+from contextlib import closing
+
+import click
+
+from inspector.cli.common import Command, given_options
+
+
+@click.command(
+    cls=Command,
+    help="Check the connection, identity and rights, and say what each missing right costs.\n\n"
+    "Exits with 3 if the server cannot be reached or does not accept you. Missing rights alone are no failure.",
+    epilog="""
+    doctor
+    doctor --context prod-eu --as jane
+    doctor -o json
+    """,
+)
+@click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text")
+def doctor(output: str) -> None:
+    from inspector.cli import console, doctor_report
+    from inspector.config.file import find_config
+    from inspector.config.read_only import read_only_reason
+    from inspector.kube.connection import connect
+    from inspector.runtime.doctor import examine
+
+    options = given_options()
+    if options.demo or options.paths:
+        raise click.UsageError("doctor checks a cluster, so it takes neither --demo nor --from.")
+    config = find_config(options.config)
+    with closing(connect(options.connection)) as connection:
+        target = connection.target
+        read_only = read_only_reason(
+            options.read_only, config, context=target.context, cluster=target.cluster, server=target.server
+        )
+        if output == "text":  # at once, so that a wait shows what is being waited for
+            console.show(doctor_report.settings_text(connection, read_only))
+        found = examine(connection, options.namespace)
+    if output == "text":
+        console.show(doctor_report.findings_text(found, connection.now()))
+    else:
+        console.show(json.dumps(doctor_report.as_json(connection, read_only, found), indent=2) + "\n")
+    if found.failure:
+        raise found.failure

@@ -1,0 +1,89 @@
+"""Every right that the program can use, what its lack costs, and how to ask the server about it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from inspector.kube.connection import Connection
+from inspector.kube.reviews import can_i
+from inspector.model import kinds
+from inspector.model.kinds import AnyKind
+from inspector.sources.cluster.endpoint import fallback_namespaces
+
+Purpose = Literal["core", "view", "extra", "act"]
+
+
+@dataclass(frozen=True, slots=True)
+class Right:
+    purpose: Purpose  # assets/rbac/viewer.yaml grants "core" and "view"
+    verb: str
+    group: str
+    resource: str  # with its subresource, as in a role
+    cost: str
+    kind: AnyKind | None = None  # tells in which namespaces the right still helps
+
+    @property
+    def resource_name(self) -> str:
+        return f"{self.resource}.{self.group}" if self.group else self.resource
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    right: Right
+    allowed: bool | None  # wherever it is needed; None if the server would not say
+    namespaces: tuple[str, ...] = ()  # of those that we fall back on, where it is allowed all the same
+
+
+_WITHOUT_LIST: dict[AnyKind, str] = {
+    kinds.NODES: "no nodes, and so almost nothing",
+    kinds.LEASES: "no heartbeats, and no fencing",
+    kinds.PODS: "no pods, requests or desired volumes, and no drain",
+    kinds.PVS: "attachments cannot be traced to claims",
+    kinds.PVCS: "volumes cannot be traced to pods",
+    kinds.ATTACHMENTS: "no attach state or attach errors",
+    kinds.CSI_NODES: "no attach limits or registered drivers",
+    kinds.CSI_DRIVERS: "unknown whether a volume needs attaching",
+    kinds.STORAGE_CLASSES: "unbound claims are not explained",
+    kinds.EVENTS: "no events, or findings that rest on them",
+    kinds.BUDGETS: "a drain plan cannot say which budget blocks it",
+    kinds.DAEMON_SETS: "no findings or previews about DaemonSets",
+    kinds.RESOURCE_SLICES: "no DRA devices",
+    kinds.RESOURCE_CLAIMS: "unknown who holds a DRA device",
+    kinds.AUTHENTICATION: "no expiry dates of the cluster's CAs",
+    kinds.ENDPOINT_SLICES: "no endpoints",
+    kinds.NAMESPACES: "no checks on namespaces",
+    kinds.NODE_METRICS: "no measured usage of nodes",
+    kinds.POD_METRICS: "no measured usage of pods",
+}
+
+
+def _to_read(kind: AnyKind) -> list[Right]:
+    costs = {"list": _WITHOUT_LIST[kind]}
+    if kind.watchable:
+        costs |= {"watch": "refreshed slowly, not live", "get": "no YAML or fresh check of a single one"}
+    purpose: Purpose = "core" if kind in kinds.CORE_KINDS else "view"
+    return [Right(purpose, verb, kind.group, kind.resource, cost, kind) for verb, cost in costs.items()]
+
+
+RIGHTS = (
+    *(right for kind in _WITHOUT_LIST for right in _to_read(kind)),
+    Right("view", "get", "", "pods/log", "no container logs", kinds.PODS),
+    Right("extra", "get", "", "nodes/proxy", "no kubelet health, configuration, statistics or logs"),
+    Right("extra", "create", "authorization.k8s.io", "subjectaccessreviews", "a node's access is not confirmed"),
+    Right("act", "patch", "", "nodes", "no cordon, label, annotate, taint, drain or fence"),
+    Right("act", "create", "", "pods/eviction", "no evict or drain", kinds.PODS),
+)
+
+
+def check(connection: Connection, right: Right, namespace: str) -> Verdict:
+    """`namespace` is where to look when the right is not held across the cluster."""
+    resource, _, subresource = right.resource.partition("/")
+    kind = right.kind
+    name = kind.only[1] if kind and kind.only else ""
+
+    def allowed_in(place: str) -> bool | None:
+        return can_i(connection, right.verb, right.group, resource, subresource, place, name)
+
+    allowed = allowed_in(kind.only_namespace if kind else "")
+    if allowed is not False or kind is None:
+        return Verdict(right, allowed)
+    return Verdict(right, False, tuple(filter(allowed_in, fallback_namespaces(kind, namespace))))
