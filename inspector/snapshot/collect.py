@@ -19,7 +19,7 @@ from inspector.snapshot.shelf import Shelf
 from inspector.snapshot.skipped import Skipped
 
 _BY_KIND = {kind.kind: kind for kind in KINDS if kind.part_of is None}
-_KIND_LINE = re.compile(r"^[ -]*kind: *[\"']?(\w+)", re.M)
+_SPELLINGS = {name.lower(): name for name in _BY_KIND}
 _UNENCODABLE = (TypeError, ValueError, OverflowError)
 
 
@@ -49,13 +49,13 @@ class Collector:
 
     def damaged(self, cause: str, line: int = 0, text: str = "") -> None:
         message = f"{self._where(line)}: {cause}"
-        named = _KIND_LINE.findall(text)
-        if OWN_GROUP in text and HEADER_KIND in named:
+        named = _own_kind(text)
+        if OWN_GROUP in text and named == HEADER_KIND:
             raise InputError(f"{message}: the snapshot's first document is damaged or truncated")
         self._skipped.damage.add(message)
         self._dump.unfinished.setdefault(self._file.name, message)
         self._file.broken |= not named
-        for kind in filter(None, [*map(_BY_KIND.get, named), None if named else self._file.place.kind]):
+        if kind := _BY_KIND.get(named) if named else self._file.place.kind:
             self._file.lost[kind].add(None)
 
     def finish(self) -> None:
@@ -114,6 +114,7 @@ class Collector:
                 self._skipped.strangers.add(self._where(line))
             return
         self._objects += 1
+        whole["kind"] = _SPELLINGS.get(whole["kind"].lower(), whole["kind"])
         group = str(whole.get("apiVersion") or "").rpartition("/")[0]
         kind = _kind_of(whole)
         if kind is None and group == OWN_GROUP:
@@ -134,14 +135,14 @@ class Collector:
             self._in_snapshot, self._objects = True, 0
         elif document["kind"] != END_KIND:
             self._dump.extras.append(document)
-        elif self._in_snapshot and isinstance(document.get("objects"), int):
+        elif self._in_snapshot and document.get("objects") is not None:
             self._in_snapshot = False
-            if document["objects"] != self._objects - 1:
-                self._note_edits(document["objects"])
+            if str(document["objects"]) != str(self._objects - 1):
+                self._note_edits(str(document["objects"]))
 
-    def _note_edits(self, expected: int) -> None:
+    def _note_edits(self, expected: str) -> None:
         assert self._dump.header is not None
-        self._skipped.damage.add(f"{self._file.name}: {expected:,} objects were saved, and {self._objects - 1:,} read")
+        self._skipped.damage.add(f"{self._file.name}: {expected} objects were saved, and {self._objects - 1} read")
         for kind in _BY_KIND.values():
             record = self._dump.header.kinds.get(kind.name)
             if record and record.count > len(self._dump.objects(kind)):
@@ -179,6 +180,13 @@ class Collector:
         if kind not in self._dump.held:
             self._dump.held[kind] = Held()
         return self._dump.held[kind]
+
+
+def _own_kind(text: str) -> str:
+    """Of an object whose YAML cannot be parsed; not that of its owner, which is indented further."""
+    margin = len(text) - len(text.lstrip(" -"))
+    found = re.search(rf"""^[ -]{{{margin}}}kind: +["']?(\w+)["']?$""", text, re.M)
+    return "" if found is None or found[1].endswith("List") else found[1]
 
 
 def _kind_of(whole: dict[str, Any]) -> AnyKind | None:

@@ -35,7 +35,7 @@ class Evidence:
 
 
 def assumed_coverage(dump: Dump, files: Sequence[Evidence]) -> dict[AnyKind, Coverage]:
-    files = _recognise_cluster_info(files)
+    files = _recognise_cluster_info([_without_false_layout(file) for file in files])
     seen = {name for file in files for names in file.kinds.values() for name in names if name}
     claimed = {
         pv.spec.claim_ref.namespace for pv in dump.objects(PVS) if pv.spec.claim_ref and pv.status.phase == "Bound"
@@ -91,6 +91,12 @@ def check_one_cluster(files: Sequence[Evidence]) -> str:
                 raise InputError(f"{both} are dumps of different clusters, as they share no node: open one of them")
             warning = warning or f"{both} share no node, and are shown together as if they were one cluster"
     return warning
+
+
+def _without_false_layout(file: Evidence) -> Evidence:
+    """A path may look like a tool's by chance. Every tool keeps a namespace's objects apart from the others."""
+    fits = all(names <= {"", file.place.namespace} for names in file.kinds.values())
+    return file if fits else replace(file, place=Place(file.place.root))
 
 
 def _recognise_cluster_info(files: Sequence[Evidence]) -> list[Evidence]:

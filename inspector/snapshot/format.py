@@ -97,8 +97,9 @@ def _document(kind: str, name: str, **fields: Any) -> dict[str, Any]:
 
 
 def parse_header(document: dict[str, Any], name: str) -> Header:
-    version = document.get("formatVersion")
-    if isinstance(version, int) and version > FORMAT_VERSION:
+    written = str(document.get("formatVersion"))
+    version = int(written) if written.isdecimal() and len(written) < 10 else 0
+    if version > FORMAT_VERSION:
         raise InputError(
             f"{name} is a snapshot of format version {version}, and this kube-node-inspector reads up to version "
             f"{FORMAT_VERSION}: upgrade it"

@@ -59,8 +59,8 @@ class Scanner:
         check_object_size(ahead)
         data = self._stream.read(max(_CHUNK, ahead))
         self._ended = not data
-        # Files that were joined with cat have a byte order mark each.
-        fresh = self._decoder.decode(data, final=self._ended).replace("\n\ufeff", "\n")
+        # Files that were joined with cat have a byte order mark each, and web pages indent with no-break spaces.
+        fresh = self._decoder.decode(data, final=self._ended).replace("\n\ufeff", "\n").replace("\xa0", " ")
         self.text = self.text[self.position :] + fresh
         self.position = 0
         return True

@@ -106,6 +106,10 @@ def test_must_gather(tmp_path):
     assert dump.coverage[kinds.PODS].namespaces == {"shop"}
 
 
+def test_a_path_that_only_looks_like_a_layout_is_not_one(tmp_path):
+    assert read_folder(tmp_path, {"namespaces/notes/monday/all.yaml": AS_YAML}).coverage[kinds.PODS].whole
+
+
 def test_two_clusters_are_not_merged_silently(tmp_path):
     with pytest.raises(InputError, match=r"east and .*west are dumps of different clusters"):
         read_folder(tmp_path, must_gather("east", "a") | must_gather("west", "b"))

@@ -49,6 +49,8 @@ FORMS = {
     "fence": f"Here it is:\n\n```yaml\n{AS_YAML}```\nThanks!\n",
     "prompts": f"[me@host ~]$ kubectl get all -o yaml\nWarning: v1 X is deprecated: use Y\n{AS_YAML}me@host:~$ ",
     "klog": f"E0102 03:04:05.678 1 memcache.go:265] no group: x\nPS C:\\> kubectl get\n{AS_JSON}\nPS C:\\> ",
+    "no-break spaces": AS_YAML.replace("  ", "\xa0 ").replace(": ", ":\xa0"),
+    "kind in lower case": AS_YAML.replace("\n  kind: Node\n", "\n  kind: node\n"),
     "unquoted": re.sub(r": '([^'\n]+)'\n", r": \1\n", AS_YAML),
 }
 
@@ -113,6 +115,11 @@ def test_a_damaged_item_is_named_by_its_line_and_its_kind_is_partial(tmp_path):
     dump = read(tmp_path, text)
     assert f"line {text.splitlines().index('    name: dns: x') + 1}: YAML syntax error" in dump.notices[0]
     assert (names(dump), dump.coverage[kinds.PODS].state) == (["db"], State.PARTIAL)
+
+
+def test_an_item_whose_kind_is_damaged_may_have_been_of_any_kind(tmp_path):
+    dump = read(tmp_path, AS_YAML.replace("\n  kind: Lease\n", "\n\tkind: Lease\n", 1))
+    assert (names(dump, kinds.LEASES), dump.coverage[kinds.LEASES].state) == (["b"], State.PARTIAL)
 
 
 def test_an_item_that_a_stray_line_cuts_in_two_is_not_shown_halved(tmp_path):
