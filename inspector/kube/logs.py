@@ -30,7 +30,7 @@ def set_up_logging(log_file: str | os.PathLike[str] | None) -> None:
         raise InputError(f"cannot write the log file {log_file}: {error.strerror}") from None
     handler.setFormatter(_ScrubbingFormatter("%(asctime)s %(levelname)s %(threadName)s %(name)s: %(message)s"))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    for name in ("inspector", "urllib3"):
+    for name in ("inspector", "urllib3.connectionpool"):
         logging.getLogger(name).setLevel(logging.DEBUG)
     logging.getLogger(__name__).info(
         "kube-node-inspector %s, Python %s, %s", __version__, platform.python_version(), platform.platform()

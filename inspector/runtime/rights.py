@@ -22,7 +22,14 @@ class Right:
     kind: AnyKind | None = None  # tells in which namespaces the right still helps
 
     @property
+    def name(self) -> str:
+        """Of the one object that the right is needed for, or empty."""
+        return self.kind.only[1] if self.kind and self.kind.only else ""
+
+    @property
     def resource_name(self) -> str:
+        if self.name:
+            return f"{self.resource}/{self.name}"
         return f"{self.resource}.{self.group}" if self.group else self.resource
 
 
@@ -78,10 +85,9 @@ def check(connection: Connection, right: Right, namespace: str) -> Verdict:
     """`namespace` is where to look when the right is not held across the cluster."""
     resource, _, subresource = right.resource.partition("/")
     kind = right.kind
-    name = kind.only[1] if kind and kind.only else ""
 
     def allowed_in(place: str) -> bool | None:
-        return can_i(connection, right.verb, right.group, resource, subresource, place, name)
+        return can_i(connection, right.verb, right.group, resource, subresource, place, right.name)
 
     allowed = allowed_in(kind.only_namespace if kind else "")
     if allowed is not False or kind is None:

@@ -1,13 +1,16 @@
 import json
+import signal
+import subprocess
 from pathlib import Path
 
+import psutil
 import pytest
 import yaml
 
 from inspector.model.kinds import KINDS, OWN_GROUP
 from inspector.runtime.rights import RIGHTS
 from tests.kube import configs
-from tests.lab import objects, wait_for
+from tests.lab import command, objects, wait_for
 
 VIEWER = Path(__file__).parents[2] / "assets/rbac/viewer.yaml"
 
@@ -94,3 +97,15 @@ def test_a_fault_gives_status_3_its_cause_and_no_credential(api_lab, make_proxy,
     result = cli("doctor", "--kubeconfig", proxy.kubeconfig, "--log-file", home / "log", *timeout)
     assert (result.returncode, cause in result.stderr, "Server" in result.stdout) == (3, True, True), result.stderr
     assert api_lab.admin.token not in result.stdout + result.stderr + (home / "log").read_text()
+
+
+def test_a_slow_plugin_is_heard_and_ctrl_c_ends_it(home, scripted):
+    user = configs.plugin(home / "plugin", 'echo "Open the login page, $$" >&2; exec sleep 280')
+    scripted(lambda request: request.reply(), user)
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with subprocess.Popen([command.COMMAND, "doctor"], text=True, **pipes) as process:
+        assert process.stderr.readline() == "Waiting for the credential plugin plugin. Ctrl-C cancels.\n"
+        plugin = int(process.stderr.readline().removeprefix("Open the login page, "))
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(), process.stderr.read()) == (130, "")
+    assert not psutil.pid_exists(plugin)
