@@ -1,0 +1,1 @@
+"""Small likenesses of Kubernetes' controllers. Each looks at the whole cluster and takes it one step further."""

@@ -1,0 +1,24 @@
+"""Objects that are derived from the rest of the demo, when one of their kinds is first asked for."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from inspector.model.kinds import AnyKind
+from inspector.sources.base import Whole
+from inspector.sources.demo.world import World
+
+
+@dataclass(frozen=True)
+class Extra:
+    """`generate` yields every object of these kinds, with its apiVersion and kind.
+
+    It reads `world.cluster`, `world.now` and `world.dead`, and leaves `world.random` alone, or the demo would depend on
+    what was looked at. While the demo runs it is called again, and what it no longer yields is deleted.
+    """
+
+    kinds: tuple[AnyKind, ...]
+    generate: Callable[[World], Iterable[Whole]]
+    every: float = 15.0  # seconds
+
+
+EXTRAS: list[Extra] = []
