@@ -1,35 +1,220 @@
 """Keeps the findings current as the store changes and time passes."""
 
+import heapq
+import logging
+import math
+import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 
-from inspector.audit.finding import Finding, Severity
+from inspector.audit.finding import Finding, Severity, worst_first
+from inspector.audit.freshness import Freshness
+from inspector.audit.look import Look, Memory
+from inspector.audit.rule import Rule, Scope, all_rules
 from inspector.config.settings import Settings
+from inspector.model.commands import Commands
+from inspector.model.kinds import CORE_KINDS, FINDINGS, NODES, AnyKind
+from inspector.model.meta import NO_NODE, KubeObject
+from inspector.model.node import Node
+from inspector.store.dirty import Dirty
 from inspector.store.store import Store
+
+_log = logging.getLogger(__name__)
+_OUTAGES_KEPT = 20
+# The estimate of the server's clock wobbles by less than this.
+_JUMP_SECONDS = 5.0
 
 
 class Auditor:
     """Calls `store.touch(FINDINGS, nodes)` for the nodes whose findings changed."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
-        self._store = store
+        self._store, self._settings = store, settings
+        self._chosen: Collection[str] = ()
+        self._commands = Commands()
         self._findings: dict[str, list[Finding]] = {}
+        self._from_others: dict[str, set[str]] = {}  # a node → those whose findings concern it too
+        self._dirty: Dirty | None = None  # set at the first step, so that other commands never load the rules
+        self._pending: set[str] = set()
+        self._runnable: dict[Scope, list[Rule]] = {}
+        self._revisions: dict[AnyKind, int] = {}
+        self._known: set[AnyKind] | None = None
+        self.ignored: dict[str, list[Finding]] = {}  # by node; left out of everything else
+        self.failures: dict[str, str] = {}  # by rule
         self.counts: Counter[Severity] = Counter()
         self.settled = False  # every node has been looked at once
-        self.configure(settings)
+        self._forget_history(0.0)
+        store.observers.append(self._observe)
 
     def configure(self, settings: Settings) -> None:
-        self._settings = settings
+        self._settings, self._dirty = settings, None
+
+    def choose(self, rule_ids: Collection[str]) -> None:
+        """Run only these rules."""
+        self._chosen, self._dirty = rule_ids, None
+
+    @property
+    def commands(self) -> Commands:
+        return self._commands
+
+    @commands.setter
+    def commands(self, commands: Commands) -> None:
+        self._commands, self._dirty = commands, None
+
+    @property
+    def rules(self) -> list[Rule]:
+        return [rule for rule in all_rules().values() if not self._chosen or rule.id in self._chosen]
 
     def step(self, now: float, deadline: float) -> bool:
         """Work until `time.monotonic()` passes the deadline. True if more is left."""
-        self.settled = True
-        return False
+        self._collect(now)
+        while self._pending:
+            self._look_at(self._pending.pop(), now)
+            if time.monotonic() > deadline:
+                break
+        self.settled = self.settled or not self._pending
+        return bool(self._pending)
+
+    def finish(self, now: float) -> None:
+        self.step(now, math.inf)
+
+    def as_of(self, now: float) -> float:
+        """The time up to which ages and countdowns may run: not past the start of our own outage."""
+        return self._freshness.as_of(CORE_KINDS, now)
 
     def on_node(self, node: str) -> Sequence[Finding]:
         """The worst first."""
         return self._findings.get(node, ())
 
+    def concerning(self, node: str) -> list[Finding]:
+        """The node's own findings, then those of other nodes that affect it."""
+        others = (each for other in sorted(self._from_others.get(node, ())) for each in self.on_node(other))
+        return [*self.on_node(node), *(each for each in others if node in each.other_nodes)]
+
     def about(self, node: str, *objects: str) -> list[Finding]:
-        """The findings, of any node, that explain a row of this node."""
-        return [each for each in self.on_node(node) if each.object in objects or set(each.related) & set(objects)]
+        """The findings, of any node, that explain a row of this node. The worst first, then the most specific."""
+        found = [each for each in self.concerning(node) if each.explains(*objects)]
+        return sorted(found, key=lambda each: (-each.severity, each.object.startswith("node/")))
+
+    def findings(self) -> list[Finding]:
+        return [each for node in sorted(self._findings) for each in self._findings[node]]
+
+    def _forget_history(self, now: float) -> None:
+        self._memory, self._freshness = Memory(), Freshness(self._store)
+        self._wake_at: dict[str, float] = {}
+        self._alarms: list[tuple[float, str]] = []
+        self._held: set[str] = set()  # nodes with a grace period that waits for stale data
+        self._heartbeats, self._now = self._store.heartbeats, now
+        self._dirty = None
+
+    def _observe(self, kind: AnyKind, old: KubeObject | None, new: KubeObject | None, at: float) -> None:
+        if kind is not NODES or not isinstance(old, Node):
+            return
+        if self._heartbeats is not self._store.heartbeats:
+            self._forget_history(at)
+        outages = self._memory.outages
+        if not isinstance(new, Node) or new.metadata.uid != old.metadata.uid:
+            outages.pop(old.name, None)
+        elif old.ready and not new.ready:
+            outages[old.name] = (*outages.get(old.name, ()), at)[-_OUTAGES_KEPT:]
+
+    def _collect(self, now: float) -> None:
+        store, pending = self._store, self._pending
+        # The store makes new heartbeats when it is reset.
+        if self._heartbeats is not store.heartbeats or now < self._now - _JUMP_SECONDS:
+            self._forget_history(now)
+        self._now = now
+        if self._dirty is None:
+            self._dirty = store.subscribe({NODES, *(kind for rule in self.rules for kind in rule.needs + rule.uses)})
+            self._known = None
+        self._select_rules(self._dirty)
+        if self._dirty:
+            if self._dirty.everything:
+                pending.update(self._findings, self.ignored)
+            pending |= store.take(self._dirty)
+        if self._freshness.update(self._dirty.kinds, now):
+            pending.update(self._held, self._findings)
+        for count in self._memory.counts.values():
+            pending |= count.update()
+        for kind in self._dirty.kinds | self._memory.followers.keys():
+            if self._revisions.get(kind) != store.revision(kind):
+                self._revisions[kind] = store.revision(kind)
+                pending |= self._memory.followers.pop(kind, set())
+        while self._alarms and self._alarms[0][0] <= now:
+            at, node = heapq.heappop(self._alarms)
+            if self._wake_at.get(node) == at:
+                del self._wake_at[node]
+                pending.add(node)
+
+    def _select_rules(self, dirty: Dirty) -> None:
+        coverages = {kind: self._store.coverage(kind) for kind in dirty.kinds}
+        known = {kind for kind, coverage in coverages.items() if coverage.has_data or coverage.nodes}
+        if known != self._known:
+            self._known, dirty.everything = known, True
+            rules = [rule for rule in self.rules if known.issuperset(rule.needs)]
+            self._runnable = {scope: [rule for rule in rules if scope in rule.scopes] for scope in Scope}
+
+    def _rules_for(self, name: str) -> list[Rule]:
+        if name == NO_NODE:
+            return self._runnable[Scope.CLUSTER]
+        return self._runnable[Scope.NAME] + (self._runnable[Scope.NODE] if name in self._store.nodes else [])
+
+    def _look_at(self, name: str, now: float) -> None:
+        memory, stale = self._memory, self._freshness.any_stale
+        look = Look(self._store, name, now, self._settings.thresholds, self._commands, memory)
+        found: list[Finding] = []
+        for rule in self._rules_for(name):
+            look.rule = rule.id
+            if stale:
+                look.now = self._freshness.as_of(rule.needs, now)
+            try:
+                found += rule.check(look)
+            except Exception as error:  # one odd object must not cost all other findings
+                _log.exception("rule %s failed on node %r", rule.id, name)
+                self.failures[rule.id] = f"it failed on {name or 'the cluster'} ({type(error).__name__}); this is a bug"
+        self._set_alarm(name, look.wake_at, now)
+        if look.seen:
+            memory.first_seen[name] = look.seen
+        else:
+            memory.first_seen.pop(name, None)
+        if not found and name != NO_NODE and not self._store.mentions_node(name):
+            for count in memory.counts.values():
+                count.forget(name)
+        self._keep(name, found)
+
+    def _set_alarm(self, name: str, at: float, now: float) -> None:
+        self._held.discard(name)
+        if at <= now:
+            self._held.add(name)
+            at = now + _JUMP_SECONDS  # for the node's rules whose kinds are not stale
+        if at < self._wake_at.get(name, math.inf):
+            self._wake_at[name] = at
+            heapq.heappush(self._alarms, (at, name))
+
+    def _keep(self, name: str, found: list[Finding]) -> None:
+        self.ignored.pop(name, None)
+        if ignored := [each for each in found if self._is_ignored(each)]:
+            self.ignored[name] = ignored
+        old, new = self._findings.get(name, []), sorted((f for f in found if f not in ignored), key=worst_first)
+        if new == old:
+            return
+        self._findings[name] = new
+        if not new:
+            del self._findings[name]
+        self.counts.subtract(each.severity for each in old)
+        self.counts.update(each.severity for each in new)
+        before, after = _other_nodes(old), _other_nodes(new)
+        for other in before - after:
+            self._from_others[other].discard(name)
+            if not self._from_others[other]:
+                del self._from_others[other]
+        for other in after:
+            self._from_others.setdefault(other, set()).add(name)
+        self._store.touch(FINDINGS, {name} | before | after)
+
+    def _is_ignored(self, finding: Finding) -> bool:
+        return any(ignore.matches(finding.rule, finding.node) for ignore in self._settings.ignore)
+
+
+def _other_nodes(findings: Iterable[Finding]) -> set[str]:
+    return {node for each in findings for node in each.other_nodes if node != each.node}

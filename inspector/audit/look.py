@@ -1,0 +1,86 @@
+"""What a rule is given: one node at one moment. It notes what was read, so that the node is looked at again in time."""
+
+import math
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, TypeVar, cast
+
+from inspector.audit.finding import Finding, Severity
+from inspector.audit.tally import Count, Tally
+from inspector.config.thresholds import Thresholds
+from inspector.model.commands import Commands
+from inspector.model.kinds import AnyKind
+from inspector.model.node import Node
+from inspector.store.store import Store
+
+R = TypeVar("R")
+
+
+@dataclass
+class Memory:
+    """What lasts from one look to the next."""
+
+    counts: dict[Tally[Any, Any], Count] = field(default_factory=dict)
+    followers: dict[AnyKind, set[str]] = field(default_factory=dict)
+    first_seen: dict[str, dict[Hashable, float]] = field(default_factory=dict)
+    # When we saw each node stop being Ready. Objects keep only their last transition.
+    outages: dict[str, tuple[float, ...]] = field(default_factory=dict)
+
+
+class Look:
+    def __init__(
+        self, store: Store, name: str, now: float, thresholds: Thresholds, commands: Commands, memory: Memory
+    ) -> None:
+        self.store, self.name, self.thresholds, self.commands, self.memory = store, name, thresholds, commands, memory
+        self.found: Node | None = store.nodes.get(name)
+        self.ready = self.found is not None and self.found.ready
+        self.rule = ""
+        # While a kind that the rule needs is stale, time stands still at the last moment it was known to be current.
+        self.now = now
+        self.wake_at = math.inf
+        self.seen: dict[Hashable, float] = {}
+        self._results: dict[Any, Any] = {}
+
+    @property
+    def node(self) -> Node:
+        """For rules whose scope is NODE."""
+        assert self.found is not None
+        return self.found
+
+    def lasted(self, since: datetime | float | None, grace: float) -> bool:
+        """Whether a grace period has run out. If not, the node is looked at again when it does."""
+        if since is None:
+            return False
+        due = (since.timestamp() if isinstance(since, datetime) else since) + grace
+        if due <= self.now:
+            return True
+        self.wake_at = min(self.wake_at, due)
+        return False
+
+    def recent(self, time: datetime | float | None, window: float) -> bool:
+        return time is not None and not self.lasted(time, window)
+
+    def first_seen(self, what: Hashable) -> float:
+        """Since when every look has asked for this: the start of a state for which no object has a time."""
+        return self.seen.setdefault(what, self.memory.first_seen.get(self.name, {}).get(what, self.now))
+
+    def shared(self, tally: Tally[Any, R], group: str = "") -> R:
+        """A fact about other nodes."""
+        if tally not in self.memory.counts:
+            self.memory.counts[tally] = Count(self.store, tally)
+        return cast(R, self.memory.counts[tally].read(group, self.name))
+
+    def follow(self, kind: AnyKind) -> None:
+        """Look at this node again when any object of the kind changes. Call it only once something seems wrong."""
+        self.memory.followers.setdefault(kind, set()).add(self.name)
+
+    def once(self, function: "Callable[[Look], R]") -> R:
+        """Work that several rules share."""
+        if function not in self._results:
+            self._results[function] = function(self)
+        return cast(R, self._results[function])
+
+    def finding(self, severity: Severity, message: str, remedy: str, *, about: str = "", **more: Any) -> Finding:
+        """`about` is the finding's object, by default the node. `more` are the other fields of Finding."""
+        return Finding(self.rule, severity, self.name, about or f"node/{self.name}", message, remedy, **more)

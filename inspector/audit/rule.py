@@ -1,0 +1,66 @@
+"""What a rule is, and where rules are found.
+
+To add one, write a function under `@rule` in any module of `rules/`, then run `python -m tests.audit.rules_page`.
+"""
+
+import pkgutil
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cache
+from importlib import import_module
+from inspect import cleandoc
+
+from inspector.audit.finding import Finding
+from inspector.audit.look import Look
+from inspector.model.kinds import AnyKind
+
+Check = Callable[[Look], Iterable[Finding]]
+
+
+class Scope(Enum):
+    NODE = auto()  # each Node that exists
+    NAME = auto()  # each node that anything names, whether it exists or not
+    CLUSTER = auto()  # once, for the objects that belong to no node
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    id: str
+    subject: str
+    description: str  # Markdown. Its first line stands alone in `audit --list-rules`.
+    needs: tuple[AnyKind, ...]
+    uses: tuple[AnyKind, ...]
+    scopes: tuple[Scope, ...]
+    check: Check
+
+    @property
+    def summary(self) -> str:
+        return self.description.partition("\n")[0].replace("`", "")
+
+
+def rule(
+    rule_id: str,
+    *,
+    needs: tuple[AnyKind, ...],
+    uses: tuple[AnyKind, ...] = (),
+    scope: Scope | tuple[Scope, ...] = Scope.NODE,
+) -> Callable[[Check], Rule]:
+    """Without one of `needs` the rule is not run, and is listed as unchecked. `uses` are read when they are there.
+
+    The function's docstring is the rule's description, and its module's name the subject.
+    """
+
+    def decorate(check: Check) -> Rule:
+        subject = check.__module__.rpartition(".")[2].replace("_", " ")
+        scopes = scope if isinstance(scope, tuple) else (scope,)
+        return Rule(rule_id, subject, cleandoc(check.__doc__ or ""), needs, uses, scopes, check)
+
+    return decorate
+
+
+@cache
+def all_rules() -> dict[str, Rule]:
+    package = import_module("inspector.audit.rules")
+    modules = (import_module(f"{package.__name__}.{each.name}") for each in pkgutil.iter_modules(package.__path__))
+    return {each.id: each for module in modules for each in vars(module).values() if isinstance(each, Rule)}

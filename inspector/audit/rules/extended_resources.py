@@ -1,0 +1,38 @@
+"""Devices that a device plugin offers."""
+
+from collections.abc import Iterator
+
+from inspector.audit.finding import Finding, Severity
+from inspector.audit.look import Look
+from inspector.audit.rule import rule
+from inspector.model.kinds import NODES
+from inspector.model.quantity import amount
+
+
+@rule("device-unhealthy", needs=(NODES,))
+def device_unhealthy(look: Look) -> Iterator[Finding]:
+    """A node offers fewer devices than it has.
+
+    An extended resource's `allocatable` is below its `capacity`. CPU, memory and other native resources always differ,
+    and are not compared. Nodes that are new or not Ready are left out.
+    """
+    status = look.node.status
+    if not look.ready or not status.allocatable:
+        return
+    for resource, text in status.capacity.items():
+        domain, slash, _ = resource.partition("/")
+        if not slash or f".{domain}".endswith(".kubernetes.io") or status.allocatable.get(resource) == text:
+            continue
+        has, offers = amount(resource, text), amount(resource, status.allocatable.get(resource))
+        if has is None or offers is None or offers >= has:
+            continue
+        if look.recent(look.node.metadata.creation_timestamp, look.thresholds.node_start_seconds):
+            return
+        cause = "marks them unhealthy" if offers else "marks them all unhealthy, or has stopped"
+        yield look.finding(
+            Severity.WARNING,
+            f"{has - offers} of {has} {resource} on {look.name} cannot be used: the device plugin {cause}.",
+            "Read the device plugin's log and check the hardware. If it is sound, restart the plugin's pod.",
+            outlook="Many plugins never take that mark back.",
+            evidence=((f"{resource} capacity", str(has)), (f"{resource} allocatable", str(offers))),
+        )

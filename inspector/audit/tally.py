@@ -1,0 +1,75 @@
+"""Facts that span nodes, kept current node by node."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from inspector.model.kinds import AnyKind
+from inspector.store.store import Store
+
+V = TypeVar("V")
+S = TypeVar("S")
+
+
+@dataclass(frozen=True, eq=False)
+class Tally(Generic[V, S]):
+    """Each node adds values to groups. Who has read a group is looked at again only when its summary changes."""
+
+    kinds: tuple[AnyKind, ...]
+    entries: Callable[[Store, str], Iterable[tuple[str, V]]]  # must not read the clock
+    summary: Callable[[Counter[V]], S]
+
+
+class Count:
+    """The running state of one tally."""
+
+    def __init__(self, store: Store, tally: Tally[Any, Any]) -> None:
+        self._store, self._tally = store, tally
+        self._dirty = store.subscribe(tally.kinds)
+        self._entries: dict[str, tuple[tuple[str, Any], ...]] = {}
+        self._groups: dict[str, Counter[Any]] = {}
+        self._read: dict[str, tuple[Any, set[str]]] = {}  # a group's summary, and the nodes that know it
+        self.update()
+
+    def read(self, group: str, reader: str) -> Any:
+        if group not in self._read:
+            self._read[group] = (self._summary(group), set())
+        summary, readers = self._read[group]
+        readers.add(reader)
+        return summary
+
+    def update(self) -> set[str]:
+        """The nodes whose knowledge is out of date."""
+        if not self._dirty:
+            return set()
+        nodes = set(self._entries) if self._dirty.everything else set()
+        changed: set[str] = set()
+        for node in nodes | self._store.take(self._dirty):
+            old, new = self._entries.pop(node, ()), tuple(self._tally.entries(self._store, node))
+            if new:
+                self._entries[node] = new
+            if new != old:
+                self._add(old, -1)
+                self._add(new, 1)
+                changed.update(group for group, _ in old + new)
+        outdated = [group for group in changed & self._read.keys() if self._read[group][0] != self._summary(group)]
+        return set().union(*(self._read.pop(group)[1] for group in outdated))
+
+    def forget(self, reader: str) -> None:
+        for group, (_, readers) in list(self._read.items()):
+            readers.discard(reader)
+            if not readers:
+                del self._read[group]
+
+    def _summary(self, group: str) -> Any:
+        return self._tally.summary(self._groups.get(group) or Counter())
+
+    def _add(self, entries: Iterable[tuple[str, Any]], step: int) -> None:
+        for group, value in entries:
+            counts = self._groups.setdefault(group, Counter())
+            counts[value] += step
+            if not counts[value]:
+                del counts[value]
+                if not counts:
+                    del self._groups[group]

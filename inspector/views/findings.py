@@ -1,0 +1,136 @@
+"""One row for each finding."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from inspector.analysis.volumes import volumes_on
+from inspector.analysis.wording import volume_objects
+from inspector.audit.finding import Finding, Severity, worst_first
+from inspector.model import kinds
+from inspector.model.kinds import CORE_KINDS, FINDINGS, AnyKind
+from inspector.model.units import age, rfc3339
+from inspector.views.base import Column, Link, Scene, View
+from inspector.views.cells import NONE, SEVERITY_MARKS, Cell, Span
+
+_KINDS: dict[str, AnyKind] = {
+    "node": kinds.NODES,
+    "pod": kinds.PODS,
+    "pvc": kinds.PVCS,
+    "pv": kinds.PVS,
+    "volumeattachment": kinds.ATTACHMENTS,
+    "csinode": kinds.CSI_NODES,
+    "lease": kinds.LEASES,
+    "pdb": kinds.BUDGETS,
+    "resourceclaim": kinds.RESOURCE_CLAIMS,
+    "resourceslice": kinds.RESOURCE_SLICES,
+}
+_TABS = {"csinode": "volumes", "lease": "lease", "resourceclaim": "devices", "resourceslice": "devices"}
+
+
+class FindingRow(NamedTuple):
+    finding: Finding
+    ordinal: int  # among the node's findings of the same rule and object
+
+
+def finding_record(finding: Finding, now: float) -> dict[str, Any]:
+    """These fields are public."""
+    return {
+        "rule": finding.rule,
+        "severity": str(finding.severity),
+        "node": finding.node or None,
+        "object": finding.object,
+        "message": f"{finding.text(now)} {finding.forecast(now)}".strip(),
+        "remedy": finding.remedy,
+        "command": finding.command or None,
+        "since": rfc3339(finding.since),
+        "clearsByItself": finding.clears,
+        "countdowns": [{"event": each.event, "at": rfc3339(each.at)} for each in finding.countdowns],
+        "evidence": {label: value for label, value in finding.evidence if value},
+        "related": list(finding.related),
+        "otherNodes": [node for node in finding.other_nodes if node],
+    }
+
+
+def _severity(row: FindingRow, _: Scene) -> Cell:
+    mark = SEVERITY_MARKS[row.finding.severity]
+    return Span(f"{mark.text} {row.finding.severity}", mark.tone)
+
+
+def _for(row: FindingRow, scene: Scene) -> Cell:
+    return NONE if row.finding.since is None else age(row.finding.since, scene.auditor.as_of(scene.now))
+
+
+def _clears(row: FindingRow, _: Scene) -> Cell:
+    return {True: "yes", False: "no", None: "maybe"}[row.finding.clears]
+
+
+class Findings(View[FindingRow]):
+    name = "findings"
+    kinds = CORE_KINDS
+    follows = (FINDINGS,)
+    columns = (
+        Column("SEVERITY", _severity, sort=lambda row, _: row.finding.severity, descending=True, priority=0),
+        Column("RULE", lambda row, _: row.finding.rule, priority=0),
+        Column("NODE", lambda row, _: row.finding.node or NONE, priority=0, width=28, names_node=True),
+        Column("OBJECT", lambda row, _: row.finding.object, priority=2, width=32),
+        Column("FOR", _for, sort=lambda row, _: row.finding.since, priority=1),
+        Column("CLEARS", _clears, priority=3),
+        Column("MESSAGE", lambda row, scene: row.finding.text(scene.auditor.as_of(scene.now)), priority=4, width=30),
+    )
+    fields = tuple(finding_record(Finding("", Severity.INFO, "", "", "", ""), 0.0))
+
+    def rows(self, scene: Scene, node: str) -> Sequence[FindingRow]:
+        seen: Counter[tuple[str, str]] = Counter()
+        rows = []
+        for finding in scene.auditor.on_node(node):
+            rows.append(FindingRow(finding, seen[finding.rule, finding.object]))
+            seen[finding.rule, finding.object] += 1
+        return rows
+
+    def key(self, row: FindingRow) -> str:
+        return f"{row.finding.rule} {row.finding.object} {row.ordinal}"
+
+    def record(self, row: FindingRow, scene: Scene) -> dict[str, Any]:
+        return finding_record(row.finding, scene.auditor.as_of(scene.now))
+
+    def words(self, row: FindingRow) -> str:
+        finding = row.finding
+        return " ".join(
+            (str(finding.severity), finding.rule, finding.node, finding.object, finding.message, *finding.related)
+        )
+
+    def order(self, row: FindingRow) -> Any:
+        return worst_first(row.finding)[:2]
+
+    def faulty(self, row: FindingRow) -> bool:
+        return row.finding.severity > Severity.INFO
+
+    def namespace(self, row: FindingRow) -> str | None:
+        """A finding about a node, or about several namespaces, shows in all of them."""
+        names = row.finding.namespaces - {"kube-node-lease"}
+        return names.pop() if len(names) == 1 and not row.finding.object.startswith("node/") else None
+
+    def subject(self, row: FindingRow) -> tuple[AnyKind, str] | None:
+        kind, _, key = row.finding.object.partition("/")
+        if kind in _KINDS:
+            return _KINDS[kind], key
+        return (kinds.NODES, row.finding.node) if row.finding.node else None
+
+    def link(self, row: FindingRow, scene: Scene) -> Link | None:
+        finding = row.finding
+        kind, _, key = finding.object.partition("/")
+        if not finding.node:
+            return None
+        if kind == "pod":
+            return Link(finding.node, "pods", key)
+        for volume in volumes_on(scene.store, finding.node):
+            if finding.object in volume_objects(volume.facts):
+                return Link(finding.node, "volumes", volume.facts.id)
+        return Link(finding.node, _TABS.get(kind, "overview"))
+
+    def findings(self, row: FindingRow, scene: Scene) -> Sequence[Finding]:
+        return (row.finding,)
+
+
+VIEW = Findings()
