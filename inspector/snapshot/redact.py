@@ -134,6 +134,10 @@ def _url(url: Any) -> Any:
     return re.sub(r"(?<=://)[^/]*(?=@)|(?<=\?).+", REDACTED, url, flags=re.S) if isinstance(url, str) else hide(url)
 
 
+def _headers(headers: Any) -> Any:
+    return {name: hide(values) for name, values in headers.items()} if isinstance(headers, dict) else hide(headers)
+
+
 _METADATA: Rule = {"annotations": _hide_all_but(KEPT_ANNOTATIONS)}
 _DRIVER_MAP = _hide_all_but(_DRIVER_KEYS)
 _HANDLER: Rule = {"exec": {"command": hide}, "httpGet": {"httpHeaders": {"value": hide}, "path": _url}}
@@ -177,6 +181,8 @@ POD: dict[str, Rule] = _ANY_OBJECT | {
 }
 _BY_KIND: dict[str, Rule] = {
     "Pod": POD,
+    "KubeletReport": _ANY_OBJECT | {"config": {"staticPodURL": _url, "staticPodURLHeader": _headers}, "pods": POD},
+    "StaticPodManifest": POD,
     "DaemonSet": _ANY_OBJECT | {"spec": {"template": POD}},
     "PersistentVolume": _ANY_OBJECT | {"spec": _VOLUME},
     "StorageClass": _ANY_OBJECT | {"parameters": _DRIVER_MAP, "mountOptions": _mount_options},

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from inspector.model.changes import Change
+from inspector.model.errors import UnavailableError
 from inspector.model.kinds import AnyKind
+from inspector.model.logs import LogRequest, LogStream
 
 Emit = Callable[[Change], None]
 Whole = dict[str, Any]
@@ -51,6 +53,10 @@ class Source(ABC):
     @abstractmethod
     def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[Whole]:
         """Whole objects, streamed; with `node`, for a kind that is `by_node`, only that node's. May block."""
+
+    def logs(self, request: LogRequest) -> LogStream:
+        """Never blocks: the request is sent when the stream is read."""
+        raise UnavailableError(f"a {self.origin.type} holds no logs")
 
     def confirm_absent(self, kind: AnyKind, key: str) -> None:  # noqa: B027
         """Answer with Removed or Put. Needed only of a source whose coverage is `cached`. Never blocks."""

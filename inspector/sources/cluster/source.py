@@ -12,15 +12,18 @@ from inspector.kube import discovery, reviews
 from inspector.kube.connection import Connection
 from inspector.model.changes import Change, Health
 from inspector.model.coverage import Coverage, State
+from inspector.model.decode import to_whole
 from inspector.model.errors import ClusterError, InspectorError, UnavailableError
-from inspector.model.kinds import NODES, OWN_GROUP, AnyKind, Kind
+from inspector.model.kinds import KUBELET_REPORTS, NODES, OWN_GROUP, AnyKind, Kind
+from inspector.model.logs import LogRequest, LogStream
 from inspector.model.meta import KubeObject
 from inspector.sources.base import Emit, Origin, Source, Whole
-from inspector.sources.cluster import failures, reads
+from inspector.sources.cluster import failures, kubelet, reads
 from inspector.sources.cluster.absence import AbsenceChecker
 from inspector.sources.cluster.codecs import Codec, StructCodec, WholeCodec, WholeObject
 from inspector.sources.cluster.endpoint import Endpoint, Scope
 from inspector.sources.cluster.feed import Feed
+from inspector.sources.cluster.logs import ClusterLog
 from inspector.sources.cluster.pacing import Backoff, Pulse, spawn
 from inspector.sources.cluster.timings import Timings
 
@@ -51,6 +54,7 @@ class ClusterSource(Source):
         self._early_wishes: list[tuple[AnyKind, str | None]] = []
         self._feeds: dict[AnyKind, Feed] = {}
         self._all_feeds: list[Feed] = []  # also those of `follow_whole`
+        self._kubelets: kubelet.KubeletFeed | None = None
 
     @property
     def first_failure(self) -> InspectorError | None:
@@ -91,6 +95,8 @@ class ClusterSource(Source):
         self._pulse.stopped.set()
         for feed in list(self._all_feeds):
             feed.stop()
+        if self._kubelets:
+            self._kubelets.stop()
 
     def identify(self) -> Origin:
         """Learn the server's version and our name there. Blocks; what the server will not tell stays empty."""
@@ -99,15 +105,24 @@ class ClusterSource(Source):
         return self.origin
 
     def fetch(self, kind: AnyKind, key: str) -> Whole | None:
+        if kind is KUBELET_REPORTS:
+            return to_whole(KUBELET_REPORTS, kubelet.Inquiry(self.connection, key).report())
         found = reads.get_one(self.connection, self._pulse, WholeCodec(_resource(kind)), key)
         return None if found is None else _as_dict(cast(WholeObject, reads.understood(found)).json)
 
     def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[Whole]:
         """With few rights, those that may be read. Raises if none may."""
+        if kind is KUBELET_REPORTS:
+            one = [kubelet.Inquiry(self.connection, node).report()] if node else None
+            yield from (to_whole(kind, each) for each in one or kubelet.all_reports(self.connection, self._pulse))
+            return
         whole = self.stream_whole(kind, node)
         yield from map(_as_dict, whole)
         if whole.coverage.state is State.FORBIDDEN:
             raise ClusterError(whole.coverage.reason)
+
+    def logs(self, request: LogRequest) -> LogStream:
+        return ClusterLog(self.connection, request)
 
     def stream_whole(self, kind: AnyKind, node: str | None = None) -> reads.WholeList:
         codec = WholeCodec(_resource(kind))
@@ -131,6 +146,12 @@ class ClusterSource(Source):
 
     def _want_own(self, kind: AnyKind, node: str | None, emit: Emit) -> None:
         """Kinds of our own making, which need a reader other than list and watch."""
+        if kind is KUBELET_REPORTS:
+            self._kubelets = self._kubelets or kubelet.KubeletFeed(
+                self.connection, self._pulse, emit, follow=self._follow
+            )
+            self._kubelets.want(node)
+            return
         spawn(kind.name, lambda: emit(Health(kind, Coverage(State.NOT_COLLECTED, _NO_RESOURCE), self.now())))
 
     def _feed(self, codec: Codec, emit: Emit, *, follow: bool) -> Feed:

@@ -1,0 +1,243 @@
+"""Asks kubelets through the API server's node proxy: one node again and again, or all of them once."""
+
+import queue
+import re
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+from msgspec.structs import replace
+
+from inspector.kube.connection import Connection, Stream
+from inspector.kube.errors import ApiError, TransportError
+from inspector.kube.scrub import scrub
+from inspector.model.changes import Health, Put, Removed
+from inspector.model.coverage import COMPLETE, Coverage, State
+from inspector.model.errors import ClusterError, InspectorError
+from inspector.model.kinds import KUBELET_REPORTS, NODES
+from inspector.model.kubelet import (
+    CONFIG_PATH,
+    HEALTH_PATH,
+    PATHS,
+    PODS_PATH,
+    KubeletConfig,
+    KubeletPod,
+    KubeletReport,
+    Summary,
+)
+from inspector.model.meta import Meta
+from inspector.sources.base import Emit
+from inspector.sources.cluster import failures, reads
+from inspector.sources.cluster.codecs import StructCodec
+from inspector.sources.cluster.endpoint import Endpoint, Scope
+from inspector.sources.cluster.pacing import Pulse, spawn
+
+CONCURRENCY = 8
+_ANSWER_SECONDS = 10
+_ANSWER_BYTES = 64 << 20
+# The cursor must rest this many debounce periods on a node, since each question is relayed and audited.
+_REST = 3
+# A node that the cursor has left keeps its report for this many refresh periods.
+_KEPT_FOR = 8
+
+
+class ProxyForbiddenError(ClusterError):
+    def __init__(self) -> None:
+        super().__init__("no right to get nodes/proxy")
+
+
+class _Configz(msgspec.Struct):
+    kubeletconfig: KubeletConfig
+
+
+class _PodList(msgspec.Struct):
+    items: tuple[KubeletPod, ...] | None
+
+
+def proxy_path(node: str, path: str) -> str:
+    return f"/api/v1/nodes/{quote(node, safe='')}/proxy/{path}"
+
+
+def refuses_proxy(error: InspectorError) -> bool:
+    """The API server's refusal of us, which is worded otherwise than one kubelet's refusal of the API server."""
+    return failures.is_forbidden(error) and "is forbidden" in str(error)
+
+
+def reduce_answer(path: str, body: bytes) -> dict[str, Any]:
+    """The report's field for one path's answer."""
+    if path == HEALTH_PATH:
+        return {"health": body[:600].decode(errors="replace").strip()}
+    try:
+        if path == CONFIG_PATH:
+            config = msgspec.json.decode(body, type=_Configz).kubeletconfig
+            url = re.sub(r"(?<=://)[^/]*@|\?.*", "", config.static_pod_url, flags=re.S)
+            headers: dict[str, tuple[str, ...]] = dict.fromkeys(config.static_pod_url_header, ())
+            return {"config": replace(config, static_pod_url=url, static_pod_url_header=headers)}
+        if path == PODS_PATH:
+            return {"pods": msgspec.json.decode(body, type=_PodList).items or ()}
+        return {"summary": msgspec.json.decode(body, type=Summary)}
+    except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+        raise ClusterError(scrub(f"the answer is not a kubelet's: {error}")) from None
+
+
+class Inquiry:
+    """The questions to one kubelet. Any thread may cancel them."""
+
+    def __init__(self, connection: Connection, node: str) -> None:
+        self.node = node
+        self.cancelled = threading.Event()
+        self._connection = connection
+        self._stream: Stream | None = None
+
+    def cancel(self) -> None:
+        self.cancelled.set()
+        if stream := self._stream:
+            stream.abort()
+
+    def report(self) -> KubeletReport:
+        """Raises only ProxyForbiddenError. Other failures are part of the report."""
+        asked_at = datetime.fromtimestamp(int(self._connection.now()), UTC)
+        answers: dict[str, Any] = {}
+        errors: dict[str, str] = {}
+        for index, path in enumerate(PATHS):
+            try:
+                answers |= reduce_answer(path, self._get(path))
+            except InspectorError as error:
+                if refuses_proxy(error):
+                    raise ProxyForbiddenError from None
+                if path == HEALTH_PATH and (failing := re.findall(r"\[-\](\S+) failed", str(error))):
+                    answers["health"] = f"failing: {', '.join(failing)}"
+                elif path == HEALTH_PATH and _is_out_of_reach(error):
+                    errors |= dict.fromkeys(PATHS[index:], _explain(error))
+                    break
+                else:
+                    errors[path] = _explain(error)
+        return KubeletReport(Meta(self.node), asked_at, errors=errors, **answers)
+
+    def _get(self, path: str) -> bytes:
+        self._stream = self._connection.stream(proxy_path(self.node, path), read_timeout=_ANSWER_SECONDS, gzip=True)
+        if self.cancelled.is_set():
+            raise TransportError("the request was cancelled", "cancelled")
+        body, deadline = bytearray(), time.monotonic() + 3 * _ANSWER_SECONDS
+        with self._stream as stream:
+            for piece in stream:
+                body += piece
+                if len(body) > _ANSWER_BYTES or time.monotonic() > deadline:
+                    raise ClusterError("the answer does not end")
+        return bytes(body)
+
+
+def _is_out_of_reach(error: InspectorError) -> bool:
+    """The other paths would fail in the same way, and perhaps as slowly."""
+    return not isinstance(error, ApiError) or error.status != 403
+
+
+def _explain(error: InspectorError) -> str:
+    return "no answer in time" if failures.is_timeout(error) else str(error)
+
+
+def all_reports(connection: Connection, pulse: Pulse) -> Iterator[KubeletReport]:
+    """Of every node, a few at a time, in the order of arrival."""
+    names = reads.list_all(Endpoint(connection, NODES, Scope()), pulse, StructCodec(NODES))
+    return _reports(connection, pulse, names)
+
+
+def _reports(connection: Connection, pulse: Pulse, names: Iterable[str]) -> Iterator[KubeletReport]:
+    waiting: queue.SimpleQueue[str] = queue.SimpleQueue()
+    results: queue.SimpleQueue[KubeletReport | Exception | None] = queue.SimpleQueue()
+    done = threading.Event()
+    for name in names:
+        waiting.put(name)
+
+    def work() -> None:
+        try:
+            while not done.is_set() and not pulse.stopped.is_set():
+                results.put(Inquiry(connection, waiting.get_nowait()).report())
+        except queue.Empty:
+            pass
+        except Exception as error:
+            results.put(error)
+        finally:
+            results.put(None)
+
+    for _ in range(CONCURRENCY):
+        spawn("kubelets", work)
+    try:
+        for _ in range(CONCURRENCY):
+            while (result := results.get()) is not None:
+                if isinstance(result, Exception):
+                    raise result
+                yield result
+    finally:
+        done.set()
+
+
+class KubeletFeed:
+    """Keeps the store supplied with the reports that are wanted."""
+
+    def __init__(self, connection: Connection, pulse: Pulse, emit: Emit, *, follow: bool) -> None:
+        self._connection, self._pulse, self._emit, self._follow = connection, pulse, emit, follow
+        self._inquiry: Inquiry | None = None
+        self._asked_all = self._forbidden = False
+        self._publishing = threading.Lock()
+        self._held: dict[str, float] = {}  # monotonic: when each node's report arrived
+
+    def want(self, node: str | None) -> None:
+        if self._forbidden or self._asked_all or (self._inquiry and self._inquiry.node == node):
+            return
+        if self._follow:
+            self.stop()
+        if node is None:
+            self._asked_all = True
+            spawn("kubelets", self._ask_all)
+        else:
+            inquiry = self._inquiry = Inquiry(self._connection, node)
+            spawn("kubelet", lambda: self._poll(inquiry))
+
+    def stop(self) -> None:
+        if self._inquiry:
+            self._inquiry.cancel()
+
+    def _poll(self, inquiry: Inquiry) -> None:
+        timings = self._pulse.timings
+        pause = _REST * timings.debounce if self._follow else 0
+        while not inquiry.cancelled.wait(pause) and not self._forbidden:
+            try:
+                report = inquiry.report()
+            except ProxyForbiddenError as error:
+                self._fail(error)
+                return
+            with self._publishing:
+                if not inquiry.cancelled.is_set() and not self._forbidden:
+                    self._publish(report)
+            if not self._follow:
+                return
+            pause = timings.metrics_refresh
+
+    def _publish(self, report: KubeletReport) -> None:
+        at, now = self._connection.now(), time.monotonic()
+        oldest = now - _KEPT_FOR * self._pulse.timings.metrics_refresh
+        left = [node for node, arrived in self._held.items() if arrived < oldest and self._follow]
+        self._held = {node: arrived for node, arrived in self._held.items() if node not in left} | {report.name: now}
+        self._emit(Removed(KUBELET_REPORTS, [node for node in left if node != report.name], at))
+        self._emit(Put(KUBELET_REPORTS, [report], at))
+        self._emit(Health(KUBELET_REPORTS, Coverage(State.PARTIAL, nodes=frozenset(self._held)), at))
+
+    def _ask_all(self) -> None:
+        try:
+            for report in all_reports(self._connection, self._pulse):
+                self._emit(Put(KUBELET_REPORTS, [report], self._connection.now(), listed=True))
+        except InspectorError as error:
+            self._fail(error)
+        else:
+            self._emit(Health(KUBELET_REPORTS, COMPLETE, self._connection.now()))
+
+    def _fail(self, error: InspectorError) -> None:
+        with self._publishing:
+            self._forbidden = isinstance(error, ProxyForbiddenError)
+            state, at = State.FORBIDDEN if self._forbidden else State.NOT_COLLECTED, self._connection.now()
+            self._emit(Health(KUBELET_REPORTS, Coverage(state, str(error), at), at))

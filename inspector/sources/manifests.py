@@ -1,0 +1,125 @@
+"""Static pod manifests from a folder or a URL that the user gave, kept current as the kubelet would."""
+
+import atexit
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator, Sequence
+
+from inspector.model.changes import Health, Put, Replaced
+from inspector.model.coverage import Coverage, State
+from inspector.model.decode import to_whole
+from inspector.model.errors import InputError
+from inspector.model.kinds import MANIFESTS, AnyKind
+from inspector.model.manifest import Manifest
+from inspector.sources.base import Emit, Origin, Source, Whole
+from inspector.sources.manifest_reading import parse_headers, public_url, read_folder, read_url
+
+RESCAN_SECONDS = 20.0
+_QUIET_MS = 100
+
+
+class ManifestSource(Source):
+    """The constructor raises InputError if the place cannot be read. A URL that is followed is first read later."""
+
+    def __init__(
+        self, location: str, node: str, headers: Sequence[str], *, follow: bool, now: Callable[[], float]
+    ) -> None:
+        self._is_url = re.match(r"https?://", location, re.IGNORECASE) is not None
+        if headers and not self._is_url:
+            raise InputError("--manifest-header needs an http or https URL in --manifests")
+        self.origin = Origin("file", public_url(location) if self._is_url else location)
+        self._location, self._node, self._headers = location, node, parse_headers(headers)
+        self._follow, self._now = follow, now
+        self._manifests = None if self._is_url and follow else self._read()
+        self._reported: Coverage | None = None
+        self._wanted, self._stopped = threading.Event(), threading.Event()
+
+    def start(self, emit: Emit) -> None:
+        thread = threading.Thread(target=self._serve, args=(emit,), name="manifests", daemon=True)
+        thread.start()
+        if self._follow and not self._is_url:
+            atexit.register(self._end_watch, thread)
+
+    def want(self, kind: AnyKind, node: str | None = None) -> None:
+        self._wanted.set()
+
+    def now(self) -> float:
+        return self._now()
+
+    def fetch(self, kind: AnyKind, key: str) -> Whole | None:
+        return next((to_whole(MANIFESTS, each) for each in self._manifests or () if each.key == key), None)
+
+    def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[Whole]:
+        return (to_whole(MANIFESTS, each) for each in self._manifests or ())
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._wanted.set()
+
+    def _read(self) -> list[Manifest]:
+        if self._is_url:
+            return read_url(self._location, self._headers, self._node)
+        return read_folder(self._location, self._node)
+
+    def _serve(self, emit: Emit) -> None:
+        self._wanted.wait()
+        if self._manifests is not None:
+            self._send(emit, self._manifests)
+        while self._follow and not self._stopped.is_set():
+            if not self._is_url:
+                self._watch(emit)
+            self._refresh(emit)
+            self._stopped.wait(RESCAN_SECONDS if self._is_url else 1)
+
+    def _watch(self, emit: Emit) -> None:
+        """Returns if the folder cannot be watched. The rescans find what a watch misses, such as a link's target."""
+        import watchfiles
+
+        folder = self._location if os.path.isdir(self._location) else os.path.dirname(os.path.abspath(self._location))
+        try:
+            inode, idle = os.stat(folder).st_ino, RESCAN_SECONDS
+            for changed in watchfiles.watch(
+                folder,
+                watch_filter=None,
+                step=_QUIET_MS,
+                stop_event=self._stopped,
+                rust_timeout=1000,
+                yield_on_timeout=True,
+                recursive=False,
+            ):
+                idle += 1
+                if os.stat(folder).st_ino != inode:
+                    return
+                if changed or idle >= RESCAN_SECONDS:
+                    idle = 0
+                    self._refresh(emit)
+        except (OSError, RuntimeError):
+            return
+
+    def _refresh(self, emit: Emit) -> None:
+        try:
+            self._send(emit, self._read())
+        except InputError as error:
+            last = self._reported
+            since = last.since if last and last.since else self.now()
+            if self._manifests is None:
+                self._report(emit, Coverage(State.NOT_COLLECTED, str(error), since))
+            else:
+                self._report(emit, Coverage(State.STALE, str(error), since, nodes=frozenset({self._node})))
+
+    def _send(self, emit: Emit, manifests: list[Manifest]) -> None:
+        self._manifests, at = manifests, self.now()
+        emit(Put(MANIFESTS, manifests, at, listed=True))
+        emit(Replaced(MANIFESTS, {each.key for each in manifests}, at))
+        self._report(emit, Coverage(State.PARTIAL, nodes=frozenset({self._node})))
+
+    def _report(self, emit: Emit, coverage: Coverage) -> None:
+        if coverage != self._reported:
+            self._reported = coverage
+            emit(Health(MANIFESTS, coverage, self.now()))
+
+    def _end_watch(self, thread: threading.Thread) -> None:
+        """The interpreter aborts if it ends while a thread is inside watchfiles' native code."""
+        self.stop()
+        thread.join(4 * _QUIET_MS / 1000)
