@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import msgspec
+
 from inspector.kube import discovery
 from inspector.kube.connection import Connection, Query, Stream
 from inspector.kube.errors import ApiError, TransportError
@@ -12,6 +14,7 @@ from inspector.model.errors import InspectorError
 from inspector.model.kinds import LEASES, AnyKind
 from inspector.model.node import NODE_LEASE_NAMESPACE
 from inspector.sources.cluster import failures
+from inspector.sources.cluster.codecs import read_head
 
 
 @dataclass(frozen=True)
@@ -68,11 +71,13 @@ class Endpoint:
         with self._stream as stream:
             yield stream
 
-    def require_version(self, resource_version: str, silence: float) -> None:
-        """Raises if the server has not reached it, as after etcd was restored. A watch would just wait in silence."""
-        query = {"resourceVersion": resource_version, "resourceVersionMatch": "NotOlderThan"}
-        with self.open({**query, "fieldSelector": "metadata.name=-"}, silence=silence) as no_objects:
-            b"".join(no_objects)
+    def is_behind(self, resource_version: str, silence: float) -> bool:
+        """Whether the server has gone back in time, as when etcd is restored. A watch would just wait in silence."""
+        # A selector could make the server read every object to find one, but a role may allow only that one name.
+        query: Query = {"limit": 1, "fieldSelector": (self.kind.only_namespace and self._selector) or None}
+        with self.open(query, silence=silence) as stream:
+            current = read_head(msgspec.Raw(b"".join(stream))).metadata.resource_version
+        return current.isdecimal() and resource_version.isdecimal() and int(current) < int(resource_version)
 
     def interrupt(self) -> None:
         if stream := self._stream:

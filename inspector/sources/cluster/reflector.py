@@ -97,13 +97,18 @@ class Reflector:
     def _step(self) -> None:
         if self._must_list or self._leases_are_old():
             self._list()
-        elif self._backoff.failures > 1 and not self.coverage.live:
-            self.endpoint.require_version(self._version, self._timings.list_silence)
+        elif self._was_restored():
+            self._version = CONSISTENT
+            self._list()
         if self._follow and self._kind.watchable:
             self._watch()
         elif self._follow:
             self._start_over()
             self._rest(self._timings.metrics_refresh)
+
+    def _was_restored(self) -> bool:
+        after_outage = self._backoff.failures > 1 and not self.coverage.live
+        return after_outage and self.endpoint.is_behind(self._version, self._timings.list_silence)
 
     def _leases_are_old(self) -> bool:
         """Old renewals, replayed by a watch or given by a cache, would make live nodes look dead."""

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from inspector.model import kinds
-from inspector.model.changes import Health, Put
+from inspector.model.changes import Health, Put, Replaced
 from inspector.model.coverage import State
 from inspector.model.kinds import LEASES, NODES, PODS
 from inspector.sources.cluster import listing, pacing
@@ -77,7 +77,7 @@ def test_a_broken_watch_resumes_without_a_list(api_lab, api_scope, proxy, read):
     until(lambda: cut.hits)
     reader.catches_up(api_lab, NODES)
     reader.reaches(NODES)
-    assert len(proxy.requests("/nodes$", "list", lambda request: "fieldSelector" not in request.query)) == 1
+    assert len(proxy.requests("/nodes$", "list", lambda request: "limit" not in request.query)) == 1
 
 
 def test_a_silent_watch_is_stale_since_its_last_word(api_lab, api_scope, proxy, read):
@@ -147,6 +147,28 @@ def test_a_server_that_went_back_in_time_is_listed_anew(api_lab, api_scope, prox
     reader = read(proxy.kubeconfig, NODES)
     reader.catches_up(api_lab, NODES)
     reader.reaches(NODES)
+
+
+def test_a_version_that_only_the_cache_lacks_resumes_without_a_list(api_lab, api_scope, proxy, read):
+    """A consistent list carries etcd's version, which the cache of a quiet kind may never reach."""
+    api_scope.pod("advances-etcd")
+    proxy.cut(path="/csidrivers$", verb="list", times=1)
+    proxy.reply(503, path="/csidrivers$", verb="watch", times=2)
+    reader = read(proxy.kubeconfig, kinds.CSI_DRIVERS)
+    watching(proxy, "csidrivers")
+    reader.reaches(kinds.CSI_DRIVERS)
+    assert len(reader.of(Replaced)) == 1
+
+
+def test_a_relist_passes_over_a_cache_that_is_behind(api_lab, api_scope, proxy, read):
+    reader = read(proxy.kubeconfig, NODES)
+    watching(proxy, "nodes")
+    lagging = {"verb": "list", "when": lambda request: "resourceVersion" in request.query}
+    proxy.reply(504, message="Too large resource version: 9, current: 1", path="/nodes$", **lagging)
+    proxy.end_watches(expired=True)
+    api_scope.node()
+    reader.catches_up(api_lab, NODES)
+    assert proxy.requests("/nodes$", "list")[-1].query == {}
 
 
 @pytest.fixture

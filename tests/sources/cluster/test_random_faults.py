@@ -95,9 +95,7 @@ class Storm:
             self.provoke(fault, path)
         elif name == "expired token":
             path = rng.choice(("/nodes$", "/leases$"))  # these always fill more than a page
-            cut = proxy.cut(
-                path=path, verb="list", when=lambda request: not {"limit", "fieldSelector"} & {*request.query}
-            )
+            cut = proxy.cut(path=path, verb="list", when=lambda request: "limit" not in request.query)
             later_page = {"path": path, "verb": "list", "when": lambda request: "continue" in request.query}
             self.provoke(proxy.reply(410, times=1, **later_page), path)
             cut.lift()
