@@ -34,7 +34,7 @@ def _follow_claim(store: Store, pod: Pod, volume: Volume, key: str) -> PodVolume
     claim = store.claims.get(key)
     if claim is None:
         coverage = store.coverage(PVCS)
-        known = coverage.covers_namespace(pod.metadata.namespace)
+        known = coverage.covers_namespace(pod.metadata.namespace) or coverage.covers_node(pod.spec.node_name)
         return PodVolume(volume.name, key, unbound=f"the claim {_absent(coverage.assumed)}" if known else "")
     if volume.ephemeral is not None:
         owner = claim.metadata.controller
@@ -44,7 +44,7 @@ def _follow_claim(store: Store, pod: Pod, volume: Volume, key: str) -> PodVolume
     pv = store.pvs.get(name)
     if name and pv is None and claim.status.phase in ("Bound", "Lost"):
         coverage = store.coverage(PVS)
-        reason = f"its PersistentVolume {_absent(coverage.assumed)}" if coverage.whole else ""
+        reason = f"its PersistentVolume {_absent(coverage.assumed)}" if coverage.covers_node(pod.spec.node_name) else ""
         return PodVolume(volume.name, key, name, unbound=reason)
     if claim.status.phase != "Bound" or pv is None:
         return PodVolume(volume.name, key, unbound=f"the claim is {claim.status.phase or 'not bound'}")

@@ -59,7 +59,9 @@ def lease_heartbeat(store: Store, key: str, now: float) -> Heartbeat:
     # A late delivery makes a clock look slow, never fast.
     skew = max(renewals.offsets, default=None)
     last = renewals.seen_at if renewals.witnessed else min(renew_time - (skew or 0.0), renewals.seen_at)
-    horizon = min(now, max(heartbeats.alive_at(now) or 0.0, renewals.seen_at))
+    # A renewal that arrives in a backlog does not prove that the later ones have arrived too.
+    alive_at = heartbeats.alive_at(now)
+    horizon = min(now, renewals.seen_at if alive_at is None else alive_at)
     silence = max(0.0, horizon - last)
     live_since = heartbeats.live_since
     shown_until = horizon if live_since is None else min(now, horizon + TICK_SECONDS)

@@ -51,7 +51,7 @@ def _handles(store: Store, node: str) -> set[tuple[str, str]] | None:
     for pod in counted_pods(store, node):
         backings += inline_backings(pod.spec.volumes, pod.metadata.namespace)
         for claim in pod.claim_keys():
-            backing = _claim_backing(store, claim)
+            backing = _claim_backing(store, claim, node)
             if backing is None:
                 return None
             backings.append(backing)
@@ -73,14 +73,15 @@ def _pvs_known(store: Store, node: str) -> bool:
     return store.coverage(kinds.PVS).covers_node(node)
 
 
-def _claim_backing(store: Store, key: str) -> Backing | None:
+def _claim_backing(store: Store, key: str, node: str) -> Backing | None:
     """None is unknown. A claim without a volume counts as one volume of its class's provisioner."""
     claim = store.claims.get(key)
     if claim is None:
-        return Backing("") if store.coverage(kinds.PVCS).covers_namespace(key.partition("/")[0]) else None
+        coverage = store.coverage(kinds.PVCS)
+        return Backing("") if coverage.covers_namespace(key.partition("/")[0]) or coverage.covers_node(node) else None
     if backing := store.links.backings.get(claim.spec.volume_name):
         return backing
-    if claim.spec.volume_name and not store.coverage(kinds.PVS).whole:
+    if claim.spec.volume_name and not _pvs_known(store, node):
         return None
     storage_class = store.all(kinds.STORAGE_CLASSES).get(claim.spec.storage_class_name)
     if storage_class is not None:

@@ -11,6 +11,8 @@ from inspector.model.kinds import Kind
 from inspector.model.meta import KubeObject
 
 T = TypeVar("T", bound=KubeObject)
+# The reader leaves these words strings, as in a label they are.
+_YAML_1_1_BOOLEANS = {"yes": True, "y": True, "on": True, "no": False, "n": False, "off": False}
 
 
 class OddObjectError(ValueError):
@@ -64,6 +66,8 @@ def _mend(value: Any, shape: inspect.Type) -> Any:
             return [_mend(item, shape.item_type) for item in value if item is not None]
         case inspect.StrType():
             return _text(value)
+        case inspect.BoolType() if isinstance(value, str):
+            return _YAML_1_1_BOOLEANS.get(value.lower(), value)
         case inspect.DateTimeType():
             return _time(value)
     return value

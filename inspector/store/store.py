@@ -81,7 +81,12 @@ class Store:
         if key in self._objects[kind]:
             return False
         coverage = self.coverage(kind)
-        covered = coverage.covers_node(key) if kind is kinds.NODES else coverage.whole
+        if kind is kinds.NODES:
+            covered = coverage.covers_node(key)
+        else:  # a snapshot of some nodes holds every PV that they name
+            covered = coverage.whole or bool(
+                coverage.nodes and any(map(coverage.covers_node, self.links.nodes_of_pv(key)))
+            )
         return covered and (not coverage.cached or (kind, key) in self._confirmed_gone)
 
     def doubts(self, node: str) -> list[tuple[AnyKind, str]]:
@@ -297,6 +302,8 @@ def _only_renewed(old: Lease, new: Lease) -> bool:
     return (
         old.metadata.uid == new.metadata.uid
         and old.spec.holder_identity == new.spec.holder_identity
+        and old.spec.lease_duration_seconds == new.spec.lease_duration_seconds
+        and old.metadata.labels == new.metadata.labels
         and old.metadata.owner_references == new.metadata.owner_references
     )
 

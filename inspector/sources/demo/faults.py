@@ -7,6 +7,7 @@ from inspector.model.kinds import CSI_NODES, LEASES, NODES, PODS
 from inspector.model.node import Node, node_lease_key
 from inspector.model.pod import Pod
 from inspector.sources.demo.apps import EBS, GPU
+from inspector.sources.demo.controllers.kubelets import report_status
 from inspector.sources.demo.nodes import GENERAL, add_node, set_conditions
 from inspector.sources.demo.pods import app_of, terminate
 from inspector.sources.demo.storage import disks_of
@@ -87,6 +88,7 @@ def _fill_a_disk(world: World) -> None:
 
 def _kill(node: str) -> Callable[[World], None]:
     def kill(world: World) -> None:
+        report_status(world)
         world.dead[node] = world.now
         world.cluster.patch(LEASES, node_lease_key(node), {"spec": {"renewTime": micro_stamp(world.now)}})
 

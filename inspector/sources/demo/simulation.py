@@ -1,6 +1,7 @@
 """Moves the world forward in time."""
 
 from collections import deque
+from collections.abc import Callable, Iterable
 
 from inspector.model.kinds import PODS
 from inspector.sources.demo.apps import BY_KEY
@@ -20,9 +21,9 @@ _CONTROLLERS = (
     scheduler.schedule,
     attach.reconcile,
     kubelets.run_pods,
-    mirror_static_pods,
-    workloads.update_budgets,
 )
+# Nothing else depends on these, so they need no turns in the past.
+_REPORTERS = (mirror_static_pods, kubelets.report_status, workloads.update_budgets)
 _EVICTION = -12 * MINUTE + lifecycle.GRACE_SECONDS + 300
 # Beside the faults' own times, when the controllers get a turn in the past. Each turn delays the start.
 _PAST_TURNS = (
@@ -49,7 +50,8 @@ class Simulation:
         for moment in sorted({*_PAST_TURNS, *(moment for moment, _ in SCRIPT if moment < 0)}):
             self.world.now = start + moment
             self._play()
-            self._reconcile()
+            self._run(_CONTROLLERS)
+        self._run(_REPORTERS)
         kubelets.renew_leases(self.world, 0, start)
 
     def step(self, now: float, *, reconcile: bool = True) -> None:
@@ -62,14 +64,14 @@ class Simulation:
                 self._churned = now
                 self._churn()
             if reconcile:
-                self._reconcile()
+                self._run(_CONTROLLERS + _REPORTERS)
 
     def _play(self) -> None:
         while self._script and self._start + self._script[0][0] <= self.world.now:
             self._script.popleft()[1](self.world)
 
-    def _reconcile(self) -> None:
-        for controller in _CONTROLLERS:
+    def _run(self, controllers: Iterable[Callable[[World], None]]) -> None:
+        for controller in controllers:
             controller(self.world)
 
     def _churn(self) -> None:

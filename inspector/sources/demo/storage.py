@@ -51,6 +51,10 @@ def add_volume(world: World, namespace: str, claim: str, gibibytes: int, zone: s
 
 def disks_of(world: World, pod: Pod) -> list[PersistentVolume]:
     """The pod's volumes that have to be attached."""
-    claims = (world.cluster.struct(PVCS, key) for key in pod.claim_keys())
-    volumes = (world.cluster.struct(PVS, claim.spec.volume_name) for claim in claims if claim)
-    return [pv for pv in volumes if pv and pv.spec.csi and pv.spec.csi.driver == EBS]
+    disks = []
+    for volume in pod.spec.volumes:
+        if volume.persistent_volume_claim and (claim := world.cluster.struct(PVCS, pod.claim_key(volume) or "")):
+            pv = world.cluster.struct(PVS, claim.spec.volume_name)
+            if pv and pv.spec.csi and pv.spec.csi.driver == EBS:
+                disks.append(pv)
+    return disks

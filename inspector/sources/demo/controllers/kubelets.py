@@ -32,13 +32,15 @@ def renew_leases(world: World, since: float, start: float) -> None:
 
 def run_pods(world: World) -> None:
     nodes = {name: node for name, node in world.cluster.structs(NODES).items() if name not in world.dead}
-    in_use = defaultdict(set)
+    in_use: dict[str, set[str]] = defaultdict(set)
     for pod in world.cluster.structs(PODS).values():
         node = nodes.get(pod.spec.node_name)
         if node is None or pod.finished:
             continue
-        volumes = {backing_of_pv(pv).volume for pv in disks_of(world, pod)}
-        in_use[node.name] |= volumes
+        volumes: set[str] = set()
+        if disks := disks_of(world, pod):
+            volumes = {backing_of_pv(pv).volume for pv in disks}
+            in_use[node.name] |= volumes
         if deadline := pod.metadata.deletion_timestamp:
             if world.now >= deadline.timestamp() - (pod.metadata.deletion_grace_period_seconds or 0) + _STOP_SECONDS:
                 world.cluster.delete(PODS, pod.key)
@@ -47,7 +49,12 @@ def run_pods(world: World) -> None:
     for name, node in nodes.items():
         if in_use[name] != set(node.status.volumes_in_use):
             world.cluster.patch(NODES, name, {"status": {"volumesInUse": sorted(in_use[name]) or None}})
-        _report(world, node)
+
+
+def report_status(world: World) -> None:
+    for name, node in world.cluster.structs(NODES).items():
+        if name not in world.dead:
+            _report(world, node)
 
 
 def _start(world: World, pod: Pod) -> None:

@@ -1,6 +1,6 @@
 """Finds a node for a pod."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 
 import msgspec
@@ -23,8 +23,10 @@ _DISKS = "disks"
 class Scheduler:
     def __init__(self, world: World) -> None:
         self._world = world
-        self._nodes = list(world.cluster.structs(NODES).values())
-        self._used: Counter[tuple[str, str]] = Counter()
+        self._pools: dict[str, list[Node]] = {}
+        for node in world.cluster.structs(NODES).values():
+            self._pools.setdefault(node.pool, []).append(node)
+        self._used: dict[tuple[str, str], int] = defaultdict(int)
         for pod in world.cluster.structs(PODS).values():
             if not pod.finished and (app := app_of(pod)):
                 self.reserve(app, pod.spec.node_name)
@@ -37,7 +39,7 @@ class Scheduler:
     def choose(self, app: App, disks: Sequence[PersistentVolume] = ()) -> str:
         """Any node that fits, among those with the fewest of the app's pods. Empty if none does."""
         tolerations = msgspec.convert(template(app)["tolerations"], list[Toleration])
-        nodes = [node for node in self._nodes if node.pool == app.pool]
+        nodes = list(self._pools.get(app.pool, ()))
         self._world.random.shuffle(nodes)
         nodes.sort(key=lambda node: self._used[node.name, app.key] // (1 if app.replicas < 10 else 3))
         return next((node.name for node in nodes if self._fits(app, node, tolerations, disks)), "")
