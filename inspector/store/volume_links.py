@@ -1,6 +1,6 @@
 """Indexes between pods, claims, volumes and attachments, and the nodes that a change to one of them concerns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from inspector.model.backing import Backing, backing_of_inline_attachment, backing_of_pv, inline_backings
 from inspector.model.meta import KubeObject
@@ -55,6 +55,10 @@ class VolumeLinks:
     def note_release(self, pod: Pod, at: float) -> None:
         for name in pod.claim_keys() + _named_volumes(pod):
             self.released_at.remember((pod.spec.node_name, name), at)
+
+    def named_volumes(self) -> Iterable[str]:
+        """The unique names in nodes' statuses and inline volumes."""
+        return self._named_on
 
     def nodes_of_claim(self, claim: str) -> set[str]:
         return {pod.spec.node_name for pod in self.pods_by_claim[claim].values()}
