@@ -1,5 +1,7 @@
 """A bounded history of what changed."""
 
+from typing import Any
+
 from inspector.model.kinds import AnyKind
 from inspector.model.meta import KubeObject
 from inspector.store.store import Store
@@ -16,3 +18,7 @@ class Timeline:
 
     def clear(self) -> None:
         """When the store is reset."""
+
+    def documents(self) -> list[dict[str, Any]]:
+        """For a snapshot's extras."""
+        return []

@@ -1,7 +1,10 @@
 """What makes a cluster read-only."""
 
 import os
+from dataclasses import replace
 from fnmatch import fnmatchcase
+
+import msgspec
 
 from inspector.config.file import Config
 
@@ -22,3 +25,11 @@ def read_only_reason(flag: bool, config: Config, *, context: str, cluster: str, 
             if pattern == value or fnmatchcase(value.lower(), pattern.lower()):
                 return f"the pattern {pattern!r} in {config.path} matches the {what} {value}"
     return ""
+
+
+def strictest(earlier: Config, reloaded: Config) -> Config:
+    """A reload can only tighten: patterns that were removed, and a mistake that was mended, count until a restart."""
+    settings = earlier.settings if reloaded.mistake else reloaded.settings
+    patterns = tuple(dict.fromkeys(earlier.settings.read_only + reloaded.settings.read_only))
+    settings = msgspec.structs.replace(settings, read_only=patterns)
+    return replace(reloaded, settings=settings, mistake=reloaded.mistake or earlier.mistake)

@@ -11,6 +11,7 @@ from inspector.audit.auditor import Auditor
 from inspector.config.file import Config
 from inspector.model.changes import Change, Health, Notice, Put, Reset
 from inspector.model.coverage import LOADING, NOT_COLLECTED, State
+from inspector.model.errors import InspectorError
 from inspector.model.kinds import ATTACHMENTS, LEASES, MANIFESTS, NODES, PODS, PVS, AnyKind
 from inspector.model.selectors import parse_selector
 from inspector.runtime.options import Options
@@ -102,6 +103,11 @@ class Session:
         self._check_absences()
         self._asked = {(kind, key) for kind, key in self._asked if self._still_in_doubt(kind, key)}
         return bool(self._asked)
+
+    @property
+    def first_failure(self) -> InspectorError | None:
+        """Why the cluster was never reached, if waiting is unlikely to help."""
+        return self.source.first_failure
 
     def now(self) -> float:
         return self.source.now() if self._frozen_at is None else self._frozen_at

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from inspector.model.changes import Change
-from inspector.model.errors import UnavailableError
+from inspector.model.errors import InspectorError, UnavailableError
 from inspector.model.kinds import AnyKind
 from inspector.model.logs import LogRequest, LogStream
 
@@ -29,6 +29,16 @@ class Source(ABC):
     """Reads on daemon threads of its own, and hands changes to `emit`, which blocks while the queue is full."""
 
     origin: Origin  # replaced as more is learnt
+
+    @property
+    def first_failure(self) -> InspectorError | None:
+        """Why nothing was ever read, if the server cannot be reached or does not accept us."""
+        return None
+
+    @property
+    def playback(self) -> str:
+        """For the header of a recording, such as "paused"."""
+        return ""
 
     @abstractmethod
     def start(self, emit: Emit) -> None:

@@ -21,6 +21,7 @@ class Tone(StrEnum):
     BAD = "bad"
     ACCENT = "accent"
     HEADING = "heading"
+    SELECTED = "selected"
 
 
 class Span(NamedTuple):

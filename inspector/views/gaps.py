@@ -15,12 +15,12 @@ def gaps(store: Store, kinds: Iterable[AnyKind], now: float, node: str | None = 
         coverage = store.coverage(kind)
         if node is not None and coverage.covers_node(node) and coverage.state in (State.LOADING, State.PARTIAL):
             continue
-        if reason := _describe(coverage, now):
+        if reason := describe(coverage, now):
             by_reason.setdefault(reason, []).append(kind.name)
     return [f"{', '.join(names)}: {reason}" for reason, names in by_reason.items()]
 
 
-def _describe(coverage: Coverage, now: float) -> str:
+def describe(coverage: Coverage, now: float) -> str:
     because = f" ({coverage.reason})" if coverage.reason else ""
     match coverage.state:
         case State.COMPLETE:

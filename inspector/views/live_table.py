@@ -10,7 +10,7 @@ from typing import Any
 from inspector.model.kinds import NODES
 from inspector.views.base import Column, Scene, View
 from inspector.views.cells import natural, plain
-from inspector.views.selection import Filter, Selection, node_matches
+from inspector.views.selection import Filter, Selection
 
 _RANK = attrgetter("rank")
 RowId = tuple[str, str]
@@ -76,8 +76,11 @@ class LiveTable:
             if time.monotonic() > deadline:
                 break
 
+    def entry(self, row_id: RowId) -> Entry | None:
+        return next((each for each in self._by_node.get(row_id[0], ()) if each.id == row_id), None)
+
     def find(self, row_id: RowId) -> int | None:
-        entry = next((each for each in self._by_node.get(row_id[0], ()) if each.id == row_id), None)
+        entry = self.entry(row_id)
         return self._position(entry) if entry and entry.shown else None
 
     def all_entries(self) -> Iterable[Entry]:
@@ -152,4 +155,4 @@ class LiveTable:
         for word in by.unwanted:
             if word in words:
                 return False
-        return by.selector is None or node_matches(self._store, entry.node, by.selector)
+        return by.has_node(self._store, entry.node)

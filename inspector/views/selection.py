@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from inspector.model.meta import LabelSelector
+from inspector.model.node import Node
 from inspector.model.selectors import parse_selector, selects
 from inspector.store.store import Store
 from inspector.views.base import Scene, View
 from inspector.views.cells import natural
+
+GROUPINGS = ("zone", "pool", "type", "version")
 
 
 @dataclass(frozen=True)
@@ -40,17 +43,26 @@ class Selection:
 
 @dataclass(frozen=True)
 class Filter:
-    """`text`, `!text` or `-l selector`; several words must all hold."""
+    """`text`, `!text`, `-l selector` or `-g zone=a`; several words must all hold."""
 
     wanted: tuple[str, ...] = ()
     unwanted: tuple[str, ...] = ()
     selector: LabelSelector | None = None
+    group: tuple[str, str] | None = None
+
+    def has_node(self, store: Store, node: str) -> bool:
+        if self.group is not None:
+            return group_of(store.nodes.get(node), self.group[0]) == self.group[1]
+        return self.selector is None or node_matches(store, node, self.selector)
 
     @classmethod
     def parse(cls, text: str) -> "Filter":
         text = text.strip()
         if text.startswith("-l"):
             return cls(selector=parse_selector(text[2:]))
+        if text.startswith("-g "):
+            by, _, name = text[3:].strip().partition("=")
+            return cls(group=(by, name))
         words = [word for word in text.lower().split() if word not in ("!", "-")]
         return cls(tuple(w for w in words if not w.startswith("!")), tuple(w[1:] for w in words if w.startswith("!")))
 
@@ -58,3 +70,19 @@ class Filter:
 def node_matches(store: Store, name: str, selector: LabelSelector) -> bool:
     node = store.nodes.get(name)
     return node is not None and selects(selector, node.metadata.labels)
+
+
+def group_of(node: Node | None, by: str) -> str:
+    """`by` is one of GROUPINGS, or a label."""
+    if node is None:
+        return ""
+    match by:
+        case "zone":
+            return node.zone
+        case "pool":
+            return node.pool
+        case "type":
+            return node.instance_type
+        case "version":
+            return node.status.node_info.kubelet_version
+    return node.metadata.labels.get(by, "")

@@ -1,0 +1,82 @@
+"""Moves data to the screen in short slices, so that keys are answered in between."""
+
+import gc
+import time
+
+from inspector.model.coverage import State
+from inspector.model.kinds import CORE_KINDS, FINDING_KINDS, PODS
+from inspector.runtime.session import Session
+from inspector.ui.workspace import Workspace
+from inspector.views.fleet import Tally
+
+_SLICE_SECONDS = 0.008
+_AUDIT_EVERY_SECONDS = 0.1
+
+
+class Feed:
+    def __init__(self, session: Session, workspace: Workspace) -> None:
+        self._session, self._workspace = session, workspace
+        self.tally = Tally(session.store, session.selection())
+        self.loaded = False  # the core kinds have their answers, and every node's figures are worked out
+        self._second = -1
+        self._audit_due = 0.0
+        self._seen: list[int] = []
+
+    def start(self) -> None:
+        self._session.want_all(
+            (kind, None) for kind in CORE_KINDS if not (kind is PODS and self._session.options.light)
+        )
+
+    def work(self) -> bool:
+        """One slice. True if more is waiting."""
+        session = self._session
+        more = session.pump(time.monotonic() + _SLICE_SECONDS)
+        if int(time.monotonic()) != self._second:
+            self._second = int(time.monotonic())
+            session.tick()
+        more |= self.refresh_tables(_SLICE_SECONDS)
+        if not self.loaded and not session.is_loading(CORE_KINDS):
+            if not self._workspace.node_list.table.settled:
+                return True
+            self.loaded = True
+            session.want_all((kind, None) for kind in FINDING_KINDS)
+            gc.freeze()
+        if self.loaded and time.monotonic() >= self._audit_due:
+            auditing = session.auditor.step(session.now(), time.monotonic() + _SLICE_SECONDS)
+            self._audit_due = 0.0 if auditing else time.monotonic() + _AUDIT_EVERY_SECONDS
+            more |= auditing or self.refresh_tables(0.0)
+        return more
+
+    def refresh_tables(self, seconds: float) -> bool:
+        scene, panes = self._session.scene(), self._workspace.live_tables()
+        deadline = time.monotonic() + seconds
+        for pane in panes:
+            pane.table.refresh(scene, deadline, pane.visible_nodes())
+            # Until the findings are in, the worst row is not known, and the cursor waits for it at the top.
+            pane.anchored |= bool(pane.table.entries) and pane.table.settled and self._findings_are_in()
+        return not all(pane.table.settled for pane in panes)
+
+    def ask_for_what_is_shown(self) -> None:
+        session, node = self._session, self._workspace.node
+        light = session.options.light
+        if (
+            node
+            and (light or session.store.coverage(PODS).state is State.LOADING)
+            and (light or PODS in session.wanted)
+        ):
+            session.want(PODS, node)
+        for kind, only in self._workspace.wants():
+            # The core kinds are asked for at the start, and nothing else may hold them up.
+            if kind not in CORE_KINDS and self.loaded:
+                session.want(kind, only)
+
+    def changed(self) -> bool:
+        """Whether the screen may differ since this was last asked."""
+        session = self._session
+        seen = [self._second, session.auditor.settled, self.loaded, *map(session.store.revision, session.wanted)]
+        seen += [pane.table.revision for pane in self._workspace.live_tables()]
+        differs, self._seen = seen != self._seen, seen
+        return differs
+
+    def _findings_are_in(self) -> bool:
+        return self.loaded and self._session.auditor.settled

@@ -1,0 +1,41 @@
+"""The bottom line: the keys that matter here."""
+
+from collections.abc import Mapping
+
+from inspector.ui.commands import COMMANDS, Command, keys_of
+from inspector.ui.lines import Ground, Line, width_of
+from inspector.ui.workspace import Workspace
+from inspector.views.cells import Span, Tone, spans
+
+_WORDS = {"follow": "open", "next-tab": "tabs", "other-pane": "pane", "remedy": "fix"}
+
+
+def footer(workspace: Workspace, keys: Mapping[str, Command], width: int) -> Line:
+    def hints(*names: str) -> list[tuple[str, str]]:
+        bound = ((name, keys_of(COMMANDS[name], keys)) for name in names)
+        return [(found[0], _WORDS.get(name, name)) for name, found in bound if found]
+
+    if workspace.overlays:
+        shown, last = [*workspace.overlays[-1].hints], hints("back")
+    else:
+        shown, last = hints(*_relevant(workspace)), hints("quit")
+    while True:
+        parts = [
+            span for key, word in shown + last for span in spans([Span(f" {key}", Tone.ACCENT), Span(f" {word} ")])
+        ]
+        if width_of(parts) <= width or not shown:
+            return Line(parts, Ground.BAR)
+        shown.pop()
+
+
+def _relevant(workspace: Workspace) -> list[str]:
+    """The most useful first, as the rest may not fit."""
+    here, session = workspace.here(), workspace.session
+    on_pod = here.view is not None and here.view.name == "pods"
+    names = ["help", "filter", "follow", *["back"] * workspace.lower_focused]
+    names += ["pause", "step", "forward"] * (session.source.origin.type == "recording")
+    names += ["explain", "yaml", *["logs"] * on_pod]
+    if not session.read_only:
+        names += ["remedy"] * any(finding.action for finding in here.findings)
+        names += ["evict"] if on_pod else ["cordon", "uncordon", "drain"]
+    return [*names, "snapshot", "next-tab", "other-pane", "find", "map", "sort"]

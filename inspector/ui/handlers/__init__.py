@@ -1,0 +1,1 @@
+"""What the keys do. Each function takes the app, and is named in `ui/commands.py`."""

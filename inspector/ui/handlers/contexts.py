@@ -1,0 +1,41 @@
+"""Switching to another context of the kubeconfig."""
+
+from dataclasses import replace
+from functools import partial
+
+from inspector.kube.kubeconfig import context_names
+from inspector.kube.options import ConnectionOptions
+from inspector.model.errors import InputError
+from inspector.runtime.loading import no_such
+from inspector.runtime.opening import open_session
+from inspector.ui.app import InspectorApp
+from inspector.ui.panes.choice import ChoicePane, Choices
+from inspector.views.cells import Span, Tone
+
+
+def context(app: InspectorApp, name: str) -> None:
+    session = app.session
+    if session.connection is None:
+        raise InputError(f"a {session.source.origin.type} has no contexts")
+    names = context_names(session.options.connection)
+    if not name:
+        current = session.connection.target.context
+        options = [([Span(each), Span("  (current)" * (each == current), Tone.DIM)], each) for each in names]
+        choices = Choices([(cell, partial(context, app, each)) for cell, each in options])
+        app.open(ChoicePane(lambda _: choices, "Contexts"))
+        return
+    if name not in names:
+        raise InputError(no_such("context", name, names))
+    # Flags such as --server and --token were meant for the old cluster; a token must not be sent to the new one.
+    old = session.options.connection
+    connection = ConnectionOptions(
+        old.kubeconfig, name, as_user=old.as_user, as_groups=old.as_groups, request_timeout=old.request_timeout
+    )
+    app.switch_to(
+        open_session(
+            replace(session.options, connection=connection, node=None, manifests=None),
+            follow=True,
+            writes=True,
+            config=app.strictest_config,
+        )
+    )

@@ -1,0 +1,114 @@
+"""Across nodes: finding, the map, groups and comparing."""
+
+from functools import partial
+
+from inspector.model.errors import InputError
+from inspector.model.kinds import NODES, PODS, PVCS, PVS
+from inspector.runtime.loading import no_such
+from inspector.ui.app import InspectorApp
+from inspector.ui.handlers import moving
+from inspector.ui.panes.choice import ChoicePane, Choices
+from inspector.ui.panes.fleet_map import MapPane
+from inspector.ui.prompt import Prompt
+from inspector.views.base import Link, Scene
+from inspector.views.cells import Cell, Span, Tone
+from inspector.views.compare import comparison
+from inspector.views.fleet import group_lines, groups
+from inspector.views.gaps import gaps
+from inspector.views.layout import aligned
+from inspector.views.nodes import WELL, NodeRow
+from inspector.views.search import search
+from inspector.views.selection import GROUPINGS
+
+
+def find(app: InspectorApp, text: str) -> None:
+    def content(scene: Scene) -> Choices:
+        matches = search(scene.store, prompt.text)
+        rows: list[list[Cell]] = [
+            [Span(each.what, Tone.DIM), each.name, each.link.node or "no node", Span(each.matched, Tone.ACCENT)]
+            for each in matches
+        ]
+        notes: list[Cell] = [Span(gap, Tone.WARN) for gap in gaps(scene.store, (NODES, PODS, PVCS, PVS), scene.now)]
+        if prompt.text and not matches:
+            notes.append(Span("Nothing matches.", Tone.DIM))
+        lines = aligned(rows, indent="")
+        return Choices(
+            [(line, partial(app.go, each.link)) for line, each in zip(lines, matches, strict=True)], [], notes
+        )
+
+    def choose(_: str) -> None:
+        app.repaint()
+        (moving.follow if pane.chosen() else moving.back)(app)
+
+    pane = ChoicePane(content, "Find")
+    hint = "a node, pod, claim, volume handle or IP address"
+    prompt = Prompt("find ", choose, text, lambda _: pane.reload(), partial(moving.back, app), hint=hint)
+    app.open(pane)
+    app.ask(prompt)
+
+
+def fleet_map(app: InspectorApp) -> None:
+    workspace = app.workspace
+    app.open(MapPane(workspace.node_list.table, workspace.grouped_by, workspace.node, lambda node: app.go(Link(node))))
+
+
+class _GroupPane(ChoicePane):
+    hints = (("b", "group by the next"), ("enter", "show these nodes"))
+
+    def __init__(self, app: InspectorApp) -> None:
+        super().__init__(self._groups, "Groups", live=True)
+        self._workspace = app.workspace
+
+    def press(self, key: str) -> bool:
+        if key == "b":
+            by = self._workspace.grouped_by
+            self._workspace.grouped_by = GROUPINGS[(GROUPINGS.index(by) + 1) % len(GROUPINGS) if by in GROUPINGS else 0]
+            self.reload()
+        return key == "b"
+
+    def _groups(self, _: Scene) -> Choices:
+        by = self._workspace.grouped_by
+        self.title = f"Nodes by {by}"
+        found = groups((entry.row for entry in self._workspace.node_list.table.all_entries()), by)
+        titles, *lines, total = group_lines(found, by)
+        shows = [partial(self._show, f"-g {by}={group.name}") for group in found]
+        return Choices(list(zip(lines, shows, strict=True)), [titles], [total])
+
+    def _show(self, filter_text: str) -> None:
+        self._workspace.show_top("nodes")
+        self._workspace.node_list.filter_by(filter_text)
+
+
+def group(app: InspectorApp, by: str) -> None:
+    labels = {key for node in app.session.store.nodes.values() for key in node.metadata.labels} if by else set()
+    if by and by not in GROUPINGS and by not in labels:
+        raise InputError(no_such("label", by, [*GROUPINGS, *labels]))
+    app.workspace.grouped_by = by or app.workspace.grouped_by
+    app.open(_GroupPane(app))
+
+
+def compare(app: InspectorApp, other: str) -> None:
+    workspace, nodes = app.workspace, app.session.store.nodes
+    marked: list[NodeRow] = workspace.node_list.marked_rows()
+    first = marked[0].name if len(marked) == 2 and not other else workspace.node
+    if first is None:
+        raise InputError("select a node first")
+    second = other or next((row.name for row in marked if row.name != first), None) or _well_peer(app, first)
+    if second not in nodes:
+        raise InputError(no_such("node", second, nodes))
+    app.open_page(f"{first} and {second}: what differs", lambda scene: comparison(scene, first, second))
+
+
+def _well_peer(app: InspectorApp, name: str) -> str:
+    """The node most like this one, among those that are well."""
+    node = app.session.store.nodes.get(name)
+    labels = node.metadata.labels.items() if node else {}.items()
+    rows: list[NodeRow] = [entry.row for entry in app.workspace.node_list.table.all_entries()]
+    peers = [
+        (row.trouble != WELL, -len(labels & row.node.metadata.labels.items()), row.name)
+        for row in rows
+        if row.node and row.name != name
+    ]
+    if not peers:
+        raise InputError("there is no other node to compare with")
+    return min(peers)[-1]

@@ -1,0 +1,69 @@
+"""Ctrl-S."""
+
+import os
+import re
+import threading
+import time
+from dataclasses import replace
+
+from inspector.model.coverage import State
+from inspector.model.errors import ClusterError, RefusedError
+from inspector.model.kinds import NODES
+from inspector.runtime.export import Export, LastKnown, Saved, save_last_known, save_snapshot
+from inspector.ui.app import InspectorApp
+from inspector.views.cells import Tone
+
+_WORK = "snapshot"
+_PROGRESS_SECONDS = 0.5
+
+
+def snapshot(app: InspectorApp, path: str) -> None:
+    if _WORK in app.cancellable:
+        raise RefusedError("a snapshot is being saved; :cancel stops it")
+    session, cancel = app.session, threading.Event()
+    source, known = session.source, LastKnown.of(session.store, session.now())
+    server_is_gone = session.connection is not None and session.store.coverage(NODES).state is State.STALE
+    told = 0.0
+
+    def progress(text: str) -> None:
+        nonlocal told
+        if time.monotonic() - told > _PROGRESS_SECONDS:
+            told = time.monotonic()
+            app.later(lambda: app.say(f"Saving a snapshot. {text}", keep=False))
+
+    export = Export(
+        os.path.abspath(os.path.expanduser(path) or _fresh_name(source.origin.name)),
+        nodes=[row.name for row in app.workspace.node_list.marked_rows()],
+        selector=session.options.selector or "",
+        extras=session.timeline.documents(),
+        progress=progress,
+        cancel=cancel,
+    )
+    if export.nodes:
+        export = replace(export, selector="")
+
+    def save() -> Saved:
+        try:
+            if not server_is_gone:
+                try:
+                    return save_snapshot(source, export)
+                except ClusterError as error:
+                    session.notify(f"{error}. Saving what was last known instead.")
+            return save_last_known(known, source.origin, export)
+        finally:
+            del app.cancellable[_WORK]
+
+    def done(saved: Saved) -> None:
+        missing = f" Missing: {'; '.join(saved.gaps())}." if saved.gaps() else ""
+        app.say(f"{saved.summary()} {saved.what_remains()}{missing}", Tone.WARN if saved.header.reduced else Tone.PLAIN)
+
+    app.cancellable[_WORK] = cancel
+    app.say("Saving a snapshot…", keep=False)
+    app.in_background(save, done)
+
+
+def _fresh_name(origin: str) -> str:
+    name = re.sub(r"[^A-Za-z0-9_]+", "-", origin).strip("-")[-40:] or "cluster"
+    stem = f"snapshot-{name}-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}"
+    names = (f"{stem}{f'-{count}' * bool(count)}.yaml" for count in range(1000))
+    return next((each for each in names if not os.path.lexists(each)), f"{stem}.yaml")

@@ -1,0 +1,96 @@
+"""Lines of the screen, and how text is cut, padded and wrapped by its width in cells."""
+
+import re
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import NamedTuple
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+from inspector.views.cells import Cell, Span, Tone, spans
+
+
+class Ground(StrEnum):
+    PLAIN = "plain"
+    BAR = "bar"
+    CURSOR = "cursor"
+    IDLE_CURSOR = "idle-cursor"  # in the pane that does not have the keys
+
+
+class Line(NamedTuple):
+    spans: list[Span]
+    ground: Ground = Ground.PLAIN
+
+
+BLANK = Line([])
+
+
+def line(cell: Cell, ground: Ground = Ground.PLAIN) -> Line:
+    return Line([Span(" "), *spans(cell)], ground)
+
+
+def width_of(parts: Iterable[Span]) -> int:
+    return sum(len(span.text) if span.text.isascii() else cell_len(span.text) for span in parts)
+
+
+def cut(parts: list[Span], width: int, ending: str = "…") -> list[Span]:
+    if width_of(parts) <= width:
+        return parts
+    kept, room = [], max(0, width - len(ending))
+    for span in parts:
+        size = cell_len(span.text)
+        if size >= room:
+            return [*kept, Span(set_cell_size(span.text, room) + ending[:width], span.tone)]
+        kept.append(span)
+        room -= size
+    return kept
+
+
+def cut_middle(parts: list[Span], width: int) -> list[Span]:
+    """Names of nodes and pods differ at their ends."""
+    excess, last = width_of(parts) - width, parts[-1] if parts else Span("")
+    if excess <= 0 or not last.text.isascii() or len(last.text) - excess < 8:
+        return cut(parts, width)
+    room = len(last.text) - excess - 1
+    tail = room // 2
+    return [*parts[:-1], Span(f"{last.text[: room - tail]}…{last.text[-tail:]}", last.tone)]
+
+
+def spread(left: list[Span], right: list[Span], width: int) -> list[Span]:
+    """One part at each edge. The left one gives way."""
+    left = cut(left, max(0, width - width_of(right) - bool(right)))
+    return cut([*left, Span(" " * max(0, width - width_of(left) - width_of(right))), *right], width)
+
+
+def wrap(cell: Cell, width: int) -> list[list[Span]]:
+    """Broken at spaces. What is carried over is indented, under the last column where the line has columns."""
+    parts = spans(cell)
+    if width < 8 or width_of(parts) <= width:
+        return [parts]
+    text = "".join(span.text for span in parts)
+    starts = [gap.end() for gap in re.finditer(r"  +|^ ", text[: width // 2]) if text[gap.end() :].strip()]
+    indent = cell_len(text[: starts[-1]]) if starts else 2 * (text[1:2] == " ")
+    indent = min(indent, width // 2)
+    lines: list[list[Span]] = [[]]
+    used = 0
+    for span in parts:
+        for word in re.findall(r"\S+| +|\s", span.text):
+            room = width - indent
+            for piece in [word] if cell_len(word) <= room else chop_cells(word, min(room, 8)):
+                size = cell_len(piece)
+                if used + size > width:
+                    if piece.isspace():
+                        used = width
+                        continue
+                    lines.append([Span(" " * indent)])
+                    used = indent
+                _append(lines[-1], piece, span.tone)
+                used += size
+    return lines
+
+
+def _append(parts: list[Span], text: str, tone: Tone) -> None:
+    if parts and parts[-1].tone is tone:
+        parts[-1] = Span(parts[-1].text + text, tone)
+    else:
+        parts.append(Span(text, tone))

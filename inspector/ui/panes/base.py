@@ -1,0 +1,53 @@
+"""What every pane can do."""
+
+from abc import ABC, abstractmethod
+
+from inspector.ui.lines import Line
+from inspector.views.base import Scene
+
+FAR = 10**9
+
+
+class Pane(ABC):
+    title = ""  # shown when the pane is laid over the others
+    hints: tuple[tuple[str, str], ...] = ()  # its own keys, for the footer
+    filter_text = ""
+    page_size = 10  # lines that one Page Down moves
+
+    @abstractmethod
+    def draw(self, scene: Scene, width: int, height: int, focused: bool) -> list[Line]:
+        """At most `height` lines."""
+
+    @abstractmethod
+    def move(self, by: int) -> None:
+        """The cursor, or the page. FAR reaches the end."""
+
+    def shift(self, by: int) -> None:  # noqa: B027
+        """Sideways."""
+
+    def click(self, x: int, y: int, scene: Scene) -> bool:
+        """True if the click hit what was selected already, which counts as Enter."""
+        return False
+
+    def press(self, key: str) -> bool:
+        """True if the pane has a use of its own for the key."""
+        return False
+
+    def filter_by(self, text: str) -> None:
+        """Raises InputError if the text is no filter."""
+        self.filter_text = text
+
+    def invalidate(self) -> None:  # noqa: B027
+        """The data or the time has changed."""
+
+    def position(self) -> str:
+        """Such as 3/212."""
+        return ""
+
+    def close(self) -> None:  # noqa: B027
+        """It has left the screen for good."""
+
+
+def scrolled(top: int, cursor: int, room: int, count: int) -> int:
+    """The first visible row, moved as little as it takes to show the cursor."""
+    return max(0, min(max(top, cursor - room + 1), cursor, count - room))

@@ -1,0 +1,125 @@
+"""The whole fleet on one screen, one cell a node."""
+
+from collections.abc import Callable
+
+from inspector.ui.lines import Line, cut, line
+from inspector.ui.panes.base import Pane, scrolled
+from inspector.views.base import Scene
+from inspector.views.cells import Span, Tone, fullness_tone, natural, spans
+from inspector.views.fleet import groups
+from inspector.views.live_table import LiveTable
+from inspector.views.nodes import CORDONED, CRITICAL, DOWN, TROUBLED, VIEW, WELL, NodeRow
+
+_MODES = {
+    "health": "health",
+    "cpu": "CPU requests",
+    "memory": "memory requests",
+    "pods": "pods",
+    "slots": "attach slots",
+}
+_HEALTH = {
+    DOWN: (Span("✗", Tone.BAD), "down"),
+    CRITICAL: (Span("‼", Tone.BAD), "critical"),
+    TROUBLED: (Span("!", Tone.WARN), "warning"),
+    CORDONED: (Span("○", Tone.ACCENT), "cordoned"),
+    WELL: (Span("▪", Tone.GOOD), "well"),
+}
+_LABEL_WIDTH = 14
+
+
+class MapPane(Pane):
+    hints = (("m", "colour by"), ("←↑↓→", "move"), ("enter", "go to the node"))
+
+    def __init__(self, table: LiveTable, by: str, selected: str | None, go: Callable[[str], None]) -> None:
+        self._table, self._by, self._selected, self._go = table, by, selected, go
+        self._mode = "health"
+        self._grid: list[tuple[str, list[NodeRow]]] = []
+        self._laid_out: tuple[int, int, int] | None = None
+        self._step = 1
+        self._top = 0
+        self.title = "Map: health"
+
+    def draw(self, scene: Scene, width: int, height: int, focused: bool) -> list[Line]:
+        self.page_size = room = max(1, height - 2)
+        if self._laid_out != (self._table.revision, width, room):
+            self._laid_out = (self._table.revision, width, room)
+            self._lay_out(width - _LABEL_WIDTH - 2, room)
+        if not self._grid:
+            return [line(Span("No nodes.", Tone.DIM))]
+        y, x = self._place()
+        current = self._grid[y][1][x]
+        self._top = scrolled(self._top, y, room, len(self._grid))
+        lines = [line(self._legend())]
+        for label, rows in self._grid[self._top : self._top + room]:
+            name = cut(spans(Span(label[-_LABEL_WIDTH + 1 :], Tone.DIM)), _LABEL_WIDTH - 1)
+            parts = [Span(" "), *name, Span(" " * (_LABEL_WIDTH - sum(len(span.text) for span in name)))]
+            for row in rows:
+                cell = self._cell(row)
+                parts += [cell._replace(tone=Tone.SELECTED) if row is current else cell, Span(" " * (self._step - 1))]
+            lines.append(Line(parts))
+        facts = [[*spans(column.cell(current, scene)), Span("  ")] for column in VIEW.columns[:7]]
+        return [*lines, Line([Span("▸", Tone.ACCENT), *(span for fact in facts for span in fact)])]
+
+    def move(self, by: int) -> None:
+        if self._grid:
+            y, x = self._place()
+            rows = self._grid[max(0, min(y + by, len(self._grid) - 1))][1]
+            self._selected = rows[min(x, len(rows) - 1)].name
+
+    def shift(self, by: int) -> None:
+        names = [row.name for _, rows in self._grid for row in rows]
+        if names:
+            at = names.index(self._selected) if self._selected in names else 0
+            self._selected = names[max(0, min(at + by, len(names) - 1))]
+
+    def click(self, x: int, y: int, scene: Scene) -> bool:
+        y, x = self._top + y - 1, (x - _LABEL_WIDTH - 1) // self._step
+        if not (0 <= y < len(self._grid) and 0 <= x < len(self._grid[y][1])):
+            return False
+        again, self._selected = self._selected == self._grid[y][1][x].name, self._grid[y][1][x].name
+        return again
+
+    def press(self, key: str) -> bool:
+        if key == "m":
+            modes = list(_MODES)
+            self._mode = modes[(modes.index(self._mode) + 1) % len(modes)]
+            self.title = f"Map: {_MODES[self._mode]}"
+        elif key == "enter" and self._grid:
+            y, x = self._place()
+            self._go(self._grid[y][1][x].name)
+        return key in ("m", "enter")
+
+    def _lay_out(self, width: int, room: int) -> None:
+        found = groups(
+            sorted((entry.row for entry in self._table.entries), key=lambda row: natural(row.name)), self._by
+        )
+        for self._step in (2, 1):
+            across = max(1, width // self._step)
+            self._grid = [
+                ((group.name or "<none>") * (start == 0), group.rows[start : start + across])
+                for group in found
+                for start in range(0, len(group.rows), across)
+            ]
+            if len(self._grid) <= room:
+                break
+
+    def _place(self) -> tuple[int, int]:
+        places = (
+            (y, x) for y, (_, rows) in enumerate(self._grid) for x, row in enumerate(rows) if row.name == self._selected
+        )
+        return next(places, (0, 0))
+
+    def _cell(self, row: NodeRow) -> Span:
+        if self._mode == "health":
+            return _HEALTH[row.trouble][0] if row.status else Span("?", Tone.DIM)
+        share = row.share(self._mode)
+        if share is None:
+            return Span("?", Tone.DIM)
+        tone = fullness_tone(int(share * 100))
+        calm = Tone.DIM if share < 0.3 else Tone.GOOD if share < 0.6 else Tone.ACCENT
+        return Span("#" if share >= 1 else str(max(0, int(share * 10))), calm if tone is Tone.PLAIN else tone)
+
+    def _legend(self) -> list[Span]:
+        if self._mode != "health":
+            return [Span("Each digit is tens of percent; # is full, ? unknown or without a limit.", Tone.DIM)]
+        return [span for sign, word in _HEALTH.values() for span in (sign, Span(f" {word}   ", Tone.DIM))]

@@ -1,0 +1,44 @@
+"""Which columns fit, and how wide each is."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from inspector.views.base import Column
+
+GAP = 2
+_NARROWEST = 12
+
+
+def fit(columns: Sequence[Column[Any]], needed: Sequence[int], room: int, *, keep_all: bool) -> dict[int, int]:
+    """Widths by the column's place. Columns drop by priority; room that is left goes to those that were cut."""
+    widths = {at: min(need, column.width) for at, (column, need) in enumerate(zip(columns, needed, strict=True))}
+
+    def excess() -> int:
+        return sum(widths.values()) + GAP * (len(widths) - 1) - room
+
+    if keep_all:
+        return dict(enumerate(needed))
+    dropped = []
+    for at in sorted(widths, key=lambda at: (-columns[at].priority, -at)):
+        if excess() > 0 and columns[at].priority > 2:
+            dropped.append((at, widths.pop(at)))
+    # The columns that matter most are worth cutting long names for, within reason.
+    _shrink(widths, excess(), 2 * _NARROWEST)
+    for at in sorted(widths, key=lambda at: (-columns[at].priority, -at)):
+        if excess() > 0 and columns[at].priority > 0:
+            del widths[at]
+    _shrink(widths, excess(), _NARROWEST)
+    for at, width in reversed(dropped):
+        if width + GAP <= -excess():
+            widths[at] = width
+    for at in sorted(widths, key=lambda at: columns[at].priority):
+        widths[at] += max(0, min(needed[at] - widths[at], -excess()))
+    return dict(sorted(widths.items()))
+
+
+def _shrink(widths: dict[int, int], excess: int, floor: int) -> None:
+    for _ in range(max(0, excess)):
+        widest = max(widths, key=widths.__getitem__)
+        if widths[widest] <= floor:
+            return
+        widths[widest] -= 1

@@ -1,0 +1,61 @@
+"""The colours of tones and grounds under a theme."""
+
+from rich.style import Style
+from textual.app import App
+from textual.color import Color
+
+from inspector.ui.lines import Ground
+from inspector.views.cells import Tone
+
+Styles = dict[tuple[Tone, Ground], Style]
+
+
+def styles_of(app: App[object]) -> Styles:
+    tones, grounds = _terminal_colours(app.no_color) if app.current_theme.ansi else _theme_colours(app)
+    return {(tone, ground): grounds[ground] + tones[tone] for tone in Tone for ground in Ground}
+
+
+def _theme_colours(app: App[object]) -> tuple[dict[Tone, Style], dict[Ground, Style]]:
+    variables = app.get_css_variables()
+    background = Color.parse(variables["background"])
+
+    def colour(name: str) -> Color:
+        return background + Color.parse(variables[name])
+
+    text, primary = colour("foreground"), colour("primary")
+    # Textual's own error colour for text is too pale to catch the eye.
+    error = colour("error").blend(Color(255, 80, 80) if app.current_theme.dark else Color(170, 0, 0), 0.7)
+    tones = {
+        Tone.PLAIN: Style(color=text.rich_color),
+        Tone.DIM: Style(color=background.blend(text, 0.62).rich_color),
+        Tone.GOOD: Style(color=colour("text-success").rich_color),
+        Tone.WARN: Style(color=colour("text-warning").rich_color),
+        Tone.BAD: Style(color=error.rich_color, bold=True),
+        Tone.ACCENT: Style(color=colour("text-primary").rich_color),
+        Tone.HEADING: Style(color=text.rich_color, bold=True),
+        Tone.SELECTED: Style(color=primary.get_contrast_text(1).rich_color, bgcolor=primary.rich_color, bold=True),
+    }
+    grounds = {
+        Ground.PLAIN: background,
+        Ground.BAR: background.blend(text, 0.1),
+        Ground.CURSOR: background.blend(primary, 0.33),
+        Ground.IDLE_CURSOR: background.blend(text, 0.08),
+    }
+    return tones, {ground: Style(bgcolor=fill.rich_color) for ground, fill in grounds.items()}
+
+
+def _terminal_colours(no_colour: bool) -> tuple[dict[Tone, Style], dict[Ground, Style]]:
+    def coloured(name: str, *, bold: bool = False) -> Style:
+        return Style(color=None if no_colour else name, bold=bold or None)
+
+    tones = {
+        Tone.PLAIN: Style(),
+        Tone.DIM: Style(),
+        Tone.GOOD: coloured("green"),
+        Tone.WARN: coloured("yellow"),
+        Tone.BAD: coloured("red", bold=True),
+        Tone.ACCENT: coloured("cyan"),
+        Tone.HEADING: Style(bold=True),
+        Tone.SELECTED: Style(reverse=True, bold=True),
+    }
+    return tones, dict.fromkeys(Ground, Style()) | {Ground.CURSOR: Style(reverse=True)}
