@@ -6,6 +6,7 @@ from functools import partial
 
 from inspector.ui.lines import BLANK, Ground, Line, cut, cut_middle, line, spread, width_of, wrap
 from inspector.ui.panes.base import Pane
+from inspector.ui.panes.page import PagePane
 from inspector.ui.tabs import NODE_TABS, TOP_TABS, tab_title
 from inspector.ui.workspace import Workspace
 from inspector.views.base import Scene
@@ -39,12 +40,17 @@ class Frame:
             pane = workspace.overlays[-1]
             self._add(scene, pane, width, room, lambda: self._rule(spans(Span(pane.title, Tone.HEADING)), pane, width))
         else:
-            note_height = 0 if height < 16 else 3 if height < 44 else 4
-            room -= note_height
-            upper_room = room * 11 // 20 if self.split else 0 if workspace.lower_focused else room
+            note_height = 0 if height < 16 else 4 if height < 44 else 5
+            note = _note(scene, workspace, width, note_height)
+            upper_room = room // 2
+            # A table keeps its height while its cursor passes rows with and without a note; a page need not.
+            on_page = (self.split or workspace.lower_focused) and isinstance(workspace.lower, PagePane)
+            room -= len(note) if on_page else note_height
+            if not self.split:
+                upper_room = 0 if workspace.lower_focused else room
             self._add(scene, workspace.upper, width, upper_room, lambda: self._top_tabs(width))
             self._add(scene, workspace.lower, width, room - upper_room, lambda: self._node_tabs(width))
-            self._lines += _note(scene, workspace, width, note_height)
+            self._lines += [BLANK] * (0 if on_page else note_height - len(note)) + note
         return [*self._lines, *[BLANK] * height][: max(0, height - len(footer))] + footer[:height]
 
     def area_at(self, y: int) -> Area | None:

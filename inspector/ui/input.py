@@ -33,9 +33,8 @@ def _key(app: "InspectorApp", event: events.Key) -> None:
         _type(app, app.prompt, event)
     elif workspace.focused.press(key):
         pass
-    elif command := app.keys.get(key):
-        if not workspace.overlays or command.works_in_overlays:
-            app.perform(COMMANDS["back"] if workspace.overlays and command.name == "quit" else command)
+    elif (command := app.keys.get(key)) and (not workspace.overlays or command.works_in_overlays):
+        app.perform(COMMANDS["back"] if workspace.overlays and command.name == "quit" else command)
 
 
 def _type(app: "InspectorApp", prompt: Prompt, event: events.Key) -> None:

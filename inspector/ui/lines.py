@@ -36,7 +36,8 @@ def width_of(parts: Iterable[Span]) -> int:
 def cut(parts: list[Span], width: int, ending: str = "…") -> list[Span]:
     if width_of(parts) <= width:
         return parts
-    kept, room = [], max(0, width - len(ending))
+    kept: list[Span] = []
+    room = max(0, width - len(ending))
     for span in parts:
         size = cell_len(span.text)
         if size >= room:

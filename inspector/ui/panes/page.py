@@ -9,7 +9,7 @@ from inspector.views.cells import Cell, Span, Tone
 
 
 class PagePane(Pane):
-    hints = (("/", "search"),)
+    hints: tuple[tuple[str, str], ...] = (("/", "search"),)
 
     def __init__(self, content: Callable[[Scene], list[Cell]], title: str = "") -> None:
         """`content` is called again whenever the data changes. To say that it has not, it returns the same list."""
