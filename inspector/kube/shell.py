@@ -1,7 +1,5 @@
-"""Commands for the user to copy: quoted for a POSIX shell, aimed at the cluster in view, and without a token."""
+"""The flags that aim a command to copy at the cluster in view. A token is never among them."""
 
-import shlex
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from inspector.kube.options import ConnectionOptions
@@ -27,16 +25,3 @@ def connection_flags(options: ConnectionOptions, target: "Target") -> tuple[str,
     ]
     words = [word for flag, value in given if value for word in (flag, value)]
     return (*words, "--insecure-skip-tls-verify") if options.insecure_skip_tls_verify else tuple(words)
-
-
-def command_line(words: Iterable[str]) -> str:
-    return " ".join(map(quoted, words))
-
-
-def quoted(word: str) -> str:
-    """Characters that cannot be shown are written as $'\\x1b', so that what is shown is what would run."""
-    if word.isprintable():
-        return shlex.quote(word)
-    data = word.encode(errors="backslashreplace")
-    spelled = (chr(byte) if 32 <= byte < 127 and byte not in b"'\\" else f"\\x{byte:02x}" for byte in data)
-    return f"$'{''.join(spelled)}'"

@@ -3,8 +3,6 @@
 import shlex
 from dataclasses import dataclass
 
-from inspector.model.text import visible
-
 
 @dataclass(frozen=True, slots=True)
 class Commands:
@@ -17,4 +15,13 @@ class Commands:
         return self._line("kube-node-inspector", arguments)
 
     def _line(self, program: str, arguments: tuple[str, ...]) -> str:
-        return shlex.join(visible(word) for word in (program, *self.flags, *arguments))
+        return " ".join(map(quoted, (program, *self.flags, *arguments)))
+
+
+def quoted(word: str) -> str:
+    """Characters that cannot be shown are written as $'\\x1b', so that what is shown is what would run."""
+    if word.isprintable():
+        return shlex.quote(word)
+    data = word.encode(errors="backslashreplace")
+    spelled = (chr(byte) if 32 <= byte < 127 and byte not in b"'\\" else f"\\x{byte:02x}" for byte in data)
+    return f"$'{''.join(spelled)}'"

@@ -1,0 +1,96 @@
+"""The append-only record of what was done: one JSON object on each line. docs/actions.md gives the format."""
+
+import os
+from enum import StrEnum
+from pathlib import Path
+
+import msgspec
+
+from inspector.actions.edits import Edit
+from inspector.model.errors import RefusedError
+
+FORMAT_VERSION = 1
+
+
+class Outcome(StrEnum):
+    INTENT = "intent"  # about to be sent; if nothing follows, the program was stopped
+    DONE = "done"
+    UNCHANGED = "unchanged"  # it was already so
+    OUTDATED = "outdated"  # the node is no longer as the preview showed
+    REFUSED = "refused"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+    CANCELLED = "cancelled"
+
+
+class Entry(msgspec.Struct, frozen=True, kw_only=True, rename="camel", omit_defaults=True):
+    version: int
+    id: str  # an intent and its outcome share it
+    batch: str  # all that one confirmation did
+    time: str
+    context: str
+    server: str
+    user: str
+    action: str
+    object: str  # node/NAME or pod/NAMESPACE/NAME
+    uid: str
+    outcome: Outcome
+    edits: tuple[Edit, ...] = ()
+    message: str = ""
+    boot_id: str = msgspec.field(default="", name="bootID")
+    undoes: str = ""
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+class Journal:
+    """Without a path it is kept in memory, for the demo."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+        self._lines: list[bytes] = []
+
+    def append(self, entry: Entry) -> None:
+        """The entry is on the disk when this returns."""
+        line = msgspec.json.encode(entry) + b"\n"
+        if self.path is None:
+            self._lines.append(line)
+            return
+        try:
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with open(self.path, "a+b", buffering=0, opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+                if file.seek(0, os.SEEK_END):
+                    file.seek(-1, os.SEEK_END)
+                    line = line if file.read(1) == b"\n" else b"\n" + line  # a full disk cut the last line short
+                # One write in append mode, so that the lines of two instances do not mix.
+                if file.write(line) != len(line):
+                    raise RefusedError(f"the journal {self.path} cannot be written: the disk is full")
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise RefusedError(f"the journal {self.path} cannot be written: {error.strerror}") from None
+
+    def entries(self, *, strict: bool = False) -> list[Entry]:
+        """Each entry's latest state, oldest first. `strict` refuses to pass over what a newer release wrote."""
+        latest: dict[str, Entry] = {}
+        for line in self._read():
+            try:
+                if msgspec.json.decode(line, type=_Versioned).version == FORMAT_VERSION:
+                    entry = msgspec.json.decode(line, type=Entry)
+                    latest[entry.id] = entry
+                elif strict:
+                    raise RefusedError(f"the journal {self.path} has entries of a newer release: use that one")
+            except (msgspec.MsgspecError, UnicodeError, RecursionError):
+                continue  # cut short, so its request was never sent
+        return list(latest.values())
+
+    def _read(self) -> list[bytes]:
+        if self.path is None:
+            return list(self._lines)
+        try:
+            return self.path.read_bytes().splitlines()
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            raise RefusedError(f"the journal {self.path} cannot be read: {error.strerror}") from None

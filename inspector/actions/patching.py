@@ -1,0 +1,146 @@
+"""Patching one node without losing anyone's update, and finding out what happened when a reply is lost."""
+
+import random
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from inspector.actions.edits import Edit, differences, hold, merge_patch
+from inspector.actions.job import CancelledError, Job, object_name
+from inspector.actions.journal import Outcome
+from inspector.actions.plan import Result
+from inspector.actions.wishes import Wish
+from inspector.kube.errors import ApiError
+from inspector.model.errors import ClusterError, RefusedError
+from inspector.model.kinds import NODES
+from inspector.model.node import Node
+
+PATIENCE_SECONDS = 60.0  # as kubeadm's PatchNode
+RESENDS = 2
+_READS_AFTER_LOSS = 5
+
+
+@dataclass(frozen=True)
+class NodeChange:
+    wish: Wish
+    before: Node
+    edits: tuple[Edit, ...]
+    after: Node  # as the dry run returned it
+    undoes: str = ""  # a journal entry's id
+    guard: Callable[[Node], None] = lambda _: None  # raises RefusedError; the last thing before each request
+
+
+class _OutdatedError(RefusedError):
+    pass
+
+
+def is_busy(error: ClusterError) -> bool:
+    """Nothing was written, and trying again is likely to work."""
+    return isinstance(error, ApiError) and error.status in (409, 429)
+
+
+def may_have_arrived(error: ClusterError) -> bool:
+    """A reply that cannot be decoded says nothing either."""
+    return bool(getattr(error, "outcome_unknown", True))
+
+
+def back_off(job: Job, attempt: int, error: ClusterError) -> None:
+    asked = (error.retry_after or 0) if isinstance(error, ApiError) else 0
+    job.pause(min(asked, 10) + random.uniform(0, min(0.5, 0.02 * 2 ** min(attempt, 5))))
+
+
+def apply_change(job: Job, change: NodeChange, action: str) -> Result:
+    name = object_name(change.before)
+    if job.cancelled.is_set():
+        return Result(name, Outcome.CANCELLED, "not started")
+    if not change.edits and not change.undoes:
+        return Result(name, Outcome.UNCHANGED, "it is already so")
+    try:
+        entry = job.intend(action, change.before, change.edits, change.undoes)
+    except RefusedError as error:
+        return Result(name, Outcome.REFUSED, str(error))
+    patching = _Patching(job, change)
+    outcome, message = patching.run()
+    return job.conclude(replace(entry, edits=patching.edits), outcome, message)
+
+
+class _Patching:
+    def __init__(self, job: Job, change: NodeChange) -> None:
+        self.job, self.change = job, change
+        self.edits = change.edits
+        self.lost: list[ClusterError] = []  # of the requests that may have been carried out
+
+    def run(self) -> tuple[Outcome, str]:
+        try:
+            return self._persist()
+        except (RefusedError, ClusterError) as error:
+            if self.lost:
+                return Outcome.UNKNOWN, f"no reply came ({self.lost[-1]}), and then: {error}. Check the node."
+            kinds = {_OutdatedError: Outcome.OUTDATED, CancelledError: Outcome.CANCELLED}
+            otherwise = Outcome.REFUSED if isinstance(error, RefusedError) else Outcome.FAILED
+            return kinds.get(type(error), otherwise), str(error)
+
+    def _persist(self) -> tuple[Outcome, str]:
+        give_up, attempt = time.monotonic() + PATIENCE_SECONDS, 0
+        while True:
+            node = self._read()
+            if self.lost and hold(self.edits, node):
+                return Outcome.DONE, f"{self._summary()} (the reply was lost; the node shows the change)"
+            if len(self.lost) > RESENDS:
+                # Only the API server's own answer rules out a request that is still on its way.
+                last = self.lost[-1]
+                outcome = Outcome.FAILED if isinstance(last, ApiError) and last.status == 500 else Outcome.UNKNOWN
+                return outcome, f"{last}; the node does not show the change"
+            edits = self._still_wanted(node)
+            if not edits:
+                return Outcome.UNCHANGED, "it is already so"
+            self.edits = edits
+            self.change.guard(node)
+            self.job.pause(0)
+            try:
+                patched = self.job.writer.patch_node(node.name, merge_patch(node, edits))
+            except ClusterError as error:
+                if may_have_arrived(error):
+                    self.lost.append(error)  # sending again is safe: of two with one resource version, one fails
+                    continue
+                if not is_busy(error) or time.monotonic() > give_up:
+                    raise
+                back_off(self.job, attempt := attempt + 1, error)
+                continue
+            self.edits = differences(node, patched)
+            if not self.edits:
+                return Outcome.FAILED, "the server accepted the patch and changed nothing, as a webhook can make it"
+            return Outcome.DONE, self._summary()
+
+    def _read(self) -> Node:
+        before = self.change.before
+        for tries_left in reversed(range(_READS_AFTER_LOSS if self.lost else 2)):
+            try:
+                node = self.job.writer.get(NODES, before.name)
+                break
+            except ClusterError:
+                if not tries_left:
+                    raise
+                self.job.pause(0.5)
+        if node is None:
+            raise RefusedError("it has been deleted since the preview")
+        if node.metadata.uid != before.metadata.uid:
+            raise RefusedError("it has been deleted and created again since the preview")
+        return node
+
+    def _still_wanted(self, node: Node) -> tuple[Edit, ...]:
+        """Others may have done part of the work, but nothing may be needed that the preview did not show."""
+        try:
+            edits = self.change.wish.edits(node)
+        except RefusedError as error:
+            if hold(self.change.edits, node):
+                return ()
+            raise _OutdatedError(f"it has changed since the preview: {error}") from None
+        if unseen := [each for each in edits if each not in self.change.edits]:
+            raise _OutdatedError(f"it has changed since the preview, and this would now mean {unseen[0]}")
+        return edits
+
+    def _summary(self) -> str:
+        return "; ".join(map(str, self.edits))

@@ -1,0 +1,60 @@
+"""What controllers do once a node's taints or labels have changed."""
+
+from collections.abc import Iterable
+
+from inspector.model.node import Node, Taint
+from inspector.model.pod import Pod
+from inspector.model.selectors import admits, seconds_until_evicted
+from inspector.model.storage import PersistentVolume
+from inspector.model.workload import DaemonSet
+
+_PREFIX = "node.kubernetes.io/"
+# The taints that the node lifecycle controller keeps in step with a condition: its type and status.
+_CONDITION_TAINTS = {
+    f"{_PREFIX}not-ready": ("Ready", "False"),
+    f"{_PREFIX}unreachable": ("Ready", "Unknown"),
+    f"{_PREFIX}memory-pressure": ("MemoryPressure", "True"),
+    f"{_PREFIX}disk-pressure": ("DiskPressure", "True"),
+    f"{_PREFIX}pid-pressure": ("PIDPressure", "True"),
+    f"{_PREFIX}network-unavailable": ("NetworkUnavailable", "True"),
+}
+
+
+def taint_evictions(pods: Iterable[Pod], before: Node, after: Node) -> list[tuple[int, Pod]]:
+    """The pods that new NoExecute taints delete, and after how many seconds. The soonest come first."""
+    added = [taint for taint in after.spec.taints if taint not in before.spec.taints]
+    waits = ((seconds_until_evicted(pod.spec.tolerations, added), pod) for pod in pods if not pod.deleting)
+    return sorted(((wait, pod) for wait, pod in waits if wait is not None), key=lambda each: (each[0], each[1].key))
+
+
+def controller_wants(node: Node, taint: Taint) -> bool | None:
+    """Whether the node controller wants this taint on the node. None for one that it leaves alone."""
+    if taint.key == f"{_PREFIX}unschedulable" and taint.effect == "NoSchedule":
+        return node.spec.unschedulable
+    if taint.key not in _CONDITION_TAINTS:
+        return None
+    type_, status = _CONDITION_TAINTS[taint.key]
+    if taint.effect != "NoSchedule" and (taint.effect, type_) != ("NoExecute", "Ready"):
+        return None
+    condition = node.condition(type_)
+    return condition is not None and condition.status == status
+
+
+def daemon_sets_leaving(daemon_sets: Iterable[DaemonSet], before: Node, after: Node) -> list[DaemonSet]:
+    return [each for each in daemon_sets if _chooses(each, before) and not _chooses(each, after)]
+
+
+def volumes_shut_out(pvs: Iterable[PersistentVolume], before: Node, after: Node) -> list[PersistentVolume]:
+    """Those whose node affinity the node stops meeting."""
+    return [
+        pv
+        for pv in pvs
+        if (affinity := pv.spec.node_affinity) and admits(affinity.required, before)
+        if not admits(affinity.required, after)
+    ]
+
+
+def _chooses(daemon_set: DaemonSet, node: Node) -> bool:
+    spec, labels = daemon_set.spec.template.spec, node.metadata.labels
+    required = spec.affinity.node_affinity.required_during_scheduling_ignored_during_execution
+    return all(labels.get(key) == value for key, value in spec.node_selector.items()) and admits(required, node)

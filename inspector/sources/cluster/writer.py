@@ -1,0 +1,60 @@
+"""Writes to a live cluster, through the gate."""
+
+from typing import Any, cast
+
+from inspector.kube import reviews
+from inspector.kube.replies import decode_reply
+from inspector.kube.shell import connection_flags
+from inspector.model.kinds import NODES, PODS, Kind
+from inspector.model.node import Node
+from inspector.model.pod import Pod
+from inspector.sources.cluster import reads
+from inspector.sources.cluster.codecs import StructCodec
+from inspector.sources.cluster.endpoint import Endpoint, Scope
+from inspector.sources.cluster.pacing import Pulse
+from inspector.sources.cluster.source import ClusterSource
+from inspector.sources.cluster.timings import Timings
+from inspector.sources.writer import Place, T, Writer, eviction_body
+
+_FIELD_MANAGER = "kube-node-inspector"
+
+
+class ClusterWriter(Writer):
+    def __init__(self, source: ClusterSource) -> None:
+        self._source, self._connection = source, source.connection
+        self._pulse = Pulse(Timings())
+        target = self._connection.target
+        self.place = Place(target.context, target.server, connection_flags(self._connection.options, target))
+
+    def now(self) -> float:
+        return self._source.now()
+
+    def identity(self) -> str:
+        target = self._connection.target
+        return self._source.identify().user or target.user_entry.as_user or target.user
+
+    def get(self, kind: Kind[T], key: str) -> T | None:
+        return self._source.get_consistent(kind, key)
+
+    def get_all(self, kind: Kind[T], *, node: str | None = None, namespace: str | None = None) -> list[T]:
+        endpoint = Endpoint(self._connection, kind, Scope(namespace, node))
+        found = reads.list_all(endpoint, self._pulse, StructCodec(kind))
+        return [cast(T, reads.understood(one)) for one in found.values()]
+
+    def may_patch_nodes(self) -> bool | None:
+        return reviews.can_i(self._connection, "patch", "", "nodes")
+
+    def may_evict(self, namespace: str) -> bool | None:
+        return reviews.can_i(self._connection, "create", "", "pods", "eviction", namespace)
+
+    def patch_node(self, name: str, patch: dict[str, Any], *, dry_run: bool = False) -> Node:
+        query = {"fieldManager": _FIELD_MANAGER, "dryRun": "All" if dry_run else None}
+        path, content_type = NODES.path(name=name), "application/merge-patch+json"
+        return decode_reply(self._connection.send("PATCH", path, patch, content_type=content_type, query=query), Node)
+
+    def evict(self, pod: Pod, grace_period: int | None, *, dry_run: bool = False) -> None:
+        body = eviction_body(pod, grace_period)
+        if dry_run:
+            body["deleteOptions"]["dryRun"] = ["All"]
+        path = PODS.path(namespace=pod.metadata.namespace, name=pod.name) + "/eviction"
+        self._connection.send("POST", path, body, query={"dryRun": "All" if dry_run else None})

@@ -1,0 +1,62 @@
+"""What actions need of a cluster: fresh reads, and the only two writes that this program makes."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from inspector.model.kinds import Kind
+from inspector.model.meta import KubeObject
+from inspector.model.node import Node
+from inspector.model.pod import Pod
+
+T = TypeVar("T", bound=KubeObject)
+
+
+@dataclass(frozen=True)
+class Place:
+    context: str
+    server: str
+    flags: tuple[str, ...]  # make kubectl reach the same cluster as the same user
+
+
+class Writer(ABC):
+    """Every call may block, is safe on any thread, and fails with the errors of `kube.errors`."""
+
+    place: Place
+
+    @abstractmethod
+    def now(self) -> float: ...
+
+    @abstractmethod
+    def identity(self) -> str: ...
+
+    @abstractmethod
+    def get(self, kind: Kind[T], key: str) -> T | None:
+        """As of now, never from a cache."""
+
+    @abstractmethod
+    def get_all(self, kind: Kind[T], *, node: str | None = None, namespace: str | None = None) -> list[T]:
+        """As of now and complete, or an error."""
+
+    @abstractmethod
+    def may_patch_nodes(self) -> bool | None:
+        """None if the server does not say."""
+
+    @abstractmethod
+    def may_evict(self, namespace: str) -> bool | None: ...
+
+    @abstractmethod
+    def patch_node(self, name: str, patch: dict[str, Any], *, dry_run: bool = False) -> Node:
+        """A JSON merge patch. Returns the node as the server then has it."""
+
+    @abstractmethod
+    def evict(self, pod: Pod, grace_period: int | None, *, dry_run: bool = False) -> None:
+        """Fails with 409 if another pod now has the name."""
+
+
+def eviction_body(pod: Pod, grace_period: int | None) -> dict[str, Any]:
+    options: dict[str, Any] = {"preconditions": {"uid": pod.metadata.uid}}
+    if grace_period is not None:
+        options["gracePeriodSeconds"] = grace_period
+    metadata = {"name": pod.name, "namespace": pod.metadata.namespace}
+    return {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": options}
