@@ -21,7 +21,7 @@ def press(session, key, watched):
 
 
 def one_round(session):
-    """Yields (action, milliseconds). Ends on the node table, unfiltered."""
+    """Yields (action, milliseconds). Ends on the node table, unfiltered and in its first order."""
     session.send(screen.TOP)
     session.rest(0.2)
     for key in (screen.DOWN, screen.DOWN, screen.UP, screen.UP):
@@ -30,8 +30,12 @@ def one_round(session):
         yield "tab", press(session, key, screen.node_tab)
     for key in (screen.NEXT_TAB, screen.PREVIOUS_TAB):
         yield "tab", press(session, key, screen.heading)
-    for _ in range(2):
+    # Through every column and back: in an order by requests, the rows that are watched would move under churn.
+    unsorted = screen.heading(session.lines)
+    for _ in range(3 * len(unsorted)):
         yield "sort", press(session, screen.NEXT_SORT, screen.heading)
+        if screen.heading(session.lines) == unsorted:
+            break
 
     def matches(lines):
         return len(screen.rows(lines)) if len(screen.rows(lines)) in (1, 10) else None
