@@ -71,6 +71,11 @@ class Endpoint:
         with self._stream as stream:
             yield stream
 
+    def probe(self, silence: float) -> None:
+        """Raises as a list would."""
+        with self.open({"limit": 1}, silence=silence) as stream:
+            b"".join(stream)
+
     def is_behind(self, resource_version: str, silence: float) -> bool:
         """Whether the server has gone back in time, as when etcd is restored. A watch would just wait in silence."""
         # A selector could make the server read every object to find one, but a role may allow only that one name.

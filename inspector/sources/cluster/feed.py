@@ -81,10 +81,6 @@ class Feed:
         with self.lock:
             if reflector.retired:
                 return
-            if reflector.coverage.state in (State.FORBIDDEN, State.NOT_SERVED):  # no longer
-                if reflector is self._wide:
-                    self._retire_narrow()
-                reflector.standing.report(LOADING)
             self._put_listed(self._overtaking.current(batch.objects))
             self._notice(batch.odd)
 
@@ -120,6 +116,8 @@ class Feed:
                 self._emit(Replaced(self.kind, (), self._now(), scope.namespace))
             elif reflector.coverage.state is State.FORBIDDEN:
                 self._fall_back(reflector)
+        elif reflector is self._wide:
+            self._retire_narrow()
         self._publish()
 
     def begin_check(self, keys: Collection[str]) -> None:

@@ -11,7 +11,7 @@ from typing import Protocol
 from inspector.kube import discovery
 from inspector.kube.connection import Query
 from inspector.kube.errors import ApiError, TransportError
-from inspector.model.coverage import Coverage, State
+from inspector.model.coverage import LOADING, Coverage, State
 from inspector.model.errors import ClusterError, InspectorError
 from inspector.model.kinds import LEASES, NODES
 from inspector.sources.cluster import failures
@@ -121,6 +121,10 @@ class Reflector:
             exact = not self._kind.watchable or (self._kind is LEASES and self._version != CACHED)
             self.listing = Listing(self.endpoint, self._codec, CONSISTENT if exact else self._version)
         listing, pages = self.listing, self.listing.pages
+        if self.coverage.state in (State.FORBIDDEN, State.NOT_SERVED):
+            # Watches of single namespaces must end before the list begins, or they would be ahead of it.
+            self.endpoint.probe(self._timings.list_silence)
+            self.standing.report(LOADING)
         self.standing.expect(self._timings.slow_answer, self._now())
         try:
             patiently = self._timings.list_silence
@@ -149,7 +153,7 @@ class Reflector:
 
     def _watch(self) -> None:
         timings = self._timings
-        seconds = random.randint(*timings.watch)
+        seconds, first_version = random.randint(*timings.watch), self._version
         query: Query = {
             "watch": True,
             "resourceVersion": self._version or None,
@@ -182,7 +186,11 @@ class Reflector:
         if decoder.mid_event:
             raise TransportError("the watch was cut off")
         if lasted < timings.settle:
-            raise TransportError("the server ended the watch at once")
+            if self._version == first_version:
+                raise TransportError("the server ended the watch at once")
+            self._just_listed = False  # a busy server drops watches often, and this one did its work
+            if not self.coverage.live:
+                self._came_back()
         # A server that ends a watch early may have dropped us for being slow, which proves nothing.
         if lasted >= seconds * 0.9:
             self._take(Events(resource_version=self._version))
@@ -232,7 +240,7 @@ class Reflector:
         return not self.coverage.has_data or time.monotonic() - self._refused_at >= self._timings.refusal_grace
 
     def _refuse(self, refusal: Coverage) -> None:
-        self.first_failure, self._backoff.failures = None, 0
+        self.first_failure, self._backoff.failures, self._version = None, 0, CONSISTENT
         if self.coverage.state is not refusal.state:
             self.standing.report(refusal)
         if self._follow:

@@ -80,6 +80,18 @@ def test_a_broken_watch_resumes_without_a_list(api_lab, api_scope, proxy, read):
     assert len(proxy.requests("/nodes$", "list", lambda request: "limit" not in request.query)) == 1
 
 
+def test_a_watch_that_a_busy_server_drops_after_some_events_is_no_outage(api_lab, api_scope, proxy, read):
+    node = api_scope.node()
+    reader = read(proxy.kubeconfig, NODES, settle=600, watch=(600, 600))
+    for count in range(2, 5):
+        watching(proxy, "nodes")
+        touch(api_lab, node)
+        reader.catches_up(api_lab, NODES)
+        proxy.end_watches()
+        until(lambda count=count: len(proxy.requests("/nodes$", "watch")) >= count)
+    assert State.STALE not in reader.states(NODES)
+
+
 def test_a_silent_watch_is_stale_since_its_last_word(api_lab, api_scope, proxy, read):
     node = api_scope.node()
     reader = read(proxy.kubeconfig, NODES, watch=(1, 1), watch_slack=0.3)
