@@ -49,12 +49,12 @@ def cut(parts: list[Span], width: int, ending: str = "…") -> list[Span]:
 
 def cut_middle(parts: list[Span], width: int) -> list[Span]:
     """Names of nodes and pods differ at their ends."""
-    excess, last = width_of(parts) - width, parts[-1] if parts else Span("")
-    if excess <= 0 or not last.text.isascii() or len(last.text) - excess < 8:
+    excess, name = width_of(parts) - width, parts[0] if parts else Span("")
+    if excess <= 0 or not name.text.isascii() or len(name.text) - excess < 8:
         return cut(parts, width)
-    room = len(last.text) - excess - 1
+    room = len(name.text) - excess - 1
     tail = room // 2
-    return [*parts[:-1], Span(f"{last.text[: room - tail]}…{last.text[-tail:]}", last.tone)]
+    return [Span(f"{name.text[: room - tail]}…{name.text[-tail:]}", name.tone), *parts[1:]]
 
 
 def spread(left: list[Span], right: list[Span], width: int) -> list[Span]:

@@ -61,7 +61,7 @@ def missing(store: Store, *needs: AnyKind) -> Span:
 
 def marked(name: str, worst: Severity | None) -> Cell:
     """A name with the sign of its worst finding, so that trouble shows without colour too."""
-    return name if worst is None or worst is Severity.INFO else [SEVERITY_MARKS[worst], Span(f" {name}")]
+    return name if worst is None or worst is Severity.INFO else [Span(f"{name} "), SEVERITY_MARKS[worst]]
 
 
 def yes_no(value: bool | None) -> Span:

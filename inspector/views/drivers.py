@@ -14,7 +14,7 @@ def slots_cell(row: DriverSlots, scene: Scene) -> Span:
     if row.used is None:
         unknown = missing(scene.store, *SLOT_KINDS)
         return unknown if limit is None else Span(f"{unknown.text}/{limit}", unknown.tone)
-    return Span(f"{row.used}/no limit") if limit is None else ratio(row.used, limit)
+    return Span(f"{row.used}/∞") if limit is None else ratio(row.used, limit)
 
 
 def topology(row: DriverSlots, scene: Scene) -> dict[str, str | None]:

@@ -83,5 +83,5 @@ def _group_cells(group: Group) -> list[Cell]:
         str(cordoned) if cordoned else NONE,
         bar(*cpu) if cpu else UNKNOWN,
         bar(*memory) if memory else UNKNOWN,
-        ratio(*pods) if pods else UNKNOWN,
+        ratio(*pods) if pods and nodes else UNKNOWN,
     ]

@@ -136,7 +136,10 @@ def _volumes(row: NodeRow, scene: Scene) -> Cell:
         count = missing(scene.store, *SLOT_KINDS)
     else:
         count = Span(str(slots.used)) if slots.driver.limit is None else ratio(slots.used, slots.driver.limit)
-    return [count, Span(f" ✗ {row.faulty_volumes}", Tone.BAD)] if row.faulty_volumes else count
+    if not row.faulty_volumes:
+        return count
+    faults = Span(f"✗ {row.faulty_volumes}", Tone.BAD)
+    return faults if count is NONE else [count, Span(" "), faults]
 
 
 def _taints(row: NodeRow, _: Scene) -> Cell:

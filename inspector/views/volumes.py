@@ -80,7 +80,7 @@ class Volumes(View[NodeVolume]):
     columns = (
         Column("NODE", lambda row, _: row.facts.node, priority=0, width=28, names_node=True),
         Column("CLAIM", _claim, sort=lambda row, _: natural(label(row.facts)), priority=0, width=32),
-        Column("POD", _pods, priority=5, width=26),
+        Column("POD", _pods, priority=4, width=26),
         _flag("DESIRED", "desired", 1),
         Column("ATTACHMENT", _attachment, priority=2),
         _flag("ATTACHED", "attached", 2),
@@ -184,7 +184,8 @@ class Volumes(View[NodeVolume]):
     def detail(self, row: NodeVolume, scene: Scene) -> list[Cell]:
         facts = row.facts
         lines: list[Cell] = [Span(row.error or facts.unbound, Tone.BAD)] if row.error or facts.unbound else []
-        names = (facts.pv and f"PV {facts.pv}", facts.volume or (facts.backing.type if facts.backing else ""))
+        backing = facts.backing
+        names = (facts.pv, backing.type, backing.handle) if backing else (facts.pv,)
         return [*lines, Span(" · ".join(filter(None, names)), Tone.DIM)]
 
     def preface(self, scene: Scene, node: str) -> list[Cell]:

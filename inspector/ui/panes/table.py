@@ -171,7 +171,9 @@ class TablePane(Pane):
         return cells
 
     def _widths(self, room: int) -> dict[int, int]:
-        places = [at for at in range(len(self._columns)) if not 0 < at <= self._skipped]
+        # A column that has been empty in every row so far takes no room.
+        places = [at for at, each in enumerate(self._columns) if each.title in self._needed]
+        places = places[:1] + places[1 + self._skipped :]
         columns = [self._columns[at] for at in places]
         needed = [max(self._needed.get(column.title, 0), len(column.title)) for column in columns]
         fitted = fit(columns, needed, room, keep_all=self.wide or bool(self._skipped))

@@ -19,15 +19,12 @@ def fit(columns: Sequence[Column[Any]], needed: Sequence[int], room: int, *, kee
     if keep_all:
         return dict(enumerate(needed))
     dropped = []
-    for at in sorted(widths, key=lambda at: (-columns[at].priority, -at)):
-        if excess() > 0 and columns[at].priority > 2:
-            dropped.append((at, widths.pop(at)))
-    # The columns that matter most are worth cutting long names for, within reason.
-    _shrink(widths, excess(), 2 * _NARROWEST)
-    for at in sorted(widths, key=lambda at: (-columns[at].priority, -at)):
-        if excess() > 0 and columns[at].priority > 0:
-            del widths[at]
-    _shrink(widths, excess(), _NARROWEST)
+    # Long names are cut further for the columns that matter more.
+    for least_priority, floor in ((5, 28), (3, 20), (1, _NARROWEST)):
+        for at in sorted(widths, key=lambda at: (-columns[at].priority, -at)):
+            if excess() > 0 and columns[at].priority >= least_priority:
+                dropped.append((at, widths.pop(at)))
+        _shrink(widths, excess(), floor)
     for at, width in reversed(dropped):
         if width + GAP <= -excess():
             widths[at] = width
@@ -38,7 +35,7 @@ def fit(columns: Sequence[Column[Any]], needed: Sequence[int], room: int, *, kee
 
 def _shrink(widths: dict[int, int], excess: int, floor: int) -> None:
     for _ in range(max(0, excess)):
-        widest = max(widths, key=widths.__getitem__)
-        if widths[widest] <= floor:
+        widest = max(widths, key=widths.__getitem__, default=None)
+        if widest is None or widths[widest] <= floor:
             return
         widths[widest] -= 1

@@ -1,0 +1,38 @@
+"""`make screenshots`: the pictures in assets/, from the demo."""
+
+import asyncio
+import os
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.ui.driver import running, still_demo
+
+# Name → size, theme and keys.
+SHOTS = {
+    "nodes": ((130, 36), "textual-dark", ["3"]),
+    "explain": ((110, 30), "textual-dark", ["]", "/media-data", "enter", "x"]),
+    "drain": ((110, 30), "textual-dark", ["/worker-4", "enter", "D"]),
+    "findings-light": ((130, 36), "textual-light", ["]]]"]),
+}
+
+
+async def shoot(path, size, theme, keys):
+    async with running(still_demo(), size) as app:
+        app.app.theme = theme
+        await app.press(*keys)
+        await app.wait_for(lambda: not re.search(r"(Planning|Fetching|Asking)[^\n]*…", app.text))
+        await app.pilot.pause()
+        path.write_text(app.app.export_screenshot(simplify=True))
+
+
+def main(folder):
+    with tempfile.TemporaryDirectory() as home:
+        os.environ.update(HOME=home, XDG_CONFIG_HOME=home, XDG_STATE_HOME=home, COLORTERM="truecolor")
+        for name, shot in SHOTS.items():
+            asyncio.run(shoot(folder / f"{name}.svg", *shot))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent.parent / "assets")

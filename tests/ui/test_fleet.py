@@ -1,0 +1,67 @@
+import re
+
+import pytest
+
+from inspector.model.kinds import NODES
+from tests.lab import objects
+from tests.ui.driver import from_objects, running, still_demo
+
+
+async def test_a_thousand_nodes_fit_one_small_screen(tmp_path):
+    nodes = [objects.node(f"n-{n}", zone=f"zone-{n % 3}", ready=n != 500) for n in range(1000)]
+    async with running(from_objects(tmp_path / "in.json", nodes), (80, 24)) as app:
+        await app.press("m")
+        cells = "".join(line for line in app.lines[3:] if not line.startswith("▸"))
+        assert (cells.count("▪"), cells.count("✗")) == (999, 1)
+        await app.press("right", "enter")
+        assert "─ n-503 ─" in app.text
+
+
+async def test_groups_have_totals_and_lead_to_their_nodes(tmp_path):
+    nodes = [objects.node(name, zone=zone, cpu="4") for name, zone in (("a", "x"), ("b", "x"), ("c", "y"))]
+    pods = [objects.pod("p", "a", cpu="2"), objects.pod("q", "c", cpu="1")]
+    async with running(from_objects(tmp_path / "in.json", nodes + pods)) as app:
+        await app.press("b")
+        assert re.search(r"▸x +2 +2 .* 25% .* 1/220", app.text)
+        assert re.search(r"Total +3 +3 .* 25% .* 2/330", app.text)
+        await app.press("j", "enter")
+        assert [entry.node for entry in app.app.workspace.node_list.table.entries] == ["c"]
+
+
+async def test_comparing_shows_only_what_differs(tmp_path):
+    nodes = [objects.node("a", version="v1.33.1"), objects.node("b", labels={"gpu": "yes"})]
+    async with running(from_objects(tmp_path / "in.json", nodes)) as app:
+        await app.press("=")
+        assert re.search(r"kubelet +v1.33.1 +v1.34.3", app.text) and re.search(r"gpu +- +yes", app.text)
+        assert "Allocatable" not in app.text and "hostname" not in app.text
+
+
+@pytest.mark.parametrize("what", ["pod", "claim", "handle", "pod address", "node address"])
+async def test_finding_lands_on_the_node(what):
+    session = still_demo()
+    async with running(session) as app:
+        store = session.store
+        pod = store.pods["shop/db-1"]
+        node = pod.spec.node_name
+        text = {
+            "pod": "shop/db-1",
+            "claim": "shop/data-db-1",
+            "handle": store.links.backings[store.claims["shop/data-db-1"].spec.volume_name].handle,
+            "pod address": pod.status.pod_ip,
+            "node address": store.all(NODES)[node].status.addresses[0].address,
+        }[what]
+        await app.press("ctrl+f", text, "enter")
+        assert f"─ {node} ─" in app.text
+        assert what == "node address" or "db-1" in app.cursor
+
+
+async def test_copying(monkeypatch):
+    monkeypatch.setenv("SSH_CONNECTION", "set, so that no desktop clipboard is touched")
+    session = still_demo()
+    async with running(session) as app:
+        await app.press("Y", "enter")
+        assert app.app.clipboard == "worker-7"
+        await app.press("Y", "/Provider", "enter", "enter")
+        assert app.app.clipboard == session.store.nodes["worker-7"].spec.provider_id
+        await app.press("Y", "G", "enter")
+        await app.wait_for(lambda: "kind: Node" in app.app.clipboard)
