@@ -18,11 +18,13 @@ class Feed:
         self._session, self._workspace = session, workspace
         self.tally = Tally(session.store, session.selection())
         self.loaded = False  # the core kinds have their answers, and every node's figures are worked out
+        self._started = False
         self._second = -1
         self._audit_due = 0.0
         self._seen: list[int] = []
 
     def start(self) -> None:
+        self._started = True
         self._session.want_all(
             (kind, None) for kind in CORE_KINDS if not (kind is PODS and self._session.options.light)
         )
@@ -35,7 +37,7 @@ class Feed:
             self._second = int(time.monotonic())
             session.tick()
         more |= self.refresh_tables(_SLICE_SECONDS)
-        if not self.loaded and not session.is_loading(CORE_KINDS):
+        if self._started and not self.loaded and not session.is_loading(CORE_KINDS):
             if not self._workspace.node_list.table.settled:
                 return True
             self.loaded = True

@@ -110,7 +110,8 @@ if flag.exists():
     print("One-time code: ", end="", file=sys.stderr, flush=True)
     token = token if input() == "1234" else "wrong"
 flag.touch()
-print(json.dumps({"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": token}}))
+version = "client.authentication.k8s.io/v1"
+print(json.dumps({"apiVersion": version, "kind": "ExecCredential", "status": {"token": token}}))
 """
 
 
