@@ -8,11 +8,13 @@ from inspector.model.meta import LabelSelector, NodeSelector, NodeSelectorTerm, 
 from inspector.model.node import Node, Taint
 from inspector.model.pod import Toleration
 
-_KEY = r"[A-Za-z0-9][\w./-]*"
-_VALUE = r"[\w.-]*"
+_NAME = r"[A-Za-z0-9](?:[A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?"
+_KEY = rf"(?:[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?/)?{_NAME}"
+_VALUE = rf"(?:{_NAME})?"
 _EXISTS = re.compile(rf"(!?)\s*({_KEY})")
-_COMPARISON = re.compile(rf"({_KEY})\s*(==|!=|=|>|<)\s*({_VALUE})")
-_SET = re.compile(rf"({_KEY})\s+(in|notin)\s*\(([\w.,\s-]*)\)")
+_COMPARISON = re.compile(rf"({_KEY})\s*(==|!=|=)\s*({_VALUE})")
+_ORDER = re.compile(rf"({_KEY})\s*([<>])\s*([0-9]{{1,18}})")
+_SET = re.compile(rf"({_KEY})\s+(in|notin)\s*\((\s*(?:{_NAME}\s*)?(?:,\s*(?:{_NAME}\s*)?)*)\)")
 _OPERATORS = {"=": "In", "==": "In", "!=": "NotIn", ">": "Gt", "<": "Lt", "in": "In", "notin": "NotIn"}
 
 
@@ -27,7 +29,7 @@ def parse_selector(text: str) -> LabelSelector:
 def _requirement(term: str, selector: str) -> Requirement:
     if match := _EXISTS.fullmatch(term):
         return Requirement(match[2], "DoesNotExist" if match[1] else "Exists")
-    if match := _COMPARISON.fullmatch(term) or _SET.fullmatch(term):
+    if match := _COMPARISON.fullmatch(term) or _ORDER.fullmatch(term) or _SET.fullmatch(term):
         return Requirement(match[1], _OPERATORS[match[2]], tuple(value.strip() for value in match[3].split(",")))
     raise InputError(f"{term!r} in the selector {selector!r} is not key, !key, key=value, key!=value or key in (a,b)")
 

@@ -1,10 +1,13 @@
 """Times, ages, sizes and counts, worded the same way everywhere."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from inspector.model.quantity import counts_bytes
 
 _MINUTE, _HOUR, _DAY, _YEAR = 60, 3600, 86400, 365 * 86400
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# With its offset, a time in a file can lie outside the calendar.
+_EARLIEST, _LATEST = (end.replace(tzinfo=UTC) - _EPOCH for end in (datetime.min, datetime.max))
 
 
 def epoch(time: datetime | None) -> float | None:
@@ -14,8 +17,8 @@ def epoch(time: datetime | None) -> float | None:
 def rfc3339(time: datetime | float | None) -> str | None:
     if time is None:
         return None
-    moment = time if isinstance(time, datetime) else datetime.fromtimestamp(int(time), UTC)
-    return (moment.astimezone(UTC) if moment.utcoffset() else moment).isoformat().replace("+00:00", "Z")
+    since_epoch = time - _EPOCH if isinstance(time, datetime) else timedelta(seconds=int(time))
+    return (_EPOCH + max(_EARLIEST, min(since_epoch, _LATEST))).isoformat().replace("+00:00", "Z")
 
 
 def clock_time(time: float) -> str:

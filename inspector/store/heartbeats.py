@@ -58,7 +58,11 @@ class Heartbeats:
             return
         if renew_time == known.renew_time:
             return
-        previous, known.renew_time, known.seen_at, known.witnessed = known.renew_time, renew_time, at, False
+        previous, waited = known.renew_time, at - known.seen_at
+        known.renew_time, known.seen_at, known.witnessed = renew_time, at, False
+        # A backlog lasts for as long as renewals arrive faster than they were made, whatever the holders' clocks say.
+        if at < self._catching_up_until and previous and renew_time and renew_time - previous > 2 * waited + 1:
+            self._catching_up_until = at + CATCH_UP_SECONDS
         if renew_time is None or listed or at < self._catching_up_until:
             return
         if previous is not None and renew_time < previous:

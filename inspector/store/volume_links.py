@@ -9,6 +9,9 @@ from inspector.model.pod import Pod
 from inspector.model.storage import PersistentVolume, PersistentVolumeClaim, VolumeAttachment
 from inspector.store.index import Index, Recent
 
+# A volume of unknown access modes that this many objects name is taken to be shared.
+_CROWD = 16
+
 
 class VolumeLinks:
     def __init__(self, claims: Mapping[str, PersistentVolumeClaim]) -> None:
@@ -20,6 +23,7 @@ class VolumeLinks:
         self.attachments_by_pv: Index[VolumeAttachment] = Index()
         # Unique name → nodes, where no PV stands between: a node's status, and inline volumes.
         self._named_on: Index[str] = Index()
+        self._inline_exclusive: Index[str] = Index()  # those of the above that may be on one node only
         # (node, claim or unique name) → when we saw the last pod there let go of it.
         self.released_at: Recent[tuple[str, str], float] = Recent(20_000)
 
@@ -35,8 +39,11 @@ class VolumeLinks:
             self.claims_by_pv.add(found.spec.volume_name, key, found)
         elif isinstance(found, VolumeAttachment):
             self.attachments_by_pv.add(found.spec.source.persistent_volume_name, key, found)
-        for name in _named_volumes(found):
-            self._named_on.add(name, f"{type(found).__name__} {key}", found.nodes()[0])
+        for name, exclusive in _named_volumes(found):
+            member, node = f"{type(found).__name__} {key}", found.nodes()[0]
+            self._named_on.add(name, member, node)
+            if exclusive:
+                self._inline_exclusive.add(name, member, node)
 
     def discard(self, key: str, found: KubeObject) -> None:
         if isinstance(found, Pod):
@@ -49,11 +56,13 @@ class VolumeLinks:
             self.claims_by_pv.discard(found.spec.volume_name, key)
         elif isinstance(found, VolumeAttachment):
             self.attachments_by_pv.discard(found.spec.source.persistent_volume_name, key)
-        for name in _named_volumes(found):
-            self._named_on.discard(name, f"{type(found).__name__} {key}")
+        for name, _ in _named_volumes(found):
+            member = f"{type(found).__name__} {key}"
+            self._named_on.discard(name, member)
+            self._inline_exclusive.discard(name, member)
 
     def note_release(self, pod: Pod, at: float) -> None:
-        for name in pod.claim_keys() + _named_volumes(pod):
+        for name in pod.claim_keys() + [name for name, _ in _named_volumes(pod)]:
             self.released_at.remember((pod.spec.node_name, name), at)
 
     def named_volumes(self) -> Iterable[str]:
@@ -98,31 +107,36 @@ class VolumeLinks:
                 nodes |= self.nodes_of_pv(found.spec.volume_name) | self.nodes_of_volume(backing.volume)
         elif isinstance(found, VolumeAttachment):
             nodes = self._rivals_for_pv(found.spec.source.persistent_volume_name)
-        for name in _named_volumes(found):
+        for name, _ in _named_volumes(found):
             nodes |= self._rivals(name)
         return nodes
 
     def _rivals_for_pv(self, pv: str) -> set[str]:
         backing = self.backings.get(pv)
         if backing is None:
-            return {attachment.spec.node_name for attachment in self.attachments_by_pv[pv].values()} if pv else set()
+            attachments = self.attachments_by_pv[pv].values()
+            return {each.spec.node_name for each in attachments} if pv and len(attachments) < _CROWD else set()
         return self._rivals(backing.volume) if backing.volume else set()
 
     def _rivals(self, volume: str) -> set[str]:
         backings = self.pvs_by_volume[volume].values()
-        return set() if backings and all(backing.shared for backing in backings) else self.nodes_of_volume(volume)
+        if volume in self._inline_exclusive or not all(backing.shared for backing in backings):
+            return self.nodes_of_volume(volume)
+        return self.nodes_of_volume(volume) if not backings and len(self._named_on[volume]) < _CROWD else set()
 
 
 def _names(backing: Backing) -> list[str]:
     return [name for name in (backing.volume, backing.in_tree_volume) if name]
 
 
-def _named_volumes(found: KubeObject) -> list[str]:
+def _named_volumes(found: KubeObject) -> list[tuple[str, bool]]:
+    """Unique names, each with whether the object itself says that the volume is for one node only."""
     if isinstance(found, Pod):
         backings = inline_backings(found.spec.volumes, found.metadata.namespace)
-        return [name for backing in backings for name in _names(backing)]
+        return [(name, not backing.shared) for backing in backings for name in _names(backing)]
     if isinstance(found, Node):
-        return [volume.name for volume in found.status.volumes_attached] + list(found.status.volumes_in_use)
+        names = (*(volume.name for volume in found.status.volumes_attached), *found.status.volumes_in_use)
+        return [(name, False) for name in dict.fromkeys(names)]
     if isinstance(found, VolumeAttachment) and (backing := backing_of_inline_attachment(found)):
-        return [backing.volume]
+        return [(backing.volume, not backing.shared)]
     return []
