@@ -1,0 +1,65 @@
+import pytest
+
+from inspector.config.file import read_config
+from inspector.config.read_only import read_only_reason
+from inspector.config.settings import Settings
+
+
+def reason(config, context="dev"):
+    return read_only_reason(False, config, context=context, cluster="c", server="https://k8s.example")
+
+
+@pytest.mark.parametrize(
+    ("content", "line", "words"),
+    [
+        (b'# read_only\n\nread_only = ["prod"]', 3, "unknown setting `read_only`"),
+        (b'theme = "a"\nread-only = true', 2, "read-only: expected"),
+        (b'read-only = "prod"', 1, "read-only: expected"),
+        (b'theme = "a"\nread-only = ["prod"', 2, "array"),
+        (b'theme = "a"\ntheme = "b"', 2, "overwrite"),
+        (b"version = 2", 1, "reads version 1 only"),
+        (b"[thresholds]\nerror-seconds = 5\nvolume-seconds = -1", 3, "thresholds.volume-seconds"),
+        (b'[thresholds]\nerror-seconds = 5\nread-only = ["prod"]', 3, "unknown setting `read-only`"),
+        (b'[[ignore]]\nnode = "a"', 1, "missing required field `rule`"),
+        (b'theme = "a"\n# caf\xe9', 2, "not UTF-8"),
+    ],
+)
+def test_a_mistake_is_located_and_makes_everything_read_only(tmp_path, content, line, words):
+    (path := tmp_path / "config.toml").write_bytes(content)
+    config = read_config(path)
+    assert config.mistake.startswith(f"{path}, line {line}: ")
+    assert words in config.mistake
+    assert config.settings == Settings()
+    assert config.mistake in reason(config)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_what_editors_write_is_read(tmp_path, encoding):
+    (path := tmp_path / "config.toml").write_bytes('version = 1\r\nread-only = ["prod-*"]\r\n'.encode(encoding))
+    config = read_config(path)
+    assert (reason(config), "'prod-*'" in reason(config, "PROD-eu")) == ("", True)
+
+
+def test_only_a_file_that_is_absent_is_no_mistake(tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path / "nowhere")
+    assert read_config(tmp_path / "absent" / "config.toml").mistake == ""
+    for path in (tmp_path, tmp_path / "link", tmp_path / "link" / "config.toml"):
+        assert read_config(path).mistake.startswith(f"{path}: ")
+    assert read_config(tmp_path / "absent", required=True).mistake
+
+
+def test_get_reports_a_mistake_and_goes_on(cli, tmp_path):
+    (path := tmp_path / "config.toml").write_text("colums = 1")
+    result = cli("get", "nodes", "--demo", env={"KUBE_NODE_INSPECTOR_CONFIG": path})
+    assert (result.returncode, "worker-7" in result.stdout) == (0, True)
+    assert f"{path}, line 1: unknown setting `colums`" in result.stderr
+
+
+def test_columns_are_chosen_in_the_file(cli, tmp_path):
+    (path := tmp_path / "config.toml").write_text('[columns]\nnodes = ["name", "pool", "cpu-req"]')
+    assert cli("get", "nodes", "--demo", "--config", path).stdout.splitlines()[0].split() == [
+        "NAME",
+        "POOL",
+        "CPU",
+        "REQ",
+    ]
