@@ -112,6 +112,7 @@ AUTHENTICATION = Kind(
 )
 
 ENDPOINT_SLICES = Kind("endpointslices", "EndpointSlice", EndpointSlice, group="discovery.k8s.io", namespaced=True)
+NODE_EVENTS = Kind("nodeevents", "Event", Event, namespaced=True, part_of=EVENTS, only=("involvedObject.kind", "Node"))
 NAMESPACES = Kind("namespaces", "Namespace", Namespace)
 NODE_IMAGES = Kind("nodeimages", "Node", NodeImages, part_of=NODES)
 POD_REFERENCES = Kind("podreferences", "Pod", PodReferences, namespaced=True, part_of=PODS, by_node=True)
@@ -149,6 +150,7 @@ FINDING_KINDS: tuple[AnyKind, ...] = (
 )
 ON_DEMAND_KINDS: tuple[AnyKind, ...] = (
     EVENTS,
+    NODE_EVENTS,
     ENDPOINT_SLICES,
     NAMESPACES,
     NODE_IMAGES,

@@ -32,7 +32,7 @@ class Store:
     def __init__(self) -> None:
         self._objects: dict[AnyKind, dict[str, Any]] = {kind: {} for kind in kinds.KINDS}
         self._by_node: dict[AnyKind, Index[Any]] = {kind: Index() for kind in kinds.KINDS}
-        self._events: dict[AnyKind, Index[Event]] = {kinds.EVENTS: Index(), kinds.WARNINGS: Index()}
+        self._events: dict[AnyKind, Index[Event]] = {kind: Index() for kind in kinds.KINDS if kind.struct is Event}
         self._coverage: dict[AnyKind, Coverage] = {}
         self._revisions = dict.fromkeys(kinds.KINDS, 0)
         self._confirmed_gone: Recent[tuple[AnyKind, str], float] = Recent(50_000)
