@@ -1,11 +1,188 @@
-"""Dynamic resource allocation."""
+"""Dynamic resource allocation, in every shape from v1alpha2 to v1. `analysis.devices` reads only the common form."""
 
-from inspector.model.meta import KubeObject
+from typing import Any, NamedTuple
+
+from inspector.model.meta import NO_NODE, KubeObject, Model, NodeSelector, Time, key_of
+
+
+class PoolId(NamedTuple):
+    driver: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.driver}/{self.name}"
+
+
+class Capacity(Model, frozen=True):
+    value: str | int | float = ""
+
+
+class DeviceTaint(Model, frozen=True):
+    key: str = ""
+    effect: str = ""
+
+
+class BasicDevice(Model, frozen=True):
+    # Each attribute maps the name of its type to its value.
+    attributes: dict[str, dict[str, Any]] = {}
+    capacity: dict[str, Capacity | str | int | float] = {}  # bare in v1alpha3
+    taints: tuple[DeviceTaint, ...] = ()
+    node_name: str = ""  # with perDeviceNodeSelection
+
+
+class SliceDevice(BasicDevice, frozen=True):
+    name: str = ""
+    basic: BasicDevice | None = None  # v1alpha3 and v1beta1
+
+
+class ResourcePool(Model, frozen=True):
+    name: str = ""
+    generation: int = 0
+    resource_slice_count: int | None = None
+
+
+class SliceSpec(Model, frozen=True):
+    driver: str = ""
+    pool: ResourcePool = ResourcePool()
+    node_name: str = ""
+    devices: tuple[SliceDevice, ...] = ()
+
+
+class NamedInstance(Model, frozen=True):
+    name: str = ""
+    attributes: tuple[dict[str, Any], ...] = ()  # each has a name, and its value under the name of its type
+
+
+class NamedResources(Model, frozen=True):
+    instances: tuple[NamedInstance, ...] = ()
+
+
+class Device(NamedTuple):
+    name: str
+    node: str  # NO_NODE if several nodes can reach it
+    attributes: dict[str, Any]
+    capacity: dict[str, str]
+    taints: tuple[DeviceTaint, ...] = ()
 
 
 class ResourceSlice(KubeObject, frozen=True):
-    pass
+    spec: SliceSpec = SliceSpec()
+    # v1alpha2 has no spec and no pools.
+    node_name: str = ""
+    driver_name: str = ""
+    named_resources: NamedResources = NamedResources()
+
+    @property
+    def pool(self) -> PoolId:
+        return PoolId(self.spec.driver or self.driver_name, self.spec.pool.name or self.node_name)
+
+    def nodes(self) -> tuple[str, ...]:
+        if node := self.spec.node_name or self.node_name:
+            return (node,)
+        return tuple({(each.basic or each).node_name for each in self.spec.devices}) or (NO_NODE,)
+
+    def device_names(self) -> list[str]:
+        return [each.name for each in self.spec.devices] + [each.name for each in self.named_resources.instances]
+
+    def devices(self) -> list[Device]:
+        found = []
+        for device in self.spec.devices:
+            basic = device.basic or device
+            attributes = {name: _untyped(value) for name, value in basic.attributes.items()}
+            capacity = {name: str(c.value if isinstance(c, Capacity) else c) for name, c in basic.capacity.items()}
+            found.append(
+                Device(device.name, self.spec.node_name or basic.node_name, attributes, capacity, basic.taints)
+            )
+        for instance in self.named_resources.instances:
+            attributes = {str(each.get("name")): _untyped(each) for each in instance.attributes}
+            found.append(Device(instance.name, self.node_name, attributes, {}))
+        return found
+
+
+def _untyped(typed: dict[str, Any]) -> Any:
+    value = next((value for type_, value in typed.items() if type_ != "name" and value is not None), None)
+    if isinstance(value, dict):  # v1alpha2 wraps lists once more
+        return _untyped(value)
+    return [_scalar(each) for each in value] if isinstance(value, list) else _scalar(value)
+
+
+def _scalar(value: Any) -> Any:
+    return value if value is None or isinstance(value, bool | int) else str(value)
+
+
+class AllocatedDevice(Model, frozen=True):
+    driver: str = ""
+    pool: str = ""
+    device: str = ""
+    admin_access: bool = False
+    consumed_capacity: dict[str, str] = {}
+
+    @property
+    def pool_id(self) -> PoolId:
+        return PoolId(self.driver, self.pool)
+
+
+class AllocatedDevices(Model, frozen=True):
+    results: tuple[AllocatedDevice, ...] = ()
+
+
+class HandleResult(Model, frozen=True):
+    named_resources: NamedInstance = NamedInstance()
+
+
+class StructuredHandle(Model, frozen=True):
+    node_name: str = ""
+    results: tuple[HandleResult, ...] = ()
+
+
+class ResourceHandle(Model, frozen=True):
+    driver_name: str = ""
+    structured_data: StructuredHandle = StructuredHandle()
+
+
+class Allocation(Model, frozen=True):
+    devices: AllocatedDevices = AllocatedDevices()
+    node_selector: NodeSelector = NodeSelector()
+    allocation_timestamp: Time = None
+    resource_handles: tuple[ResourceHandle, ...] = ()  # v1alpha2
+
+
+class Consumer(Model, frozen=True):
+    resource: str = ""
+    name: str = ""
+    uid: str = ""
+
+
+class ResourceClaimStatus(Model, frozen=True):
+    allocation: Allocation = Allocation()
+    reserved_for: tuple[Consumer, ...] = ()
+    driver_name: str = ""  # v1alpha2
 
 
 class ResourceClaim(KubeObject, frozen=True):
-    pass
+    status: ResourceClaimStatus = ResourceClaimStatus()
+
+    def nodes(self) -> tuple[str, ...]:
+        """The node that its allocation is tied to by name, as it is for every device inside a node."""
+        allocation = self.status.allocation
+        named = {handle.structured_data.node_name for handle in allocation.resource_handles}
+        for term in allocation.node_selector.node_selector_terms:
+            named.update(*(each.values for each in term.match_fields if each.operator == "In"))
+        return tuple(named) if len(named) == 1 else (NO_NODE,)
+
+    def held_devices(self) -> list[AllocatedDevice]:
+        """Admin access only looks at a device, and leaves it free for others."""
+        allocation = self.status.allocation
+        return [each for each in allocation.devices.results if not each.admin_access] + [
+            AllocatedDevice(
+                handle.driver_name or self.status.driver_name,
+                handle.structured_data.node_name,
+                each.named_resources.name,
+            )
+            for handle in allocation.resource_handles
+            for each in handle.structured_data.results
+        ]
+
+    def pod_keys(self) -> list[str]:
+        namespace = self.metadata.namespace
+        return [key_of(namespace, each.name) for each in self.status.reserved_for if each.resource == "pods"]

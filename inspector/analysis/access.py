@@ -1,0 +1,113 @@
+"""What the Node authorizer lets a node's credential read, because of the pods that are bound to the node."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from inspector.model.kinds import POD_REFERENCES, PVS
+from inspector.model.meta import NO_NODE, key_of
+from inspector.model.references import Named, PodReferences
+from inspector.model.storage import PersistentVolume, SecretReference
+from inspector.store.derived import grouped
+from inspector.store.store import Store
+
+SECRET, CONFIG_MAP, SERVICE_ACCOUNT = "Secret", "ConfigMap", "ServiceAccount"
+CLAIM, VOLUME, RESOURCE_CLAIM = "PersistentVolumeClaim", "PersistentVolume", "ResourceClaim"
+# The most sensitive first.
+REACHED_KINDS = (SECRET, SERVICE_ACCOUNT, CONFIG_MAP, CLAIM, VOLUME, RESOURCE_CLAIM)
+
+
+class Target(NamedTuple):
+    kind: str
+    namespace: str
+    name: str
+
+
+@dataclass(slots=True)
+class Reach:
+    node: str
+    target: Target
+    pods: set[str] = field(default_factory=set)
+    ways: set[str] = field(default_factory=set)
+
+
+def _claimed_by(pv: PersistentVolume) -> list[str]:
+    """The authorizer goes by the name in claimRef alone, so a released volume counts while a claim has that name."""
+    claim = pv.spec.claim_ref
+    return [key_of(claim.namespace, claim.name)] if claim else []
+
+
+def _nodes_claiming(store: Store, pv: PersistentVolume) -> set[str]:
+    return {node for claim in _claimed_by(pv) for node in store.links.nodes_of_claim(claim)}
+
+
+_PVS_BY_CLAIM = grouped(PVS, _claimed_by, _nodes_claiming)
+
+
+def reach(store: Store, node: str) -> list[Reach]:
+    """Finished pods count. Mirror pods do not, since a node can make those itself."""
+    found: dict[Target, Reach] = {}
+    for pod in store.on_node(POD_REFERENCES, node) if node != NO_NODE else ():
+        if pod.metadata.annotations.config_mirror is None:
+            for target, way in _targets(store, pod):
+                each = found.setdefault(target, Reach(node, target))
+                each.pods.add(pod.key)
+                each.ways.add(way)
+    return list(found.values())
+
+
+def _targets(store: Store, pod: PodReferences) -> Iterator[tuple[Target, str]]:
+    namespace = pod.metadata.namespace
+    for kind, named, way in _references(pod):
+        if named is None or not named.name:
+            continue
+        yield Target(kind, namespace, named.name), way
+        for pv in _PVS_BY_CLAIM.of(store)[key_of(namespace, named.name)].values() if kind == CLAIM else ():
+            yield Target(VOLUME, "", pv.name), "claim"
+            for secret, use in _secrets_of(pv):
+                if secret is not None and secret.name:
+                    yield Target(SECRET, secret.namespace or namespace, secret.name), use
+
+
+def _references(pod: PodReferences) -> Iterator[tuple[str, Named | None, str]]:
+    spec, status = pod.spec, pod.status
+    yield SERVICE_ACCOUNT, Named(spec.service_account_name), "token"
+    for secret in spec.image_pull_secrets:
+        yield SECRET, secret, "image-pull"
+    for container in pod.all_containers:
+        for source in container.env_from:
+            yield SECRET, source.secret_ref, "env"
+            yield CONFIG_MAP, source.config_map_ref, "env"
+        for value in filter(None, (each.value_from for each in container.env)):
+            yield SECRET, value.secret_key_ref, "env"
+            yield CONFIG_MAP, value.config_map_key_ref, "env"
+    for volume in spec.volumes:
+        yield CONFIG_MAP, volume.config_map, "volume"
+        for name in volume.secret_names():
+            yield SECRET, Named(name), "csi-publish" if volume.csi else "volume"
+        for projection in (volume.projected and volume.projected.sources) or ():
+            yield SECRET, projection.secret, "volume"
+            yield CONFIG_MAP, projection.config_map, "volume"
+        if volume.persistent_volume_claim:
+            yield CLAIM, Named(volume.persistent_volume_claim.claim_name), "volume"
+        elif volume.ephemeral:
+            yield CLAIM, Named(f"{pod.name}-{volume.name}"), "volume"
+    generated = {each.name: each.resource_claim_name for each in status.resource_claim_statuses}
+    for claim in spec.resource_claims:
+        yield RESOURCE_CLAIM, Named(claim.resource_claim_name or generated.get(claim.name, "")), "device"
+    if extended := status.extended_resource_claim_status:
+        yield RESOURCE_CLAIM, Named(extended.resource_claim_name), "device"
+
+
+def _secrets_of(pv: PersistentVolume) -> Iterator[tuple[SecretReference | None, str]]:
+    """Those that a kubelet needs. A CSI controller's Secrets are not among them."""
+    spec = pv.spec
+    if csi := spec.csi:
+        yield csi.node_stage_secret_ref, "csi-stage"
+        yield csi.node_publish_secret_ref, "csi-publish"
+        yield csi.node_expand_secret_ref, "csi-expand"
+    if spec.azure_file:
+        yield SecretReference(spec.azure_file.secret_namespace, spec.azure_file.secret_name), "volume"
+    for source in (spec.cephfs, spec.cinder, spec.flex_volume, spec.iscsi, spec.rbd):
+        if source is not None:
+            yield source.secret_ref, "volume"

@@ -1,0 +1,170 @@
+"""DRA devices by driver and pool, and extended resources beside them."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from inspector.analysis.devices import ExtendedResource, NodeDevice, extended_resources, node_devices, node_pools
+from inspector.audit.finding import Finding
+from inspector.model.kinds import FINDINGS, NODES, PODS, RESOURCE_CLAIMS, RESOURCE_SLICES, AnyKind
+from inspector.model.meta import NO_NODE
+from inspector.model.units import counted
+from inspector.views.base import Column, Link, Scene, View, Want
+from inspector.views.cells import NONE, Cell, Span, Tone, missing, natural, some
+
+Row = NodeDevice | ExtendedResource
+_TONES = {"missing": Tone.BAD, "tainted": Tone.WARN, "free": Tone.GOOD, "unknown": Tone.DIM}
+
+
+def _name(row: Row) -> str:
+    return row.device.name if isinstance(row, NodeDevice) else row.name
+
+
+def _pods(row: Row) -> list[str]:
+    return row.pods if isinstance(row, NodeDevice) else sorted(row.requests or ())
+
+
+def _claims(row: Row) -> list[str]:
+    return [claim.key for claim in row.claims] if isinstance(row, NodeDevice) else []
+
+
+def _state(row: Row, scene: Scene) -> Cell:
+    if isinstance(row, NodeDevice):
+        return Span("✗ " * (row.state == "missing") + row.state, _TONES.get(row.state, Tone.PLAIN))
+    used = missing(scene.store, PODS).text if row.requested is None else row.requested
+    text = Span(f"{used}/{'?' if row.allocatable is None else row.allocatable} used")
+    return [text, Span(f", {row.unhealthy} unhealthy", Tone.WARN)] if row.unhealthy else text
+
+
+def _attributes(row: Row) -> str:
+    if not isinstance(row, NodeDevice):
+        return ""
+    device = row.device
+    pairs = [*sorted(device.attributes.items()), *sorted(device.capacity.items())]
+    pairs += [("taint", f"{taint.key}:{taint.effect}") for taint in device.taints]
+    return ", ".join(f"{name}={value if isinstance(value, str) else json.dumps(value)}" for name, value in pairs)
+
+
+class Devices(View[Row]):
+    name = "devices"
+    kinds = (RESOURCE_SLICES, NODES, RESOURCE_CLAIMS, PODS)
+    sources = 2
+    follows = (FINDINGS,)
+    columns = (
+        Column("NODE", lambda row, _: row.node or NONE, priority=0, names_node=True),
+        Column(
+            "DRIVER",
+            lambda row, _: row.pool.id.driver if isinstance(row, NodeDevice) else Span("(extended)", Tone.DIM),
+            priority=1,
+            width=26,
+        ),
+        Column("POOL", lambda row, _: row.pool.id.name if isinstance(row, NodeDevice) else NONE, priority=4, width=20),
+        Column("NAME", lambda row, _: _name(row), priority=0, width=24),
+        Column("STATE", _state, priority=0),
+        Column("CLAIM", lambda row, _: some(_claims(row)) or NONE, priority=3, width=24),
+        Column("POD", lambda row, _: some(_pods(row)) or NONE, priority=2, width=24),
+        Column("ATTRIBUTES", lambda row, _: _attributes(row) or NONE, priority=5, width=24),
+    )
+    fields = (
+        "node",
+        "type",
+        "driver",
+        "pool",
+        "name",
+        "state",
+        "claims",
+        "pods",
+        "attributes",
+        "capacity",
+        "consumed",
+        "poolComplete",
+        "total",
+        "allocatable",
+        "requested",
+    )
+
+    def wants(self, node: str | None) -> list[Want]:
+        return [(kind, node if kind.by_node else None) for kind in self.kinds]
+
+    def rows(self, scene: Scene, node: str) -> Sequence[Row]:
+        return [*node_devices(scene.store, node), *extended_resources(scene.store, node)]
+
+    def key(self, row: Row) -> str:
+        return f"{row.pool.id}/{row.device.name}" if isinstance(row, NodeDevice) else row.name
+
+    def record(self, row: Row, scene: Scene) -> dict[str, Any]:
+        record = dict.fromkeys(self.fields) | {"node": row.node or None, "name": _name(row)}
+        if isinstance(row, ExtendedResource):
+            return record | {
+                "type": "extended",
+                "pods": None if row.requests is None else _pods(row),
+                "total": row.capacity,
+                "allocatable": row.allocatable,
+                "requested": row.requested,
+            }
+        known = bool(row.claims) or row.state != "unknown"
+        return record | {
+            "type": "dra",
+            "driver": row.pool.id.driver,
+            "pool": row.pool.id.name,
+            "state": row.state,
+            "claims": _claims(row) if known else None,
+            "pods": row.pods if known else None,
+            "attributes": dict(sorted(row.device.attributes.items())),
+            "capacity": dict(sorted(row.device.capacity.items())),
+            "consumed": row.consumed if known else None,
+            "poolComplete": row.pool.complete if row.pool.slices else None,
+        }
+
+    def words(self, row: Row) -> str:
+        state = row.state if isinstance(row, NodeDevice) else "extended" + " unhealthy" * bool(row.unhealthy)
+        return " ".join((row.node, self.key(row), state, _attributes(row), *_claims(row), *_pods(row)))
+
+    def order(self, row: Row) -> Any:
+        return not self.faulty(row), natural(row.node), isinstance(row, NodeDevice), natural(self.key(row))
+
+    def faulty(self, row: Row) -> bool:
+        if isinstance(row, NodeDevice):
+            return row.state in ("missing", "tainted") or not row.pool.complete
+        return bool(row.unhealthy)
+
+    def subject(self, row: Row) -> tuple[AnyKind, str]:
+        if isinstance(row, ExtendedResource):
+            return NODES, row.node
+        return (RESOURCE_CLAIMS, row.claims[0].key) if row.slice is None else (RESOURCE_SLICES, row.slice.key)
+
+    def link(self, row: Row, scene: Scene) -> Link | None:
+        pods = [pod for key in _pods(row) if (pod := scene.store.pods.get(key))]
+        pod = min(pods, key=lambda pod: pod.spec.node_name != row.node, default=None)
+        return Link(pod.spec.node_name, "pods", pod.key) if pod else None
+
+    def findings(self, row: Row, scene: Scene) -> Sequence[Finding]:
+        if isinstance(row, ExtendedResource):
+            unhealthy = (each for each in scene.auditor.on_node(row.node) if each.rule == "device-unhealthy")
+            return [each for each in unhealthy if row.name in each.message]
+        slices = [f"resourceslice/{row.slice.key}"] if row.slice else []
+        return scene.auditor.about(row.node, *slices, *(f"resourceclaim/{key}" for key in _claims(row)))
+
+    def detail(self, row: Row, scene: Scene) -> list[Cell]:
+        if isinstance(row, ExtendedResource):
+            text = ", ".join(f"{key} holds {count}" for key, count in sorted((row.requests or {}).items()))
+        else:
+            consumed = [f"{name} consumed={count}" for name, count in sorted(row.consumed.items())]
+            text = ", ".join(filter(None, (_attributes(row), *consumed)))
+        return [Span(text, Tone.DIM)] if text else []
+
+    def preface(self, scene: Scene, node: str) -> list[Cell]:
+        lines: list[Cell] = [
+            Span(f"Pool {pool.id} has {len(pool.slices)} of {counted(pool.expected, 'slice')}.", Tone.WARN)
+            for pool in node_pools(scene.store, node)
+            if not pool.complete
+        ]
+        if node != NO_NODE and scene.store.on_node(RESOURCE_SLICES, NO_NODE):
+            lines.append(Span("Devices that several nodes can reach are listed only while held here.", Tone.DIM))
+        return lines
+
+    def nothing(self) -> str:
+        return "No DRA devices and no extended resources."
+
+
+VIEW = Devices()

@@ -1,0 +1,135 @@
+"""Services' endpoints by node, with the Services that depend on one node first."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from inspector.analysis.endpoints import NodeEndpoint, node_endpoints, services_losing_last_endpoint
+from inspector.analysis.istio import MeshEndpoint, mesh_endpoint
+from inspector.analysis.wording import listed
+from inspector.model.kinds import ENDPOINT_SLICES, NAMESPACES, NODES, PODS, AnyKind
+from inspector.model.meta import split_key
+from inspector.views.base import Column, Link, Scene, View, Want
+from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, natural, some, yes_no
+
+
+def _service(row: NodeEndpoint) -> str:
+    return split_key(row.slice.service)[1]
+
+
+def _ports(row: NodeEndpoint) -> list[str]:
+    return [f"{each.port}/{each.protocol}" for each in row.slice.ports or () if each.port is not None]
+
+
+def _mesh(row: NodeEndpoint, scene: Scene) -> MeshEndpoint | None:
+    pod = scene.store.pods.get(row.pod)
+    return mesh_endpoint(scene.store, pod) if pod else None
+
+
+def _mesh_cell(value: Callable[[MeshEndpoint], str]) -> Callable[[NodeEndpoint, Scene], Cell]:
+    return lambda row, scene: (value(mesh) or NONE) if (mesh := _mesh(row, scene)) else NONE
+
+
+def _last(row: NodeEndpoint, _: Scene) -> Cell:
+    return UNKNOWN if row.last is None else Span("! yes", Tone.WARN) if row.last else NONE
+
+
+def _ready(row: NodeEndpoint, _: Scene) -> Cell:
+    return "yes" if row.endpoint.conditions.ready else Span("no", Tone.WARN)
+
+
+class Endpoints(View[NodeEndpoint]):
+    name = "endpoints"
+    kinds = (ENDPOINT_SLICES, PODS, NODES, NAMESPACES)
+    columns = (
+        Column("NODE", lambda row, _: row.node or NONE, priority=0, names_node=True),
+        Column("NAMESPACE", lambda row, _: row.slice.metadata.namespace, priority=1, width=20),
+        Column("SERVICE", lambda row, _: _service(row) or NONE, priority=0, width=30),
+        Column("ADDRESS", lambda row, _: row.endpoint.address, priority=1),
+        Column("READY", _ready, priority=0),
+        Column("SERVING", lambda row, _: yes_no(row.endpoint.conditions.serving), priority=3),
+        Column("TERMINATING", lambda row, _: yes_no(row.endpoint.conditions.terminating), priority=3),
+        Column("LAST READY", _last, priority=0),
+        Column("POD", lambda row, _: split_key(row.pod)[1] or NONE, priority=4, width=30),
+        Column("ZONE", lambda row, _: row.endpoint.zone or NONE, priority=5),
+        Column("PORTS", lambda row, _: some(_ports(row), 2) or NONE, priority=6),
+        Column("LOCALITY", _mesh_cell(lambda mesh: mesh.locality), wide=True),
+        Column("NETWORK", _mesh_cell(lambda mesh: mesh.network), wide=True),
+        Column("TLS MODE", _mesh_cell(lambda mesh: mesh.tls_mode), wide=True),
+    )
+    fields = (
+        "node",
+        "namespace",
+        "service",
+        "address",
+        "ports",
+        "pod",
+        "ready",
+        "serving",
+        "terminating",
+        "lastReady",
+        "zone",
+        "locality",
+        "network",
+        "tlsMode",
+    )
+
+    def wants(self, node: str | None) -> list[Want]:
+        return [(kind, node if kind.by_node else None) for kind in self.kinds]
+
+    def rows(self, scene: Scene, node: str) -> Sequence[NodeEndpoint]:
+        return node_endpoints(scene.store, node)
+
+    def key(self, row: NodeEndpoint) -> str:
+        return f"{row.slice.service or row.slice.key} {row.endpoint.address}"
+
+    def record(self, row: NodeEndpoint, scene: Scene) -> dict[str, Any]:
+        conditions, mesh = row.endpoint.conditions, _mesh(row, scene) or MeshEndpoint("", "", "")
+        return {
+            "node": row.node or None,
+            "namespace": row.slice.metadata.namespace,
+            "service": _service(row) or None,
+            "address": row.endpoint.address,
+            "ports": _ports(row),
+            "pod": split_key(row.pod)[1] or None,
+            "ready": conditions.ready,
+            "serving": conditions.serving,
+            "terminating": conditions.terminating,
+            "lastReady": row.last,
+            "zone": row.endpoint.zone or None,
+            "locality": mesh.locality or None,
+            "network": mesh.network or None,
+            "tlsMode": mesh.tls_mode or None,
+        }
+
+    def words(self, row: NodeEndpoint) -> str:
+        return " ".join((row.node, self.key(row), row.pod, row.endpoint.zone, *_ports(row)))
+
+    def order(self, row: NodeEndpoint) -> Any:
+        return not row.last, row.endpoint.conditions.ready, natural(row.slice.service)
+
+    def faulty(self, row: NodeEndpoint) -> bool:
+        return bool(row.last) or not row.endpoint.conditions.ready
+
+    def namespace(self, row: NodeEndpoint) -> str:
+        return row.slice.metadata.namespace
+
+    def subject(self, row: NodeEndpoint) -> tuple[AnyKind, str]:
+        return ENDPOINT_SLICES, row.slice.key
+
+    def link(self, row: NodeEndpoint, scene: Scene) -> Link | None:
+        pod = scene.store.pods.get(row.pod)
+        return Link(pod.spec.node_name, "pods", pod.key) if pod else None
+
+    def detail(self, row: NodeEndpoint, scene: Scene) -> list[Cell]:
+        mesh = _mesh(row, scene)
+        if mesh is None:
+            return []
+        text = f"Istio: locality {mesh.locality or 'none'}, network {mesh.network or 'none'}, TLS mode {mesh.tls_mode}"
+        return [Span(text, Tone.DIM)]
+
+    def preface(self, scene: Scene, node: str) -> list[Cell]:
+        services = services_losing_last_endpoint(scene.store, [node]) if node else None
+        return [Span(f"No ready endpoint without this node: {listed(services)}", Tone.WARN)] if services else []
+
+
+VIEW = Endpoints()

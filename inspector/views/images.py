@@ -1,0 +1,100 @@
+"""The images that each node lists, the largest first."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from inspector.analysis.images import NodeImage, node_images, nodes_listing
+from inspector.model.kinds import NODE_IMAGES, NODES, POD_REFERENCES, AnyKind
+from inspector.model.units import size
+from inspector.views.base import Column, Link, Scene, View, Want
+from inspector.views.cells import NONE, Cell, Span, Tone, missing, some
+
+_DIGEST_SHOWN = len("sha256:") + 12
+
+
+def _digest(row: NodeImage) -> str:
+    return next((name.partition("@")[2] for name in row.image.names if "@" in name and "<none>" not in name), "")
+
+
+def _name(row: NodeImage, _: Scene) -> Cell:
+    name, at, digest = row.name.partition("@")
+    return name + at + digest[:_DIGEST_SHOWN]
+
+
+def _nodes(row: NodeImage, scene: Scene) -> Cell:
+    count = nodes_listing(scene.store, row.image)
+    return missing(scene.store, NODE_IMAGES) if count is None else str(count)
+
+
+def _pods(row: NodeImage, scene: Scene) -> Cell:
+    return missing(scene.store, POD_REFERENCES) if row.pods is None else str(len(row.pods)) if row.pods else NONE
+
+
+class Images(View[NodeImage]):
+    name = "images"
+    kinds = (NODE_IMAGES, POD_REFERENCES)
+    columns = (
+        Column("NODE", lambda row, _: row.node, priority=0, names_node=True),
+        Column("NAME", _name, priority=0, width=56),
+        Column(
+            "SIZE",
+            lambda row, _: size(row.image.size_bytes),
+            sort=lambda row, _: row.image.size_bytes,
+            descending=True,
+            priority=0,
+            right=True,
+        ),
+        Column(
+            "NODES",
+            _nodes,
+            sort=lambda row, scene: nodes_listing(scene.store, row.image),
+            descending=True,
+            priority=1,
+            right=True,
+        ),
+        Column("PODS", _pods, sort=lambda row, _: len(row.pods or ()), descending=True, priority=1, right=True),
+        Column("USED BY", lambda row, _: some(row.pods or []) or NONE, priority=2),
+        Column("DIGEST", lambda row, _: _digest(row)[:_DIGEST_SHOWN] or NONE, wide=True),
+    )
+    fields = ("node", "name", "names", "digest", "sizeBytes", "pods", "nodeCount")
+
+    def wants(self, node: str | None) -> list[Want]:
+        return [(NODE_IMAGES, None), (POD_REFERENCES, node)]
+
+    def rows(self, scene: Scene, node: str) -> Sequence[NodeImage]:
+        return node_images(scene.store, node)
+
+    def key(self, row: NodeImage) -> str:
+        return f"{row.name} {_digest(row) or row.image.size_bytes}"
+
+    def record(self, row: NodeImage, scene: Scene) -> dict[str, Any]:
+        return {
+            "node": row.node,
+            "name": row.name,
+            "names": list(row.image.names),
+            "digest": _digest(row) or None,
+            "sizeBytes": row.image.size_bytes,
+            "pods": row.pods,
+            "nodeCount": nodes_listing(scene.store, row.image),
+        }
+
+    def words(self, row: NodeImage) -> str:
+        return " ".join((row.node, *row.image.names, *(row.pods or ())))
+
+    def order(self, row: NodeImage) -> Any:
+        return -(row.image.size_bytes or 0)
+
+    def subject(self, row: NodeImage) -> tuple[AnyKind, str]:
+        return NODES, row.node
+
+    def link(self, row: NodeImage, scene: Scene) -> Link | None:
+        return Link(row.node, "pods", row.pods[0]) if row.pods else None
+
+    def detail(self, row: NodeImage, scene: Scene) -> list[Cell]:
+        return [Span(f"Used by {', '.join(row.pods)}", Tone.DIM)] if row.pods else []
+
+    def preface(self, scene: Scene, node: str) -> list[Cell]:
+        return [Span("A kubelet lists only its largest images, 50 by default. It may hold more.", Tone.DIM)]
+
+
+VIEW = Images()
