@@ -2,9 +2,18 @@
 
 from typing import Any
 
+from inspector.analysis.difference import Difference
 from inspector.model.kinds import AnyKind
-from inspector.model.meta import KubeObject
+from inspector.model.meta import KubeObject, Model
 from inspector.store.store import Store
+
+
+class Entry(Model, frozen=True):
+    at: float
+    what: Difference
+    number: int = 0
+    inferred: bool = False
+    count: int = 1
 
 
 class Timeline:
@@ -21,4 +30,7 @@ class Timeline:
 
     def documents(self) -> list[dict[str, Any]]:
         """For a snapshot's extras."""
+        return []
+
+    def entries(self, node: str) -> list[Entry]:
         return []

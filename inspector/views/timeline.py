@@ -1,0 +1,85 @@
+"""What changed, the newest first."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from inspector.analysis.difference import Effect
+from inspector.analysis.timeline import Entry
+from inspector.model.kinds import NODES, PODS, PVCS, PVS, TIMELINE, AnyKind
+from inspector.model.units import age, clock_time, rfc3339
+from inspector.views.base import Column, Link, Scene, View
+from inspector.views.cells import NONE, Cell, Span, Tone
+
+EFFECT_MARKS = {
+    Effect.WORSE: Span("✗", Tone.BAD),
+    Effect.BETTER: Span("✓", Tone.GOOD),
+    Effect.NEUTRAL: Span("·", Tone.DIM),
+}
+_KINDS: dict[str, AnyKind] = {"node": NODES, "pod": PODS, "pvc": PVCS, "pv": PVS}
+_TABS = {"pod": "pods", "volume": "volumes"}
+
+
+def _time(row: Entry, scene: Scene) -> Cell:
+    text = clock_time(row.at) if scene.now - row.at < 86400 else str(rfc3339(row.at))[:10]
+    return Span(f"~{text}", Tone.DIM) if row.inferred else f" {text}"
+
+
+def _change(row: Entry, _: Scene) -> Cell:
+    what = row.what
+    return [EFFECT_MARKS[what.effect], Span(f" {what.message}"), Span(f" (×{row.count})" * (row.count > 1), Tone.DIM)]
+
+
+class TimelineView(View[Entry]):
+    name = "timeline"
+    kinds = (NODES,)
+    follows = (TIMELINE,)
+    columns = (
+        Column(" TIME", _time, sort=lambda row, _: row.at, descending=True, priority=0),
+        Column("AGO", lambda row, scene: age(row.at, scene.now), sort=lambda row, _: -row.at, priority=3, right=True),
+        Column("NODE", lambda row, _: row.what.node or NONE, priority=2, names_node=True, width=28),
+        Column("OBJECT", lambda row, _: row.what.object or NONE, priority=0, width=32),
+        Column("TYPE", lambda row, _: row.what.change, wide=True),
+        Column("CHANGE", _change, sort=lambda row, _: row.what.message, priority=0, width=60),
+    )
+    fields = ("time", "node", "object", "change", "message")
+
+    def rows(self, scene: Scene, node: str) -> Sequence[Entry]:
+        return scene.timeline.entries(node)
+
+    def key(self, row: Entry) -> str:
+        return str(row.number)
+
+    def record(self, row: Entry, scene: Scene) -> dict[str, Any]:
+        what = row.what
+        values = (rfc3339(row.at), what.node or None, what.object or None, what.change, what.message)
+        return dict(zip(self.fields, values, strict=True))
+
+    def words(self, row: Entry) -> str:
+        return f"{row.what.node} {row.what.object} {row.what.change} {row.what.message}"
+
+    def order(self, row: Entry) -> Any:
+        return -row.at, -row.number
+
+    def faulty(self, row: Entry) -> bool:
+        return row.what.effect is Effect.WORSE
+
+    def namespace(self, row: Entry) -> str | None:
+        return row.what.namespace
+
+    def subject(self, row: Entry) -> tuple[AnyKind, str] | None:
+        kind, _, key = row.what.object.partition("/")
+        return (_KINDS[kind], key) if kind in _KINDS else None
+
+    def link(self, row: Entry, scene: Scene) -> Link | None:
+        what = row.what
+        return Link(what.node, _TABS.get(what.subject, "overview"), what.row) if what.node else None
+
+    def detail(self, row: Entry, scene: Scene) -> list[Cell]:
+        origin = "  ~ Not seen happening: the time is from the object." * row.inferred
+        return [[Span(f"{rfc3339(row.at)} {row.what.object} {row.what.message}"), Span(origin, Tone.DIM)]]
+
+    def nothing(self) -> str:
+        return "No changes yet. Changes to nodes, volumes and pods appear here as they happen."
+
+
+VIEW = TimelineView()
