@@ -1,5 +1,6 @@
 """Leases: nodes' heartbeats, leader elections and API server identities."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -26,6 +27,11 @@ def pulse_cell(scene: Scene, heartbeat: Heartbeat) -> Cell:
         return Span(f"? {duration(heartbeat.age)}", Tone.DIM)  # as of when our watch went down
     sign, tone = _SIGNS[heartbeat.pulse]
     return [Span(sign, tone), Span(f" {duration(heartbeat.age):>3}", Tone.PLAIN if tone is Tone.GOOD else tone)]
+
+
+def pulse_rank(heartbeat: Heartbeat) -> float | None:
+    """Longest silent first. Fresh Leases tie, so that renewals do not shuffle the rows."""
+    return math.inf if heartbeat.pulse is Pulse.FRESH else heartbeat.last
 
 
 def skew_cell(heartbeat: Heartbeat) -> Cell:
@@ -70,7 +76,7 @@ class Leases(View[LeaseRow]):
         Column(
             "RENEWED",
             lambda row, scene: pulse_cell(scene, row.heartbeat(scene)),
-            sort=lambda row, scene: row.heartbeat(scene).last,
+            sort=lambda row, scene: pulse_rank(row.heartbeat(scene)),
             priority=0,
         ),
         Column("LASTS", _lasts, sort=lambda row, _: row.lease.spec.lease_duration_seconds, priority=5),

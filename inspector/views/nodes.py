@@ -29,7 +29,7 @@ from inspector.views.cells import (
     ratio,
     some,
 )
-from inspector.views.leases import pulse_cell
+from inspector.views.leases import pulse_cell, pulse_rank
 
 DOWN, CRITICAL, TROUBLED, CORDONED, WELL = range(5)
 
@@ -166,7 +166,7 @@ class Nodes(View[NodeRow]):
         Column(
             "LEASE",
             lambda row, scene: pulse_cell(scene, node_heartbeat(scene.store, row.name, scene.now)),
-            sort=lambda row, scene: node_heartbeat(scene.store, row.name, scene.now).last,
+            sort=lambda row, scene: pulse_rank(node_heartbeat(scene.store, row.name, scene.now)),
             priority=1,
         ),
         _requests("cpu"),

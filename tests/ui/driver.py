@@ -43,6 +43,10 @@ class Driver:
                 await self.app.on_event(events.Key("space" if each == " " else each, character))
         await self.settle()
 
+    async def click(self, x, y):
+        await self.app.on_event(events.MouseDown(None, x, y, 0, 0, 1, False, False, False))
+        await self.settle()
+
     async def wait_for(self, condition):
         """Text, or a function."""
         give_up = time.monotonic() + 60

@@ -45,7 +45,7 @@ async def test_the_cursor_stays_on_its_object_and_falls_to_a_neighbour():
         await app.press("G", "k", "k")
         *_, chosen, below, last = names(app)
         node = cluster.get(NODES, last)
-        cluster.put(node | {"spec": {"unschedulable": True}})
+        cluster.put(NODES, node | {"spec": {"unschedulable": True}})
         await app.wait_for(lambda: names(app)[-1] == below)
         await app.settle()
         assert app.cursor.startswith(f"▸{chosen} ")
@@ -99,12 +99,12 @@ async def test_sorting_and_only_faults():
 
 async def test_the_mouse_selects_sorts_and_switches_tabs():
     async with running(still_demo()) as app:
-        await app.pilot.click(offset=(2, 2))
+        await app.click(2, 2)
         assert "NAME↑" in app.text
-        await app.pilot.click(offset=(5, 4))
+        await app.click(5, 4)
         assert app.cursor.startswith("▸control-plane-2")
         y = next(y for y, line in enumerate(app.lines) if "2 Pods" in line)
-        await app.pilot.click(offset=(app.lines[y].index("2 Pods"), y))
+        await app.click(app.lines[y].index("2 Pods"), y)
         await app.wait_for("[2 Pods]")
 
 

@@ -130,6 +130,8 @@ def test_a_plugin_that_prompts_borrows_the_terminal(api_lab, api_scope, make_pro
     wait_for(lambda: b"One-time code:" in app.output)
     app.type("1234")
     app.press("enter")
+    app.wait_for(re.compile("401|kind: Node"))
+    app.press("q", "y")
     app.wait_for("kind: Node")
     app.press("q", "q")
     assert app.wait() == 0

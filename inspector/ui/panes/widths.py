@@ -6,7 +6,7 @@ from typing import Any
 from inspector.views.base import Column
 
 GAP = 2
-_NARROWEST = 12
+_NARROWEST = 16
 
 
 def fit(columns: Sequence[Column[Any]], needed: Sequence[int], room: int, *, keep_all: bool) -> dict[int, int]:
@@ -16,15 +16,19 @@ def fit(columns: Sequence[Column[Any]], needed: Sequence[int], room: int, *, kee
     def excess() -> int:
         return sum(widths.values()) + GAP * (len(widths) - 1) - room
 
+    def slack(floor: int) -> int:
+        return sum(max(0, width - floor) for width in widths.values())
+
     if keep_all:
         return dict(enumerate(needed))
     dropped = []
     # Long names are cut further for the columns that matter more.
-    for least_priority, floor in ((5, 28), (3, 20), (1, _NARROWEST)):
+    for tier, floor in ((5, 30), (3, 22), (1, _NARROWEST)):
         for at in sorted(widths, key=lambda at: (-columns[at].priority, -at)):
-            if excess() > 0 and columns[at].priority >= least_priority:
+            if excess() > slack(floor) and columns[at].priority >= tier:
                 dropped.append((at, widths.pop(at)))
-        _shrink(widths, excess(), floor)
+        if excess() <= slack(floor) or floor == _NARROWEST:
+            _shrink(widths, excess(), floor)
     for at, width in reversed(dropped):
         if width + GAP <= -excess():
             widths[at] = width
