@@ -8,7 +8,7 @@ from inspector.model.dra import ResourceClaim, ResourceSlice
 from inspector.model.endpoints import EndpointSlice, Namespace
 from inspector.model.event import Event
 from inspector.model.kubelet import KubeletReport
-from inspector.model.manifest import Manifest
+from inspector.model.manifest import Manifest, PodDefinition
 from inspector.model.meta import KubeObject
 from inspector.model.node import Lease, Node, NodeImages
 from inspector.model.pod import Pod
@@ -42,6 +42,7 @@ class Kind(Generic[T_co]):
     served_as: str = ""  # the resource, where it differs from the name
     part_of: "Kind[KubeObject] | None" = None  # the same objects, fewer of them or other fields
     only: tuple[str, str] | None = None  # a field and the value it must have
+    only_label: tuple[str, str] | None = None  # a label and the value it must have
     only_namespace: str = ""
     by_node: bool = False  # can be asked for one node at a time
     watchable: bool = True
@@ -66,14 +67,17 @@ class Kind(Generic[T_co]):
 
     def includes(self, whole: dict[str, Any]) -> bool:
         """Whether a whole object of this resource is one that the kind keeps."""
-        if self.only_namespace and whole.get("metadata", {}).get("namespace") != self.only_namespace:
+        if self.only_namespace and _at(whole, "metadata", "namespace") != self.only_namespace:
             return False
-        if self.only is None:
-            return True
-        value: Any = whole
-        for step in self.only[0].split("."):
-            value = value.get(step) if isinstance(value, dict) else None
-        return bool(value == self.only[1])
+        if self.only_label and _at(whole, "metadata", "labels", self.only_label[0]) != self.only_label[1]:
+            return False
+        return self.only is None or _at(whole, *self.only[0].split(".")) == self.only[1]
+
+
+def _at(value: object, *path: str) -> object:
+    for step in path:
+        value = value.get(step) if isinstance(value, dict) else None
+    return value
 
 
 AnyKind = Kind[KubeObject]
@@ -116,6 +120,16 @@ NODE_EVENTS = Kind("nodeevents", "Event", Event, namespaced=True, part_of=EVENTS
 NAMESPACES = Kind("namespaces", "Namespace", Namespace)
 NODE_IMAGES = Kind("nodeimages", "Node", NodeImages, part_of=NODES)
 POD_REFERENCES = Kind("podreferences", "Pod", PodReferences, namespaced=True, part_of=PODS, by_node=True)
+POD_DEFINITIONS = Kind("poddefinitions", "Pod", PodDefinition, namespaced=True, part_of=PODS, by_node=True)
+CONTROL_PLANE = Kind(
+    "controlplanepods",
+    "Pod",
+    PodDefinition,
+    namespaced=True,
+    part_of=PODS,
+    only_label=("tier", "control-plane"),
+    only_namespace="kube-system",
+)
 NODE_METRICS = Kind(
     "nodemetrics", "NodeMetrics", NodeMetrics, group=_METRICS, versions=("v1beta1",), served_as="nodes", watchable=False
 )
@@ -155,6 +169,8 @@ ON_DEMAND_KINDS: tuple[AnyKind, ...] = (
     NAMESPACES,
     NODE_IMAGES,
     POD_REFERENCES,
+    POD_DEFINITIONS,
+    CONTROL_PLANE,
     NODE_METRICS,
     POD_METRICS,
     KUBELET_REPORTS,

@@ -16,6 +16,7 @@ from inspector.model.pod import Pod
 from inspector.store.dirty import Dirty, Invalidation
 from inspector.store.heartbeats import Heartbeats
 from inspector.store.index import Index, Recent
+from inspector.store.usage_history import UsageHistory
 from inspector.store.volume_links import VolumeLinks
 
 T = TypeVar("T", bound=KubeObject)
@@ -46,7 +47,8 @@ class Store:
         self.csi_drivers = self.all(kinds.CSI_DRIVERS)
         self.links = VolumeLinks(self.claims)
         self.heartbeats = Heartbeats()
-        self.observers: list[Observer] = []
+        self.usage = UsageHistory()
+        self.observers: list[Observer] = [self.usage.observe]
 
     def all(self, kind: Kind[T]) -> Mapping[str, T]:
         return self._objects[kind]
