@@ -105,7 +105,7 @@ def _row(fate: PodFate) -> tuple[int, Note]:
     if fate.fate is Fate.SKIP:
         rank, level, remarks = 4, "quiet", [fate.reason]
     elif fate.fate is Fate.BLOCK:
-        rank, level, remarks = 0, "danger", [f"needs {' '.join(fate.needs)}", *(remarks or [fate.reason])]
+        rank, level, remarks = 0, "danger", [f"needs {' '.join(fate.needs)}", *remarks]
     elif budget and budget.hopeless:
         rank, level = 1, "danger"
     else:
@@ -151,6 +151,6 @@ def _volumes(job: Job, drain: NodeDrain, going: list[Pod], leaving: list[str]) -
     drain.moves = relocation.moves(store, going)
     notes += [Note(f"No other node can take the volumes of {key}: {why}.", "danger") for key, why in stranded.items()]
     for move in drain.moves:
-        how = "is detached, and must move" if move.attaches else "must move, and needs no detach"
+        how = "must be detached and move" if move.attaches else "must move, and needs no detach"
         notes.append(Note(f"{move.name} ({move.backing.type}) {how}"))
     return notes

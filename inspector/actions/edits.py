@@ -39,16 +39,19 @@ class Edit(msgspec.Struct, frozen=True, omit_defaults=True):
     def worded(self, value: str | None) -> str:
         if self.field == "unschedulable":
             return value or "false"
-        return "(absent)" if value is None else value or ("(present)" if self.field == "taint" else '""')
+        if value is None:
+            return "(absent)"
+        return str(Taint(self.key, value, self.effect)) if self.field == "taint" else value or '""'
 
     def argument(self) -> str:
         """As kubectl label, annotate or taint takes it."""
         if self.field != "taint":
             return f"{self.key}-" if self.after is None else f"{self.key}={self.after}"
-        return f"{self.key}:{self.effect}-" if self.after is None else str(Taint(self.key, self.after, self.effect))
+        return f"{self.key}:{self.effect}-" if self.after is None else self.worded(self.after)
 
     def __str__(self) -> str:
-        return f"{self.subject}: {self.worded(self.before)} → {self.worded(self.after)}"
+        subject = "taint" if self.field == "taint" else self.subject
+        return f"{subject}: {self.worded(self.before)} → {self.worded(self.after)}"
 
 
 def values(node: Node) -> dict[Slot, str]:

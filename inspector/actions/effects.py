@@ -106,11 +106,20 @@ def _daemon_sets(job: Job, changes: Sequence[NodeChange]) -> Iterator[Note]:
 
 def _volumes(job: Job, changes: Sequence[NodeChange]) -> Iterator[Note]:
     pinned = [pv for pv in job.every(PVS) if pv.spec.node_affinity]
-    names = set()
-    for change in changes:
-        for pv in consequences.volumes_shut_out(pinned, change.before, change.after):
-            claim = pv.spec.claim_ref
-            names.add(f"{pv.name} ({key_of(claim.namespace, claim.name)})" if claim else pv.name)
-    if names:
-        shut_out = f"{counted(len(names), 'volume')} can no longer be mounted there, by node affinity"
-        yield Note(f"{shut_out}: {some_of(sorted(names), 10)}", "danger")
+    shut_out = {each.before.name: consequences.volumes_shut_out(pinned, each.before, each.after) for each in changes}
+    pods = _pods(job, [change for change in changes if shut_out[change.before.name]])
+    used, others = set(), set()
+    for name, pvs in shut_out.items():
+        claims = {key for pod in pods.get(name, ()) if not pod.finished for key in pod.claim_keys()}
+        for pv in pvs:
+            claim = key_of(ref.namespace, ref.name) if (ref := pv.spec.claim_ref) else ""
+            if claim in claims:
+                used.add(f"{pv.name} ({claim})")
+            else:
+                others.add(f"{pv.name} ({claim})" if claim else pv.name)
+    if used:
+        why = "In use there, and by their node affinity not to be mounted there again"
+        yield Note(f"{why}: {some_of(sorted(used), 10)}", "danger")
+    if others := others - used:
+        barred = f"Node affinity bars {counted(len(others), 'volume')} that no pod there uses"
+        yield Note(f"{barred}: {some_of(sorted(others), 3)}", "warning")

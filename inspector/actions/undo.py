@@ -16,7 +16,7 @@ def plan_undo(job: Job, *, ask_server: bool = True) -> NodesPlan:
     job.refuse_if(job.read_only())
     standing = _standing(job)
     if not standing:
-        raise RefusedError(f"the journal has no change on {job.writer.place.server} that is left to undo")
+        raise RefusedError("the journal has no change on this cluster that is left to undo")
     last = standing[-1]
     batch = [entry for entry in standing if entry.batch == last.batch]
     changes = [entry for entry in batch if entry.edits]

@@ -62,6 +62,7 @@ CORDONING = Wish("cordon", {CORDON: "true"})
 UNCORDONING = Wish("uncordon", {CORDON: None})
 FENCING = Wish("fence", {("taint", OUT_OF_SERVICE, "NoExecute"): "nodeshutdown"}, overwrite=True)
 UNFENCING = Wish("unfence", {("taint", OUT_OF_SERVICE, ""): None})
+WITHOUT_ARGUMENTS = {wish.action: wish for wish in (CORDONING, UNCORDONING, FENCING, UNFENCING)}
 
 
 def parse_wish(action: str, words: Sequence[str], *, overwrite: bool = False) -> Wish:

@@ -28,10 +28,6 @@ from inspector.runtime.previews import news_line, place_line, preview_lines, tal
 from inspector.runtime.session import Session
 from inspector.views.cells import Cell, plain
 
-_WITHOUT_ARGUMENTS = {
-    wish.action: wish for wish in (wishes.CORDONING, wishes.UNCORDONING, wishes.FENCING, wishes.UNFENCING)
-}
-
 
 @dataclass(frozen=True)
 class Consent:
@@ -49,7 +45,7 @@ class Consent:
 
 
 def change_nodes(action: str, words: Sequence[str], consent: Consent, *, overwrite: bool = False) -> None:
-    options, wish = given_options(), _WITHOUT_ARGUMENTS.get(action)
+    options, wish = given_options(), wishes.WITHOUT_ARGUMENTS.get(action)
     if wish is None:
         words, changes = targets.split_changes(words)
         wish = wishes.parse_wish(action, changes, overwrite=overwrite)

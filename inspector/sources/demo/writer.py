@@ -19,7 +19,7 @@ BudgetRule = Callable[[Iterable[PodDisruptionBudget], Pod], tuple[str, Iterable[
 
 
 class DemoWriter(Writer):
-    place = Place("demo", "demo (in memory)", ("--context", "demo"))
+    place = Place("demo", "in memory", ("--context", "demo"))
 
     def __init__(self, source: DemoSource, budget_rule: BudgetRule) -> None:
         self._source, self._cluster, self._budget_rule = source, source.cluster, budget_rule

@@ -1,0 +1,1 @@
+"""Actions in the app: their keys, and the dialog that previews and applies them."""

@@ -1,0 +1,224 @@
+"""What the action keys do: find what is meant, and open its preview."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from weakref import WeakKeyDictionary
+
+from inspector.actions import wishes
+from inspector.actions.edits import edit, values
+from inspector.actions.evict import plan_evict
+from inspector.actions.job import Job
+from inspector.actions.journal import Entry
+from inspector.actions.nodes import ONE_AT_A_TIME, Request, named, plan_nodes
+from inspector.actions.plan import Plan
+from inspector.actions.undo import plan_undo
+from inspector.actions.wishes import CRI_SOCKET, EFFECTS, Wish, parse_wish
+from inspector.model.errors import InputError, RefusedError
+from inspector.model.kinds import PODS
+from inspector.model.node import Node
+from inspector.model.pod import Pod
+from inspector.runtime.acting import Acting
+from inspector.runtime.previews import journal_lines
+from inspector.ui.actions.dialog import ActionDialog, Stage, Switch
+from inspector.ui.actions.drain_form import DrainForm
+from inspector.ui.app import InspectorApp
+from inspector.ui.prompt import Prompt
+from inspector.views.cells import Cell, Span, Tone
+
+Nodes = dict[str, str]  # names, and the UIDs that they had on the screen
+
+_ENTRIES_SHOWN = 500
+_HINTS = {
+    "label": "key=value or key-",
+    "annotate": "key=value or key-; tab: the CRI socket",
+    "taint": "key=value:Effect or key-",
+}
+
+
+@dataclass
+class _Context:
+    acting: Acting
+    drains: dict[str, ActionDialog] = field(default_factory=dict)  # by node
+
+
+_contexts: WeakKeyDictionary[InspectorApp, _Context] = WeakKeyDictionary()
+
+
+def unavailable(app: InspectorApp, action: str) -> str:
+    """Why the action cannot be used now, or nothing."""
+    pod = _pod(app) if action == "evict" else None
+    return _context(app).acting.unavailable(action, pod.metadata.namespace if pod else "")
+
+
+def cordon(app: InspectorApp) -> None:
+    _change(app, _nodes(app, "cordon"), wishes.CORDONING)
+
+
+def uncordon(app: InspectorApp) -> None:
+    _change(app, _nodes(app, "uncordon"), wishes.UNCORDONING)
+
+
+def fence(app: InspectorApp) -> None:
+    _change(app, _nodes(app, "fence"), wishes.FENCING)
+
+
+def unfence(app: InspectorApp) -> None:
+    _change(app, _nodes(app, "unfence"), wishes.UNFENCING)
+
+
+def label(app: InspectorApp) -> None:
+    _ask_what(app, _nodes(app, "label"), "label")
+
+
+def annotate(app: InspectorApp) -> None:
+    _ask_what(app, _nodes(app, "annotate"), "annotate")
+
+
+def taint(app: InspectorApp) -> None:
+    _ask_what(app, _nodes(app, "taint"), "taint")
+
+
+def drain(app: InspectorApp) -> None:
+    _drain(app, _nodes(app, "drain"))
+
+
+def evict(app: InspectorApp) -> None:
+    _require(app, "evict")
+    pod = _pod(app)
+    if pod is None:
+        raise InputError("select a pod to evict, as on a node's Pods tab")
+    if len(app.here.marked) > 1:
+        raise InputError("pods are evicted one at a time: clear the marks, or drain the node")
+    _open(app, "evict", f"Evict {pod.key}", lambda job: plan_evict(job, pod.key, uid=pod.metadata.uid))
+
+
+def undo(app: InspectorApp) -> None:
+    _require(app, "undo")
+    _open(app, "undo", "Undo", plan_undo)
+
+
+def remedy(app: InspectorApp) -> None:
+    finding = next((each for each in app.here.findings if each.action and each.node), None)
+    _require(app, finding.action if finding else "remedy")
+    if finding is None:
+        raise InputError("no finding here has an action that fits; x explains what to do")
+    nodes = _with_uids(app, [finding.node])
+    if finding.action == "drain":
+        _drain(app, nodes)
+    elif finding.action in wishes.WITHOUT_ARGUMENTS:
+        _change(app, nodes, wishes.WITHOUT_ARGUMENTS[finding.action])
+    elif finding.argument:
+        _change(app, nodes, parse_wish(finding.action, [finding.argument]))
+    else:
+        _ask_what(app, nodes, finding.action)
+
+
+def journal(app: InspectorApp) -> None:
+    kept = _context(app).acting.journal
+    page = app.open_page(f"Journal: {kept.path or 'in memory'}", lambda _: [Span("Reading…", Tone.DIM)])
+
+    def fill(entries: list[Entry]) -> None:
+        lines: list[Cell] = journal_lines(entries[-_ENTRIES_SHOWN:]) or [Span("Nothing has been changed yet.")]
+        if len(entries) > _ENTRIES_SHOWN:
+            lines.append(Span(f"The file has {len(entries) - _ENTRIES_SHOWN:,} earlier entries.", Tone.DIM))
+        page.content = lambda _: lines
+        page.invalidate()
+
+    app.in_background(kept.entries, fill)
+
+
+def _context(app: InspectorApp) -> _Context:
+    if app not in _contexts or _contexts[app].acting.session is not app.session:
+        _contexts[app] = _Context(Acting(app.session))
+    return _contexts[app]
+
+
+def _require(app: InspectorApp, action: str) -> None:
+    if reason := unavailable(app, action):
+        raise RefusedError(f"cannot {'act' if action == 'remedy' else action}: {reason}")
+
+
+def _pod(app: InspectorApp) -> Pod | None:
+    subject = app.here.subject
+    return app.session.store.pods.get(subject[1]) if subject and subject[0] is PODS else None
+
+
+def _nodes(app: InspectorApp, action: str) -> Nodes:
+    _require(app, action)
+    if not app.here.nodes:
+        raise InputError(f"select or mark a node to {action}")
+    return _with_uids(app, app.here.nodes)
+
+
+def _with_uids(app: InspectorApp, names: Sequence[str]) -> Nodes:
+    known = app.session.store.nodes
+    return {name: known[name].metadata.uid if name in known else "" for name in names}
+
+
+def _open(
+    app: InspectorApp, action: str, title: str, planner: Callable[[Job], Plan], switches: tuple[Switch, ...] = ()
+) -> ActionDialog:
+    dialog = ActionDialog(app, _context(app).acting, action, title, planner, switches)
+    app.open(dialog)
+    dialog.replan()
+    return dialog
+
+
+def _change(app: InspectorApp, nodes: Nodes, wish: Wish) -> None:
+    if wish.touches_fence and len(nodes) > 1:
+        raise RefusedError(f"{ONE_AT_A_TIME}: clear the marks")
+
+    def plan(job: Job) -> Plan:
+        return plan_nodes(job, [Request(name, wish, uid) for name, uid in nodes.items()])
+
+    def toggle(dialog: ActionDialog) -> None:
+        nonlocal wish
+        wish = replace(wish, overwrite=not wish.overwrite)
+        dialog.replan()
+
+    overwrite = Switch("o", lambda: f"[{'x' if wish.overwrite else ' '}] overwrite", toggle)
+    sets_values = wish.action in _HINTS and any(value is not None for value in wish.wanted.values())
+    _open(app, wish.action, f"{wish.action.capitalize()} {named(list(nodes))}", plan, (overwrite,) * sets_values)
+
+
+def _drain(app: InspectorApp, nodes: Nodes) -> None:
+    drains = _context(app).drains
+    running = next((drains[name] for name in nodes if name in drains and drains[name].stage is Stage.RUNNING), None)
+    if running is not None:
+        app.open(running)
+        return
+    form = DrainForm(nodes)
+    drains |= dict.fromkeys(nodes, _open(app, "drain", f"Drain {named(list(nodes))}", form.plan, form.switches()))
+
+
+def _ask_what(app: InspectorApp, nodes: Nodes, action: str, typed: str = "") -> None:
+    def submit(text: str) -> None:
+        try:
+            words = shlex.split(text)
+            changes = [word for word in words if word != "--overwrite"]
+            wish = parse_wish(action, changes, overwrite=changes != words)
+        except (InputError, ValueError) as error:
+            _ask_what(app, nodes, action, text)
+            raise InputError(str(error)) from None
+        _change(app, nodes, wish)
+
+    node = app.session.store.nodes.get(next(iter(nodes)))
+    name = named(list(nodes))
+    label = f"{action} {name if len(name) <= 24 else '…' + name[-23:]} "
+    app.ask(Prompt(label, submit, typed, complete=lambda text: _completions(action, node, text), hint=_HINTS[action]))
+
+
+def _completions(action: str, node: Node | None, text: str) -> list[str]:
+    word = text.rpartition(" ")[2]
+    head = text.removesuffix(word)
+    if action == "annotate" and ("cri-socket".startswith(word) or CRI_SOCKET.startswith(word)):
+        return [f"{head}{CRI_SOCKET}=unix:///"]
+    if action == "taint" and ":" in word and not word.endswith("-"):
+        options = [f"{word.partition(':')[0]}:{effect}" for effect in EFFECTS]
+    elif action == "taint":
+        options = [edit(slot, "", None).argument() for slot in (values(node) if node else ()) if slot[0] == "taint"]
+    else:
+        meta = node.metadata if node else None
+        options = sorted((meta.labels if action == "label" else meta.annotations) if meta else ())
+    return [head + option for option in options if option.startswith(word)]
