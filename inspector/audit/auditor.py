@@ -9,10 +9,9 @@ from collections.abc import Collection, Iterable, Sequence
 
 from inspector.audit.finding import Finding, Severity, worst_first
 from inspector.audit.freshness import Freshness
-from inspector.audit.look import Look, Memory
+from inspector.audit.look import Look, Memory, Target
 from inspector.audit.rule import Rule, Scope, all_rules
 from inspector.config.settings import Settings
-from inspector.model.commands import Commands
 from inspector.model.kinds import CORE_KINDS, FINDINGS, NODES, AnyKind
 from inspector.model.meta import NO_NODE, KubeObject
 from inspector.model.node import Node
@@ -31,7 +30,7 @@ class Auditor:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._settings = store, settings
         self._chosen: Collection[str] = ()
-        self._commands = Commands()
+        self.target = Target()
         self._findings: dict[str, list[Finding]] = {}
         self._from_others: dict[str, set[str]] = {}  # a node → those whose findings concern it too
         self._dirty: Dirty | None = None  # set at the first step, so that other commands never load the rules
@@ -53,13 +52,10 @@ class Auditor:
         """Run only these rules."""
         self._chosen, self._dirty = rule_ids, None
 
-    @property
-    def commands(self) -> Commands:
-        return self._commands
-
-    @commands.setter
-    def commands(self, commands: Commands) -> None:
-        self._commands, self._dirty = commands, None
+    def aim(self, target: Target) -> None:
+        """Cheap when nothing has changed."""
+        if target != self.target:
+            self.target, self._dirty = target, None
 
     @property
     def rules(self) -> list[Rule]:
@@ -113,6 +109,8 @@ class Auditor:
         if self._heartbeats is not self._store.heartbeats:
             self._forget_history(at)
         outages = self._memory.outages
+        if new is None:
+            self._memory.departed.remember(old.name, at)
         if not isinstance(new, Node) or new.metadata.uid != old.metadata.uid:
             outages.pop(old.name, None)
         elif old.ready and not new.ready:
@@ -161,7 +159,7 @@ class Auditor:
 
     def _look_at(self, name: str, now: float) -> None:
         memory, stale = self._memory, self._freshness.any_stale
-        look = Look(self._store, name, now, self._settings.thresholds, self._commands, memory)
+        look = Look(self._store, name, now, self._settings.thresholds, self.target, memory)
         found: list[Finding] = []
         for rule in self._rules_for(name):
             look.rule = rule.id

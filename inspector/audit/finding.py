@@ -61,9 +61,9 @@ class Finding:
 
     @property
     def namespaces(self) -> set[str]:
-        """Of its objects. Empty if none of them has one."""
-        names = (name.split("/") for name in (self.object, *self.related))
-        return {parts[1] for parts in names if len(parts) == 3 and parts[0] != "volume"}
+        """Those of its pods and claims. Empty for the trouble of a whole node, which concerns every namespace."""
+        names = () if self.rule.startswith("node-") else (name.split("/") for name in (self.object, *self.related))
+        return {parts[1] for parts in names if len(parts) == 3 and parts[0] not in ("volume", "lease")}
 
 
 def worst_first(finding: Finding) -> tuple[int, bool, str, str]:

@@ -12,6 +12,7 @@ from inspector.config.thresholds import Thresholds
 from inspector.model.commands import Commands
 from inspector.model.kinds import AnyKind
 from inspector.model.node import Node
+from inspector.store.index import Recent
 from inspector.store.store import Store
 
 R = TypeVar("R")
@@ -26,13 +27,23 @@ class Memory:
     first_seen: dict[str, dict[Hashable, float]] = field(default_factory=dict)
     # When we saw each node stop being Ready. Objects keep only their last transition.
     outages: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    departed: Recent[str, float] = field(default_factory=lambda: Recent(5000))  # when we saw each Node deleted
+
+
+@dataclass(frozen=True)
+class Target:
+    """What the store does not know of the cluster."""
+
+    commands: Commands = field(default_factory=Commands)
+    version: str = ""  # the API server's
 
 
 class Look:
     def __init__(
-        self, store: Store, name: str, now: float, thresholds: Thresholds, commands: Commands, memory: Memory
+        self, store: Store, name: str, now: float, thresholds: Thresholds, target: Target, memory: Memory
     ) -> None:
-        self.store, self.name, self.thresholds, self.commands, self.memory = store, name, thresholds, commands, memory
+        self.store, self.name, self.thresholds, self.memory = store, name, thresholds, memory
+        self.commands, self.server_version = target.commands, target.version
         self.found: Node | None = store.nodes.get(name)
         self.ready = self.found is not None and self.found.ready
         self.rule = ""
@@ -60,6 +71,9 @@ class Look:
 
     def recent(self, time: datetime | float | None, window: float) -> bool:
         return time is not None and not self.lasted(time, window)
+
+    def again(self, seconds: float) -> None:
+        self.wake_at = min(self.wake_at, self.now + seconds)
 
     def first_seen(self, what: Hashable) -> float:
         """Since when every look has asked for this: the start of a state for which no object has a time."""

@@ -21,6 +21,12 @@ class Tally(Generic[V, S]):
     summary: Callable[[Counter[V]], S]
 
 
+def about(count: int) -> str:
+    """Large numbers are rounded, so that a summary seldom changes."""
+    steps = (scale * step for scale in (1000, 100, 10) for step in (5, 2, 1))
+    return str(count) if count <= 50 else f"more than {next(step for step in steps if step < count):,}"
+
+
 class Count:
     """The running state of one tally."""
 

@@ -108,8 +108,8 @@ class Findings(View[FindingRow]):
 
     def namespace(self, row: FindingRow) -> str | None:
         """A finding about a node, or about several namespaces, shows in all of them."""
-        names = row.finding.namespaces - {"kube-node-lease"}
-        return names.pop() if len(names) == 1 and not row.finding.object.startswith("node/") else None
+        names = row.finding.namespaces
+        return names.pop() if len(names) == 1 else None
 
     def subject(self, row: FindingRow) -> tuple[AnyKind, str] | None:
         kind, _, key = row.finding.object.partition("/")

@@ -1,0 +1,134 @@
+"""A node's volumes that are not simply at rest, each with the one trouble that describes it best."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from inspector.analysis.mentions import Mention
+from inspector.analysis.volumes import VolumeState, confirmed_attached, elsewhere, undesired_since, volumes_on
+from inspector.analysis.wording import agree, listed, pod_names, pod_objects, volume_name, volume_objects
+from inspector.audit.finding import Finding, Severity
+from inspector.audit.look import Look
+from inspector.audit.situation import earliest_scheduled, is_dead, machine
+from inspector.model.kinds import NODES, PVS
+from inspector.model.pod import Pod
+
+
+class Trouble(Enum):
+    ORPHANED = auto()
+    PV_MISSING = auto()
+    DETACH_FAILED = auto()
+    ATTACH_FAILED = auto()
+    DETACHING = auto()
+    STRANDED = auto()
+    CONTENDED = auto()
+    UNMOUNTING = auto()
+    ATTACHING = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Holding:
+    trouble: Trouble | None
+    facts: Mention
+    error: str
+    others: list[Mention]  # the same volume on other nodes, unless it is known to be shareable
+
+    @property
+    def name(self) -> str:
+        return volume_name(self.facts)
+
+    @property
+    def waiters(self) -> list[Pod]:
+        """Pods on other nodes that cannot start without it."""
+        pods = (pod for other in self.others if not other.attached for pod in other.wanting_pods)
+        return [pod for pod in pods if not pod.deleting and pod.status.phase != "Running"]
+
+    @property
+    def waiting(self) -> str:
+        pods = self.waiters
+        names, nodes = pod_names(pods), listed(sorted({pod.spec.node_name for pod in pods}))
+        return f"P{names[1:]} on {nodes} {agree(len(pods), 'is', 'are')} waiting for it." if pods else ""
+
+    @property
+    def deleted_at(self) -> float | None:
+        deleted = self.facts.attachment and self.facts.attachment.metadata.deletion_timestamp
+        return deleted.timestamp() if deleted else None
+
+    def unwanted_since(self, look: Look) -> tuple[float, bool]:
+        """With False, we only know that it has been so since we first looked. A pod elsewhere that waits counts."""
+        known = undesired_since(look.store, self.facts) or earliest_scheduled(self.waiters)
+        return (known, True) if known else (look.first_seen(("unwanted", self.facts.id)), False)
+
+    def finding(self, look: Look, severity: Severity, message: str, remedy: str, **more: Any) -> Finding:
+        facts, waiters = self.facts, self.waiters
+        names = volume_objects(facts) or (f"node/{look.name}",)
+        attachment = facts.attachment
+        evidence = (
+            *machine(look),
+            ("Node ID", attachment.metadata.annotations.node_id if attachment else ""),
+            ("Volume handle", facts.backing.handle if facts.backing else ""),
+            ("Driver", facts.backing.type if facts.backing else attachment.spec.attacher if attachment else ""),
+            ("VolumeAttachment", attachment.name if attachment else ""),
+            *more.pop("evidence", ()),
+        )
+        related = names[1:] + pod_objects(facts.wanting_pods + waiters)
+        nodes = tuple(sorted({pod.spec.node_name for pod in waiters}))
+        return look.finding(
+            severity, message, remedy, about=names[0], related=related, evidence=evidence, other_nodes=nodes, **more
+        )
+
+
+def holdings(look: Look, trouble: Trouble) -> list[Holding]:
+    return [each for each in look.once(_holdings) if each.trouble is trouble]
+
+
+def is_shareable(look: Look, facts: Mention) -> bool:
+    """A name in a node's status does not tell a volume's access modes."""
+    known = facts.pv in look.store.pvs or bool(facts.pods and not facts.claim)
+    return known and facts.backing is not None and facts.backing.shared
+
+
+def _holdings(look: Look) -> list[Holding]:
+    found = []
+    for volume in volumes_on(look.store, look.name):
+        facts = volume.facts
+        if volume.state in (VolumeState.NO_ATTACH, VolumeState.RELEASED, VolumeState.UNBOUND) and not facts.present:
+            continue
+        at_rest = volume.state is VolumeState.ATTACHED and look.ready
+        # Without its PV, a volume that thousands of nodes share would cost each of them a walk over all the others.
+        single = facts.exclusive or (not at_rest and bool(facts.pv) and facts.pv not in look.store.pvs)
+        others = elsewhere(look.store, facts) if single else []
+        if at_rest and not others:
+            continue
+        if trouble := _trouble(look, Holding(None, facts, volume.error, others)):
+            found.append(Holding(trouble, facts, volume.error, others))
+    return found
+
+
+def _trouble(look: Look, holding: Holding) -> Trouble | None:
+    store, facts = look.store, holding.facts
+    attachment = facts.attachment
+    if attachment is not None:
+        pv = attachment.spec.source.persistent_volume_name
+        if store.is_gone(NODES, look.name):
+            return Trouble.ORPHANED
+        if pv and store.is_gone(PVS, pv):
+            return Trouble.PV_MISSING
+        if attachment.status.detach_error:
+            return Trouble.DETACH_FAILED
+        if holding.deleted_at is not None:
+            return Trouble.DETACHING
+        if attachment.status.attach_error:
+            return Trouble.ATTACH_FAILED
+    held = bool(facts.attached or (attachment and attachment.status.attached))
+    if look.once(is_dead):
+        return Trouble.STRANDED if held and not is_shareable(look, facts) else None
+    if facts.wanting_pods:
+        if held and holding.waiters:
+            return Trouble.CONTENDED
+        blocked = any(confirmed_attached(store, other) for other in holding.others)
+        pending = attachment is not None and not attachment.status.attached
+        return Trouble.ATTACHING if not blocked and (pending or (facts.desired and not facts.attached)) else None
+    if facts.desired is False and facts.needs_attach is not False:
+        return Trouble.UNMOUNTING if facts.in_use else Trouble.DETACHING if facts.present else None
+    return Trouble.ATTACHING if attachment is not None and not attachment.status.attached else None

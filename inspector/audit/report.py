@@ -1,0 +1,66 @@
+"""One audit's result: the findings that were asked for, and the rules that could not be checked."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from inspector.audit.auditor import Auditor
+from inspector.audit.finding import Finding, worst_first
+from inspector.audit.rule import Rule
+from inspector.model.coverage import Coverage, State
+from inspector.model.kinds import ON_DEMAND_KINDS, AnyKind
+from inspector.store.store import Store
+
+
+@dataclass(frozen=True)
+class Report:
+    now: float
+    rules: list[str]  # those requested
+    findings: list[Finding]  # the worst first
+    unchecked: dict[str, str]  # the reason, by rule; such a rule may have been checked in part
+    ignored: int
+
+
+def build_report(
+    store: Store,
+    auditor: Auditor,
+    now: float,
+    *,
+    has_node: Callable[[str], bool] = lambda _: True,
+    namespace: str | None = None,
+    asked: Collection[AnyKind] = (),
+) -> Report:
+    """A rule that needs a kind that is loaded on demand is requested only if that kind was `asked` for."""
+
+    def shown(finding: Finding) -> bool:
+        selected = any(has_node(node) for node in (finding.node, *finding.other_nodes))
+        return selected and (not namespace or not finding.namespaces or namespace in finding.namespaces)
+
+    nodes = [name for name in store.nodes if has_node(name)]
+    rules = [rule for rule in auditor.rules if all(kind in asked for kind in rule.needs if kind in ON_DEMAND_KINDS)]
+    gaps = {kind: _gap(store.coverage(kind), nodes) for kind in {kind for rule in rules for kind in rule.needs}}
+    reasons = {rule.id: auditor.failures.get(rule.id) or _reason(store, rule, gaps) for rule in rules}
+    return Report(
+        auditor.as_of(now),
+        [rule.id for rule in rules],
+        sorted(filter(shown, auditor.findings()), key=lambda each: worst_first(each)[:2]),
+        {rule_id: reason for rule_id, reason in reasons.items() if reason},
+        sum(shown(each) for found in auditor.ignored.values() for each in found),
+    )
+
+
+def _reason(store: Store, rule: Rule, gaps: dict[AnyKind, str]) -> str:
+    if any(store.coverage(kind).state is State.NOT_SERVED for kind in rule.needs):
+        return ""  # a cluster without that API has nothing to check
+    by_gap: dict[str, list[str]] = {}
+    for kind in rule.needs:
+        if gaps[kind]:
+            by_gap.setdefault(gaps[kind], []).append(kind.name)
+    return "; ".join(f"{', '.join(names)}: {gap}" for gap, names in by_gap.items())
+
+
+def _gap(coverage: Coverage, nodes: list[str]) -> str:
+    for_these = coverage.nodes is not None and bool(nodes) and all(map(coverage.covers_node, nodes))
+    if coverage.state is State.COMPLETE or (coverage.state is State.PARTIAL and for_these):
+        return ""
+    state = "only partly known" if coverage.state is State.PARTIAL else coverage.state.replace("-", " ")
+    return f"{state} ({coverage.reason})" if coverage.reason else state

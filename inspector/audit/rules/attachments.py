@@ -1,0 +1,255 @@
+"""Attaches and detaches that fail, hang or have lost their footing."""
+
+from collections.abc import Iterator
+
+from inspector.analysis.mentions import VOLUME_KINDS
+from inspector.analysis.volumes import volumes_on
+from inspector.analysis.wording import listed, pod_names, quoted
+from inspector.audit.drivers import unregistered_drivers
+from inspector.audit.finding import Finding, Severity
+from inspector.audit.holdings import Holding, Trouble, holdings
+from inspector.audit.look import Look
+from inspector.audit.rule import Scope, rule
+from inspector.audit.situation import absent, check_first, earliest_scheduled, for_age, is_dead, sentences
+from inspector.model.kinds import ATTACHMENTS, LEASES, NODES, PODS, PVS
+from inspector.model.units import epoch
+
+_USES = (*VOLUME_KINDS, LEASES)
+_ONLY_THEN = "Only once it shows the disk as free, remove the VolumeAttachment's finalizer; that detaches nothing."
+_TWO_CAUSES = (
+    "Two causes look alike here and need opposite remedies, so first look the volume up in the storage backend. If it "
+    "is still attached, leave the finalizer, and cordon and repair or replace the node. If it is already detached, "
+    "only the VolumeAttachment's finalizer is left to remove."
+)
+# Creation times are whole seconds, perhaps from two API servers.
+_CLOCK_SLACK_SECONDS = 5
+
+
+@rule("attach-failed", needs=(ATTACHMENTS,), uses=_USES, scope=Scope.NAME)
+def attach_failed(look: Look) -> Iterator[Finding]:
+    """The driver reports an error when it attaches a volume.
+
+    Information at first, as attaches are retried, and a warning once the attachment is `error-seconds` old.
+    """
+    for holding in holdings(look, Trouble.ATTACH_FAILED):
+        if _lacks_driver(look, holding) and ("CSINode" in holding.error or "NodeID" in holding.error):
+            continue
+        since = _created_at(holding)
+        holders = listed([other.node for other in holding.others if other.present])
+        yield holding.finding(
+            look,
+            Severity.INFO if look.recent(since, look.thresholds.error_seconds) else Severity.WARNING,
+            sentences(
+                f"Volume {holding.name} has failed to attach to {look.name}{for_age(since)}: {quoted(holding.error)}",
+                _needed_by(holding),
+                holders and f"It also has an attachment on {holders}.",
+                _oldest_failure(look, holding),
+            ),
+            "Look the volume and the machine up in the storage backend, and read the log of the driver's controller.",
+            since=since,
+            outlook="It is retried, and clears only if the cause passes.",
+        )
+
+
+@rule("detach-failed", needs=(ATTACHMENTS,), uses=_USES, scope=Scope.NAME)
+def detach_failed(look: Look) -> Iterator[Finding]:
+    """The driver reports an error when it detaches a volume.
+
+    A warning `error-seconds` after the attachment's deletion; critical on a dead node. A disk that is already detached
+    and one that cannot be detached look the same from the cluster, so no command is offered.
+    """
+    for holding in holdings(look, Trouble.DETACH_FAILED):
+        since = holding.deleted_at
+        system = look.found.status.node_info.operating_system if look.found else ""
+        severity = Severity.INFO if look.recent(since, look.thresholds.error_seconds) else Severity.WARNING
+        yield holding.finding(
+            look,
+            Severity.CRITICAL if look.once(is_dead) else severity,
+            sentences(
+                f"Volume {holding.name} has failed to detach from {look.name}{for_age(since)}: {quoted(holding.error)}",
+                "The node runs Windows." * (system == "windows"),
+                holding.waiting,
+                _oldest_failure(look, holding),
+            ),
+            _TWO_CAUSES,
+            since=since,
+            outlook="It is retried, and clears only if the cause passes.",
+            evidence=(("Operating system", system),),
+        )
+
+
+@rule("attach-stuck", needs=(ATTACHMENTS,), uses=_USES, scope=Scope.NAME)
+def attach_stuck(look: Look) -> Iterator[Finding]:
+    """A volume that a pod needs is not attached after `volume-seconds`, and nothing reports an error.
+
+    Says which step is missing: the VolumeAttachment, the driver's answer, or the entry in the node's status.
+    """
+    for holding in holdings(look, Trouble.ATTACHING):
+        facts, attachment = holding.facts, holding.facts.attachment
+        since = _created_at(holding) or earliest_scheduled(facts.wanting_pods)
+        if _lacks_driver(look, holding) or not look.lasted(since, look.thresholds.volume_seconds):
+            continue
+        if attachment is not None and not attachment.status.attached:
+            step = "The driver has not answered its VolumeAttachment."
+            remedy = f"Check that the controller pod of {attachment.spec.attacher} runs, and read its attacher's log."
+        elif all(pod.status.phase == "Running" for pod in facts.wanting_pods):
+            continue
+        else:
+            step = "The controller has not reported it attached in the node's status."
+            if attachment is not None:
+                step = "The driver calls it attached, but the controller has not put it in the node's status."
+            remedy = "Move the pod to another node. If that fails too, check or restart the controller manager."
+        waits = f"Volume {holding.name} has been waiting{for_age(since)} to attach to {look.name}."
+        message = sentences(waits, step, _needed_by(holding), _oldest_failure(look, holding))
+        yield holding.finding(look, Severity.WARNING, message, remedy, since=since)
+
+
+@rule("detach-stuck", needs=(ATTACHMENTS,), uses=_USES, scope=Scope.NAME)
+def detach_stuck(look: Look) -> Iterator[Finding]:
+    """A volume is not detached after `volume-seconds`, and nothing reports an error.
+
+    Either its VolumeAttachment is being deleted, or no pod needs it and the controller has not begun. Where the start
+    is unknown, it is information.
+    """
+    for holding in holdings(look, Trouble.DETACHING):
+        start, known = (holding.deleted_at, True) if holding.deleted_at else holding.unwanted_since(look)
+        stuck = look.lasted(start, look.thresholds.volume_seconds)
+        if known and not stuck:
+            continue
+        if holding.deleted_at:
+            message = (
+                f"Volume {holding.name} has been detaching from {look.name}{for_age(start)}, with no answer from "
+                "the driver."
+            )
+            remedy = f"Check that the driver's controller pod runs, and read its attacher's log. {_TWO_CAUSES}"
+        else:
+            message = (
+                f"Volume {holding.name} is attached to {look.name}, where no pod needs it and it is not in use, "
+                "but no detach has begun."
+            )
+            remedy = check_first(look, PODS, "no pod there uses it") + "If it lasts, check the controller manager."
+        severity = Severity.CRITICAL if look.once(is_dead) else Severity.WARNING
+        yield holding.finding(
+            look,
+            severity if stuck else Severity.INFO,
+            sentences(message, holding.waiting),
+            remedy,
+            since=start if known else None,
+        )
+
+
+@rule("attachment-orphaned", needs=(NODES, ATTACHMENTS), uses=_USES, scope=Scope.NAME)
+def attachment_orphaned(look: Look) -> Iterator[Finding]:
+    """A VolumeAttachment names a node that no longer exists.
+
+    Critical if a pod waits for the volume. A detach that is under way without an error gets `volume-seconds`.
+    """
+    for holding in holdings(look, Trouble.ORPHANED):
+        since = holding.deleted_at or look.memory.departed.get(look.name)
+        grace = look.thresholds.error_seconds if holding.error else look.thresholds.volume_seconds
+        if look.recent(since, grace):
+            continue
+        attached = [other.node for other in holding.others if other.attachment] + [look.name]
+        gone = sum(look.store.is_gone(NODES, node) for node in attached)
+        pv = holding.facts.pv
+        yield holding.finding(
+            look,
+            Severity.CRITICAL if holding.waiters else Severity.WARNING,
+            sentences(
+                f"Volume {holding.name} is held by node {look.name}, which {absent(look, NODES, 'no longer exists')}.",
+                holding.waiting,
+                f"The volume has {len(attached)} attachments, {gone} of them on such nodes." * (len(attached) > 1),
+                f"Its PV {absent(look, PVS, 'is gone')} too." * bool(pv and look.store.is_gone(PVS, pv)),
+                holding.error and f"The driver says: {quoted(holding.error)}",
+            ),
+            check_first(look, NODES, "the node is gone") + f"Look the volume up in the storage backend. {_ONLY_THEN}",
+            since=since,
+            clears=False if holding.deleted_at else None,
+            outlook=""
+            if holding.deleted_at
+            else "With default settings the controller starts a detach within six minutes of a node's deletion.",
+        )
+
+
+@rule("attachment-pv-missing", needs=(PVS, ATTACHMENTS), uses=_USES, scope=Scope.NAME)
+def attachment_pv_missing(look: Look) -> Iterator[Finding]:
+    """A VolumeAttachment names a PersistentVolume that no longer exists.
+
+    The attacher needs the PV to detach, so this never clears, and it can hold up the node's deletion.
+    """
+    for holding in holdings(look, Trouble.PV_MISSING):
+        if look.recent(holding.deleted_at or _created_at(holding), look.thresholds.error_seconds):
+            continue
+        deleting = look.found is not None and look.found.metadata.deletion_timestamp is not None
+        yield holding.finding(
+            look,
+            Severity.WARNING,
+            sentences(
+                f"An attachment on {look.name} is for PV {holding.facts.pv}, which {absent(look, PVS, 'is gone')}.",
+                "Without its PV it cannot detach.",
+                "It may be blocking this node's deletion." * deleting,
+                holding.error and f"The driver says: {quoted(holding.error)}",
+            ),
+            check_first(look, PVS, "the PV is gone")
+            + f"Detach the disk in the storage backend if need be. {_ONLY_THEN} Leave the node's finalizer alone.",
+            since=holding.deleted_at,
+            clears=False,
+        )
+
+
+@rule("attachment-stale", needs=(NODES, ATTACHMENTS), uses=_USES)
+def attachment_stale(look: Look) -> Iterator[Finding]:
+    """An attachment was made to an earlier machine of this node's name.
+
+    Its node ID differs from the one in the CSINode, or it is older than the Node.
+    """
+    csi_node, born = look.store.csi_nodes.get(look.name), epoch(look.node.metadata.creation_timestamp)
+    for volume in volumes_on(look.store, look.name):
+        attachment = volume.facts.attachment
+        if attachment is None or attachment.metadata.deletion_timestamp or not attachment.status.attached:
+            continue
+        driver = csi_node.driver(attachment.spec.attacher) if csi_node else None
+        made_to, made_at = attachment.metadata.annotations.node_id, epoch(attachment.metadata.creation_timestamp)
+        if driver and driver.node_id and made_to and made_to != driver.node_id:
+            sign = f"it was attached to machine {made_to}, and the node is now {driver.node_id}"
+        elif born and made_at and made_at < born - _CLOCK_SLACK_SECONDS:
+            sign = "its attachment is older than the Node"
+        else:
+            continue
+        if look.once(is_dead):
+            return
+        holding = Holding(None, volume.facts, "", [])
+        yield holding.finding(
+            look,
+            Severity.WARNING,
+            f"Volume {holding.name} counts as attached to {look.name}, but {sign}. If the machine was replaced, the "
+            "disk is not there and mounts fail.",
+            "Check in the storage backend which machine has the disk. Only if it is not this one, delete the "
+            "VolumeAttachment in the ordinary way, so that it is attached again: detaching a mounted volume "
+            "can corrupt it.",
+            clears=False,
+        )
+
+
+def _created_at(holding: Holding) -> float | None:
+    attachment = holding.facts.attachment
+    return epoch(attachment.metadata.creation_timestamp) if attachment else None
+
+
+def _needed_by(holding: Holding) -> str:
+    pods = holding.facts.wanting_pods
+    return f"It is needed by {pod_names(pods)}." if pods else ""
+
+
+def _lacks_driver(look: Look, holding: Holding) -> bool:
+    backing = holding.facts.backing
+    return backing is not None and backing.driver in look.once(unregistered_drivers)
+
+
+def _oldest_failure(look: Look, holding: Holding) -> str:
+    """Some drivers back off for a whole node."""
+    failing = holdings(look, Trouble.DETACH_FAILED) + holdings(look, Trouble.ATTACH_FAILED)
+    oldest = min(failing, key=lambda each: each.deleted_at or _created_at(each) or 0.0, default=None)
+    if oldest is None or oldest is holding:
+        return "It is the oldest failure on this node, and may be holding up the rest." * (len(failing) > 1)
+    return f"The oldest failure here, of {oldest.name}, may be holding it up."

@@ -1,0 +1,209 @@
+"""Volumes that a node will not let go of."""
+
+from collections.abc import Iterator
+
+from inspector.analysis.countdowns import FORCED_DETACH_SECONDS
+from inspector.analysis.mentions import VOLUME_KINDS
+from inspector.analysis.taint_meanings import CLOUD_SHUTDOWN
+from inspector.analysis.volumes import undesired_since
+from inspector.analysis.wording import agree, pod_names
+from inspector.audit.finding import Countdown, Finding, Severity
+from inspector.audit.holdings import Holding, Trouble, holdings
+from inspector.audit.look import Look
+from inspector.audit.rule import rule
+from inspector.audit.situation import (
+    SLACK_SECONDS,
+    check_first,
+    earliest_scheduled,
+    eviction_forecast,
+    for_age,
+    is_renewing,
+    sentences,
+)
+from inspector.model.kinds import LEASES, NODES, PODS, PVCS, PVS
+from inspector.model.node import OUT_OF_SERVICE
+from inspector.model.pod import Pod
+from inspector.model.units import epoch
+
+_USES = (*VOLUME_KINDS, LEASES)
+_DANGER = "A forced detach can corrupt the volume if the machine is still running."
+# The default termination grace period, and time to unmount.
+_HANDOVER_SECONDS = 45
+
+
+@rule("volume-stranded", needs=(NODES,), uses=_USES)
+def volume_stranded(look: Look) -> Iterator[Finding]:
+    """A dead node holds a volume, whether or not another node waits for it.
+
+    Critical. While a pod there still wants the volume, even a terminating one, nothing detaches it. Once no pod does,
+    the controller forces the detach after six minutes; the start of that timer is known only if we saw it. Volumes that
+    several nodes may share are left out.
+    """
+    for holding in holdings(look, Trouble.STRANDED):
+        node, pods = look.node, holding.facts.wanting_pods
+        ready = node.condition("Ready")
+        since = epoch(ready and ready.last_transition_time)
+        taints = {taint.key: taint for taint in node.spec.taints}
+        countdowns: tuple[Countdown, ...] = ()
+        clears: bool | None = None
+        action = "fence"
+        remedy = f"Confirm outside the cluster that {look.name} is powered off, then fence it."
+        if CLOUD_SHUTDOWN in taints:
+            remedy = f"The cloud reports {look.name} as shut down. Confirm that it stays off, then fence it."
+        if fence := taints.get(OUT_OF_SERVICE):
+            clears = not look.lasted(fence.time_added, look.thresholds.volume_seconds)
+            outlook = f"The node is fenced, so the detach {'is being' if clears else 'should have been'} forced."
+            action = ""
+            remedy = (
+                "If it stays, check that the taint's effect is NoExecute, that no pod here tolerates it, and that "
+                "the controller manager runs."
+            )
+        elif pods:
+            clears, countdowns = False, eviction_forecast(look, pods)[1]
+            outlook = "This will not clear by itself: no kubelet is there to confirm that a pod has stopped."
+        elif holding.facts.desired is None:
+            outlook = "Whether a pod still keeps it there is not known."
+        elif holding.facts.in_use:
+            clears, outlook, countdowns = _forced_detach(look, holding)
+        else:
+            clears, outlook = True, "No pod needs it there and it is not mounted, so the controller should detach it."
+        if is_renewing(look):
+            action, remedy = "", f"Do not fence {look.name}: its Lease is being renewed, so the machine is running."
+        state = "terminating " if all(pod.deleting for pod in pods) else ""
+        keeps = f"{state}{pod_names(pods)} {agree(len(pods), 'keeps', 'keep')} it there." if pods else ""
+        held = f"Volume {holding.name} is held by {look.name}, which has been down{for_age(since)}."
+        yield holding.finding(
+            look,
+            Severity.CRITICAL,
+            sentences(held, keeps[:1].upper() + keeps[1:], holding.waiting),
+            remedy,
+            since=since,
+            clears=clears,
+            outlook=outlook,
+            countdowns=countdowns,
+            action=action,
+            command=look.commands.inspector(action, look.name) if action else "",
+        )
+
+
+@rule("multi-attach", needs=(NODES, PODS, PVS, PVCS), uses=_USES)
+def multi_attach(look: Look) -> Iterator[Finding]:
+    """A live node holds a single-node volume that a pod on another node waits for.
+
+    A warning after `error-seconds` if a pod that nobody is deleting holds it, as in a rolling update that waits on
+    itself. An ordinary handover is at most information until the old pod is `pod-settle-seconds` past its deletion
+    deadline. Never offers a detach.
+    """
+    limits = look.thresholds
+    for holding in holdings(look, Trouble.CONTENDED):
+        pods, since = holding.facts.wanting_pods, earliest_scheduled(holding.waiters)
+        staying = [pod for pod in pods if not pod.deleting]
+        waited = look.lasted(since, limits.error_seconds)
+        if staying:
+            stuck, state = waited, "running " * all(pod.status.phase == "Running" for pod in staying)
+            cause, remedy = _rivalry(staying[0], holding.waiters[0])
+        elif waited:
+            stuck = all(look.lasted(pod.metadata.deletion_timestamp, limits.pod_settle_seconds) for pod in pods)
+            state, cause = "terminating ", "It moves once that has stopped and the volume is unmounted."
+            remedy = f"Find out why the kubelet on {look.name} cannot stop the pod." if stuck else "Wait."
+        else:
+            continue
+        held = (
+            f"Volume {holding.name} fits one node at a time, and is held by {state}{pod_names(staying or pods)} on "
+            f"{look.name}."
+        )
+        yield holding.finding(
+            look,
+            Severity.WARNING if stuck else Severity.INFO,
+            sentences(held, holding.waiting, cause),
+            f"{remedy} Leave the attachment alone: {look.name} is alive and may be writing.",
+            since=since,
+            clears=False if staying else None if stuck else True,
+        )
+    for holding in holdings(look, Trouble.UNMOUNTING):
+        since, _ = holding.unwanted_since(look)
+        slow = holding.waiters and holding.facts.present and look.lasted(since, _HANDOVER_SECONDS)
+        if slow and not look.lasted(since, limits.volume_seconds):
+            held = (
+                f"Volume {holding.name} is held by {look.name}, where no pod needs it any more but the kubelet has "
+                "not reported it unmounted."
+            )
+            remedy = (
+                f"If it lasts, read the kubelet's log on {look.name}. Leave the attachment alone: it may be mounted."
+            )
+            outlook = "It moves once the kubelet reports the unmount."
+            yield holding.finding(
+                look, Severity.WARNING, sentences(held, holding.waiting), remedy, since=since, outlook=outlook
+            )
+
+
+@rule("unmount-stuck", needs=(NODES, PODS, PVS, PVCS), uses=_USES)
+def unmount_stuck(look: Look) -> Iterator[Finding]:
+    """A live kubelet lists a volume as in use, although no pod there needs it.
+
+    A warning after `volume-seconds`. No object records when the last pod left, so this counts from when we saw it go,
+    or from when a pod elsewhere began to wait. With neither, as in most files, it is information.
+    """
+    for holding in holdings(look, Trouble.UNMOUNTING):
+        start, known = holding.unwanted_since(look)
+        stuck = look.lasted(start, look.thresholds.volume_seconds)
+        if known and not stuck:
+            continue
+        countdowns: tuple[Countdown, ...] = ()
+        clears: bool | None = False if stuck else None
+        if not holding.facts.present:
+            outlook = "It is already detached, so a mount that is left there is stale."
+        elif look.ready:
+            outlook = (
+                "The node is Ready, so this will not time out. The controller's timer runs all the same: should the "
+                "node stop being Ready, the detach can be forced at once, which can corrupt a mounted volume."
+            )
+        else:
+            clears, outlook, countdowns = _forced_detach(look, holding)
+        yield holding.finding(
+            look,
+            Severity.WARNING if stuck else Severity.INFO,
+            sentences(
+                f"The kubelet on {look.name} reports volume {holding.name} in use, but no pod there needs it.",
+                holding.waiting,
+                "" if stuck else "Since when is unknown; for some seconds after a pod ends this is normal.",
+            ),
+            check_first(look, PODS, "no pod there uses it")
+            + "Read the kubelet's log for the failing unmount, and end what keeps the mount busy before you restart "
+            "the kubelet. Do not delete the attachment or edit the node's status.",
+            since=start if known else None,
+            clears=clears,
+            outlook=outlook,
+            countdowns=countdowns,
+        )
+
+
+def _forced_detach(look: Look, holding: Holding) -> tuple[bool | None, str, tuple[Countdown, ...]]:
+    """For a volume that is in use and not desired, on a node that is not Ready."""
+    start = undesired_since(look.store, holding.facts)
+    if start is None:
+        timer = (
+            "With default controller settings the detach is forced six minutes after the last pod left; when that "
+            "was is unknown."
+        )
+        return True, sentences(timer, _DANGER), ()
+    ready = look.node.condition("Ready")
+    due = max(start + FORCED_DETACH_SECONDS, epoch(ready and ready.last_transition_time) or 0.0)
+    if look.lasted(due, SLACK_SECONDS):
+        return None, "The forced detach is overdue: it may be switched off, or the controller has restarted.", ()
+    return True, _DANGER, (Countdown("the detach is forced", due),)
+
+
+def _rivalry(holder: Pod, waiter: Pod) -> tuple[str, str]:
+    """The cause and the remedy."""
+    one, other = holder.metadata.controller, waiter.metadata.controller
+    if one and other and one.kind == other.kind == "ReplicaSet":
+        deployment = one.name.rpartition("-")[0]
+        if one.name == other.name:
+            remedy = "Run one replica, or give each its own claim with a StatefulSet."
+            return "Storage is fine; two replicas share one claim.", remedy
+        if deployment and deployment == other.name.rpartition("-")[0]:
+            remedy = f"Set strategy.type: Recreate on Deployment {deployment}, which stops the old pod first."
+            return "Storage is fine; the rollout is waiting on itself.", remedy
+    remedy = "Stop one of the pods, or run both on one node. For a Deployment, use strategy.type: Recreate."
+    return "Storage is fine; both want the same claim.", remedy

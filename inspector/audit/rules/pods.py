@@ -1,0 +1,297 @@
+"""Pods that a node does not start, stop or report."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from inspector.analysis.allocation import allocatable, allocation
+from inspector.analysis.claims import pod_volumes
+from inspector.analysis.csi_plugins import daemon_set_of
+from inspector.analysis.mentions import VOLUME_KINDS
+from inspector.analysis.node_signs import is_virtual
+from inspector.analysis.pod_status import scheduled_at
+from inspector.analysis.volumes import AT_REST, volumes_on
+from inspector.analysis.wording import agree, listed, pod_names, pod_objects, quoted
+from inspector.audit.drivers import mount_failures
+from inspector.audit.finding import Finding, Severity
+from inspector.audit.look import Look
+from inspector.audit.rule import Scope, rule
+from inspector.audit.situation import (
+    absent,
+    check_first,
+    creating_pods,
+    current_warning,
+    earliest_scheduled,
+    for_age,
+    is_new,
+    is_steady,
+    live_pods,
+    sentences,
+    unsettled_pods,
+)
+from inspector.audit.starts import attached_since, waiting_for_volumes
+from inspector.audit.tally import Tally
+from inspector.model.kinds import NODES, PODS, WARNINGS
+from inspector.model.meta import NO_NODE, find_condition, is_true
+from inspector.model.pod import Pod
+from inspector.model.units import counted, epoch, resource_amount
+from inspector.store.store import Store
+
+# The pod garbage collector waits 40 s for a Node to come back, and runs every 20 s.
+_POD_GC_SECONDS = 120
+_REFUSAL_SHOWN_SECONDS = 3600
+
+
+def _subject(pods: list[Pod], look: Look, one: str, many: str) -> str:
+    if len(pods) == 1:
+        return f"Pod {pods[0].key} on {look.name} {one}"
+    return f"{len(pods)} pods on {look.name} ({listed([pod.key for pod in pods], 2)}) {many}"
+
+
+def _about(look: Look, pods: list[Pod]) -> str:
+    return f"pod/{pods[0].key}" if len(pods) == 1 else f"node/{look.name}"
+
+
+@rule("pods-marked-not-ready", needs=(NODES, PODS))
+def pods_marked_not_ready(look: Look) -> Iterator[Finding]:
+    """Pods whose containers are ready are still marked not ready after their node's outage.
+
+    After `pod-settle-seconds`. Pods with readiness gates and terminating pods are left out.
+    """
+    pods, times = [], []
+    for pod in look.once(unsettled_pods):
+        ready = find_condition(pod.status.conditions, "Ready")
+        if (
+            ready is not None
+            and pod.status.phase == "Running"
+            and not (pod.deleting or pod.spec.readiness_gates)
+            and is_true(pod.status.conditions, "ContainersReady")
+            and is_steady(look)
+            and not look.recent(ready.last_transition_time, look.thresholds.pod_settle_seconds)
+        ):
+            pods.append(pod)
+            times.append(ready.last_transition_time)
+    if pods:
+        since = epoch(min(filter(None, times), default=None))
+        yield look.finding(
+            Severity.WARNING,
+            f"{_subject(pods, look, 'has ready containers but has', 'have ready containers but have')} been marked not "
+            f"ready{for_age(since)}, so Services send no traffic there. The node controller does that in an outage, "
+            "and the kubelet has not taken it back.",
+            "Restart the kubelet, which leaves the containers running.",
+            about=_about(look, pods),
+            related=pod_objects(pods),
+            since=since,
+            clears=False,
+        )
+
+
+@rule("pod-stuck-terminating", needs=(PODS,), uses=(NODES, WARNINGS), scope=Scope.NAME)
+def pod_stuck_terminating(look: Look) -> Iterator[Finding]:
+    """A pod is still there `pod-settle-seconds` after its deletion deadline.
+
+    Says whether a finalizer or the kubelet holds it. On a node that is down or gone, it is part of that node's finding.
+    """
+    groups: dict[tuple[str, ...], list[Pod]] = {}
+    for pod in look.once(unsettled_pods):
+        if look.lasted(pod.metadata.deletion_timestamp, look.thresholds.pod_settle_seconds):
+            groups.setdefault(pod.metadata.finalizers if pod.terminated else (), []).append(pod)
+    if not groups or look.store.is_gone(NODES, look.name) or (look.found and not is_steady(look)):
+        return
+    for finalizers, pods in groups.items():
+        since = epoch(min(filter(None, (pod.metadata.deletion_timestamp for pod in pods))))
+        event = current_warning(look, pods[0], "FailedKillPod", "FailedPreStopHook")
+        if finalizers:
+            cause = f"The containers have stopped; what is left is the finalizer {listed(finalizers)}."
+            remedy = "Check the controller that owns the finalizer."
+        else:
+            cause = f"The kubelet says: {quoted(event.message)}" if event else "The kubelet has not confirmed the end."
+            if waits_for := sorted({each for pod in pods for each in pod.metadata.finalizers}):
+                cause += f" There is also the finalizer {listed(waits_for)}."
+            remedy = (
+                "Read the kubelet's log for a container that will not die or an unmount that fails. Forcing "
+                "the deletion "
+                "stops nothing, and lets a second copy start."
+            )
+        yield look.finding(
+            Severity.WARNING,
+            f"{_subject(pods, look, 'has', 'have')} been past the deletion deadline{for_age(since)}. {cause}",
+            remedy,
+            about=_about(look, pods),
+            related=pod_objects(pods),
+            since=since,
+        )
+
+
+@rule("pods-not-starting", needs=(NODES, PODS), uses=(*VOLUME_KINDS, WARNINGS))
+def pods_not_starting(look: Look) -> Iterator[Finding]:
+    """Pods on a Ready node get no container started, and no finding about their volumes explains it.
+
+    After `pod-start-seconds`, or after `pod-settle-seconds` when their sandboxes cannot be created. Image pull errors
+    and crashing containers are the workload's trouble, and are not reported.
+    """
+    if not look.once(creating_pods) or not is_steady(look):
+        return
+    explained = look.once(waiting_for_volumes) | {pod.key for pod, _ in look.once(mount_failures)}
+    groups: dict[str, list[tuple[Pod, str]]] = {}
+    for pod in look.once(creating_pods):
+        if pod.key in explained:
+            continue
+        if event := current_warning(look, pod, "FailedCreatePodSandBox", "NetworkNotReady"):
+            if not is_new(look):
+                groups.setdefault("sandbox", []).append(
+                    (pod, f"The sandbox cannot be created: {quoted(event.message)}")
+                )
+        elif look.lasted(
+            max(epoch(scheduled_at(pod)) or 0.0, attached_since(look, pod)), look.thresholds.pod_start_seconds
+        ):
+            unbound = next((each for each in pod_volumes(look.store, pod) if each.unbound), None)
+            cause = f"It needs claim {unbound.claim}, but {unbound.unbound}." if unbound else ""
+            groups.setdefault(f"claim {unbound.claim}" if unbound else "kubelet", []).append((pod, cause))
+    for kind, group in groups.items():
+        pods, cause = [pod for pod, _ in group], group[0][1]
+        since = earliest_scheduled(pods)
+        remedy = "Look at that claim and its events."
+        if kind == "sandbox":
+            remedy = (
+                "Check the network plugin's pod here, the free addresses of the node's subnet, and the container "
+                "runtime."
+            )
+        elif kind == "kubelet":
+            states = [
+                each.state for each in volumes_on(look.store, look.name) if any(pod in each.facts.pods for pod in pods)
+            ]
+            ready = "The volumes are attached, and no" if states and AT_REST.issuperset(states) else "No"
+            known = (
+                "error is reported" if look.store.coverage(WARNINGS).has_data else "error is known, as events are not"
+            )
+            cause = f"{ready} {known}. Unless a large image is being pulled, suspect the kubelet."
+            remedy = "Read the pods' events and the kubelet's log. If it is not pulling, restart the kubelet."
+        yield look.finding(
+            Severity.WARNING,
+            f"{_subject(pods, look, 'has', 'have')} not started{for_age(since)}. {cause}",
+            remedy,
+            about=_about(look, pods),
+            related=pod_objects(pods),
+            since=since,
+        )
+
+
+@rule("pods-on-missing-node", needs=(NODES, PODS), scope=Scope.NAME)
+def pods_on_missing_node(look: Look) -> Iterator[Finding]:
+    """Pods are bound to a node that does not exist.
+
+    The garbage collector gets two minutes from when we saw the Node go. If we did not, and only DaemonSet and mirror
+    pods are left, as after any scale-down, it is information.
+    """
+    if look.found or not look.store.is_gone(NODES, look.name):
+        return
+    since = look.memory.departed.get(look.name)
+    pods = [
+        pod
+        for pod in look.once(live_pods)
+        if not look.recent(pod.metadata.creation_timestamp, look.thresholds.error_seconds)
+    ]
+    if not pods or look.recent(since, _POD_GC_SECONDS):
+        return
+    serious = not all(daemon_set_of(pod) or pod.is_mirror for pod in pods)
+    serious = serious or look.lasted(since or look.first_seen("missing"), _POD_GC_SECONDS)
+    finalizers = sorted({each for pod in pods for each in pod.metadata.finalizers})
+    yield look.finding(
+        Severity.WARNING if serious else Severity.INFO,
+        sentences(
+            f"Node {look.name} {absent(look, NODES, 'does not exist')}, but {pod_names(pods)} "
+            f"{agree(len(pods), 'is', 'are')} bound to it.",
+            f"The finalizer {listed(finalizers)} holds up the deletion." * bool(finalizers),
+        ),
+        check_first(look, NODES, "the node is gone")
+        + (
+            "If the pods stay, check the controller manager. Force their deletion only once the machine is known "
+            "to be off."
+        ),
+        related=pod_objects(pods),
+        since=since,
+        outlook="The pod garbage collector deletes such pods about a minute after their node is gone.",
+    )
+
+
+@rule("pods-older-than-node", needs=(NODES, PODS))
+def pods_older_than_node(look: Look) -> Iterator[Finding]:
+    """Pods that are not ready were bound to an earlier Node of the same name.
+
+    Information: the scheduler placed them on a machine whose labels, devices and volumes may have been different.
+    """
+    born = epoch(look.node.metadata.creation_timestamp) or 0.0
+    pods = [
+        pod
+        for pod in look.once(unsettled_pods)
+        if not (pod.finished or pod.is_mirror or pod.deleting)
+        and (epoch(scheduled_at(pod)) or born) < born - look.thresholds.pod_settle_seconds
+    ]
+    if pods and look.ready:
+        yield look.finding(
+            Severity.INFO,
+            f"{_subject(pods, look, 'is not ready, and was', 'are not ready, and were')} bound before this "
+            "Node was created.",
+            "If the machine was replaced, delete them so that they are scheduled afresh.",
+            about=_about(look, pods),
+            related=pod_objects(pods),
+        )
+
+
+def _shortage_entries(store: Store, node: str) -> Iterator[tuple[str, bool]]:
+    for pod in store.on_node(PODS, NO_NODE) if node == NO_NODE else ():
+        scheduled = find_condition(pod.status.conditions, "PodScheduled")
+        if scheduled is not None and "Too many pods" in scheduled.message:
+            yield "", True
+            return
+
+
+def _any(counts: Counter[bool]) -> bool:
+    return bool(counts)
+
+
+_SHORT_OF_SLOTS = Tally((PODS,), _shortage_entries, _any)
+
+
+@rule("node-full", needs=(NODES, PODS))
+def node_full(look: Look) -> Iterator[Finding]:
+    """A node has no pod slot left, or all of its CPU or memory is requested.
+
+    Information, as a full node is what packing aims for. A warning if it has more pods than slots, if its kubelet has
+    refused a pod within the hour, or if it is out of slots while the scheduler finds too many pods everywhere.
+    """
+    used = allocation(look.store, look.name) if look.ready else None
+    if used is None or not used.pods:
+        return
+    full = {}
+    for resource in ("pods", "cpu", "memory"):
+        has, wants = (
+            allocatable(look.node, resource),
+            used.pods if resource == "pods" else used.requests.get(resource, 0),
+        )
+        if has and wants >= has:
+            full[resource] = (wants, has)
+    if not full or is_virtual(look.node):
+        return
+    refused = [
+        pod
+        for pod in look.once(unsettled_pods)
+        if pod.status.reason.startswith("OutOf") and look.recent(scheduled_at(pod), _REFUSAL_SHOWN_SECONDS)
+    ]
+    wanted = "pods" in full and look.shared(_SHORT_OF_SLOTS)
+    amounts = [
+        f"{resource_amount(name, wants)} of {resource_amount(name, has)} {'pod slots' if name == 'pods' else name}"
+        for name, (wants, has) in full.items()
+    ]
+    yield look.finding(
+        Severity.WARNING
+        if refused or wanted or ("pods" in full and full["pods"][0] > full["pods"][1])
+        else Severity.INFO,
+        sentences(
+            f"{look.name} is full: its pods take {listed(amounts)}.",
+            f"Its kubelet has refused {counted(len(refused), 'pod')}." * bool(refused),
+            "Pods are unschedulable for lack of a slot." * wanted,
+        ),
+        "If pods are waiting, add nodes, or lower requests that are far above usage.",
+        related=pod_objects(refused),
+    )
