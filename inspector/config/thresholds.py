@@ -23,3 +23,7 @@ class Thresholds(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename
     clock_skew_seconds: Annotated[int, msgspec.Meta(ge=10, le=10**9)] = 30
     # Of a driver's attach limit.
     attach_limit_percent: Percent = 90
+    # Of the bytes or inodes of a volume, or of a node's filesystem.
+    disk_full_percent: Percent = 85
+    # One step of a volume's expansion.
+    expansion_seconds: Seconds = 600

@@ -19,6 +19,7 @@ from inspector.views.cells import Cell, Span, Tone
 from inspector.views.columns import chosen_columns
 from inspector.views.live_table import Entry, RowId
 from inspector.views.selection import Selection
+from inspector.views.usage import fallback_wants
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ class Workspace:
     def wants(self) -> list[Want]:
         """What the visible tabs need."""
         view, lower, node = self.upper.view, self.lower, self.node
-        wants = view.wants(None) + view.usage_wants(None)
+        wants = view.wants(None) + view.usage_wants(None) + fallback_wants(self.session.store, node)
         if isinstance(lower, TablePane):
             return wants + lower.view.wants(node) + lower.view.usage_wants(node)
         return wants + (NODE_TABS[self.node_tab].wants(node) if node else [])

@@ -47,7 +47,7 @@ class Column(Generic[R]):
     wide: bool = False  # only with -o wide or Ctrl-W
     right: bool = False
     names_node: bool = False  # left out where one node's rows are shown
-    needs: AnyKind | None = None  # left out until this kind has data
+    needs: tuple[AnyKind, ...] = ()  # left out until one of these kinds has data
 
 
 class View(ABC, Generic[R]):

@@ -18,7 +18,8 @@ def chosen_columns(
     return [
         column
         for column in columns
-        if not (one_node and column.names_node) and (column.needs is None or store.coverage(column.needs).has_data)
+        if not (one_node and column.names_node)
+        and (not column.needs or any(store.coverage(kind).has_data for kind in column.needs))
     ] + [label_column(label) for label in labels if view.name == "nodes"]
 
 

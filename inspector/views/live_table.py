@@ -59,11 +59,14 @@ class LiveTable:
         self._dirty = scene.store.subscribe((*view.kinds, *view.follows, NODES))
         self._cluster_wide_revisions: list[int] = []
         self._pending: set[str] = set()
+        # A column that reads its own kinds changes the order, but no row.
+        self._sort_input = scene.store.subscribe(())
+        self._misplaced: set[str] = set()
         self._by_node: dict[str, list[Entry]] = {}
 
     @property
     def settled(self) -> bool:
-        return not self._pending and not self._dirty
+        return not (self._pending or self._dirty or self._misplaced or self._sort_input)
 
     def refresh(self, scene: Scene, deadline: float, first: Iterable[str] = ()) -> None:
         """Work until `time.monotonic()` passes the deadline, beginning with the nodes that are on screen."""
@@ -74,7 +77,11 @@ class LiveTable:
         while self._pending:
             self._rebuild(scene, self._pending.pop())
             if time.monotonic() > deadline:
-                break
+                return
+        while self._misplaced:
+            self._place_again(scene, self._misplaced.pop())
+            if time.monotonic() > deadline:
+                return
 
     def entry(self, row_id: RowId) -> Entry | None:
         return next((each for each in self._by_node.get(row_id[0], ()) if each.id == row_id), None)
@@ -88,6 +95,7 @@ class LiveTable:
 
     def sort_by(self, scene: Scene, column: Column[Any] | None, descending: bool) -> None:
         self.sort_column, self.descending = column, descending
+        self._sort_input = self._store.subscribe(column.needs if column else ())
         for entry in self.all_entries():
             entry.rank = self._rank(scene, entry)
         self.entries.sort(key=_RANK)
@@ -101,6 +109,8 @@ class LiveTable:
         self.revision += 1
 
     def _collect(self) -> None:
+        if self._sort_input:
+            self._misplaced |= self._store.take(self._sort_input) & self._by_node.keys()
         revisions = [self._store.revision(kind) for kind in self.view.cluster_wide]
         if revisions != self._cluster_wide_revisions:
             self._cluster_wide_revisions, self._dirty.everything = revisions, True
@@ -130,6 +140,15 @@ class LiveTable:
             self._by_node[node] = new
         self.total += len(new) - len(old)
         self.revision += bool(old or new)
+
+    def _place_again(self, scene: Scene, node: str) -> None:
+        for entry in self._by_node.get(node, ()):
+            if entry.shown:
+                del self.entries[self._position(entry)]
+            entry.rank = self._rank(scene, entry)
+            if entry.shown:
+                self.entries.insert(bisect_left(self.entries, entry.rank, key=_RANK), entry)
+        self.revision += 1
 
     def _position(self, entry: Entry) -> int:
         return self.entries.index(entry, bisect_left(self.entries, entry.rank, key=_RANK))

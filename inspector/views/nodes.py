@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from inspector.analysis.allocation import Allocation, allocatable, allocation
@@ -9,13 +10,15 @@ from inspector.analysis.heartbeat import Pulse, node_heartbeat
 from inspector.analysis.mentions import VOLUME_KINDS
 from inspector.analysis.node_status import internal_ip, is_unreachable, node_roles, node_status, pressures
 from inspector.analysis.slots import SLOT_KINDS, DriverSlots, driver_slots, tightest
+from inspector.analysis.usage import node_usage
 from inspector.analysis.volumes import FAULTY, volumes_on
 from inspector.audit.finding import Finding, Severity
 from inspector.model.coverage import State
-from inspector.model.kinds import CORE_KINDS, CSI_NODES, FINDINGS, NODES, PODS, STORAGE_CLASSES, AnyKind
+from inspector.model.kinds import CORE_KINDS, CSI_NODES, FINDINGS, NODE_METRICS, NODES, PODS, STORAGE_CLASSES, AnyKind
 from inspector.model.node import Node, NodeCondition
 from inspector.model.units import age, epoch, rfc3339
-from inspector.views.base import Column, Scene, View
+from inspector.views import usage
+from inspector.views.base import Column, Scene, View, Want
 from inspector.views.cells import (
     NONE,
     UNKNOWN,
@@ -170,7 +173,9 @@ class Nodes(View[NodeRow]):
             priority=1,
         ),
         _requests("cpu"),
+        usage.node_column("cpu", attrgetter("name")),
         _requests("memory"),
+        usage.node_column("memory", attrgetter("name")),
         Column("PODS", _pods, sort=lambda row, _: row.requested("pods"), descending=True, priority=2),
         Column("VOLUMES", _volumes, sort=lambda row, _: row.share("slots"), descending=True, priority=2),
         Column("PRESSURE", _pressure, descending=True, priority=4),
@@ -199,6 +204,7 @@ class Nodes(View[NodeRow]):
         "cpuAllocatableMillis",
         "memoryRequestBytes",
         "memoryAllocatableBytes",
+        *usage.USAGE_FIELDS,
         "attachSlotsUsed",
         "attachSlotsLimit",
         "zone",
@@ -208,6 +214,9 @@ class Nodes(View[NodeRow]):
         "created",
         "labels",
     )
+
+    def usage_wants(self, node: str | None) -> list[Want]:
+        return usage.usage_wants(NODE_METRICS, node)
 
     def rows(self, scene: Scene, node: str) -> Sequence[NodeRow]:
         store = scene.store
@@ -233,6 +242,7 @@ class Nodes(View[NodeRow]):
             "cpuAllocatableMillis": row.available("cpu"),
             "memoryRequestBytes": row.requested("memory"),
             "memoryAllocatableBytes": row.available("memory"),
+            **usage.usage_record(node_usage(scene.store, row.name, scene.now)),
             "attachSlotsUsed": row.slots and row.slots.used,
             "attachSlotsLimit": row.slots and row.slots.driver.limit,
             "zone": (node and node.zone) or None,

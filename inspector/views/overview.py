@@ -12,6 +12,7 @@ from inspector.views.cells import NONE, Cell, Span, Tone, bar, missing, spans
 from inspector.views.drivers import slots_cell, topology_cell
 from inspector.views.gaps import gaps
 from inspector.views.layout import aligned, heading, labelled
+from inspector.views.usage import node_usage_lines
 
 _FIRST = ("cpu", "memory", "pods", "ephemeral-storage")
 
@@ -31,6 +32,8 @@ def overview(scene: Scene, name: str) -> list[Cell]:
         *(heading("Taints") + aligned(taints) if taints else []),
         *heading("Resources"),
         *_resources(scene, node),
+        *heading("Usage"),
+        *node_usage_lines(scene, name),
         *heading("CSI drivers"),
         *_drivers(scene, name),
         *heading("Machine"),

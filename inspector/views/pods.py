@@ -2,17 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from inspector.analysis.allocation import pod_limits, pod_requests
 from inspector.analysis.mentions import mentions
 from inspector.analysis.node_status import is_unreachable
+from inspector.analysis.pod_sources import pod_source
 from inspector.analysis.pod_status import PodSummary, in_trouble, summarize
+from inspector.analysis.usage import pod_usage
 from inspector.audit.finding import Finding
-from inspector.model.kinds import FINDINGS, PODS, AnyKind
+from inspector.model.kinds import FINDINGS, POD_METRICS, PODS, AnyKind
 from inspector.model.meta import split_key
 from inspector.model.pod import Pod
 from inspector.model.units import age, epoch, resource_amount, rfc3339
+from inspector.views import usage
 from inspector.views.base import Column, Link, Scene, View, Want
 from inspector.views.cells import NONE, Cell, Span, Tone, marked, some
 
@@ -75,12 +79,16 @@ class Pods(View[PodRow]):
         Column("STATUS", _status, priority=0, width=26),
         Column("RESTARTS", _restarts, sort=lambda row, _: row.summary.restarts, descending=True, priority=3),
         _amount("CPU REQ", "cpu", pod_requests, priority=4),
+        usage.pod_column("cpu", attrgetter("pod")),
         _amount("MEM REQ", "memory", pod_requests, priority=4),
+        usage.pod_column("memory", attrgetter("pod")),
         _amount("CPU LIM", "cpu", pod_limits, wide=True),
         _amount("MEM LIM", "memory", pod_limits, wide=True),
         Column("QOS", lambda row, _: row.pod.status.qos_class or NONE, priority=9),
         Column("OWNER", lambda row, _: _owner(row.pod) or NONE, priority=8, width=30),
         Column("CLAIMS", lambda row, _: some(_claims(row.pod)) or NONE, descending=True, priority=6, width=24),
+        Column("SOURCE", lambda row, _: pod_source(row.pod), wide=True),
+        Column("NOMINATED", lambda row, _: row.pod.status.nominated_node_name or NONE, wide=True),
         Column("IP", lambda row, _: row.pod.status.pod_ip or NONE, wide=True),
         Column(
             "AGE",
@@ -98,6 +106,9 @@ class Pods(View[PodRow]):
         "restarts",
         "cpuRequestMillis",
         "memoryRequestBytes",
+        *usage.USAGE_FIELDS,
+        "source",
+        "nominatedNode",
         "qos",
         "owner",
         "claims",
@@ -107,6 +118,9 @@ class Pods(View[PodRow]):
 
     def wants(self, node: str | None) -> list[Want]:
         return [(PODS, node)]
+
+    def usage_wants(self, node: str | None) -> list[Want]:
+        return usage.usage_wants(POD_METRICS, node)
 
     def rows(self, scene: Scene, node: str) -> Sequence[PodRow]:
         return [PodRow(pod, summarize(pod), in_trouble(pod)) for pod in scene.store.on_node(PODS, node)]
@@ -125,6 +139,9 @@ class Pods(View[PodRow]):
             "restarts": summary.restarts,
             "cpuRequestMillis": requests.get("cpu", 0),
             "memoryRequestBytes": requests.get("memory", 0),
+            **usage.usage_record(pod_usage(scene.store, pod, scene.now)),
+            "source": pod_source(pod),
+            "nominatedNode": pod.status.nominated_node_name or None,
             "qos": pod.status.qos_class or None,
             "owner": _owner(pod),
             "claims": _claims(pod),
@@ -167,7 +184,7 @@ class Pods(View[PodRow]):
         waits = (each.state.waiting for each in status.init_container_statuses + status.container_statuses)
         messages = [wait.message for wait in waits if wait and wait.message]
         messages += [each.message for each in status.conditions if each.type == "PodScheduled" and each.message]
-        return [Span(message, Tone.DIM) for message in messages[:1]]
+        return [Span(message, Tone.DIM) for message in messages[:1]] or usage.pod_usage_line(scene, row.pod)
 
     def preface(self, scene: Scene, node: str) -> list[Cell]:
         found = scene.store.nodes.get(node)

@@ -10,7 +10,8 @@ from inspector.audit.finding import Finding
 from inspector.model.kinds import ATTACHMENTS, CSI_DRIVERS, CSI_NODES, FINDINGS, NODES, PODS, PVCS, PVS, AnyKind
 from inspector.model.meta import split_key
 from inspector.model.units import age, rfc3339
-from inspector.views.base import Column, Link, Scene, View
+from inspector.views import usage
+from inspector.views.base import Column, Link, Scene, View, Want
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, marked, natural, some, yes_no
 from inspector.views.drivers import slots_cell
 
@@ -87,6 +88,7 @@ class Volumes(View[NodeVolume]):
         _flag("IN USE", "in_use", 2),
         Column("STATE", _state, sort=lambda row, _: str(row.state), priority=0),
         Column("FOR", _for, sort=lambda row, _: row.since, priority=2),
+        *usage.volume_columns(),
         Column("ELSEWHERE", _elsewhere, priority=3, width=30),
         Column("DRIVER", lambda row, _: row.facts.backing.type if row.facts.backing else UNKNOWN, wide=True),
         Column("PV", lambda row, _: row.facts.pv or NONE, wide=True),
@@ -109,7 +111,11 @@ class Volumes(View[NodeVolume]):
         "error",
         "heldBy",
         "wantedBy",
+        *usage.VOLUME_FIELDS,
     )
+
+    def usage_wants(self, node: str | None) -> list[Want]:
+        return usage.usage_wants(None, node)
 
     def rows(self, scene: Scene, node: str) -> Sequence[NodeVolume]:
         return volumes_on(scene.store, node)
@@ -136,6 +142,7 @@ class Volumes(View[NodeVolume]):
             "error": row.error or None,
             "heldBy": held,
             "wantedBy": wanted,
+            **usage.volume_record(row, scene),
         }
 
     def words(self, row: NodeVolume) -> str:
@@ -186,7 +193,7 @@ class Volumes(View[NodeVolume]):
         lines: list[Cell] = [Span(row.error or facts.unbound, Tone.BAD)] if row.error or facts.unbound else []
         backing = facts.backing
         names = (facts.pv, backing.type, backing.handle) if backing else (facts.pv,)
-        return [*lines, Span(" · ".join(filter(None, names)), Tone.DIM)]
+        return [*lines, *usage.expansion_line(row, scene), Span(" · ".join(filter(None, names)), Tone.DIM)]
 
     def preface(self, scene: Scene, node: str) -> list[Cell]:
         return [

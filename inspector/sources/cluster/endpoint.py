@@ -64,7 +64,8 @@ class Endpoint:
     def open(self, query: Query, *, silence: float, gzip: bool = False) -> Iterator[Stream]:
         self.version = served_version(self.connection, self.kind)
         path = self.kind.path(self.version, self.scope.namespace or "")
-        query = {"fieldSelector": self._selector or None, **query}
+        label = "=".join(self.kind.only_label or ())
+        query = {"fieldSelector": self._selector or None, "labelSelector": label or None, **query}
         self._stream = self.connection.stream(path, query, read_timeout=silence, gzip=gzip)
         if self._closed:
             raise TransportError("the request was cancelled", "cancelled")
@@ -80,7 +81,7 @@ class Endpoint:
         """Whether the server has gone back in time, as when etcd is restored. A watch would just wait in silence."""
         # A selector could make the server read every object to find one, but a role may allow only that one name.
         query: Query = {"limit": 1, "fieldSelector": (self.kind.only_namespace and self._selector) or None}
-        with self.open(query, silence=silence) as stream:
+        with self.open({**query, "labelSelector": None}, silence=silence) as stream:
             current = read_head(msgspec.Raw(b"".join(stream))).metadata.resource_version
         return current.isdecimal() and resource_version.isdecimal() and int(current) < int(resource_version)
 

@@ -225,7 +225,9 @@ class KubeletFeed:
         self._held = {node: arrived for node, arrived in self._held.items() if node not in left} | {report.name: now}
         self._emit(Removed(KUBELET_REPORTS, [node for node in left if node != report.name], at))
         self._emit(Put(KUBELET_REPORTS, [report], at))
-        self._emit(Health(KUBELET_REPORTS, Coverage(State.PARTIAL, nodes=frozenset(self._held)), at))
+        self._emit(
+            Health(KUBELET_REPORTS, Coverage(State.PARTIAL, since=at, nodes=frozenset(self._held), polled=True), at)
+        )
 
     def _ask_all(self) -> None:
         try:

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from inspector.model.kinds import AnyKind
+from inspector.model.kinds import KUBELET_REPORTS, NODE_METRICS, POD_METRICS, AnyKind
 from inspector.sources.base import Whole
+from inspector.sources.demo import kubelet
 from inspector.sources.demo.world import World
 
 
@@ -21,4 +22,7 @@ class Extra:
     every: float = 15.0  # seconds
 
 
-EXTRAS: list[Extra] = []
+EXTRAS: list[Extra] = [
+    Extra((NODE_METRICS, POD_METRICS), kubelet.metrics),
+    Extra((KUBELET_REPORTS,), kubelet.reports),
+]

@@ -10,9 +10,11 @@ from inspector.model.changes import Health, Put, Removed, Replaced
 from inspector.model.coverage import COMPLETE
 from inspector.model.decode import decode_object
 from inspector.model.kinds import EVENTS, LEASES, AnyKind, kind_for
+from inspector.model.logs import LogRequest, LogStream
 from inspector.model.meta import KubeObject, key_of
 from inspector.sources.base import Emit, Origin, Source, Whole
 from inspector.sources.demo.extras import EXTRAS, Extra
+from inspector.sources.demo.logs import DemoLog
 from inspector.sources.demo.simulation import Simulation
 from inspector.sources.demo.world import VERSION
 
@@ -57,6 +59,9 @@ class DemoSource(Source):
     def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[Whole]:
         self._require(kind)
         return iter(self.cluster.list(kind, node if kind.by_node else None))
+
+    def logs(self, request: LogRequest) -> LogStream:
+        return DemoLog(self.world, request, self.now)
 
     def stop(self) -> None:
         self._stopped = True

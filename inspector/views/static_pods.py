@@ -1,0 +1,106 @@
+"""Static pods: one row for each manifest, and for each pod that has none."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from inspector.analysis.node_status import is_unreachable
+from inspector.analysis.pod_status import summarize
+from inspector.analysis.static_pods import StaticPod, StaticState, static_pods
+from inspector.audit.finding import Finding
+from inspector.model.kinds import FINDINGS, KUBELET_REPORTS, MANIFESTS, NODES, POD_DEFINITIONS, PODS, AnyKind
+from inspector.model.meta import split_key
+from inspector.views.base import Column, Link, Scene, View, Want
+from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone
+from inspector.views.usage import usage_wants
+
+_ORDER = list(StaticState)
+_TONES = {StaticState.RUNNING: Tone.GOOD, StaticState.UNKNOWN: Tone.DIM, StaticState.NO_MANIFEST: Tone.WARN}
+
+
+def state_cell(row: StaticPod) -> Span:
+    return Span(row.state, _TONES.get(row.state, Tone.BAD))
+
+
+def _status(row: StaticPod) -> str | None:
+    return summarize(row.mirror).status if row.mirror and row.state is not StaticState.SHADOWED else None
+
+
+def _file(row: StaticPod, scene: Scene) -> Cell:
+    if row.manifest:
+        return row.manifest.name
+    return NONE if scene.store.coverage(MANIFESTS).covers_node(row.node) else UNKNOWN
+
+
+class StaticPods(View[StaticPod]):
+    name = "static-pods"
+    kinds = (PODS, NODES)
+    follows = (MANIFESTS, POD_DEFINITIONS, KUBELET_REPORTS, FINDINGS)
+    columns = (
+        Column("NODE", lambda row, _: row.node, priority=1, names_node=True),
+        Column("FILE", _file, priority=0, needs=(MANIFESTS,)),
+        Column("NAMESPACE", lambda row, _: split_key(row.key)[0] or NONE, priority=4, width=20),
+        Column("NAME", lambda row, _: split_key(row.key)[1] or NONE, priority=0, width=44),
+        Column("STATE", lambda row, _: state_cell(row), priority=0),
+        Column("STATUS", lambda row, _: _status(row) or NONE, priority=3),
+        Column("SOURCE", lambda row, _: row.source, priority=6),
+        Column("HASH", lambda row, _: row.hash or NONE, priority=7),
+        Column("REASON", lambda row, _: row.reason, descending=True, priority=2, width=60),
+    )
+    fields = ("node", "file", "namespace", "name", "state", "reason", "status", "source", "hash")
+
+    def wants(self, node: str | None) -> list[Want]:
+        wants: list[Want] = [(PODS, node), (NODES, None)]
+        return [*wants, (MANIFESTS, None), (POD_DEFINITIONS, node)] if node else wants
+
+    def usage_wants(self, node: str | None) -> list[Want]:
+        return usage_wants(None, node)
+
+    def rows(self, scene: Scene, node: str) -> Sequence[StaticPod]:
+        return static_pods(scene.store, node)
+
+    def key(self, row: StaticPod) -> str:
+        return f"file {row.manifest.name}" if row.manifest else row.key
+
+    def record(self, row: StaticPod, scene: Scene) -> dict[str, Any]:
+        namespace, name = split_key(row.key)
+        return {
+            "node": row.node,
+            "file": row.manifest and row.manifest.name,
+            "namespace": namespace or None,
+            "name": name or None,
+            "state": str(row.state),
+            "reason": str(row.reason) or None,
+            "status": _status(row),
+            "source": row.source,
+            "hash": row.hash or None,
+        }
+
+    def words(self, row: StaticPod) -> str:
+        return " ".join((row.node, row.key, row.manifest.name if row.manifest else "", row.state, row.source, row.hash))
+
+    def order(self, row: StaticPod) -> Any:
+        return _ORDER.index(row.state), row.key
+
+    def faulty(self, row: StaticPod) -> bool:
+        return row.state not in (StaticState.RUNNING, StaticState.UNKNOWN)
+
+    def namespace(self, row: StaticPod) -> str | None:
+        return split_key(row.key)[0] or None
+
+    def subject(self, row: StaticPod) -> tuple[AnyKind, str] | None:
+        return (PODS, row.key) if row.mirror else None
+
+    def link(self, row: StaticPod, scene: Scene) -> Link | None:
+        return Link(row.node, "pods", row.key) if row.mirror else Link(row.node, "kubelet")
+
+    def findings(self, row: StaticPod, scene: Scene) -> Sequence[Finding]:
+        return scene.auditor.about(row.node, f"pod/{row.key}", f"manifest/{row.manifest and row.manifest.name}")
+
+    def detail(self, row: StaticPod, scene: Scene) -> list[Cell]:
+        node = scene.store.nodes.get(row.node)
+        if node is not None and is_unreachable(node):
+            return [Span("The kubelet is silent: this is the last that it reported.", Tone.WARN)]
+        return [Span(row.reason, Tone.DIM)] if row.reason else []
+
+
+VIEW = StaticPods()

@@ -1,0 +1,193 @@
+"""Usage in the tables of nodes, pods and volumes. Cells read the store as they are drawn, so a refresh makes no rows."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from inspector.analysis.allocation import allocatable, percent, pod_limits
+from inspector.analysis.expansion import Expansion, Step, expansion_of
+from inspector.analysis.usage import (
+    Fill,
+    bytes_fill,
+    inodes_fill,
+    is_fresh,
+    node_usage,
+    pod_usage,
+    report_of,
+    volume_stats,
+)
+from inspector.analysis.volumes import NodeVolume
+from inspector.model.coverage import State
+from inspector.model.kinds import KUBELET_REPORTS, NODE_METRICS, POD_METRICS, AnyKind
+from inspector.model.kubelet import VolumeStats
+from inspector.model.pod import Pod
+from inspector.model.units import age, resource_amount, size
+from inspector.store.store import Store
+from inspector.store.usage_history import Sample
+from inspector.views.base import Column, Scene, Want
+from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, bar, fullness_tone, spans, sparkline
+from inspector.views.gaps import gaps
+from inspector.views.layout import aligned
+
+R = TypeVar("R")
+
+USAGE_FIELDS = ("cpuUsageMillis", "memoryUsageBytes")
+VOLUME_FIELDS = ("capacityBytes", "usedBytes", "availableBytes", "inodes", "inodesUsed", "abnormal", "expansion")
+_TITLES = {"cpu": "CPU USE", "memory": "MEM USE"}
+
+
+def usage_wants(metrics: AnyKind | None, node: str | None) -> list[Want]:
+    """A kubelet is asked only when its node is named."""
+    wants: list[Want] = [(metrics, None)] if metrics else []
+    return [*wants, (KUBELET_REPORTS, node)] if node else wants
+
+
+def fallback_wants(store: Store, node: str | None) -> list[Want]:
+    """The selected node's kubelet, once it is clear that metrics-server will not tell its usage."""
+    metrics = store.coverage(NODE_METRICS)
+    return usage_wants(None, node) if metrics.reason and metrics.state is not State.COMPLETE else []
+
+
+def usage_record(sample: Sample | None) -> dict[str, Any]:
+    return dict(zip(USAGE_FIELDS, (_used(sample, "cpu"), _used(sample, "memory")), strict=True))
+
+
+def node_column(resource: str, name_of: Callable[[R], str]) -> Column[R]:
+    def figures(row: R, scene: Scene) -> tuple[int | None, int | None]:
+        name = name_of(row)
+        node = scene.store.nodes.get(name)
+        return _used(node_usage(scene.store, name, scene.now), resource), allocatable(node, resource) if node else None
+
+    def cell(row: R, scene: Scene) -> Cell:
+        used, available = figures(row, scene)
+        return UNKNOWN if used is None else bar(used, available)
+
+    def share(row: R, scene: Scene) -> float | None:
+        used, available = figures(row, scene)
+        return used / available if used is not None and available else None
+
+    needs = (NODE_METRICS, KUBELET_REPORTS)
+    return Column(_TITLES[resource], cell, sort=share, descending=True, priority=4, needs=needs)
+
+
+def pod_column(resource: str, pod_of: Callable[[R], Pod]) -> Column[R]:
+    def used(row: R, scene: Scene) -> int | None:
+        return _used(pod_usage(scene.store, pod_of(row), scene.now), resource)
+
+    def cell(row: R, scene: Scene) -> Cell:
+        pod, value = pod_of(row), used(row, scene)
+        if value is None:
+            return NONE if pod.finished else UNKNOWN
+        tone = fullness_tone(percent(value, pod_limits(pod).get(resource)))
+        return Span(("" if tone is Tone.PLAIN else "! ") + resource_amount(resource, value), tone)
+
+    needs = (POD_METRICS, KUBELET_REPORTS)
+    return Column(_TITLES[resource], cell, sort=used, descending=True, right=True, priority=4, needs=needs)
+
+
+def node_usage_lines(scene: Scene, name: str) -> list[Cell]:
+    """Use against allocatable with its history, or one quiet line that says why there is none."""
+    store = scene.store
+    sample, node = node_usage(store, name, scene.now), store.nodes.get(name)
+    if sample is None:
+        return [Span(f"  {_why_no_usage(scene)}", Tone.DIM)]
+    history = store.usage.of_node(name, sample)
+    rows: list[list[Cell]] = []
+    for resource in _TITLES:
+        used, available = _used(sample, resource), allocatable(node, resource) if node else None
+        gauge = UNKNOWN if used is None else bar(used, available)
+        rows.append([resource, resource_amount(resource, used), gauge, trend(history, resource, available)])
+    rows[0].append(Span(f"from {sample.source}, {age(sample.at, scene.now)} ago", Tone.DIM))
+    return aligned(rows)
+
+
+def pod_usage_line(scene: Scene, pod: Pod) -> list[Cell]:
+    sample = pod_usage(scene.store, pod, scene.now)
+    if sample is None:
+        return []
+    history, limits = scene.store.usage.of_pod(pod.key, sample), pod_limits(pod)
+    line: list[Span] = []
+    for resource in _TITLES:
+        limit = f" of {resource_amount(resource, limits[resource])}" if limits.get(resource) else ""
+        text = f"{resource} {resource_amount(resource, _used(sample, resource))}{limit} "
+        line += [Span(text, Tone.DIM), trend(history, resource, limits.get(resource)), Span("  ")]
+    return [line[:-1]]
+
+
+def trend(history: list[Sample], resource: str, top: int | None) -> Span:
+    """Scaled to the limit where there is one, so that a full bar means trouble."""
+    values: list[float] = [value for each in history if (value := _used(each, resource)) is not None]
+    return Span(sparkline(values, top or max(values)) if len(values) > 1 else "", Tone.ACCENT)
+
+
+def fresh_volume_stats(row: NodeVolume, scene: Scene) -> VolumeStats | None:
+    report = report_of(scene.store, row.facts.node)
+    return volume_stats(scene.store, row.facts) if report and is_fresh(report, scene.now) else None
+
+
+def volume_expansion(row: NodeVolume, scene: Scene) -> Expansion | None:
+    claim = scene.store.claims.get(row.facts.claim)
+    return expansion_of(claim) if claim else None
+
+
+def volume_record(row: NodeVolume, scene: Scene) -> dict[str, Any]:
+    stats, expansion = fresh_volume_stats(row, scene), volume_expansion(row, scene)
+    space = (stats.capacity_bytes, stats.used_bytes, stats.available_bytes) if stats and bytes_fill(stats) else None
+    inodes = (stats.inodes, stats.inodes_used) if stats and inodes_fill(stats) else None
+    abnormal = stats.volume_health_stats.abnormal if stats and stats.volume_health_stats else None
+    step = expansion and ("failed" if expansion.failed else str(expansion.step))
+    return dict(zip(VOLUME_FIELDS, (*(space or (None,) * 3), *(inodes or (None,) * 2), abnormal, step), strict=True))
+
+
+def volume_columns() -> tuple[Column[NodeVolume], ...]:
+    return _fill_column("USED", bytes_fill, wide=False), _fill_column("INODES", inodes_fill, wide=True)
+
+
+def expansion_line(row: NodeVolume, scene: Scene) -> list[Cell]:
+    expansion = volume_expansion(row, scene)
+    if expansion is None:
+        return []
+    since = f" for {age(expansion.since, scene.now)}" if expansion.since else ""
+    if expansion.failed:
+        verb = "was refused for good" if expansion.infeasible else "is failing"
+        state = f"{verb} on the {expansion.step}{since}" + (expansion.error and f": {expansion.error}")
+    elif expansion.step is Step.REQUESTED:
+        state = "has not been taken up by a resizer"
+    else:
+        state = f"has been waiting for the {expansion.step}{since}"
+    text = f"Expansion from {size(expansion.size)} to {size(expansion.wanted)} {state}"
+    return [Span(text, Tone.BAD if expansion.failed else Tone.WARN)]
+
+
+def fill_cells(fill: Fill | None, word: Callable[[int], str]) -> list[Cell]:
+    if fill is None:
+        return [Span("not reported", Tone.DIM)]
+    return [bar(fill.taken, fill.capacity), f"{word(fill.free)} free of {word(fill.capacity)}"]
+
+
+def _fill_column(title: str, measure: Callable[[VolumeStats], Fill | None], *, wide: bool) -> Column[NodeVolume]:
+    def share(row: NodeVolume, scene: Scene) -> int | None:
+        stats = fresh_volume_stats(row, scene)
+        fill = measure(stats) if stats else None
+        return fill.percent if fill else None
+
+    def cell(row: NodeVolume, scene: Scene) -> Cell:
+        value = share(row, scene)
+        return (UNKNOWN if row.facts.wanting_pods else NONE) if value is None else spans(bar(value, 100))
+
+    return Column(title, cell, sort=share, descending=True, priority=4, wide=wide, needs=(KUBELET_REPORTS,))
+
+
+def _used(sample: Sample | None, resource: str) -> int | None:
+    return None if sample is None else sample.cpu if resource == "cpu" else sample.memory
+
+
+def _why_no_usage(scene: Scene) -> str:
+    store = scene.store
+    metrics = store.coverage(NODE_METRICS)
+    if metrics.state is State.LOADING and not metrics.reason:
+        return "Loading…"
+    if metrics.state is State.NOT_SERVED:
+        return "Not known: this cluster has no metrics API, and the kubelet has given no summary."
+    if metrics.state is State.COMPLETE:
+        return "Not known: metrics-server has nothing recent of this node."
+    return f"Not known: {gaps(store, [NODE_METRICS], scene.now)[0]}."
