@@ -13,8 +13,35 @@ from inspector.store.store import Store
 
 SECRET, CONFIG_MAP, SERVICE_ACCOUNT = "Secret", "ConfigMap", "ServiceAccount"
 CLAIM, VOLUME, RESOURCE_CLAIM = "PersistentVolumeClaim", "PersistentVolume", "ResourceClaim"
-# The most sensitive first.
-REACHED_KINDS = (SECRET, SERVICE_ACCOUNT, CONFIG_MAP, CLAIM, VOLUME, RESOURCE_CLAIM)
+# What a kubelet does with each kind: verb, group, resource and subresource. The most sensitive comes first.
+REQUESTS = {
+    SECRET: ("get", "", "secrets", ""),
+    SERVICE_ACCOUNT: ("create", "", "serviceaccounts", "token"),
+    CONFIG_MAP: ("get", "", "configmaps", ""),
+    CLAIM: ("get", "", "persistentvolumeclaims", ""),
+    VOLUME: ("get", "", "persistentvolumes", ""),
+    RESOURCE_CLAIM: ("get", "resource.k8s.io", "resourceclaims", ""),
+}
+REACHED_KINDS = tuple(REQUESTS)
+PROXY = "proxy"
+
+
+class KubeletPath(NamedTuple):
+    path: str
+    subresource: str  # of nodes, for which the kubelet checks a client that connects to it directly
+    falls_back: bool = False  # to nodes/proxy
+
+
+KUBELET_PATHS = (
+    KubeletPath("/stats/summary", "stats"),
+    KubeletPath("/metrics", "metrics"),
+    KubeletPath("/logs/", "log"),
+    KubeletPath("/pods", "pods", falls_back=True),
+    KubeletPath("/healthz", "healthz", falls_back=True),
+    KubeletPath("/configz", "configz", falls_back=True),
+    KubeletPath("/containerLogs", PROXY),
+    KubeletPath("/exec", PROXY),
+)
 
 
 class Target(NamedTuple):
@@ -29,6 +56,18 @@ class Reach:
     target: Target
     pods: set[str] = field(default_factory=set)
     ways: set[str] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class Review:
+    """The server's answers. None where it gave none."""
+
+    targets: dict[Target, bool | None]  # for the node's credential
+    subresources: dict[str, bool | None]  # of the node, for the current user
+
+    def directly(self, path: KubeletPath) -> bool | None:
+        answers = [self.subresources[path.subresource], *[self.subresources[PROXY]] * path.falls_back]
+        return any(answers) or (None if None in answers else False)
 
 
 def _claimed_by(pv: PersistentVolume) -> list[str]:

@@ -37,15 +37,20 @@ def _view(ctx: click.Context, _: click.Parameter, typed: str | None) -> str | No
 @click.option("-o", "--output", type=click.Choice(["table", "wide", "json", "yaml", "csv"]), default="table")
 @click.option("-L", "--label-columns", "labels", metavar="LABEL", multiple=True, help="Show a node label as a column.")
 @click.option("--usage", is_flag=True, help="Also ask metrics-server, or with --node that node's kubelet, for usage.")
-def get(view: str, output: str, labels: tuple[str, ...], usage: bool) -> None:
+@click.option("--confirm", is_flag=True, help="With access and --node: have the server confirm each row.")
+def get(view: str, output: str, labels: tuple[str, ...], usage: bool, confirm: bool) -> None:
     from inspector.cli import console
     from inspector.model.kinds import NODES
+    from inspector.model.meta import NO_NODE
     from inspector.runtime.loading import require_node
+    from inspector.views.cells import plain
     from inspector.views.columns import chosen_columns
     from inspector.views.gaps import gaps
     from inspector.views.output import as_table, render
 
     options, table = given_options(), view_named(view)
+    if confirm and (view != "access" or not options.node):
+        raise click.UsageError("--confirm goes with `get access --node NODE`.")
     with console.opened(options) as session:
         wants = table.wants(options.node) + [(NODES, None)] * bool(options.selector)
         extras = table.usage_wants(options.node) if usage else []
@@ -55,15 +60,22 @@ def get(view: str, output: str, labels: tuple[str, ...], usage: bool) -> None:
         scene, loaded = session.scene(), [kind for kind, _ in wants + extras]
         rows = session.selection(options.node).all_rows(table, scene)
         missing = gaps(scene.store, loaded, scene.now, options.node)
+        notes = table.preface(scene, options.node or NO_NODE) if table.preface_in_get else []
+        more: dict[str, Any] = {}
+        if confirm and options.node:
+            from inspector.cli.access import confirmed
+
+            table, more, answers = confirmed(session, options.node, rows)
+            notes += answers
         if output not in ("table", "wide"):
-            console.show(render(table, rows, scene, output, loaded))
+            console.show(render(table, rows, scene, output, loaded, **more))
         elif rows:
             wide, settings = output == "wide", session.config.settings
             columns = chosen_columns(table, scene.store, settings, wide=wide, one_node=False, labels=labels)
             console.show(as_table(columns, rows, scene))
         elif not missing:
             console.say(table.nothing())
-        for line in missing:
+        for line in [*missing, *map(plain, notes if output in ("table", "wide") else ())]:
             console.say(line)
         if _withheld(session, table):
             raise click.exceptions.Exit(3)

@@ -27,3 +27,7 @@ class Thresholds(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename
     disk_full_percent: Percent = 85
     # One step of a volume's expansion.
     expansion_seconds: Seconds = 600
+    # A DRA driver's way to a whole pool, after it or its kubelet has started.
+    dra_settle_seconds: Seconds = 60
+    # Before a certificate authority expires.
+    ca_expiry_seconds: Seconds = 30 * 86400

@@ -74,6 +74,7 @@ SECTIONS: dict[str, tuple[Command, ...]] = {
         Command("info", ("i",), "The whole row; a volume's usage and paths", "handlers.looking:info"),
         Command("logs", ("l",), "Logs of the pod, or of the node's pods", "logs.handlers:logs"),
         Command("node-log", (), "The node's own log", "logs.handlers:node_log"),
+        Command("confirm", ("a",), "Ask the server what the node and you may access", "handlers.access:confirm"),
         Command("copy", ("Y",), "Copy a name, the row, YAML or a remedy's command", "handlers.copying:copy"),
         Command("find", ("ctrl+f",), "Find a pod, claim, volume handle or IP", "handlers.fleet:find", takes="TEXT"),
         Command("map", ("m",), "A map of the fleet", "handlers.fleet:fleet_map"),

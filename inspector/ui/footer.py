@@ -34,6 +34,7 @@ def _relevant(workspace: Workspace) -> list[str]:
     on_pod = here.view is not None and here.view.name == "pods"
     names = ["help", "filter", "follow", *["back"] * workspace.lower_focused]
     names += ["pause", "step", "forward"] * (session.source.origin.type == "recording")
+    names += ["confirm"] * (workspace.node_tab == "access" and session.connection is not None)
     names += ["explain", "yaml", *["logs"] * on_pod]
     if not session.read_only:
         names += ["remedy"] * any(finding.action for finding in here.findings)

@@ -21,6 +21,7 @@ def _pods(row: Reach, _: Scene) -> Cell:
 
 class Access(View[Reach]):
     name = "access"
+    preface_in_get = True
     kinds = (POD_REFERENCES, PVS, AUTHENTICATION)
     columns: Sequence[Column[Reach]] = (
         Column("NODE", lambda row, _: row.node, priority=0, names_node=True),

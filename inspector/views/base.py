@@ -64,6 +64,8 @@ class View(ABC, Generic[R]):
     cluster_wide: tuple[AnyKind, ...] = ()
     # The names that `record` gives, for CSV's header.
     fields: tuple[str, ...]
+    # `get` says the preface too, under the table. Without a node it asks for that of NO_NODE.
+    preface_in_get = False
 
     def wants(self, node: str | None) -> list[Want]:
         """What to load for one node's rows, or for all."""

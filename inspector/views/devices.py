@@ -47,6 +47,7 @@ def _attributes(row: Row) -> str:
 
 class Devices(View[Row]):
     name = "devices"
+    preface_in_get = True
     kinds = (RESOURCE_SLICES, NODES, RESOURCE_CLAIMS, PODS)
     sources = 2
     follows = (FINDINGS,)

@@ -39,6 +39,7 @@ def _ready(row: NodeEndpoint, _: Scene) -> Cell:
 
 class Endpoints(View[NodeEndpoint]):
     name = "endpoints"
+    preface_in_get = True
     kinds = (ENDPOINT_SLICES, PODS, NODES, NAMESPACES)
     columns = (
         Column("NODE", lambda row, _: row.node or NONE, priority=0, names_node=True),

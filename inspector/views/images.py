@@ -32,6 +32,7 @@ def _pods(row: NodeImage, scene: Scene) -> Cell:
 
 class Images(View[NodeImage]):
     name = "images"
+    preface_in_get = True
     kinds = (NODE_IMAGES, POD_REFERENCES)
     columns = (
         Column("NODE", lambda row, _: row.node, priority=0, names_node=True),

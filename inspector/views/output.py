@@ -13,12 +13,14 @@ from inspector.views.cells import plain
 from inspector.views.layout import text_width
 
 
-def render(view: View[Any], rows: Sequence[Any], scene: Scene, form: str, loaded: Iterable[AnyKind]) -> str:
+def render(
+    view: View[Any], rows: Sequence[Any], scene: Scene, form: str, loaded: Iterable[AnyKind], **more: Any
+) -> str:
     records = [view.record(row, scene) for row in rows]
     if form == "csv":
         return as_csv(view.fields, records)
     coverage = {kind.name: str(scene.store.coverage(kind).state) for kind in loaded}
-    return as_document({"items": records, "coverage": coverage}, form)
+    return as_document({"items": records, **more, "coverage": coverage}, form)
 
 
 def as_document(document: Any, form: str) -> str:

@@ -20,7 +20,7 @@ class Authority:
             digital_signature=True, key_cert_sign=True, crl_sign=True, encipher_only=False, decipher_only=False, **usage
         )
         extensions = [(x509.BasicConstraints(ca=True, path_length=None), True), (signs, True)]
-        self.certificate, _ = self._sign(self._subject, self._key, extensions, timedelta(days=30))
+        self.certificate, _ = self._sign(self._subject, self._key, extensions, timedelta(days=3650))
 
     def issue(self, name, groups=(), *, hosts=(), valid_for=timedelta(days=30)):
         """Paths of a new certificate and its key: a server's with `hosts`, else a client's."""

@@ -25,6 +25,7 @@ class App:
     shared_claim: str = ""  # on a volume for many nodes
     scratch: bool = False
     gpus: int = 0
+    fabric: bool = False  # claims RDMA adapters through DRA
     port: int = 0
     mesh: bool = False
     secrets: tuple[str, ...] = ()
@@ -74,7 +75,7 @@ APPS = (
         homes=tuple(f"worker-{number}" for number in range(28, 34)), disk=750, port=9200, budget=("maxUnavailable", 2)),
     App("previews/db", 24, "postgres:17.6", 100, 512, kind=_SET, homes=("worker-12",) * 24, disk=5, port=5432),
     App("ml/trainer", 3, f"{_OWN}/ml/trainer:2025.11", 24000, 196608, kind=_SET, pool="gpu",
-        homes=("gpu-1", "gpu-2", "gpu-3"), disk=2000, gpus=4, scratch=True),
+        homes=("gpu-1", "gpu-2", "gpu-3"), disk=2000, gpus=4, fabric=True, scratch=True),
     App("ml/ranker", 8, f"{_OWN}/ml/ranker:0.42.1", 6000, 32768, pool="gpu", gpus=1, port=8000, shared_claim="models"),
     App("kube-system/coredns", 3, "registry.k8s.io/coredns/coredns:v1.12.1", 100, 70, port=53, budget=_ONE_AT_A_TIME),
     App("kube-system/ebs-csi-controller", 2, "amazon/aws-ebs-csi-driver:v1.50.0", 60, 240),

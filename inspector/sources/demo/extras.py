@@ -3,9 +3,19 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from inspector.model.kinds import KUBELET_REPORTS, NODE_METRICS, POD_METRICS, AnyKind
+from inspector.model.kinds import (
+    AUTHENTICATION,
+    ENDPOINT_SLICES,
+    KUBELET_REPORTS,
+    NAMESPACES,
+    NODE_METRICS,
+    POD_METRICS,
+    RESOURCE_CLAIMS,
+    RESOURCE_SLICES,
+    AnyKind,
+)
 from inspector.sources.base import Whole
-from inspector.sources.demo import kubelet
+from inspector.sources.demo import inventory, kubelet
 from inspector.sources.demo.world import World
 
 
@@ -25,4 +35,8 @@ class Extra:
 EXTRAS: list[Extra] = [
     Extra((NODE_METRICS, POD_METRICS), kubelet.metrics),
     Extra((KUBELET_REPORTS,), kubelet.reports),
+    Extra((ENDPOINT_SLICES,), inventory.endpoint_slices, every=3.0),
+    Extra((RESOURCE_SLICES, RESOURCE_CLAIMS), inventory.devices),
+    Extra((NAMESPACES,), inventory.namespaces, every=3600.0),
+    Extra((AUTHENTICATION,), inventory.authentication, every=3600.0),
 ]

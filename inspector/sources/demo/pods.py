@@ -13,6 +13,7 @@ from inspector.sources.demo.nodes import POOL_LABEL
 from inspector.sources.demo.world import World, owner, stamp
 
 APP_LABEL = "app.kubernetes.io/name"
+FABRIC_CLAIM = "fabric"
 _NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
 _GRACE_SECONDS = 30
 _DEFAULT_TOLERATIONS = [
@@ -103,6 +104,8 @@ def add_pod(world: World, app: App, ordinal: int, node: str, *, running: bool = 
     owners = owner("apps/v1", kind, controller, stable_uid(f"{app.namespace}/{controller}"))
     metadata = world.meta(f"{controller}-{suffix}", app.namespace, labels=labels, ownerReferences=owners)
     spec = template(app, ordinal)
+    if app.fabric:
+        spec["resourceClaims"] = [{"name": FABRIC_CLAIM, "resourceClaimName": f"{metadata['name']}-{FABRIC_CLAIM}"}]
     status: Whole = {"phase": "Pending", "qosClass": "Guaranteed" if kind == "StatefulSet" else "Burstable"}
     if node:
         spec["nodeName"] = node

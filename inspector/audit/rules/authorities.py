@@ -1,0 +1,49 @@
+"""The certificate authorities that the API server trusts for its clients."""
+
+from collections.abc import Iterator
+
+from inspector.analysis.certificates import Certificate, cluster_authorities
+from inspector.audit.finding import Finding, Severity
+from inspector.audit.look import Look
+from inspector.audit.rule import Scope, rule
+from inspector.model.kinds import AUTHENTICATION
+from inspector.model.units import rfc3339
+
+_URGENT_SECONDS = 7 * 86400
+_AT_STAKE = {
+    "client": "Kubelets and users whose certificates it signed cannot authenticate after that.",
+    "request-header": "Aggregated APIs, such as metrics-server, refuse the API server after that.",
+}
+
+
+@rule("ca-expiring", needs=(AUTHENTICATION,), scope=Scope.CLUSTER)
+def ca_expiring(look: Look) -> Iterator[Finding]:
+    """A client or request-header CA has expired, or soon will.
+
+    Read from the ConfigMap `kube-system/extension-apiserver-authentication`. It is a warning within
+    `ca-expiry-seconds`, and critical in the last week. Where the bundle holds another CA that lasts longer, as during
+    a rotation, it is only a note, and nothing once that CA has the same subject or the old one has expired.
+    """
+
+    def ends_within(certificate: Certificate, seconds: float) -> bool:
+        return look.lasted(certificate.not_after, -seconds)
+
+    for config in look.store.all(AUTHENTICATION).values():
+        for purpose, bundle in cluster_authorities(config).items():
+            ending = [each for each in bundle.certificates if ends_within(each, look.thresholds.ca_expiry_seconds)]
+            lasting = {each.subject for each in bundle.certificates if each not in ending}
+            last = max(ending, key=lambda each: each.not_after, default=None)
+            if last is None or last.subject in lasting or (lasting and ends_within(last, 0)):
+                continue
+            urgency = Severity.CRITICAL if ends_within(last, _URGENT_SECONDS) else Severity.WARNING
+            verb = "expired" if ends_within(last, 0) else "expires"
+            yield look.finding(
+                Severity.INFO if lasting else urgency,
+                f"The {purpose} CA {last.subject} {verb} at {rfc3339(last.not_after)}. {_AT_STAKE[purpose]}",
+                "Check that no certificate in use was signed by it. The bundle also holds a CA that lasts longer."
+                if lasting
+                else "Rotate the CA as your distribution or provider describes. Renewing its certificates is not enough.",
+                about=f"configmap/{config.key}",
+                clears=False,
+                evidence=(("SHA-256 fingerprint", last.fingerprint),),
+            )

@@ -1,0 +1,189 @@
+"""DRA drivers' pools, and the claims that were allocated from them."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from datetime import datetime
+
+from inspector.analysis.devices import node_claims, node_pools, pool_of
+from inspector.analysis.wording import listed
+from inspector.audit.finding import Finding, Severity
+from inspector.audit.look import Look
+from inspector.audit.rule import Scope, rule
+from inspector.audit.tally import Tally, about
+from inspector.model.kinds import NODES, PODS, RESOURCE_CLAIMS, RESOURCE_SLICES
+from inspector.model.meta import NO_NODE, key_of
+from inspector.model.pod import Pod
+from inspector.model.units import counted
+from inspector.store.store import Store
+
+# No object says which pod is a DRA plugin, so its DaemonSet is told by the names that drivers give it.
+_PLUGIN_NAME = re.compile(r"(^|-)dra(net)?(-|$)|kubelet-?plugin|resource-driver")
+
+
+def _has_lasted(look: Look, what: Hashable, broken: bool, times: Iterable[datetime | None], grace: float) -> bool:
+    """Slices are wiped and rewritten without a trace, so what we saw break counts from then, not by objects' times."""
+    watched_since = look.first_seen((look.rule, what))
+    if not broken:
+        return False
+    broken_since = look.first_seen((look.rule, what, "broken"))
+    if broken_since > watched_since and not look.lasted(broken_since, look.thresholds.dra_settle_seconds):
+        return False
+    return look.lasted(max(filter(None, times), default=0.0), grace)
+
+
+def _ready_since(look: Look) -> datetime | None:
+    ready = look.found.condition("Ready") if look.found else None
+    return ready.last_transition_time if ready else None
+
+
+def _can_judge(look: Look) -> bool:
+    return (look.ready or look.name == NO_NODE) and look.store.coverage(RESOURCE_SLICES).covers_node(look.name)
+
+
+def _drivers(store: Store, node: str) -> frozenset[str]:
+    return frozenset(each.pool.driver for each in store.on_node(RESOURCE_SLICES, node))
+
+
+def _peer_groups(store: Store, name: str) -> dict[str, Pod | None]:
+    """Each group of nodes that should have the same drivers, with this node's plugin pod where that defines it."""
+    node = store.nodes.get(name)
+    if node is None or not node.ready:
+        return {}
+    groups: dict[str, Pod | None] = {}
+    for pod in store.on_node(PODS, name):
+        owner = pod.metadata.controller
+        if owner and owner.kind == "DaemonSet" and _PLUGIN_NAME.search(owner.name) and not pod.terminated:
+            groups[key_of(pod.metadata.namespace, owner.name)] = pod
+    if node.instance_type and node.pool:
+        groups[f"{node.instance_type} {node.pool}"] = None
+    return groups
+
+
+def _usual(published: Counter[frozenset[str]]) -> dict[str, str]:
+    """The drivers that at least half of the group has, and on how many nodes."""
+    counts: Counter[str] = Counter()
+    for drivers, nodes in published.items():
+        counts.update(dict.fromkeys(drivers, nodes))
+    return {driver: about(nodes) for driver, nodes in sorted(counts.items()) if 2 * nodes >= published.total()}
+
+
+def _publishers(store: Store, node: str) -> list[tuple[str, frozenset[str]]]:
+    return [(group, _drivers(store, node)) for group in _peer_groups(store, node)]
+
+
+_USUAL_DRIVERS = Tally((NODES, PODS, RESOURCE_SLICES), _publishers, _usual)
+
+
+@rule("dra-pool-missing", needs=(NODES, RESOURCE_SLICES), uses=(PODS,))
+def pool_missing(look: Look) -> Iterator[Finding]:
+    """A Ready node publishes no ResourceSlice for a DRA driver, while its peers do.
+
+    A kubelet wipes its node's slices when it starts, and some plugins never publish them again. Peers are the nodes
+    that run the same DRA plugin, known by its DaemonSet's name, or else those of the same node pool and instance type,
+    of which two must publish. At least half of the peers must have the driver.
+    """
+    if not look.store.all(RESOURCE_SLICES):
+        look.follow(RESOURCE_SLICES)
+        return
+    if not _can_judge(look):
+        return
+    drivers, told = _drivers(look.store, look.name), set[str]()
+    for group, plugin in _peer_groups(look.store, look.name).items():
+        for driver, peers in look.shared(_USUAL_DRIVERS, group).items():
+            started = (_ready_since(look), plugin and plugin.metadata.creation_timestamp)
+            grace = look.thresholds.node_start_seconds
+            if driver in told or not _has_lasted(look, driver, driver not in drivers, started, grace):
+                continue
+            if plugin is not None or peers != "1":
+                told.add(driver)
+                yield _missing(look, driver, plugin, peers)
+
+
+def _missing(look: Look, driver: str, plugin: Pod | None, peers: str) -> Finding:
+    others = "1 peer does" if peers == "1" else f"{peers} peers do"
+    if plugin is None:
+        return look.finding(
+            Severity.WARNING,
+            f"{look.name} publishes no ResourceSlice for {driver}; {others}, of the same pool and instance type.",
+            "Check that the driver's plugin pod runs on this node, and restart it if it does.",
+            outlook="No claim gets a device here until a slice is published.",
+        )
+    runs = "runs" if plugin.ready else "is not ready"
+    return look.finding(
+        Severity.WARNING,
+        f"The DRA plugin {plugin.key} {runs} on {look.name} and publishes no slice for {driver}; {others}.",
+        "Restart the plugin's pod, which publishes its slices when it starts."
+        if plugin.ready
+        else "Read the plugin's log to see why it is not ready.",
+        related=(f"pod/{plugin.key}",),
+        command=look.commands.kubectl(
+            *(("delete", "pod") if plugin.ready else ("logs",)), plugin.name, "-n", plugin.metadata.namespace
+        ),
+        outlook="No claim gets a device here until a slice is published.",
+    )
+
+
+@rule("dra-pool-incomplete", needs=(RESOURCE_SLICES,), uses=(NODES,), scope=(Scope.NODE, Scope.CLUSTER))
+def pool_incomplete(look: Look) -> Iterator[Finding]:
+    """A DRA pool has another number of slices than its driver announced, or names a device twice.
+
+    Only the pool's highest generation counts. Nothing is said for `dra-settle-seconds`, since a driver writes its
+    slices one by one.
+    """
+    for pool in node_pools(look.store, look.name) if _can_judge(look) else ():
+        twice = pool.duplicates
+        written = (each.metadata.creation_timestamp for each in pool.slices)
+        if not _has_lasted(
+            look, pool.id, not pool.complete or bool(twice), written, look.thresholds.dra_settle_seconds
+        ):
+            continue
+        slices = [f"resourceslice/{each.key}" for each in pool.slices]
+        fault = f"names {listed(twice)} more than once"
+        if not pool.complete:
+            fault = f"has {counted(len(pool.slices), 'slice')}, but its driver announced {pool.expected}"
+        yield look.finding(
+            Severity.WARNING,
+            f"Pool {pool.id.name} of {pool.id.driver} {fault}. The scheduler may allocate none of its devices.",
+            "Read the driver's log for errors in writing ResourceSlices, then restart its pod.",
+            about=slices[0],
+            related=tuple(slices[1:]),
+        )
+
+
+@rule(
+    "dra-claim-without-slice",
+    needs=(RESOURCE_SLICES, RESOURCE_CLAIMS),
+    uses=(NODES, PODS),
+    scope=(Scope.NODE, Scope.CLUSTER),
+)
+def claim_without_slice(look: Look) -> Iterator[Finding]:
+    """A ResourceClaim holds a device that no ResourceSlice lists.
+
+    The allocation outlives the slice, as when the driver has stopped. It is critical while a pod that the claim is
+    reserved for waits to start or to be deleted. Nothing is said for `dra-settle-seconds`, nor on a node that is not
+    Ready.
+    """
+    store = look.store
+    for claim in node_claims(store, look.name) if _can_judge(look) else ():
+        held = claim.held_devices()
+        pools = {pool_id: pool_of(store, pool_id) for pool_id in {each.pool_id for each in held}}
+        published = {(pool.id, name) for pool in pools.values() for each in pool.slices for name in each.device_names()}
+        lost = [each for each in held if (each.pool_id, each.device) not in published]
+        times = (claim.status.allocation.allocation_timestamp, claim.metadata.creation_timestamp, _ready_since(look))
+        if not _has_lasted(look, claim.key, bool(lost), times, look.thresholds.dra_settle_seconds):
+            continue
+        pool = pools[lost[0].pool_id]
+        cause = f"driver {pool.id.driver} has no slice for pool {pool.id.name}"
+        if pool.slices:
+            cause = f"no slice of driver {pool.id.driver} lists {listed([each.device for each in lost])}"
+        pods = [pod for key in claim.pod_keys() if (pod := store.pods.get(key))]
+        stuck = [pod.key for pod in pods if pod.deleting or pod.status.phase == "Pending"]
+        yield look.finding(
+            Severity.CRITICAL if stuck else Severity.WARNING,
+            f"Claim {claim.key} is allocated{f' on {look.name}' if look.name else ''}, but {cause}."
+            + (f" Waiting for it: {listed(stuck)}." if stuck else ""),
+            "Restore the driver first: starting a pod with this claim needs it, and so does deleting one.",
+            about=f"resourceclaim/{claim.key}",
+            related=tuple(f"pod/{pod.key}" for pod in pods),
+        )

@@ -1,0 +1,17 @@
+"""`get access --confirm`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from inspector.analysis.access import Reach
+from inspector.runtime.access_review import connection_for_review, review_access
+from inspector.runtime.session import Session
+from inspector.views.access_review import ReviewedAccess, kubelet_path_lines, kubelet_path_records, verdict
+from inspector.views.cells import Cell
+
+
+def confirmed(session: Session, node: str, rows: Sequence[Reach]) -> tuple[ReviewedAccess, dict[str, Any], list[Cell]]:
+    """The table with the server's answers, what JSON and YAML gain, and the lines to say under a table."""
+    review = review_access(connection_for_review(session), node, [row.target for row in rows])
+    lines = [verdict(review), *kubelet_path_lines(review)]
+    return ReviewedAccess(review), {"kubeletPaths": kubelet_path_records(review)}, lines
