@@ -1,16 +1,18 @@
 """Which objects belong to chosen nodes."""
 
-from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import Any, TypeVar, cast
 
 from inspector.model import kinds
 from inspector.model.changes import Put
 from inspector.model.errors import InputError
-from inspector.model.kinds import AnyKind
-from inspector.model.meta import NO_NODE, key_of
+from inspector.model.kinds import AnyKind, Kind
+from inspector.model.meta import NO_NODE, KubeObject, key_of, split_key
 from inspector.model.selectors import parse_selector, selects
 from inspector.snapshot.dump import Held
 from inspector.store.store import Store
+
+T = TypeVar("T", bound=KubeObject)
 
 # Small, and of use to every node.
 SHARED_KINDS: frozenset[AnyKind] = frozenset(
@@ -75,6 +77,10 @@ class NodeScope:
         for key in self._keys[kinds.PODS]:
             claims.update(store.pods[key].claim_keys())
         pvs.update(store.claims[key].spec.volume_name for key in claims if key in store.claims)
+        for name, found in store.pvs.items():
+            # The Node authorizer follows this side of the binding.
+            if (claim := found.spec.claim_ref) and key_of(claim.namespace, claim.name) in claims:
+                pvs.add(name)
         for name in self.nodes:
             pvs.update(each.spec.source.persistent_volume_name for each in store.on_node(kinds.ATTACHMENTS, name))
             if node := store.nodes.get(name):
@@ -92,19 +98,19 @@ class NodeScope:
                 self._keys[kinds.PODS].add(pod.key)
 
     def _add_devices(self) -> None:
-        pools = set()
-        for key, whole in self._wholes(kinds.RESOURCE_SLICES):
-            if self.nodes.issuperset(_at(whole, "spec.nodeName")):  # or it names none, and any node may use it
-                self._keys[kinds.RESOURCE_SLICES].add(key)
-                pools.update(_at(whole, "spec.pool.name"))
+        slices, kept = self._objects(kinds.RESOURCE_SLICES), self._keys[kinds.RESOURCE_SLICES]
+        # A slice that names no node may serve any.
+        pools = {each.pool for key, each in slices.items() if key in kept or NO_NODE in each.nodes()}
+        kept.update(key for key, each in slices.items() if each.pool in pools)
+        claims, pods = self._objects(kinds.RESOURCE_CLAIMS), self._keys[kinds.PODS]
         named: set[str] = set()
-        for key in self._keys[kinds.PODS] if self._held[kinds.RESOURCE_CLAIMS].objects else ():
+        for key in pods if claims else ():
             pod = self._held[kinds.PODS].whole(key)
             for path in ("spec.resourceClaims.resourceClaimName", "status.resourceClaimStatuses.resourceClaimName"):
-                named.update(key_of(self._store.pods[key].metadata.namespace, name) for name in _at(pod, path))
-        for key, whole in self._wholes(kinds.RESOURCE_CLAIMS):
-            pinned_to = _at(whole, "status.allocation.nodeSelector.nodeSelectorTerms.matchFields.values")
-            if key in named or self.nodes & pinned_to or pools & _at(whole, "status.allocation.devices.results.pool"):
+                named.update(key_of(split_key(key)[0], name) for name in _at(pod, path))
+        for key, claim in claims.items():
+            holds = any(device.pool_id in pools for device in claim.held_devices())
+            if holds or key in named or not pods.isdisjoint(claim.pod_keys()):
                 self._keys[kinds.RESOURCE_CLAIMS].add(key)
 
     def _add_the_rest(self) -> None:
@@ -114,12 +120,12 @@ class NodeScope:
         keys[kinds.LEASES].update(
             key for key, each in self._held[kinds.LEASES].objects.items() if NO_NODE in each.nodes()
         )
-        for key, whole in self._wholes(kinds.ENDPOINT_SLICES):
-            if self.nodes & _at(whole, "endpoints.nodeName"):
-                keys[kinds.ENDPOINT_SLICES].add(key)
+        # All of a Service's slices, or its endpoint here might look like its last.
+        slices = self._objects(kinds.ENDPOINT_SLICES)
+        services = {slices[key].service for key in keys[kinds.ENDPOINT_SLICES]} - {""}
+        keys[kinds.ENDPOINT_SLICES].update(key for key, each in slices.items() if each.service in services)
         subjects = {kind.kind: (kind, keys[kind]) for kind in keys} | {"Node": (kinds.NODES, self.nodes)}
-        events: Mapping[str, Any] = self._held[kinds.EVENTS].objects
-        for key, event in events.items():
+        for key, event in self._objects(kinds.EVENTS).items():
             about = event.involved_object
             kind, kept = subjects.get(about.kind, (kinds.NODES, set()))
             if (
@@ -128,8 +134,8 @@ class NodeScope:
             ):
                 keys[kinds.EVENTS].add(key)
 
-    def _wholes(self, kind: AnyKind) -> Iterator[tuple[str, dict[str, Any]]]:
-        return zip(self._held[kind].objects, self._held[kind].wholes(), strict=True)
+    def _objects(self, kind: Kind[T]) -> Mapping[str, T]:
+        return cast(Mapping[str, T], self._held[kind].objects)
 
 
 def _at(whole: Any, path: str) -> set[str]:

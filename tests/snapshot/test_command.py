@@ -1,5 +1,6 @@
 """The snapshot command against a real cluster."""
 
+import gzip
 import json
 import signal
 import subprocess
@@ -7,10 +8,9 @@ import subprocess
 import pytest
 import yaml
 
+from inspector.views.catalog import GET_VIEWS
 from tests.lab import Lab, command, objects, wait_for
 from tests.snapshot.canaries import CANARY, DEBUGGER, planted
-
-VIEWS = ("nodes", "pods", "volumes", "leases", "drivers", "events", "devices", "endpoints", "images", "access")
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +54,7 @@ def saved(stuck, cli, tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("view", GET_VIEWS)
 def test_a_view_is_equal_live_and_from_the_snapshot(stuck, saved, cli, view):
     assert shown(cli, "get", view, "--from", saved) == shown(cli, "get", view, "--kubeconfig", stuck.kubeconfig)
 
@@ -77,6 +77,14 @@ def test_one_node_comes_with_the_holder_of_its_volume(stuck, cli):
     live = shown(cli, "get", "volumes", "--kubeconfig", stuck.kubeconfig)["items"]
     assert sorted(row["state"] for row in reopened) == ["attached", "blocked", "unbound"]
     assert reopened == [row for row in live if row["node"] != "bystander"]
+
+
+def test_kubelets_are_asked_only_on_request(stuck, saved, cli):
+    text = cli("snapshot", "-", "--node", "bystander", "--kubelet", "--kubeconfig", stuck.kubeconfig).stdout
+    assert [each["metadata"]["name"] for each in yaml.safe_load_all(text) if each["kind"] == "KubeletReport"] == [
+        "bystander"
+    ]
+    assert b"KubeletReport" not in gzip.decompress(saved.read_bytes())
 
 
 def test_canaries_are_absent_and_kubectl_reads_the_rest(api_lab, api_scope, cli):

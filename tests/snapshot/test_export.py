@@ -108,6 +108,24 @@ def test_chosen_nodes_bring_what_is_theirs_and_the_other_side_of_a_contested_vol
     assert dump.coverage[kinds.CSI_NODES].state is State.NOT_COLLECTED
 
 
+def test_chosen_nodes_bring_whole_services_and_their_devices(save):
+    def endpoints(name, service, node):
+        body = {"endpoints": [{"addresses": ["192.0.2.1"], "nodeName": node}]}
+        labels = {"kubernetes.io/service-name": service}
+        return objects.build("discovery.k8s.io/v1", "EndpointSlice", name, "shop", body, labels=labels)
+
+    def devices(node):
+        spec = {"driver": "gpu", "nodeName": node, "pool": {"name": node}, "devices": [{"name": "0"}]}
+        status = {"allocation": {"devices": {"results": [{"driver": "gpu", "pool": node, "device": "0"}]}}}
+        yield objects.build("resource.k8s.io/v1", "ResourceSlice", node, None, {"spec": spec})
+        yield objects.build("resource.k8s.io/v1", "ResourceClaim", node, "shop", {"status": status})
+
+    slices = [endpoints("web-1", "web", "a"), endpoints("web-2", "web", "b"), endpoints("api-1", "api", "b")]
+    dump = read_dump([str(save([CLUSTER, slices, devices("a"), devices("b")], nodes=["a"]))])
+    assert names(dump, kinds.ENDPOINT_SLICES) == ["web-1", "web-2"]
+    assert names(dump, kinds.RESOURCE_SLICES) == names(dump, kinds.RESOURCE_CLAIMS) == ["a"]
+
+
 def test_a_selector_chooses_nodes(save):
     assert names(read_dump([str(save(selector="rack=1.10"))])) == ["db"]
     for choice, cause in (({"selector": "rack=2"}, "no node matches"), ({"nodes": ["z"]}, "no node z")):
