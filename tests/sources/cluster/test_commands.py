@@ -59,3 +59,22 @@ def test_a_cut_list_still_gives_the_right_counts(api_scope, proxy, cli):
     proxy.cut(path="/pods$", when=lambda request: "limit" not in request.query)
     result = cli("get", "nodes", "-o", "json", "-l", api_scope.selector, "--kubeconfig", proxy.kubeconfig)
     assert [item["pods"] for item in json.loads(result.stdout)["items"]] == [1]
+
+
+def test_the_light_app_asks_only_for_one_nodes_pods_and_names_an_outage(api_scope, proxy, terminal):
+    node = api_scope.node()
+    api_scope.pod("here", node)
+    app = terminal("--light", "-l", api_scope.selector, "--kubeconfig", proxy.kubeconfig)
+    app.wait_for(node)
+    until(lambda: proxy.requests("/pods$", "watch", lambda request: node in request.target))
+    app.wait_for("live")
+    proxy.refuse()
+    app.wait_for("stale")
+    proxy.accept()
+    app.wait_until_gone("stale")
+    assert all("spec.nodeName" in request.target for request in proxy.requests("/pods$", when=could_be_big))
+
+
+def could_be_big(request):
+    """Not the control plane's few pods, nor the single object that shows the server's version after an outage."""
+    return "labelSelector" not in request.query and request.query.get("limit") != "1"
