@@ -147,6 +147,6 @@ def _secrets_of(pv: PersistentVolume) -> Iterator[tuple[SecretReference | None, 
         yield csi.node_expand_secret_ref, "csi-expand"
     if spec.azure_file:
         yield SecretReference(spec.azure_file.secret_namespace, spec.azure_file.secret_name), "volume"
-    for source in (spec.cephfs, spec.cinder, spec.flex_volume, spec.iscsi, spec.rbd):
+    for source in (spec.cephfs, spec.cinder, spec.flex_volume, spec.iscsi, spec.rbd, spec.scale_io, spec.storageos):
         if source is not None:
             yield source.secret_ref, "volume"

@@ -124,9 +124,7 @@ def node_claims(store: Store, node: str) -> list[ResourceClaim]:
     if not store.all(RESOURCE_CLAIMS):
         return []
     claims = {each.key: each for each in store.on_node(RESOURCE_CLAIMS, node)}
-    if node == NO_NODE:
-        return [claim for claim in claims.values() if not _pod_nodes(store, [claim]) - {NO_NODE}]
-    for pod in store.on_node(PODS, node):
+    for pod in store.on_node(PODS, node) if node != NO_NODE else ():
         claims.update((key, each) for key, each in by_group[f"pod {pod.key}"].items() if each.nodes() == (NO_NODE,))
     return list(claims.values())
 
@@ -149,6 +147,8 @@ def node_devices(store: Store, node: str) -> list[NodeDevice]:
         }
         listed |= {name: (Device(name, node, {}, {}), None) for name in names - listed.keys()}
         for device, published in listed.values():
+            if device.node not in (node, NO_NODE):
+                continue
             claims = sorted(_CLAIMS.of(store)[f"device {pool_id} {device.name}"].values(), key=lambda each: each.key)
             state = _state(store, node, device, published is not None, bool(claims))
             found.append(NodeDevice(node, pool, device, published, claims, state))

@@ -52,8 +52,7 @@ def node_events(store: Store, node: str) -> list[FoldedEvent]:
 
 
 def _concerning(store: Store, kind: Kind[Event], node: str) -> Iterator[Event]:
-    yield from store.events_about(kind, "Node", node)
-    yield from store.on_node(kind, node)  # what its kubelet reported, also of pods that are gone
+    yield from store.on_node(kind, node)  # its own, and what its kubelet reported, also of pods that are gone
     claims: set[str] = set()
     for pod in store.on_node(PODS, node):
         claims.update(pod.claim_keys())

@@ -26,6 +26,12 @@ class Event(KubeObject, frozen=True):
     source: EventSource = EventSource()
     reporting_component: str = ""
 
+    def nodes(self) -> tuple[str, ...]:
+        """What an event says itself of its node, which still holds when the pod or the node is gone."""
+        about = self.involved_object
+        node = about.name if about.kind == "Node" else self.source.host if about.kind == "Pod" else ""
+        return (node,) if node else ()
+
     @property
     def first_seen(self) -> Time:
         return self.first_timestamp or self.event_time or self.metadata.creation_timestamp

@@ -103,6 +103,8 @@ class PersistentVolumeSpec(VolumeSource, frozen=True):
     volume_mode: str = ""
     local: Present | None = None
     host_path: Present | None = None
+    scale_io: OtherSource | None = field(default=None, name="scaleIO")
+    storageos: OtherSource | None = None
 
 
 class PersistentVolumeAnnotations(Model, frozen=True):

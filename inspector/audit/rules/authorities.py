@@ -42,7 +42,7 @@ def ca_expiring(look: Look) -> Iterator[Finding]:
                 f"The {purpose} CA {last.subject} {verb} at {rfc3339(last.not_after)}. {_AT_STAKE[purpose]}",
                 "Check that no certificate in use was signed by it. The bundle also holds a CA that lasts longer."
                 if lasting
-                else "Rotate the CA as your distribution or provider describes. Renewing its certificates is not enough.",
+                else "Rotate the CA as your distribution describes. Renewing the certificates it signed is not enough.",
                 about=f"configmap/{config.key}",
                 clears=False,
                 evidence=(("SHA-256 fingerprint", last.fingerprint),),

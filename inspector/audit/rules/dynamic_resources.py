@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from datetime import datetime
 
-from inspector.analysis.devices import node_claims, node_pools, pool_of
+from inspector.analysis.devices import node_pools, pool_of
 from inspector.analysis.wording import listed
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
@@ -165,7 +165,7 @@ def claim_without_slice(look: Look) -> Iterator[Finding]:
     Ready.
     """
     store = look.store
-    for claim in node_claims(store, look.name) if _can_judge(look) else ():
+    for claim in store.on_node(RESOURCE_CLAIMS, look.name) if _can_judge(look) else ():
         held = claim.held_devices()
         pools = {pool_id: pool_of(store, pool_id) for pool_id in {each.pool_id for each in held}}
         published = {(pool.id, name) for pool in pools.values() for each in pool.slices for name in each.device_names()}
@@ -173,6 +173,8 @@ def claim_without_slice(look: Look) -> Iterator[Finding]:
         times = (claim.status.allocation.allocation_timestamp, claim.metadata.creation_timestamp, _ready_since(look))
         if not _has_lasted(look, claim.key, bool(lost), times, look.thresholds.dra_settle_seconds):
             continue
+        if look.name == NO_NODE:
+            look.follow(PODS)
         pool = pools[lost[0].pool_id]
         cause = f"driver {pool.id.driver} has no slice for pool {pool.id.name}"
         if pool.slices:
@@ -186,4 +188,5 @@ def claim_without_slice(look: Look) -> Iterator[Finding]:
             "Restore the driver first: starting a pod with this claim needs it, and so does deleting one.",
             about=f"resourceclaim/{claim.key}",
             related=tuple(f"pod/{pod.key}" for pod in pods),
+            other_nodes=tuple(sorted({pod.spec.node_name for pod in pods} - {look.name, NO_NODE})),
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from inspector.analysis.devices import is_extended
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
 from inspector.audit.rule import rule
@@ -20,8 +21,7 @@ def device_unhealthy(look: Look) -> Iterator[Finding]:
     if not look.ready or not status.allocatable:
         return
     for resource, text in status.capacity.items():
-        domain, slash, _ = resource.partition("/")
-        if not slash or f".{domain}".endswith(".kubernetes.io") or status.allocatable.get(resource) == text:
+        if not is_extended(resource) or status.allocatable.get(resource) == text:
             continue
         has, offers = amount(resource, text), amount(resource, status.allocatable.get(resource))
         if has is None or offers is None or offers >= has:
