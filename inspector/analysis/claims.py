@@ -78,4 +78,4 @@ def is_migrated(store: Store, backing: Backing, node: str) -> bool | None:
     if csi_node is None:
         return False if store.coverage(CSI_NODES).covers_node(node) else None
     plugins = csi_node.metadata.annotations.get(_MIGRATED_PLUGINS, "").split(",")
-    return backing.in_tree_plugin in plugins and csi_node.driver(PORTWORX) is not None
+    return backing.in_tree_plugin in plugins

@@ -75,7 +75,7 @@ EXPECTED = {
     "nfs": ("no-attach", False, False),
     "portworx-not-migrated": ("no-attach", False, False),
     "portworx-no-csinode": ("no-attach", False, False),
-    "portworx-no-driver": ("no-attach", False, False),
+    "portworx-no-driver": ("attached", True, True),
     "ephemeral": ("attached", True, True),
     "ephemeral-foreign": ("unbound", False, False),
     "pending-claim": ("unbound", False, False),
@@ -132,7 +132,7 @@ def first_stage():
     yield csidriver("plain.example.com"), csidriver("not-required.example.com", attach_required=False)
     yield (
         objects.csinode("portworx", {PORTWORX: None}, annotations=MIGRATED),
-        objects.csinode("portworx-not-migrated", {}),
+        objects.csinode("portworx-not-migrated", {PORTWORX: None}),
     )
     yield objects.csinode("portworx-no-driver", {}, annotations=MIGRATED)
     for case, (source, metadata, _) in IN_TREE.items():
