@@ -56,8 +56,12 @@ def elsewhere(store: Store, facts: Mention) -> list[Mention]:
     names = store.links.nodes_of_pv(facts.pv)
     if facts.volume:
         names |= store.links.nodes_of_volume(facts.volume)
-    others = (_counterpart(mentions(store, name), facts) for name in sorted(names - {facts.node}))
-    return [other for other in others if other is not None]
+    return _counterparts(store, facts, names)
+
+
+def holders(store: Store, facts: Mention) -> list[Mention]:
+    """The same volume where it is present. Quick even when a claim is wanted on every node, as by a DaemonSet."""
+    return [other for other in _counterparts(store, facts, store.links.nodes_holding(facts.volume)) if other.present]
 
 
 def held_and_wanted(store: Store, facts: Mention) -> tuple[list[str], list[str]]:
@@ -83,6 +87,11 @@ def undesired_since(store: Store, facts: Mention) -> float | None:
     """When we saw the last pod let go. The controller's six minutes count from then, and no object records it."""
     released = store.links.released_at
     return released.get((facts.node, facts.claim)) or released.get((facts.node, facts.volume))
+
+
+def _counterparts(store: Store, facts: Mention, nodes: set[str]) -> list[Mention]:
+    others = (_counterpart(mentions(store, name), facts) for name in sorted(nodes - {facts.node}))
+    return [other for other in others if other is not None]
 
 
 def _counterpart(others: dict[str, Mention], facts: Mention) -> Mention | None:
@@ -112,7 +121,7 @@ def _state(store: Store, facts: Mention) -> VolumeState:
         return VolumeState.UNKNOWN
     if facts.desired and facts.attached:
         return VolumeState.ATTACHED
-    if facts.desired and facts.exclusive and any(confirmed_attached(store, each) for each in elsewhere(store, facts)):
+    if facts.desired and facts.exclusive and any(confirmed_attached(store, each) for each in holders(store, facts)):
         return VolumeState.BLOCKED
     if not facts.present and not _attachments_known(store, facts):
         return VolumeState.UNKNOWN

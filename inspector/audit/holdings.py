@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import Any
 
 from inspector.analysis.mentions import Mention
-from inspector.analysis.volumes import VolumeState, confirmed_attached, elsewhere, undesired_since, volumes_on
+from inspector.analysis.volumes import VolumeState, confirmed_attached, elsewhere, holders, undesired_since, volumes_on
 from inspector.analysis.wording import agree, listed, pod_names, pod_objects, volume_name, volume_objects
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
@@ -97,7 +97,8 @@ def _holdings(look: Look) -> list[Holding]:
         at_rest = volume.state is VolumeState.ATTACHED and look.ready
         # Without its PV, a volume that thousands of nodes share would cost each of them a walk over all the others.
         single = facts.exclusive or (not at_rest and bool(facts.pv) and facts.pv not in look.store.pvs)
-        others = elsewhere(look.store, facts) if single else []
+        waits = facts.exclusive and not facts.present  # then the other waiters do not matter, and may be thousands
+        others = (holders if waits else elsewhere)(look.store, facts) if single else []
         if at_rest and not others:
             continue
         if trouble := _trouble(look, Holding(None, facts, volume.error, others)):
@@ -129,6 +130,6 @@ def _trouble(look: Look, holding: Holding) -> Trouble | None:
         blocked = any(confirmed_attached(store, other) for other in holding.others)
         pending = attachment is not None and not attachment.status.attached
         return Trouble.ATTACHING if not blocked and (pending or (facts.desired and not facts.attached)) else None
-    if facts.desired is False and facts.needs_attach is not False:
+    if facts.desired is False and facts.needs_attach is not False and facts.in_use is not None:
         return Trouble.UNMOUNTING if facts.in_use else Trouble.DETACHING if facts.present else None
     return Trouble.ATTACHING if attachment is not None and not attachment.status.attached else None

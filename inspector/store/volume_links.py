@@ -82,9 +82,13 @@ class VolumeLinks:
 
     def nodes_of_volume(self, volume: str) -> set[str]:
         """Every node that mentions a unique name, in any way."""
+        return self.nodes_holding(volume).union(*map(self.nodes_of_pv, self.pvs_by_volume[volume]))
+
+    def nodes_holding(self, volume: str) -> set[str]:
+        """The nodes whose status, attachments or inline volumes name it; not those that only claim it."""
         nodes = set(self._named_on[volume].values())
         for pv, backing in self.pvs_by_volume[volume].items():
-            nodes |= self.nodes_of_pv(pv)
+            nodes.update(attachment.spec.node_name for attachment in self.attachments_by_pv[pv].values())
             for name in _names(backing):
                 nodes.update(self._named_on[name].values())
         return nodes
