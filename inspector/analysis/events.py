@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from inspector.analysis.mentions import mentions
+from inspector.model.coverage import State
 from inspector.model.event import Event
 from inspector.model.kinds import EVENTS, PODS, WARNINGS, Kind
 from inspector.model.meta import key_of
@@ -35,8 +36,8 @@ def identity(event: Event) -> tuple[str, ...]:
 
 
 def node_events(store: Store, node: str) -> list[FoldedEvent]:
-    """Warnings are loaded before other events, and stand in until those are there."""
-    kind = EVENTS if store.coverage(EVENTS).has_data else WARNINGS
+    """A snapshot that was saved after the server was lost may hold only the warnings."""
+    kind = WARNINGS if store.coverage(EVENTS).state is State.NOT_COLLECTED else EVENTS
     repeats: dict[tuple[str, ...], dict[str, Event]] = {}
     for event in _concerning(store, kind, node):
         repeats.setdefault(identity(event), {})[event.key] = event

@@ -10,7 +10,7 @@ from inspector.model.kinds import FINDINGS, NODES, PODS, RESOURCE_CLAIMS, RESOUR
 from inspector.model.meta import NO_NODE
 from inspector.model.units import counted
 from inspector.views.base import Column, Link, Scene, View, Want
-from inspector.views.cells import NONE, Cell, Span, Tone, missing, natural, some
+from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, missing, natural, some
 
 Row = NodeDevice | ExtendedResource
 _TONES = {"missing": Tone.BAD, "tainted": Tone.WARN, "free": Tone.GOOD, "unknown": Tone.DIM}
@@ -26,6 +26,11 @@ def _pods(row: Row) -> list[str]:
 
 def _claims(row: Row) -> list[str]:
     return [claim.key for claim in row.claims] if isinstance(row, NodeDevice) else []
+
+
+def _nobody(row: Row) -> Span:
+    unknown = row.state == "unknown" if isinstance(row, NodeDevice) else row.requests is None
+    return UNKNOWN if unknown else NONE
 
 
 def _state(row: Row, scene: Scene) -> Cell:
@@ -62,8 +67,13 @@ class Devices(View[Row]):
         Column("POOL", lambda row, _: row.pool.id.name if isinstance(row, NodeDevice) else NONE, priority=4, width=20),
         Column("NAME", lambda row, _: _name(row), priority=0, width=24),
         Column("STATE", _state, priority=0),
-        Column("CLAIM", lambda row, _: some(_claims(row)) or NONE, priority=3, width=24),
-        Column("POD", lambda row, _: some(_pods(row)) or NONE, priority=2, width=24),
+        Column(
+            "CLAIM",
+            lambda row, _: some(_claims(row)) or (NONE if isinstance(row, ExtendedResource) else _nobody(row)),
+            priority=3,
+            width=24,
+        ),
+        Column("POD", lambda row, _: some(_pods(row)) or _nobody(row), priority=2, width=24),
         Column("ATTRIBUTES", lambda row, _: _attributes(row) or NONE, priority=5, width=24),
     )
     fields = (
@@ -103,7 +113,7 @@ class Devices(View[Row]):
                 "allocatable": row.allocatable,
                 "requested": row.requested,
             }
-        known = bool(row.claims) or row.state != "unknown"
+        known = row.state != "unknown"
         return record | {
             "type": "dra",
             "driver": row.pool.id.driver,

@@ -34,5 +34,6 @@ def describe(coverage: Coverage, now: float) -> str:
         case State.STALE:
             return f"stale for {age(coverage.since, now)}{because}"
         case State.NOT_SERVED:
-            return f"not served by this cluster{because}"
+            # A reason that only repeats this would give each resource of an absent API a line of its own.
+            return "not served by this cluster" + ("" if "does not serve" in coverage.reason else because)
     return f"{coverage.state.replace('-', ' ')}{because}"

@@ -36,7 +36,7 @@ class Images(View[NodeImage]):
     kinds = (NODE_IMAGES, POD_REFERENCES)
     columns = (
         Column("NODE", lambda row, _: row.node, priority=0, names_node=True),
-        Column("NAME", _name, priority=0, width=56),
+        Column("NAME", _name, priority=0, width=50),
         Column(
             "SIZE",
             lambda row, _: size(row.image.size_bytes),
@@ -54,7 +54,7 @@ class Images(View[NodeImage]):
             right=True,
         ),
         Column("PODS", _pods, sort=lambda row, _: len(row.pods or ()), descending=True, priority=1, right=True),
-        Column("USED BY", lambda row, _: some(row.pods or []) or NONE, priority=2),
+        Column("USED BY", lambda row, scene: some(row.pods or []) or _pods(row, scene), priority=6),
         Column("DIGEST", lambda row, _: _digest(row)[:_DIGEST_SHOWN] or NONE, wide=True),
     )
     fields = ("node", "name", "names", "digest", "sizeBytes", "pods", "nodeCount")

@@ -103,7 +103,7 @@ def build_every_reference(scope):
 
 def node_may(client, kind, namespace, name):
     """Asked with the node's own credential. None of the objects need exist: only a 403 is a refusal."""
-    verb, group, resource, subresource = REQUESTS[kind]
+    verb, _, resource, subresource = REQUESTS[kind]
     path = client.path(resource, name, namespace, subresource or None)
     try:
         client.request(*(("POST", path, {"spec": {}}) if verb == "create" else ("GET", path)))

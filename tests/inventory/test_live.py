@@ -57,8 +57,12 @@ def scene(api_lab):
         "eventTime": objects.timestamp(900, micro=True),
         "series": {"count": 7, "lastObservedTime": objects.timestamp(10, micro=True)},
         "regarding": objects.reference(db),
-        **{"reason": "Scheduled", "note": "placed", "type": "Normal", "action": "Binding"},
-        **{"reportingController": "example.com/scheduler", "reportingInstance": "one"},
+        "reason": "Scheduled",
+        "note": "placed",
+        "type": "Normal",
+        "action": "Binding",
+        "reportingController": "example.com/scheduler",
+        "reportingInstance": "one",
     }
     api_lab.request("POST", f"/apis/events.k8s.io/v1/namespaces/{namespace}/events", modern)
     yield scope

@@ -91,7 +91,7 @@ def pool_missing(look: Look) -> Iterator[Finding]:
     drivers, told = _drivers(look.store, look.name), set[str]()
     for group, plugin in _peer_groups(look.store, look.name).items():
         for driver, peers in look.shared(_USUAL_DRIVERS, group).items():
-            started = (_ready_since(look), plugin and plugin.metadata.creation_timestamp)
+            started = (_ready_since(look), plugin.metadata.creation_timestamp if plugin else None)
             grace = look.thresholds.node_start_seconds
             if driver in told or not _has_lasted(look, driver, driver not in drivers, started, grace):
                 continue
