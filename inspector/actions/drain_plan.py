@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from inspector.actions import survey
+from inspector.actions.drain_volumes import volume_notes
 from inspector.actions.draining import DrainOptions, NodeDrain, drain_node, fates_now
 from inspector.actions.job import CancelledError, Job, in_parallel
 from inspector.actions.journal import Outcome
@@ -12,18 +13,16 @@ from inspector.actions.nodes import named, read_node, try_change
 from inspector.actions.patching import apply_change
 from inspector.actions.plan import Level, Note, Plan, Result, Section, some_of
 from inspector.actions.wishes import CORDONING
-from inspector.analysis import relocation
 from inspector.analysis.drain import Fate, PodFate
+from inspector.analysis.endpoints import services_losing_last_endpoint
 from inspector.analysis.heartbeat import Pulse
 from inspector.analysis.node_status import is_unreachable
 from inspector.model import kinds
-from inspector.model.backing import inline_backings
 from inspector.model.errors import ClusterError, RefusedError
 from inspector.model.node import Node, node_lease_key
 from inspector.model.pod import Pod
 from inspector.model.units import counted
-
-_TO_PLACE_VOLUMES = (kinds.NODES, kinds.CSI_NODES, kinds.CSI_DRIVERS, kinds.ATTACHMENTS)
+from inspector.store.store import Store
 
 
 @dataclass(kw_only=True)
@@ -81,8 +80,9 @@ def _plan_node(job: Job, plan: DrainPlan, drain: NodeDrain, leaving: list[str]) 
     drain.fates = fates_now(job, pods, plan.options, budgets)
     going = [each.pod for each in drain.fates if each.fate is not Fate.SKIP]
     job.on_progress(f"Checking the volumes and Services of {node.name}")
-    volumes = _volumes(job, drain, going, leaving)
+    volumes = volume_notes(job, drain, leaving, whole_node=not plan.options.pod_selector)
     warnings = _cannot_finish(job, node, drain.fates) + warnings + [note for note in volumes if note.level == "danger"]
+    warnings += _services(job, going, leaving, plan.drains)
     count = Counter(each.fate for each in drain.fates)
     summary = f"{count[Fate.EVICT]} to evict, {count[Fate.SKIP]} skipped, {count[Fate.BLOCK]} blocking"
     head = [Note(str(edit)) for edit in drain.cordon.edits] or [Note("It is already cordoned.", "quiet")]
@@ -135,22 +135,16 @@ def _is_silent(job: Job, node: Node) -> bool:
     return lease is not None and survey.heartbeat_of(lease, job.writer.now()).pulse is Pulse.SILENT
 
 
-def _volumes(job: Job, drain: NodeDrain, going: list[Pod], leaving: list[str]) -> list[Note]:
-    if not any(pod.claim_keys() or inline_backings(pod.spec.volumes, pod.metadata.namespace) for pod in going):
-        return []
+def _services(job: Job, going: list[Pod], leaving: list[str], earlier: Sequence[NodeDrain]) -> list[Note]:
+    """A Service that is spread over several of the nodes is named with the last of them."""
+    store = Store()
     try:
-        store = survey.with_volumes(job, going)
+        survey.fill(store, kinds.ENDPOINT_SLICES, survey.in_namespaces_of(job, kinds.ENDPOINT_SLICES, going))
     except ClusterError as error:
-        return [Note(f"Which volumes must move is not known: {error}", "warning")]
-    notes, stranded = [], {}
-    try:
-        survey.add_whole(job, store, _TO_PLACE_VOLUMES)
-        stranded = relocation.homeless(store, relocation.moves(store, going), leaving)
-    except ClusterError as error:
-        notes.append(Note(f"Whether other nodes can take the volumes is not known: {error}", "warning"))
-    drain.moves = relocation.moves(store, going)
-    notes += [Note(f"No other node can take the volumes of {key}: {why}.", "danger") for key, why in stranded.items()]
-    for move in drain.moves:
-        how = "must be detached and move" if move.attaches else "must move, and needs no detach"
-        notes.append(Note(f"{move.name} ({move.backing.type}) {how}"))
-    return notes
+        return [Note(f"Which Services lose their last endpoint is not known: {error}", "warning")]
+    gone = {each.pod.key for drain in earlier for each in drain.fates if each.fate is not Fate.SKIP}
+    told = services_losing_last_endpoint(store, leaving, gone) or ()
+    emptied = services_losing_last_endpoint(store, leaving, gone | {pod.key for pod in going}) or ()
+    services = [service for service in emptied if service not in told]
+    lose = f"{counted(len(services), 'Service loses its', 'Services lose their')} last ready endpoint"
+    return [Note(f"{lose}, until a replacement is ready: {some_of(services, 20)}", "danger")] if services else []

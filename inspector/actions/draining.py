@@ -12,14 +12,15 @@ from inspector.actions.patching import NodeChange
 from inspector.actions.plan import Result, some_of
 from inspector.analysis.drain import DrainFlags, Fate, PodFate, daemon_set_of, pod_fates
 from inspector.analysis.fencing import listed_volumes
-from inspector.analysis.relocation import Move, moves
-from inspector.model.backing import attachment_name
+from inspector.analysis.relocation import moves
+from inspector.model.backing import Backing, attachment_name
 from inspector.model.errors import ClusterError, InspectorError, RefusedError
 from inspector.model.kinds import ATTACHMENTS, DAEMON_SETS, NODES
 from inspector.model.pod import Pod
 from inspector.model.selectors import parse_selector
 from inspector.model.units import counted, duration
 from inspector.model.workload import PodDisruptionBudget
+from inspector.sources.cluster.failures import is_forbidden
 
 # kubectl's intervals
 _POLL_SECONDS = 1.0
@@ -55,7 +56,7 @@ class DrainOptions:
 class NodeDrain:
     cordon: NodeChange
     fates: list[PodFate] = field(default_factory=list)
-    moves: list[Move] = field(default_factory=list)
+    detaching: dict[str, Backing] = field(default_factory=dict)  # by the name to show
 
 
 def fates_now(
@@ -82,7 +83,7 @@ class _Draining:
         self.started = time.monotonic()
         self.waiting: list[Eviction] = []
         self.terminating: list[Pod] = []
-        self.volumes: dict[str, Move] = {}
+        self.volumes: dict[str, Backing] = {}
         self.errors: dict[str, str] = {}  # by volume
         self.passed_over: list[str] = []
         self.trouble = ""  # why the last look at the cluster failed
@@ -165,7 +166,7 @@ class _Draining:
             self.passed_over.append(object_name(pod))
 
     def _choose_volumes(self) -> None:
-        self.volumes = {move.backing.volume: move for move in self.drain.moves if move.attaches}
+        self.volumes = dict(self.drain.detaching)
         self.retry_at = 0.0
 
     def _volumes_are_detached(self) -> bool:
@@ -176,33 +177,36 @@ class _Draining:
             return True
         node = self.job.writer.get(NODES, self.node.name)
         listed = set(listed_volumes(node)) if node else set()
-        pending = list(self.volumes.values())
-        for move, attached in zip(pending, in_parallel(self._has_attachment, pending), strict=True):
-            if not attached and listed.isdisjoint((move.backing.volume, move.backing.in_tree_volume)):
-                del self.volumes[move.backing.volume]
-                self.job.report(f"volume {move.name} is detached")
+        pending = list(self.volumes.items())
+        for (name, backing), attached in zip(pending, in_parallel(self._has_attachment, pending), strict=True):
+            if not attached and listed.isdisjoint((backing.volume, backing.in_tree_volume)):
+                del self.volumes[name]
+                self.job.report(f"volume {name} is detached")
         return not self.volumes
 
     def _drop_volumes_in_use(self) -> None:
         """A pod that stays, or a new one that ignores the cordon, keeps a volume here for good."""
         staying = [pod for pod in survey.all_pods_of(self.job, self.node.name) if not pod.terminated]
-        for move in moves(survey.with_volumes(self.job, staying), staying):
-            if self.volumes.pop(move.backing.volume, None):
-                self.job.report(f"volume {move.name} stays attached, for {object_name(move.pod)}")
+        users = {move.backing.volume: move.pod for move in moves(survey.with_volumes(self.job, staying), staying)}
+        for name, backing in list(self.volumes.items()):
+            if pod := users.get(backing.volume):
+                del self.volumes[name]
+                self.job.report(f"volume {name} stays attached, for {object_name(pod)}")
 
-    def _has_attachment(self, move: Move) -> bool:
-        if not move.backing.driver:
+    def _has_attachment(self, volume: tuple[str, Backing]) -> bool:
+        name, backing = volume
+        if not backing.driver:
             return False
         try:
-            attachment = self.job.writer.get(ATTACHMENTS, attachment_name(move.backing, self.node.name))
+            attachment = self.job.writer.get(ATTACHMENTS, attachment_name(backing, self.node.name))
         except ClusterError as error:
-            if getattr(error, "status", None) == 403:
+            if is_forbidden(error):
                 return False  # the node's status has to do
             raise
         failure = attachment.status.detach_error if attachment else None
-        if failure and self.errors.get(move.name) != failure.message:
-            self.errors[move.name] = failure.message
-            self.job.report(f"volume {move.name} fails to detach: {failure.message}")
+        if failure and self.errors.get(name) != failure.message:
+            self.errors[name] = failure.message
+            self.job.report(f"volume {name} fails to detach: {failure.message}")
         return attachment is not None
 
     def _counts(self) -> str:
@@ -220,7 +224,7 @@ class _Draining:
             *self.passed_over,
             *(object_name(eviction.pod) for eviction in self.waiting),
             *(f"{object_name(pod)} (terminating)" for pod in self.terminating),
-            *(f"volume {move.name} (attached)" for move in self.volumes.values()),
+            *(f"volume {name} (attached)" for name in self.volumes),
         ]
         rest = f" Left: {some_of(left, 30)}. It stays cordoned; run the drain again to go on." if left else ""
         self.job.report(Result(object_name(self.node), outcome, f"{why}.{rest}"))

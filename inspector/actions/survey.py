@@ -12,6 +12,7 @@ from inspector.model.kinds import AnyKind, Kind
 from inspector.model.meta import KubeObject
 from inspector.model.node import Lease
 from inspector.model.pod import Pod
+from inspector.sources.cluster.failures import is_forbidden
 from inspector.sources.writer import T
 from inspector.store.store import Store
 
@@ -34,7 +35,7 @@ def all_pods_of(job: Job, node: str) -> list[Pod]:
     try:
         return job.writer.get_all(kinds.PODS, node=node)
     except ClusterError as error:
-        if getattr(error, "status", None) == 403:
+        if is_forbidden(error):
             raise RefusedError(f"this needs the pods of {node} in all namespaces: {error}") from None
         raise
 
@@ -45,12 +46,12 @@ def in_namespaces_of(job: Job, kind: Kind[T], pods: Iterable[Pod]) -> list[T]:
     return [each for found in lists for each in found]
 
 
-def with_volumes(job: Job, pods: Sequence[Pod]) -> Store:
+def with_volumes(job: Job, pods: Sequence[Pod], more_pvs: Iterable[str] = ()) -> Store:
     """The pods' claims and what stands behind them."""
     store = Store()
     claims = sorted({key for pod in pods for key in pod.claim_keys()})
     fill(store, kinds.PVCS, in_parallel(lambda key: job.one(kinds.PVCS, key), claims))
-    names = sorted({claim.spec.volume_name for claim in store.claims.values()} - {""})
+    names = sorted({claim.spec.volume_name for claim in store.claims.values()}.union(more_pvs) - {""})
     fill(store, kinds.PVS, in_parallel(lambda name: job.one(kinds.PVS, name), names))
     return store
 

@@ -144,22 +144,21 @@ def _confirm(plan: Plan, consent: Consent) -> str:
         also = f" and --powered-off {plan.typed_name}" if plan.typed_name and not consent.powered_off else ""
         raise RefusedError(f"nothing was changed: there is no terminal to ask on, so give --yes{also}")
     if plan.typed_name:
-        typed = _ask(f"Type {plan.typed_name} to confirm that {plan.typing_means}: ")
-        if typed != plan.typed_name:
+        # An Enter pressed while the Lease was being watched is no answer.
+        typed = "\n"
+        while typed.isspace():
+            typed = _ask(f"Type {plan.typed_name} to confirm that {plan.typing_means}: ")
+        if typed.strip() != plan.typed_name:
             raise RefusedError("nothing was changed: that is not the node's name")
-        return typed
-    if _ask(f"{plain(plan.title)}? [y/N] ").lower() not in ("y", "yes"):
+        return plan.typed_name
+    if _ask(f"{plain(plan.title)}? [y/N] ").strip().lower() not in ("y", "yes"):
         raise RefusedError("nothing was changed")
     return ""
 
 
 def _ask(question: str) -> str:
-    with contextlib.suppress(ImportError):
-        import termios
-
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed before the preview is no answer to it
     print(question, end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip()
+    return sys.stdin.readline()
 
 
 def _print(lines: Iterable[Cell]) -> None:

@@ -1,8 +1,10 @@
 """Writes to a live cluster, through the gate."""
 
+import time
 from typing import Any, cast
 
 from inspector.kube import reviews
+from inspector.kube.errors import ApiError
 from inspector.kube.replies import decode_reply
 from inspector.kube.shell import connection_flags
 from inspector.model.kinds import NODES, PODS, Kind
@@ -17,6 +19,7 @@ from inspector.sources.cluster.timings import Timings
 from inspector.sources.writer import Place, T, Writer, eviction_body
 
 _FIELD_MANAGER = "kube-node-inspector"
+_THROTTLED_READS = 5
 
 
 class ClusterWriter(Writer):
@@ -34,6 +37,13 @@ class ClusterWriter(Writer):
         return self._source.identify().user or target.user_entry.as_user or target.user
 
     def get(self, kind: Kind[T], key: str) -> T | None:
+        for _ in range(_THROTTLED_READS):
+            try:
+                return self._source.get_consistent(kind, key)
+            except ApiError as error:
+                if error.status != 429:
+                    raise
+                time.sleep(min(error.retry_after or 0.2, 2.0))
         return self._source.get_consistent(kind, key)
 
     def get_all(self, kind: Kind[T], *, node: str | None = None, namespace: str | None = None) -> list[T]:

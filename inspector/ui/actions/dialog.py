@@ -66,7 +66,7 @@ class ActionDialog(PagePane):
         self._status = Span("")
         self._progress = ""
         self._seen = False  # the preview has been on the screen
-        self._yes_at = 0.0
+        self._yes_at = float("-inf")
         self._update_due = False
 
     def replan(self, preface: list[Cell] | None = None) -> None:

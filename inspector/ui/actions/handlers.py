@@ -1,7 +1,7 @@
 """What the action keys do: find what is meant, and open its preview."""
 
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
@@ -80,7 +80,7 @@ def taint(app: InspectorApp) -> None:
 
 
 def drain(app: InspectorApp) -> None:
-    _drain(app, _nodes(app, "drain"))
+    _drain(app, _with_uids(app, app.here.nodes) if _running_drain(app, app.here.nodes) else _nodes(app, "drain"))
 
 
 def evict(app: InspectorApp) -> None:
@@ -182,14 +182,18 @@ def _change(app: InspectorApp, nodes: Nodes, wish: Wish) -> None:
     _open(app, wish.action, f"{wish.action.capitalize()} {named(list(nodes))}", plan, (overwrite,) * sets_values)
 
 
+def _running_drain(app: InspectorApp, names: Iterable[str]) -> ActionDialog | None:
+    dialogs = map(_context(app).drains.get, names)
+    return next((dialog for dialog in dialogs if dialog and dialog.stage is Stage.RUNNING), None)
+
+
 def _drain(app: InspectorApp, nodes: Nodes) -> None:
-    drains = _context(app).drains
-    running = next((drains[name] for name in nodes if name in drains and drains[name].stage is Stage.RUNNING), None)
-    if running is not None:
+    if running := _running_drain(app, nodes):
         app.open(running)
         return
     form = DrainForm(nodes)
-    drains |= dict.fromkeys(nodes, _open(app, "drain", f"Drain {named(list(nodes))}", form.plan, form.switches()))
+    dialog = _open(app, "drain", f"Drain {named(list(nodes))}", form.plan, form.switches())
+    _context(app).drains |= dict.fromkeys(nodes, dialog)
 
 
 def _ask_what(app: InspectorApp, nodes: Nodes, action: str, typed: str = "") -> None:
