@@ -4,7 +4,8 @@ import gc
 import time
 
 from inspector.model.coverage import State
-from inspector.model.kinds import CORE_KINDS, FINDING_KINDS, PODS
+from inspector.model.kinds import CORE_KINDS, FINDING_KINDS, NODE_EVENTS, PODS
+from inspector.runtime.auditing import aim_auditor
 from inspector.runtime.session import Session
 from inspector.ui.workspace import Workspace
 from inspector.views.fleet import Tally
@@ -36,12 +37,13 @@ class Feed:
         if int(time.monotonic()) != self._second:
             self._second = int(time.monotonic())
             session.tick()
+            aim_auditor(session)
         more |= self.refresh_tables(_SLICE_SECONDS)
         if self._started and not self.loaded and not session.is_loading(CORE_KINDS):
             if not self._workspace.node_list.table.settled:
                 return True
             self.loaded = True
-            session.want_all((kind, None) for kind in FINDING_KINDS)
+            session.want_all((kind, None) for kind in (*FINDING_KINDS, NODE_EVENTS))
             gc.freeze()
         if self.loaded and time.monotonic() >= self._audit_due:
             auditing = session.auditor.step(session.now(), time.monotonic() + _SLICE_SECONDS)

@@ -124,7 +124,7 @@ class Workspace:
         # On a node's page, or where a link led past the filter, the node itself is meant.
         on_page = pane is self.upper and (self.lower_focused or self._pinned)
         if node and (entry is None or (on_page and entry.id != (node, node))):
-            return Here(node, None, None, (NODES, node), scene.auditor.on_node(node), [], [node])
+            return Here(node, None, None, (NODES, node), scene.auditor.concerning(node), [], [node])
         if entry is None:
             return Here(None, None, None, None, (), [], nodes)
         view, marked = pane.view, pane.marked_rows()

@@ -271,7 +271,7 @@ class Nodes(View[NodeRow]):
         return NODES, row.name
 
     def findings(self, row: NodeRow, scene: Scene) -> Sequence[Finding]:
-        return scene.auditor.on_node(row.name)
+        return scene.auditor.concerning(row.name)
 
 
 VIEW = Nodes()
