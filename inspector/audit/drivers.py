@@ -15,7 +15,7 @@ from inspector.audit.look import Look
 from inspector.audit.situation import creating_pods, current_warning, is_new, live_pods
 from inspector.audit.tally import Tally
 from inspector.model.event import Event
-from inspector.model.kinds import CSI_NODES, DAEMON_SETS, PODS
+from inspector.model.kinds import CSI_NODES, DAEMON_SETS, NODES, PODS
 from inspector.model.meta import NO_NODE
 from inspector.model.pod import Pod
 from inspector.model.workload import DaemonSet
@@ -43,7 +43,24 @@ def _sorted(counts: Counter[_Plugin]) -> list[_Plugin]:
     return sorted(counts, key=lambda plugin: plugin.key)
 
 
+def _csinode_entries(store: Store, name: str) -> Iterator[tuple[str, bool]]:
+    if name in store.nodes:
+        yield "", name in store.csi_nodes
+
+
 _PLUGINS = Tally((DAEMON_SETS,), _plugin_entries, _sorted)
+_MOST_HAVE_CSINODES = Tally((NODES, CSI_NODES), _csinode_entries, lambda counts: counts[True] >= counts[False])
+
+
+def peers_have_csinodes(look: Look) -> bool:
+    return look.shared(_MOST_HAVE_CSINODES)
+
+
+def lacks_csinode(look: Look) -> bool:
+    store = look.store
+    if look.name in store.csi_nodes or not look.ready or not store.coverage(CSI_NODES).covers_node(look.name):
+        return False
+    return not (is_virtual(look.node) or is_new(look))
 
 
 def plugin_sets(look: Look, driver: str) -> list[DaemonSet]:

@@ -28,7 +28,7 @@ class Freshness:
         before = dict(self._known_until)
         for kind in kinds:
             coverage = self._store.coverage(kind)
-            if coverage.state is State.STALE:
+            if coverage.state is State.STALE or (coverage.polled and kind.watchable):
                 self._known_until[kind] = coverage.since or before.get(kind, now)
                 self._back_at.pop(kind, None)
             elif kind in before and now >= self._back_at.setdefault(kind, now) + _CATCH_UP_SECONDS:

@@ -7,7 +7,7 @@ from inspector.audit.auditor import Auditor
 from inspector.audit.finding import Finding, worst_first
 from inspector.audit.rule import Rule
 from inspector.model.coverage import Coverage, State
-from inspector.model.kinds import ON_DEMAND_KINDS, AnyKind
+from inspector.model.kinds import KINDS, ON_DEMAND_KINDS, AnyKind
 from inspector.store.store import Store
 
 
@@ -17,6 +17,7 @@ class Report:
     rules: list[str]  # those requested
     findings: list[Finding]  # the worst first
     unchecked: dict[str, str]  # the reason, by rule; such a rule may have been checked in part
+    gaps: list[str]  # all those reasons, each once
     ignored: int
 
 
@@ -39,11 +40,14 @@ def build_report(
     rules = [rule for rule in auditor.rules if all(kind in asked for kind in rule.needs if kind in ON_DEMAND_KINDS)]
     gaps = {kind: _gap(store.coverage(kind), nodes) for kind in {kind for rule in rules for kind in rule.needs}}
     reasons = {rule.id: auditor.failures.get(rule.id) or _reason(store, rule, gaps) for rule in rules}
+    unchecked = {rule_id: reason for rule_id, reason in reasons.items() if reason}
+    lacking = sorted({kind for rule in rules if rule.id in unchecked for kind in rule.needs}, key=KINDS.index)
     return Report(
         auditor.as_of(now),
         [rule.id for rule in rules],
         sorted(filter(shown, auditor.findings()), key=lambda each: worst_first(each)[:2]),
-        {rule_id: reason for rule_id, reason in reasons.items() if reason},
+        unchecked,
+        _grouped(lacking, gaps) + [f"{rule_id}: {how}" for rule_id, how in auditor.failures.items()],
         sum(shown(each) for found in auditor.ignored.values() for each in found),
     )
 
@@ -51,11 +55,15 @@ def build_report(
 def _reason(store: Store, rule: Rule, gaps: dict[AnyKind, str]) -> str:
     if any(store.coverage(kind).state is State.NOT_SERVED for kind in rule.needs):
         return ""  # a cluster without that API has nothing to check
+    return "; ".join(_grouped(rule.needs, gaps))
+
+
+def _grouped(kinds: Collection[AnyKind], gaps: dict[AnyKind, str]) -> list[str]:
     by_gap: dict[str, list[str]] = {}
-    for kind in rule.needs:
+    for kind in kinds:
         if gaps[kind]:
             by_gap.setdefault(gaps[kind], []).append(kind.name)
-    return "; ".join(f"{', '.join(names)}: {gap}" for gap, names in by_gap.items())
+    return [f"{', '.join(names)}: {gap}" for gap, names in by_gap.items()]
 
 
 def _gap(coverage: Coverage, nodes: list[str]) -> str:

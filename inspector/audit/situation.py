@@ -41,10 +41,14 @@ def is_new(look: Look) -> bool:
     return look.recent(look.node.metadata.creation_timestamp, look.thresholds.node_start_seconds)
 
 
+def ready_changed_at(look: Look) -> float | None:
+    ready = look.node.condition("Ready")
+    return epoch(ready.last_transition_time) if ready else None
+
+
 def is_steady(look: Look) -> bool:
     """Ready for long enough that its kubelet has caught up."""
-    ready = look.node.condition("Ready")
-    return look.ready and not look.recent(ready and ready.last_transition_time, look.thresholds.pod_settle_seconds)
+    return look.ready and not look.recent(ready_changed_at(look), look.thresholds.pod_settle_seconds)
 
 
 def live_pods(look: Look) -> list[Pod]:

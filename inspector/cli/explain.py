@@ -82,4 +82,4 @@ def _find(session: "Session", kind: "AnyKind", name: str) -> str:
     if not (coverage.covers_namespace(name.partition("/")[0]) if "/" in name else coverage.whole):
         reason = "; ".join(gaps(store, [kind], session.now()))
         raise (ClusterError if session.connection else InputError)(f"{kind.kind} {name!r} is not known. {reason}")
-    raise InputError(no_such(kind.kind, name, objects))
+    raise InputError(no_such(kind.kind, name, objects if "/" in name else {key.rpartition("/")[2] for key in objects}))

@@ -47,9 +47,9 @@ def as_text(report: Report) -> str:
     for finding in report.findings:
         lines.append(f"{str(finding.severity).upper()}  {_title(finding)}")
         lines += [*(f"  {line}" for line in _body(finding, report.now)), ""]
-    for reason, rules in _by_reason(report).items():
-        lines += [f"Unchecked, because of {reason}", f"  {', '.join(rules)}"]
-    lines += [""] * bool(report.unchecked) + [summary(report)]
+    if report.unchecked:
+        lines += [f"Unchecked: {', '.join(report.unchecked)}", *(f"  {gap}" for gap in report.gaps), ""]
+    lines.append(summary(report))
     return "".join(f"{visible(line)}\n" for line in lines)
 
 
@@ -91,7 +91,8 @@ def as_junit(report: Report, fail_on: Severity | None) -> str:
     root = ElementTree.Element("testsuites", totals)
     root.append(suite)
     ElementTree.indent(root)
-    return '<?xml version="1.0" encoding="UTF-8"?>\n' + ElementTree.tostring(root, "us-ascii").decode() + "\n"
+    document: bytes = ElementTree.tostring(root, "us-ascii")
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{document.decode()}\n'
 
 
 def _title(finding: Finding) -> str:

@@ -3,6 +3,7 @@
 from inspector.analysis.explain import Explanation, explain
 from inspector.audit.finding import Finding, Severity
 from inspector.model.kinds import AnyKind
+from inspector.model.units import clock_time
 from inspector.views.base import Scene
 from inspector.views.cells import SEVERITY_MARKS, Cell, Span, Tone
 from inspector.views.layout import heading, labelled
@@ -47,6 +48,10 @@ def findings_of(scene: Scene, story: Explanation) -> list[Finding]:
 def _verdict(scene: Scene, story: Explanation) -> Cell:
     if not scene.auditor.settled:
         return Span("The rules have not been run yet.", Tone.DIM)
+    if scene.auditor.as_of(scene.now) < scene.now:
+        return Span(
+            f"No fault was known at {clock_time(scene.auditor.as_of(scene.now))}; the data is from then.", Tone.WARN
+        )
     if story.healthy is None:
         return Span("No fault was found, but not all that bears on this is known.", Tone.WARN)
     if story.healthy:

@@ -53,14 +53,8 @@ def _registration_entries(store: Store, name: str) -> Iterator[tuple[str, str]]:
         yield from ((driver.name, "") for driver in csi_node.drivers)
 
 
-def _csinode_entries(store: Store, name: str) -> Iterator[tuple[str, bool]]:
-    if name in store.nodes:
-        yield "", name in store.csi_nodes
-
-
 _LIMITS = Tally((NODES, CSI_NODES), _limit_entries, _usual_limit)
 _REGISTERED_ON = Tally((CSI_NODES,), _registration_entries, lambda counts: about(counts.total()))
-_MOST_HAVE_CSINODES = Tally((NODES, CSI_NODES), _csinode_entries, lambda counts: counts[True] >= counts[False])
 
 
 @rule("attach-limit", needs=(NODES, CSI_NODES), uses=(*VOLUME_KINDS, STORAGE_CLASSES))
@@ -252,14 +246,11 @@ def csinode_missing(look: Look) -> Iterator[Finding]:
     A warning if a pod there waits for a CSI volume, or if most nodes have one. Otherwise it is reported, as
     information, only where pods use CSI volumes.
     """
-    store = look.store
-    if look.name in store.csi_nodes or not look.ready or not store.coverage(CSI_NODES).covers_node(look.name):
-        return
-    if is_virtual(look.node) or is_new(look):
+    if not drivers.lacks_csinode(look):
         return
     needing = {pod.key for pods in look.once(drivers.needed_drivers).values() for pod in pods}
     waiting = [pod for pod in look.once(creating_pods) if pod.key in needing]
-    serious = waiting or look.shared(_MOST_HAVE_CSINODES)
+    serious = drivers.peers_have_csinodes(look) or bool(waiting)
     if serious or needing:
         yield look.finding(
             Severity.WARNING if serious else Severity.INFO,

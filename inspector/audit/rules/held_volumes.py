@@ -18,12 +18,12 @@ from inspector.audit.situation import (
     eviction_forecast,
     for_age,
     is_renewing,
+    ready_changed_at,
     sentences,
 )
 from inspector.model.kinds import LEASES, NODES, PODS, PVCS, PVS
 from inspector.model.node import OUT_OF_SERVICE
 from inspector.model.pod import Pod
-from inspector.model.units import epoch
 
 _USES = (*VOLUME_KINDS, LEASES)
 _DANGER = "A forced detach can corrupt the volume if the machine is still running."
@@ -41,8 +41,7 @@ def volume_stranded(look: Look) -> Iterator[Finding]:
     """
     for holding in holdings(look, Trouble.STRANDED):
         node, pods = look.node, holding.facts.wanting_pods
-        ready = node.condition("Ready")
-        since = epoch(ready and ready.last_transition_time)
+        since = ready_changed_at(look)
         taints = {taint.key: taint for taint in node.spec.taints}
         countdowns: tuple[Countdown, ...] = ()
         clears: bool | None = None
@@ -187,8 +186,7 @@ def _forced_detach(look: Look, holding: Holding) -> tuple[bool | None, str, tupl
             "was is unknown."
         )
         return True, sentences(timer, _DANGER), ()
-    ready = look.node.condition("Ready")
-    due = max(start + FORCED_DETACH_SECONDS, epoch(ready and ready.last_transition_time) or 0.0)
+    due = max(start + FORCED_DETACH_SECONDS, ready_changed_at(look) or 0.0)
     if look.lasted(due, SLACK_SECONDS):
         return None, "The forced detach is overdue: it may be switched off, or the controller has restarted.", ()
     return True, _DANGER, (Countdown("the detach is forced", due),)

@@ -49,7 +49,7 @@ def lease_stale(look: Look) -> Iterator[Finding]:
         return
     early = _collected_early(look)
     ready = look.node.condition("Ready")
-    due = max(beat.last, epoch(ready and ready.last_heartbeat_time) or 0.0) + NODE_MONITOR_GRACE_SECONDS
+    due = max(beat.last, epoch(ready.last_heartbeat_time if ready else None) or 0.0) + NODE_MONITOR_GRACE_SECONDS
     overdue = look.lasted(due, SLACK_SECONDS / 2)
     yield look.finding(
         Severity.WARNING if beat.pulse is Pulse.SILENT and not early else Severity.INFO,

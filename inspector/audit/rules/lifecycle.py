@@ -254,7 +254,7 @@ def version_skew(look: Look) -> Iterator[Finding]:
     """A kubelet is newer than the API server, or more minor versions behind it than is supported.
 
     Three are supported, or two for a kubelet before 1.25. Where a file does not give the server's version, that of its
-    kube-apiserver pods is used, and failing that the newest kubelet's.
+    kube-apiserver pods is used, and failing that the newest kubelet's, which makes it information.
     """
     version = look.node.status.node_info.kubelet_version
     own = minor_version(version)
@@ -268,7 +268,7 @@ def version_skew(look: Look) -> Iterator[Finding]:
     other = f"the API server (1.{newest})" if server else f"the newest kubelet (1.{newest})"
     how = f"newer than {other}" if own > newest else f"{newest - own} minor versions behind {other}"
     yield look.finding(
-        Severity.WARNING,
+        Severity.WARNING if server else Severity.INFO,
         f"The kubelet on {look.name} is {version}, {how}, which is not supported.",
         "Upgrade the control plane first, or replace this node."
         if own > newest

@@ -181,7 +181,7 @@ def pods_on_missing_node(look: Look) -> Iterator[Finding]:
     """Pods are bound to a node that does not exist.
 
     The garbage collector gets two minutes from when we saw the Node go. If we did not, and only DaemonSet and mirror
-    pods are left, as after any scale-down, it is information.
+    pods are left, as after any scale-down, it is information. So it is in a dump that lacks other pods too.
     """
     if look.found or not look.store.is_gone(NODES, look.name):
         return
@@ -193,7 +193,8 @@ def pods_on_missing_node(look: Look) -> Iterator[Finding]:
     ]
     if not pods or look.recent(since, _POD_GC_SECONDS):
         return
-    serious = not all(daemon_set_of(pod) or pod.is_mirror for pod in pods)
+    excerpt = look.store.coverage(NODES).assumed and not look.store.coverage(PODS).whole
+    serious = not excerpt and not all(daemon_set_of(pod) or pod.is_mirror for pod in pods)
     serious = serious or look.lasted(since or look.first_seen("missing"), _POD_GC_SECONDS)
     finalizers = sorted({each for pod in pods for each in pod.metadata.finalizers})
     yield look.finding(

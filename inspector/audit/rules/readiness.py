@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from inspector.analysis.csi_plugins import daemon_set_of
+from inspector.analysis.heartbeat import Pulse
 from inspector.analysis.node_signs import agent_conditions, is_being_removed
 from inspector.analysis.node_status import is_unreachable, pressures
 from inspector.analysis.taint_meanings import meaning
@@ -14,6 +15,7 @@ from inspector.audit.rule import rule
 from inspector.audit.situation import (
     eviction_forecast,
     for_age,
+    heartbeat,
     is_dead,
     is_new,
     is_renewing,
@@ -25,7 +27,7 @@ from inspector.audit.situation import (
 from inspector.audit.tally import Tally, about
 from inspector.model.kinds import EVENTS, LEASES, NODE_EVENTS, NODES, PODS
 from inspector.model.node import OUT_OF_SERVICE, Node, NodeCondition
-from inspector.model.units import clock_time, counted, epoch
+from inspector.model.units import clock_time, counted, epoch, rfc3339
 from inspector.store.store import Store
 
 _TOGETHER_SECONDS = 120
@@ -122,6 +124,8 @@ def node_unreachable(look: Look) -> Iterator[Finding]:
     since, pods = epoch(ready.last_transition_time), look.once(live_pods)
     never = _never_ready(node, ready)
     outlook, countdowns = eviction_forecast(look, pods)
+    beat = look.once(heartbeat)
+    renewed = rfc3339(beat.last) if beat.pulse is Pulse.SILENT else ""
     terminating = sum(pod.deleting for pod in pods)
     remedy = "Look at the machine from outside the cluster. If it runs, check its network and restart the kubelet."
     fence = bool(node.status.volumes_attached or terminating) and not is_renewing(look)
@@ -150,7 +154,7 @@ def node_unreachable(look: Look) -> Iterator[Finding]:
         since=since,
         outlook=sentences("It clears only if the kubelet comes back.", outlook),
         countdowns=countdowns,
-        evidence=(*machine(look), ("Ready", f"Unknown: {ready.reason}".strip(": "))),
+        evidence=(*machine(look), ("Reason", ready.reason), ("Last Lease renewal", renewed or "")),
         action="fence" * fence,
     )
 

@@ -1,0 +1,89 @@
+"""The chain of causes, and the Findings table."""
+
+from inspector.model import kinds
+from inspector.model.changes import Health
+from inspector.model.coverage import Coverage, State
+from inspector.views.base import Link
+from inspector.views.cells import plain
+from inspector.views.explanation import explanation
+from inspector.views.findings import VIEW
+from tests.audit.harness import World, dead, deleted, machine, running, waiting
+from tests.lab import objects as o
+
+VOLUME = (o.bound_volume("pv-1", claim="data", handle="vol-0abc"), o.attachment("pv-1", "a", handle="vol-0abc"))
+HEALTHY = (machine("a", holds=["vol-0abc"]), VOLUME, running("db", "a", "data"))
+STRANDED = (
+    dead("a", holds=["vol-0abc"]),
+    machine("b"),
+    VOLUME,
+    deleted(running("old", "a", "data"), 200),
+    waiting("new", "b", "data"),
+)
+ATTACHMENT = VOLUME[1]["metadata"]["name"]
+
+
+def told(world, kind, key):
+    return "\n".join(map(plain, explanation(world.scene, kind, key)))
+
+
+def test_the_chain_leads_from_the_pod_to_the_pod_that_keeps_its_volume():
+    text = told(World(STRANDED), kinds.PODS, "default/new")
+    chain = [
+        "default/new is ContainerCreating on b",
+        "claim default/data",
+        "PV pv-1",
+        "attached to a",
+        "terminating pod default/old",
+        "unreachable",
+        "fence a",
+        "cloud://a",
+        "vol-0abc",
+    ]
+    places = [text.index(words) for words in chain]
+    assert places == sorted(places)
+
+
+def test_every_link_of_the_chain_leads_to_the_same_cause():
+    world = World(STRANDED)
+    for start in [
+        (kinds.PVCS, "default/data"),
+        (kinds.PVS, "pv-1"),
+        (kinds.ATTACHMENTS, ATTACHMENT),
+        (kinds.NODES, "a"),
+        (kinds.NODES, "b"),
+    ]:
+        assert "Terminating pod default/old keeps it there" in told(world, *start)
+        assert "healthy" not in told(world, *start)
+
+
+def test_a_healthy_object_is_called_so():
+    world = World(HEALTHY)
+    for start in [
+        (kinds.PODS, "default/db"),
+        (kinds.PVCS, "default/data"),
+        (kinds.PVS, "pv-1"),
+        (kinds.ATTACHMENTS, ATTACHMENT),
+        (kinds.NODES, "a"),
+    ]:
+        assert "It is healthy" in told(world, *start)
+
+
+def test_what_is_unknown_stale_or_unready_is_not_called_healthy():
+    assert "not all that bears on this is known" in told(World(HEALTHY, without=[kinds.PVS]), kinds.PODS, "default/db")
+    assert "healthy" not in told(
+        World(machine("a"), o.pod("db", "a", waiting="CrashLoopBackOff")), kinds.PODS, "default/db"
+    )
+    assert "the claim is Pending" in told(World(o.pvc("data"), o.pod("db", claims=["data"])), kinds.PODS, "default/db")
+    world = World(HEALTHY)
+    world.store.apply(Health(kinds.PODS, Coverage(State.STALE, "refused", world.now), world.now))
+    assert "the data is from then" in told(world.wait(60), kinds.PODS, "default/db")
+
+
+def test_enter_on_a_finding_leads_to_its_object():
+    world = World(STRANDED, deleted(running("web", "b"), 900))
+    links = {row.finding.rule: VIEW.link(row, world.scene) for node in "ab" for row in VIEW.rows(world.scene, node)}
+    assert links == {
+        "node-unreachable": Link("a"),
+        "volume-stranded": Link("a", "volumes", o.unique_name("vol-0abc")),
+        "pod-stuck-terminating": Link("b", "pods", "default/web"),
+    }
