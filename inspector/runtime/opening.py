@@ -1,5 +1,7 @@
 """From options to a session: which source, and whether it may be written to."""
 
+import os
+
 from inspector.config.file import Config, find_config
 from inspector.config.read_only import read_only_reason
 from inspector.model.errors import InputError
@@ -71,9 +73,17 @@ def _check(options: Options) -> None:
 
 
 def _open_files(options: Options, follow: bool) -> Source:
+    from inspector.snapshot.recording_input import RecordingInput, is_recording
     from inspector.sources.files import FileSource
 
-    if options.at:
+    if recordings := list(filter(is_recording, options.paths)):
+        from inspector.snapshot.recording_read import Recording
+        from inspector.sources.recording import RecordingSource
+
+        if len(options.paths) > 1:
+            raise InputError(f"{recordings[0]} is a recording, which cannot be combined with another --from")
+        return RecordingSource(Recording(RecordingInput.open(recordings[0])), follow=follow, at=options.at)
+    if options.at and all(path == "-" or os.path.exists(path) for path in options.paths):
         raise InputError("--at needs a recording, and this is a snapshot or a dump")
     return FileSource(options.paths, follow=follow)
 

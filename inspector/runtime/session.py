@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from inspector.analysis.timeline import Timeline
 from inspector.audit.auditor import Auditor
 from inspector.config.file import Config
-from inspector.model.changes import Change, Health, Notice, Put, Reset
+from inspector.model.changes import Change, Health, Notice, Put
 from inspector.model.coverage import LOADING, NOT_COLLECTED, State
 from inspector.model.errors import InspectorError
 from inspector.model.kinds import ATTACHMENTS, LEASES, MANIFESTS, NODES, PODS, PVS, AnyKind
@@ -55,6 +55,7 @@ class Session:
         self._unchecked = self.store.subscribe((NODES, PODS, PVS, ATTACHMENTS))
         self._asked: set[tuple[AnyKind, str]] = set()
         self._frozen_at: float | None = None
+        self._restore_timeline()
         for each in (source, manifests):
             if each is not None:
                 each.start(self._emit)
@@ -136,6 +137,16 @@ class Session:
         if self.connection is not None:
             self.connection.close()
 
+    def _restore_timeline(self) -> None:
+        if self.source.origin.type != "file":
+            return
+        from inspector.sources.files import FileSource
+
+        try:
+            self.timeline.restore(self.source.dump.extras if isinstance(self.source, FileSource) else ())
+        except InspectorError as error:
+            self.notices.append(f"Skipped a part of {self.source.origin.name}: {error}")
+
     def _emit(self, change: Change) -> None:
         while not self.closed:
             try:
@@ -149,10 +160,10 @@ class Session:
         if isinstance(change, Notice):
             self.notices.append(change.message)
             return
+        self.timeline.before(change)
         self.store.apply(change)
-        if isinstance(change, Reset):
-            self.timeline.clear()
-        elif isinstance(change, Put) and change.kind is LEASES:
+        self.timeline.after(change)
+        if isinstance(change, Put) and change.kind is LEASES:
             self._pulses.renewed((lease.key for lease in change.objects), change.at)
 
     def _check_absences(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from inspector.analysis.difference import Effect
+from inspector.analysis.difference import Difference, Effect
 from inspector.analysis.timeline import Entry
 from inspector.model.kinds import NODES, PODS, PVCS, PVS, TIMELINE, AnyKind
 from inspector.model.units import age, clock_time, rfc3339
@@ -25,8 +25,11 @@ def _time(row: Entry, scene: Scene) -> Cell:
 
 
 def _change(row: Entry, _: Scene) -> Cell:
-    what = row.what
-    return [EFFECT_MARKS[what.effect], Span(f" {what.message}"), Span(f" (×{row.count})" * (row.count > 1), Tone.DIM)]
+    return [EFFECT_MARKS[row.what.effect], Span(f" {row.what.message}")]
+
+
+def link_to(what: Difference) -> Link | None:
+    return Link(what.node, _TABS.get(what.subject, "overview"), what.row) if what.node else None
 
 
 class TimelineView(View[Entry]):
@@ -71,12 +74,15 @@ class TimelineView(View[Entry]):
         return (_KINDS[kind], key) if kind in _KINDS else None
 
     def link(self, row: Entry, scene: Scene) -> Link | None:
-        what = row.what
-        return Link(what.node, _TABS.get(what.subject, "overview"), what.row) if what.node else None
+        return link_to(row.what) if scene.store.mentions_node(row.what.node) else None
 
     def detail(self, row: Entry, scene: Scene) -> list[Cell]:
         origin = "  ~ Not seen happening: the time is from the object." * row.inferred
         return [[Span(f"{rfc3339(row.at)} {row.what.object} {row.what.message}"), Span(origin, Tone.DIM)]]
+
+    def preface(self, scene: Scene, node: str) -> list[Cell]:
+        gaps = scene.timeline.gaps()[-2:] if node else []
+        return [Span(f"{clock_time(each.at)} {each.what.message}", Tone.WARN) for each in gaps]
 
     def nothing(self) -> str:
         return "No changes yet. Changes to nodes, volumes and pods appear here as they happen."

@@ -1,0 +1,76 @@
+"""`diff A [B]`: what changed."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import click
+
+from inspector.cli.common import Command, given_options
+from inspector.model.errors import ClusterError, InputError
+
+if TYPE_CHECKING:
+    from inspector.analysis.diff import Side
+    from inspector.runtime.options import Options
+
+
+@click.command(
+    cls=Command,
+    epilog="""
+    diff before.yaml
+    diff before.yaml after.yaml -o json
+    diff failover.jsonl failover.jsonl --at start
+    """,
+)
+@click.argument("a", type=click.Path(allow_dash=True, readable=False))
+@click.argument("b", type=click.Path(allow_dash=True, readable=False), required=False)
+@click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text")
+def diff(a: str, b: str | None, output: str) -> None:
+    """Say what changed from A to B, or without B, from A to the cluster.
+
+    A and B are anything that --from opens. --at applies to the first of them that is a recording.
+    The exit status is 1 if there are differences.
+    """
+    from inspector.analysis.diff import comparable, compare
+    from inspector.cli import console
+    from inspector.model.selectors import parse_selector
+    from inspector.snapshot.recording_input import is_recording
+    from inspector.views import differences
+    from inspector.views.cells import plain
+    from inspector.views.output import as_document
+
+    options = given_options()
+    if b is not None and (options.paths or options.demo):
+        raise InputError("B cannot be combined with --from or --demo: each names the newer side")
+    newer = replace(options, paths=(b,)) if b is not None else options
+    if a == "-" and "-" in newer.paths:
+        raise InputError("standard input can be only one of the two sides")
+    at_first = is_recording(a) or not newer.paths
+    older = replace(options, paths=(a,), demo=False, at=options.at if at_first else None)
+    old, new = _side(older), _side(replace(newer, at=None) if at_first else newer)
+    if b is not None and old.name == new.name:
+        old, new = replace(old, name=a), replace(new, name=b)
+    selector = parse_selector(options.selector) if options.selector else None
+    comparison = compare(old, new, selector, options.namespace)
+    if not comparable(old.store, new.store, by_label=selector is not None):
+        reasons = "; ".join(each.reason for each in comparison.not_compared)
+        raise (InputError if newer.paths or newer.demo else ClusterError)(f"there is nothing to compare: {reasons}")
+    if output == "json":
+        console.show(as_document(differences.document(comparison), output))
+    else:
+        parts = (
+            differences.summary(comparison),
+            differences.table(differences.in_order(comparison)),
+            differences.left_out(comparison),
+        )
+        console.show("\n".join("".join(f"{plain(line)}\n" for line in part) for part in parts if part))
+    if comparison.differences:
+        raise click.exceptions.Exit(1)
+
+
+def _side(options: "Options") -> "Side":
+    from inspector.cli import console
+    from inspector.runtime.comparing import WANTS, side_of
+
+    with console.opened(options) as session:
+        console.load(session, WANTS)
+        return side_of(session)

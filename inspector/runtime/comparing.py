@@ -1,0 +1,18 @@
+"""Turns a session into one side of a comparison."""
+
+from inspector.analysis.diff import Side
+from inspector.analysis.mentions import VOLUME_KINDS
+from inspector.runtime.session import Session
+from inspector.sources.files import FileSource
+from inspector.views.base import Want
+
+WANTS: list[Want] = [(kind, None) for kind in VOLUME_KINDS]
+
+
+def side_of(session: Session) -> Side:
+    source = session.source
+    if isinstance(source, FileSource):
+        redacted = source.dump.header is not None and source.dump.header.redacted
+    else:
+        redacted = source.origin.type == "recording"
+    return Side(source.origin.name or "the cluster", session.store, session.now(), redacted, source.origin.server)

@@ -1,0 +1,254 @@
+"""A recording as a source: the changes are sent again, with the times at which they first arrived."""
+
+import threading
+import time
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+
+from inspector.model.changes import Change, Health, Notice, Put, Removed, Replaced, Reset
+from inspector.model.coverage import LOADING, NOT_COLLECTED, Coverage, State
+from inspector.model.decode import decode_object
+from inspector.model.errors import InputError, UnavailableError
+from inspector.model.kinds import CORE_KINDS, AnyKind
+from inspector.model.meta import KubeObject, key_of
+from inspector.snapshot import recording_format as lines
+from inspector.snapshot.recording_read import UNDECODABLE, Contents, Line, Recording
+from inspector.snapshot.recording_time import parse_moment
+from inspector.sources.base import Emit, Origin, Source, Whole
+
+_BATCH = 250
+_FRAME_SECONDS = 0.1
+
+
+class RecordingSource(Source):
+    """With `follow` it plays from the start, or waits at `at`. Without, it gives the state at `at` or the end.
+
+    All core kinds are sent once any kind is wanted: what the store remembers depends on their order.
+    """
+
+    def __init__(self, recording: Recording, *, follow: bool, at: str | None = None) -> None:
+        self.recording, self._follow = recording, follow
+        cluster = recording.header.cluster
+        self.origin = Origin("recording", Path(recording.name).name, cluster.server, cluster.version)
+        default = recording.start if follow else recording.end
+        self._target = default if at is None else parse_moment(at, recording.start, recording.end)
+        self._position = self._target
+        self._playing = follow and at is None
+        self._seeking = False
+        self._contents = recording.contents_at(self._target)
+        self._lock = threading.Lock()
+        self._wake, self._stopped = threading.Event(), threading.Event()
+        self._wishes: list[AnyKind] = []
+        # The rest belongs to the thread that plays.
+        self._kinds: dict[AnyKind, None] = dict.fromkeys(CORE_KINDS)
+        self._gate: AnyKind | None = None
+        self._skipped: set[AnyKind] = set()
+
+    @property
+    def playback(self) -> str:
+        if self._seeking:
+            return "seeking"
+        return "ended" if self._target >= self.recording.end else "playing" if self._playing else "paused"
+
+    @property
+    def target(self) -> float:
+        """Where the replay is, or is on its way to."""
+        return self._target
+
+    def start(self, emit: Emit) -> None:
+        self._emit = emit
+        threading.Thread(target=self._serve, name="recording", daemon=True).start()
+
+    def want(self, kind: AnyKind, node: str | None = None) -> None:
+        with self._lock:
+            self._wishes.append(kind)
+        self._wake.set()
+
+    def now(self) -> float:
+        return self._position if self._follow else self._target
+
+    def fetch(self, kind: AnyKind, key: str) -> Whole | None:
+        offset = self._contents.offsets[(kind.part_of or kind).name].get(key)
+        return None if offset is None else next(self._wholes(self.recording.objects([(key, offset)])), None)
+
+    def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[Whole]:
+        if not self.stated_coverage(kind).has_data:
+            raise UnavailableError(f"{self.origin.name} does not hold {kind.name}")
+        wholes = filter(kind.includes, self._wholes(self._current(kind)))
+        return (each for each in wholes if node is None or not kind.by_node or _node_of(each) == node)
+
+    def stated_coverage(self, kind: AnyKind) -> Coverage:
+        return self._contents.coverage(kind)
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._wake.set()
+
+    def seek(self, moment: float, *, play: bool | None = None) -> None:
+        """Never blocks. Going back starts over from the first snapshot."""
+        with self._lock:
+            self._target = max(self.recording.start, min(moment, self.recording.end))
+            self._playing = self._playing if play is None else play
+            self._seeking = True
+        self._wake.set()
+
+    def pause(self, paused: bool) -> None:
+        self._playing = not paused
+        self._wake.set()
+
+    def next_change(self, *, back: bool = False) -> float | None:
+        """When a node, pod, volume or the connection changes next; with `back`, the state before the last did."""
+        steps = self.recording.steps
+        if not back:
+            index = bisect_right(steps, self._target)
+            return steps[index] if index < len(steps) else None
+        index = bisect_left(steps, self._target) - 1
+        if index + 1 >= len(steps) or steps[index + 1] != self._target:
+            index -= 1  # between two changes, the state is that of the earlier one
+        return steps[index] if index >= 0 else self.recording.start if self._target > self.recording.start else None
+
+    def _serve(self) -> None:
+        for message in self.recording.notices:
+            self._emit(Notice(message, self.now()))
+        while not (self._wishes or self._stopped.is_set()):
+            self._wake.wait()
+            self._wake.clear()
+        try:
+            while not self._stopped.is_set():
+                self._play()
+                self._emit(Reset(self.recording.start))
+        except InputError as error:
+            self._playing = self._seeking = False
+            self._emit(Notice(str(error), self.now()))
+            self._contents = Contents()
+            for kind in {*self._kinds, *self._wishes}:
+                self._emit(Health(kind, Coverage(State.NOT_COLLECTED, str(error)), self.now()))
+            while not self._stopped.is_set():
+                self._wake.wait()
+                self._wake.clear()
+                self._grant_wishes()
+
+    def _play(self) -> None:
+        """From the first entry, until the target lies behind the position."""
+        contents, found = Contents(), self.recording.lines()
+        line, reached = next(found, None), self.recording.start
+        if not self._follow:
+            self._gate = self._wishes[0]
+        for kind in self._kinds:
+            self._emit(Health(kind, LOADING, reached))
+        while not self._stopped.is_set():
+            self._wake.clear()
+            began, playing, target = time.monotonic(), self._playing, self._target
+            if target < reached:
+                return
+            while line is not None and line.moment <= min(target, self._target) and not self._stopped.is_set():
+                contents.take(line)
+                self._position = reached = max(reached, line.moment)
+                self._send(line)
+                line = next(found, None)
+            with self._lock:
+                if target != self._target:
+                    continue
+                self._position, self._seeking = target, False
+            if self._contents is not contents:
+                self._contents, self._gate = contents, None
+                self._answer_the_rest()
+            self._grant_wishes()
+            playing = playing and target < self.recording.end
+            self._wake.wait(_FRAME_SECONDS if playing else None)
+            with self._lock:
+                if playing and not self._seeking:
+                    self._target = min(self.recording.end, target + min(1.0, time.monotonic() - began))
+            reached = target
+
+    def _answer_the_rest(self) -> None:
+        for kind in self._kinds:
+            if self._contents.coverage(kind) is NOT_COLLECTED:
+                self._emit(Health(kind, NOT_COLLECTED, self.now()))
+
+    def _grant_wishes(self) -> None:
+        with self._lock:
+            wishes, self._wishes = self._wishes, []
+        for kind in dict.fromkeys(wishes):
+            at, coverage = self.now(), self._contents.coverage(kind)
+            if kind not in self._kinds:
+                self._kinds[kind] = None
+                raws = self._current(kind)
+                while batch := list(islice(raws, _BATCH)):
+                    self._emit(Put(kind, self._decoded(kind, batch, at)[0], at, listed=True))
+            self._emit(Health(kind, coverage, at))
+
+    def _send(self, line: Line) -> None:
+        entry = line.entry
+        if isinstance(entry, lines.NoticeEntry):
+            if not self._seeking:
+                self._emit(Notice(entry.message, entry.at))
+        elif not isinstance(entry, lines.StartEntry | lines.EndEntry):
+            for kind in self._kinds:
+                if (kind.part_of or kind).name == entry.resource:
+                    for change in self._changes(kind, entry):
+                        self._emit(change)
+
+    def _changes(self, kind: AnyKind, entry: lines.Entry) -> Iterator[Change]:
+        match entry:
+            case lines.PutEntry():
+                objects, excluded = self._decoded(kind, entry.objects, entry.at)
+                yield Put(kind, objects, entry.at, entry.listed)
+                if excluded:
+                    yield Removed(kind, excluded, entry.at)
+            case lines.RemovedEntry():
+                yield Removed(kind, entry.keys, entry.at)
+            case lines.ReplacedEntry():
+                yield Replaced(kind, frozenset(entry.keys), entry.at, entry.namespace)
+            case lines.HealthEntry():
+                coverage = entry.health.as_coverage()
+                # A command reads the store when its kinds have loaded, so one of them loads until the moment is there.
+                if kind is not self._gate:
+                    yield Health(kind, coverage, entry.at)
+                elif not coverage.live:
+                    if coverage.state in (State.FORBIDDEN, State.NOT_SERVED):
+                        yield Replaced(kind, (), entry.at)
+                    yield Health(kind, LOADING, entry.at)
+
+    def _decoded(self, kind: AnyKind, raws: Iterable[msgspec.Raw], at: float) -> tuple[list[KubeObject], list[str]]:
+        """The objects, and the keys of those that the kind does not keep."""
+        objects, excluded = [], []
+        for raw in raws:
+            try:
+                if kind.only is None:
+                    objects.append(_decode(kind, raw))
+                elif kind.includes(whole := msgspec.json.decode(raw)):
+                    objects.append(decode_object(kind, whole))
+                else:
+                    excluded.append(key_of(whole["metadata"].get("namespace", ""), whole["metadata"]["name"]))
+            except UNDECODABLE as error:
+                if kind not in self._skipped:
+                    self._skipped.add(kind)
+                    self._emit(Notice(f"Skipped some of {kind.name} that cannot be read, such as {error}", at))
+        return objects, excluded
+
+    def _current(self, kind: AnyKind) -> Iterator[msgspec.Raw]:
+        return self.recording.objects(self._contents.offsets[(kind.part_of or kind).name].copy().items())
+
+    def _wholes(self, raws: Iterable[msgspec.Raw]) -> Iterator[Whole]:
+        for raw in raws:
+            try:
+                yield msgspec.json.decode(bytes(raw).decode(errors="replace"))
+            except UNDECODABLE as error:
+                raise InputError(f"{self.origin.name} holds an object that cannot be read: {error}") from None
+
+
+def _decode(kind: AnyKind, raw: msgspec.Raw) -> KubeObject:
+    try:
+        return msgspec.json.decode(raw, type=kind.struct)
+    except msgspec.ValidationError:
+        return decode_object(kind, msgspec.json.decode(raw))
+
+
+def _node_of(whole: Whole) -> object:
+    spec = whole.get("spec")
+    return spec.get("nodeName") if isinstance(spec, dict) else None
