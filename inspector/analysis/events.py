@@ -37,7 +37,8 @@ def identity(event: Event) -> tuple[str, ...]:
 
 def node_events(store: Store, node: str) -> list[FoldedEvent]:
     """A snapshot that was saved after the server was lost may hold only the warnings."""
-    kind = WARNINGS if store.coverage(EVENTS).state is State.NOT_COLLECTED else EVENTS
+    only_warnings = store.coverage(WARNINGS).state is State.STALE and not store.coverage(EVENTS).has_data
+    kind = WARNINGS if only_warnings else EVENTS
     repeats: dict[tuple[str, ...], dict[str, Event]] = {}
     for event in _concerning(store, kind, node):
         repeats.setdefault(identity(event), {})[event.key] = event

@@ -9,6 +9,8 @@ import pytest
 from inspector.analysis.endpoints import services_losing_last_endpoint
 from inspector.analysis.images import full_name
 from inspector.model import kinds
+from inspector.model.changes import Health
+from inspector.model.coverage import Coverage, State
 from inspector.views.catalog import view_named
 from inspector.views.live_table import LiveTable
 from inspector.views.selection import Selection
@@ -107,9 +109,11 @@ def test_image_names(written, full):
     assert full_name(written) == full
 
 
-def test_warnings_stand_in_for_events():
+def test_the_last_known_warnings_stand_in_for_events():
     node = objects.node("a")
     fed = Fed(node, objects.event(node, "Bad"), objects.event(node, "Fine", type="Normal"), without=[kinds.EVENTS])
+    assert fed.records("events") == []
+    fed.store.apply(Health(kinds.WARNINGS, Coverage(State.STALE), fed.now))
     assert [row["reason"] for row in fed.records("events")] == ["Bad"]
 
 
