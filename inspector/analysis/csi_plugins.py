@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from inspector.model.node import OUT_OF_SERVICE, Node
-from inspector.model.pod import Pod
+from inspector.model.node import OUT_OF_SERVICE, Node, Taint
+from inspector.model.pod import Pod, Toleration
 from inspector.model.selectors import admits, tolerates
 from inspector.model.workload import DaemonSet
 
@@ -52,13 +52,16 @@ def kept_off_by(daemon_set: DaemonSet, node: Node) -> str:
     affinity = spec.affinity.node_affinity.required_during_scheduling_ignored_during_execution
     if any(labels.get(key) != value for key, value in spec.node_selector.items()) or not admits(affinity, node):
         return "does not select this node"
+    taint = untolerated(spec.tolerations, node)
+    return f"does not tolerate the taint {taint}" if taint else ""
+
+
+def untolerated(tolerations: tuple[Toleration, ...], node: Node) -> Taint | None:
+    """The first taint that keeps a DaemonSet's pod off. Its controller adds tolerations for the node's conditions."""
     for taint in node.spec.taints:
-        # The controller adds tolerations for the taints that stand for conditions.
-        excused = taint.key.startswith("node.kubernetes.io/") and taint.key != OUT_OF_SERVICE
-        if (
-            taint.effect != "PreferNoSchedule"
-            and not excused
-            and not any(tolerates(each, taint) for each in spec.tolerations)
-        ):
-            return f"does not tolerate the taint {taint}"
-    return ""
+        excused = taint.effect == "PreferNoSchedule" or (
+            taint.key.startswith("node.kubernetes.io/") and taint.key != OUT_OF_SERVICE
+        )
+        if not excused and not any(tolerates(each, taint) for each in tolerations):
+            return taint
+    return None

@@ -111,6 +111,8 @@ class _Telling:
         if node.ready:
             if always:
                 self.say(f"{name} has been Ready{how_long}.")
+            elif node_heartbeat(self.store, name, self.now).pulse is Pulse.SILENT:
+                self.say(f"{name} counts as Ready, but its Lease has run out.", healthy=False)
         elif is_unreachable(node):
             self.say(f"{name} has been unreachable{how_long}, so what is known of its pods is stale.", healthy=False)
         else:

@@ -20,6 +20,7 @@ from inspector.store.store import Store
 
 _log = logging.getLogger(__name__)
 _OUTAGES_KEPT = 20
+_CLUSTER_REST = 20
 # The estimate of the server's clock wobbles by less than this.
 _JUMP_SECONDS = 5.0
 
@@ -35,6 +36,7 @@ class Auditor:
         self._from_others: dict[str, set[str]] = {}  # a node → those whose findings concern it too
         self._dirty: Dirty | None = None  # set at the first step, so that other commands never load the rules
         self._pending: set[str] = set()
+        self._cluster_waits, self._cluster_due = False, 0.0
         self._runnable: dict[Scope, list[Rule]] = {}
         self._revisions: dict[AnyKind, int] = {}
         self._known: set[AnyKind] | None = None
@@ -64,6 +66,14 @@ class Auditor:
     def step(self, now: float, deadline: float) -> bool:
         """Work until `time.monotonic()` passes the deadline. True if more is left."""
         self._collect(now)
+        if NO_NODE in self._pending:
+            self._pending.remove(NO_NODE)
+            self._cluster_waits = True
+        # Thousands of pending pods make this one look long, so it gets only a small share of the time.
+        if self._cluster_waits and (deadline == math.inf or time.monotonic() >= self._cluster_due):
+            start, self._cluster_waits = time.monotonic(), False
+            self._look_at(NO_NODE, now)
+            self._cluster_due = time.monotonic() + _CLUSTER_REST * (time.monotonic() - start)
         while self._pending:
             self._look_at(self._pending.pop(), now)
             if time.monotonic() > deadline:

@@ -132,4 +132,6 @@ def _trouble(look: Look, holding: Holding) -> Trouble | None:
         return Trouble.ATTACHING if not blocked and (pending or (facts.desired and not facts.attached)) else None
     if facts.desired is False and facts.needs_attach is not False and facts.in_use is not None:
         return Trouble.UNMOUNTING if facts.in_use else Trouble.DETACHING if facts.present else None
-    return Trouble.ATTACHING if attachment is not None and not attachment.status.attached else None
+    if held:
+        return Trouble.CONTENDED if holding.waiters else None
+    return Trouble.ATTACHING if attachment is not None else None

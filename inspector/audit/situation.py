@@ -6,15 +6,17 @@ from inspector.analysis.countdowns import evictions
 from inspector.analysis.heartbeat import Heartbeat, Pulse, node_heartbeat
 from inspector.analysis.node_status import is_unreachable
 from inspector.analysis.pod_status import scheduled_at
+from inspector.analysis.taint_meanings import CLOUD_SHUTDOWN
 from inspector.audit.finding import AGE, Countdown
 from inspector.audit.look import Look
 from inspector.model.event import Event
 from inspector.model.kinds import PODS, WARNINGS, AnyKind
+from inspector.model.node import OUT_OF_SERVICE
 from inspector.model.pod import Pod
 from inspector.model.units import counted, epoch
 
-# The kubelet repeats a warning at least every five minutes while it applies.
-_EVENT_WINDOW_SECONDS = 900
+# As long as the API server keeps an event. The kubelet repeats a warning far sooner while it applies.
+_EVENT_WINDOW_SECONDS = 3600
 # How late a controller may be before its countdown is called overdue.
 SLACK_SECONDS = 60
 
@@ -27,7 +29,11 @@ def is_dead(look: Look) -> bool:
     """Not Ready, and not by the word of a kubelet that still speaks."""
     if look.found is None or look.ready:
         return False
-    return is_unreachable(look.found) or look.once(heartbeat).pulse is Pulse.SILENT
+    if is_unreachable(look.found) or look.once(heartbeat).pulse is Pulse.SILENT:
+        return True
+    return any(taint.key in (CLOUD_SHUTDOWN, OUT_OF_SERVICE) for taint in look.found.spec.taints) and not is_renewing(
+        look
+    )
 
 
 def is_renewing(look: Look) -> bool:

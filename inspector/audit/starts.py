@@ -4,6 +4,7 @@ from inspector.analysis.claims import pod_volumes
 from inspector.analysis.volumes import VolumeState, volumes_on
 from inspector.audit.drivers import lacks_csinode, needed_drivers, peers_have_csinodes, unregistered_drivers
 from inspector.audit.look import Look
+from inspector.audit.plugins import plugin_outages
 from inspector.audit.situation import creating_pods
 from inspector.model.kinds import ATTACHMENTS
 from inspector.model.meta import NodeSelector
@@ -31,6 +32,7 @@ def waiting_for_volumes(look: Look) -> set[str]:
     volumes = (each for each in volumes_on(store, look.name) if each.state in _HAVE_OWN_FINDING + attaching)
     pods = [pod for volume in volumes for pod in volume.facts.pods]
     pods += [pod for held in look.once(unregistered_drivers).values() for pod in held]
+    pods += [pod for driver in look.once(plugin_outages) for pod in look.once(needed_drivers).get(driver, ())]
     if lacks_csinode(look) and peers_have_csinodes(look):
         pods += [pod for needing in look.once(needed_drivers).values() for pod in needing]
     for pod in look.once(creating_pods):

@@ -4,6 +4,8 @@ import pytest
 
 from inspector.audit.finding import Severity
 from inspector.model import kinds
+from inspector.model.changes import Health
+from inspector.model.coverage import Coverage, State
 from tests.audit.harness import World, dead, deleted, machine, owner, running, waiting
 from tests.lab import objects as o
 
@@ -243,3 +245,20 @@ def test_a_mount_fails_although_all_five_facts_agree():
     assert World(rest, o.event(pod, "FailedMount", "cache not synced", ago=198)).rules == []
     of_earlier_pod = o.merge(o.event(pod, "FailedMount", "no such disk"), {"involvedObject": {"uid": "other"}})
     assert World(rest, of_earlier_pod).rules == []
+
+
+def test_a_pod_that_is_blocked_is_reported_although_the_holders_pods_are_not_all_known():
+    world = handover(running("other", "a", "unknown-claim"))
+    world.store.apply(Health(kinds.PVCS, Coverage(State.PARTIAL, namespaces=frozenset()), world.now))
+    assert "for which pod is not known" in world.settle().says("multi-attach")
+
+
+def test_a_node_that_reports_not_ready_is_dead_only_once_it_is_silent_or_shut_down():
+    def holder(**more):
+        return handover(deleted(OLD, 500), holder=machine("a", holds=["data"], ready=False, **more))
+
+    assert holder().alarms == ["multi-attach", "node-not-ready"]
+    assert holder(renewed=600).alarms == ["node-not-ready", "volume-stranded"]
+    assert (
+        "volume-stranded" in holder(renewed=30, taints=["node.cloudprovider.kubernetes.io/shutdown:NoSchedule"]).alarms
+    )

@@ -136,3 +136,17 @@ def test_a_pod_is_bound_where_its_volume_cannot_be():
     pod = (zonal("data", "b"), waiting("db", "a", "data", ago=100))
     assert f"this node has {ZONE}=a" in World(machine("a", zone="a"), pod).says("volume-topology")
     assert f"lacks the label {ZONE}" in World(machine("a"), pod).says("volume-topology")
+
+
+def test_without_daemonsets_the_plugin_pods_of_peers_tell():
+    peer = (machine("b"), o.pod("plugin-b", "b", spec=REGISTRAR))
+    world = World(machine("a", taints=["dedicated=gpu:NoSchedule"]), peer, without=[kinds.DAEMON_SETS])
+    assert "does not tolerate the taint dedicated=gpu:NoSchedule" in world.says("csi-plugin-down")
+    assert World(machine("a"), peer, without=[kinds.DAEMON_SETS]).rules == []
+    stuck = (machine("a", holds=["data"]), DATA, o.attachment("data", "a"), waiting("db", "a", "data"))
+    assert World(stuck, peer, without=[kinds.DAEMON_SETS]).rules == ["csi-plugin-down"]
+
+
+def test_a_daemonset_for_another_platform_says_nothing_of_a_hidden_plugin():
+    windows = o.daemonset("agent-windows", pod_spec=SOCKET, node_selector={"kubernetes.io/os": "windows"})
+    assert World(machine("a", taints=["dedicated=gpu:NoSchedule"]), windows).rules == []

@@ -3,14 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from inspector.analysis.csi_plugins import daemon_set_of, driver_by_name, looks_like_plugin
 from inspector.analysis.mentions import VOLUME_KINDS
 from inspector.analysis.node_signs import is_virtual
-from inspector.analysis.pod_status import scheduled_at, summarize
 from inspector.analysis.slots import driver_slots
 from inspector.analysis.volumes import VolumeState, volumes_on
-from inspector.analysis.wording import agree, pod_names, pod_objects, quoted
-from inspector.audit import drivers
+from inspector.analysis.wording import agree, pod_names, pod_objects
+from inspector.audit import drivers, plugins
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
 from inspector.audit.rule import rule
@@ -20,13 +18,10 @@ from inspector.audit.situation import (
     creating_pods,
     earliest_scheduled,
     is_new,
-    is_steady,
     sentences,
-    unsettled_pods,
 )
 from inspector.audit.tally import Tally, about
 from inspector.model.kinds import CSI_NODES, DAEMON_SETS, NODES, PODS, PVCS, PVS, STORAGE_CLASSES, WARNINGS
-from inspector.model.meta import find_condition
 from inspector.model.pod import Pod
 from inspector.model.storage import CSINodeDriver
 from inspector.model.units import epoch
@@ -142,7 +137,7 @@ def csi_driver_missing(look: Look) -> Iterator[Finding]:
             sentences(
                 f"P{pod_names(pods)[1:]} on {look.name} {agree(len(pods), 'needs', 'need')} driver {driver}, "
                 f"which is registered {spread}.",
-                drivers.plugin_state(look, driver),
+                plugins.plugin_state(look, driver),
             ),
             "Get the driver's node plugin to run here. If it does, read its registrar's log and restart the pod.",
             about=f"csinode/{look.name}",
@@ -157,40 +152,14 @@ def csi_driver_missing(look: Look) -> Iterator[Finding]:
 def csi_plugin_down(look: Look) -> Iterator[Finding]:
     """A driver's node plugin does not work, although the CSINode may still list it.
 
-    One of three things shows it: the kubelet says that it does not know the driver; the plugin's pod has been unready
-    for `pod-start-seconds`; or there is no such pod and its DaemonSet will not put one here. A plugin that is merely
-    not visible, as on many managed clusters, is not reported.
+    One of three things shows it: the kubelet says that it does not know the driver; the plugin's pod crashes, or has
+    been unready for `pod-start-seconds`; or other nodes have such a pod and this one has none, while a taint keeps it
+    off or a pod waits for the driver. A plugin that is merely not visible, as on many managed clusters, is not
+    reported.
     """
-    if not look.ready:
-        return
-    csi_node = look.store.csi_nodes.get(look.name)
-    listed = [driver.name for driver in csi_node.drivers] if csi_node else []
-    down: dict[str, tuple[str, float | None]] = {}
-    for pod, event in look.once(drivers.mount_failures):
-        if driver := drivers.driver_unknown_to_kubelet(event):
-            down.setdefault(driver, (f"The kubelet says: {quoted(event.message)}", epoch(scheduled_at(pod))))
-    for pod in look.once(unsettled_pods):
-        if pod.deleting or pod.finished or not (daemon_set_of(pod) or looks_like_plugin(pod)):
-            continue
-        known = sorted({*listed, *look.once(drivers.needed_drivers)})
-        served = [driver for driver in known if any(each is pod for each in drivers.plugin_pods(look, driver))]
-        summary, ready = summarize(pod), find_condition(pod.status.conditions, "Ready")
-        since = epoch((ready and ready.last_transition_time) or scheduled_at(pod))
-        if (
-            (served or looks_like_plugin(pod))
-            and summary.ready < summary.containers
-            and is_steady(look)
-            and (summary.status == "CrashLoopBackOff" or look.lasted(since, look.thresholds.pod_start_seconds))
-        ):
-            driver = served[0] if served else driver_by_name(pod.key, known)
-            told = "" if served else f"Plugin pod {pod.key} is {summary.status}."
-            down.setdefault(driver or pod.key, (told, since))
-    for driver in listed if look.store.coverage(PODS).covers_node(look.name) else ():
-        if drivers.why_no_plugin(look, driver) and not drivers.plugin_pods(look, driver):
-            down.setdefault(driver, ("", None))
-    for driver, (sign, since) in sorted(down.items()):
-        if driver in look.once(drivers.unregistered_drivers) or is_virtual(look.node) or is_new(look):
-            continue
+    for driver, (sign, since) in look.once(plugins.plugin_outages).items():
+        csi_node = look.store.csi_nodes.get(look.name)
+        listed = bool(csi_node and csi_node.driver(driver))
         named = "/" not in driver
         pods = look.once(drivers.needed_drivers).get(driver, [])
         pods = pods or [pod for pod, event in look.once(drivers.mount_failures) if driver in event.message]
@@ -198,19 +167,19 @@ def csi_plugin_down(look: Look) -> Iterator[Finding]:
             Severity.WARNING,
             sentences(
                 f"{f'The node plugin of {driver}' if named else 'A CSI node plugin'} is down on {look.name}"
-                f"{', although the CSINode lists it' * (driver in listed)}, so its volumes cannot be mounted "
+                f"{', although the CSINode lists it' * listed}, so its volumes cannot be mounted "
                 "or unmounted.",
-                drivers.plugin_state(look, driver) if named else "",
+                plugins.plugin_state(look, driver) if named else "",
                 sign,
                 f"It is needed by {pod_names(pods)}." if pods else "",
             ),
             "Give the plugin's DaemonSet a toleration or selector for this node."
-            if named and drivers.why_no_plugin(look, driver)
+            if named and plugins.why_no_plugin(look, driver)
             else (
                 "Read the log of the plugin's pod, and restart it. If there is none, check its DaemonSet's tolerations."
             ),
             about=f"csinode/{look.name}" if named else f"pod/{driver}",
-            related=_with_claims(pods) + pod_objects(drivers.plugin_pods(look, driver)),
+            related=_with_claims(pods) + pod_objects(plugins.plugin_pods(look, driver)),
             since=since,
             evidence=(("Driver", driver * named),),
         )

@@ -98,6 +98,16 @@ def multi_attach(look: Look) -> Iterator[Finding]:
         pods, since = holding.facts.wanting_pods, earliest_scheduled(holding.waiters)
         staying = [pod for pod in pods if not pod.deleting]
         waited = look.lasted(since, limits.error_seconds)
+        if not pods:
+            if waited:
+                message = (
+                    f"Volume {holding.name} fits one node at a time, and is held by {look.name}; for which pod is "
+                    "not known."
+                )
+                severity = Severity.WARNING if look.lasted(since, _HANDOVER_SECONDS) else Severity.INFO
+                remedy = f"Look for the pod that uses it on {look.name}. Leave the attachment alone: it may be mounted."
+                yield holding.finding(look, severity, sentences(message, holding.waiting), remedy, since=since)
+            continue
         if staying:
             stuck, state = waited, "running " * all(pod.status.phase == "Running" for pod in staying)
             cause, remedy = _rivalry(staying[0], holding.waiters[0])

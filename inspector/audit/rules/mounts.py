@@ -15,7 +15,7 @@ from inspector.audit.situation import check_first, creating_pods, earliest_sched
 from inspector.audit.starts import affinities, waiting_for_volumes
 from inspector.audit.tally import Tally
 from inspector.model.event import Event
-from inspector.model.kinds import NODES, PODS, PVCS, PVS, WARNINGS
+from inspector.model.kinds import DAEMON_SETS, NODES, PODS, PVCS, PVS, WARNINGS
 from inspector.model.meta import NO_NODE, NodeSelector, Requirement, find_condition
 from inspector.model.node import Node
 from inspector.model.pod import Pod
@@ -26,7 +26,7 @@ from inspector.store.store import Store
 _Fit = tuple[bool, tuple[str, ...]]  # whether a usable node fits, or else the unusable ones that do
 
 
-@rule("mount-failing", needs=(NODES, PODS, WARNINGS), uses=VOLUME_KINDS)
+@rule("mount-failing", needs=(NODES, PODS, WARNINGS), uses=(*VOLUME_KINDS, DAEMON_SETS))
 def mount_failing(look: Look) -> Iterator[Finding]:
     """The kubelet keeps failing to mount a volume for a pod that has not started.
 
