@@ -1,7 +1,11 @@
 """A kubelet's own answers, shaped like an object so that they are stored and saved like one."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 from msgspec import field
 
+from inspector.model.coverage import Coverage, State
 from inspector.model.meta import KubeObject, Model, ObjectReference, Time
 from inspector.model.pod import PodAnnotations
 
@@ -135,3 +139,14 @@ class KubeletReport(KubeObject, frozen=True):
 
     def nodes(self) -> tuple[str, ...]:
         return (self.metadata.name,)
+
+
+def without_silent(coverage: Coverage, errors: Mapping[str, Mapping[str, str]]) -> Coverage:
+    """A kubelet that gave no pod list or no summary leaves its node unknown. `errors` are each report's, by node."""
+    silent = {node: why for node, own in errors.items() if (why := own.get(SUMMARY_PATH) or own.get(PODS_PATH))}
+    if not silent:
+        return coverage
+    first = min(silent)
+    more = f" and {len(silent) - 1:,} more" if len(silent) > 1 else ""
+    reason = f"no answer from the kubelet of {first}{more}: {silent[first]}"
+    return replace(coverage, state=State.PARTIAL, reason=reason, nodes=frozenset(errors.keys() - silent))

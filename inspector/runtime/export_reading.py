@@ -7,7 +7,8 @@ import msgspec
 
 from inspector.model.coverage import COMPLETE, NOT_COLLECTED, Coverage, State
 from inspector.model.errors import ClusterError, UnavailableError
-from inspector.model.kinds import CORE_KINDS, OWN_GROUP, AnyKind
+from inspector.model.kinds import CORE_KINDS, KUBELET_REPORTS, OWN_GROUP, AnyKind
+from inspector.model.kubelet import without_silent
 from inspector.snapshot.format import narrowed
 from inspector.sources.base import Origin, Source, Whole
 from inspector.sources.files import FileSource
@@ -48,10 +49,13 @@ class Reading:
                 yield from self._streamed(self._cluster, kind)
                 return
             coverage = self.stated(kind)
-            if coverage.has_data:
-                for node in nodes or (None,):
-                    yield from self._source.fetch_all(kind, node)
-            self.coverage[kind] = narrowed(coverage, nodes) if nodes else coverage
+            errors = {}
+            for node in (nodes or (None,)) if coverage.has_data else ():
+                for whole in self._source.fetch_all(kind, node):
+                    if kind is KUBELET_REPORTS and self._cluster:
+                        errors[whole["metadata"]["name"]] = whole.get("errors", {})
+                    yield whole
+            self.coverage[kind] = without_silent(narrowed(coverage, nodes) if nodes else coverage, errors)
         except UnavailableError as error:
             self.coverage[kind] = Coverage(State.NOT_COLLECTED, str(error)) if self._cluster else NOT_COLLECTED
         except ClusterError as error:

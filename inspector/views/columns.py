@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from inspector.config.settings import Settings
+from inspector.model.kinds import AnyKind
 from inspector.store.store import Store
 from inspector.views.base import Column, Scene, View
 from inspector.views.cells import NONE, Cell
@@ -19,8 +20,13 @@ def chosen_columns(
         column
         for column in columns
         if not (one_node and column.names_node)
-        and (not column.needs or any(store.coverage(kind).has_data for kind in column.needs))
+        and (not column.needs or any(_has_any(store, kind) for kind in column.needs))
     ] + [label_column(label) for label in labels if view.name == "nodes"]
+
+
+def _has_any(store: Store, kind: AnyKind) -> bool:
+    coverage = store.coverage(kind)
+    return coverage.has_data and coverage.nodes != frozenset()
 
 
 def column_name(column: Column[Any]) -> str:

@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import Any
 
 from inspector.model.kinds import NODES
+from inspector.store.dirty import Dirty
 from inspector.views.base import Column, Scene, View
 from inspector.views.cells import natural, plain
 from inspector.views.selection import Filter, Selection
@@ -60,7 +61,7 @@ class LiveTable:
         self._cluster_wide_revisions: list[int] = []
         self._pending: set[str] = set()
         # A column that reads its own kinds changes the order, but no row.
-        self._sort_input = scene.store.subscribe(())
+        self._sort_input: Dirty | None = None
         self._misplaced: set[str] = set()
         self._by_node: dict[str, list[Entry]] = {}
 
@@ -95,7 +96,7 @@ class LiveTable:
 
     def sort_by(self, scene: Scene, column: Column[Any] | None, descending: bool) -> None:
         self.sort_column, self.descending = column, descending
-        self._sort_input = self._store.subscribe(column.needs if column else ())
+        self._sort_input = self._store.subscribe(column.needs) if column and column.needs else None
         for entry in self.all_entries():
             entry.rank = self._rank(scene, entry)
         self.entries.sort(key=_RANK)

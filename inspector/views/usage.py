@@ -1,4 +1,4 @@
-"""Usage in the tables of nodes, pods and volumes. Cells read the store as they are drawn, so a refresh makes no rows."""
+"""Usage in the tables of nodes, pods and volumes. Cells read the store when drawn, so a refresh makes no rows."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -58,15 +58,15 @@ def node_column(resource: str, name_of: Callable[[R], str]) -> Column[R]:
         return _used(node_usage(scene.store, name, scene.now), resource), allocatable(node, resource) if node else None
 
     def cell(row: R, scene: Scene) -> Cell:
-        used, available = figures(row, scene)
-        return UNKNOWN if used is None else bar(used, available)
+        value = percent(*figures(row, scene))
+        return UNKNOWN if value is None else Span(f"{value}%", fullness_tone(value))
 
     def share(row: R, scene: Scene) -> float | None:
         used, available = figures(row, scene)
         return used / available if used is not None and available else None
 
     needs = (NODE_METRICS, KUBELET_REPORTS)
-    return Column(_TITLES[resource], cell, sort=share, descending=True, priority=4, needs=needs)
+    return Column(_TITLES[resource], cell, sort=share, descending=True, right=True, priority=5, needs=needs)
 
 
 def pod_column(resource: str, pod_of: Callable[[R], Pod]) -> Column[R]:

@@ -112,7 +112,7 @@ def expansion_stuck(look: Look) -> Iterator[Finding]:
             yield look.finding(
                 Severity.WARNING,
                 f"{_subject(claim, expansion)} has waited {AGE} for {waits_for}.",
-                f"Read the log of {_worker(expansion)}. A driver that cannot expand a volume in use needs the pod stopped.",
+                f"Read the log of {_worker(expansion)}. Some drivers expand only a volume that no pod uses.",
                 about=f"pvc/{claim.key}",
                 since=since,
             )

@@ -40,7 +40,7 @@ def static_pod_no_mirror(look: Look) -> Iterator[Finding]:
             yield look.finding(
                 Severity.WARNING,
                 f"The kubelet of {look.name} has the static pod {row.key}, but there is no mirror pod.",
-                f"Check that the namespace {split_key(row.key)[0]} exists and admits the pod. The kubelet's log says why.",
+                f"Check that the namespace {split_key(row.key)[0]} exists and admits the pod. Read the kubelet's log.",
                 about=f"pod/{row.key}",
                 outlook="The kubelet keeps trying.",
             )
@@ -67,7 +67,7 @@ def static_pod_missing(look: Look) -> Iterator[Finding]:
             yield look.finding(
                 Severity.WARNING,
                 f"{row.manifest.name} defines the static pod {row.key}, which has no mirror pod.",
-                f"Check that this is the kubelet's staticPodPath and that the namespace {split_key(row.key)[0]} exists. "
-                "The kubelet's log says more.",
+                f"Check that this is the kubelet's folder, and that the namespace {split_key(row.key)[0]} exists. "
+                "Read the kubelet's log.",
                 about=f"pod/{row.key}",
             )

@@ -28,6 +28,7 @@ from inspector.model.kubelet import (
     KubeletPod,
     KubeletReport,
     Summary,
+    without_silent,
 )
 from inspector.model.meta import Meta
 from inspector.sources.base import Emit
@@ -184,7 +185,7 @@ class KubeletFeed:
         self._inquiry: Inquiry | None = None
         self._asked_all = self._forbidden = False
         self._publishing = threading.Lock()
-        self._held: dict[str, float] = {}  # monotonic: when each node's report arrived
+        self._held: dict[str, tuple[float, dict[str, str]]] = {}  # by node: when its report arrived, and its errors
 
     def want(self, node: str | None) -> None:
         if self._forbidden or self._asked_all or (self._inquiry and self._inquiry.node == node):
@@ -220,23 +221,27 @@ class KubeletFeed:
 
     def _publish(self, report: KubeletReport) -> None:
         at, now = self._connection.now(), time.monotonic()
+        self._held[report.name] = (now, report.errors)
         oldest = now - _KEPT_FOR * self._pulse.timings.metrics_refresh
-        left = [node for node, arrived in self._held.items() if arrived < oldest and self._follow]
-        self._held = {node: arrived for node, arrived in self._held.items() if node not in left} | {report.name: now}
-        self._emit(Removed(KUBELET_REPORTS, [node for node in left if node != report.name], at))
+        left = [node for node, (arrived, _) in self._held.items() if arrived < oldest and self._follow]
+        for node in left:
+            del self._held[node]
+        coverage = Coverage(State.PARTIAL, since=at, nodes=frozenset(self._held), polled=self._follow)
+        errors = {node: own for node, (_, own) in self._held.items()}
+        self._emit(Removed(KUBELET_REPORTS, left, at))
         self._emit(Put(KUBELET_REPORTS, [report], at))
-        self._emit(
-            Health(KUBELET_REPORTS, Coverage(State.PARTIAL, since=at, nodes=frozenset(self._held), polled=True), at)
-        )
+        self._emit(Health(KUBELET_REPORTS, without_silent(coverage, errors), at))
 
     def _ask_all(self) -> None:
+        errors = {}
         try:
             for report in all_reports(self._connection, self._pulse):
+                errors[report.name] = report.errors
                 self._emit(Put(KUBELET_REPORTS, [report], self._connection.now(), listed=True))
         except InspectorError as error:
             self._fail(error)
         else:
-            self._emit(Health(KUBELET_REPORTS, COMPLETE, self._connection.now()))
+            self._emit(Health(KUBELET_REPORTS, without_silent(COMPLETE, errors), self._connection.now()))
 
     def _fail(self, error: InspectorError) -> None:
         with self._publishing:

@@ -13,6 +13,7 @@ from inspector.sources.cluster.kubelet import proxy_path, refuses_proxy
 # A quiet container and a dead connection look alike. After this long the reader asks again from its last line.
 _FOLLOW_SILENCE = 120
 _SILENCE = 30
+_IS_A_FILE = b"options present and query resolved to log files"
 _NO_QUERY = "this kubelet offers no log query: it needs enableSystemLogQuery and the feature gate NodeLogQuery"
 
 
@@ -21,16 +22,24 @@ class ClusterLog:
 
     def __init__(self, connection: Connection, request: LogRequest) -> None:
         self._request = request
-        follow = isinstance(request, ContainerLog) and request.follow
-        self._stream = connection.stream(*_address(request), read_timeout=_FOLLOW_SILENCE if follow else _SILENCE)
+        silence = _FOLLOW_SILENCE if self._is_followed else _SILENCE
+        self._streams = [connection.stream(*each, read_timeout=silence) for each in _addresses(request)]
 
     def __iter__(self) -> Iterator[bytes]:
         try:
-            with self._stream as stream:
-                for index, piece in enumerate(stream):
-                    if index == 0 and isinstance(self._request, NodeLog) and _is_file_listing(piece):
-                        raise UnavailableError(_NO_QUERY)
-                    yield piece
+            for stream in self._streams:
+                with stream:
+                    yield b""  # the server has answered, although the container may be quiet
+                    pieces = iter(stream)
+                    start = next(pieces, b"")
+                    if isinstance(self._request, NodeLog):
+                        if _is_file_listing(start):
+                            raise UnavailableError(_NO_QUERY)
+                        if start.lstrip().startswith(_IS_A_FILE):
+                            continue
+                    yield start
+                    yield from pieces
+                    return
         except InspectorError as error:
             if reason := self._lasting(error):
                 raise UnavailableError(reason) from None
@@ -38,7 +47,8 @@ class ClusterLog:
                 raise
 
     def abort(self) -> None:
-        self._stream.abort()
+        for stream in self._streams:
+            stream.abort()
 
     @property
     def _is_followed(self) -> bool:
@@ -56,12 +66,16 @@ class ClusterLog:
         return error.message if error.status == 404 else ""
 
 
-def _address(request: LogRequest) -> tuple[str, Query]:
+def _addresses(request: LogRequest) -> list[tuple[str, Query]]:
+    """In the order in which they are tried."""
     if isinstance(request, NodeLog):
-        # The kubelet refuses every option for a file, whose name it takes from a query that holds a slash.
-        tail = None if "/" in request.query else request.tail
-        return proxy_path(request.node, "logs/"), {"query": request.query, "tailLines": tail}
-    return f"{PODS.path(namespace=request.namespace, name=request.pod)}/log", {
+        # The kubelet takes a query with a slash for a relative path, and a service that the journal lacks for a
+        # file's name. It refuses every option for a file.
+        path = proxy_path(request.node, "logs/")
+        if "/" in request.query:
+            return [(path, {"query": "./" + request.query.removeprefix("/var/log/").lstrip("./")})]
+        return [(path, {"query": request.query, "tailLines": request.tail}), (path, {"query": request.query})]
+    query: Query = {
         "container": request.container,
         "timestamps": True,
         "follow": request.follow or None,
@@ -69,6 +83,7 @@ def _address(request: LogRequest) -> tuple[str, Query]:
         "sinceTime": request.since or None,
         "tailLines": None if request.since else request.tail,
     }
+    return [(f"{PODS.path(namespace=request.namespace, name=request.pod)}/log", query)]
 
 
 def _is_file_listing(start: bytes) -> bool:

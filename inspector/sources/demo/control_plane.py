@@ -7,6 +7,7 @@ from inspector.sources.demo.pods import node_status
 from inspector.sources.demo.world import VERSION, World, micro_stamp, owner
 
 NAMES = ("control-plane-1", "control-plane-2", "control-plane-3")
+_BEING_DEBUGGED = ("kube-scheduler", NAMES[1])
 _PKI = "/etc/kubernetes/pki"
 _REQUESTS = {
     "etcd": {"cpu": "100m", "memory": "100Mi"},
@@ -57,7 +58,7 @@ def _add_mirror(world: World, component: str, name: str) -> None:
     container = {
         "name": component,
         "image": f"registry.k8s.io/{component}:{'3.6.5-0' if component == 'etcd' else VERSION}",
-        "command": [component, *_flags(component, address)],
+        "command": [component, *_flags(component, address), *["--v=4"] * ((component, name) == _BEING_DEBUGGED)],
         "resources": {"requests": _REQUESTS[component]},
         "volumeMounts": [{"name": "k8s-certs", "mountPath": _PKI, "readOnly": True}],
     }

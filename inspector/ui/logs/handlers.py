@@ -54,7 +54,7 @@ def node_log(app: InspectorApp) -> None:
         request = replace(request, query=query.strip() or request.query)
         pane.read(f"Log of {request.query} on {node}", [request])
 
-    hint = "a service such as containerd, or a file under /var/log such as /syslog"
+    hint = "a service such as containerd, or a file such as /var/log/syslog"
     pane.keys |= {"r": ("reload", read), "s": ("service", lambda: app.ask(Prompt("log of ", read, hint=hint)))}
     read()
 
