@@ -81,10 +81,12 @@ async def agree_to_everything(user, site, name):
         await user.settle()
         await user.press(*([site.node, "enter"] if app.prompt else ["y"]))
         await user.wait_for(lambda: dialog.stage is not Stage.RUNNING)
-    elif not app.prompt and len(app.screen_stack) == 1:
+    elif name == "palette":
+        await user.wait_for(lambda: len(app.screen_stack) > 1 and app.screen.is_mounted)
+        await user.pilot.press("escape")
+        await user.wait_for(lambda: len(app.screen_stack) == 1)
+    elif not app.prompt:
         await user.press("y", "enter")
-    while len(app.screen_stack) > 1:
-        await app.pop_screen()
     app.prompt = None
     app.workspace.close_overlays()
 
@@ -92,11 +94,11 @@ async def agree_to_everything(user, site, name):
 @both_modes
 async def test_every_key_command_and_palette_entry(site, read_only):
     async with running(session_for(site, read_only)) as user:
-        app, store = user.app, user.app.session.store
+        app = user.app
 
         async def attempt(name, trigger):
             if name in ACTIONS or name == "remedy":
-                uid = site.give_work_to(name)
+                uid, store = site.give_work_to(name), app.session.store  # which :context replaces
                 await user.wait_for(lambda: site.pod in store.pods and store.pods[site.pod].metadata.uid == uid)
             app.workspace.show_top("nodes")
             app.go(Link(site.node, "pods", site.pod))
