@@ -38,7 +38,7 @@ class DrainOptions:
 
     def flags(self) -> DrainFlags:
         selector = parse_selector(self.pod_selector) if self.pod_selector else None
-        return DrainFlags(self.ignore_daemonsets, self.delete_emptydir_data, self.force, selector)
+        return DrainFlags(self.ignore_daemonsets, self.delete_emptydir_data, self.force, selector, self.grace_period)
 
     def words(self) -> list[str]:
         given = {

@@ -82,7 +82,7 @@ def _evictions(job: Job, changes: Sequence[NodeChange]) -> Iterator[Note]:
         yield Note("No pod is evicted.")
     for wait, group in groupby(evicted, key=lambda each: each[0]):
         keys, when = [key for _, key in group], f"after {duration(wait)}" if wait else "at once"
-        how = f"Evicts {counted(len(keys), 'pod')} {when}, whatever their disruption budgets"
+        how = f"Evicts {counted(len(keys), 'pod')} {when}, regardless of disruption budgets"
         yield Note(f"{how}: {some_of(keys, _PODS_SHOWN)}", "danger")
 
 

@@ -122,7 +122,8 @@ def plan_evict(
     except ApiError as error:
         plan.refusal = why_turned_away(job, pod, error)
     plan.refusal = plan.refusal and f"pod/{key} cannot be evicted: {plan.refusal}"
-    plan.sections = [Section(key, _facts(pod, grace_period)), Section("Consequences", _consequences(job, pod))]
+    consequences = _consequences(job, pod, grace_period)
+    plan.sections = [Section(key, _facts(pod, grace_period)), Section("Consequences", consequences)]
     path = PODS.path(namespace=pod.metadata.namespace, name=pod.name) + "/eviction"
     body = json.dumps(eviction_body(pod, grace_period), separators=(",", ":"))
     plan.commands = [f"echo {quoted(body)} | {job.kubectl('create', '--raw', path, '-f', '-')}"]
@@ -137,9 +138,9 @@ def _facts(pod: Pod, grace_period: int | None) -> list[Note]:
     return [Note(facts + ("" if seconds is None else f", grace period {seconds}s"))]
 
 
-def _consequences(job: Job, pod: Pod) -> list[Note]:
+def _consequences(job: Job, pod: Pod, grace_period: int | None) -> list[Note]:
     notes = [Note("An eviction cannot be undone.", "warning")]
-    notes += [Note(f"{loss[0].upper()}{loss[1:]}.", "danger") for loss in losses(pod)]
+    notes += [Note(f"{loss[0].upper()}{loss[1:]}.", "danger") for loss in losses(pod, grace_period)]
     if pod.is_mirror:
         notes.append(Note("This is a static pod's mirror: its containers keep running, and it comes back.", "warning"))
     elif daemon_set_of(pod):

@@ -18,6 +18,7 @@ class DrainFlags:
     delete_emptydir_data: bool = False
     force: bool = False
     pod_selector: LabelSelector | None = None
+    grace_period: int | None = None
 
 
 class Fate(StrEnum):
@@ -57,7 +58,7 @@ def daemon_set_of(pod: Pod) -> str:
     return key_of(pod.metadata.namespace, owner.name) if owner and owner.kind == "DaemonSet" else ""
 
 
-def losses(pod: Pod) -> tuple[str, ...]:
+def losses(pod: Pod, grace_period: int | None) -> tuple[str, ...]:
     """What evicting the pod destroys."""
     if pod.finished or pod.is_mirror:
         return ()
@@ -66,7 +67,7 @@ def losses(pod: Pod) -> tuple[str, ...]:
         found.append(f"its emptyDir data is lost ({', '.join(scratch)})")
     if pod.metadata.controller is None:
         found.append("it has no controller, so nothing recreates it")
-    if pod.spec.termination_grace_period_seconds == 0:
+    if grace_period is None and pod.spec.termination_grace_period_seconds == 0:
         found.append("its own grace period is 0, so evicting it is a force-delete")
     return tuple(found)
 
@@ -79,7 +80,7 @@ def _filtered(pod: Pod, flags: DrainFlags, missing_daemon_sets: Collection[str])
     if flags.pod_selector is not None and not selects(flags.pod_selector, pod.metadata.labels):
         return PodFate(pod, Fate.SKIP, "not chosen by --pod-selector")
     obstacles: dict[str, str] = {}
-    lost = losses(pod)
+    lost = losses(pod, flags.grace_period)
     if (daemon_set := daemon_set_of(pod)) and not pod.finished:
         if daemon_set not in missing_daemon_sets:
             if flags.ignore_daemonsets:

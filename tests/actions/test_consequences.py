@@ -12,8 +12,8 @@ def test_a_no_execute_taint(lab, scope, new_job):
     scope.pod("never", node, spec={"tolerations": [toleration]})
     planned = steps.plan(job, "taint", node, "bad=1:NoExecute")
     said = steps.text(planned)
-    assert f"1 pod at once, whatever their disruption budgets: {scope.namespace}/now" in said
-    assert f"1 pod after 10m, whatever their disruption budgets: {scope.namespace}/later" in said
+    assert f"1 pod at once, regardless of disruption budgets: {scope.namespace}/now" in said
+    assert f"1 pod after 10m, regardless of disruption budgets: {scope.namespace}/later" in said
     assert "never" not in said
     steps.apply(job, planned)
     wait_for(lambda: {pod["metadata"]["name"] for pod in lab.list("pods", scope.namespace)} == {"later", "never"})
