@@ -41,7 +41,6 @@ class Auditor:
         self._revisions: dict[AnyKind, int] = {}
         self._known: set[AnyKind] | None = None
         self.ignored: dict[str, list[Finding]] = {}  # by node; left out of everything else
-        self.failures: dict[str, str] = {}  # by rule
         self.counts: Counter[Severity] = Counter()
         self.settled = False  # every node has been looked at once
         self._forget_history(0.0)
@@ -109,6 +108,7 @@ class Auditor:
         self._memory, self._freshness = Memory(), Freshness(self._store)
         self._wake_at: dict[str, float] = {}
         self._alarms: list[tuple[float, str]] = []
+        self.failures: dict[str, str] = {}  # by rule
         self._held: set[str] = set()  # nodes with a grace period that waits for stale data
         self._heartbeats, self._now = self._store.heartbeats, now
         self._dirty = None

@@ -39,6 +39,9 @@ def is_dead(look: Look) -> bool:
 def is_renewing(look: Look) -> bool:
     """A Lease from a clock that runs ahead looks fresh long after its node has died."""
     beat = look.once(heartbeat)
+    if beat.pulse is Pulse.FRESH and is_unreachable(look.node) and (beat.last or 0) <= (ready_changed_at(look) or 0):
+        look.again(1)  # a controller with a short grace period gives up while the last renewal is still fresh
+        return False
     renewed = epoch(beat.lease.spec.renew_time) if beat.lease else None
     return beat.pulse is Pulse.FRESH and (beat.skew is not None or (renewed or 0) <= look.now + beat.interval)
 

@@ -67,7 +67,7 @@ def _clears(row: FindingRow, _: Scene) -> Cell:
 
 class Findings(View[FindingRow]):
     name = "findings"
-    kinds = CORE_KINDS
+    kinds = (*CORE_KINDS, kinds.WARNINGS, kinds.BUDGETS)  # the table names those of them that are missing
     follows = (FINDINGS,)
     columns = (
         Column("SEVERITY", _severity, sort=lambda row, _: row.finding.severity, descending=True, priority=0),

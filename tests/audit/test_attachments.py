@@ -262,3 +262,9 @@ def test_a_node_that_reports_not_ready_is_dead_only_once_it_is_silent_or_shut_do
     assert (
         "volume-stranded" in holder(renewed=30, taints=["node.cloudprovider.kubernetes.io/shutdown:NoSchedule"]).alarms
     )
+
+
+def test_a_renewal_from_before_the_node_was_given_up_is_no_sign_of_life():
+    node, _, csinode = dead("a", holds=["data"], ago=1)
+    world = handover(OLD, holder=[node, csinode, o.lease("a", renewed=13)])
+    assert world.one("volume-stranded").action == "fence"
