@@ -4,8 +4,9 @@ import gc
 import time
 
 from inspector.model.coverage import State
-from inspector.model.kinds import CORE_KINDS, FINDING_KINDS, NODE_EVENTS, PODS
+from inspector.model.kinds import CORE_KINDS, FINDING_KINDS, MANIFESTS, NODE_EVENTS, NODES, POD_DEFINITIONS, PODS
 from inspector.runtime.auditing import aim_auditor
+from inspector.runtime.loading import no_such
 from inspector.runtime.session import Session
 from inspector.ui.workspace import Workspace
 from inspector.views.fleet import Tally
@@ -44,6 +45,9 @@ class Feed:
                 return True
             self.loaded = True
             session.want_all((kind, None) for kind in (*FINDING_KINDS, NODE_EVENTS))
+            if session.options.manifests:
+                session.want_all([(MANIFESTS, None), (POD_DEFINITIONS, session.options.node)])
+            self._check_start_node()
             gc.freeze()
         if self.loaded and time.monotonic() >= self._audit_due:
             auditing = session.auditor.step(session.now(), time.monotonic() + _SLICE_SECONDS)
@@ -81,6 +85,11 @@ class Feed:
         seen += [pane.table.revision for pane in self._workspace.live_tables()]
         differs, self._seen = seen != self._seen, seen
         return differs
+
+    def _check_start_node(self) -> None:
+        store, name = self._session.store, self._session.options.node
+        if name and store.coverage(NODES).has_data and not store.mentions_node(name):
+            self._session.notify(f"--node: {no_such('node', name, store.node_names())}")
 
     def _findings_are_in(self) -> bool:
         return self.loaded and self._session.auditor.settled

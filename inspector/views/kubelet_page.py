@@ -122,10 +122,8 @@ def _by_source(sources: list[str]) -> str:
 
 def _nominations(scene: Scene, node: str) -> list[Cell]:
     found = nominations(scene.store, node)
-    rows: list[list[Cell]] = [
-        *([pod.key, "nominated to this node, and not bound yet"] for pod in found.waiting),
-        *([pod.key, f"bound here, but nominated to {pod.status.nominated_node_name}"] for pod in found.arrived),
-    ]
+    rows: list[list[Cell]] = [[pod.key, "nominated to this node, and not bound yet"] for pod in found.waiting]
+    rows += [[pod.key, f"bound here, but nominated to {pod.status.nominated_node_name}"] for pod in found.arrived]
     return heading("Nominations") + aligned(rows) if rows else []
 
 

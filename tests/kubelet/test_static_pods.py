@@ -155,3 +155,15 @@ def test_a_url(captured):
             read_url(f"{url}/moved?canary", [], "a")
         server.shutdown()
     assert seen == [("/pod", "t"), ("/empty", None), ("/moved?canary", None)]
+
+
+def test_in_the_app(options, folder, terminal):
+    app = terminal("--from", *options["paths"], "--node", NODE, "--manifests", str(folder), size=(160, 40))
+    app.wait_for("Conditions")
+    app.type(":static-pods")
+    app.press("enter")
+    app.wait_for("wins over etcd.yaml")
+    (folder / "etcd.yaml.bak").unlink()
+    app.wait_for("the mirror pod differs")
+    app.press("q")
+    assert app.wait() == 0

@@ -2,13 +2,13 @@ import time
 from datetime import UTC, datetime
 
 from inspector.model.changes import Put
-from inspector.model.kinds import CORE_KINDS, NODE_METRICS
+from inspector.model.kinds import CORE_KINDS, NODE_METRICS, POD_METRICS
 from inspector.model.meta import Meta
-from inspector.model.usage import NodeMetrics
+from inspector.model.usage import ContainerMetrics, NodeMetrics, PodMetrics
 from inspector.store.usage_history import SAMPLES
 from inspector.views.live_table import LiveTable
 from inspector.views.nodes import VIEW
-from inspector.views.usage import node_usage_lines
+from inspector.views.usage import node_usage_lines, pod_usage_line
 from tests.kubelet.harness import loaded, text_of
 
 
@@ -41,3 +41,15 @@ def test_the_history_is_bounded():
         for step in range(100):
             measure(session, "worker-24", 99 * (step % 2), step + 1)
         assert f" {'▁█' * (SAMPLES // 2)} " in text_of(node_usage_lines(session.scene(), "worker-24"))
+
+
+def test_a_pod_has_a_history_once_it_was_looked_at():
+    with demo() as session:
+        pod = session.store.pods["monitoring/prometheus-0"]
+        for step, memory in enumerate(("1Gi", "12Gi")):
+            time_ = datetime.fromtimestamp(session.now() + step, UTC)
+            containers = (ContainerMetrics({"cpu": "100m", "memory": memory}),) * 2
+            session.store.apply(Put(POD_METRICS, [PodMetrics(pod.metadata, time_, containers)], session.now()))
+            line = text_of(pod_usage_line(session.scene(), pod))
+        assert line.startswith("cpu 200m")
+        assert line.endswith("memory 24Gi of 24Gi ▂█")

@@ -62,7 +62,7 @@ def run_isolated(command, timeout):
                 timeout=timeout,
             )
     finally:
-        wait_for(lambda: all([_remove_cgroup(child) for child in children]), "the cgroups to empty")
+        wait_for(lambda: not [child for child in children if not _remove_cgroup(child)], "the cgroups to empty")
 
 
 def require_isolation():
