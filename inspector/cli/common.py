@@ -13,6 +13,8 @@ from inspector import __version__
 if TYPE_CHECKING:
     from inspector.runtime.options import Options
 
+PROGRAM = "kube-node-inspector"
+COMPLETE_VARIABLE = "_KUBE_NODE_INSPECTOR_COMPLETE"
 _GIVEN = "inspector.options"
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
@@ -50,9 +52,10 @@ def _contexts(ctx: click.Context, _: click.Parameter, typed: str) -> list[str]:
     from inspector.model.errors import InspectorError
 
     try:
-        return [name for name in context_names(given_options(ctx).connection) if name.startswith(typed)]
+        names = context_names(given_options(ctx).connection)
     except InspectorError:
         return []
+    return [name for name in names if name.startswith(typed) and name.isprintable()]
 
 
 def shared_options() -> list[click.Parameter]:
@@ -109,7 +112,7 @@ def node_options() -> list[click.Parameter]:
 
 def _version(ctx: click.Context, _: click.Parameter, value: bool) -> None:
     if value and not ctx.resilient_parsing:
-        click.echo(f"kube-node-inspector {__version__}")
+        click.echo(f"{PROGRAM} {__version__}")
         ctx.exit()
 
 
@@ -138,7 +141,7 @@ class Command(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Options": []}
         for param in self.get_params(ctx):
-            if record := param.get_help_record(ctx):
+            if isinstance(param, click.Option) and (record := param.get_help_record(ctx)):
                 sections.setdefault(getattr(param, "section", "Options"), []).append(record)
         for title, records in sections.items():
             with formatter.section(title):

@@ -17,12 +17,31 @@ def _view(ctx: click.Context, _: click.Parameter, typed: str | None) -> str | No
     if name is None and not ctx.resilient_parsing:
         from inspector.runtime.loading import no_such
 
+        if view_name(typed or "", ("findings",)):
+            raise click.UsageError("findings are printed by the command audit.", ctx)
         raise click.UsageError(f"{no_such('view', typed or '', GET_VIEWS)}\nViews: {', '.join(GET_VIEWS)}.", ctx)
     return name
 
 
+class _Get(Command):
+    """Answers two habits of kubectl's users."""
+
+    allow_extra_args = True
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            extra = super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            if error.option_name in ("-A", "--all-namespaces"):
+                ctx.fail(f"{error.option_name} is not needed: every namespace is shown unless you give -n.")
+            raise
+        if extra and not ctx.resilient_parsing:
+            ctx.fail(f"get takes a view and no name such as {extra[0]!r}. Narrow it with --node, -l or -n.")
+        return extra
+
+
 @click.command(
-    cls=Command,
+    cls=_Get,
     params=node_options(),
     help=f"Print a table.\n\nVIEW is one of: {', '.join(GET_VIEWS)}. A figure that is unknown is ?, or null.",
     epilog="""

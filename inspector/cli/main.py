@@ -9,7 +9,7 @@ from typing import NoReturn, cast
 
 import click
 
-from inspector.cli.common import Command, SharedOption, given_options, node_options
+from inspector.cli.common import COMPLETE_VARIABLE, PROGRAM, Command, SharedOption, given_options, node_options
 from inspector.model.errors import InspectorError
 
 # Name → the module that defines it, and its line in --help. A module is imported only when its command is run.
@@ -31,7 +31,10 @@ COMMANDS = {
     "unfence": ("actions", "Take a fenced node back into service."),
     "undo": ("actions", "Reverse the last change that this program made."),
     "doctor": ("doctor", "Check the connection, identity and rights."),
+    "completion": ("completion", "Print the completion script for bash, zsh or fish."),
 }
+# What other programs call it.
+_HABITS = {"help": "--help", "version": "--version", "describe": "explain", "top": "get nodes --usage"}
 INTERRUPTED, BROKEN_PIPE, BUG = 130, 141, 70
 
 
@@ -43,12 +46,12 @@ class Root(Command, click.Group):
         if cmd_name in COMMANDS:
             return cast(click.Command, getattr(import_module(f"inspector.cli.{COMMANDS[cmd_name][0]}"), cmd_name))
         if not ctx.resilient_parsing:
-            from difflib import get_close_matches
-
+            from inspector.model.suggestion import did_you_mean
             from inspector.views.catalog import view_name
 
-            close = [f"get {cmd_name}"] if view_name(cmd_name) else get_close_matches(cmd_name, COMMANDS, n=1)
-            ctx.fail(f"There is no command {cmd_name!r}." + (f" Did you mean {close[0]}?" if close else ""))
+            meant = f"get {cmd_name}" if view_name(cmd_name) else _HABITS.get(cmd_name)
+            hint = f" Did you mean {meant}?" if meant else did_you_mean(cmd_name, COMMANDS)
+            ctx.fail(f"there is no command {cmd_name!r}.{hint}")
         return None
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -112,14 +115,20 @@ def main() -> NoReturn:
 
 def _run() -> int:
     called = os.path.basename(sys.argv[0])
-    name = "kubectl node-inspector" if called.startswith("kubectl-") else "kube-node-inspector"
+    name = "kubectl node-inspector" if called.startswith("kubectl-") else PROGRAM
+    arguments = [_boolean_flag(each) for each in sys.argv[1:] if not _is_off(each)]
     try:
-        if instruction := os.environ.get("_KUBE_NODE_INSPECTOR_COMPLETE"):
-            from click.shell_completion import shell_complete
+        if called.startswith("kubectl_complete-"):
+            from inspector.cli.completion import answer_kubectl
 
-            return shell_complete(root, {}, "kube-node-inspector", "_KUBE_NODE_INSPECTOR_COMPLETE", instruction)
-        with root.make_context(name, [_boolean_flag(each) for each in sys.argv[1:] if not _is_off(each)]) as ctx:
-            root.invoke(ctx)
+            answer_kubectl(root, arguments)
+        elif instruction := os.environ.get(COMPLETE_VARIABLE):
+            from inspector.cli.completion import answer_shell
+
+            answer_shell(root, instruction)
+        else:
+            with root.make_context(name, arguments) as ctx:
+                root.invoke(ctx)
     except click.exceptions.Exit as stop:
         return stop.exit_code
     except click.ClickException as error:
@@ -144,6 +153,7 @@ def _run() -> int:
 _BOOLEAN_FLAGS = (
     "--insecure-skip-tls-verify",
     "--read-only",
+    "--readonly",
     "--overwrite",
     "--force",
     "--ignore-daemonsets",

@@ -14,6 +14,7 @@ from inspector.kube.kubeconfig_file import Cluster, Context, Exec, Kubeconfig, U
 from inspector.kube.options import ConnectionOptions
 from inspector.kube.scrub import remember
 from inspector.model.errors import ClusterError, InputError
+from inspector.model.suggestion import did_you_mean
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _IN_CLUSTER = "in-cluster"
@@ -52,7 +53,8 @@ def resolve(options: ConnectionOptions) -> Target:
     config = kubeconfig_file.load(paths)
     context_name = options.context or config.current_context
     if context_name and context_name not in config.contexts:
-        raise InputError(f'the context "{context_name}" does not exist. {_list_contexts(config)}')
+        hint = did_you_mean(context_name, config.contexts)
+        raise InputError(f'the context "{context_name}" does not exist.{hint} {_list_contexts(config)}')
     context = config.contexts.get(context_name, Context())
     cluster_name, user_name = options.cluster or context.cluster, options.user or context.user
     if options.cluster and options.cluster not in config.clusters:

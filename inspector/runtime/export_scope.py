@@ -9,6 +9,7 @@ from inspector.model.errors import InputError
 from inspector.model.kinds import AnyKind, Kind
 from inspector.model.meta import NO_NODE, KubeObject, key_of, split_key
 from inspector.model.selectors import parse_selector, selects
+from inspector.model.suggestion import did_you_mean
 from inspector.snapshot.dump import Held
 from inspector.store.store import Store
 
@@ -51,7 +52,7 @@ class NodeScope:
     def _choose(self, names: Collection[str], selector: str) -> set[str]:
         store = self._store
         if unknown := sorted(name for name in names if not store.mentions_node(name)):
-            raise InputError(f"there is no node {', '.join(unknown)}")
+            raise InputError(f"there is no node {', '.join(unknown)}.{did_you_mean(unknown[0], store.node_names())}")
         if not selector:
             return set(names)
         parsed = parse_selector(selector)

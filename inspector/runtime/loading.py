@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Callable, Collection, Iterable
-from difflib import get_close_matches
 
 from inspector.model.coverage import State
 from inspector.model.errors import ClusterError, InputError, InspectorError
 from inspector.model.kinds import NODES, AnyKind
+from inspector.model.suggestion import did_you_mean
 from inspector.runtime.session import Session
 from inspector.views.base import Want
 
@@ -55,8 +55,7 @@ def require_node(session: Session, name: str) -> None:
 
 
 def no_such(what: str, name: str, known: Collection[str]) -> str:
-    close = get_close_matches(name, known, n=1) or sorted(each for each in known if name and name in each)[:1]
-    return f"there is no {what} {name!r}." + (f" Did you mean {close[0]}?" if close else "")
+    return f"there is no {what} {name!r}.{did_you_mean(name, known)}"
 
 
 def _raise_on_failure(session: Session, kinds: Iterable[AnyKind]) -> None:
