@@ -1,5 +1,5 @@
 # Every target creates .venv and installs what it needs. Pass options with ARGS, as in: make test ARGS="-k lease"
-PYTHON ?= python3
+PYTHON ?= python3 python3.13 python3.12 python3.11
 BIN := .venv/bin
 RUNTIME := .venv/.runtime-installed
 DEV := .venv/.dev-installed
@@ -37,14 +37,25 @@ bench: $(DEV) ## Measure speed and memory beside k9s (ARGS=--help)
 screenshots: $(DEV) ## Draw the pictures in assets/ again
 	$(BIN)/python -m tests.screenshots $(ARGS)
 
-$(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Needs Python 3.11 or later: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
+# With the first of PYTHON that will do. This also runs when the link is broken, as after an upgrade of Python.
+$(BIN)/python:
+	@for python in $(PYTHON); do \
+		if "$$python" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then \
+			echo "Creating .venv with $$python"; exec "$$python" -m venv --clear .venv; \
+		fi; \
+	done; \
+	echo "Needs Python 3.11 or later with venv (on Debian, python3-venv). Name one with PYTHON=PATH." >&2; exit 1
 
-$(RUNTIME): pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) .
+# An environment that uv made has none.
+$(BIN)/pip: | $(BIN)/python
+	@test -e $@ || $(BIN)/python -m ensurepip --default-pip >/dev/null
+
+$(RUNTIME): pyproject.toml constraints.txt $(BIN)/python | $(BIN)/pip
+	@echo "Installing into .venv, which can take a minute"
+	@$(INSTALL) .
 	@touch $@
 
-$(DEV): pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) '.[dev]'
+$(DEV): pyproject.toml constraints.txt $(BIN)/python | $(BIN)/pip
+	@echo "Installing into .venv, which can take a minute"
+	@$(INSTALL) '.[dev]'
 	@touch $@ $(RUNTIME)

@@ -11,7 +11,7 @@ import platformdirs
 
 # Read at import, before the fixtures point HOME elsewhere and clear the proxy variables.
 CACHE = Path(os.environ.get("LAB_CACHE") or platformdirs.user_cache_dir("kube-node-inspector-lab"))
-_ENVIRONMENT = dict(os.environ)
+ORIGINAL_ENVIRONMENT = dict(os.environ)
 
 KUBERNETES = os.environ.get("LAB_KUBERNETES") or "1.34.3"
 
@@ -49,7 +49,7 @@ def locked(path):
 def _run_installer(prefix, specs):
     # In a process of its own, so that it works while an event loop runs and sees the original environment.
     command = [sys.executable, "-P", __file__, str(prefix), *specs]
-    result = subprocess.run(command, env=_ENVIRONMENT, capture_output=True, text=True)
+    result = subprocess.run(command, env=ORIGINAL_ENVIRONMENT, capture_output=True, text=True)
     if result.returncode:
         reason = result.stderr.strip()[-600:]
         raise Unavailable(f"cannot install {', '.join(specs)} from conda-forge: {reason}")

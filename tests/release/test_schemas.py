@@ -98,7 +98,7 @@ def test_audit(sparse):
 def test_an_audit_with_a_countdown(tmp_path):
     path = tmp_path / "dump.json"
     nodes = [objects.node(name) for name in "abcd"]
-    leases = [objects.lease(name, age=30 if name == "a" else 0) for name in "abcd"]
+    leases = [objects.lease(name, renewed=30 if name == "a" else 0) for name in "abcd"]
     path.write_text(json.dumps(objects.as_list(*nodes, *leases)))
     assert any(each["countdowns"] for each in valid("audit", "audit", "--from", path)["findings"])
 
