@@ -30,12 +30,15 @@ def snapshot(file: str, nodes: tuple[str, ...], overwrite: bool, no_redact: bool
     from inspector.runtime.export import Export, save_snapshot
     from inspector.snapshot.output import check_target
     from inspector.sources.files import FileSource
+    from inspector.sources.recording import RecordingSource
 
     options = given_options()
     check_target(file, overwrite=overwrite)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the temporary file is removed
     with console.opened(options) as session:
         for notice in session.source.dump.notices if isinstance(session.source, FileSource) else ():
+            console.say(notice)
+        for notice in session.source.recording.notices if isinstance(session.source, RecordingSource) else ():
             console.say(notice)
         with console.Progress() as progress:
             export = Export(

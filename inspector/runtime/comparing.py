@@ -15,4 +15,4 @@ def side_of(session: Session) -> Side:
         redacted = source.dump.header is not None and source.dump.header.redacted
     else:
         redacted = source.origin.type == "recording"
-    return Side(source.origin.name or "the cluster", session.store, session.now(), redacted, source.origin.server)
+    return Side(source.origin.name or "the cluster", session.store, source.now(), redacted, source.origin.server)

@@ -115,6 +115,8 @@ class Session:
 
     def freeze_clock(self) -> None:
         """For data that is listed once: the seconds that a long list takes must not age every Lease."""
+        if self.source.origin.type == "recording":
+            return  # its clock stands at the moment that was asked for
         self._frozen_at = self.store.heartbeats.alive_at(self.source.now()) or self.source.now()
 
     def scene(self) -> Scene:

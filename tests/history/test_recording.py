@@ -50,7 +50,8 @@ def test_a_gap_is_stale_and_silences_no_node(wants):
     session = loaded(VERSION_1, "+99s", wants)
     coverage = session.store.coverage(kinds.LEASES)
     assert (coverage.state, coverage.since, coverage.reason) == (State.STALE, START + 40, "connection refused")
-    assert node_heartbeat(session.store, "a", START + 99).pulse is Pulse.FRESH
+    assert session.now() == START + 99
+    assert node_heartbeat(session.store, "a", session.now()).pulse is Pulse.FRESH
 
 
 def test_other_kinds_and_whole_objects_are_those_of_the_moment():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from inspector.runtime.opening import open_session
 from inspector.runtime.options import Options
-from tests.history.recordings import cluster, states
+from tests.history.recordings import cluster, loaded, records, states
 from tests.lab import objects
 from tests.ui.driver import from_objects, running
 
@@ -59,3 +59,16 @@ def test_diff_leads_to_the_row(tmp_path):
             assert (ui.app.here.node, ui.app.here.view.name) == ("b", "volumes")
 
     asyncio.run(scenario())
+
+
+def test_ctrl_s_saves_the_marked_nodes_timeline(tmp_path):
+    async def scenario():
+        async with running(open_session(Options(paths=(str(RECORDING),), at="+30s"), follow=True)) as ui:
+            await ui.wait_for(lambda: states(ui.app.session) == {"b": "attached"})
+            await ui.press("/b", "enter", "ctrl+a", f":snapshot {tmp_path / 'saved.yaml'}", "enter")
+            await ui.wait_for("Saved")
+
+    asyncio.run(scenario())
+    seen = records(loaded(tmp_path / "saved.yaml"), "timeline")
+    assert "moved from a, attached" in [row["message"] for row in seen]
+    assert {row["node"] for row in seen} == {"b"}

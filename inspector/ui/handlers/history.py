@@ -1,6 +1,8 @@
 """Comparing with a snapshot, and steering a replay."""
 
 import os
+import threading
+import time
 from functools import partial
 
 from inspector.analysis.diff import Side, comparable, compare
@@ -22,6 +24,7 @@ from inspector.views.timeline import link_to
 
 _MOST_ROWS = 2000
 _JUMP_SECONDS = 30
+_SEEK = "seek"
 
 
 class _DiffPane(ChoicePane):
@@ -119,5 +122,29 @@ def _replay(app: InspectorApp) -> RecordingSource:
 def _go(app: InspectorApp, moment: float, *, play: bool | None = None) -> None:
     replay = _replay(app)
     start, end = replay.recording.start, replay.recording.end
+    back = moment < replay.target
     replay.seek(moment, play=play)
+    if back:
+        _keep_cursors(app, replay)
     app.say(f"+{duration(replay.target - start)} of {duration(end - start)}", keep=False)
+
+
+def _keep_cursors(app: InspectorApp, replay: RecordingSource) -> None:
+    """Going back empties every table for a moment, and a cursor would fall to whichever row came first."""
+    if _SEEK in app.cancellable:
+        return  # the cursors of before the first jump are the ones to keep
+    rows = [(pane, entry.id) for pane in app.workspace.live_tables() if (entry := pane.selected)]
+    cancel = app.cancellable[_SEEK] = threading.Event()
+
+    def wait() -> None:
+        while replay.playback == "seeking" and not cancel.wait(0.05):
+            pass
+        del app.cancellable[_SEEK]
+
+    def restore(_: None) -> None:
+        app.session.pump(time.monotonic() + 1.0)
+        app.feed.refresh_tables(0.0)
+        for pane, row in rows:
+            pane.select(row)
+
+    app.in_background(wait, restore)

@@ -35,12 +35,15 @@ def snapshot(app: InspectorApp, path: str) -> None:
         os.path.abspath(os.path.expanduser(path) or _fresh_name(source.origin.name)),
         nodes=[row.name for row in app.workspace.node_list.marked_rows()],
         selector=session.options.selector or "",
-        extras=session.timeline.documents(),
         progress=progress,
         cancel=cancel,
     )
     if export.nodes:
         export = replace(export, selector="")
+    selected = (
+        name for name in session.store.nodes if export.selector and session.selection().has_node(session.store, name)
+    )
+    export = replace(export, extras=session.timeline.documents({*export.nodes, *selected}))
 
     def save() -> Saved:
         try:
