@@ -11,14 +11,21 @@ if TYPE_CHECKING:
     from inspector.runtime.session import Session
     from inspector.views.base import View
 
+# Not aliases, as the rows are not those objects.
+_FOUND_IN = {
+    "finding": "the command audit",
+    **dict.fromkeys(("pv", "pvc", "persistentvolume", "persistentvolumeclaim", "volumeattachment"), "volumes"),
+    **dict.fromkeys(("csinode", "csidriver"), "drivers"),
+}
+
 
 def _view(ctx: click.Context, _: click.Parameter, typed: str | None) -> str | None:
     name = view_name(typed or "")
     if name is None and not ctx.resilient_parsing:
         from inspector.runtime.loading import no_such
 
-        if view_name(typed or "", ("findings",)):
-            raise click.UsageError("findings are printed by the command audit.", ctx)
+        if meant := _FOUND_IN.get((typed or "").lower().removesuffix("s")):
+            raise click.UsageError(f"there is no view {typed!r}. Did you mean {meant}?", ctx)
         raise click.UsageError(f"{no_such('view', typed or '', GET_VIEWS)}\nViews: {', '.join(GET_VIEWS)}.", ctx)
     return name
 
@@ -54,7 +61,9 @@ class _Get(Command):
     "view", callback=_view, shell_complete=lambda _, __, typed: [name for name in GET_VIEWS if name.startswith(typed)]
 )
 @click.option("-o", "--output", type=click.Choice(["table", "wide", "json", "yaml", "csv"]), default="table")
-@click.option("-L", "--label-columns", "labels", metavar="LABEL", multiple=True, help="Show a node label as a column.")
+@click.option(
+    "-L", "--label-columns", "labels", metavar="LABEL", multiple=True, help="With nodes: a column for a label."
+)
 @click.option("--usage", is_flag=True, help="Also ask metrics-server, or with --node that node's kubelet, for usage.")
 @click.option("--confirm", is_flag=True, help="With access and --node: have the server confirm each row.")
 def get(view: str, output: str, labels: tuple[str, ...], usage: bool, confirm: bool) -> None:
@@ -70,6 +79,8 @@ def get(view: str, output: str, labels: tuple[str, ...], usage: bool, confirm: b
     options, table = given_options(), view_named(view)
     if confirm and (view != "access" or not options.node):
         raise click.UsageError("--confirm goes with `get access --node NODE`.")
+    if labels and view != "nodes":
+        raise click.UsageError("-L goes with `get nodes`.")
     with console.opened(options) as session:
         wants = table.wants(options.node) + [(NODES, None)] * bool(options.selector)
         extras = table.usage_wants(options.node) if usage else []

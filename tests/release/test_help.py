@@ -97,6 +97,8 @@ def test_every_common_option_means_the_same_before_and_after_a_command(name):
         ("darin worker-7", "Did you mean drain?"),
         ("help", "Did you mean --help?"),
         ("get findings", "audit"),
+        ("get pods -L app", "get nodes"),
+        ("get pvc", "Did you mean volumes?"),
         ("get nodes worker-7", "--node"),
         ("get pods -A", "every namespace is shown"),
         ("audit --rule multiattach", "Did you mean multi-attach?"),
