@@ -16,6 +16,7 @@ from inspector.model.pod import Pod
 from inspector.store.dirty import Dirty, Invalidation
 from inspector.store.heartbeats import Heartbeats
 from inspector.store.index import Index, Recent
+from inspector.store.sharing import Sharing
 from inspector.store.usage_history import UsageHistory
 from inspector.store.volume_links import VolumeLinks
 
@@ -38,6 +39,7 @@ class Store:
         self._revisions = dict.fromkeys(kinds.KINDS, 0)
         self._confirmed_gone: Recent[tuple[AnyKind, str], float] = Recent(50_000)
         self._invalidation = Invalidation()
+        self._sharing = Sharing()
         self.nodes = self.all(kinds.NODES)
         self.leases = self.all(kinds.LEASES)
         self.pods = self.all(kinds.PODS)
@@ -155,6 +157,8 @@ class Store:
                 self._unlink(kind, key, old, touched)
                 if isinstance(new, Pod) and not change.listed and not old.terminated and _lets_go(old, new):
                     self.links.note_release(old, at)
+            if isinstance(new, Pod):
+                self._sharing.share(new, old)
             objects[key] = new
             self._link(kind, key, new, touched)
             changed = True

@@ -33,6 +33,7 @@ from inspector.ui.lines import Ground, Line, line, wrap
 from inspector.ui.palette import Commands
 from inspector.ui.panes.base import Pane
 from inspector.ui.panes.page import PagePane
+from inspector.ui.preload import preload
 from inspector.ui.prompt import Prompt
 from inspector.ui.settings import unknown_names
 from inspector.ui.workspace import Here, Workspace
@@ -64,6 +65,7 @@ class InspectorApp(App[None]):
         self._message: tuple[Span, float] | None = None
         self._failure: BaseException | None = None
         self._arrived = asyncio.Event()
+        self._preloaded: threading.Event | None = None
         self._woken = False
         self._key_at = 0.0
         self._post: Callable[..., object] = lambda *_: None
@@ -250,6 +252,10 @@ class InspectorApp(App[None]):
             raise failure
         busy = self.feed.work()
         self.feed.ask_for_what_is_shown()
+        if self._preloaded is None and (
+            self.feed.loaded or any(line.ground is Ground.CURSOR for line in self.canvas.lines)
+        ):
+            self._preloaded = preload()
         while session.notices:
             self.say(session.notices.popleft(), Tone.WARN)
         return busy
@@ -293,9 +299,16 @@ class InspectorApp(App[None]):
         for problem in unknown_names(config, self.available_themes):
             self.session.notify(problem)
 
+    def _usable(self, action: str) -> bool:
+        if not (self.feed.loaded and self._preloaded and self._preloaded.is_set()):
+            return True
+        from inspector.ui.actions.handlers import unavailable
+
+        return not unavailable(self, action)
+
     def _draw(self, width: int, height: int) -> list[Line]:
         top = [header(self.session, self.feed, width), *map(line, banners(self.session))]
-        bottom = [self.prompt.draw(width) if self.prompt else footer(self.workspace, self.keys, width)]
+        bottom = [self.prompt.draw(width) if self.prompt else footer(self.workspace, self.keys, width, self._usable)]
         lines = self.frame.draw(self.session.scene(), width, height, top, bottom)
         if self._message and time.monotonic() < self._message[1] and height > 4:
             # Laid over the last lines, so that nothing jumps.

@@ -4,7 +4,16 @@ import gc
 import time
 
 from inspector.model.coverage import State
-from inspector.model.kinds import CORE_KINDS, FINDING_KINDS, MANIFESTS, NODE_EVENTS, NODES, POD_DEFINITIONS, PODS
+from inspector.model.kinds import (
+    CORE_KINDS,
+    FINDING_KINDS,
+    MANIFESTS,
+    NODE_EVENTS,
+    NODES,
+    POD_DEFINITIONS,
+    POD_METRICS,
+    PODS,
+)
 from inspector.runtime.auditing import aim_auditor
 from inspector.runtime.loading import no_such
 from inspector.runtime.session import Session
@@ -13,6 +22,8 @@ from inspector.views.fleet import Tally
 
 _SLICE_SECONDS = 0.008
 _AUDIT_EVERY_SECONDS = 0.1
+# metrics-server cannot be asked for one node's pods, and beyond this the whole list is too much to ask every 15 s.
+_MOST_PODS_WITH_METRICS = 20_000
 
 
 class Feed:
@@ -40,6 +51,8 @@ class Feed:
             session.tick()
             aim_auditor(session)
         more |= self.refresh_tables(_SLICE_SECONDS)
+        if not self.loaded:
+            gc.freeze()  # what is loaded now stays, and a collection that walked it would hold up a key
         if self._started and not self.loaded and not session.is_loading(CORE_KINDS):
             if not self._workspace.node_list.table.settled:
                 return True
@@ -48,7 +61,6 @@ class Feed:
             if session.options.manifests:
                 session.want_all([(MANIFESTS, None), (POD_DEFINITIONS, session.options.node)])
             self._check_start_node()
-            gc.freeze()
         if self.loaded and time.monotonic() >= self._audit_due:
             auditing = session.auditor.step(session.now(), time.monotonic() + _SLICE_SECONDS)
             self._audit_due = 0.0 if auditing else time.monotonic() + _AUDIT_EVERY_SECONDS
@@ -75,7 +87,8 @@ class Feed:
             session.want(PODS, node)
         for kind, only in self._workspace.wants():
             # The core kinds are asked for at the start, and nothing else may hold them up.
-            if kind not in CORE_KINDS and self.loaded:
+            too_many = kind is POD_METRICS and len(session.store.pods) > _MOST_PODS_WITH_METRICS
+            if kind not in CORE_KINDS and self.loaded and not too_many:
                 session.want(kind, only)
 
     def changed(self) -> bool:

@@ -1,6 +1,6 @@
 """The bottom line: the keys that matter here."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from inspector.ui.commands import COMMANDS, Command, keys_of
 from inspector.ui.lines import Ground, Line, width_of
@@ -10,7 +10,9 @@ from inspector.views.cells import Span, Tone, spans
 _WORDS = {"follow": "open", "next-tab": "tabs", "other-pane": "pane", "remedy": "fix"}
 
 
-def footer(workspace: Workspace, keys: Mapping[str, Command], width: int) -> Line:
+def footer(workspace: Workspace, keys: Mapping[str, Command], width: int, usable: Callable[[str], bool]) -> Line:
+    """`usable` tells whether an action can be started now."""
+
     def hints(*names: str) -> list[tuple[str, str]]:
         bound = ((name, keys_of(COMMANDS[name], keys)) for name in names)
         return [(found[0], _WORDS.get(name, name)) for name, found in bound if found]
@@ -18,7 +20,7 @@ def footer(workspace: Workspace, keys: Mapping[str, Command], width: int) -> Lin
     if workspace.overlays:
         shown, last = [*workspace.overlays[-1].hints], hints("back")
     else:
-        shown, last = hints(*_relevant(workspace)), hints("quit")
+        shown, last = hints(*_relevant(workspace, usable)), hints("quit")
     while True:
         parts = [
             span for key, word in shown + last for span in spans([Span(f" {key}", Tone.ACCENT), Span(f" {word} ")])
@@ -28,7 +30,7 @@ def footer(workspace: Workspace, keys: Mapping[str, Command], width: int) -> Lin
         shown.pop()
 
 
-def _relevant(workspace: Workspace) -> list[str]:
+def _relevant(workspace: Workspace, usable: Callable[[str], bool]) -> list[str]:
     """The most useful first, as the rest may not fit."""
     here, session = workspace.here(), workspace.session
     on_pod = here.view is not None and here.view.name == "pods"
@@ -37,6 +39,6 @@ def _relevant(workspace: Workspace) -> list[str]:
     names += ["confirm"] * (workspace.node_tab == "access" and session.connection is not None)
     names += ["explain", "yaml", *["logs"] * on_pod]
     if not session.read_only:
-        names += ["remedy"] * any(finding.action for finding in here.findings)
-        names += ["evict"] if on_pod else ["cordon", "uncordon", "drain"]
+        names += ["remedy"] * any(finding.action and usable(finding.action) for finding in here.findings)
+        names += filter(usable, ["evict"] if on_pod else ["cordon", "uncordon", "drain"])
     return [*names, "snapshot", "next-tab", "other-pane", "find", "map", "sort"]

@@ -1,0 +1,24 @@
+"""Imports what was left out of the start, so that the first use of a key does not wait for it."""
+
+import threading
+from importlib import import_module
+
+_MODULES = (
+    "ui.handlers.moving",
+    "ui.handlers.tables",
+    *(f"views.{name}" for name in ("pods", "volumes", "explanation", "findings", "timeline", "lease_page")),
+    "ui.actions.handlers",
+)
+
+
+def preload() -> threading.Event:
+    """The event is set once all is there."""
+    done = threading.Event()
+
+    def run() -> None:
+        for name in _MODULES:
+            import_module(f"inspector.{name}")
+        done.set()
+
+    threading.Thread(target=run, name="preload", daemon=True).start()
+    return done
