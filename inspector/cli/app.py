@@ -6,7 +6,7 @@ import sys
 import click
 
 from inspector.model.errors import InputError
-from inspector.model.kinds import CORE_KINDS, PODS
+from inspector.model.kinds import LEASES, NODES
 from inspector.runtime.opening import open_session
 from inspector.runtime.options import Options
 
@@ -21,8 +21,8 @@ def run_app(options: Options, labels: tuple[str, ...]) -> None:
             _read_keys_from_the_terminal()
         if session.connection is not None:
             session.connection.authenticate()
-        # The server works on these while Textual is imported. Pods follow the first paint, which they would delay.
-        session.want_all((kind, None) for kind in CORE_KINDS if kind is not PODS)
+        # These arrive while Textual is imported. The other kinds follow the first paint, which they would delay.
+        session.want_all([(NODES, None), (LEASES, None)])
         from inspector.ui.app import InspectorApp
 
         status = InspectorApp(session, labels).run_to_the_end()

@@ -234,7 +234,8 @@ class InspectorApp(App[None]):
                 self._arrived.clear()
                 busy = self._step()
                 stale |= self.feed.changed()
-                if stale and time.monotonic() - painted >= _PAINT_EVERY_SECONDS * (1 if self.feed.loaded else 2):
+                pause = _PAINT_EVERY_SECONDS * (1 if self.feed.loaded else 2 if self._shows_rows else 0.2)
+                if stale and time.monotonic() - painted >= pause:
                     painted, stale = time.monotonic(), False
                     self.workspace.invalidate()
                     self.repaint()
@@ -252,9 +253,7 @@ class InspectorApp(App[None]):
             raise failure
         busy = self.feed.work()
         self.feed.ask_for_what_is_shown()
-        if self._preloaded is None and (
-            self.feed.loaded or any(line.ground is Ground.CURSOR for line in self.canvas.lines)
-        ):
+        if self._preloaded is None and (self.feed.loaded or self._shows_rows):
             self._preloaded = preload()
         while session.notices:
             self.say(session.notices.popleft(), Tone.WARN)
@@ -298,6 +297,10 @@ class InspectorApp(App[None]):
             self.theme = settings.theme
         for problem in unknown_names(config, self.available_themes):
             self.session.notify(problem)
+
+    @property
+    def _shows_rows(self) -> bool:
+        return any(each.ground is Ground.CURSOR for each in self.canvas.lines)
 
     def _usable(self, action: str) -> bool:
         if not (self.feed.loaded and self._preloaded and self._preloaded.is_set()):
