@@ -33,6 +33,7 @@ def pytest_configure(config):
     isolate(monkeypatch, Path(folder.name))
     config.add_cleanup(folder.cleanup)
     config.add_cleanup(monkeypatch.undo)
+    command.compile_package()
 
 
 @pytest.fixture(autouse=True)

@@ -41,7 +41,11 @@ class Frame:
             self._add(scene, pane, width, room, lambda: self._rule(spans(Span(pane.title, Tone.HEADING)), pane, width))
         else:
             note_height = 0 if height < 16 else 4 if height < 44 else 5
-            note = _note(scene, workspace, width, note_height)
+            # Alone on a small screen, a page about something else needs the room more than the node's finding does.
+            alone = not self.split and workspace.lower_focused and workspace.node_tab != "overview"
+            note = (
+                [] if alone and isinstance(workspace.lower, PagePane) else _note(scene, workspace, width, note_height)
+            )
             upper_room = room // 2
             # A table keeps its height while its cursor passes rows with and without a note; a page need not.
             on_page = (self.split or workspace.lower_focused) and isinstance(workspace.lower, PagePane)

@@ -14,7 +14,7 @@ from tests.bench import cluster, report, sample, traffic
 from tests.bench.measures import K9S, Measures
 from tests.bench.session import Failed
 from tests.lab import programs
-from tests.lab.command import COMMAND
+from tests.lab.command import COMMAND, compile_package
 
 # In the order in which they run. Churn is last, as it leaves the server with garbage to collect.
 MEASURES = {
@@ -135,6 +135,7 @@ def main():
         for size in options.sizes:
             print(cluster.prepare(size))
         return 0
+    compile_package()
     return serve(options) if options.serve else benchmark(options)
 
 

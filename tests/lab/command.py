@@ -1,5 +1,6 @@
 """Running the installed command."""
 
+import compileall
 import os
 import subprocess
 import sysconfig
@@ -24,3 +25,8 @@ def run(*arguments, stdin=None, env=None, cwd=None, timeout=240):
         cwd=cwd,
         timeout=timeout,
     )
+
+
+def compile_package():
+    """As an installer would. Under PYTHONDONTWRITEBYTECODE, every start would otherwise compile the checkout again."""
+    compileall.compile_dir(Path(__file__).parents[2] / "inspector", quiet=1)
