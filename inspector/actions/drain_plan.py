@@ -13,10 +13,10 @@ from inspector.actions.nodes import named, read_node, try_change
 from inspector.actions.patching import apply_change
 from inspector.actions.plan import Level, Note, Plan, Result, Section, some_of
 from inspector.actions.wishes import CORDONING
-from inspector.analysis.drain import Fate, PodFate
-from inspector.analysis.endpoints import services_losing_last_endpoint
-from inspector.analysis.heartbeat import Pulse
-from inspector.analysis.node_status import is_unreachable
+from inspector.analysis.inventory.endpoints import services_losing_last_endpoint
+from inspector.analysis.nodes.heartbeat import Pulse
+from inspector.analysis.nodes.status import is_unreachable
+from inspector.analysis.pods.drain import Fate, PodFate
 from inspector.model import kinds
 from inspector.model.errors import ClusterError, RefusedError
 from inspector.model.node import Node, node_lease_key

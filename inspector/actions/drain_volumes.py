@@ -4,9 +4,9 @@ from inspector.actions import survey
 from inspector.actions.draining import NodeDrain
 from inspector.actions.job import Job
 from inspector.actions.plan import Note
-from inspector.analysis import relocation
-from inspector.analysis.drain import Fate
-from inspector.analysis.mentions import mentions
+from inspector.analysis.pods.drain import Fate
+from inspector.analysis.volumes import relocation
+from inspector.analysis.volumes.mentions import mentions
 from inspector.model import kinds
 from inspector.model.errors import ClusterError
 from inspector.model.node import Node

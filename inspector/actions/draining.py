@@ -10,9 +10,9 @@ from inspector.actions.job import CancelledError, Job, in_parallel, object_name
 from inspector.actions.journal import Outcome
 from inspector.actions.patching import NodeChange
 from inspector.actions.plan import Result, some_of
-from inspector.analysis.drain import DrainFlags, Fate, PodFate, daemon_set_of, pod_fates
-from inspector.analysis.fencing import listed_volumes
-from inspector.analysis.relocation import moves
+from inspector.analysis.nodes.fencing import listed_volumes
+from inspector.analysis.pods.drain import DrainFlags, Fate, PodFate, daemon_set_of, pod_fates
+from inspector.analysis.volumes.relocation import moves
 from inspector.model.backing import Backing, attachment_name
 from inspector.model.errors import ClusterError, InspectorError, RefusedError
 from inspector.model.kinds import ATTACHMENTS, DAEMON_SETS, NODES

@@ -8,10 +8,10 @@ from inspector.actions.job import Job, object_name
 from inspector.actions.journal import Entry, Outcome
 from inspector.actions.patching import RESENDS, may_have_arrived
 from inspector.actions.plan import Note, Plan, Result, Section
-from inspector.analysis.budgets import check_eviction
-from inspector.analysis.drain import daemon_set_of, losses
-from inspector.analysis.node_status import is_unreachable
-from inspector.analysis.pod_status import summarize
+from inspector.analysis.nodes.status import is_unreachable
+from inspector.analysis.pods.budgets import check_eviction
+from inspector.analysis.pods.drain import daemon_set_of, losses
+from inspector.analysis.pods.status import summarize
 from inspector.kube.errors import ApiError
 from inspector.model.commands import quoted
 from inspector.model.errors import ClusterError, InputError, RefusedError

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from inspector.actions.edits import Edit
 from inspector.actions.journal import FORMAT_VERSION, Entry, Journal, Outcome
 from inspector.actions.plan import Result
-from inspector.analysis.fencing import LifeSigns
+from inspector.analysis.nodes.fencing import LifeSigns
 from inspector.model.commands import Commands
 from inspector.model.errors import RefusedError
 from inspector.model.kinds import AnyKind, Kind

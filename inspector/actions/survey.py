@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from inspector.actions.job import Job, in_parallel
-from inspector.analysis.heartbeat import Heartbeat, node_heartbeat
+from inspector.analysis.nodes.heartbeat import Heartbeat, node_heartbeat
 from inspector.model import kinds
 from inspector.model.changes import Health, Put, Replaced
 from inspector.model.coverage import COMPLETE

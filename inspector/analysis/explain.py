@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from inspector.analysis.claims import PodVolume, pod_volumes
-from inspector.analysis.heartbeat import Pulse, node_heartbeat
-from inspector.analysis.mentions import Mention
-from inspector.analysis.node_status import is_unreachable, pressures
-from inspector.analysis.pod_status import in_trouble, summarize
-from inspector.analysis.taint_meanings import meaning
-from inspector.analysis.volumes import AT_REST, NodeVolume, VolumeState, elsewhere, volumes_on
+from inspector.analysis.nodes.heartbeat import Pulse, node_heartbeat
+from inspector.analysis.nodes.status import is_unreachable, pressures
+from inspector.analysis.nodes.taint_meanings import meaning
+from inspector.analysis.pods.status import in_trouble, summarize
+from inspector.analysis.volumes.claims import PodVolume, pod_volumes
+from inspector.analysis.volumes.mentions import Mention
+from inspector.analysis.volumes.states import AT_REST, NodeVolume, VolumeState, elsewhere, volumes_on
 from inspector.analysis.wording import listed, pod_names, quoted, volume_name, volume_objects
 from inspector.model.kinds import ATTACHMENTS, NODES, PODS, PVCS, PVS, WARNINGS, AnyKind
 from inspector.model.meta import NO_NODE, find_condition, key_of

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from inspector.analysis.mentions import Mention
+from inspector.analysis.volumes.mentions import Mention
 from inspector.model.pod import Pod
 
 _QUOTE_LENGTH = 600

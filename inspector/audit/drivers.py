@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from inspector.analysis.node_signs import is_virtual
-from inspector.analysis.volumes import volumes_on
+from inspector.analysis.nodes.signs import is_virtual
+from inspector.analysis.volumes.states import volumes_on
 from inspector.audit.look import Look
 from inspector.audit.situation import creating_pods, current_warning, is_new
 from inspector.audit.tally import Tally

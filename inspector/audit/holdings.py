@@ -4,8 +4,15 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-from inspector.analysis.mentions import Mention
-from inspector.analysis.volumes import VolumeState, confirmed_attached, elsewhere, holders, undesired_since, volumes_on
+from inspector.analysis.volumes.mentions import Mention
+from inspector.analysis.volumes.states import (
+    VolumeState,
+    confirmed_attached,
+    elsewhere,
+    holders,
+    undesired_since,
+    volumes_on,
+)
 from inspector.analysis.wording import agree, listed, pod_names, pod_objects, volume_name, volume_objects
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look

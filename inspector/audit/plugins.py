@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from inspector.analysis.csi_plugins import (
+from inspector.analysis.nodes.signs import is_virtual
+from inspector.analysis.pods.status import scheduled_at, summarize
+from inspector.analysis.volumes.csi_plugins import (
     daemon_set_of,
     driver_by_name,
     kept_off_by,
@@ -15,8 +17,6 @@ from inspector.analysis.csi_plugins import (
     socket_drivers,
     untolerated,
 )
-from inspector.analysis.node_signs import is_virtual
-from inspector.analysis.pod_status import scheduled_at, summarize
 from inspector.analysis.wording import quoted
 from inspector.audit.drivers import driver_unknown_to_kubelet, mount_failures, needed_drivers, unregistered_drivers
 from inspector.audit.look import Look

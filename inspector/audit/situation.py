@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from inspector.analysis.countdowns import evictions
-from inspector.analysis.heartbeat import Heartbeat, Pulse, node_heartbeat
-from inspector.analysis.node_status import is_unreachable
-from inspector.analysis.pod_status import scheduled_at
-from inspector.analysis.taint_meanings import CLOUD_SHUTDOWN
+from inspector.analysis.nodes.countdowns import evictions
+from inspector.analysis.nodes.heartbeat import Heartbeat, Pulse, node_heartbeat
+from inspector.analysis.nodes.status import is_unreachable
+from inspector.analysis.nodes.taint_meanings import CLOUD_SHUTDOWN
+from inspector.analysis.pods.status import scheduled_at
 from inspector.audit.finding import AGE, Countdown
 from inspector.audit.look import Look
 from inspector.model.event import Event

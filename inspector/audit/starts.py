@@ -1,7 +1,7 @@
 """Which of the pods that have not started are held up by their volumes, so that other rules leave them out."""
 
-from inspector.analysis.claims import pod_volumes
-from inspector.analysis.volumes import VolumeState, volumes_on
+from inspector.analysis.volumes.claims import pod_volumes
+from inspector.analysis.volumes.states import VolumeState, volumes_on
 from inspector.audit.drivers import lacks_csinode, needed_drivers, peers_have_csinodes, unregistered_drivers
 from inspector.audit.look import Look
 from inspector.audit.plugins import plugin_outages

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from inspector.analysis.access import Reach
+from inspector.analysis.inventory.access import Reach
 from inspector.runtime.access_review import connection_for_review, review_access
 from inspector.runtime.session import Session
-from inspector.views.access_review import ReviewedAccess, kubelet_path_lines, kubelet_path_records, verdict
 from inspector.views.cells import Cell
+from inspector.views.pages.access_review import ReviewedAccess, kubelet_path_lines, kubelet_path_records, verdict
 
 
 def confirmed(session: Session, node: str, rows: Sequence[Reach]) -> tuple[ReviewedAccess, dict[str, Any], list[Cell]]:

@@ -119,7 +119,7 @@ def _check_ignores(session: "Session") -> None:
 
 def _render(report: "Report", output: str, threshold: "Severity | None") -> str:
     from inspector.views import audit_report
-    from inspector.views.output import as_document
+    from inspector.views.rows.output import as_document
 
     match output:
         case "text":
@@ -133,7 +133,7 @@ def _render(report: "Report", output: str, threshold: "Severity | None") -> str:
 
 def _rule_list(output: str) -> str:
     from inspector.audit.rule import all_rules
-    from inspector.views.output import as_document
+    from inspector.views.rows.output import as_document
 
     rules = sorted(all_rules().values(), key=lambda rule: rule.id)
     if output in ("json", "yaml"):

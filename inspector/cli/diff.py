@@ -9,7 +9,7 @@ from inspector.cli.common import Command, given_options
 from inspector.model.errors import ClusterError, InputError
 
 if TYPE_CHECKING:
-    from inspector.analysis.diff import Side
+    from inspector.analysis.diff.compare import Side
     from inspector.runtime.options import Options
 
 
@@ -30,13 +30,13 @@ def diff(a: str, b: str | None, output: str) -> None:
     A and B are anything that --from opens. --at applies to the first of them that is a recording.
     The exit status is 1 if there are differences.
     """
-    from inspector.analysis.diff import comparable, compare
+    from inspector.analysis.diff.compare import comparable, compare
     from inspector.cli import console
     from inspector.model.selectors import parse_selector
-    from inspector.snapshot.recording_input import is_recording
-    from inspector.views import differences
+    from inspector.snapshot.recording.input import is_recording
     from inspector.views.cells import plain
-    from inspector.views.output import as_document
+    from inspector.views.pages import differences
+    from inspector.views.rows.output import as_document
 
     options = given_options()
     if b is not None and (options.paths or options.demo):

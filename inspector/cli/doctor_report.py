@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from inspector.analysis.certificates import Bundle
+from inspector.analysis.inventory.certificates import Bundle
 from inspector.kube.connection import Connection
 from inspector.kube.credentials import method
 from inspector.model.text import visible

@@ -72,9 +72,9 @@ def get(view: str, output: str, labels: tuple[str, ...], usage: bool, confirm: b
     from inspector.model.meta import NO_NODE
     from inspector.runtime.loading import require_node
     from inspector.views.cells import plain
-    from inspector.views.columns import chosen_columns
     from inspector.views.gaps import gaps
-    from inspector.views.output import as_table, render
+    from inspector.views.rows.columns import chosen_columns
+    from inspector.views.rows.output import as_table, render
 
     options, table = given_options(), view_named(view)
     if confirm and (view != "access" or not options.node):

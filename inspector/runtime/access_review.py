@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
-from inspector.analysis.access import KUBELET_PATHS, PROXY, REQUESTS, Review, Target
+from inspector.analysis.inventory.access import KUBELET_PATHS, PROXY, REQUESTS, Review, Target
 from inspector.kube.connection import Connection
 from inspector.kube.reviews import can_i, can_user
 from inspector.model.errors import InputError

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from inspector.actions.job import Job
 from inspector.actions.journal import Journal
-from inspector.analysis.budgets import Verdict, check_eviction
-from inspector.analysis.fencing import LifeSigns, life_signs
-from inspector.analysis.heartbeat import node_heartbeat
+from inspector.analysis.nodes.fencing import LifeSigns, life_signs
+from inspector.analysis.nodes.heartbeat import node_heartbeat
+from inspector.analysis.pods.budgets import Verdict, check_eviction
 from inspector.config.file import APP_NAME
 from inspector.model import kinds
 from inspector.model.coverage import State

@@ -1,7 +1,7 @@
 """Turns a session into one side of a comparison."""
 
-from inspector.analysis.diff import Side
-from inspector.analysis.mentions import VOLUME_KINDS
+from inspector.analysis.diff.compare import Side
+from inspector.analysis.volumes.mentions import VOLUME_KINDS
 from inspector.runtime.session import Session
 from inspector.sources.files import FileSource
 from inspector.views.base import Want

@@ -4,7 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from inspector.analysis.certificates import Bundle, cluster_authorities
+from inspector.analysis.inventory.certificates import Bundle, cluster_authorities
 from inspector.kube import discovery, reviews
 from inspector.kube.connection import Connection
 from inspector.kube.errors import ApiError

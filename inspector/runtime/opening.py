@@ -73,11 +73,11 @@ def _check(options: Options) -> None:
 
 
 def _open_files(options: Options, follow: bool) -> Source:
-    from inspector.snapshot.recording_input import RecordingInput, is_recording
+    from inspector.snapshot.recording.input import RecordingInput, is_recording
     from inspector.sources.files import FileSource
 
     if recordings := list(filter(is_recording, options.paths)):
-        from inspector.snapshot.recording_read import Recording
+        from inspector.snapshot.recording.read import Recording
         from inspector.sources.recording import RecordingSource
 
         if len(options.paths) > 1:

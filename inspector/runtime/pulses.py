@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from inspector.analysis.heartbeat import Pulse, lease_heartbeat
+from inspector.analysis.nodes.heartbeat import Pulse, lease_heartbeat
 from inspector.model.kinds import LEASES
 from inspector.store.store import Store
 

@@ -12,10 +12,10 @@ from inspector.model.coverage import LOADING, Coverage, State
 from inspector.model.errors import ClusterError
 from inspector.model.kinds import CORE_KINDS, CSI_DRIVERS, LEASES, NODES, AnyKind
 from inspector.model.meta import KubeObject
-from inspector.runtime.export_reading import Reading
+from inspector.runtime.export.reading import Reading
 from inspector.snapshot.format import Cluster
-from inspector.snapshot.recording_format import RECORDED_KINDS
-from inspector.snapshot.recording_write import RecordingWriter
+from inspector.snapshot.recording.format import RECORDED_KINDS
+from inspector.snapshot.recording.write import RecordingWriter
 from inspector.sources.base import Source, Whole
 from inspector.sources.cluster.codecs import WholeObject
 from inspector.sources.cluster.source import ClusterSource

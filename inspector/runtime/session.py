@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from inspector.analysis.timeline import Timeline
+from inspector.analysis.timeline.history import Timeline
 from inspector.audit.auditor import Auditor
 from inspector.config.file import Config
 from inspector.model.changes import Change, Health, Notice, Put
@@ -19,7 +19,7 @@ from inspector.runtime.pulses import PulseWatch
 from inspector.sources.base import Source
 from inspector.store.store import Store
 from inspector.views.base import Scene, Want
-from inspector.views.selection import Selection
+from inspector.views.rows.selection import Selection
 
 if TYPE_CHECKING:
     from inspector.kube.connection import Connection

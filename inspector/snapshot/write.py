@@ -6,10 +6,10 @@ from typing import Any
 from inspector.model.coverage import Coverage
 from inspector.model.kinds import KINDS, AnyKind
 from inspector.model.meta import key_of
+from inspector.snapshot.dumps.shelf import Shelf
 from inspector.snapshot.format import Header, KindRecord, end_document, header_document
 from inspector.snapshot.redact import redact
-from inspector.snapshot.shelf import Shelf
-from inspector.snapshot.yaml_dump import dump_yaml
+from inspector.snapshot.syntax.yaml_dump import dump_yaml
 
 
 class SnapshotWriter:

@@ -14,10 +14,10 @@ from inspector.model.decode import OddObjectError, decode_object
 from inspector.model.errors import InputError, UnavailableError
 from inspector.model.kinds import AnyKind
 from inspector.model.meta import KubeObject
-from inspector.snapshot.dump import Dump
+from inspector.snapshot.dumps.dump import Dump
+from inspector.snapshot.dumps.inputs import STDIN, display_name
+from inspector.snapshot.dumps.read import read_dump
 from inspector.snapshot.format import narrowed
-from inspector.snapshot.inputs import STDIN, display_name
-from inspector.snapshot.read import read_dump
 from inspector.sources.base import Emit, Origin, Source, Whole
 
 _BATCH = 250

@@ -13,7 +13,7 @@ from inspector.model.errors import InputError
 from inspector.model.manifest import Manifest
 from inspector.model.meta import Meta, Model
 from inspector.snapshot.limits import LimitError
-from inspector.snapshot.yaml_load import YAMLSyntaxError, load_yaml
+from inspector.snapshot.syntax.yaml_load import YAMLSyntaxError, load_yaml
 
 SIZE_LIMIT = 10 << 20
 _URL_SECONDS = 10

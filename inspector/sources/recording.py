@@ -15,9 +15,9 @@ from inspector.model.decode import decode_object
 from inspector.model.errors import InputError, UnavailableError
 from inspector.model.kinds import CORE_KINDS, AnyKind
 from inspector.model.meta import KubeObject, key_of
-from inspector.snapshot import recording_format as lines
-from inspector.snapshot.recording_read import UNDECODABLE, Contents, Line, Recording
-from inspector.snapshot.recording_time import parse_moment
+from inspector.snapshot.recording import format as lines
+from inspector.snapshot.recording.moment import parse_moment
+from inspector.snapshot.recording.read import UNDECODABLE, Contents, Line, Recording
 from inspector.sources.base import Emit, Origin, Source, Whole
 
 _BATCH = 250

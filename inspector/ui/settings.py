@@ -6,7 +6,7 @@ from inspector.config.file import Config
 from inspector.runtime.loading import no_such
 from inspector.ui.commands import COMMANDS
 from inspector.views.catalog import APP_VIEWS, view_named
-from inspector.views.columns import column_name
+from inspector.views.rows.columns import column_name
 
 
 def unknown_names(config: Config, themes: Collection[str]) -> list[str]:

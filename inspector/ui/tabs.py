@@ -15,15 +15,15 @@ TOP_TABS = ("nodes", "volumes", "leases", "findings", "timeline")
 class NodeTab:
     name: str  # a view's, unless it has a page
     key: str
-    page: str = ""  # the module in `views` whose function of the same name draws it
+    page: str = ""  # the module in `views.pages` whose function of the same name draws it
 
     def content(self) -> Callable[[Scene, str], list[Cell]]:
         return cast(
-            Callable[[Scene, str], list[Cell]], getattr(import_module(f"inspector.views.{self.page}"), self.page)
+            Callable[[Scene, str], list[Cell]], getattr(import_module(f"inspector.views.pages.{self.page}"), self.page)
         )
 
     def wants(self, node: str) -> list[Want]:
-        wants = getattr(import_module(f"inspector.views.{self.page}"), "wants", None)
+        wants = getattr(import_module(f"inspector.views.pages.{self.page}"), "wants", None)
         return cast(list[Want], wants(node)) if wants else []
 
 

@@ -16,9 +16,9 @@ from inspector.ui.tabs import NODE_TABS, TOP_TABS
 from inspector.views.base import Column, Link, Scene, View, Want
 from inspector.views.catalog import APP_VIEWS, view_name, view_named
 from inspector.views.cells import Cell, Span, Tone
-from inspector.views.columns import chosen_columns
-from inspector.views.live_table import Entry, RowId
-from inspector.views.selection import Selection
+from inspector.views.rows.columns import chosen_columns
+from inspector.views.rows.live_table import Entry, RowId
+from inspector.views.rows.selection import Selection
 from inspector.views.usage import fallback_wants
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from inspector.analysis.access import CLAIM, REACHED_KINDS, RESOURCE_CLAIM, VOLUME, Reach, reach
-from inspector.analysis.certificates import cluster_authorities
+from inspector.analysis.inventory.access import CLAIM, REACHED_KINDS, RESOURCE_CLAIM, VOLUME, Reach, reach
+from inspector.analysis.inventory.certificates import cluster_authorities
 from inspector.model.kinds import AUTHENTICATION, POD_REFERENCES, PVCS, PVS, RESOURCE_CLAIMS, AnyKind
 from inspector.model.meta import key_of
 from inspector.model.units import counted, duration

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Generic, TypeVar
 
-from inspector.analysis.timeline import Timeline
+from inspector.analysis.timeline.history import Timeline
 from inspector.audit.auditor import Auditor
 from inspector.audit.finding import Finding
 from inspector.model.kinds import AnyKind

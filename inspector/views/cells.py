@@ -5,7 +5,7 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
 
-from inspector.analysis.allocation import percent
+from inspector.analysis.pods.allocation import percent
 from inspector.audit.finding import Severity
 from inspector.model.coverage import State
 from inspector.model.kinds import AnyKind

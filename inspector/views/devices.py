@@ -4,7 +4,13 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from inspector.analysis.devices import ExtendedResource, NodeDevice, extended_resources, node_devices, node_pools
+from inspector.analysis.inventory.devices import (
+    ExtendedResource,
+    NodeDevice,
+    extended_resources,
+    node_devices,
+    node_pools,
+)
 from inspector.audit.finding import Finding
 from inspector.model.kinds import FINDINGS, NODES, PODS, RESOURCE_CLAIMS, RESOURCE_SLICES, AnyKind
 from inspector.model.meta import NO_NODE

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from inspector.analysis.slots import SLOT_KINDS, DriverSlots, driver_slots
+from inspector.analysis.volumes.slots import SLOT_KINDS, DriverSlots, driver_slots
 from inspector.model.kinds import ATTACHMENTS, CSI_DRIVERS, CSI_NODES, NODES, PODS, PVCS, PVS, STORAGE_CLASSES, AnyKind
 from inspector.views.base import Column, Link, Scene, View, Want
 from inspector.views.cells import NONE, Cell, Span, missing, ratio, yes_no

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from inspector.analysis.endpoints import NodeEndpoint, node_endpoints, services_losing_last_endpoint
-from inspector.analysis.istio import MeshEndpoint, mesh_endpoint
+from inspector.analysis.inventory.endpoints import NodeEndpoint, node_endpoints, services_losing_last_endpoint
+from inspector.analysis.inventory.istio import MeshEndpoint, mesh_endpoint
 from inspector.analysis.wording import listed
 from inspector.model.kinds import ENDPOINT_SLICES, NAMESPACES, NODES, PODS, AnyKind
 from inspector.model.meta import split_key

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from inspector.analysis.events import FoldedEvent, identity, node_events, reporter, subject_key
-from inspector.analysis.mentions import mentions
+from inspector.analysis.inventory.events import FoldedEvent, identity, node_events, reporter, subject_key
+from inspector.analysis.volumes.mentions import mentions
 from inspector.model.kinds import ATTACHMENTS, EVENTS, PODS, PVCS, PVS, WARNINGS, AnyKind
 from inspector.model.meta import split_key
 from inspector.model.units import age, counted, epoch, rfc3339

@@ -6,7 +6,7 @@ from inspector.model.kinds import AnyKind
 from inspector.model.units import clock_time
 from inspector.views.base import Scene
 from inspector.views.cells import SEVERITY_MARKS, Cell, Span, Tone
-from inspector.views.layout import heading, labelled
+from inspector.views.pages.layout import heading, labelled
 
 
 def finding_lines(scene: Scene, finding: Finding, *, brief: bool) -> list[Cell]:

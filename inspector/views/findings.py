@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from inspector.analysis.volumes import volumes_on
+from inspector.analysis.volumes.states import volumes_on
 from inspector.analysis.wording import volume_objects
 from inspector.audit.finding import Finding, Severity, worst_first
 from inspector.model import kinds

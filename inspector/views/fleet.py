@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from inspector.analysis.node_status import is_unreachable
+from inspector.analysis.nodes.status import is_unreachable
 from inspector.model.kinds import NODES
 from inspector.store.store import Store
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, bar, natural, ratio
-from inspector.views.layout import aligned
 from inspector.views.nodes import CORDONED, NodeRow
-from inspector.views.selection import Selection, group_of
+from inspector.views.pages.layout import aligned
+from inspector.views.rows.selection import Selection, group_of
 
 _SUMMED = ("cpu", "memory", "pods")
 

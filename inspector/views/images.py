@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from inspector.analysis.images import NodeImage, node_images, nodes_listing
+from inspector.analysis.inventory.images import NodeImage, node_images, nodes_listing
 from inspector.model.kinds import NODE_IMAGES, NODES, POD_REFERENCES, AnyKind
 from inspector.model.units import size
 from inspector.views.base import Column, Link, Scene, View, Want

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from inspector.analysis.heartbeat import Heartbeat, Pulse, lease_heartbeat, lease_purpose, owner_is_current
+from inspector.analysis.nodes.heartbeat import Heartbeat, Pulse, lease_heartbeat, lease_purpose, owner_is_current
 from inspector.audit.finding import Finding
 from inspector.model.kinds import LEASES, NODES, AnyKind
 from inspector.model.node import Lease

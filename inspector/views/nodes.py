@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
-from inspector.analysis.allocation import Allocation, allocatable, allocation
-from inspector.analysis.heartbeat import Pulse, node_heartbeat
-from inspector.analysis.mentions import VOLUME_KINDS
-from inspector.analysis.node_status import internal_ip, is_unreachable, node_roles, node_status, pressures
-from inspector.analysis.slots import SLOT_KINDS, DriverSlots, driver_slots, tightest
-from inspector.analysis.usage import node_usage
-from inspector.analysis.volumes import FAULTY, volumes_on
+from inspector.analysis.kubelet.usage import node_usage
+from inspector.analysis.nodes.heartbeat import Pulse, node_heartbeat
+from inspector.analysis.nodes.status import internal_ip, is_unreachable, node_roles, node_status, pressures
+from inspector.analysis.pods.allocation import Allocation, allocatable, allocation
+from inspector.analysis.volumes.mentions import VOLUME_KINDS
+from inspector.analysis.volumes.slots import SLOT_KINDS, DriverSlots, driver_slots, tightest
+from inspector.analysis.volumes.states import FAULTY, volumes_on
 from inspector.audit.finding import Finding, Severity
 from inspector.model.coverage import State
 from inspector.model.kinds import CORE_KINDS, CSI_NODES, FINDINGS, NODE_METRICS, NODES, PODS, STORAGE_CLASSES, AnyKind

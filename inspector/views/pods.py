@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
-from inspector.analysis.allocation import pod_limits, pod_requests
-from inspector.analysis.mentions import mentions
-from inspector.analysis.node_status import is_unreachable
-from inspector.analysis.pod_sources import pod_source
-from inspector.analysis.pod_status import PodSummary, in_trouble, summarize
-from inspector.analysis.usage import pod_usage
+from inspector.analysis.kubelet.pod_sources import pod_source
+from inspector.analysis.kubelet.usage import pod_usage
+from inspector.analysis.nodes.status import is_unreachable
+from inspector.analysis.pods.allocation import pod_limits, pod_requests
+from inspector.analysis.pods.status import PodSummary, in_trouble, summarize
+from inspector.analysis.volumes.mentions import mentions
 from inspector.audit.finding import Finding
 from inspector.model.kinds import FINDINGS, POD_METRICS, PODS, AnyKind
 from inspector.model.meta import split_key

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from inspector.analysis.mentions import mentions
+from inspector.analysis.volumes.mentions import mentions
 from inspector.model.meta import NO_NODE
 from inspector.store.store import Store
 from inspector.views.base import Link

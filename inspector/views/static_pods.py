@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from inspector.analysis.node_status import is_unreachable
-from inspector.analysis.pod_status import summarize
-from inspector.analysis.static_pods import StaticPod, StaticState, static_pods
+from inspector.analysis.kubelet.static_pods import StaticPod, StaticState, static_pods
+from inspector.analysis.nodes.status import is_unreachable
+from inspector.analysis.pods.status import summarize
 from inspector.audit.finding import Finding
 from inspector.model.kinds import FINDINGS, KUBELET_REPORTS, MANIFESTS, NODES, POD_DEFINITIONS, PODS, AnyKind
 from inspector.model.meta import split_key

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from inspector.analysis.difference import Difference, Effect
-from inspector.analysis.timeline import Entry
+from inspector.analysis.diff.difference import Difference, Effect
+from inspector.analysis.timeline.history import Entry
 from inspector.model.kinds import NODES, PODS, PVCS, PVS, TIMELINE, AnyKind
 from inspector.model.units import age, clock_time, rfc3339
 from inspector.views.base import Column, Link, Scene, View

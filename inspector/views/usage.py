@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from inspector.analysis.allocation import allocatable, percent, pod_limits
-from inspector.analysis.expansion import Expansion, Step, expansion_of
-from inspector.analysis.usage import (
+from inspector.analysis.kubelet.usage import (
     Fill,
     bytes_fill,
     inodes_fill,
@@ -15,7 +13,9 @@ from inspector.analysis.usage import (
     report_of,
     volume_stats,
 )
-from inspector.analysis.volumes import NodeVolume
+from inspector.analysis.pods.allocation import allocatable, percent, pod_limits
+from inspector.analysis.volumes.expansion import Expansion, Step, expansion_of
+from inspector.analysis.volumes.states import NodeVolume
 from inspector.model.coverage import State
 from inspector.model.kinds import KUBELET_REPORTS, NODE_METRICS, POD_METRICS, AnyKind
 from inspector.model.kubelet import VolumeStats
@@ -26,7 +26,7 @@ from inspector.store.usage_history import Sample
 from inspector.views.base import Column, Scene, Want
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, bar, fullness_tone, spans, sparkline
 from inspector.views.gaps import gaps
-from inspector.views.layout import aligned
+from inspector.views.pages.layout import aligned
 
 R = TypeVar("R")
 

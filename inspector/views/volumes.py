@@ -3,9 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
-from inspector.analysis.mentions import Mention
-from inspector.analysis.slots import driver_slots
-from inspector.analysis.volumes import AT_REST, FAULTY, NodeVolume, VolumeState, elsewhere, held_and_wanted, volumes_on
+from inspector.analysis.volumes.mentions import Mention
+from inspector.analysis.volumes.slots import driver_slots
+from inspector.analysis.volumes.states import (
+    AT_REST,
+    FAULTY,
+    NodeVolume,
+    VolumeState,
+    elsewhere,
+    held_and_wanted,
+    volumes_on,
+)
 from inspector.audit.finding import Finding
 from inspector.model.kinds import ATTACHMENTS, CSI_DRIVERS, CSI_NODES, FINDINGS, NODES, PODS, PVCS, PVS, AnyKind
 from inspector.model.meta import split_key

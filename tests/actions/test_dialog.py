@@ -68,7 +68,7 @@ async def test_marked_nodes_overwrite_and_a_change_after_the_preview():
 
 
 async def test_the_remedy_of_a_dead_node_is_a_fence_that_wants_its_name(monkeypatch):
-    monkeypatch.setattr("inspector.analysis.fencing.STILL_INTERVALS", 0.01)
+    monkeypatch.setattr("inspector.analysis.nodes.fencing.STILL_INTERVALS", 0.01)
     async with running(still_demo(node="worker-7"), SMALL) as user:
         await user.press("f")
         await user.wait_for("Type worker-7 to confirm that the machine is powered off")

@@ -11,8 +11,8 @@ from inspector.actions.drain_plan import plan_drain
 from inspector.actions.draining import DrainOptions
 from inspector.actions.evict import plan_evict
 from inspector.actions.undo import plan_undo
-from inspector.analysis.budgets import Verdict
-from inspector.analysis.drain import Fate
+from inspector.analysis.pods.budgets import Verdict
+from inspector.analysis.pods.drain import Fate
 from tests.actions import steps
 from tests.lab import command, objects, wait_for
 

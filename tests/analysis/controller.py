@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from inspector.analysis.volumes import VolumeState, volumes_on
+from inspector.analysis.volumes.states import VolumeState, volumes_on
 from inspector.model.backing import attachment_name
 from tests.analysis.scenes import listed_from, store_of
 from tests.lab import wait_for

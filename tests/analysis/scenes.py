@@ -2,7 +2,7 @@
 
 import time
 
-from inspector.analysis.timeline import Timeline
+from inspector.analysis.timeline.history import Timeline
 from inspector.audit.auditor import Auditor
 from inspector.config.settings import Settings
 from inspector.model import kinds
@@ -12,7 +12,7 @@ from inspector.model.decode import decode_object
 from inspector.store.store import Store
 from inspector.views.base import Scene
 from inspector.views.catalog import view_named
-from inspector.views.selection import Selection
+from inspector.views.rows.selection import Selection
 from tests.lab import objects
 
 LOADED = (*kinds.CORE_KINDS, kinds.STORAGE_CLASSES)

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from inspector.analysis.heartbeat import Pulse, lease_heartbeat, node_heartbeat
+from inspector.analysis.nodes.heartbeat import Pulse, lease_heartbeat, node_heartbeat
 from inspector.model.changes import Health, Put, Replaced
 from inspector.model.coverage import COMPLETE, Coverage, State
 from inspector.model.kinds import LEASES

@@ -3,11 +3,11 @@
 import random
 import re
 
-from inspector.analysis.allocation import allocatable, allocation, node_limits, percent
+from inspector.analysis.pods.allocation import allocatable, allocation, node_limits, percent
 from inspector.model.quantity import amount
 from inspector.views.catalog import view_named
 from inspector.views.cells import plain
-from inspector.views.selection import Selection
+from inspector.views.rows.selection import Selection
 from tests.analysis.scenes import scene_of, store_of
 from tests.lab import objects
 from tests.lab.objects import condition, container, merge

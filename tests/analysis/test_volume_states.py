@@ -2,7 +2,7 @@
 
 import pytest
 
-from inspector.analysis.volumes import VolumeState
+from inspector.analysis.volumes.states import VolumeState
 from inspector.model.changes import Removed
 from inspector.model.coverage import LOADING, NOT_COLLECTED, Coverage, State
 from inspector.model.kinds import ATTACHMENTS, CORE_KINDS, CSI_DRIVERS, NODES, PODS, PVCS, PVS

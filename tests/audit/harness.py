@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 
-from inspector.analysis.timeline import Timeline
+from inspector.analysis.timeline.history import Timeline
 from inspector.audit.auditor import Auditor
 from inspector.audit.finding import Severity
 from inspector.config.settings import Settings

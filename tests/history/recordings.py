@@ -11,7 +11,7 @@ from inspector.runtime.loading import load
 from inspector.runtime.opening import open_session
 from inspector.runtime.options import Options
 from inspector.snapshot.format import Cluster
-from inspector.snapshot.recording_write import RecordingWriter
+from inspector.snapshot.recording.write import RecordingWriter
 from inspector.views.catalog import view_named
 from tests.lab import objects
 

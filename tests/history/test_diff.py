@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from inspector.analysis.diff import compare
+from inspector.analysis.diff.compare import compare
 from inspector.model.selectors import parse_selector
 from inspector.runtime.comparing import side_of
-from inspector.runtime.export import Export, save_snapshot
+from inspector.runtime.export.save import Export, save_snapshot
 from inspector.sources.files import FileSource
 from tests.history.recordings import cluster, loaded
 from tests.lab import objects

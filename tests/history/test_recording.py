@@ -9,15 +9,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from inspector.analysis.heartbeat import Pulse, node_heartbeat
+from inspector.analysis.nodes.heartbeat import Pulse, node_heartbeat
 from inspector.model import kinds
 from inspector.model.coverage import State
 from inspector.model.errors import InputError
 from inspector.snapshot.format import Cluster
-from inspector.snapshot.recording_input import RecordingInput
-from inspector.snapshot.recording_read import Recording
-from inspector.snapshot.recording_time import parse_moment
-from inspector.snapshot.recording_write import RecordingWriter
+from inspector.snapshot.recording.input import RecordingInput
+from inspector.snapshot.recording.moment import parse_moment
+from inspector.snapshot.recording.read import Recording
+from inspector.snapshot.recording.write import RecordingWriter
 from tests.history.recordings import START, lease, loaded, records, states, write_failover
 
 VERSION_1 = Path(__file__).with_name("version-1.jsonl")

@@ -3,12 +3,12 @@
 import json
 from pathlib import Path
 
-from inspector.analysis import timeline as module
-from inspector.analysis.timeline import LIMITS
+from inspector.analysis.timeline import history as module
+from inspector.analysis.timeline.history import LIMITS
 from inspector.model import kinds
 from inspector.model.changes import Put, Removed
 from inspector.model.decode import decode_object
-from inspector.runtime.export import Export, save_snapshot
+from inspector.runtime.export.save import Export, save_snapshot
 from tests.history.recordings import START, cluster, kind_of, loaded, records
 from tests.lab import objects
 

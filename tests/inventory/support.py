@@ -4,7 +4,7 @@ import json
 import math
 import time
 
-from inspector.analysis.timeline import Timeline
+from inspector.analysis.timeline.history import Timeline
 from inspector.audit.auditor import Auditor
 from inspector.config.settings import Settings
 from inspector.model import kinds
@@ -15,7 +15,7 @@ from inspector.model.meta import key_of
 from inspector.store.store import Store
 from inspector.views.base import Scene
 from inspector.views.catalog import view_named
-from inspector.views.selection import Selection
+from inspector.views.rows.selection import Selection
 from tests.lab import objects
 
 GPU = "gpu.example.com"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from inspector.analysis.access import REQUESTS
+from inspector.analysis.inventory.access import REQUESTS
 from tests.inventory.support import items
 from tests.lab import objects, wait_for
 from tests.lab.client import ApiError

@@ -6,14 +6,14 @@ import random
 
 import pytest
 
-from inspector.analysis.endpoints import services_losing_last_endpoint
-from inspector.analysis.images import full_name
+from inspector.analysis.inventory.endpoints import services_losing_last_endpoint
+from inspector.analysis.inventory.images import full_name
 from inspector.model import kinds
 from inspector.model.changes import Health
 from inspector.model.coverage import Coverage, State
 from inspector.views.catalog import view_named
-from inspector.views.live_table import LiveTable
-from inspector.views.selection import Selection
+from inspector.views.rows.live_table import LiveTable
+from inspector.views.rows.selection import Selection
 from tests.inventory.support import GPU, VIEWS, Fed, endpoint, endpoint_slice, items, resource_claim, resource_slice
 from tests.lab import objects
 

@@ -7,7 +7,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, Encoding, NoEncryption, PrivateFormat
 
-from inspector.analysis.certificates import cluster_authorities, read_bundle
+from inspector.analysis.inventory.certificates import cluster_authorities, read_bundle
 from inspector.kube.errors import CredentialError
 from inspector.kube.tls import make_context
 from inspector.model.errors import InputError

@@ -15,8 +15,8 @@ from inspector.runtime.loading import load
 from inspector.runtime.opening import open_session
 from inspector.runtime.options import Options
 from inspector.sources.cluster.kubelet import reduce_answer
-from inspector.views import kubelet_page
 from inspector.views.cells import plain
+from inspector.views.pages import kubelet_page
 from tests.lab import objects
 
 CAPTURED = Path(__file__).with_name("captured.json")

@@ -13,14 +13,14 @@ from pathlib import Path
 import pytest
 import yaml
 
-from inspector.analysis.mount_paths import mount_paths
-from inspector.analysis.volumes import volumes_on
+from inspector.analysis.volumes.mount_paths import mount_paths
+from inspector.analysis.volumes.states import volumes_on
 from inspector.model.errors import UnavailableError
 from inspector.model.kubelet import PATHS
 from inspector.model.logs import ContainerLog, NodeLog
 from inspector.runtime.logs.reader import LogReader
-from inspector.views.kubelet_page import kubelet_page
-from inspector.views.volume_page import volume_page
+from inspector.views.pages.kubelet_page import kubelet_page
+from inspector.views.pages.volume_page import volume_page
 from tests.kubelet.harness import CAPTURED, findings, items, loaded, text_of
 from tests.lab import objects, wait_for
 from tests.lab.node import csi_driver, real_node

@@ -12,7 +12,7 @@ from inspector.model.errors import UnavailableError
 from inspector.model.kinds import KUBELET_REPORTS
 from inspector.model.logs import ContainerLog, NodeLog
 from inspector.sources.cluster.kubelet import CONCURRENCY
-from inspector.views.kubelet_page import kubelet_page
+from inspector.views.pages.kubelet_page import kubelet_page
 from tests.kubelet.harness import items, loaded, opened, text_of
 from tests.lab import objects, wait_for
 

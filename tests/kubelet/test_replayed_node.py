@@ -2,14 +2,14 @@
 
 import pytest
 
-from inspector.analysis.mount_paths import mount_paths
-from inspector.analysis.pod_sources import Disagreement, disagreements
-from inspector.analysis.usage import bytes_fill, pod_usage
-from inspector.analysis.volumes import volumes_on
+from inspector.analysis.kubelet.pod_sources import Disagreement, disagreements
+from inspector.analysis.kubelet.usage import bytes_fill, pod_usage
+from inspector.analysis.volumes.mount_paths import mount_paths
+from inspector.analysis.volumes.states import volumes_on
 from inspector.model.kubelet import FsStats
 from inspector.snapshot.redact import redact
-from inspector.views.kubelet_page import kubelet_page
-from inspector.views.volume_page import volume_page
+from inspector.views.pages.kubelet_page import kubelet_page
+from inspector.views.pages.volume_page import volume_page
 from tests.kubelet.harness import audited, loaded, report, saved, text_of
 from tests.lab import objects
 

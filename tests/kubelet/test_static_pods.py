@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 import yaml
 
-from inspector.analysis.static_pods import static_pods
+from inspector.analysis.kubelet.static_pods import static_pods
 from inspector.model.coverage import State
 from inspector.model.errors import InputError
 from inspector.model.kinds import MANIFESTS

@@ -6,8 +6,8 @@ from inspector.model.kinds import CORE_KINDS, NODE_METRICS, POD_METRICS
 from inspector.model.meta import Meta
 from inspector.model.usage import ContainerMetrics, NodeMetrics, PodMetrics
 from inspector.store.usage_history import SAMPLES
-from inspector.views.live_table import LiveTable
 from inspector.views.nodes import VIEW
+from inspector.views.rows.live_table import LiveTable
 from inspector.views.usage import node_usage_lines, pod_usage_line
 from tests.kubelet.harness import loaded, text_of
 

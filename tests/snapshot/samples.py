@@ -5,7 +5,7 @@ import json
 import yaml
 
 from inspector.model import kinds
-from inspector.snapshot.read import read_dump
+from inspector.snapshot.dumps.read import read_dump
 from tests.lab import objects
 
 VOLUME = objects.unique_name("data")

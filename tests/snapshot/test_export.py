@@ -15,8 +15,8 @@ from inspector.model.changes import Health, Put, Replaced
 from inspector.model.coverage import COMPLETE, Coverage, State
 from inspector.model.decode import decode_object
 from inspector.model.errors import InputError, RefusedError
-from inspector.runtime.export import Export, ExportCancelledError, LastKnown, save_last_known, save_snapshot
-from inspector.snapshot.read import read_dump
+from inspector.runtime.export.save import Export, ExportCancelledError, LastKnown, save_last_known, save_snapshot
+from inspector.snapshot.dumps.read import read_dump
 from inspector.sources.base import Origin
 from inspector.sources.files import FileSource
 from inspector.store.store import Store

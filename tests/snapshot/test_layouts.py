@@ -12,7 +12,7 @@ import yaml
 from inspector.model import kinds
 from inspector.model.coverage import State
 from inspector.model.errors import InputError
-from inspector.snapshot.read import read_dump
+from inspector.snapshot.dumps.read import read_dump
 from tests.lab import objects
 from tests.snapshot.samples import AS_YAML, CLUSTER, contents, names, of_kind, read, read_folder, typed_list, write
 

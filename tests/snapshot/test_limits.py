@@ -6,7 +6,7 @@ import pytest
 
 from inspector.model.errors import InputError
 from inspector.snapshot import limits
-from inspector.snapshot.read import read_dump
+from inspector.snapshot.dumps.read import read_dump
 from tests.snapshot.samples import AS_YAML, read
 
 NODE = "apiVersion: v1\nkind: Node\nmetadata: {name: a}\n"

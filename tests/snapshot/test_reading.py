@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 from inspector.model import kinds
 from inspector.model.coverage import State
 from inspector.model.errors import InputError
-from inspector.snapshot import scanner
-from inspector.snapshot.inputs import files_in_stream
-from inspector.snapshot.read import read_dump, read_files
+from inspector.snapshot.dumps.inputs import files_in_stream
+from inspector.snapshot.dumps.read import read_dump, read_files
+from inspector.snapshot.syntax import scanner
 from tests.lab import objects
 from tests.snapshot.samples import AS_JSON, AS_YAML, CLUSTER, contents, names, of_kind, read, typed_list
 

@@ -8,8 +8,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from inspector.model.text import visible_lines
-from inspector.snapshot.yaml_dump import dump_yaml
-from inspector.snapshot.yaml_load import load_yaml
+from inspector.snapshot.syntax.yaml_dump import dump_yaml
+from inspector.snapshot.syntax.yaml_load import load_yaml
 
 WORDS = """
 y Y n off ON yes null Null ~ true False 1e3 123456e7 0o17 017 0x1f 0b1 1_000 12:30 .5 1. +1 .inf NaN 1.10

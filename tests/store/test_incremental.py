@@ -6,10 +6,10 @@ import time
 
 import pytest
 
-from inspector.analysis.allocation import allocation, node_limits
-from inspector.analysis.mentions import mentions
-from inspector.analysis.slots import driver_slots
-from inspector.analysis.volumes import volumes_on
+from inspector.analysis.pods.allocation import allocation, node_limits
+from inspector.analysis.volumes.mentions import mentions
+from inspector.analysis.volumes.slots import driver_slots
+from inspector.analysis.volumes.states import volumes_on
 from inspector.model import kinds
 from inspector.model.changes import Health, Put, Removed, Replaced, Reset
 from inspector.model.coverage import COMPLETE, LOADING, NOT_COLLECTED, Coverage, State
@@ -17,8 +17,8 @@ from inspector.runtime.pulses import PulseWatch
 from inspector.store.store import Store
 from inspector.views.catalog import view_named
 from inspector.views.cells import plain
-from inspector.views.live_table import LiveTable
-from inspector.views.selection import Filter, Selection
+from inspector.views.rows.live_table import LiveTable
+from inspector.views.rows.selection import Filter, Selection
 from tests.analysis.scenes import LOADED, decoded, scene_of
 from tests.lab import objects
 

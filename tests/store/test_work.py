@@ -8,8 +8,8 @@ from inspector.model import kinds
 from inspector.model.changes import Health
 from inspector.model.coverage import COMPLETE, Coverage, State
 from inspector.views.catalog import view_named
-from inspector.views.live_table import LiveTable
-from inspector.views.selection import Selection
+from inspector.views.rows.live_table import LiveTable
+from inspector.views.rows.selection import Selection
 from tests.analysis.scenes import LOADED, put, remove, scene_of, store_of
 from tests.lab import objects
 

@@ -12,8 +12,8 @@ from inspector.model.node import OUT_OF_SERVICE
 from inspector.sources.demo.source import STILL_AT, DemoSource
 from inspector.store.store import Store
 from inspector.views.catalog import GET_VIEWS, view_named
-from inspector.views.live_table import LiveTable
-from inspector.views.selection import Filter, Selection
+from inspector.views.rows.live_table import LiveTable
+from inspector.views.rows.selection import Filter, Selection
 from tests.analysis.scenes import scene_of
 
 

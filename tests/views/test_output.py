@@ -11,9 +11,9 @@ from inspector.config.settings import Settings
 from inspector.model.coverage import NOT_COLLECTED
 from inspector.views.catalog import view_named
 from inspector.views.cells import plain
-from inspector.views.columns import chosen_columns
-from inspector.views.output import as_csv, as_table, render
-from inspector.views.selection import Selection
+from inspector.views.rows.columns import chosen_columns
+from inspector.views.rows.output import as_csv, as_table, render
+from inspector.views.rows.selection import Selection
 from tests.analysis.scenes import LOADED, scene_of, store_of
 from tests.lab import objects
 

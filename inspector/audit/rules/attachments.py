@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from inspector.analysis.mentions import VOLUME_KINDS
-from inspector.analysis.volumes import volumes_on
+from inspector.analysis.volumes.mentions import VOLUME_KINDS
+from inspector.analysis.volumes.states import volumes_on
 from inspector.analysis.wording import listed, pod_names, quoted
 from inspector.audit.drivers import unregistered_drivers
 from inspector.audit.finding import Finding, Severity

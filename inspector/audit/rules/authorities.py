@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from inspector.analysis.certificates import Certificate, cluster_authorities
+from inspector.analysis.inventory.certificates import Certificate, cluster_authorities
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
 from inspector.audit.rule import Scope, rule

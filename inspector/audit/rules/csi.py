@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from inspector.analysis.mentions import VOLUME_KINDS
-from inspector.analysis.node_signs import is_virtual
-from inspector.analysis.slots import driver_slots
-from inspector.analysis.volumes import VolumeState, volumes_on
+from inspector.analysis.nodes.signs import is_virtual
+from inspector.analysis.volumes.mentions import VOLUME_KINDS
+from inspector.analysis.volumes.slots import driver_slots
+from inspector.analysis.volumes.states import VolumeState, volumes_on
 from inspector.analysis.wording import agree, pod_names, pod_objects
 from inspector.audit import drivers, plugins
 from inspector.audit.finding import Finding, Severity

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from inspector.analysis.expansion import Expansion, Step, expansion_of
-from inspector.analysis.mentions import mentions
-from inspector.analysis.usage import Fill, bytes_fill, eviction_floor, filesystems, inodes_fill, report_of
+from inspector.analysis.kubelet.usage import Fill, bytes_fill, eviction_floor, filesystems, inodes_fill, report_of
+from inspector.analysis.volumes.expansion import Expansion, Step, expansion_of
+from inspector.analysis.volumes.mentions import mentions
 from inspector.audit.finding import AGE, Finding, Severity
 from inspector.audit.look import Look
 from inspector.audit.rule import Scope, rule

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from datetime import datetime
 
-from inspector.analysis.devices import node_pools, pool_of
+from inspector.analysis.inventory.devices import node_pools, pool_of
 from inspector.analysis.wording import listed
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from inspector.analysis.devices import is_extended
+from inspector.analysis.inventory.devices import is_extended
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
 from inspector.audit.rule import rule

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from inspector.analysis.countdowns import FORCED_DETACH_SECONDS
-from inspector.analysis.mentions import VOLUME_KINDS
-from inspector.analysis.taint_meanings import CLOUD_SHUTDOWN
-from inspector.analysis.volumes import undesired_since
+from inspector.analysis.nodes.countdowns import FORCED_DETACH_SECONDS
+from inspector.analysis.nodes.taint_meanings import CLOUD_SHUTDOWN
+from inspector.analysis.volumes.mentions import VOLUME_KINDS
+from inspector.analysis.volumes.states import undesired_since
 from inspector.analysis.wording import agree, pod_names
 from inspector.audit.finding import Countdown, Finding, Severity
 from inspector.audit.holdings import Holding, Trouble, holdings

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from inspector.analysis.countdowns import NODE_MONITOR_GRACE_SECONDS
-from inspector.analysis.heartbeat import Pulse, lease_heartbeat, lease_purpose, owner_is_current
-from inspector.analysis.node_signs import is_virtual, minor_version
+from inspector.analysis.nodes.countdowns import NODE_MONITOR_GRACE_SECONDS
+from inspector.analysis.nodes.heartbeat import Pulse, lease_heartbeat, lease_purpose, owner_is_current
+from inspector.analysis.nodes.signs import is_virtual, minor_version
 from inspector.audit.finding import Countdown, Finding, Severity
 from inspector.audit.look import Look
 from inspector.audit.rule import Scope, rule

@@ -3,12 +3,18 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
-from inspector.analysis.budgets import BudgetCheck, Verdict, check_eviction, guards_longhorn_replica
-from inspector.analysis.csi_plugins import daemon_set_of
-from inspector.analysis.heartbeat import Pulse
-from inspector.analysis.node_signs import is_being_removed, is_virtual, minor_version
-from inspector.analysis.node_status import is_unreachable
-from inspector.analysis.taint_meanings import AUTOSCALER_DELETION, INTERRUPTIONS, REMOVALS, meaning, startup_meaning
+from inspector.analysis.nodes.heartbeat import Pulse
+from inspector.analysis.nodes.signs import is_being_removed, is_virtual, minor_version
+from inspector.analysis.nodes.status import is_unreachable
+from inspector.analysis.nodes.taint_meanings import (
+    AUTOSCALER_DELETION,
+    INTERRUPTIONS,
+    REMOVALS,
+    meaning,
+    startup_meaning,
+)
+from inspector.analysis.pods.budgets import BudgetCheck, Verdict, check_eviction, guards_longhorn_replica
+from inspector.analysis.volumes.csi_plugins import daemon_set_of
 from inspector.analysis.wording import listed, pod_names, pod_objects
 from inspector.audit.finding import AGE, Finding, Severity
 from inspector.audit.look import Look

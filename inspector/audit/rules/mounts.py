@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from inspector.analysis.claims import pod_volumes
-from inspector.analysis.mentions import VOLUME_KINDS
+from inspector.analysis.volumes.claims import pod_volumes
+from inspector.analysis.volumes.mentions import VOLUME_KINDS
 from inspector.analysis.wording import listed, pod_names, pod_objects, quoted
 from inspector.audit.drivers import driver_unknown_to_kubelet, mount_failures
 from inspector.audit.finding import Finding, Severity

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from inspector.analysis.csi_plugins import daemon_set_of
-from inspector.analysis.heartbeat import Pulse
-from inspector.analysis.node_signs import agent_conditions, is_being_removed
-from inspector.analysis.node_status import is_unreachable, pressures
-from inspector.analysis.taint_meanings import meaning
+from inspector.analysis.nodes.heartbeat import Pulse
+from inspector.analysis.nodes.signs import agent_conditions, is_being_removed
+from inspector.analysis.nodes.status import is_unreachable, pressures
+from inspector.analysis.nodes.taint_meanings import meaning
+from inspector.analysis.volumes.csi_plugins import daemon_set_of
 from inspector.analysis.wording import agree, listed, pod_objects, quoted
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look

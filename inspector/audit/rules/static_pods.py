@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from inspector.analysis.static_pods import STATIC_KINDS, StaticState, static_pods
+from inspector.analysis.kubelet.static_pods import STATIC_KINDS, StaticState, static_pods
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
 from inspector.audit.rule import rule

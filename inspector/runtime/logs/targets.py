@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from inspector.analysis.pod_status import in_trouble
+from inspector.analysis.pods.status import in_trouble
 from inspector.model.logs import ContainerLog
 from inspector.model.pod import Pod
 

@@ -2,17 +2,17 @@
 
 from functools import partial
 
-from inspector.analysis.access import Review
+from inspector.analysis.inventory.access import Review
 from inspector.model.errors import InputError
 from inspector.model.kinds import POD_REFERENCES
 from inspector.runtime.access_review import connection_for_review, review_access
 from inspector.ui.app import InspectorApp
 from inspector.views.access import VIEW
-from inspector.views.access_review import review_page
 from inspector.views.base import Link, Scene
 from inspector.views.cells import Cell, Span, Tone
 from inspector.views.gaps import gaps
-from inspector.views.selection import Selection
+from inspector.views.pages.access_review import review_page
+from inspector.views.rows.selection import Selection
 
 
 def confirm(app: InspectorApp) -> None:

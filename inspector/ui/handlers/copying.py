@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Callable
 from functools import partial
 
-from inspector.analysis.volumes import NodeVolume
+from inspector.analysis.volumes.states import NodeVolume
 from inspector.model.errors import InputError
 from inspector.model.meta import split_key
 from inspector.model.text import visible_lines
@@ -14,7 +14,7 @@ from inspector.ui.app import InspectorApp
 from inspector.ui.handlers.looking import fetch_yaml
 from inspector.ui.panes.choice import ChoicePane, Choices
 from inspector.views.cells import Tone
-from inspector.views.layout import labelled
+from inspector.views.pages.layout import labelled
 
 # For terminals that ignore OSC 52, each with the variable that shows it has a desktop to talk to.
 _PROGRAMS = (("pbcopy", "HOME"), ("wl-copy", "WAYLAND_DISPLAY"), ("xclip -selection clipboard", "DISPLAY"))

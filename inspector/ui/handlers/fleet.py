@@ -12,13 +12,13 @@ from inspector.ui.panes.fleet_map import MapPane
 from inspector.ui.prompt import Prompt
 from inspector.views.base import Link, Scene
 from inspector.views.cells import Cell, Span, Tone
-from inspector.views.compare import comparison
 from inspector.views.fleet import group_lines, groups
 from inspector.views.gaps import gaps
-from inspector.views.layout import aligned
 from inspector.views.nodes import WELL, NodeRow
+from inspector.views.pages.compare import comparison
+from inspector.views.pages.layout import aligned
+from inspector.views.rows.selection import GROUPINGS
 from inspector.views.search import search
-from inspector.views.selection import GROUPINGS
 
 
 def find(app: InspectorApp, text: str) -> None:

@@ -8,8 +8,8 @@ from inspector.ui.prompt import Prompt
 from inspector.views.base import Scene
 from inspector.views.catalog import APP_VIEWS, view_name
 from inspector.views.cells import Cell, Span, Tone
-from inspector.views.data_page import data_page
-from inspector.views.layout import aligned
+from inspector.views.pages.data_page import data_page
+from inspector.views.pages.layout import aligned
 
 _SIGNS = "✗ critical or silent   ! warning or late   ● fresh   ? unknown   … loading   - none   ◆ marked"
 

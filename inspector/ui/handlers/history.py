@@ -5,21 +5,21 @@ import threading
 import time
 from functools import partial
 
-from inspector.analysis.diff import Side, comparable, compare
-from inspector.analysis.difference import Difference
-from inspector.analysis.volumes import volumes_on
+from inspector.analysis.diff.compare import Side, comparable, compare
+from inspector.analysis.diff.difference import Difference
+from inspector.analysis.volumes.states import volumes_on
 from inspector.model.errors import InputError
 from inspector.model.units import duration
 from inspector.runtime.comparing import WANTS, side_of
 from inspector.runtime.loading import load
 from inspector.runtime.opening import open_session
 from inspector.runtime.options import Options
-from inspector.snapshot.recording_time import parse_moment
+from inspector.snapshot.recording.moment import parse_moment
 from inspector.sources.recording import RecordingSource
 from inspector.ui.app import InspectorApp
 from inspector.ui.panes.choice import ChoicePane, Choices
-from inspector.views import differences
 from inspector.views.cells import Span, Tone
+from inspector.views.pages import differences
 from inspector.views.timeline import link_to
 
 _MOST_ROWS = 2000

@@ -12,7 +12,7 @@ from inspector.ui.app import InspectorApp
 from inspector.ui.panes.page import PagePane
 from inspector.views.base import Scene
 from inspector.views.cells import Cell, Span, Tone
-from inspector.views.layout import labelled
+from inspector.views.pages.layout import labelled
 
 _EXPLAINED = (kinds.NODES, kinds.PODS, kinds.PVCS, kinds.PVS, kinds.ATTACHMENTS)
 _YAML_KEY = re.compile(r"( *(?:- )*)([\w./-]+:)( .*|)")
@@ -57,7 +57,7 @@ def fetch_yaml(
     source = app.session.source
 
     def fetch() -> tuple[Callable[[str], None], str]:
-        from inspector.snapshot.yaml_dump import dump_yaml
+        from inspector.snapshot.syntax.yaml_dump import dump_yaml
 
         try:
             whole = source.fetch(kind, key)
@@ -90,7 +90,7 @@ def info(app: InspectorApp) -> None:
         fields = labelled((name, _shown(value)) for name, value in view.record(current.row, scene).items())
         if view.name != "volumes":
             return fields
-        from inspector.views.volume_page import volume_page
+        from inspector.views.pages.volume_page import volume_page
 
         return [*volume_page(scene, current.row), "", *fields]
 

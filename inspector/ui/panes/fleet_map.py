@@ -7,8 +7,8 @@ from inspector.ui.panes.base import Pane, scrolled
 from inspector.views.base import Scene
 from inspector.views.cells import Span, Tone, fullness_tone, natural, spans
 from inspector.views.fleet import groups
-from inspector.views.live_table import LiveTable
 from inspector.views.nodes import CORDONED, CRITICAL, DOWN, TROUBLED, VIEW, WELL, NodeRow
+from inspector.views.rows.live_table import LiveTable
 
 _MODES = {
     "health": "health",

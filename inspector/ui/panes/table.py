@@ -11,8 +11,8 @@ from inspector.ui.panes.widths import GAP, fit
 from inspector.views.base import Column, Scene, View
 from inspector.views.cells import Cell, Span, Tone, plain, spans
 from inspector.views.gaps import gaps
-from inspector.views.live_table import Entry, LiveTable, RowId
-from inspector.views.selection import Filter, Selection
+from inspector.views.rows.live_table import Entry, LiveTable, RowId
+from inspector.views.rows.selection import Filter, Selection
 
 _Cells = list[tuple[list[Span], int]]
 _MOST_PREFACE_LINES = 4

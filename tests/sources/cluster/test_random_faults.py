@@ -10,7 +10,7 @@ from functools import partial
 
 import pytest
 
-from inspector.analysis.heartbeat import Pulse, node_heartbeat
+from inspector.analysis.nodes.heartbeat import Pulse, node_heartbeat
 from inspector.model.changes import Health, Notice, Put
 from inspector.model.kinds import LEASES, NODES, PODS, PVS
 from inspector.sources.cluster import listing

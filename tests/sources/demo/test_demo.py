@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from inspector.analysis.allocation import allocatable, allocation
+from inspector.analysis.pods.allocation import allocatable, allocation
 from inspector.model import kinds
 from inspector.model.changes import Health
 from inspector.model.kinds import BUDGETS, EVENTS, LEASES, NODES, PODS, WARNINGS

@@ -1,0 +1,119 @@
+"""What changed on a node. Heartbeat times, resource versions and annotations are never differences."""
+
+from collections.abc import Iterator, Mapping
+
+from inspector.analysis.diff.difference import Difference, Effect
+from inspector.analysis.nodes.status import node_status
+from inspector.model.node import Node, NodeCondition, Taint
+from inspector.model.quantity import nanos
+
+_VERSIONS = {
+    "kubelet_version": "kubelet",
+    "container_runtime_version": "container runtime",
+    "kernel_version": "kernel",
+    "os_image": "OS",
+}
+_TROUBLE_TAINTS = ("not-ready", "unreachable", "out-of-service", "-pressure", "network-unavailable")
+# Conditions that are well when true. The rest, such as node-problem-detector's, report a problem.
+_WELL_WHEN_TRUE = ("Ready", "Healthy", "Voter", "Available")
+_CORDON_TAINT = "node.kubernetes.io/unschedulable"
+
+
+def node_differences(old: Node | None, new: Node | None) -> Iterator[Difference]:
+    if old is None or new is None:
+        if new is not None:
+            yield _of(new, "added", f"added, {node_status(new)}")
+        elif old is not None:
+            yield _of(old, "gone", "gone", Effect.WORSE)
+        return
+    before, after = old.status.node_info, new.status.node_info
+    if _differ(old.metadata.uid, new.metadata.uid):
+        message = "re-created: a new Node with the same name"
+        yield _of(new, "recreated", message, Effect.WORSE, old.metadata.uid, new.metadata.uid)
+    elif _differ(before.boot_id, after.boot_id):
+        yield _of(new, "rebooted", "rebooted", Effect.WORSE, before.boot_id, after.boot_id)
+    for field, name in _VERSIONS.items():
+        was, now = getattr(before, field), getattr(after, field)
+        if _differ(was, now):
+            yield _of(new, "upgraded", f"{name} {was} → {now}", Effect.NEUTRAL, was, now)
+    yield from _conditions(old, new)
+    if old.spec.unschedulable != new.spec.unschedulable:
+        word = "cordoned" if new.spec.unschedulable else "uncordoned"
+        yield _of(new, word, word)
+    yield from _taints(old, new)
+    for key, was, now in _changed(old.metadata.labels, new.metadata.labels):
+        words = f"{key}={now} added" if was is None else f"{key}={was} removed" if now is None else ""
+        pair = ("" if value is None else f"{key}={value}" for value in (was, now))
+        yield _of(new, "label", f"label {words or f'{key}: {was} → {now}'}", Effect.NEUTRAL, *pair)
+    for key, was, now in _changed(old.status.allocatable, new.status.allocatable):
+        amounts = nanos(was or "0") or 0, nanos(now or "0") or 0
+        if amounts[0] != amounts[1]:
+            effect = Effect.WORSE if amounts[1] < amounts[0] else Effect.NEUTRAL
+            yield _of(new, "allocatable", f"allocatable {key} {was or 0} → {now or 0}", effect, was or "", now or "")
+
+
+def condition_difference(node: Node, old: NodeCondition | None, new: NodeCondition) -> Difference:
+    well = is_well(new)
+    if new.type == "Ready":
+        words = {"True": "Ready", "False": "NotReady"}.get(new.status, "NotReady, unreachable")
+    else:
+        words = f"{new.type} is {new.status}"
+    why = "" if well else new.message or new.reason
+    before = f"{old.type}={old.status}" if old else ""
+    effect = Effect.WORSE if not well else Effect.BETTER if old else Effect.NEUTRAL
+    return _of(node, "condition", f"{words}: {why}" if why else words, effect, before, f"{new.type}={new.status}")
+
+
+def is_well(condition: NodeCondition) -> bool:
+    return condition.status == ("True" if condition.type.endswith(_WELL_WHEN_TRUE) else "False")
+
+
+def follows_ready(node: Node, condition: NodeCondition) -> bool:
+    """When a kubelet falls silent, all its conditions turn Unknown along with Ready. That is one change."""
+    ready = node.condition("Ready")
+    return condition.type != "Ready" and ready is not None and condition.status == ready.status == "Unknown"
+
+
+def taint_difference(node: Node, taint: Taint, *, added: bool) -> Difference:
+    trouble = taint.key.endswith(_TROUBLE_TAINTS)
+    if added:
+        return _of(node, "taint", f"taint {taint} added", Effect.WORSE if trouble else Effect.NEUTRAL, "", str(taint))
+    return _of(node, "taint", f"taint {taint} removed", Effect.BETTER if trouble else Effect.NEUTRAL, str(taint))
+
+
+def _conditions(old: Node, new: Node) -> Iterator[Difference]:
+    for condition in new.status.conditions:
+        earlier = old.condition(condition.type)
+        if (earlier and earlier.status == condition.status) or follows_ready(new, condition):
+            continue
+        no_news = condition.type != "Ready" and (earlier is None or follows_ready(old, earlier))
+        if not (no_news and is_well(condition)):
+            yield condition_difference(new, earlier, condition)
+    for earlier in old.status.conditions:
+        if new.condition(earlier.type) is None and not is_well(earlier):
+            before = f"{earlier.type}={earlier.status}"
+            yield _of(new, "condition", f"{earlier.type} is no longer reported", Effect.NEUTRAL, before)
+
+
+def _taints(old: Node, new: Node) -> Iterator[Difference]:
+    for node, other, added in ((old, new, False), (new, old, True)):
+        others = set(map(str, other.spec.taints))
+        for taint in node.spec.taints:
+            if str(taint) not in others and taint.key != _CORDON_TAINT:
+                yield taint_difference(new, taint, added=added)
+
+
+def _changed(old: Mapping[str, str], new: Mapping[str, str]) -> list[tuple[str, str | None, str | None]]:
+    keys = () if old == new else sorted(old.keys() | new.keys())
+    return [(key, old.get(key), new.get(key)) for key in keys if old.get(key) != new.get(key)]
+
+
+def _differ(old: str, new: str) -> bool:
+    """A value that one side does not state is unknown, not different."""
+    return bool(old and new and old != new)
+
+
+def _of(
+    node: Node, change: str, message: str, effect: Effect = Effect.NEUTRAL, before: str = "", after: str = ""
+) -> Difference:
+    return Difference(f"node-{change}", f"node/{node.name}", node.name, message, effect, before, after)

@@ -1,0 +1,1 @@
+"""What else a node has: events, devices, endpoints, images, and what its credential can reach."""

@@ -1,0 +1,71 @@
+"""The events of a node, its pods and its volumes, with repeats folded."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from inspector.analysis.volumes.mentions import mentions
+from inspector.model.coverage import State
+from inspector.model.event import Event
+from inspector.model.kinds import EVENTS, PODS, WARNINGS, Kind
+from inspector.model.meta import key_of
+from inspector.model.units import epoch
+from inspector.store.store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class FoldedEvent:
+    node: str
+    latest: Event
+    count: int
+    first_seen: datetime | None
+
+
+def subject_key(event: Event) -> str:
+    about = event.involved_object
+    return about.name if about.kind in ("Node", "PersistentVolume") else key_of(about.namespace, about.name)
+
+
+def reporter(event: Event) -> str:
+    return event.source.component or event.reporting_component
+
+
+def identity(event: Event) -> tuple[str, ...]:
+    """Events that agree in this are repeats of one another."""
+    return event.involved_object.kind, subject_key(event), event.type, event.reason, reporter(event), event.message
+
+
+def node_events(store: Store, node: str) -> list[FoldedEvent]:
+    """A snapshot that was saved after the server was lost may hold only the warnings."""
+    only_warnings = store.coverage(WARNINGS).state is State.STALE and not store.coverage(EVENTS).has_data
+    kind = WARNINGS if only_warnings else EVENTS
+    repeats: dict[tuple[str, ...], dict[str, Event]] = {}
+    for event in _concerning(store, kind, node):
+        repeats.setdefault(identity(event), {})[event.key] = event
+    return [
+        FoldedEvent(
+            node,
+            max(events.values(), key=lambda each: (epoch(each.last_seen) or 0, each.key)),
+            sum(each.occurrences for each in events.values()),
+            min((each.first_seen for each in events.values() if each.first_seen), default=None),
+        )
+        for events in repeats.values()
+    ]
+
+
+def _concerning(store: Store, kind: Kind[Event], node: str) -> Iterator[Event]:
+    yield from store.on_node(kind, node)  # its own, and what its kubelet reported, also of pods that are gone
+    claims: set[str] = set()
+    for pod in store.on_node(PODS, node):
+        claims.update(pod.claim_keys())
+        uid = pod.metadata.uid
+        for event in store.events_about(kind, "Pod", pod.key):
+            # A StatefulSet's pod keeps its name when it is made anew elsewhere, and a mirror pod has two UIDs.
+            if not uid or event.involved_object.uid in ("", uid, pod.metadata.annotations.config_hash):
+                yield event
+    volumes = mentions(store, node).values()
+    for claim in claims.union(each.claim for each in volumes if each.claim):
+        yield from store.events_about(kind, "PersistentVolumeClaim", claim)
+    for volume in volumes:
+        if volume.pv:
+            yield from store.events_about(kind, "PersistentVolume", volume.pv)

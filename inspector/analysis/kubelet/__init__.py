@@ -1,0 +1,1 @@
+"""What a kubelet reports and runs by itself: usage, static pods and kubeadm's traces."""

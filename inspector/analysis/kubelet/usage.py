@@ -1,0 +1,160 @@
+"""What nodes, pods and volumes really use: from metrics-server, or else from the kubelet's summary."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from inspector.analysis.volumes.mentions import Mention
+from inspector.model.backing import backing_of_inline
+from inspector.model.kinds import KUBELET_REPORTS, NODE_METRICS, POD_METRICS
+from inspector.model.kubelet import FsStats, KubeletReport, PodStats, VolumeStats
+from inspector.model.pod import Pod
+from inspector.model.quantity import amount
+from inspector.model.units import epoch
+from inspector.store.store import Store, per_node
+from inspector.store.usage_history import Sample, sample_of
+
+# An older answer is not shown as the present.
+FRESH_SECONDS = 180
+
+
+class Fill(NamedTuple):
+    """Of bytes or of inodes. Blocks reserved for root count as taken, since a container cannot write to them."""
+
+    capacity: int
+    free: int
+
+    @property
+    def taken(self) -> int:
+        return self.capacity - self.free
+
+    @property
+    def percent(self) -> int:
+        return 100 * self.taken // self.capacity
+
+
+@dataclass(frozen=True, slots=True)
+class Filesystem:
+    name: str  # as in eviction signals: nodefs, imagefs or containerfs
+    stats: FsStats
+
+
+def report_of(store: Store, node: str) -> KubeletReport | None:
+    return store.all(KUBELET_REPORTS).get(node)
+
+
+def is_fresh(report: KubeletReport, now: float) -> bool:
+    return _is_recent(epoch(report.asked_at), now)
+
+
+def node_usage(store: Store, node: str, now: float) -> Sample | None:
+    metrics = store.all(NODE_METRICS).get(node)
+    if metrics and _is_recent(epoch(metrics.timestamp), now):
+        return sample_of(metrics)
+    report = report_of(store, node)
+    return sample_of(report.summary.node) if report and report.summary and is_fresh(report, now) else None
+
+
+def pod_usage(store: Store, pod: Pod, now: float) -> Sample | None:
+    if pod.finished:
+        return None
+    metrics = store.all(POD_METRICS).get(pod.key)
+    if metrics and _is_recent(epoch(metrics.timestamp), now):
+        return sample_of(metrics)
+    report = report_of(store, pod.spec.node_name)
+    stats = _stats_of(store, pod) if report and is_fresh(report, now) else None
+    return sample_of(stats) if stats else None
+
+
+def volume_stats(store: Store, facts: Mention) -> VolumeStats | None:
+    """As of the node's report. The kubelet measures only what is mounted, and only if the driver can."""
+    if facts.node not in store.all(KUBELET_REPORTS):
+        return None
+    for pod in facts.pods:
+        stats = _stats_of(store, pod)
+        names = volume_names(pod, facts)
+        for volume in stats.volume if stats else ():
+            if volume.name in names:
+                return volume
+    return None
+
+
+def volume_names(pod: Pod, facts: Mention) -> list[str]:
+    """What the pod's spec calls this volume."""
+    if facts.claim:
+        return [volume.name for volume in pod.spec.volumes if pod.claim_key(volume) == facts.claim]
+    if facts.id.startswith("inline "):
+        return [volume.name for volume in pod.spec.volumes if facts.id.endswith(f" {volume.name}")]
+    namespace = pod.metadata.namespace
+    return [each.name for each in pod.spec.volumes if facts.backing == backing_of_inline(each, namespace)]
+
+
+def bytes_fill(stats: FsStats) -> Fill | None:
+    return _fill(stats.capacity_bytes, stats.available_bytes, stats.used_bytes)
+
+
+def inodes_fill(stats: FsStats) -> Fill | None:
+    return _fill(stats.inodes, stats.inodes_free, stats.inodes_used)
+
+
+def filesystems(report: KubeletReport) -> list[Filesystem]:
+    """Each one once: on most nodes, images and containers share the node's."""
+    if report.summary is None:
+        return []
+    node = report.summary.node
+    found: list[Filesystem] = []
+    for name, stats in (
+        ("nodefs", node.fs),
+        ("imagefs", node.runtime.image_fs),
+        ("containerfs", node.runtime.container_fs),
+    ):
+        if stats and stats.capacity_bytes and not any(_is_same(stats, each.stats) for each in found):
+            found.append(Filesystem(name, stats))
+    return found
+
+
+def eviction_floor(report: KubeletReport, filesystem: Filesystem, signal: str, capacity: int) -> int | None:
+    """The kubelet evicts when less than this is free. `signal` is available or inodesFree."""
+    if report.config is None:
+        return None
+    separate = {each.name for each in filesystems(report)}
+    names = {filesystem.name, *({"imagefs"} - separate if filesystem.name == "nodefs" else ())}
+    texts = (report.config.eviction_hard.get(f"{name}.{signal}") for name in names)
+    return max(filter(None, (_threshold(text, capacity) for text in texts if text)), default=None)
+
+
+def _threshold(text: str, capacity: int) -> int | None:
+    if not text.endswith("%"):
+        return amount("storage", text)
+    thousandths = amount("cpu", text[:-1])
+    # 100% switches a signal off, as 0% does.
+    return capacity * thousandths // 100_000 if thousandths and thousandths < 100_000 else None
+
+
+def _is_same(one: FsStats, other: FsStats) -> bool:
+    """They are measured at different moments, so the free space of one filesystem may differ a little."""
+    gap = abs((one.available_bytes or 0) - (other.available_bytes or 0))
+    return one.capacity_bytes == other.capacity_bytes and 100 * gap <= (one.capacity_bytes or 0)
+
+
+def _fill(capacity: int | None, free: int | None, used: int | None) -> Fill | None:
+    """What a driver does not report arrives as 0."""
+    if not capacity or capacity < 0 or not (free or used):
+        return None
+    if free is None or (not free and 10 * (used or 0) < 9 * capacity):
+        free = capacity - (used or 0)
+    return Fill(capacity, max(0, min(free, capacity)))
+
+
+def _is_recent(at: float | None, now: float) -> bool:
+    return at is not None and now - at <= FRESH_SECONDS
+
+
+def _stats_of(store: Store, pod: Pod) -> PodStats | None:
+    """The kubelet knows a static pod by its hash, and may still measure an earlier pod of the same name."""
+    return _pod_stats(store, pod.spec.node_name).get(pod.metadata.annotations.config_mirror or pod.metadata.uid)
+
+
+@per_node(KUBELET_REPORTS)
+def _pod_stats(store: Store, node: str) -> dict[str, PodStats]:
+    report = report_of(store, node)
+    return {each.pod_ref.uid: each for each in report.summary.pods} if report and report.summary else {}

@@ -1,0 +1,70 @@
+"""When a node may be taken for dead. Fencing frees a dead node's volumes, and corrupts a live one's."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from inspector.analysis.nodes.status import is_unreachable
+from inspector.model.meta import Time
+from inspector.model.node import Lease, Node
+from inspector.model.units import epoch
+
+STILL_INTERVALS = 2
+_TOGETHER_SECONDS = 120
+
+
+@dataclass(frozen=True, slots=True)
+class LifeSigns:
+    """Everything that a running kubelet moves. Equal at two moments, it stood still in between."""
+
+    node_uid: str
+    lease_uid: str
+    renew_time: Time
+    status_time: Time
+
+
+def life_signs(node: Node, lease: Lease) -> LifeSigns:
+    ready = node.condition("Ready")
+    status_time = ready.last_heartbeat_time if ready else None
+    return LifeSigns(node.metadata.uid, lease.metadata.uid, lease.spec.renew_time, status_time)
+
+
+def why_not_fence(node: Node, lease: Lease | None, earlier: LifeSigns | None) -> str:
+    """Empty if nothing speaks against it, given what was seen earlier."""
+    if node.ready:
+        return "it is Ready"
+    if lease is None:
+        return "it has no Lease, so there is no telling whether its kubelet runs"
+    now = life_signs(node, lease)
+    if earlier is None or earlier == now:
+        return ""
+    if earlier.node_uid != now.node_uid:
+        return "it has just registered again"
+    if (earlier.lease_uid, earlier.renew_time) != (now.lease_uid, now.renew_time):
+        return "its Lease is being renewed, so its kubelet is running"
+    return "its kubelet is posting status"
+
+
+def silent_together(node: Node, nodes: Iterable[Node]) -> list[str]:
+    """The other nodes that fell silent at about the same time, as they do when the network splits."""
+    since = _not_ready_since(node)
+    return sorted(
+        other.name
+        for other in nodes
+        if other.name != node.name
+        and is_unreachable(other)
+        and (since is None or abs((_not_ready_since(other) or since) - since) <= _TOGETHER_SECONDS)
+    )
+
+
+def has_rebooted(node: Node, boot_id_when_fenced: str) -> bool | None:
+    boot_id = node.status.node_info.boot_id
+    return boot_id != boot_id_when_fenced if boot_id and boot_id_when_fenced else None
+
+
+def listed_volumes(node: Node) -> list[str]:
+    return sorted({each.name for each in node.status.volumes_attached} | set(node.status.volumes_in_use))
+
+
+def _not_ready_since(node: Node) -> float | None:
+    ready = node.condition("Ready")
+    return epoch(ready.last_transition_time) if ready else None

@@ -1,0 +1,51 @@
+"""What a Node's labels, version and added conditions say of it."""
+
+import re
+
+from inspector.analysis.nodes.status import PRESSURE_CONDITIONS
+from inspector.analysis.nodes.taint_meanings import REMOVALS
+from inspector.model.node import Node, NodeCondition
+
+_KUBELETS_OWN = ("Ready", *PRESSURE_CONDITIONS)
+# Agents name their conditions freely, so only the name tells which way is up.
+_BAD_IF_TRUE = re.compile(
+    "Problem|Deadlock|Read[oO]nly|Frequent|Corrupt|Unhealthy|Unavailable|Unreachable|Pressure|Error|Fail|Fault|Hung|"
+    "Broken|Down|NotReady|Degraded|Scheduled|Terminat|Preempt|Unregister|Exhausted|OutOf|Full"
+)
+_GOOD_IF_TRUE = re.compile("(Ready|Healthy|Available|OK|Ok)$")
+_HARMLESS = re.compile("Voter|Deprecated|SysctlChanged|Swap|Schedulable")
+
+
+def is_virtual(node: Node) -> bool:
+    """No machine and no ordinary kubelet stands behind it, so it may lack a Lease, a CSINode and plugin pods."""
+    labels = node.metadata.labels
+    return (
+        labels.get("eks.amazonaws.com/compute-type") == "fargate"
+        or labels.get("type") in ("virtual-kubelet", "virtual-node", "kwok")
+        or node.name.startswith("fargate-")
+        or any(taint.key == "virtual-kubelet.io/provider" for taint in node.spec.taints)
+    )
+
+
+def is_being_removed(node: Node) -> bool:
+    return node.metadata.deletion_timestamp is not None or any(taint.key in REMOVALS for taint in node.spec.taints)
+
+
+def minor_version(version: str) -> int | None:
+    match = re.match(r"v?1\.([0-9]{1,4})\b", version)
+    return int(match[1]) if match else None
+
+
+def agent_conditions(node: Node) -> list[tuple[NodeCondition, bool]]:
+    """What node-problem-detector and cloud agents have raised, each with whether its name marks it as a fault."""
+    found = []
+    for condition in node.status.conditions:
+        name, holds = condition.type, condition.status == "True"
+        if name in _KUBELETS_OWN or _HARMLESS.search(name):
+            continue
+        if _GOOD_IF_TRUE.search(name) and "NotReady" not in name:
+            if condition.status == "False":
+                found.append((condition, True))
+        elif holds:
+            found.append((condition, bool(_BAD_IF_TRUE.search(name))))
+    return found

@@ -1,0 +1,1 @@
+"""A pod's status and requests, and whether it can be evicted."""

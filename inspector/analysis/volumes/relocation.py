@@ -1,0 +1,117 @@
+"""The volumes that must leave a node with its pods, and whether another node can take them."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from inspector.analysis.volumes.claims import needs_attach, pod_volumes
+from inspector.model.backing import Backing, backing_of_name
+from inspector.model.kinds import ATTACHMENTS
+from inspector.model.meta import NodeSelector, Requirement
+from inspector.model.node import Node
+from inspector.model.pod import Pod
+from inspector.model.selectors import admits, tolerates
+from inspector.store.store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    pod: Pod
+    name: str  # the claim, or the name in the pod's spec
+    backing: Backing
+    attaches: bool
+    affinity: NodeSelector | None
+
+
+def moves(store: Store, pods: Iterable[Pod]) -> list[Move]:
+    found = []
+    for pod in pods:
+        for volume in pod_volumes(store, pod):
+            if volume.backing is not None:
+                pv = store.pvs.get(volume.pv)
+                affinity = pv.spec.node_affinity.required if pv and pv.spec.node_affinity else None
+                attaches = needs_attach(store, volume.backing, pod.spec.node_name) is not False
+                found.append(Move(pod, volume.claim or volume.name, volume.backing, attaches, affinity))
+    return found
+
+
+def homeless(store: Store, all_moves: Iterable[Move], leaving: Collection[str]) -> dict[str, str]:
+    """Why no other node can take a pod's volumes, by the pod's key. Requests and the pod's affinity are not weighed."""
+    by_pod: dict[str, list[Move]] = {}
+    for move in all_moves:
+        if not move.pod.finished and not _made_afresh(move):
+            by_pod.setdefault(move.pod.key, []).append(move)
+    others = [
+        node for node in store.nodes.values() if node.ready and not node.spec.unschedulable and node.name not in leaving
+    ]
+    slots = _Slots(store)
+    reasons = {key: _place(store, together, others, slots) for key, together in by_pod.items()}
+    return {key: reason for key, reason in reasons.items() if reason}
+
+
+def _made_afresh(move: Move) -> bool:
+    """A generic ephemeral volume goes with its pod."""
+    pod = move.pod
+    return any(each.ephemeral is not None and pod.claim_key(each) == move.name for each in pod.spec.volumes)
+
+
+class _Slots:
+    """Attach slots in use, by what nodes and attachments list, plus those that this drain would take."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._taken: dict[str, set[Backing]] = {}
+
+    def fit(self, node: Node, wanted: set[Backing]) -> bool:
+        csi_node = self._store.csi_nodes.get(node.name)
+        attached = {each.name for each in node.status.volumes_attached}
+        listed = Counter(backing_of_name(name).driver for name in attached)
+        attachments = Counter(each.spec.attacher for each in self._store.on_node(ATTACHMENTS, node.name))
+        more = Counter(
+            each.driver for each in wanted | self._taken.get(node.name, set()) if each.volume not in attached
+        )
+        for name in {each.driver for each in wanted}:
+            driver = csi_node.driver(name) if csi_node else None
+            if driver and driver.limit is not None and max(listed[name], attachments[name]) + more[name] > driver.limit:
+                return False
+        return True
+
+    def take(self, node: Node, wanted: set[Backing]) -> None:
+        self._taken.setdefault(node.name, set()).update(wanted)
+
+
+def _place(store: Store, together: list[Move], nodes: list[Node], slots: _Slots) -> str:
+    nodes = [node for node in nodes if _tolerated(together[0].pod, node)]
+    if not nodes:
+        return "no other node is Ready, uncordoned and free of taints that it does not tolerate"
+    for move in together:
+        if move.affinity is not None and not (nodes := [node for node in nodes if admits(move.affinity, node)]):
+            return f"{move.name} needs {describe_affinity(move.affinity)}, which no other usable node has"
+    drivers = sorted({move.backing.driver for move in together} - {""})
+    for name in drivers:
+        nodes = [node for node in nodes if (csi := store.csi_nodes.get(node.name)) and csi.driver(name)]
+        if not nodes:
+            return f"driver {name} is registered on no other node that fits"
+    wanted = {move.backing for move in together if move.backing.driver and move.backing.handle}
+    home = next((node for node in nodes if slots.fit(node, wanted)), None)
+    if home is None:
+        return f"no other node that fits has enough free attach slots for {', '.join(drivers)}"
+    slots.take(home, wanted)
+    return ""
+
+
+def _tolerated(pod: Pod, node: Node) -> bool:
+    hard = (taint for taint in node.spec.taints if taint.effect != "PreferNoSchedule")
+    return all(any(tolerates(toleration, taint) for toleration in pod.spec.tolerations) for taint in hard)
+
+
+def describe_affinity(selector: NodeSelector) -> str:
+    terms = (term.match_expressions + term.match_fields for term in selector.node_selector_terms)
+    return " or ".join(" and ".join(map(_describe, term)) for term in terms)
+
+
+def _describe(requirement: Requirement) -> str:
+    if requirement.operator == "In" and len(requirement.values) == 1:
+        return f"{requirement.key}={requirement.values[0]}"
+    values = f" ({', '.join(requirement.values)})" if requirement.values else ""
+    return f"{requirement.key} {requirement.operator}{values}"

@@ -1,0 +1,158 @@
+"""The state of each volume on a node: the controller's desired state held against what is attached."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from inspector.analysis.pods.status import scheduled_at
+from inspector.analysis.volumes.mentions import VOLUME_KINDS, Mention, mentions
+from inspector.model.kinds import ATTACHMENTS, NODES
+from inspector.model.units import epoch
+from inspector.store.store import Store, per_node
+
+
+class VolumeState(StrEnum):
+    ORPHANED = "orphaned"
+    DETACH_FAILED = "detach-failed"
+    ATTACH_FAILED = "attach-failed"
+    UNKNOWN = "unknown"
+    UNBOUND = "unbound"
+    NO_ATTACH = "no-attach"
+    DETACHING = "detaching"
+    ATTACHED = "attached"
+    BLOCKED = "blocked"
+    ATTACHING = "attaching"
+    AWAITING_UNMOUNT = "awaiting-unmount"
+    STALE_IN_USE = "stale-in-use"
+    NODE_GONE = "node-gone"
+    RELEASED = "released"
+
+
+FAULTY = frozenset({VolumeState.ORPHANED, VolumeState.DETACH_FAILED, VolumeState.ATTACH_FAILED, VolumeState.BLOCKED})
+AT_REST = frozenset({VolumeState.ATTACHED, VolumeState.NO_ATTACH, VolumeState.RELEASED})
+
+
+@dataclass(frozen=True, slots=True)
+class NodeVolume:
+    facts: Mention
+    state: VolumeState
+    error: str
+    # When this state began, where the objects say so or we saw it. An error's own time moves with each retry.
+    since: float | None
+
+
+@per_node(*VOLUME_KINDS)
+def volumes_on(store: Store, node: str) -> list[NodeVolume]:
+    volumes = []
+    for _, facts in sorted(mentions(store, node).items()):
+        state = _state(store, facts)
+        volumes.append(NodeVolume(facts, state, _error(facts), _since(store, facts, state)))
+    return volumes
+
+
+def elsewhere(store: Store, facts: Mention) -> list[Mention]:
+    """The same volume on other nodes. For a volume that many nodes share, this takes time in proportion."""
+    if facts.backing is not None and not facts.backing.volume:
+        return []
+    names = store.links.nodes_of_pv(facts.pv)
+    if facts.volume:
+        names |= store.links.nodes_of_volume(facts.volume)
+    return _counterparts(store, facts, names)
+
+
+def holders(store: Store, facts: Mention) -> list[Mention]:
+    """The same volume where it is present. Quick even when a claim is wanted on every node, as by a DaemonSet."""
+    return [other for other in _counterparts(store, facts, store.links.nodes_holding(facts.volume)) if other.present]
+
+
+def held_and_wanted(store: Store, facts: Mention) -> tuple[list[str], list[str]]:
+    """The other nodes on which the volume is present, and those on which it is desired."""
+    if facts.needs_attach is False and not facts.exclusive and not facts.present:
+        return [], []
+    others = elsewhere(store, facts)
+    return [other.node for other in others if other.present], [other.node for other in others if other.desired]
+
+
+def confirmed_attached(store: Store, facts: Mention) -> bool:
+    """Only a confirmed attachment blocks another node; after a failed attach or detach it is uncertain."""
+    if facts.attached:
+        return True
+    attachment = facts.attachment
+    if attachment is None or not attachment.status.attached or attachment.status.detach_error:
+        return False
+    # The status entry goes before the detach starts, and with the Node.
+    return attachment.metadata.deletion_timestamp is not None or facts.node not in store.nodes
+
+
+def undesired_since(store: Store, facts: Mention) -> float | None:
+    """When we saw the last pod let go. The controller's six minutes count from then, and no object records it."""
+    released = store.links.released_at
+    return released.get((facts.node, facts.claim)) or released.get((facts.node, facts.volume))
+
+
+def _counterparts(store: Store, facts: Mention, nodes: set[str]) -> list[Mention]:
+    others = (_counterpart(mentions(store, name), facts) for name in sorted(nodes - {facts.node}))
+    return [other for other in others if other is not None]
+
+
+def _counterpart(others: dict[str, Mention], facts: Mention) -> Mention | None:
+    backing = facts.backing
+    for name in (facts.volume, backing and backing.volume, backing and backing.in_tree_volume):
+        if name and name in others:
+            return others[name]
+    return next((other for other in others.values() if facts.pv and other.pv == facts.pv), None)
+
+
+def _state(store: Store, facts: Mention) -> VolumeState:
+    attachment = facts.attachment
+    gone = store.is_gone(NODES, facts.node)
+    if facts.present and gone:
+        return VolumeState.ORPHANED
+    if attachment is not None and attachment.status.detach_error:
+        return VolumeState.DETACH_FAILED
+    if attachment is not None and attachment.status.attach_error:
+        return VolumeState.ATTACH_FAILED
+    if facts.unbound:
+        return VolumeState.UNBOUND
+    if not facts.present and facts.needs_attach is False:
+        return VolumeState.NO_ATTACH
+    if attachment is not None and attachment.metadata.deletion_timestamp is not None:
+        return VolumeState.DETACHING
+    if facts.desired is None or facts.attached is None:
+        return VolumeState.UNKNOWN
+    if facts.desired and facts.attached:
+        return VolumeState.ATTACHED
+    if facts.desired and facts.exclusive and any(confirmed_attached(store, each) for each in holders(store, facts)):
+        return VolumeState.BLOCKED
+    if not facts.present and not _attachments_known(store, facts):
+        return VolumeState.UNKNOWN
+    if facts.desired:
+        return VolumeState.ATTACHING
+    if facts.present:
+        return VolumeState.AWAITING_UNMOUNT if facts.in_use else VolumeState.DETACHING
+    if facts.in_use:
+        return VolumeState.STALE_IN_USE
+    return VolumeState.NODE_GONE if facts.wanting_pods else VolumeState.RELEASED
+
+
+def _attachments_known(store: Store, facts: Mention) -> bool:
+    has_none = facts.backing is not None and not facts.backing.driver  # iSCSI and FC
+    return has_none or store.coverage(ATTACHMENTS).covers_node(facts.node)
+
+
+def _error(facts: Mention) -> str:
+    status = facts.attachment.status if facts.attachment else None
+    error = status and (status.detach_error or status.attach_error)
+    return error.message if error else ""
+
+
+def _since(store: Store, facts: Mention, state: VolumeState) -> float | None:
+    meta = facts.attachment.metadata if facts.attachment else None
+    if meta is not None and meta.deletion_timestamp is not None:
+        return epoch(meta.deletion_timestamp)
+    if state in (VolumeState.ATTACHED, VolumeState.ATTACHING, VolumeState.ATTACH_FAILED) and meta is not None:
+        return epoch(meta.creation_timestamp)
+    if state in (VolumeState.UNKNOWN, VolumeState.ORPHANED, VolumeState.NODE_GONE):
+        return None
+    if facts.wanting_pods:
+        return epoch(min(filter(None, map(scheduled_at, facts.wanting_pods)), default=None))
+    return undesired_since(store, facts)

@@ -1,0 +1,1 @@
+"""Saving a snapshot of a source or a store. Start at `save`."""

@@ -1,0 +1,1 @@
+"""Recordings: a snapshot and every change after it, one line each."""

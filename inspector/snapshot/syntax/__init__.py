@@ -1,0 +1,1 @@
+"""YAML and JSON text of any size, to and from plain values."""

@@ -1,0 +1,37 @@
+"""Where the data is from, and how complete and current each kind is."""
+
+from collections.abc import Iterable
+
+from inspector.model.coverage import State
+from inspector.model.kinds import AnyKind
+from inspector.sources.base import Origin
+from inspector.views.base import Scene
+from inspector.views.cells import NONE, Cell, Span, Tone
+from inspector.views.gaps import describe
+from inspector.views.pages.layout import aligned, heading, labelled
+
+
+def data_page(scene: Scene, origin: Origin, read_only: str, wanted: Iterable[AnyKind], said: list[str]) -> list[Cell]:
+    rows: list[list[Cell]] = []
+    for kind in wanted:
+        coverage = scene.store.coverage(kind)
+        trouble = describe(coverage, scene.now)
+        count = f"{len(scene.store.all(kind)):,}" if coverage.has_data or coverage.state is State.LOADING else NONE
+        complete = "complete, as far as the file shows" if coverage.assumed else "complete"
+        rows.append([kind.name, count, Span(trouble, Tone.WARN) if trouble else Span(complete, Tone.GOOD)])
+    return [
+        Span("Source", Tone.HEADING),
+        *labelled(
+            [
+                (origin.type.capitalize(), origin.name),
+                ("Server", origin.server),
+                ("Version", origin.version),
+                ("User", origin.user),
+                ("Read-only", read_only or "no"),
+            ]
+        ),
+        *heading("Kinds"),
+        *aligned(rows),
+        *(heading("Messages") if said else []),
+        *(f"  {message}" for message in reversed(said)),
+    ]

@@ -1,0 +1,75 @@
+"""One node's Lease, with the heartbeats that we saw."""
+
+from itertools import pairwise
+
+from inspector.analysis.nodes.heartbeat import Heartbeat, Pulse, node_heartbeat
+from inspector.model.kinds import LEASES
+from inspector.model.node import node_lease_key
+from inspector.model.units import age, clock_time, counted, duration, rfc3339
+from inspector.store.heartbeats import Renewals
+from inspector.views.base import Scene
+from inspector.views.cells import Cell, Span, Tone, spans, sparkline
+from inspector.views.gaps import gaps
+from inspector.views.leases import owner_cell, pulse_cell, skew_cell
+from inspector.views.pages.layout import aligned, heading, labelled
+
+_LISTED = 8
+
+
+def lease_page(scene: Scene, node: str) -> list[Cell]:
+    store = scene.store
+    heartbeat = node_heartbeat(store, node, scene.now)
+    lease = heartbeat.lease
+    if lease is None:
+        if heartbeat.pulse is Pulse.UNKNOWN:
+            return [Span(line, Tone.DIM) for line in gaps(store, [LEASES], scene.now)]
+        absent = "is not in this file" if store.coverage(LEASES).assumed else "does not exist"
+        return [Span(f"The Lease {node_lease_key(node)} {absent}. A running kubelet creates it.", Tone.WARN)]
+    renewals = store.heartbeats.renewals[lease.key]
+    ready = store.nodes[node].condition("Ready") if node in store.nodes else None
+    posted = ready and ready.last_heartbeat_time
+    return [
+        *labelled(
+            [
+                ("Renewed", [*spans(pulse_cell(scene, heartbeat)), Span(f" ago. {_basis(scene, heartbeat)}")]),
+                ("renewTime", rfc3339(lease.spec.renew_time) or "never"),
+                ("Node's clock", skew_cell(heartbeat)),
+                ("Stepped back", f"{age(renewals.stepped_back_at, scene.now)} ago" if renewals.stepped_back_at else ""),
+                ("Lasts", f"{duration(4 * heartbeat.interval)}; a renewal is due every {duration(heartbeat.interval)}"),
+                ("Holder", lease.spec.holder_identity),
+                ("Owner", owner_cell(scene, lease)),
+                ("Status posted", f"{age(posted, scene.now)} ago; every 5m is normal" if posted else ""),
+            ]
+        ),
+        *heading("Heartbeats seen"),
+        *_history(renewals, heartbeat, scene.now),
+    ]
+
+
+def _basis(scene: Scene, heartbeat: Heartbeat) -> str:
+    if scene.store.heartbeats.live_since is None:
+        return "That is as of when our watch went down."
+    if heartbeat.skew is not None:
+        return "Judged by when renewals arrive."
+    return "Judged by renewTime: until a renewal is seen, a slow clock looks like silence."
+
+
+def _history(renewals: Renewals, heartbeat: Heartbeat, now: float) -> list[Cell]:
+    arrivals = list(renewals.arrivals)
+    if not arrivals:
+        watched = f" in {duration(heartbeat.watched_still)} of watching" if heartbeat.watched_still >= 1 else ""
+        return [Span(f"  None{watched}.", Tone.DIM)]
+    intervals = [later - earlier for earlier, later in pairwise(arrivals)]
+    chart = sparkline(intervals, 4 * heartbeat.interval)
+    rows: list[list[Cell]] = [
+        [
+            clock_time(at),
+            f"{age(at, now)} ago",
+            Span(f"{gap:.1f}s", Tone.WARN if gap > 2 * heartbeat.interval else Tone.PLAIN) if gap else "",
+        ]
+        for at, gap in zip(arrivals, [0.0, *intervals], strict=True)
+    ]
+    return [
+        [Span(f"  {counted(len(arrivals), 'renewal')}  "), Span(chart, Tone.ACCENT)],
+        *aligned(rows[: -_LISTED - 1 : -1], titles=("ARRIVED", "", "INTERVAL")),
+    ]

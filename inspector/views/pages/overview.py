@@ -1,0 +1,144 @@
+"""One node at a glance: conditions, resources, drivers, identity, taints and labels."""
+
+from inspector.analysis.nodes.status import node_roles
+from inspector.analysis.pods.allocation import allocatable, allocation, node_limits, percent
+from inspector.analysis.volumes.slots import driver_slots
+from inspector.model.kinds import ATTACHMENTS, CSI_NODES, NODES, PODS
+from inspector.model.node import Node, NodeCondition
+from inspector.model.quantity import amount
+from inspector.model.units import age, counted, resource_amount
+from inspector.views.base import Scene
+from inspector.views.cells import NONE, Cell, Span, Tone, bar, missing, spans
+from inspector.views.drivers import slots_cell, topology_cell
+from inspector.views.gaps import gaps
+from inspector.views.pages.layout import aligned, heading, labelled
+from inspector.views.usage import node_usage_lines
+
+_FIRST = ("cpu", "memory", "pods", "ephemeral-storage")
+
+
+def overview(scene: Scene, name: str) -> list[Cell]:
+    node = scene.store.nodes.get(name)
+    if node is None:
+        return _absent(scene, name)
+    taints: list[list[Cell]] = [
+        [str(taint), Span(f"for {age(taint.time_added, scene.now)}" if taint.time_added else "", Tone.DIM)]
+        for taint in node.spec.taints
+    ]
+    labels = sorted(node.metadata.labels.items())
+    return [
+        *_removal(scene, node),
+        *_conditions(scene, node),
+        *(heading("Taints") + aligned(taints) if taints else []),
+        *heading("Resources"),
+        *_resources(scene, node),
+        *heading("Usage"),
+        *node_usage_lines(scene, name),
+        *heading("CSI drivers"),
+        *_drivers(scene, name),
+        *heading("Machine"),
+        *_machine(scene, node),
+        *heading("Labels"),
+        *([Span(f"  {key}=", Tone.DIM), Span(value)] for key, value in labels),
+    ]
+
+
+def _absent(scene: Scene, name: str) -> list[Cell]:
+    store = scene.store
+    if not store.is_gone(NODES, name):
+        reasons = gaps(store, [NODES], scene.now) or ["Asking the server whether this node still exists."]
+        return [Span(reason, Tone.DIM) for reason in reasons]
+    attachments = store.on_node(ATTACHMENTS, name)
+    verdict = "is not in this file" if store.coverage(NODES).assumed else "no longer exists"
+    named_by = [
+        counted(len(store.on_node(kind, name)), noun)
+        for kind, noun in ((PODS, "pod"), (ATTACHMENTS, "attachment"))
+        if store.on_node(kind, name)
+    ]
+    node_ids = sorted({each.metadata.annotations.node_id for each in attachments} - {""})
+    return [
+        Span(f"Node {name} {verdict}." + (f" Still named by {' and '.join(named_by)}." if named_by else ""), Tone.BAD),
+        *labelled(("Node ID to look up", node_id) for node_id in node_ids),
+    ]
+
+
+def _removal(scene: Scene, node: Node) -> list[Cell]:
+    meta = node.metadata
+    if meta.deletion_timestamp is None:
+        return []
+    waiting = f", waiting for {', '.join(meta.finalizers)}" if meta.finalizers else ""
+    return [Span(f"Being deleted for {age(meta.deletion_timestamp, scene.now)}{waiting}.", Tone.WARN)]
+
+
+def _conditions(scene: Scene, node: Node) -> list[Cell]:
+    conditions = sorted(node.status.conditions, key=lambda each: (each.type != "Ready", _tone(each) is Tone.DIM))
+    rows: list[list[Cell]] = [
+        [
+            each.type,
+            Span(each.status, _tone(each)),
+            age(each.last_transition_time, scene.now),
+            Span(
+                ": ".join(filter(None, (each.reason, each.message))),
+                Tone.DIM if _tone(each) in (Tone.DIM, Tone.GOOD) else Tone.PLAIN,
+            ),
+        ]
+        for each in conditions
+    ]
+    return [Span("Conditions", Tone.HEADING), *(aligned(rows) or [Span("  None reported.", Tone.DIM)])]
+
+
+def _tone(condition: NodeCondition) -> Tone:
+    # Some agents report health as True (Ready, KernelReady), others report faults as True (DiskPressure).
+    if condition.type.endswith("Ready"):
+        return Tone.GOOD if condition.status == "True" else Tone.BAD
+    return Tone.DIM if condition.status == "False" else Tone.WARN
+
+
+def _resources(scene: Scene, node: Node) -> list[Cell]:
+    allocated, limits = allocation(scene.store, node.name), node_limits(scene.store, node.name)
+    unknown = missing(scene.store, PODS)
+    requests = None if allocated is None else {**allocated.requests, "pods": allocated.pods}
+    names = {*node.status.capacity, *node.status.allocatable, *(requests or ())}
+    rows = []
+    for name in sorted(names, key=lambda name: (_FIRST.index(name) if name in _FIRST else len(_FIRST), name)):
+        capacity, available = amount(name, node.status.capacity.get(name)), allocatable(node, name)
+        row: list[Cell] = [name, *(NONE if x is None else resource_amount(name, x) for x in (capacity, available))]
+        if requests is None or limits is None:
+            row += [unknown, "", unknown]
+        else:
+            used, limit = requests.get(name, 0), limits.get(name, 0)
+            share = percent(limit, available)
+            row += [resource_amount(name, used), spans(bar(used, available)) if available else ""]
+            row += [NONE if name == "pods" else resource_amount(name, limit) + (f" ({share}%)" if share else "")]
+        rows.append(row)
+    return aligned(rows, titles=("", "CAPACITY", "ALLOCATABLE", "REQUESTS", "", "LIMITS"))
+
+
+def _drivers(scene: Scene, name: str) -> list[Cell]:
+    rows: list[list[Cell]] = [
+        [each.driver.name, slots_cell(each, scene), each.driver.node_id, topology_cell(each, scene)]
+        for each in driver_slots(scene.store, name)
+    ]
+    if rows:
+        return aligned(rows, titles=("", "SLOTS", "NODE ID", "TOPOLOGY"))
+    return [Span(f"  {line}", Tone.DIM) for line in gaps(scene.store, [CSI_NODES], scene.now, name) or ["None."]]
+
+
+def _machine(scene: Scene, node: Node) -> list[Cell]:
+    info = node.status.node_info
+    return labelled(
+        [
+            ("Provider ID", node.spec.provider_id),
+            *((address.type, address.address) for address in node.status.addresses),
+            ("Pod CIDRs", ", ".join(node.spec.pod_cidrs)),
+            ("Roles", ",".join(node_roles(node))),
+            ("Kubelet", info.kubelet_version),
+            ("Runtime", info.container_runtime_version),
+            ("System", " · ".join(filter(None, (info.os_image, info.operating_system, info.architecture)))),
+            ("Kernel", info.kernel_version),
+            ("Boot ID", info.boot_id),
+            ("Machine ID", info.machine_id),
+            ("UID", node.metadata.uid),
+            ("Age", age(node.metadata.creation_timestamp, scene.now)),
+        ]
+    )

@@ -1,0 +1,70 @@
+"""One volume on one node: how full it is, its health, its expansion, and where it is mounted."""
+
+from inspector.analysis.kubelet.usage import bytes_fill, inodes_fill, report_of, volume_stats
+from inspector.analysis.volumes.mount_paths import DEFAULT_ROOT, mount_paths
+from inspector.analysis.volumes.states import NodeVolume
+from inspector.model.kubelet import SUMMARY_PATH
+from inspector.model.units import age, size
+from inspector.views.base import Scene
+from inspector.views.cells import Cell, Span, Tone, spans
+from inspector.views.pages.kubelet_page import why_unanswered
+from inspector.views.pages.layout import aligned, heading, labelled
+from inspector.views.usage import expansion_line, fill_cells
+
+
+def volume_page(scene: Scene, volume: NodeVolume) -> list[Cell]:
+    facts = volume.facts
+    pv, claim = scene.store.pvs.get(facts.pv), scene.store.claims.get(facts.claim)
+    identity: list[tuple[str, Cell]] = [
+        ("Node", facts.node),
+        ("State", str(volume.state)),
+        ("Error", volume.error or facts.unbound),
+        ("Claim", facts.claim),
+        ("PV", facts.pv),
+        ("Size", claim.status.capacity.get("storage", "") if claim else ""),
+        ("Modes", ", ".join(filter(None, (*pv.spec.access_modes, pv.spec.volume_mode))) if pv else ""),
+        ("Class", pv.spec.storage_class_name if pv else ""),
+        ("Driver", facts.backing.type if facts.backing else ""),
+        ("Handle", facts.backing.handle if facts.backing else ""),
+        ("Attachment", facts.attachment.name if facts.attachment else ""),
+    ]
+    expansion: list[Cell] = [[Span("  "), *spans(line)] for line in expansion_line(volume, scene)]
+    return [
+        Span("Volume", Tone.HEADING),
+        *labelled(identity),
+        *heading("Usage"),
+        *_usage(scene, volume),
+        *(heading("Expansion") + (expansion or [Span("  None under way.", Tone.DIM)]) if claim else []),
+        *_paths(scene, volume),
+    ]
+
+
+def _usage(scene: Scene, volume: NodeVolume) -> list[Cell]:
+    node = volume.facts.node
+    stats, report = volume_stats(scene.store, volume.facts), report_of(scene.store, node)
+    if stats is None or report is None:
+        unmeasured = "The kubelet has no figures: it is not mounted, or its driver gives none."
+        return [Span(f"  {why_unanswered(scene, node, SUMMARY_PATH) or unmeasured}", Tone.DIM)]
+    health = Span("not reported", Tone.DIM)
+    if stats.volume_health_stats:
+        health = Span("✗ abnormal", Tone.BAD) if stats.volume_health_stats.abnormal else Span("normal", Tone.GOOD)
+    return aligned(
+        [
+            [Span("Bytes", Tone.DIM), *fill_cells(bytes_fill(stats), size)],
+            [Span("Inodes", Tone.DIM), *fill_cells(inodes_fill(stats), "{:,}".format)],
+            [Span("Health", Tone.DIM), health],
+            [Span("Measured", Tone.DIM), f"{age(stats.time or report.asked_at, scene.now)} ago"],
+        ]
+    )
+
+
+def _paths(scene: Scene, volume: NodeVolume) -> list[Cell]:
+    paths = mount_paths(scene.store, volume.facts)
+    if paths is None:
+        return []
+    places = {"Staging, if the driver stages": paths.staging} | {f"In {key}": at for key, at in paths.publish.items()}
+    lines = heading(f"Expected paths, if the kubelet's root is {DEFAULT_ROOT}")
+    for title, path in places.items():
+        if path:
+            lines += [Span(f"  {title}", Tone.DIM), f"    {path}"]
+    return lines

@@ -1,0 +1,1 @@
+"""From any view to the rows that are shown: chosen, sorted, kept current and printed."""

@@ -1,0 +1,178 @@
+"""A view's rows, kept sorted and filtered as the store changes. Only the nodes that changed are looked at again."""
+
+import time
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
+
+from inspector.model.kinds import NODES
+from inspector.store.dirty import Dirty
+from inspector.views.base import Column, Scene, View
+from inspector.views.cells import natural, plain
+from inspector.views.rows.selection import Filter, Selection
+
+_RANK = attrgetter("rank")
+RowId = tuple[str, str]
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    id: RowId  # the node, and the row's key
+    row: Any
+    words: str
+    faulty: bool
+    rank: tuple[Any, ...] = ()
+    shown: bool = False
+
+    @property
+    def node(self) -> str:
+        return self.id[0]
+
+
+class _Reversed:
+    """Sorts a value the other way round, while ties keep their usual order."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __eq__(self, other: Any) -> bool:
+        return bool(self.value == other.value)
+
+    def __lt__(self, other: "_Reversed") -> bool:
+        return bool(other.value < self.value)
+
+
+class LiveTable:
+    def __init__(self, view: View[Any], scene: Scene, selection: Selection) -> None:
+        self.view, self.selection = view, selection
+        self.entries: list[Entry] = []  # those shown, in order
+        self.total = 0
+        self.revision = 0
+        self.filter = Filter()
+        self.only_faults = False
+        self.sort_column: Column[Any] | None = None
+        self.descending = False
+        self._store = scene.store
+        self._dirty = scene.store.subscribe((*view.kinds, *view.follows, NODES))
+        self._cluster_wide_revisions: list[int] = []
+        self._pending: set[str] = set()
+        # A column that reads its own kinds changes the order, but no row.
+        self._sort_input: Dirty | None = None
+        self._misplaced: set[str] = set()
+        self._by_node: dict[str, list[Entry]] = {}
+
+    @property
+    def settled(self) -> bool:
+        return not (self._pending or self._dirty or self._misplaced or self._sort_input)
+
+    def refresh(self, scene: Scene, deadline: float, first: Iterable[str] = ()) -> None:
+        """Work until `time.monotonic()` passes the deadline, beginning with the nodes that are on screen."""
+        self._collect()
+        for node in self._pending.intersection(first):
+            self._pending.remove(node)
+            self._rebuild(scene, node)
+        while self._pending:
+            self._rebuild(scene, self._pending.pop())
+            if time.monotonic() > deadline:
+                return
+        while self._misplaced:
+            self._place_again(scene, self._misplaced.pop())
+            if time.monotonic() > deadline:
+                return
+
+    def entry(self, row_id: RowId) -> Entry | None:
+        return next((each for each in self._by_node.get(row_id[0], ()) if each.id == row_id), None)
+
+    def find(self, row_id: RowId) -> int | None:
+        entry = self.entry(row_id)
+        return self._position(entry) if entry and entry.shown else None
+
+    def all_entries(self) -> Iterable[Entry]:
+        return (entry for entries in self._by_node.values() for entry in entries)
+
+    def sort_by(self, scene: Scene, column: Column[Any] | None, descending: bool) -> None:
+        self.sort_column, self.descending = column, descending
+        self._sort_input = self._store.subscribe(column.needs) if column and column.needs else None
+        for entry in self.all_entries():
+            entry.rank = self._rank(scene, entry)
+        self.entries.sort(key=_RANK)
+        self.revision += 1
+
+    def narrow(self, by: Filter, only_faults: bool) -> None:
+        self.filter, self.only_faults = by, only_faults
+        for entry in self.all_entries():
+            entry.shown = self._passes(entry)
+        self.entries = sorted((entry for entry in self.all_entries() if entry.shown), key=_RANK)
+        self.revision += 1
+
+    def _collect(self) -> None:
+        if self._sort_input:
+            self._misplaced |= self._store.take(self._sort_input) & self._by_node.keys()
+        revisions = [self._store.revision(kind) for kind in self.view.cluster_wide]
+        if revisions != self._cluster_wide_revisions:
+            self._cluster_wide_revisions, self._dirty.everything = revisions, True
+        only = self.selection.node
+        if only is not None:
+            if self._dirty.everything or only in self._dirty.nodes:
+                self._pending.add(only)
+            self._dirty.everything, self._dirty.nodes = False, set()
+        elif self._dirty:
+            if self._dirty.everything:
+                self._pending.update(self._by_node)
+            self._pending |= self._store.take(self._dirty)
+
+    def _rebuild(self, scene: Scene, node: str) -> None:
+        view = self.view
+        old = self._by_node.pop(node, [])
+        for entry in old:
+            if entry.shown:
+                del self.entries[self._position(entry)]
+        rows = self.selection.rows(view, scene, node)
+        new = [Entry((node, view.key(row)), row, view.words(row).lower(), view.faulty(row)) for row in rows]
+        for entry in new:
+            entry.rank, entry.shown = self._rank(scene, entry), self._passes(entry)
+            if entry.shown:
+                self.entries.insert(bisect_left(self.entries, entry.rank, key=_RANK), entry)
+        if new:
+            self._by_node[node] = new
+        self.total += len(new) - len(old)
+        self.revision += bool(old or new)
+
+    def _place_again(self, scene: Scene, node: str) -> None:
+        for entry in self._by_node.get(node, ()):
+            if entry.shown:
+                del self.entries[self._position(entry)]
+            entry.rank = self._rank(scene, entry)
+            if entry.shown:
+                self.entries.insert(bisect_left(self.entries, entry.rank, key=_RANK), entry)
+        self.revision += 1
+
+    def _position(self, entry: Entry) -> int:
+        return self.entries.index(entry, bisect_left(self.entries, entry.rank, key=_RANK))
+
+    def _rank(self, scene: Scene, entry: Entry) -> tuple[Any, ...]:
+        column, row = self.sort_column, entry.row
+        if column is None:
+            return self.view.order(row), natural(entry.node), entry.id
+        value = column.sort(row, scene) if column.sort else natural(plain(column.cell(row, scene)))
+        if value is None:
+            return True, 0, natural(entry.node), entry.id
+        if self.descending:
+            value = -value if isinstance(value, int | float) else _Reversed(value)
+        return False, value, natural(entry.node), entry.id
+
+    def _passes(self, entry: Entry) -> bool:
+        if self.only_faults and not entry.faulty:
+            return False
+        by, words = self.filter, entry.words
+        for word in by.wanted:
+            if word not in words:
+                return False
+        for word in by.unwanted:
+            if word in words:
+                return False
+        return by.has_node(self._store, entry.node)
