@@ -39,8 +39,9 @@ def install(installer, source, folder):
     elif not shutil.which(installer):
         pytest.skip(f"{installer} is not installed")
     elif installer == "pipx":
-        arguments = ["pipx", "install", "--backend", "pip", "--python", sys.executable]
+        arguments = ["pipx", "install", "--python", sys.executable]
         env |= {"PIPX_HOME": folder / "pipx", "PIPX_BIN_DIR": commands, "PIPX_MAN_DIR": folder / "man"}
+        env["PIPX_DEFAULT_BACKEND"] = "pip"
     else:
         arguments = ["uv", "tool", "install", "--python", sys.executable]
         env |= {"UV_TOOL_DIR": folder / "uv", "UV_TOOL_BIN_DIR": commands}
