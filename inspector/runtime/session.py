@@ -76,6 +76,12 @@ class Session:
         if source is not None:
             source.want(kind, node)
 
+    def announce(self, kinds: Iterable[AnyKind]) -> None:
+        """These will be wanted soon, and until then count as loading, not as left out."""
+        for kind in kinds:
+            if kind not in self.wanted and self.store.coverage(kind).state is not State.LOADING:
+                self.store.apply(Health(kind, LOADING, self.now()))
+
     def want_all(self, wants: Iterable[Want]) -> None:
         for kind, node in wants:
             self.want(kind, node)

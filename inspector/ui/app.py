@@ -30,6 +30,7 @@ from inspector.ui.frame import Frame
 from inspector.ui.header import banners, header
 from inspector.ui.input import handle
 from inspector.ui.lines import Ground, Line, line, wrap
+from inspector.ui.pacer import Pacer
 from inspector.ui.palette import Commands
 from inspector.ui.panes.base import Pane
 from inspector.ui.panes.page import PagePane
@@ -43,9 +44,9 @@ from inspector.views.cells import Cell, Span, Tone
 T = TypeVar("T")
 
 _PAINT_EVERY_SECONDS = 0.1
-_GATHER_SECONDS = 0.05  # changes that arrive within this time are applied together
-_AFTER_KEY_SECONDS = 0.025  # the feed pauses so long for the key's paint
 _MESSAGE_SECONDS = 12.0
+_INPUT = (events.InputEvent, events.Paste)
+_USED_INPUT = (events.Key, events.Paste, events.MouseDown, events.MouseScrollDown, events.MouseScrollUp)
 
 
 class InspectorApp(App[None]):
@@ -64,10 +65,8 @@ class InspectorApp(App[None]):
         self.keys = keymap({})
         self._message: tuple[Span, float] | None = None
         self._failure: BaseException | None = None
-        self._arrived = asyncio.Event()
+        self._pacer = Pacer()
         self._preloaded: threading.Event | None = None
-        self._woken = False
-        self._key_at = 0.0
         self._post: Callable[..., object] = lambda *_: None
         self._first_session = session
         # For the next context: every read-only pattern seen in this run still holds, and so does any mistake.
@@ -143,7 +142,7 @@ class InspectorApp(App[None]):
                 self.say(text[:1].upper() + text[1:], Tone.BAD)
             self.feed.refresh_tables(0.015)
             self.repaint()
-            self._arrived.set()
+            self._pacer.wake()
         except Exception as error:
             self._crash(error)
 
@@ -203,14 +202,11 @@ class InspectorApp(App[None]):
         """Keys are handled here, in the order typed; Textual's own routing would let a later key overtake."""
         if isinstance(event, events.Key) and event.key == "ctrl+c":
             self.exit(return_code=130)
-        elif (
-            len(self.screen_stack) != 1 or event.is_forwarded or not isinstance(event, events.InputEvent | events.Paste)
-        ):
+        elif len(self.screen_stack) != 1 or event.is_forwarded or not isinstance(event, _INPUT):
             await super().on_event(event)
-        elif isinstance(
-            event, events.Key | events.Paste | events.MouseDown | events.MouseScrollDown | events.MouseScrollUp
-        ):
-            self._key_at, self._message = time.monotonic(), None
+        elif isinstance(event, _USED_INPUT):
+            self._pacer.key_pressed()
+            self._message = None
             self.attempt(handle, self, event)
 
     def _fatal_error(self) -> None:
@@ -227,37 +223,28 @@ class InspectorApp(App[None]):
         self.exit(return_code=1)
 
     async def _drive(self) -> None:
-        painted, stale = 0.0, False
         try:
-            while True:
-                self._woken = False
-                self._arrived.clear()
-                busy = self._step()
-                stale |= self.feed.changed()
-                pause = _PAINT_EVERY_SECONDS * (1 if self.feed.loaded else 2 if self._shows_rows else 0.2)
-                if stale and time.monotonic() - painted >= pause:
-                    painted, stale = time.monotonic(), False
-                    self.workspace.invalidate()
-                    self.repaint()
-                await asyncio.sleep(0.002 if busy else _GATHER_SECONDS)
-                if not (busy or stale):
-                    with contextlib.suppress(TimeoutError):
-                        await asyncio.wait_for(self._arrived.wait(), 1.001 - time.monotonic() % 1)
-                await asyncio.sleep(max(0.0, self._key_at + _AFTER_KEY_SECONDS - time.monotonic()))
+            await self._pacer.run(self._step, self._paint)
         except Exception as error:
             self._crash(error)
 
-    def _step(self) -> bool:
+    def _step(self) -> tuple[bool, bool]:
         session = self.session
         if session is self._first_session and (failure := session.first_failure):
             raise failure
         busy = self.feed.work()
         self.feed.ask_for_what_is_shown()
-        if self._preloaded is None and (self.feed.loaded or self._shows_rows):
-            self._preloaded = preload()
         while session.notices:
             self.say(session.notices.popleft(), Tone.WARN)
-        return busy
+        return busy, self.feed.changed()
+
+    def _paint(self) -> float:
+        self.workspace.invalidate()
+        self.repaint()
+        if not (self.feed.loaded or any(each.ground is Ground.CURSOR for each in self.canvas.lines)):
+            return 0.0  # the first row must not wait
+        self._preloaded = self._preloaded or preload()
+        return _PAINT_EVERY_SECONDS if self.feed.loaded else 2 * _PAINT_EVERY_SECONDS
 
     def _adopt(self, session: Session, labels: Sequence[str]) -> None:
         self.session = session
@@ -266,18 +253,12 @@ class InspectorApp(App[None]):
         self.frame = Frame(self.workspace)
 
     def _connect(self) -> None:
-        self.session.on_arrival = self._wake
+        self.session.on_arrival = self._pacer.wake
         self.feed.start()
         if connection := self.session.connection:
             connection.terminal = partial(terminal.lent, self, asyncio.get_running_loop(), connection.cancel_plugin)
             connection.watch_files(self.session.notify)
-        self._arrived.set()
-
-    def _wake(self) -> None:
-        if not self._woken:
-            self._woken = True
-            with contextlib.suppress(RuntimeError):
-                self._post(self._arrived.set)
+        self._pacer.wake()
 
     def _reload(self, config: Config) -> None:
         tighten(self.session, config)
@@ -297,10 +278,6 @@ class InspectorApp(App[None]):
             self.theme = settings.theme
         for problem in unknown_names(config, self.available_themes):
             self.session.notify(problem)
-
-    @property
-    def _shows_rows(self) -> bool:
-        return any(each.ground is Ground.CURSOR for each in self.canvas.lines)
 
     def _usable(self, action: str) -> bool:
         if not (self.feed.loaded and self._preloaded and self._preloaded.is_set()):

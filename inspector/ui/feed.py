@@ -31,16 +31,14 @@ class Feed:
         self._session, self._workspace = session, workspace
         self.tally = Tally(session.store, session.selection())
         self.loaded = False  # the core kinds have their answers, and every node's figures are worked out
-        self._started = False
+        self._core = [kind for kind in CORE_KINDS if not (kind is PODS and session.options.light)]
+        session.announce([*self._core, *FINDING_KINDS])
         self._second = -1
         self._audit_due = 0.0
         self._seen: list[int] = []
 
     def start(self) -> None:
-        self._started = True
-        self._session.want_all(
-            (kind, None) for kind in CORE_KINDS if not (kind is PODS and self._session.options.light)
-        )
+        self._session.want_all((kind, None) for kind in self._core)
 
     def work(self) -> bool:
         """One slice. True if more is waiting."""
@@ -53,7 +51,7 @@ class Feed:
         more |= self.refresh_tables(_SLICE_SECONDS)
         if not self.loaded:
             gc.freeze()  # what is loaded now stays, and a collection that walked it would hold up a key
-        if self._started and not self.loaded and not session.is_loading(CORE_KINDS):
+        if not self.loaded and not session.is_loading(CORE_KINDS):
             if not self._workspace.node_list.table.settled:
                 return True
             self.loaded = True
@@ -88,8 +86,12 @@ class Feed:
         for kind, only in self._workspace.wants():
             # The core kinds are asked for at the start, and nothing else may hold them up.
             too_many = kind is POD_METRICS and len(session.store.pods) > _MOST_PODS_WITH_METRICS
-            if kind not in CORE_KINDS and self.loaded and not too_many:
+            if kind in CORE_KINDS or too_many:
+                continue
+            if self.loaded:
                 session.want(kind, only)
+            elif kind.watchable:
+                session.announce([kind])
 
     def changed(self) -> bool:
         """Whether the screen may differ since this was last asked."""

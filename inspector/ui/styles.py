@@ -25,11 +25,12 @@ def _theme_colours(app: App[object]) -> tuple[dict[Tone, Style], dict[Ground, St
     text, primary = colour("foreground"), colour("primary")
     # Textual's own error colour for text is too pale to catch the eye.
     error = colour("error").blend(Color(255, 80, 80) if app.current_theme.dark else Color(170, 0, 0), 0.7)
+    deepen = 0.0 if app.current_theme.dark else 0.1
     tones = {
         Tone.PLAIN: Style(color=text.rich_color),
         Tone.DIM: Style(color=background.blend(text, 0.62).rich_color),
-        Tone.GOOD: Style(color=colour("text-success").rich_color),
-        Tone.WARN: Style(color=colour("text-warning").rich_color),
+        Tone.GOOD: Style(color=colour("text-success").darken(deepen).rich_color),
+        Tone.WARN: Style(color=colour("text-warning").darken(deepen).rich_color),
         Tone.BAD: Style(color=error.rich_color, bold=True),
         Tone.ACCENT: Style(color=colour("text-primary").rich_color),
         Tone.HEADING: Style(color=text.rich_color, bold=True),
@@ -38,7 +39,7 @@ def _theme_colours(app: App[object]) -> tuple[dict[Tone, Style], dict[Ground, St
     grounds = {
         Ground.PLAIN: background,
         Ground.BAR: background.blend(text, 0.1),
-        Ground.CURSOR: background.blend(primary, 0.33),
+        Ground.CURSOR: background.blend(primary, 0.33 if app.current_theme.dark else 0.17),
         Ground.IDLE_CURSOR: background.blend(text, 0.08),
     }
     return tones, {ground: Style(bgcolor=fill.rich_color) for ground, fill in grounds.items()}

@@ -262,7 +262,7 @@ class Nodes(View[NodeRow]):
         return " ".join([row.name, row.status or "", "cordoned" * node.spec.unschedulable, *facts])
 
     def order(self, row: NodeRow) -> Any:
-        return row.trouble, -(row.worst or 0) if row.trouble == DOWN else 0
+        return row.trouble, -(row.worst or 0) if row.trouble < CORDONED else 0
 
     def faulty(self, row: NodeRow) -> bool:
         return row.trouble < WELL

@@ -66,7 +66,7 @@ def node_column(resource: str, name_of: Callable[[R], str]) -> Column[R]:
         return used / available if used is not None and available else None
 
     needs = (NODE_METRICS, KUBELET_REPORTS)
-    return Column(_TITLES[resource], cell, sort=share, descending=True, right=True, priority=5, needs=needs)
+    return Column(_TITLES[resource], cell, sort=share, descending=True, right=True, priority=7, needs=needs)
 
 
 def pod_column(resource: str, pod_of: Callable[[R], Pod]) -> Column[R]:

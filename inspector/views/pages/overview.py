@@ -1,6 +1,7 @@
 """One node at a glance: conditions, resources, drivers, identity, taints and labels."""
 
 from inspector.analysis.nodes.status import node_roles
+from inspector.analysis.nodes.taint_meanings import meaning
 from inspector.analysis.pods.allocation import allocatable, allocation, node_limits, percent
 from inspector.analysis.volumes.slots import driver_slots
 from inspector.model.kinds import ATTACHMENTS, CSI_NODES, NODES, PODS
@@ -22,7 +23,7 @@ def overview(scene: Scene, name: str) -> list[Cell]:
     if node is None:
         return _absent(scene, name)
     taints: list[list[Cell]] = [
-        [str(taint), Span(f"for {age(taint.time_added, scene.now)}" if taint.time_added else "", Tone.DIM)]
+        [str(taint), age(taint.time_added, scene.now) if taint.time_added else "", Span(meaning(taint), Tone.DIM)]
         for taint in node.spec.taints
     ]
     labels = sorted(node.metadata.labels.items())
@@ -78,13 +79,17 @@ def _conditions(scene: Scene, node: Node) -> list[Cell]:
             Span(each.status, _tone(each)),
             age(each.last_transition_time, scene.now),
             Span(
-                ": ".join(filter(None, (each.reason, each.message))),
+                "likewise" if at and _said(each) and _said(each) == _said(conditions[at - 1]) else _said(each),
                 Tone.DIM if _tone(each) in (Tone.DIM, Tone.GOOD) else Tone.PLAIN,
             ),
         ]
-        for each in conditions
+        for at, each in enumerate(conditions)
     ]
     return [Span("Conditions", Tone.HEADING), *(aligned(rows) or [Span("  None reported.", Tone.DIM)])]
+
+
+def _said(condition: NodeCondition) -> str:
+    return ": ".join(filter(None, (condition.reason, condition.message)))
 
 
 def _tone(condition: NodeCondition) -> Tone:

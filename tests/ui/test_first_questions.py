@@ -1,0 +1,31 @@
+"""What someone on call asks first about a dead node is answered within five keys of the start."""
+
+import re
+
+import pytest
+
+from tests.ui.driver import running, still_demo
+
+QUESTIONS = {
+    "is it alive": ("", r"worker-7 ✗ +NotReady +✗ 12m(?s:.*)Ready +Unknown +11m +NodeStatusUnknown"),
+    "is it only this node": ("b", r"eu-west-1a +14 +13 (?s:.*)eu-west-1b +13 +13 "),
+    "what is hurt": ("2", r"db-0 ✗ +1/1 +Terminating"),
+    "who holds my volume": ("3", r"shop/media-data.*wanted by worker-10"),
+    "will it clear": ("x", r"will not clear by itself"),
+    "what changed": ("t", r"NotReady, unreachable"),
+    "is something removing it": ("1", r"unreachable:NoExecute"),
+    "has it run out of something": ("", r"ALLOCATABLE +REQUESTS"),
+    "are its agents running": ("2", r"ebs-csi-node"),
+    "can it be drained": ("D", r"the drain cannot finish"),
+    "what is safe, and what do I check": ("x", r"Provider ID +aws:///(?s:.*)Volume handle +vol-"),
+    "how does it differ from a peer": ("=", r"worker-7 and worker-\d+: what differs"),
+    "is this current and complete": ("!", r"pods +\d+ +complete"),
+}
+
+
+@pytest.mark.parametrize("question", QUESTIONS)
+async def test_question(question):
+    keys, answer = QUESTIONS[question]
+    async with running(still_demo(), (120, 35)) as app:
+        await app.press(keys)
+        await app.wait_for(lambda: re.search(answer, app.text))

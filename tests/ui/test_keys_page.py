@@ -1,0 +1,20 @@
+from pathlib import Path
+
+from inspector.ui.commands import COMMANDS, keymap, keys_of
+
+PAGE = Path(__file__).parents[2] / "docs" / "app.md"
+
+
+def row(command):
+    keys = " ".join(f"`{key}`" for key in keys_of(command, keymap({})))
+    return f"| {keys} | `{f'{command.name} {command.takes}'.strip()}` | {command.help} |"
+
+
+def test_the_page_lists_every_command():
+    listed = PAGE.read_text(encoding="utf-8").splitlines()
+    assert [row(command) for command in COMMANDS.values() if row(command) not in listed] == []
+
+
+def test_no_key_has_two_meanings():
+    keys = [key for command in COMMANDS.values() for key in command.keys]
+    assert len(keys) == len(set(keys))
