@@ -11,7 +11,8 @@ from inspector.actions.journal import Outcome
 from inspector.actions.patching import NodeChange
 from inspector.actions.plan import Result, some_of
 from inspector.analysis.nodes.fencing import listed_volumes
-from inspector.analysis.pods.drain import DrainFlags, Fate, PodFate, daemon_set_of, pod_fates
+from inspector.analysis.pods.daemon_sets import daemon_set_of
+from inspector.analysis.pods.drain import DrainFlags, Fate, PodFate, pod_fates
 from inspector.analysis.volumes.relocation import moves
 from inspector.model.backing import Backing, attachment_name
 from inspector.model.errors import ClusterError, InspectorError, RefusedError

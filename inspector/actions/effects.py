@@ -8,7 +8,7 @@ from inspector.actions.patching import NodeChange
 from inspector.actions.plan import Note, some_of
 from inspector.actions.wishes import CRI_SOCKET
 from inspector.analysis.nodes import consequences
-from inspector.analysis.pods.drain import daemon_set_of
+from inspector.analysis.pods.daemon_sets import daemon_set_of
 from inspector.model.errors import ClusterError
 from inspector.model.kinds import DAEMON_SETS, PODS, PVS
 from inspector.model.meta import key_of

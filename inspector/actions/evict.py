@@ -10,7 +10,8 @@ from inspector.actions.patching import RESENDS, may_have_arrived
 from inspector.actions.plan import Note, Plan, Result, Section
 from inspector.analysis.nodes.status import is_unreachable
 from inspector.analysis.pods.budgets import check_eviction
-from inspector.analysis.pods.drain import daemon_set_of, losses
+from inspector.analysis.pods.daemon_sets import daemon_set_of
+from inspector.analysis.pods.drain import losses
 from inspector.analysis.pods.status import summarize
 from inspector.kube.errors import ApiError
 from inspector.model.commands import quoted

@@ -8,15 +8,9 @@ from typing import NamedTuple
 import msgspec
 
 from inspector.analysis.nodes.signs import is_virtual
+from inspector.analysis.pods.daemon_sets import daemon_set_of, kept_off_by, untolerated
 from inspector.analysis.pods.status import scheduled_at, summarize
-from inspector.analysis.volumes.csi_plugins import (
-    daemon_set_of,
-    driver_by_name,
-    kept_off_by,
-    looks_like_plugin,
-    socket_drivers,
-    untolerated,
-)
+from inspector.analysis.volumes.csi_plugins import driver_by_name, looks_like_plugin, socket_drivers
 from inspector.analysis.wording import quoted
 from inspector.audit.drivers import driver_unknown_to_kubelet, mount_failures, needed_drivers, unregistered_drivers
 from inspector.audit.look import Look

@@ -1,4 +1,4 @@
-"""Dynamic resource allocation, in every shape from v1alpha2 to v1. `analysis.inventory.devices` reads only the common form."""
+"""Dynamic resource allocation, in every shape from v1alpha2 to v1, and the common form that analysis reads."""
 
 from typing import Any, NamedTuple
 

@@ -5,7 +5,9 @@ from msgspec import field
 from inspector.model.meta import NO_NODE, AnnotatedMeta, Condition, KubeObject, LabelledMeta, Model, Time
 
 NODE_LEASE_NAMESPACE = "kube-node-lease"
-OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
+TAINT_PREFIX = "node.kubernetes.io/"
+OUT_OF_SERVICE = f"{TAINT_PREFIX}out-of-service"
+UNSCHEDULABLE = f"{TAINT_PREFIX}unschedulable"
 CONTROLLER_MANAGED_ATTACH = "volumes.kubernetes.io/controller-managed-attach-detach"
 ZONE_LABELS = ("topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone")
 POOL_LABELS = (

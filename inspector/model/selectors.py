@@ -1,7 +1,7 @@
 """Label selectors, node selectors and tolerations."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from inspector.model.errors import InputError
 from inspector.model.meta import LabelSelector, NodeSelector, NodeSelectorTerm, Requirement
@@ -81,6 +81,13 @@ def tolerates(toleration: Toleration, taint: Taint) -> bool:
     if toleration.effect not in ("", taint.effect) or toleration.key not in ("", taint.key):
         return False
     return toleration.operator == "Exists" or (toleration.operator in ("", "Equal") and toleration.value == taint.value)
+
+
+def barring_taints(tolerations: Collection[Toleration], node: Node) -> Iterator[Taint]:
+    """The node's taints that keep the scheduler from placing a pod with these tolerations."""
+    for taint in node.spec.taints:
+        if taint.effect != "PreferNoSchedule" and not any(tolerates(each, taint) for each in tolerations):
+            yield taint
 
 
 def seconds_until_evicted(tolerations: Iterable[Toleration], taints: Iterable[Taint]) -> int | None:

@@ -10,6 +10,7 @@ from inspector.actions.journal import Journal
 from inspector.analysis.nodes.fencing import LifeSigns, life_signs
 from inspector.analysis.nodes.heartbeat import node_heartbeat
 from inspector.analysis.pods.budgets import Verdict, check_eviction
+from inspector.analysis.volumes.mentions import VOLUME_KINDS
 from inspector.config.file import APP_NAME
 from inspector.model import kinds
 from inspector.model.coverage import State
@@ -21,16 +22,7 @@ from inspector.runtime.session import Session
 if TYPE_CHECKING:
     from inspector.sources.writer import Writer
 
-_LENT_KINDS: tuple[kinds.AnyKind, ...] = (
-    kinds.NODES,
-    kinds.PODS,
-    kinds.PVS,
-    kinds.PVCS,
-    kinds.ATTACHMENTS,
-    kinds.CSI_NODES,
-    kinds.CSI_DRIVERS,
-    kinds.DAEMON_SETS,
-)
+_LENT_KINDS: tuple[kinds.AnyKind, ...] = (*VOLUME_KINDS, kinds.DAEMON_SETS)
 _RESTS_ON = {"evict": (kinds.PODS,), "fence": (kinds.NODES, kinds.LEASES)}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from inspector.analysis.diff.difference import Difference, Effect
 from inspector.analysis.nodes.status import node_status
-from inspector.model.node import Node, NodeCondition, Taint
+from inspector.model.node import UNSCHEDULABLE, Node, NodeCondition, Taint
 from inspector.model.quantity import nanos
 
 _VERSIONS = {
@@ -16,7 +16,6 @@ _VERSIONS = {
 _TROUBLE_TAINTS = ("not-ready", "unreachable", "out-of-service", "-pressure", "network-unavailable")
 # Conditions that are well when true. The rest, such as node-problem-detector's, report a problem.
 _WELL_WHEN_TRUE = ("Ready", "Healthy", "Voter", "Available")
-_CORDON_TAINT = "node.kubernetes.io/unschedulable"
 
 
 def node_differences(old: Node | None, new: Node | None) -> Iterator[Difference]:
@@ -99,7 +98,7 @@ def _taints(old: Node, new: Node) -> Iterator[Difference]:
     for node, other, added in ((old, new, False), (new, old, True)):
         others = set(map(str, other.spec.taints))
         for taint in node.spec.taints:
-            if str(taint) not in others and taint.key != _CORDON_TAINT:
+            if str(taint) not in others and taint.key != UNSCHEDULABLE:
                 yield taint_difference(new, taint, added=added)
 
 

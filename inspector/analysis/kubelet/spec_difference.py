@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from inspector.model.quantity import nanos
+from inspector.snapshot.redact import REDACTED
 
-REDACTED = "<redacted>"
 # The kubelet and admission plugins rewrite these.
 _IGNORED = frozenset({"tolerations", "nodeName", "priority", "preemptionPolicy"})
 # Nothing fills these in, so one that only the mirror pod has was taken out of the manifest.

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterable
 
-from inspector.model.node import Node, Taint
+from inspector.analysis.pods.daemon_sets import chooses
+from inspector.model.node import TAINT_PREFIX, UNSCHEDULABLE, Node, Taint
 from inspector.model.pod import Pod
 from inspector.model.selectors import admits, seconds_until_evicted
 from inspector.model.storage import PersistentVolume
 from inspector.model.workload import DaemonSet
 
-_PREFIX = "node.kubernetes.io/"
 # The taints that the node lifecycle controller keeps in step with a condition: its type and status.
 _CONDITION_TAINTS = {
-    f"{_PREFIX}not-ready": ("Ready", "False"),
-    f"{_PREFIX}unreachable": ("Ready", "Unknown"),
-    f"{_PREFIX}memory-pressure": ("MemoryPressure", "True"),
-    f"{_PREFIX}disk-pressure": ("DiskPressure", "True"),
-    f"{_PREFIX}pid-pressure": ("PIDPressure", "True"),
-    f"{_PREFIX}network-unavailable": ("NetworkUnavailable", "True"),
+    f"{TAINT_PREFIX}not-ready": ("Ready", "False"),
+    f"{TAINT_PREFIX}unreachable": ("Ready", "Unknown"),
+    f"{TAINT_PREFIX}memory-pressure": ("MemoryPressure", "True"),
+    f"{TAINT_PREFIX}disk-pressure": ("DiskPressure", "True"),
+    f"{TAINT_PREFIX}pid-pressure": ("PIDPressure", "True"),
+    f"{TAINT_PREFIX}network-unavailable": ("NetworkUnavailable", "True"),
 }
 
 
@@ -29,7 +29,7 @@ def taint_evictions(pods: Iterable[Pod], before: Node, after: Node) -> list[tupl
 
 def controller_wants(node: Node, taint: Taint) -> bool | None:
     """Whether the node controller wants this taint on the node. None for one that it leaves alone."""
-    if taint.key == f"{_PREFIX}unschedulable" and taint.effect == "NoSchedule":
+    if taint.key == UNSCHEDULABLE and taint.effect == "NoSchedule":
         return node.spec.unschedulable
     if taint.key not in _CONDITION_TAINTS:
         return None
@@ -41,7 +41,7 @@ def controller_wants(node: Node, taint: Taint) -> bool | None:
 
 
 def daemon_sets_leaving(daemon_sets: Iterable[DaemonSet], before: Node, after: Node) -> list[DaemonSet]:
-    return [each for each in daemon_sets if _chooses(each, before) and not _chooses(each, after)]
+    return [each for each in daemon_sets if chooses(each, before) and not chooses(each, after)]
 
 
 def volumes_shut_out(pvs: Iterable[PersistentVolume], before: Node, after: Node) -> list[PersistentVolume]:
@@ -52,9 +52,3 @@ def volumes_shut_out(pvs: Iterable[PersistentVolume], before: Node, after: Node)
         if (affinity := pv.spec.node_affinity) and admits(affinity.required, before)
         if not admits(affinity.required, after)
     ]
-
-
-def _chooses(daemon_set: DaemonSet, node: Node) -> bool:
-    spec, labels = daemon_set.spec.template.spec, node.metadata.labels
-    required = spec.affinity.node_affinity.required_during_scheduling_ignored_during_execution
-    return all(labels.get(key) == value for key, value in spec.node_selector.items()) and admits(required, node)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from inspector.analysis.pods.budgets import BudgetCheck, Verdict, check_eviction
-from inspector.model.meta import LabelSelector, key_of
+from inspector.analysis.pods.daemon_sets import daemon_set_of
+from inspector.model.meta import LabelSelector
 from inspector.model.pod import Pod
 from inspector.model.selectors import selects
 from inspector.model.workload import PodDisruptionBudget
@@ -51,11 +52,6 @@ def pod_fates(
         each if each.fate is Fate.SKIP else replace(each, budget=_in_turn(check_eviction(budgets, each.pod), spent))
         for each in fates
     ]
-
-
-def daemon_set_of(pod: Pod) -> str:
-    owner = pod.metadata.controller
-    return key_of(pod.metadata.namespace, owner.name) if owner and owner.kind == "DaemonSet" else ""
 
 
 def losses(pod: Pod, grace_period: int | None) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from inspector.model.kinds import ATTACHMENTS
 from inspector.model.meta import NodeSelector, Requirement
 from inspector.model.node import Node
 from inspector.model.pod import Pod
-from inspector.model.selectors import admits, tolerates
+from inspector.model.selectors import admits, barring_taints
 from inspector.store.store import Store
 
 
@@ -81,7 +81,7 @@ class _Slots:
 
 
 def _place(store: Store, together: list[Move], nodes: list[Node], slots: _Slots) -> str:
-    nodes = [node for node in nodes if _tolerated(together[0].pod, node)]
+    nodes = [node for node in nodes if not any(barring_taints(together[0].pod.spec.tolerations, node))]
     if not nodes:
         return "no other node is Ready, uncordoned and free of taints that it does not tolerate"
     for move in together:
@@ -98,11 +98,6 @@ def _place(store: Store, together: list[Move], nodes: list[Node], slots: _Slots)
         return f"no other node that fits has enough free attach slots for {', '.join(drivers)}"
     slots.take(home, wanted)
     return ""
-
-
-def _tolerated(pod: Pod, node: Node) -> bool:
-    hard = (taint for taint in node.spec.taints if taint.effect != "PreferNoSchedule")
-    return all(any(tolerates(toleration, taint) for toleration in pod.spec.tolerations) for taint in hard)
 
 
 def describe_affinity(selector: NodeSelector) -> str:

@@ -14,7 +14,7 @@ from inspector.analysis.nodes.taint_meanings import (
     startup_meaning,
 )
 from inspector.analysis.pods.budgets import BudgetCheck, Verdict, check_eviction, guards_longhorn_replica
-from inspector.analysis.volumes.csi_plugins import daemon_set_of
+from inspector.analysis.pods.daemon_sets import daemon_set_of
 from inspector.analysis.wording import listed, pod_names, pod_objects
 from inspector.audit.finding import AGE, Finding, Severity
 from inspector.audit.look import Look

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from inspector.analysis.nodes.signs import is_virtual
 from inspector.analysis.pods.allocation import allocatable, allocation
+from inspector.analysis.pods.daemon_sets import daemon_set_of
 from inspector.analysis.pods.status import scheduled_at
 from inspector.analysis.volumes.claims import pod_volumes
-from inspector.analysis.volumes.csi_plugins import daemon_set_of
 from inspector.analysis.volumes.mentions import VOLUME_KINDS
 from inspector.analysis.volumes.states import AT_REST, volumes_on
 from inspector.analysis.wording import agree, listed, pod_names, pod_objects, quoted

@@ -7,7 +7,7 @@ from inspector.analysis.nodes.heartbeat import Pulse
 from inspector.analysis.nodes.signs import agent_conditions, is_being_removed
 from inspector.analysis.nodes.status import is_unreachable, pressures
 from inspector.analysis.nodes.taint_meanings import meaning
-from inspector.analysis.volumes.csi_plugins import daemon_set_of
+from inspector.analysis.pods.daemon_sets import daemon_set_of
 from inspector.analysis.wording import agree, listed, pod_objects, quoted
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look

@@ -9,7 +9,7 @@ from inspector.model.kinds import NODES, PODS
 from inspector.model.node import Node
 from inspector.model.pod import Toleration
 from inspector.model.quantity import amount
-from inspector.model.selectors import admits, tolerates
+from inspector.model.selectors import admits, barring_taints
 from inspector.model.storage import PersistentVolume
 from inspector.sources.demo.apps import GPU, App
 from inspector.sources.demo.nodes import ATTACH_LIMIT
@@ -46,10 +46,9 @@ class Scheduler:
 
     def _fits(self, app: App, node: Node, tolerations: list[Toleration], disks: Sequence[PersistentVolume]) -> bool:
         room = {**node.status.allocatable, _DISKS: str(ATTACH_LIMIT)}
-        barring = (taint for taint in node.spec.taints if taint.effect != "PreferNoSchedule")
         return (
             not node.spec.unschedulable
-            and all(any(tolerates(toleration, taint) for toleration in tolerations) for taint in barring)
+            and not any(barring_taints(tolerations, node))
             and all(admits(disk.spec.node_affinity and disk.spec.node_affinity.required, node) for disk in disks)
             and all(
                 self._used[node.name, resource] + need <= (amount(resource, room.get(resource)) or 0)

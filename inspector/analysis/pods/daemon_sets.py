@@ -1,0 +1,34 @@
+"""Which pods are a DaemonSet's, and on which nodes its controller puts one."""
+
+from inspector.model.meta import key_of
+from inspector.model.node import OUT_OF_SERVICE, TAINT_PREFIX, Node, Taint
+from inspector.model.pod import Pod, Toleration
+from inspector.model.selectors import admits, barring_taints
+from inspector.model.workload import DaemonSet
+
+
+def daemon_set_of(pod: Pod) -> str:
+    """Its key, or nothing."""
+    owner = pod.metadata.controller
+    return key_of(pod.metadata.namespace, owner.name) if owner and owner.kind == "DaemonSet" else ""
+
+
+def chooses(daemon_set: DaemonSet, node: Node) -> bool:
+    """By its node selector and affinity, whatever the taints."""
+    spec, labels = daemon_set.spec.template.spec, node.metadata.labels
+    required = spec.affinity.node_affinity.required_during_scheduling_ignored_during_execution
+    return all(labels.get(key) == value for key, value in spec.node_selector.items()) and admits(required, node)
+
+
+def untolerated(tolerations: tuple[Toleration, ...], node: Node) -> Taint | None:
+    """The first taint that keeps a DaemonSet's pod off. Its controller adds tolerations for the node's conditions."""
+    barring = barring_taints(tolerations, node)
+    return next((each for each in barring if each.key == OUT_OF_SERVICE or not each.key.startswith(TAINT_PREFIX)), None)
+
+
+def kept_off_by(daemon_set: DaemonSet, node: Node) -> str:
+    """Why the DaemonSet will not put a pod on the node, or nothing."""
+    if not chooses(daemon_set, node):
+        return "does not select this node"
+    taint = untolerated(daemon_set.spec.template.spec.tolerations, node)
+    return f"does not tolerate the taint {taint}" if taint else ""
