@@ -11,7 +11,7 @@ from inspector.actions.job import CancelledError, Job, in_parallel
 from inspector.actions.journal import Outcome
 from inspector.actions.nodes import named, read_node, try_change
 from inspector.actions.patching import apply_change
-from inspector.actions.plan import Level, Note, Plan, Result, Section, some_of
+from inspector.actions.plan import Level, Note, Plan, Result, Section
 from inspector.actions.wishes import CORDONING
 from inspector.analysis.inventory.endpoints import services_losing_last_endpoint
 from inspector.analysis.nodes.heartbeat import Pulse
@@ -21,7 +21,7 @@ from inspector.model import kinds
 from inspector.model.errors import ClusterError, RefusedError
 from inspector.model.node import Node, node_lease_key
 from inspector.model.pod import Pod
-from inspector.model.units import counted
+from inspector.model.units import counted, some_of
 from inspector.store.store import Store
 
 

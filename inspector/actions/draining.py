@@ -9,7 +9,7 @@ from inspector.actions.evict import Eviction, same_pod
 from inspector.actions.job import CancelledError, Job, in_parallel, object_name
 from inspector.actions.journal import Outcome
 from inspector.actions.patching import NodeChange
-from inspector.actions.plan import Result, some_of
+from inspector.actions.plan import Result
 from inspector.analysis.nodes.fencing import listed_volumes
 from inspector.analysis.pods.daemon_sets import daemon_set_of
 from inspector.analysis.pods.drain import DrainFlags, Fate, PodFate, pod_fates
@@ -19,7 +19,7 @@ from inspector.model.errors import ClusterError, InspectorError, RefusedError
 from inspector.model.kinds import ATTACHMENTS, DAEMON_SETS, NODES
 from inspector.model.pod import Pod
 from inspector.model.selectors import parse_selector
-from inspector.model.units import counted, duration
+from inspector.model.units import counted, duration, some_of
 from inspector.model.workload import PodDisruptionBudget
 from inspector.sources.cluster.failures import is_forbidden
 

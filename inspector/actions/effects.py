@@ -5,7 +5,7 @@ from itertools import groupby
 
 from inspector.actions.job import Job, in_parallel
 from inspector.actions.patching import NodeChange
-from inspector.actions.plan import Note, some_of
+from inspector.actions.plan import Note
 from inspector.actions.wishes import CRI_SOCKET
 from inspector.analysis.nodes import consequences
 from inspector.analysis.pods.daemon_sets import daemon_set_of
@@ -14,7 +14,7 @@ from inspector.model.kinds import DAEMON_SETS, PODS, PVS
 from inspector.model.meta import key_of
 from inspector.model.node import CONTROLLER_MANAGED_ATTACH, Taint
 from inspector.model.pod import Pod
-from inspector.model.units import counted, duration
+from inspector.model.units import counted, duration, some_of
 
 _FEW_NODES = 16  # beyond this, one list of all pods is cheaper than one for each node
 _PODS_SHOWN = 30

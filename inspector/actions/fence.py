@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from inspector.actions import survey
 from inspector.actions.job import Job
 from inspector.actions.journal import Entry, Outcome
-from inspector.actions.plan import Note, some_of
+from inspector.actions.plan import Note
 from inspector.analysis.nodes import fencing
 from inspector.analysis.nodes.consequences import taint_evictions
 from inspector.analysis.nodes.fencing import LifeSigns
 from inspector.model.errors import ClusterError, RefusedError
 from inspector.model.kinds import LEASES, NODES
 from inspector.model.node import Lease, Node, node_lease_key
-from inspector.model.units import age, counted
+from inspector.model.units import age, counted, some_of
 
 _POLL_SECONDS = 1.0
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 
 from inspector.actions import fence
 from inspector.actions.edits import Edit, differences, edited, merge_patch
@@ -11,14 +10,15 @@ from inspector.actions.effects import effects
 from inspector.actions.job import CancelledError, Job, in_parallel
 from inspector.actions.journal import Outcome
 from inspector.actions.patching import PATIENCE_SECONDS, NodeChange, apply_change, back_off, is_busy
-from inspector.actions.plan import Note, Plan, Result, Section, some_of
+from inspector.actions.plan import Note, Plan, Result, Section
 from inspector.actions.wishes import Wish
 from inspector.kube.errors import ApiError
 from inspector.model.errors import ClusterError, RefusedError
 from inspector.model.kinds import NODES
 from inspector.model.node import OUT_OF_SERVICE, Node
 from inspector.model.selectors import parse_selector, selects
-from inspector.model.units import counted
+from inspector.model.suggestion import did_you_mean
+from inspector.model.units import counted, some_of
 
 ONE_AT_A_TIME = f"{OUT_OF_SERVICE} is set and removed on one named node at a time, never by selector"
 _VERBS = {"label": "label", "annotation": "annotate", "taint": "taint"}
@@ -64,10 +64,10 @@ def read_node(job: Job, name: str, uid: str = "", *, suggest: bool = True) -> No
     node = job.writer.get(NODES, name)
     if node is None:
         try:
-            close = get_close_matches(name, [each.name for each in job.every(NODES)], n=1) if suggest else []
+            hint = did_you_mean(name, [each.name for each in job.every(NODES)]) if suggest else ""
         except ClusterError:
-            close = []
-        raise RefusedError("there is no such node" + (f". Did you mean {close[0]}?" if close else ""))
+            hint = ""
+        raise RefusedError(f"there is no such node.{hint}" if hint else "there is no such node")
     if uid and node.metadata.uid != uid:
         raise RefusedError("it has been deleted and created again, and is not the node that was meant")
     return node

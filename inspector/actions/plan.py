@@ -55,8 +55,3 @@ class Plan(ABC):
 
     @abstractmethod
     def _run(self, job: "Job") -> None: ...
-
-
-def some_of(names: Sequence[str], shown: int = 6) -> str:
-    rest = len(names) - shown
-    return ", ".join(names[:shown]) + (f" and {rest:,} more" if rest > 0 else "")

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 
 from inspector.actions.edits import CORDON, Edit, Field, Slot, edit, values
 from inspector.analysis.kubelet.kubeadm import CRI_SOCKET
 from inspector.model.errors import InputError, RefusedError
 from inspector.model.node import OUT_OF_SERVICE, Node
+from inspector.model.suggestion import did_you_mean
 
 EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 _NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,61}[A-Za-z0-9])?")
@@ -113,9 +113,8 @@ def _taint(word: str) -> tuple[Slot, str | None]:
     if not colon and (not removes or "=" in pair):
         raise InputError(f"{word!r} is not key=value:Effect, key:Effect, key:Effect- or key-")
     if colon and effect not in EFFECTS:
-        close = get_close_matches(effect.title(), EFFECTS, n=1)
-        hint = f"Did you mean {close[0]}?" if close else f"Use {', '.join(EFFECTS)}."
-        raise InputError(f"{effect!r} is not an effect. {hint}")
+        hint = did_you_mean(effect.title(), EFFECTS) or f" Use {', '.join(EFFECTS)}."
+        raise InputError(f"{effect!r} is not an effect.{hint}")
     key, _, value = pair.partition("=")
     _check_key(key, "taint")
     _check_value(value, key)

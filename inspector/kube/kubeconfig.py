@@ -15,6 +15,7 @@ from inspector.kube.options import ConnectionOptions
 from inspector.kube.scrub import remember
 from inspector.model.errors import ClusterError, InputError
 from inspector.model.suggestion import did_you_mean
+from inspector.model.units import some_of
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _IN_CLUSTER = "in-cluster"
@@ -117,7 +118,7 @@ def _list_contexts(config: Kubeconfig) -> str:
     names = sorted(config.contexts)
     if not names:
         return "The kubeconfig has no contexts."
-    return f"Contexts: {', '.join(names[:12])}{f' and {len(names) - 12} more' if len(names) > 12 else ''}."
+    return f"Contexts: {some_of(names, 12)}."
 
 
 def _no_server(config: Kubeconfig, paths: list[str], context: str, cluster: str) -> Exception:

@@ -8,6 +8,7 @@ from msgspec import field
 from inspector.model.coverage import Coverage, State
 from inspector.model.meta import KubeObject, Model, ObjectReference, Time
 from inspector.model.pod import PodAnnotations
+from inspector.model.units import some_of
 
 HEALTH_PATH, CONFIG_PATH, PODS_PATH, SUMMARY_PATH = PATHS = ("healthz", "configz", "pods", "stats/summary")
 
@@ -147,6 +148,5 @@ def without_silent(coverage: Coverage, errors: Mapping[str, Mapping[str, str]]) 
     if not silent:
         return coverage
     first = min(silent)
-    more = f" and {len(silent) - 1:,} more" if len(silent) > 1 else ""
-    reason = f"no answer from the kubelet of {first}{more}: {silent[first]}"
+    reason = f"no answer from the kubelet of {some_of(sorted(silent), 1)}: {silent[first]}"
     return replace(coverage, state=State.PARTIAL, reason=reason, nodes=frozenset(errors.keys() - silent))

@@ -1,10 +1,14 @@
 """Times, ages, sizes and counts, worded the same way everywhere."""
 
+import re
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from inspector.model.quantity import counts_bytes
 
 _MINUTE, _HOUR, _DAY, _YEAR = 60, 3600, 86400, 365 * 86400
+_UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": _MINUTE, "h": _HOUR}
+_NUMBER = r"[0-9]+(?:\.[0-9]+)?"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # With its offset, a time in a file can lie outside the calendar.
 _EARLIEST, _LATEST = (end.replace(tzinfo=UTC) - _EPOCH for end in (datetime.min, datetime.max))
@@ -52,6 +56,16 @@ def _two_units(whole: int, big: int, big_name: str, small: int, small_name: str)
     return f"{whole // big}{big_name}" + (f"{rest}{small_name}" if rest else "")
 
 
+def parse_duration(text: str) -> float | None:
+    """Seconds, from what kubectl takes: 30, 90s, 1m30s. None for anything else."""
+    if re.fullmatch(_NUMBER, text):
+        return float(text)
+    part = f"({_NUMBER})(ms|s|m|h)"
+    if not re.fullmatch(f"(?:{part})+", text):
+        return None
+    return sum(float(number) * _UNIT_SECONDS[unit] for number, unit in re.findall(part, text))
+
+
 def age(time: datetime | float | None, now: float) -> str:
     if time is None:
         return "?"
@@ -86,3 +100,9 @@ def resource_amount(resource: str, value: int | None) -> str:
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def some_of(names: Sequence[str], shown: int = 6) -> str:
+    """a, b, c and 4 more"""
+    rest = len(names) - shown
+    return ", ".join(names[:shown]) + (f" and {rest:,} more" if rest > 0 else "")

@@ -14,6 +14,7 @@ from inspector.model.errors import ClusterError, InspectorError
 from inspector.model.kinds import AnyKind
 from inspector.model.meta import KubeObject
 from inspector.model.selectors import parse_selector
+from inspector.model.units import counted
 from inspector.runtime.export.reading import Reading
 from inspector.runtime.export.scope import SHARED_KINDS, NodeScope
 from inspector.snapshot.dumps.dump import Held
@@ -68,9 +69,9 @@ class Saved:
     def summary(self) -> str:
         where = "standard output" if self.path == STDOUT else self.path
         nodes = len(self.header.scope.nodes)
-        scope = f" of {nodes:,} {'node' if nodes == 1 else 'nodes'}" if nodes else ""
+        scope = f" of {counted(nodes, 'node')}" if nodes else ""
         reduced = ", reduced and stale" if self.header.reduced else ""
-        return f"Saved {self.objects:,} {'object' if self.objects == 1 else 'objects'}{scope} to {where}{reduced}."
+        return f"Saved {counted(self.objects, 'object')}{scope} to {where}{reduced}."
 
     def what_remains(self) -> str:
         if not self.header.redacted:

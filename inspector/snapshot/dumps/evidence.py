@@ -10,6 +10,7 @@ from inspector.model.errors import InputError
 from inspector.model.kinds import AUTHENTICATION, LEASES, NAMESPACES, NODES, PODS, PVCS, PVS, AnyKind
 from inspector.model.meta import NO_NODE
 from inspector.model.node import NODE_LEASE_NAMESPACE
+from inspector.model.units import some_of
 from inspector.snapshot.dumps.dump import Dump
 from inspector.snapshot.dumps.layouts import Place
 
@@ -137,5 +138,4 @@ def _lacking_in_layout(holding: Sequence[Evidence], covered: set[str], existing:
 
 def _lacks(namespaces: Iterable[str]) -> str:
     names = sorted(namespaces)
-    more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-    return f"the dump lacks those of {', '.join(names[:3])}{more}" if names else ""
+    return f"the dump lacks those of {some_of(names, 3)}" if names else ""

@@ -4,11 +4,9 @@ import re
 from datetime import UTC, datetime, time
 
 from inspector.model.errors import InputError
-from inspector.model.units import duration, rfc3339
+from inspector.model.units import duration, parse_duration, rfc3339
 
 _DAY = 86400
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
-_PART = r"([0-9]+(?:\.[0-9]+)?)(ms|s|m|h)"
 _FORMS = "give 2026-01-15T09:30:00Z, 09:30:00 (UTC), +90s from the start, -2m from the end, start or end"
 
 
@@ -28,10 +26,9 @@ def _moment(text: str, start: float, end: float) -> float | None:
     if text in ("start", "end"):
         return start if text == "start" else end
     if text.startswith(("+", "-")):
-        span = f"{text[1:]}s" if text[-1].isdigit() and not re.search("[a-z]", text) else text[1:]
-        if not re.fullmatch(f"(?:{_PART})+", span):
+        seconds = parse_duration(text[1:])
+        if seconds is None:
             return None
-        seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_PART, span))
         return start + seconds if text[0] == "+" else end - seconds
     try:
         if re.match(r"[0-9]{1,2}:", text):
