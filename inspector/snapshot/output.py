@@ -47,29 +47,37 @@ def whole_file(path: str, *, overwrite: bool) -> Iterator[BinaryIO]:
 
 
 def _renamed_into_place(path: str, overwrite: bool) -> Iterator[BinaryIO]:
-    descriptor, temporary = tempfile.mkstemp(dir=os.path.dirname(path) or ".", prefix=".snapshot-", suffix=".tmp")
+    descriptor, temporary = temporary_beside(path, "snapshot")
     try:
         with open(descriptor, "wb", buffering=1 << 18) as stream:
-            if path.lower().endswith(".gz"):
-                with gzip.GzipFile("", "wb", _GZIP_LEVEL, stream, mtime=0) as compressed:
-                    yield cast(BinaryIO, compressed)
-            else:
-                yield stream
+            with compressor(path, stream) or contextlib.nullcontext(stream) as target:
+                yield target
             stream.flush()
             os.fsync(descriptor)
-        if overwrite:
-            os.replace(temporary, path)
-        else:
-            _claim(temporary, path)
+        put_in_place(temporary, path, overwrite=overwrite)
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(temporary)
 
 
-def _claim(temporary: str, path: str) -> None:
-    """A link fails where a rename would replace a file that appeared meanwhile."""
+def temporary_beside(path: str, purpose: str) -> tuple[int, str]:
+    """The descriptor and name of a hidden file, which the caller removes even after `put_in_place`."""
+    return tempfile.mkstemp(dir=os.path.dirname(path) or ".", prefix=f".{purpose}-", suffix=".tmp")
+
+
+def compressor(path: str, stream: BinaryIO) -> BinaryIO | None:
+    """None unless the name ends in .gz."""
+    if not path.lower().endswith(".gz"):
+        return None
+    return cast(BinaryIO, gzip.GzipFile("", "wb", _GZIP_LEVEL, stream, mtime=0))
+
+
+def put_in_place(temporary: str, path: str, *, overwrite: bool) -> None:
+    if overwrite:
+        os.replace(temporary, path)
+        return
     try:
-        os.link(temporary, path)
+        os.link(temporary, path)  # fails where a rename would replace a file that appeared meanwhile
     except OSError:
         if os.path.lexists(path):
             raise _exists(path) from None

@@ -1,26 +1,23 @@
 """Writes a recording so that, whenever the program is killed, every earlier entry is in the file."""
 
 import contextlib
-import gzip
 import os
 import sys
-import tempfile
 import threading
 from collections.abc import Iterable, Iterator
-from typing import Any, BinaryIO, cast
+from typing import Any
 
 import msgspec
 
 from inspector.model.changes import Health, Notice, Removed, Replaced
-from inspector.model.errors import InputError, RefusedError
+from inspector.model.errors import RefusedError
 from inspector.model.kinds import AnyKind
 from inspector.snapshot.format import Cluster, KindRecord
-from inspector.snapshot.output import STDOUT
+from inspector.snapshot.output import STDOUT, compressor, put_in_place, temporary_beside
 from inspector.snapshot.recording import format as lines
 from inspector.snapshot.redact import redact
 
 _ENTRY_BYTES = 1 << 20
-_GZIP_LEVEL = 4
 
 
 class RecordingWriter:
@@ -37,12 +34,9 @@ class RecordingWriter:
             if path == STDOUT:
                 self._file = sys.stdout.buffer
             else:
-                folder = os.path.dirname(path) or "."
-                descriptor, self._temporary = tempfile.mkstemp(dir=folder, prefix=".recording-", suffix=".tmp")
+                descriptor, self._temporary = temporary_beside(path, "recording")
                 self._file = open(descriptor, "wb")  # noqa: SIM115
-            self._stream = self._file
-            if path.lower().endswith(".gz"):
-                self._stream = cast(BinaryIO, gzip.GzipFile("", "wb", _GZIP_LEVEL, self._file, mtime=0))
+            self._stream = compressor(path, self._file) or self._file
             self._stream.write(msgspec.json.encode(lines.header_for(cluster)) + b"\n")
 
     def put(self, kind: AnyKind, wholes: Iterable[dict[str, Any]], at: float, *, listed: bool) -> None:
@@ -72,10 +66,10 @@ class RecordingWriter:
     def start(self, at: float) -> None:
         self._write(lines.StartEntry, at)
         if self._temporary:
-            if not self._overwrite and os.path.lexists(self._path):
-                raise InputError(f"{self._path} exists: choose another name, or give --overwrite")
             with self._failures():
-                os.replace(self._temporary, self._path)
+                put_in_place(self._temporary, self._path, overwrite=self._overwrite)
+                with contextlib.suppress(FileNotFoundError):
+                    os.unlink(self._temporary)  # now, as a killed program would leave it behind
         self.started = True
 
     def finish(self, at: float) -> None:
