@@ -24,7 +24,9 @@ async def shoot(path, size, theme, keys):
         await app.press(*keys)
         await app.wait_for(lambda: not re.search(r"(Planning|Fetching|Asking)[^\n]*…", app.text))
         await app.pilot.pause()
-        path.write_text(app.app.export_screenshot(simplify=True))
+        # Without web fonts, so that showing the picture fetches nothing.
+        picture = re.sub(r"\s*@font-face \{.*?\}", "", app.app.export_screenshot(simplify=True), flags=re.S)
+        path.write_text(picture.replace("<svg ", '<svg xml:space="preserve" ', 1), encoding="utf-8")
 
 
 def main(folder):

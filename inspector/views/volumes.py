@@ -12,6 +12,7 @@ from inspector.analysis.volumes.states import (
     VolumeState,
     elsewhere,
     held_and_wanted,
+    holds,
     volumes_on,
 )
 from inspector.audit.finding import Finding
@@ -185,7 +186,7 @@ class Volumes(View[NodeVolume]):
         """To the node that holds the volume; from there, to the pod that keeps it there, or to who waits for it."""
         facts = row.facts
         others = elsewhere(scene.store, facts)
-        holder = next((other for other in others if other.present), None)
+        holder = next((other for other in others if holds(other)), None)
         if holder and not facts.attached:
             return Link(holder.node, "volumes", holder.id)
         if facts.pods:

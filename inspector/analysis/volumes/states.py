@@ -65,11 +65,18 @@ def holders(store: Store, facts: Mention) -> list[Mention]:
 
 
 def held_and_wanted(store: Store, facts: Mention) -> tuple[list[str], list[str]]:
-    """The other nodes on which the volume is present, and those on which it is desired."""
+    """The other nodes that hold the volume, and those on which it is desired."""
     if facts.needs_attach is False and not facts.exclusive and not facts.present:
         return [], []
     others = elsewhere(store, facts)
-    return [other.node for other in others if other.present], [other.node for other in others if other.desired]
+    return [other.node for other in others if holds(other)], [other.node for other in others if other.desired]
+
+
+def holds(facts: Mention) -> bool:
+    """An attach that is pending or failing holds nothing yet; a detach that has not ended still does."""
+    attachment = facts.attachment
+    leaving = attachment is not None and attachment.metadata.deletion_timestamp is not None
+    return bool(facts.attached or leaving or (attachment and attachment.status.attached))
 
 
 def confirmed_attached(store: Store, facts: Mention) -> bool:

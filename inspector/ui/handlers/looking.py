@@ -33,7 +33,7 @@ def explain(app: InspectorApp) -> None:
     kind, key = subject
     if not key:
         raise InputError("there is nothing to explain here")
-    app.open_page(f"{kind.kind} {key}", lambda scene: explanation(scene, kind, key, node))
+    app.open_page("Explanation", lambda scene: explanation(scene, kind, key, node))
 
 
 def yaml(app: InspectorApp) -> None:
