@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from inspector.actions import survey
 from inspector.actions.drain_volumes import volume_notes
 from inspector.actions.draining import DrainOptions, NodeDrain, drain_node, fates_now
-from inspector.actions.job import CancelledError, Job, in_parallel
+from inspector.actions.job import CancelledError, Job
 from inspector.actions.journal import Outcome
 from inspector.actions.nodes import named, read_node, try_change
 from inspector.actions.patching import apply_change
@@ -17,6 +17,7 @@ from inspector.analysis.inventory.endpoints import services_losing_last_endpoint
 from inspector.analysis.nodes.heartbeat import Pulse
 from inspector.analysis.nodes.status import is_unreachable
 from inspector.analysis.pods.drain import Fate, PodFate
+from inspector.background.threads import in_parallel
 from inspector.model import kinds
 from inspector.model.errors import ClusterError, RefusedError
 from inspector.model.node import Node, node_lease_key

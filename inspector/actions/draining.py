@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from inspector.actions import survey
 from inspector.actions.evict import Eviction, same_pod
-from inspector.actions.job import CancelledError, Job, in_parallel, object_name
+from inspector.actions.job import CancelledError, Job, object_name
 from inspector.actions.journal import Outcome
 from inspector.actions.patching import NodeChange
 from inspector.actions.plan import Result
@@ -14,6 +14,7 @@ from inspector.analysis.nodes.fencing import listed_volumes
 from inspector.analysis.pods.daemon_sets import daemon_set_of
 from inspector.analysis.pods.drain import DrainFlags, Fate, PodFate, pod_fates
 from inspector.analysis.volumes.relocation import moves
+from inspector.background.threads import in_parallel
 from inspector.model.backing import Backing, attachment_name
 from inspector.model.errors import ClusterError, InspectorError, RefusedError
 from inspector.model.kinds import ATTACHMENTS, DAEMON_SETS, NODES
@@ -70,7 +71,7 @@ def fates_now(
             return False  # so its pods are left alone
 
     owners = sorted({daemon_set_of(pod) for pod in pods} - {""})
-    missing = {key for key, gone in zip(owners, in_parallel(is_missing, owners), strict=True) if gone}
+    missing = {key for key, gone in zip(owners(is_missing, owners), strict=True) if gone}
     return pod_fates(pods, options.flags(), missing, budgets)
 
 
@@ -143,7 +144,7 @@ class _Draining:
             self.waiting = [eviction for eviction, waits in zip(self.waiting, still, strict=True) if waits]
             self.retry_at = time.monotonic() + _RETRY_SECONDS
         pods = list(self.terminating)
-        for pod, now in zip(pods, in_parallel(lambda pod: same_pod(self.job, pod), pods), strict=True):
+        for pod, now in zip(pods(lambda pod: same_pod(self.job, pod), pods), strict=True):
             if now is None:
                 self.terminating.remove(pod)
                 self.job.report(f"{object_name(pod)} is gone")
@@ -179,7 +180,7 @@ class _Draining:
         node = self.job.writer.get(NODES, self.node.name)
         listed = set(listed_volumes(node)) if node else set()
         pending = list(self.volumes.items())
-        for (name, backing), attached in zip(pending, in_parallel(self._has_attachment, pending), strict=True):
+        for (name, backing), attached in zip(pending(self._has_attachment, pending), strict=True):
             if not attached and listed.isdisjoint((backing.volume, backing.in_tree_volume)):
                 del self.volumes[name]
                 self.job.report(f"volume {name} is detached")

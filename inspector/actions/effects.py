@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
-from inspector.actions.job import Job, in_parallel
+from inspector.actions.job import Job
 from inspector.actions.patching import NodeChange
 from inspector.actions.plan import Note
 from inspector.actions.wishes import CRI_SOCKET
@@ -63,7 +63,7 @@ def _from_the_node_alone(change: NodeChange) -> Iterator[Note]:
 def _pods(job: Job, changes: Sequence[NodeChange]) -> dict[str, list[Pod]]:
     names = [change.before.name for change in changes]
     if len(names) <= _FEW_NODES:
-        return dict(zip(names, in_parallel(lambda name: job.writer.get_all(PODS, node=name), names), strict=True))
+        return dict(zip(names(lambda name: job.writer.get_all(PODS, node=name), names), strict=True))
     found: dict[str, list[Pod]] = {name: [] for name in names}
     for pod in job.every(PODS):
         if pod.spec.node_name in found:

@@ -2,9 +2,9 @@
 
 import threading
 import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -19,10 +19,6 @@ from inspector.model.meta import KubeObject
 from inspector.model.node import Node
 from inspector.model.units import rfc3339
 from inspector.sources.writer import T, Writer
-
-A = TypeVar("A")
-R = TypeVar("R")
-_THREADS = 8
 
 
 class CancelledError(RefusedError):
@@ -112,31 +108,3 @@ class Job:
 
 def object_name(target: KubeObject) -> str:
     return f"{type(target).__name__.lower()}/{target.key}"
-
-
-def in_parallel(work: Callable[[A], R], items: Iterable[A]) -> list[R]:
-    """Like map, on a few daemon threads, which unlike an executor's cannot hold up the program's exit."""
-    waiting = list(enumerate(items))[::-1]
-    results: dict[int, R] = {}
-    errors: list[Exception] = []
-    lock = threading.Lock()
-
-    def run() -> None:
-        while True:
-            with lock:
-                if errors or not waiting:
-                    return
-                index, item = waiting.pop()
-            try:
-                results[index] = work(item)
-            except Exception as error:
-                errors.append(error)
-
-    threads = [threading.Thread(target=run, name="action", daemon=True) for _ in range(min(_THREADS, len(waiting)))]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    if errors:
-        raise errors[0]
-    return [results[index] for index in sorted(results)]

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field, replace
 from inspector.actions import fence
 from inspector.actions.edits import Edit, differences, edited, merge_patch
 from inspector.actions.effects import effects
-from inspector.actions.job import CancelledError, Job, in_parallel
+from inspector.actions.job import CancelledError, Job
 from inspector.actions.journal import Outcome
 from inspector.actions.patching import PATIENCE_SECONDS, NodeChange, apply_change, back_off, is_busy
 from inspector.actions.plan import Note, Plan, Result, Section
 from inspector.actions.wishes import Wish
+from inspector.background.threads import in_parallel
 from inspector.kube.errors import ApiError
 from inspector.model.errors import ClusterError, RefusedError
 from inspector.model.kinds import NODES

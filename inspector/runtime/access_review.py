@@ -1,11 +1,10 @@
 """Asks the server what a node's credential may read, and which of its kubelet's paths we may reach. Reads no object."""
 
-import queue
-import threading
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 from inspector.analysis.inventory.access import KUBELET_PATHS, PROXY, REQUESTS, Review, Target
+from inspector.background.threads import in_parallel
 from inspector.kube.connection import Connection
 from inspector.kube.reviews import can_i, can_user
 from inspector.model.errors import InputError
@@ -38,20 +37,4 @@ def _can_node(connection: Connection, node: str, target: Target) -> bool | None:
 
 
 def _ask(questions: Sequence[Question]) -> list[bool | None]:
-    """On daemon threads, since an executor's would keep the program from quitting while the server is silent."""
-    answers: list[bool | None] = [None] * len(questions)
-    waiting: queue.SimpleQueue[int | None] = queue.SimpleQueue()
-    threads = min(_AT_ONCE, len(questions))
-    for at in (*range(len(questions)), *[None] * threads):
-        waiting.put(at)
-
-    def work() -> None:
-        while (at := waiting.get()) is not None:
-            answers[at] = questions[at]()
-
-    workers = [threading.Thread(target=work, daemon=True) for _ in range(threads)]
-    for worker in workers:
-        worker.start()
-    for worker in workers:
-        worker.join()
-    return answers
+    return in_parallel(lambda question: question(), questions, _AT_ONCE)

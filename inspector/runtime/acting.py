@@ -1,6 +1,5 @@
 """Ties actions to a session: its writer, its journal, and whether an action can be used now."""
 
-import threading
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +10,7 @@ from inspector.analysis.nodes.fencing import LifeSigns, life_signs
 from inspector.analysis.nodes.heartbeat import node_heartbeat
 from inspector.analysis.pods.budgets import Verdict, check_eviction
 from inspector.analysis.volumes.mentions import VOLUME_KINDS
+from inspector.background.threads import spawn
 from inspector.config.file import APP_NAME
 from inspector.model import kinds
 from inspector.model.coverage import State
@@ -72,7 +72,7 @@ class Acting:
                 self._rights[namespace] = writer.may_patch_nodes() if namespace is None else writer.may_evict(namespace)
                 self.session.on_arrival()
 
-            threading.Thread(target=ask, name="rights", daemon=True).start()
+            spawn("rights", ask)
         return self._rights.get(namespace)
 
     def _watched(self) -> dict[str, tuple[LifeSigns, float]]:

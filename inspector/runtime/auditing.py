@@ -3,9 +3,9 @@
 import contextlib
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from threading import Thread
 
 from inspector.audit.look import Target
+from inspector.background.threads import spawn
 from inspector.kube.shell import connection_flags
 from inspector.model.commands import Commands
 from inspector.model.errors import InspectorError
@@ -33,8 +33,7 @@ def audit_once(session: Session, load: Callable[..., None], asked: Collection[An
     """Load what the chosen rules read, with these on-demand kinds, and run them. Only the core kinds must arrive."""
     read = {kind for rule in session.auditor.rules for kind in rule.needs + rule.uses}
     extras = [*(kind for kind in (*FINDING_KINDS, NODE_EVENTS) if kind in read), *asked]
-    version = Thread(target=_learn_version, args=(session,), daemon=True)
-    version.start()
+    version = spawn("version", lambda: _learn_version(session))
     wants: list[Want] = [(kind, session.options.node if kind in asked else None) for kind in (*CORE_KINDS, *extras)]
     load(session, wants, optional=[kind for kind in extras if kind is not MANIFESTS])
     version.join(_VERSION_SECONDS)

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 
+from inspector.background.threads import spawn
 from inspector.config.file import Config, read_config
 from inspector.kube import watcher
 
@@ -18,5 +19,4 @@ def watch_config(config: Config, on_change: Callable[[Config], None], stop: thre
             last = current
             on_change(current)
 
-    arguments = (lambda: [str(config.path)], check, stop)
-    threading.Thread(target=watcher.watch, args=arguments, name="config", daemon=True).start()
+    spawn("config", lambda: watcher.watch(lambda: [str(config.path)], check, stop))

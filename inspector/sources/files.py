@@ -1,6 +1,5 @@
 """Snapshots and dumps as a source."""
 
-import atexit
 import os
 import queue
 import threading
@@ -8,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
+from inspector.background.file_changes import CANNOT_WATCH, Stamp, activity, spawn_watcher, stamp
+from inspector.background.threads import spawn
 from inspector.model.changes import Health, Notice, Put, Replaced
 from inspector.model.coverage import Coverage
 from inspector.model.decode import OddObjectError, decode_object
@@ -22,7 +23,6 @@ from inspector.sources.base import Emit, Origin, Source, Whole
 
 _BATCH = 250
 _QUIET_MS = 200
-_RECHECK_MS = 1000
 
 
 class FileSource(Source):
@@ -38,11 +38,9 @@ class FileSource(Source):
         self._stopped = threading.Event()
 
     def start(self, emit: Emit) -> None:
-        threading.Thread(target=self._serve, args=(emit,), name="files", daemon=True).start()
+        spawn("files", lambda: self._serve(emit))
         if self._follow:
-            watcher = threading.Thread(target=self._watch, name="files-watch", daemon=True)
-            watcher.start()
-            atexit.register(_end_watch, self._stopped, watcher)
+            spawn_watcher("files-watch", self._watch, self._stopped.set)
 
     def want(self, kind: AnyKind, node: str | None = None) -> None:
         # Only what has to be decoded again is worth narrowing.
@@ -116,26 +114,16 @@ class FileSource(Source):
             emit(Notice(f"Skipped {len(odd):,} of {kind.name} that cannot be read, such as {odd[0]}", self.now()))
 
     def _watch(self) -> None:
-        import watchfiles
-
-        # A file is watched through its folder, as editors and our own writer replace it by renaming.
         folders = {path if os.path.isdir(path) else os.path.dirname(os.path.realpath(path)) for path in self._paths}
         deep = any(os.path.isdir(path) for path in self._paths)
         try:
-            changes = watchfiles.watch(
-                *folders,
-                watch_filter=None,
-                step=_QUIET_MS,
-                stop_event=self._stopped,
-                rust_timeout=_RECHECK_MS,
-                yield_on_timeout=True,
-                recursive=deep,
-                ignore_permission_denied=True,
+            changes = activity(
+                folders, self._stopped, quiet_ms=_QUIET_MS, every_seconds=1, recursive=deep, ignore_denied=True
             )
             for count, changed in enumerate(changes):
                 if changed or count == 0:  # the files may have changed before the watch began
                     self._reload()
-        except (OSError, RuntimeError) as error:
+        except CANNOT_WATCH as error:
             self._jobs.put(Notice(f"Changes to {self.origin.name} will not be noticed: {error}", self.now()))
 
     def _reload(self) -> None:
@@ -159,20 +147,8 @@ def _wholes(dump: Dump, kind: AnyKind, node: str | None) -> Iterator[Whole]:
     return filter(kind.includes, held.wholes(node if kind.by_node else None) if held else ())
 
 
-def _stamps(paths: Sequence[str]) -> dict[str, tuple[int, int, int]]:
+def _stamps(paths: Sequence[str]) -> dict[str, Stamp]:
     """What tells a change of these files from one of their neighbours."""
     inside = (os.path.join(parent, name) for path in paths for parent, _, names in os.walk(path) for name in names)
-    found = {}
-    for name in (*(path for path in paths if not os.path.isdir(path)), *inside):
-        try:
-            status = os.stat(name)
-        except OSError:
-            continue
-        found[name] = (status.st_ino, status.st_size, status.st_mtime_ns)
-    return found
-
-
-def _end_watch(stopped: threading.Event, watcher: threading.Thread) -> None:
-    """The interpreter aborts if it ends while a thread is inside watchfiles' native code."""
-    stopped.set()
-    watcher.join(2 * _QUIET_MS / 1000)
+    names = (*(path for path in paths if not os.path.isdir(path)), *inside)
+    return {name: found for name in names if (found := stamp(name))}

@@ -1,11 +1,12 @@
 """Static pod manifests from a folder or a URL that the user gave, kept current as the kubelet would."""
 
-import atexit
 import os
 import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 
+from inspector.background.file_changes import CANNOT_WATCH, activity, spawn_watcher
+from inspector.background.threads import spawn
 from inspector.model.changes import Health, Put, Replaced
 from inspector.model.coverage import Coverage, State
 from inspector.model.decode import to_whole
@@ -36,10 +37,10 @@ class ManifestSource(Source):
         self._wanted, self._stopped = threading.Event(), threading.Event()
 
     def start(self, emit: Emit) -> None:
-        thread = threading.Thread(target=self._serve, args=(emit,), name="manifests", daemon=True)
-        thread.start()
         if self._follow and not self._is_url:
-            atexit.register(self._end_watch, thread)
+            spawn_watcher("manifests", lambda: self._serve(emit), self.stop)
+        else:
+            spawn("manifests", lambda: self._serve(emit))
 
     def want(self, kind: AnyKind, node: str | None = None) -> None:
         self._wanted.set()
@@ -74,27 +75,17 @@ class ManifestSource(Source):
 
     def _watch(self, emit: Emit) -> None:
         """Returns if the folder cannot be watched. The rescans find what a watch misses, such as a link's target."""
-        import watchfiles
-
         folder = self._location if os.path.isdir(self._location) else os.path.dirname(os.path.abspath(self._location))
         try:
             inode, idle = os.stat(folder).st_ino, RESCAN_SECONDS
-            for changed in watchfiles.watch(
-                folder,
-                watch_filter=None,
-                step=_QUIET_MS,
-                stop_event=self._stopped,
-                rust_timeout=1000,
-                yield_on_timeout=True,
-                recursive=False,
-            ):
+            for changed in activity([folder], self._stopped, quiet_ms=_QUIET_MS, every_seconds=1):
                 idle += 1
                 if os.stat(folder).st_ino != inode:
                     return
                 if changed or idle >= RESCAN_SECONDS:
                     idle = 0
                     self._refresh(emit)
-        except (OSError, RuntimeError):
+        except CANNOT_WATCH:
             return
 
     def _refresh(self, emit: Emit) -> None:
@@ -118,8 +109,3 @@ class ManifestSource(Source):
         if coverage != self._reported:
             self._reported = coverage
             emit(Health(MANIFESTS, coverage, self.now()))
-
-    def _end_watch(self, thread: threading.Thread) -> None:
-        """The interpreter aborts if it ends while a thread is inside watchfiles' native code."""
-        self.stop()
-        thread.join(4 * _QUIET_MS / 1000)

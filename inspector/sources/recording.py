@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from inspector.background.threads import spawn
 from inspector.model.changes import Change, Health, Notice, Put, Removed, Replaced, Reset
 from inspector.model.coverage import LOADING, NOT_COLLECTED, Coverage, State
 from inspector.model.decode import decode_object
@@ -61,7 +62,7 @@ class RecordingSource(Source):
 
     def start(self, emit: Emit) -> None:
         self._emit = emit
-        threading.Thread(target=self._serve, name="recording", daemon=True).start()
+        spawn("recording", self._serve)
 
     def want(self, kind: AnyKind, node: str | None = None) -> None:
         with self._lock:

@@ -8,7 +8,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 
+from inspector.background.threads import spawn
 from inspector.model.errors import InspectorError, UnavailableError
 from inspector.model.logs import ContainerLog, LogRequest, LogStream
 from inspector.runtime.logs.ring import LINE_BYTES, RING_LINES, Line
@@ -44,7 +46,7 @@ class LogReader:
         self._lock, self._turn = threading.Lock(), threading.Lock()
         self._stopped = threading.Event()
         for request in requests:
-            threading.Thread(target=self._read, args=(request,), name="log", daemon=True).start()
+            spawn("log", partial(self._read, request))
 
     def take(self) -> tuple[list[Line], int]:
         """What has arrived, and how many lines were dropped because nobody took them."""

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Collection
 
+from inspector.background.threads import spawn
 from inspector.kube.connection import Connection
 from inspector.model.errors import InspectorError
 from inspector.model.meta import KubeObject
@@ -11,7 +12,7 @@ from inspector.sources.cluster import failures, reads
 from inspector.sources.cluster.codecs import Odd, StructCodec
 from inspector.sources.cluster.endpoint import Endpoint, Scope
 from inspector.sources.cluster.feed import Feed
-from inspector.sources.cluster.pacing import Backoff, Pulse, spawn
+from inspector.sources.cluster.pacing import Backoff, Pulse
 
 log = logging.getLogger(__name__)
 

@@ -11,6 +11,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+from inspector.background.threads import spawn
 from inspector.kube.connection import Connection
 from inspector.model.changes import Health, Notice, Put, Removed, Replaced
 from inspector.model.coverage import LOADING, State
@@ -22,7 +23,7 @@ from inspector.sources.cluster.codecs import Batch, Codec, Odd
 from inspector.sources.cluster.endpoint import Endpoint, Scope, fallback_namespaces
 from inspector.sources.cluster.listing import CACHED, Listing
 from inspector.sources.cluster.overtaking import Overtaking
-from inspector.sources.cluster.pacing import Pulse, spawn
+from inspector.sources.cluster.pacing import Pulse
 from inspector.sources.cluster.reflector import Reflector
 from inspector.sources.cluster.scopes import combine
 from inspector.sources.cluster.watch_decoder import Events

@@ -12,6 +12,7 @@ from urllib.parse import quote
 import msgspec
 from msgspec.structs import replace
 
+from inspector.background.threads import spawn
 from inspector.kube.connection import Connection, Stream
 from inspector.kube.errors import ApiError, TransportError
 from inspector.kube.scrub import scrub
@@ -35,7 +36,7 @@ from inspector.sources.base import Emit
 from inspector.sources.cluster import failures, reads
 from inspector.sources.cluster.codecs import StructCodec
 from inspector.sources.cluster.endpoint import Endpoint, Scope
-from inspector.sources.cluster.pacing import Pulse, spawn
+from inspector.sources.cluster.pacing import Pulse
 
 CONCURRENCY = 8
 _ANSWER_SECONDS = 10

@@ -3,7 +3,6 @@
 import random
 import threading
 import time
-from collections.abc import Callable
 
 from inspector.sources.cluster.timings import Timings
 
@@ -62,7 +61,3 @@ class Pulse:
         with self._lock:
             for alarm in self._sleepers:
                 alarm.set()
-
-
-def spawn(name: str, work: Callable[[], object]) -> None:
-    threading.Thread(target=work, name=name, daemon=True).start()

@@ -8,6 +8,7 @@ from typing import TypeVar, cast
 
 import msgspec
 
+from inspector.background.threads import spawn
 from inspector.kube import discovery, reviews
 from inspector.kube.connection import Connection
 from inspector.model.changes import Change, Health
@@ -24,7 +25,7 @@ from inspector.sources.cluster.codecs import Codec, StructCodec, WholeCodec, Who
 from inspector.sources.cluster.endpoint import Endpoint, Scope
 from inspector.sources.cluster.feed import Feed
 from inspector.sources.cluster.logs import ClusterLog
-from inspector.sources.cluster.pacing import Backoff, Pulse, spawn
+from inspector.sources.cluster.pacing import Backoff, Pulse
 from inspector.sources.cluster.timings import Timings
 
 T = TypeVar("T", bound=KubeObject)

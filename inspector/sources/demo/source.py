@@ -1,11 +1,12 @@
 """The demo as a source."""
 
 import queue
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 
+from inspector.background.threads import spawn
 from inspector.model.changes import Health, Put, Removed, Replaced
 from inspector.model.coverage import COMPLETE
 from inspector.model.decode import decode_object
@@ -44,7 +45,7 @@ class DemoSource(Source):
 
     def start(self, emit: Emit) -> None:
         self._started = True
-        threading.Thread(target=self._serve, args=(emit,), name="demo", daemon=True).start()
+        spawn("demo", partial(self._serve, emit))
 
     def want(self, kind: AnyKind, node: str | None = None) -> None:
         self._jobs.put((kind, None))

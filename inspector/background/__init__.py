@@ -1,0 +1,1 @@
+"""Daemon threads, and watching files on them. Nothing here knows Kubernetes."""
