@@ -8,7 +8,7 @@ from inspector.analysis.inventory.certificates import cluster_authorities
 from inspector.model.kinds import AUTHENTICATION, POD_REFERENCES, PVCS, PVS, RESOURCE_CLAIMS, AnyKind
 from inspector.model.meta import key_of
 from inspector.model.units import counted, duration
-from inspector.views.base import Column, Link, Scene, View, Want
+from inspector.views.base import Column, Link, Scene, View
 from inspector.views.cells import NONE, Cell, Span, Tone, some
 
 # No other kind may ever be fetched for its YAML.
@@ -32,9 +32,7 @@ class Access(View[Reach]):
         Column("POD", _pods, priority=1, width=30),
     )
     fields: tuple[str, ...] = ("node", "kind", "namespace", "name", "via", "pods")
-
-    def wants(self, node: str | None) -> list[Want]:
-        return [(kind, node if kind.by_node else None) for kind in self.kinds]
+    loads_by_node = True
 
     def rows(self, scene: Scene, node: str) -> Sequence[Reach]:
         return reach(scene.store, node)

@@ -62,6 +62,8 @@ class View(ABC, Generic[R]):
     follows: tuple[AnyKind, ...] = ()
     # Those of the above whose objects belong to no node, so that a change to one may alter any row.
     cluster_wide: tuple[AnyKind, ...] = ()
+    # For one node's rows, only that node's objects are asked for, of the kinds that can be.
+    loads_by_node = False
     # The names that `record` gives, for CSV's header.
     fields: tuple[str, ...]
     # `get` says the preface too, under the table. Without a node it asks for that of NO_NODE.
@@ -69,7 +71,7 @@ class View(ABC, Generic[R]):
 
     def wants(self, node: str | None) -> list[Want]:
         """What to load for one node's rows, or for all."""
-        return [(kind, None) for kind in self.kinds]
+        return [(kind, node if self.loads_by_node and kind.by_node else None) for kind in self.kinds]
 
     def usage_wants(self, node: str | None) -> list[Want]:
         """What more to load for the usage columns."""

@@ -15,7 +15,7 @@ from inspector.audit.finding import Finding
 from inspector.model.kinds import FINDINGS, NODES, PODS, RESOURCE_CLAIMS, RESOURCE_SLICES, AnyKind
 from inspector.model.meta import NO_NODE
 from inspector.model.units import counted
-from inspector.views.base import Column, Link, Scene, View, Want
+from inspector.views.base import Column, Link, Scene, View
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, missing, natural, some
 
 Row = NodeDevice | ExtendedResource
@@ -99,9 +99,7 @@ class Devices(View[Row]):
         "allocatable",
         "requested",
     )
-
-    def wants(self, node: str | None) -> list[Want]:
-        return [(kind, node if kind.by_node else None) for kind in self.kinds]
+    loads_by_node = True
 
     def rows(self, scene: Scene, node: str) -> Sequence[Row]:
         return [*node_devices(scene.store, node), *extended_resources(scene.store, node)]

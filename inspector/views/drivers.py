@@ -5,7 +5,7 @@ from typing import Any
 
 from inspector.analysis.volumes.slots import SLOT_KINDS, DriverSlots, driver_slots
 from inspector.model.kinds import ATTACHMENTS, CSI_DRIVERS, CSI_NODES, NODES, PODS, PVCS, PVS, STORAGE_CLASSES, AnyKind
-from inspector.views.base import Column, Link, Scene, View, Want
+from inspector.views.base import Column, Link, Scene, View
 from inspector.views.cells import NONE, Cell, Span, missing, ratio, yes_no
 
 
@@ -44,9 +44,7 @@ class Drivers(View[DriverSlots]):
         Column("TOPOLOGY", topology_cell, priority=2, width=60),
     )
     fields = ("node", "driver", "nodeID", "topology", "limit", "used", "attachRequired")
-
-    def wants(self, node: str | None) -> list[Want]:
-        return [(kind, node if kind.by_node else None) for kind in self.kinds]
+    loads_by_node = True
 
     def rows(self, scene: Scene, node: str) -> Sequence[DriverSlots]:
         return driver_slots(scene.store, node)

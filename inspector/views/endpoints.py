@@ -8,7 +8,7 @@ from inspector.analysis.inventory.istio import MeshEndpoint, mesh_endpoint
 from inspector.analysis.wording import listed
 from inspector.model.kinds import ENDPOINT_SLICES, NAMESPACES, NODES, PODS, AnyKind
 from inspector.model.meta import split_key
-from inspector.views.base import Column, Link, Scene, View, Want
+from inspector.views.base import Column, Link, Scene, View
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, natural, some, yes_no
 
 
@@ -73,9 +73,7 @@ class Endpoints(View[NodeEndpoint]):
         "network",
         "tlsMode",
     )
-
-    def wants(self, node: str | None) -> list[Want]:
-        return [(kind, node if kind.by_node else None) for kind in self.kinds]
+    loads_by_node = True
 
     def rows(self, scene: Scene, node: str) -> Sequence[NodeEndpoint]:
         return node_endpoints(scene.store, node)

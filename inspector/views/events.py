@@ -8,7 +8,7 @@ from inspector.analysis.volumes.mentions import mentions
 from inspector.model.kinds import ATTACHMENTS, EVENTS, PODS, PVCS, PVS, WARNINGS, AnyKind
 from inspector.model.meta import split_key
 from inspector.model.units import age, counted, epoch, rfc3339
-from inspector.views.base import Column, Link, Scene, View, Want
+from inspector.views.base import Column, Link, Scene, View
 from inspector.views.cells import NONE, Cell, Span, Tone
 
 _SHORT_KINDS = {"PersistentVolumeClaim": "pvc", "PersistentVolume": "pv"}
@@ -79,9 +79,7 @@ class Events(View[FoldedEvent]):
         "lastSeen",
         "source",
     )
-
-    def wants(self, node: str | None) -> list[Want]:
-        return [(kind, node if kind.by_node else None) for kind in self.kinds]
+    loads_by_node = True
 
     def rows(self, scene: Scene, node: str) -> Sequence[FoldedEvent]:
         return node_events(scene.store, node)
