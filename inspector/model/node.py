@@ -53,7 +53,6 @@ class NodeSystemInfo(Model, frozen=True):
     architecture: str = ""
     boot_id: str = field(default="", name="bootID")
     machine_id: str = field(default="", name="machineID")
-    system_uuid: str = field(default="", name="systemUUID")
     container_runtime_version: str = ""
     kernel_version: str = ""
     kubelet_version: str = ""
@@ -129,9 +128,7 @@ class NodeImages(KubeObject, frozen=True):
 class LeaseSpec(Model, frozen=True):
     holder_identity: str = ""
     lease_duration_seconds: int | None = None
-    acquire_time: Time = None
     renew_time: Time = None
-    lease_transitions: int | None = None
 
 
 class Lease(KubeObject, frozen=True):

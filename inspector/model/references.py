@@ -77,7 +77,6 @@ class VolumeReferences(Model, frozen=True):
 class ResourceClaimName(Model, frozen=True):
     name: str = ""
     resource_claim_name: str = ""
-    resource_claim_template_name: str = ""
 
 
 class ReferencesSpec(Model, frozen=True):

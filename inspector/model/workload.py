@@ -33,7 +33,6 @@ class TemplateSpec(Model, frozen=True):
     node_selector: dict[str, str] = {}
     affinity: Affinity = Affinity()
     tolerations: tuple[Toleration, ...] = ()
-    host_network: bool = False
     containers: tuple[TemplateContainer, ...] = ()
     volumes: tuple[TemplateVolume, ...] = ()
 

@@ -70,9 +70,6 @@ class Store:
         named = name in self.nodes or name in self._by_node[kinds.PODS] or name in self._by_node[kinds.ATTACHMENTS]
         return named and name != NO_NODE
 
-    def nodes_with(self, kind: AnyKind) -> Iterable[str]:
-        return self._by_node[kind]
-
     def coverage(self, kind: AnyKind) -> Coverage:
         return self._coverage.get(kind, NOT_COLLECTED)
 

@@ -13,8 +13,6 @@ _PURPOSES = {"client-ca-file": "client", "requestheader-client-ca-file": "reques
 @dataclass(frozen=True, slots=True)
 class Certificate:
     subject: str
-    issuer: str
-    not_before: datetime
     not_after: datetime
     fingerprint: str  # SHA-256, in hex
 
@@ -50,8 +48,6 @@ def _parse(block: str) -> Certificate | None:
         certificate = x509.load_pem_x509_certificate(block.encode())
         return Certificate(
             certificate.subject.rfc4514_string(),
-            certificate.issuer.rfc4514_string(),
-            certificate.not_valid_before_utc,
             certificate.not_valid_after_utc,
             certificate.fingerprint(SHA256()).hex(),
         )

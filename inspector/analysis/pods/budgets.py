@@ -29,13 +29,6 @@ class BudgetCheck:
         return self.verdict in (Verdict.NEVER, Verdict.OVERLAP)
 
 
-def budgets_by_namespace(budgets: Iterable[PodDisruptionBudget]) -> dict[str, list[PodDisruptionBudget]]:
-    grouped: dict[str, list[PodDisruptionBudget]] = {}
-    for budget in budgets:
-        grouped.setdefault(budget.metadata.namespace, []).append(budget)
-    return grouped
-
-
 def matching_budgets(budgets: Iterable[PodDisruptionBudget], pod: Pod) -> list[PodDisruptionBudget]:
     meta = pod.metadata
     found = (

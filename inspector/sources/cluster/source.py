@@ -22,7 +22,6 @@ from inspector.sources.base import Emit, Origin, Source, Whole
 from inspector.sources.cluster import failures, kubelet, reads
 from inspector.sources.cluster.absence import AbsenceChecker
 from inspector.sources.cluster.codecs import Codec, StructCodec, WholeCodec, WholeObject
-from inspector.sources.cluster.endpoint import Endpoint, Scope
 from inspector.sources.cluster.feed import Feed
 from inspector.sources.cluster.logs import ClusterLog
 from inspector.sources.cluster.pacing import Backoff, Pulse
@@ -134,12 +133,6 @@ class ClusterSource(Source):
         with self._lock:
             feed = self._feed(WholeCodec(_resource(kind)), self._until_stopped(emit), follow=True)
         feed.want(node if kind.by_node else None)
-
-    def list_consistent(self, kind: Kind[T], node: str | None = None) -> list[T]:
-        """As of now and from all namespaces, or an error: an action must not be planned on a part."""
-        endpoint = Endpoint(self.connection, _resource(kind), Scope(node=node if kind.by_node else None))
-        found = reads.list_all(endpoint, self._pulse, StructCodec(kind))
-        return [cast(T, reads.understood(one)) for one in found.values()]
 
     def get_consistent(self, kind: Kind[T], key: str) -> T | None:
         found = reads.get_one(self.connection, self._pulse, StructCodec(_resource(kind)), key)

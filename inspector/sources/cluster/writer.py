@@ -47,6 +47,7 @@ class ClusterWriter(Writer):
         return self._source.get_consistent(kind, key)
 
     def get_all(self, kind: Kind[T], *, node: str | None = None, namespace: str | None = None) -> list[T]:
+        """As of now and whole, or an error: an action must not be planned on a part."""
         endpoint = Endpoint(self._connection, kind, Scope(namespace, node))
         found = reads.list_all(endpoint, self._pulse, StructCodec(kind))
         return [cast(T, reads.understood(one)) for one in found.values()]

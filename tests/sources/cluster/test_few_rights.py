@@ -5,6 +5,7 @@ import pytest
 from inspector.model.coverage import State
 from inspector.model.errors import ClusterError
 from inspector.model.kinds import LEASES, NODES, PODS
+from inspector.sources.cluster.writer import ClusterWriter
 from tests.lab import objects
 from tests.sources.cluster.harness import until, watching
 
@@ -30,7 +31,7 @@ def test_a_namespace_is_partial_and_the_rest_forbidden(api_lab, api_scope, read,
 
     assert [pod["metadata"]["name"] for pod in reader.source.fetch_all(PODS)] == ["mine"]
     assert reader.source.fetch(PODS, f"{namespace}/mine")["kind"] == "Pod"  # without the right to get
-    for refused in (lambda: reader.source.list_consistent(PODS), lambda: list(reader.source.fetch_all(NODES))):
+    for refused in (lambda: ClusterWriter(reader.source).get_all(PODS), lambda: list(reader.source.fetch_all(NODES))):
         with pytest.raises(ClusterError, match=r"list"):
             refused()
 

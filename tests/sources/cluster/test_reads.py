@@ -11,6 +11,7 @@ from inspector.model.kinds import NODE_METRICS, NODES, PODS
 from inspector.model.meta import KubeObject, Meta
 from inspector.sources.cluster import list_decoder
 from inspector.sources.cluster.overtaking import Overtaking
+from inspector.sources.cluster.writer import ClusterWriter
 from tests.lab import objects
 from tests.sources.cluster.harness import until, watching
 
@@ -23,7 +24,7 @@ def test_whole_objects_equal_the_servers(api_lab, api_scope, read):
     assert source.fetch(PODS, key) == pod
     until(lambda: list(source.fetch_all(PODS, node)) == [pod])
     assert source.fetch(PODS, f"{key}x") is None and source.get_consistent(NODES, "nowhere") is None
-    assert source.list_consistent(PODS, node) == [source.get_consistent(PODS, key)]
+    assert ClusterWriter(source).get_all(PODS, node=node) == [source.get_consistent(PODS, key)]
     assert source.identify().user == api_lab.admin.name
 
     whole = source.stream_whole(PODS, node)
