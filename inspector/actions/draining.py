@@ -71,7 +71,7 @@ def fates_now(
             return False  # so its pods are left alone
 
     owners = sorted({daemon_set_of(pod) for pod in pods} - {""})
-    missing = {key for key, gone in zip(owners(is_missing, owners), strict=True) if gone}
+    missing = {key for key, gone in zip(owners, in_parallel(is_missing, owners), strict=True) if gone}
     return pod_fates(pods, options.flags(), missing, budgets)
 
 
@@ -144,7 +144,7 @@ class _Draining:
             self.waiting = [eviction for eviction, waits in zip(self.waiting, still, strict=True) if waits]
             self.retry_at = time.monotonic() + _RETRY_SECONDS
         pods = list(self.terminating)
-        for pod, now in zip(pods(lambda pod: same_pod(self.job, pod), pods), strict=True):
+        for pod, now in zip(pods, in_parallel(lambda pod: same_pod(self.job, pod), pods), strict=True):
             if now is None:
                 self.terminating.remove(pod)
                 self.job.report(f"{object_name(pod)} is gone")
@@ -180,7 +180,7 @@ class _Draining:
         node = self.job.writer.get(NODES, self.node.name)
         listed = set(listed_volumes(node)) if node else set()
         pending = list(self.volumes.items())
-        for (name, backing), attached in zip(pending(self._has_attachment, pending), strict=True):
+        for (name, backing), attached in zip(pending, in_parallel(self._has_attachment, pending), strict=True):
             if not attached and listed.isdisjoint((backing.volume, backing.in_tree_volume)):
                 del self.volumes[name]
                 self.job.report(f"volume {name} is detached")

@@ -6,7 +6,7 @@ from itertools import groupby
 from inspector.actions.job import Job
 from inspector.actions.patching import NodeChange
 from inspector.actions.plan import Note
-from inspector.actions.wishes import CRI_SOCKET
+from inspector.analysis.kubelet.kubeadm import CRI_SOCKET
 from inspector.analysis.nodes import consequences
 from inspector.analysis.pods.daemon_sets import daemon_set_of
 from inspector.model.errors import ClusterError

@@ -51,12 +51,12 @@ def with_volumes(job: Job, pods: Sequence[Pod], more_pvs: Iterable[str] = ()) ->
     """The pods' claims and what stands behind them."""
     store = Store()
     claims = sorted({key for pod in pods for key in pod.claim_keys()})
-    fill(store, kinds.PVCS(lambda key: job.one(kinds.PVCS, key), claims))
+    fill(store, kinds.PVCS, in_parallel(lambda key: job.one(kinds.PVCS, key), claims))
     names = sorted({claim.spec.volume_name for claim in store.claims.values()}.union(more_pvs) - {""})
-    fill(store, kinds.PVS(lambda name: job.one(kinds.PVS, name), names))
+    fill(store, kinds.PVS, in_parallel(lambda name: job.one(kinds.PVS, name), names))
     return store
 
 
 def add_whole(job: Job, store: Store, wanted: Sequence[AnyKind]) -> None:
-    for kind, objects in zip(wanted(job.every, wanted), strict=True):
+    for kind, objects in zip(wanted, in_parallel(job.every, wanted), strict=True):
         fill(store, kind, objects)

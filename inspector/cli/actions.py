@@ -83,7 +83,7 @@ def label(words: Words, overwrite: bool, **asked: Any) -> None:
 @click.option("--cri-socket", metavar="URL", help="Set kubeadm.alpha.kubernetes.io/cri-socket.")
 def annotate(words: Words, overwrite: bool, cri_socket: str | None, **asked: Any) -> None:
     """Change nodes' annotations."""
-    from inspector.actions.wishes import CRI_SOCKET
+    from inspector.analysis.kubelet.kubeadm import CRI_SOCKET
     from inspector.cli import confirming
 
     words += () if cri_socket is None else (f"{CRI_SOCKET}={cri_socket}",)

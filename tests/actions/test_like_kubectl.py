@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 
-from inspector.actions.wishes import CRI_SOCKET, parse_wish
+from inspector.actions.wishes import parse_wish
+from inspector.analysis.kubelet.kubeadm import CRI_SOCKET
 from inspector.model.errors import InputError
 from tests.actions import steps
 from tests.lab import objects

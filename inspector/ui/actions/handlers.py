@@ -13,7 +13,8 @@ from inspector.actions.journal import Entry
 from inspector.actions.nodes import ONE_AT_A_TIME, Request, named, plan_nodes
 from inspector.actions.plan import Plan
 from inspector.actions.undo import plan_undo
-from inspector.actions.wishes import CRI_SOCKET, EFFECTS, Wish, parse_wish
+from inspector.actions.wishes import EFFECTS, Wish, parse_wish
+from inspector.analysis.kubelet.kubeadm import CRI_SOCKET
 from inspector.model.errors import InputError, RefusedError
 from inspector.model.kinds import PODS
 from inspector.model.node import Node
