@@ -91,6 +91,6 @@ def _open_files(options: Options, follow: bool) -> Source:
 def _open_manifests(options: Options, source: Source, follow: bool) -> Source | None:
     if not options.manifests or not options.node:
         return None
-    from inspector.sources.manifests import ManifestSource
+    from inspector.sources.manifests.source import ManifestSource
 
     return ManifestSource(options.manifests, options.node, options.manifest_headers, follow=follow, now=source.now)

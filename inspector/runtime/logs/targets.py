@@ -13,7 +13,8 @@ _TAIL_ALONE, _TAIL_MERGED = 2000, 100
 def container_names(pod: Pod) -> list[str]:
     """The one to show first leads: an init container that holds the pod up, else the one that kubectl would choose."""
     spec, status = pod.spec, pod.status
-    names = [each.name for each in (*spec.containers, *spec.init_containers, *status.ephemeral_container_statuses)]
+    names = [each.name for each in spec.containers + spec.init_containers]
+    names += [each.name for each in status.ephemeral_container_statuses]
     holding_up = [
         each.name
         for each in status.init_container_statuses

@@ -49,7 +49,7 @@ class Scheduler:
         return (
             not node.spec.unschedulable
             and not any(barring_taints(tolerations, node))
-            and all(admits(disk.spec.node_affinity and disk.spec.node_affinity.required, node) for disk in disks)
+            and all(admits(disk.spec.node_affinity.required, node) for disk in disks if disk.spec.node_affinity)
             and all(
                 self._used[node.name, resource] + need <= (amount(resource, room.get(resource)) or 0)
                 for resource, need in _needs(app).items()

@@ -1,9 +1,12 @@
-"""Static pod manifests from a folder or a URL that the user gave, kept current as the kubelet would."""
+"""Manifests as a source, kept current as the kubelet would."""
 
 import os
 import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
+
+from inspector.sources.manifests.folder import read_folder
+from inspector.sources.manifests.url import parse_headers, public_url, read_url
 
 from inspector.background.file_changes import CANNOT_WATCH, activity, spawn_watcher
 from inspector.background.threads import spawn
@@ -14,7 +17,6 @@ from inspector.model.errors import InputError
 from inspector.model.kinds import MANIFESTS, AnyKind
 from inspector.model.manifest import Manifest
 from inspector.sources.base import Emit, Origin, Source, Whole
-from inspector.sources.manifest_reading import parse_headers, public_url, read_folder, read_url
 
 RESCAN_SECONDS = 20.0
 _QUIET_MS = 100

@@ -1,0 +1,1 @@
+"""Static pod manifests, from a folder or a URL that the user gave."""
