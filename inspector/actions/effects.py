@@ -9,6 +9,7 @@ from inspector.actions.plan import Note
 from inspector.analysis.kubelet.kubeadm import CRI_SOCKET
 from inspector.analysis.nodes import consequences
 from inspector.analysis.pods.daemon_sets import daemon_set_of
+from inspector.background.threads import in_parallel
 from inspector.model.errors import ClusterError
 from inspector.model.kinds import DAEMON_SETS, PODS, PVS
 from inspector.model.meta import key_of
@@ -63,7 +64,7 @@ def _from_the_node_alone(change: NodeChange) -> Iterator[Note]:
 def _pods(job: Job, changes: Sequence[NodeChange]) -> dict[str, list[Pod]]:
     names = [change.before.name for change in changes]
     if len(names) <= _FEW_NODES:
-        return dict(zip(names(lambda name: job.writer.get_all(PODS, node=name), names), strict=True))
+        return dict(zip(names, in_parallel(lambda name: job.writer.get_all(PODS, node=name), names), strict=True))
     found: dict[str, list[Pod]] = {name: [] for name in names}
     for pod in job.every(PODS):
         if pod.spec.node_name in found:

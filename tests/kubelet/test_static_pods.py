@@ -7,15 +7,15 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import yaml
-from inspector.sources.manifests.folder import read_folder
-from inspector.sources.manifests.parsing import SIZE_LIMIT
-from inspector.sources.manifests.url import read_url
 
 from inspector.analysis.kubelet.static_pods import static_pods
 from inspector.model.coverage import State
 from inspector.model.errors import InputError
 from inspector.model.kinds import MANIFESTS
 from inspector.snapshot.redact import redact
+from inspector.sources.manifests.folder import read_folder
+from inspector.sources.manifests.parsing import SIZE_LIMIT
+from inspector.sources.manifests.url import read_url
 from inspector.views.static_pods import VIEW
 from tests.kubelet.harness import audited, items, loaded, opened, saved
 from tests.lab import wait_for

@@ -4,11 +4,11 @@ import os
 import stat
 
 import msgspec
-from inspector.sources.manifests.parsing import SIZE_LIMIT, InvalidError, filled, first_document
 
 from inspector.model.errors import InputError
 from inspector.model.manifest import Manifest
 from inspector.model.meta import Meta
+from inspector.sources.manifests.parsing import SIZE_LIMIT, InvalidError, filled, first_document
 
 
 def read_folder(path: str, node: str) -> list[Manifest]:

@@ -5,9 +5,6 @@ import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 
-from inspector.sources.manifests.folder import read_folder
-from inspector.sources.manifests.url import parse_headers, public_url, read_url
-
 from inspector.background.file_changes import CANNOT_WATCH, activity, spawn_watcher
 from inspector.background.threads import spawn
 from inspector.model.changes import Health, Put, Replaced
@@ -17,6 +14,8 @@ from inspector.model.errors import InputError
 from inspector.model.kinds import MANIFESTS, AnyKind
 from inspector.model.manifest import Manifest
 from inspector.sources.base import Emit, Origin, Source, Whole
+from inspector.sources.manifests.folder import read_folder
+from inspector.sources.manifests.url import parse_headers, public_url, read_url
 
 RESCAN_SECONDS = 20.0
 _QUIET_MS = 100

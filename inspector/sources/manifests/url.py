@@ -5,11 +5,11 @@ import time
 from collections.abc import Sequence
 
 import msgspec
-from inspector.sources.manifests.parsing import SIZE_LIMIT, InvalidError, filled, first_document
 
 from inspector.model.errors import InputError
 from inspector.model.manifest import Manifest
 from inspector.model.meta import Meta
+from inspector.sources.manifests.parsing import SIZE_LIMIT, InvalidError, filled, first_document
 
 _URL_SECONDS = 10
 
