@@ -16,12 +16,13 @@ from inspector.actions.evict import checked_grace_period, plan_evict
 from inspector.actions.job import Job
 from inspector.actions.journal import Outcome
 from inspector.actions.nodes import ONE_AT_A_TIME, NodesPlan, Request, plan_nodes, selected_nodes
-from inspector.actions.plan import Plan, Result
+from inspector.actions.plan import Note, Plan, Result, Section
 from inspector.actions.undo import plan_undo
 from inspector.cli import console, targets
 from inspector.cli.common import given_options
 from inspector.kube.scrub import scrub
 from inspector.model.errors import InputError, RefusedError
+from inspector.model.units import rfc3339
 from inspector.runtime.acting import Acting
 from inspector.runtime.options import Options
 from inspector.runtime.previews import news_line, place_line, preview_lines, tally
@@ -85,10 +86,16 @@ def drain(words: Sequence[str], flags: dict[str, Any], consent: Consent) -> None
     chosen = replace(chosen, grace_period=checked_grace_period(chosen.grace_period))
     chosen.flags()
     names = targets.node_names(words, options.selector)
-    with _started(options, consent, writes=consent.to_apply) as (_, job):
+    with _started(options, consent, writes=consent.to_apply) as (session, job):
         with _progress(job):
             nodes = dict.fromkeys(names or selected_nodes(job, options.selector or ""), "")
             plan = plan_drain(job, nodes, chosen, to_apply=consent.to_apply)
+        if options.paths:
+            caution = Note(
+                f"This is the state of {rfc3339(session.now())}. A pod that the file lacks is not in the plan.",
+                "warning",
+            )
+            plan.sections.insert(0, Section(f"From {session.source.origin.name}", [caution]))
         _carry_out(job, plan, consent)
 
 

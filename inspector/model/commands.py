@@ -3,6 +3,9 @@
 import shlex
 from dataclasses import dataclass
 
+# A file does not say which context leads to its cluster, and the current one may be another.
+UNKNOWN_CONTEXT = ("--context", "CONTEXT")
+
 
 @dataclass(frozen=True, slots=True)
 class Commands:

@@ -99,7 +99,11 @@ def _writer(session: Session) -> "Writer | None":
         from inspector.sources.demo.writer import DemoWriter
 
         return DemoWriter(source, _budget_rule) if isinstance(source, DemoSource) else None
-    return None
+    from inspector.sources.file_writer import FileWriter
+    from inspector.sources.files import FileSource
+    from inspector.sources.recording import RecordingSource
+
+    return FileWriter(source) if isinstance(source, FileSource | RecordingSource) else None
 
 
 def _budget_rule(budgets: Iterable[PodDisruptionBudget], pod: Pod) -> tuple[str, Iterable[PodDisruptionBudget]]:

@@ -7,21 +7,19 @@ from dataclasses import replace
 from inspector.audit.look import Target
 from inspector.background.threads import spawn
 from inspector.kube.shell import connection_flags
-from inspector.model.commands import Commands
+from inspector.model.commands import UNKNOWN_CONTEXT, Commands
 from inspector.model.errors import InspectorError
 from inspector.model.kinds import CORE_KINDS, FINDING_KINDS, MANIFESTS, NODE_EVENTS, AnyKind
 from inspector.runtime.session import Session
 from inspector.views.base import Want
 
-# A file does not say which context leads to its cluster, and the current one may be another.
-_UNKNOWN_CONTEXT = ("--context", "CONTEXT")
 _VERSION_SECONDS = 5.0
 
 
 def commands_for(session: Session) -> Commands:
     if session.connection is not None:
         return Commands(connection_flags(session.connection.options, session.connection.target))
-    return Commands(("--demo",) if session.options.demo else _UNKNOWN_CONTEXT)
+    return Commands(("--demo",) if session.options.demo else UNKNOWN_CONTEXT)
 
 
 def aim_auditor(session: Session) -> None:

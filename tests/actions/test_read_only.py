@@ -196,3 +196,17 @@ def test_the_gate_stops_an_action_that_was_previewed_before_a_reload(site):
     assert "read-only mode is on" in steps.apply(job, planned).message
     assert all("dryRun" in entry["requestURI"] for entry in steps.writes(site.lab, site.user))
     session.close()
+
+
+def test_a_drain_is_planned_from_a_file_that_holds_the_pods(cli):
+    def drain(*held, flags=("--dry-run",)):
+        return cli("drain", "a", "--force", *flags, "--from", "-", stdin=json.dumps(objects.as_list(*held)))
+
+    node, pod = objects.node("a"), objects.pod("db", "a", claims=["data"])
+    planned = drain(node, pod, objects.pod("other", "b"))
+    assert planned.returncode == 0 and "evict  default/db" in planned.stdout and "other" not in planned.stdout
+    assert "budgets stand in the way is not known" in planned.stdout and "must move is not known" in planned.stdout
+    assert "kubectl --context CONTEXT drain a" in planned.stdout
+    blind = drain(node)
+    assert blind.returncode == 3 and "does not hold all pods of a" in blind.stderr
+    assert "read-only" in drain(node, pod, flags=["--yes"]).stderr

@@ -1,0 +1,70 @@
+"""A file or recording in a cluster's place, so that a drain can be planned from it. It refuses every write."""
+
+import threading
+from typing import Any
+
+from inspector.model.commands import UNKNOWN_CONTEXT
+from inspector.model.decode import OddObjectError, decode_object
+from inspector.model.errors import ClusterError, RefusedError
+from inspector.model.kinds import Kind
+from inspector.model.meta import split_key
+from inspector.model.node import Node
+from inspector.model.pod import Pod
+from inspector.sources.base import Whole
+from inspector.sources.files import FileSource
+from inspector.sources.recording import RecordingSource
+from inspector.sources.writer import Place, T, Writer
+
+_NO_WRITES = "read-only: this is a file, not a cluster"
+
+
+class FileWriter(Writer):
+    """What the file does not cover fails as a refused read does, so a plan calls it unknown."""
+
+    def __init__(self, source: FileSource | RecordingSource) -> None:
+        self._source = source
+        self._lock = threading.Lock()  # a plan reads on several threads
+        self.place = Place("", source.origin.server or "(not known)", UNKNOWN_CONTEXT)
+
+    def now(self) -> float:
+        return self._source.now()
+
+    def identity(self) -> str:
+        return ""
+
+    def get(self, kind: Kind[T], key: str) -> T | None:
+        with self._lock:
+            if whole := self._source.fetch(kind, key):
+                return self._decoded(kind, whole)
+            if self._source.stated_coverage(kind).covers_namespace(split_key(key)[0]):
+                return None
+        raise self._lacks(f"{kind.kind} {key}")
+
+    def get_all(self, kind: Kind[T], *, node: str | None = None, namespace: str | None = None) -> list[T]:
+        with self._lock:
+            coverage = self._source.stated_coverage(kind)
+            if not (coverage.covers_node(node) if node else coverage.covers_namespace(namespace or "")):
+                raise self._lacks(f"all {kind.name}" + (f" of {node or namespace}" if node or namespace else ""))
+            found = [self._decoded(kind, whole) for whole in self._source.fetch_all(kind, node)]
+        return [each for each in found if namespace in (None, each.metadata.namespace)]
+
+    def may_patch_nodes(self) -> bool | None:
+        return False
+
+    def may_evict(self, namespace: str) -> bool | None:
+        return False
+
+    def patch_node(self, name: str, patch: dict[str, Any], *, dry_run: bool = False) -> Node:
+        raise RefusedError(_NO_WRITES)
+
+    def evict(self, pod: Pod, grace_period: int | None, *, dry_run: bool = False) -> None:
+        raise RefusedError(_NO_WRITES)
+
+    def _decoded(self, kind: Kind[T], whole: Whole) -> T:
+        try:
+            return decode_object(kind, whole)
+        except OddObjectError as error:
+            raise ClusterError(f"{self._source.origin.name}: {error}") from None
+
+    def _lacks(self, what: str) -> ClusterError:
+        return ClusterError(f"{self._source.origin.name} does not hold {what}")
