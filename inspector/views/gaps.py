@@ -8,14 +8,19 @@ from inspector.model.units import age
 from inspector.store.store import Store
 
 
-def gaps(store: Store, kinds: Iterable[AnyKind], now: float, node: str | None = None) -> list[str]:
-    """One line for each reason why some of these kinds are not complete and live."""
+def gaps(
+    store: Store, kinds: Iterable[AnyKind], now: float, node: str | None = None, *, brief: bool = False
+) -> list[str]:
+    """One line for each reason why some of these kinds are not complete and live. With `brief`, all that are
+    forbidden share a line."""
     by_reason: dict[str, list[str]] = {}
-    for kind in dict.fromkeys(kinds):
+    kinds = list(dict.fromkeys(kinds))
+    brief = brief and sum(store.coverage(kind).state is State.FORBIDDEN for kind in kinds) > 2
+    for kind in kinds:
         coverage = store.coverage(kind)
         if node is not None and coverage.covers_node(node) and coverage.state in (State.LOADING, State.PARTIAL):
             continue
-        if reason := describe(coverage, now):
+        if reason := "forbidden" if brief and coverage.state is State.FORBIDDEN else describe(coverage, now):
             by_reason.setdefault(reason, []).append(kind.name)
     return [f"{', '.join(names)}: {reason}" for reason, names in by_reason.items()]
 

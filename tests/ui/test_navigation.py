@@ -2,7 +2,10 @@ import re
 
 import pytest
 
-from inspector.model.kinds import NODES, PODS
+from inspector.model.changes import Health
+from inspector.model.coverage import Coverage, State
+from inspector.model.errors import ClusterError
+from inspector.model.kinds import CORE_KINDS, NODES, PODS
 from inspector.ui.commands import COMMANDS
 from inspector.ui.lines import width_of
 from inspector.ui.tabs import NODE_TABS
@@ -183,3 +186,23 @@ async def test_a_mistyped_command_gets_a_suggestion():
     async with running(still_demo()) as app:
         await app.press(":volums", "enter")
         assert "Did you mean volumes?" in app.text
+
+
+async def test_yaml_falls_back_on_what_was_last_known():
+    def gone(*_):
+        raise ClusterError("connection refused")
+
+    async with running(still_demo()) as app:
+        app.app.session.source.fetch = gone
+        await app.press("y")
+        await app.wait_for("name: worker-7")
+        assert "Node worker-7, last known" in app.text and "connection refused" in app.text
+
+
+async def test_every_forbidden_kind_is_named_above_the_table():
+    async with running(still_demo(), labels=["a\x1b[41m"], size=(200, 35)) as app:
+        for kind in CORE_KINDS[1:]:
+            app.app.session.store.apply(Health(kind, Coverage(State.FORBIDDEN, f"no right to list {kind}"), 0))
+        await app.settle()
+        assert f"{', '.join(map(str, CORE_KINDS[1:]))}: forbidden" in app.text
+        assert "A\\x1b[41M" in app.text

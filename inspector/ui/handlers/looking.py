@@ -5,8 +5,10 @@ import re
 from collections.abc import Callable
 
 from inspector.model import kinds
+from inspector.model.decode import to_whole
 from inspector.model.errors import InputError, InspectorError
 from inspector.model.kinds import AnyKind
+from inspector.model.text import visible
 from inspector.model.units import clock_time
 from inspector.ui.app import InspectorApp
 from inspector.ui.panes.page import PagePane
@@ -45,7 +47,7 @@ def yaml(app: InspectorApp) -> None:
 
     def show(text: str) -> None:
         lines = [_highlighted(each) for each in text.splitlines()]
-        page.title += f", as of {clock_time(app.session.now())}"
+        page.title += ", last known" if text.startswith("#") else f", as of {clock_time(app.session.now())}"
         _fill(page, lines)
 
     fetch_yaml(app, kind, key, show, lambda message: _fill(page, [Span(message, Tone.BAD)]))
@@ -54,7 +56,7 @@ def yaml(app: InspectorApp) -> None:
 def fetch_yaml(
     app: InspectorApp, kind: AnyKind, key: str, done: Callable[[str], None], failed: Callable[[str], None]
 ) -> None:
-    source = app.session.source
+    source, known = app.session.source, app.session.store.all(kind).get(key)
 
     def fetch() -> tuple[Callable[[str], None], str]:
         from inspector.snapshot.syntax.yaml_dump import dump_yaml
@@ -62,7 +64,11 @@ def fetch_yaml(
         try:
             whole = source.fetch(kind, key)
         except InspectorError as error:
-            return failed, f"Cannot fetch {kind.kind} {key}: {error}"
+            problem = f"Cannot fetch {kind.kind} {key}: {error}"
+            if known is None:
+                return failed, problem
+            caution = f"# {visible(problem)}\n# Last known, and only the fields that the app keeps:\n"
+            return done, caution + dump_yaml(to_whole(kind, known))
         if whole is None:
             return (
                 failed,

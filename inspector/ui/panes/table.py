@@ -200,7 +200,7 @@ class TablePane(Pane):
             if (kind in CORE_KINDS) == (node is None and self.view.kinds[0] in CORE_KINDS)
             and store.coverage(kind).state not in (State.LOADING, State.STALE)
         ]
-        missing: list[Cell] = [Span(text, Tone.WARN) for text in gaps(store, kinds, scene.now, node)]
+        missing: list[Cell] = [Span(text, Tone.WARN) for text in gaps(store, kinds, scene.now, node, brief=True)]
         return missing + ([] if node is None else self.view.preface(scene, node))
 
     def _emptiness(self, scene: Scene) -> list[Cell]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from inspector.config.settings import Settings
 from inspector.model.kinds import AnyKind
+from inspector.model.text import visible
 from inspector.store.store import Store
 from inspector.views.base import Column, Scene, View
 from inspector.views.cells import NONE, Cell
@@ -39,4 +40,4 @@ def label_column(label: str) -> Column[Any]:
         value: str | None = row.node.metadata.labels.get(label) if row.node else None
         return NONE if value is None else value
 
-    return Column(label.rpartition("/")[2].upper(), cell, priority=1)
+    return Column(visible(label.rpartition("/")[2].upper()), cell, priority=1)
