@@ -139,7 +139,8 @@ class _Telling:
             if (waiting := status.state.waiting) and waiting.message:
                 self.say(f"Container {status.name} is waiting: {quoted(waiting.message)}")
         events = self.store.events_about(WARNINGS, "Pod", pod.key)
-        own = [each for each in events if each.last_seen and each.involved_object.uid in ("", pod.metadata.uid)]
+        uid = pod.metadata.uid
+        own = [each for each in events if each.last_seen and (not uid or each.involved_object.uid in ("", uid))]
         if own:
             last = max(own, key=lambda each: (each.last_seen, each.key))
             self.say(
@@ -166,7 +167,7 @@ class _Telling:
         claim = self.store.claims[key]
         pods = sorted(self.store.links.pods_by_claim[key].values(), key=lambda pod: pod.key)
         self.story.rows += [(name, (f"pvc/{key}",)) for name in sorted({pod.spec.node_name for pod in pods})]
-        bound = claim.status.phase == "Bound"
+        bound = claim.status.phase in ("Bound", "") and bool(claim.spec.volume_name)
         state = f"bound to PV {claim.spec.volume_name}" if bound else claim.status.phase or "not bound"
         self.say(f"Claim {key} is {state}.", healthy=bound)
         if claim.metadata.deletion_timestamp:
@@ -234,20 +235,22 @@ class _Telling:
         so_far = f" ({age(row.since, self.now)} so far)" if row.since else ""
         users = f" for {pod_names(facts.wanting_pods)}" if facts.wanting_pods else ""
         return {
-            VolumeState.ORPHANED: f"{name} is still attached to {node}, which is gone.",
+            VolumeState.ORPHANED: f"{name} is still attached to {node}.",
             VolumeState.DETACH_FAILED: f"{name} fails to detach from {node}{so_far}: {quoted(row.error)}",
             VolumeState.ATTACH_FAILED: f"{name} fails to attach to {node}{users}{so_far}: {quoted(row.error)}",
             VolumeState.UNKNOWN: f"{name} is named on {node}, but what decides its state there is not known.",
             VolumeState.UNBOUND: f"{name} is wanted on {node}{users}, but {facts.unbound}.",
             VolumeState.NO_ATTACH: f"{name} needs no attach by the controller on {node}.",
-            VolumeState.DETACHING: f"{name} is being detached from {node}{so_far}.",
+            VolumeState.DETACHING: f"{name} is being detached from {node}{so_far}."
+            if facts.attachment and facts.attachment.metadata.deletion_timestamp
+            else f"{name} is held by {node}, where no pod needs it; no detach has begun.",
             VolumeState.ATTACHED: f"{name} is attached to {node}{_kept_by(facts)}.",
             VolumeState.BLOCKED: f"{name} is wanted on {node}{users}{so_far}, but fits only one node at a time.",
             VolumeState.ATTACHING: f"{name} is being attached to {node}{users}{so_far}.",
             VolumeState.AWAITING_UNMOUNT: f"{name} is held by {node}, where no pod needs it, until the kubelet "
             "reports it unmounted.",
             VolumeState.STALE_IN_USE: f"{name} is detached from {node}, whose kubelet still lists it as in use.",
-            VolumeState.NODE_GONE: f"{name} is wanted on {node}{users}, but that node is gone.",
+            VolumeState.NODE_GONE: f"{name} is wanted on {node}{users}, but cannot be attached without its Node.",
             VolumeState.RELEASED: f"{name} has been released by {node}.",
         }[row.state]
 

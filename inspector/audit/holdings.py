@@ -17,8 +17,12 @@ from inspector.analysis.wording import agree, listed, pod_names, pod_objects, vo
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
 from inspector.audit.situation import earliest_scheduled, is_dead, machine
-from inspector.model.kinds import NODES, PVS
+from inspector.model.kinds import NODES, PODS, PVCS, PVS
 from inspector.model.pod import Pod
+from inspector.model.units import epoch
+
+# Creation times are whole seconds, perhaps from two API servers.
+_CLOCK_SLACK_SECONDS = 5
 
 
 class Trouble(Enum):
@@ -62,9 +66,22 @@ class Holding:
         return deleted.timestamp() if deleted else None
 
     def unwanted_since(self, look: Look) -> tuple[float, bool]:
-        """With False, we only know that it has been so since we first looked. A pod elsewhere that waits counts."""
-        known = undesired_since(look.store, self.facts) or earliest_scheduled(self.waiters)
+        """With False, we only know that it has been so since we first looked."""
+        known = undesired_since(look.store, self.facts) or self._left_by(look)
         return (known, True) if known else (look.first_seen(("unwanted", self.facts.id)), False)
+
+    def _left_by(self, look: Look) -> float | None:
+        """No object records when the last pod left, but what followed from it has a time."""
+        pv = look.store.pvs.get(self.facts.pv)
+        states = (each.state for pod in self.facts.pods for each in pod.status.container_statuses)
+        times = [epoch(state.terminated.finished_at) for state in states if state.terminated]
+        times.append(earliest_scheduled(self.waiters))
+        if pv and pv.status.phase == "Released":  # a claim cannot go while a pod uses it
+            times.append(epoch(pv.status.last_phase_transition_time))
+        if not self.facts.present:  # it has moved on
+            moved = (other.attachment for other in self.others if other.attached)
+            times += [epoch(each.metadata.creation_timestamp) for each in moved if each]
+        return max(filter(None, times), default=None)
 
     def finding(self, look: Look, severity: Severity, message: str, remedy: str, **more: Any) -> Finding:
         facts, waiters = self.facts, self.waiters
@@ -93,6 +110,28 @@ def is_shareable(look: Look, facts: Mention) -> bool:
     """A name in a node's status does not tell a volume's access modes."""
     known = facts.pv in look.store.pvs or bool(facts.pods and not facts.claim)
     return known and facts.backing is not None and facts.backing.shared
+
+
+def holds_on(look: Look, facts: Mention) -> bool:
+    """After a failed detach the controller tries to attach elsewhere, but the disk may well be still here."""
+    return confirmed_attached(look.store, facts) or bool(facts.attachment and facts.attachment.status.detach_error)
+
+
+def stale_attachments(look: Look) -> list[tuple[Mention, str]]:
+    """Those made to an earlier machine of this name, each with what shows it."""
+    csi_node, born = look.store.csi_nodes.get(look.name), epoch(look.node.metadata.creation_timestamp)
+    found = []
+    for volume in volumes_on(look.store, look.name):
+        attachment = volume.facts.attachment
+        if attachment is None or attachment.metadata.deletion_timestamp or not attachment.status.attached:
+            continue
+        driver = csi_node.driver(attachment.spec.attacher) if csi_node else None
+        made_to, made_at = attachment.metadata.annotations.node_id, epoch(attachment.metadata.creation_timestamp)
+        if driver and driver.node_id and made_to and made_to != driver.node_id:
+            found.append((volume.facts, f"it was attached to machine {made_to}, and the node is now {driver.node_id}"))
+        elif born and made_at and made_at < born - _CLOCK_SLACK_SECONDS:
+            found.append((volume.facts, "its attachment is older than the Node"))
+    return found
 
 
 def _holdings(look: Look) -> list[Holding]:
@@ -131,14 +170,25 @@ def _trouble(look: Look, holding: Holding) -> Trouble | None:
     held = bool(facts.attached or (attachment and attachment.status.attached))
     if look.once(is_dead):
         return Trouble.STRANDED if held and not is_shareable(look, facts) else None
+    # The driver is done, and the kubelet waits for the controller to say so.
+    unreported = held and facts.attached is False and bool(facts.in_use)
     if facts.wanting_pods:
         if held and holding.waiters:
             return Trouble.CONTENDED
-        blocked = any(confirmed_attached(store, other) for other in holding.others)
-        pending = attachment is not None and not attachment.status.attached
+        blocked = any(holds_on(look, other) for other in holding.others)
+        pending = attachment is not None and (unreported or not attachment.status.attached)
         return Trouble.ATTACHING if not blocked and (pending or (facts.desired and not facts.attached)) else None
-    if facts.desired is False and facts.needs_attach is not False and facts.in_use is not None:
+    if _is_unwanted(look, facts) and facts.in_use is not None:
         return Trouble.UNMOUNTING if facts.in_use else Trouble.DETACHING if facts.present else None
     if held:
-        return Trouble.CONTENDED if holding.waiters else None
+        return Trouble.CONTENDED if holding.waiters else Trouble.ATTACHING if unreported else None
     return Trouble.ATTACHING if attachment is not None else None
+
+
+def _is_unwanted(look: Look, facts: Mention) -> bool:
+    if facts.needs_attach is not False:
+        return facts.desired is False
+    # Only the controller writes volumesAttached, whatever the node's annotations say, or a file has kept of them.
+    return bool(facts.attached and facts.pv) and all(
+        look.store.coverage(kind).covers_node(look.name) for kind in (PODS, PVCS, PVS)
+    )

@@ -95,7 +95,7 @@ def is_creating(pod: Pod) -> bool:
 def creating_pods(look: Look) -> list[Pod]:
     """Those that have been at it for longer than a start usually takes."""
     pods = filter(is_creating, look.once(unsettled_pods))
-    return [pod for pod in pods if look.lasted(scheduled_at(pod), look.thresholds.pod_settle_seconds)]
+    return [pod for pod in pods if not look.recent(scheduled_at(pod), look.thresholds.pod_settle_seconds)]
 
 
 def earliest_scheduled(pods: Iterable[Pod]) -> float | None:
@@ -103,21 +103,27 @@ def earliest_scheduled(pods: Iterable[Pod]) -> float | None:
 
 
 def current_warning(look: Look, pod: Pod, *reasons: str) -> Event | None:
-    """The newest warning that still applies. One from a pod's first seconds that never came again does not."""
-    events = look.store.events_about(WARNINGS, "Pod", pod.key)
+    """The newest warning that still applies. One from a pod's first seconds that never came again does not.
+
+    Without `reasons`, of any reason.
+    """
     start = (epoch(scheduled_at(pod)) or 0.0) + look.thresholds.error_seconds
     current = [
         event
-        for event in events
-        if event.reason in reasons
-        and event.involved_object.uid in ("", pod.metadata.uid)
-        and (epoch(event.last_seen) or 0.0) >= start
-        and look.recent(event.last_seen, _EVENT_WINDOW_SECONDS)
+        for event in warnings_of(look, pod)
+        if (event.reason in reasons or not reasons)
+        and (epoch(event.last_seen) or start) >= start
+        and not look.lasted(event.last_seen, _EVENT_WINDOW_SECONDS)
     ]
     # A timeout only follows from the error beside it.
-    return max(
-        current, key=lambda each: ("timed out waiting" not in each.message, each.last_seen, each.key), default=None
-    )
+    return max(reversed(current), key=lambda each: "timed out waiting" not in each.message, default=None)
+
+
+def warnings_of(look: Look, pod: Pod) -> list[Event]:
+    """The oldest first. Not those of an earlier pod of its name."""
+    events, uid = look.store.events_about(WARNINGS, "Pod", pod.key), pod.metadata.uid
+    own = (event for event in events if not uid or event.involved_object.uid in ("", uid))
+    return sorted(own, key=lambda event: (epoch(event.last_seen) or 0.0, event.key))
 
 
 def eviction_forecast(look: Look, pods: Sequence[Pod]) -> tuple[str, tuple[Countdown, ...]]:

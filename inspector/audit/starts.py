@@ -1,18 +1,30 @@
-"""Which of the pods that have not started are held up by their volumes, so that other rules leave them out."""
+"""What holds up the pods that have not started, so that each is reported once, and for the right cause."""
 
+from typing import NamedTuple
+
+from inspector.analysis.pods.status import scheduled_at
 from inspector.analysis.volumes.claims import pod_volumes
-from inspector.analysis.volumes.states import VolumeState, volumes_on
+from inspector.analysis.volumes.states import AT_REST, NodeVolume, VolumeState, holders, volumes_on
+from inspector.analysis.wording import quoted, volume_name
 from inspector.audit.drivers import lacks_csinode, needed_drivers, peers_have_csinodes, unregistered_drivers
+from inspector.audit.holdings import Trouble, holdings, holds_on, stale_attachments
 from inspector.audit.look import Look
 from inspector.audit.plugins import plugin_outages
-from inspector.audit.situation import creating_pods
-from inspector.model.kinds import ATTACHMENTS
+from inspector.audit.situation import creating_pods, current_warning, is_new, sentences, warnings_of
+from inspector.model.kinds import ATTACHMENTS, PVCS, PVS, WARNINGS
 from inspector.model.meta import NodeSelector
 from inspector.model.pod import Pod
 from inspector.model.selectors import admits
+from inspector.model.units import epoch
 from inspector.store.store import Store
 
 _HAVE_OWN_FINDING = (VolumeState.ATTACH_FAILED, VolumeState.DETACH_FAILED, VolumeState.DETACHING, VolumeState.BLOCKED)
+
+
+class Cause(NamedTuple):
+    group: str  # pods of one group share a finding
+    text: str
+    remedy: str
 
 
 def affinities(store: Store, pod: Pod) -> dict[str, NodeSelector]:
@@ -28,10 +40,12 @@ def affinities(store: Store, pod: Pod) -> dict[str, NodeSelector]:
 def waiting_for_volumes(look: Look) -> set[str]:
     """The keys of the pods that a rule about attachments, drivers or topology reports."""
     store = look.store
-    attaching = (VolumeState.ATTACHING,) if store.coverage(ATTACHMENTS).has_data else ()
-    volumes = (each for each in volumes_on(store, look.name) if each.state in _HAVE_OWN_FINDING + attaching)
-    pods = [pod for volume in volumes for pod in volume.facts.pods]
-    pods += [pod for held in look.once(unregistered_drivers).values() for pod in held]
+    pods = [
+        pod for volume in volumes_on(store, look.name) if _has_own_finding(look, volume) for pod in volume.facts.pods
+    ]
+    pods += [pod for facts, _ in look.once(stale_attachments) for pod in facts.pods]
+    if store.coverage(PVS).has_data and store.coverage(PVCS).has_data:  # or `csi-driver-missing` is not run
+        pods += [pod for held in look.once(unregistered_drivers).values() for pod in held]
     pods += [pod for driver in look.once(plugin_outages) for pod in look.once(needed_drivers).get(driver, ())]
     if lacks_csinode(look) and peers_have_csinodes(look):
         pods += [pod for needing in look.once(needed_drivers).values() for pod in needing]
@@ -41,7 +55,63 @@ def waiting_for_volumes(look: Look) -> set[str]:
     return {pod.key for pod in pods}
 
 
-def attached_since(look: Look, pod: Pod) -> float:
+def _has_own_finding(look: Look, volume: NodeVolume) -> bool:
+    store, facts = look.store, volume.facts
+    if volume.state in _HAVE_OWN_FINDING:
+        return True
+    if volume.state is VolumeState.ATTACHING:
+        return store.coverage(ATTACHMENTS).has_data
+    if facts.attached or not facts.pods:
+        return False
+    if (
+        facts.backing is None and not facts.pv and not facts.unbound
+    ):  # without claims, whose attach it is cannot be told
+        return any(not each.facts.pods for each in holdings(look, Trouble.ATTACH_FAILED))
+    # A file may lack what decides the state, and still show an attach that hangs, or another node that holds on.
+    if facts.attachment and any(each.facts is facts for each in holdings(look, Trouble.ATTACHING)):
+        return True
+    return facts.exclusive and any(holds_on(look, other) for other in holders(store, facts))
+
+
+def cause_of_delay(look: Look, pod: Pod) -> Cause | None:
+    """None while it may still start. The kubelet is suspected only when nothing else can be the cause."""
+    store = look.store
+    if event := current_warning(look, pod, "FailedCreatePodSandBox", "NetworkNotReady"):
+        remedy = "Check the network plugin's pod here, the free addresses of the subnet, and the container runtime."
+        return (
+            None
+            if is_new(look)
+            else Cause("sandbox", f"The sandbox cannot be created: {quoted(event.message)}", remedy)
+        )
+    start = max(epoch(scheduled_at(pod)) or 0.0, _attached_since(look, pod))
+    if not start or not look.lasted(start, look.thresholds.pod_start_seconds):
+        return None
+    if unbound := next((each for each in pod_volumes(store, pod) if each.unbound), None):
+        text = f"It needs claim {unbound.claim}, but {unbound.unbound}."
+        return Cause(f"claim {unbound.claim}", text, "Look at that claim and its events.")
+    if driver := next((name for name, pods in look.once(unregistered_drivers).items() if pod in pods), None):
+        return Cause(driver, f"Driver {driver} is not registered here.", "Get the driver's node plugin to run here.")
+    volumes = [each for each in volumes_on(store, look.name) if pod in each.facts.pods]
+    lacking = [each.facts for each in volumes if each.state not in AT_REST and not each.facts.attached]
+    # Multi-Attach is reported only once.
+    refusals = [each for each in warnings_of(look, pod) if lacking and each.reason == "FailedAttachVolume"]
+    if event := refusals[-1] if refusals else current_warning(look, pod):
+        remedy = "Find out which node has the volume attached, and why." if refusals else "Fix what the warning names."
+        return Cause(event.reason, f"The last {event.reason} warning says: {quoted(event.message)}", remedy)
+    if lacking:
+        known = lacking[0].needs_attach and lacking[0].attached is False
+        text = f"Volume {volume_name(lacking[0])} is not {'' if known else 'known to be '}attached here."
+        return Cause("volume", text, "Look at the pod's events, and at the volume's PV and VolumeAttachments.")
+    text = sentences(
+        "The volumes are attached." * any(each.facts.attached for each in volumes),
+        "No error is reported." if store.coverage(WARNINGS).has_data else "Events were not read.",
+        "Unless a large image is being pulled, suspect the kubelet.",
+    )
+    remedy = "Read the pod's events and the kubelet's log. If they show no error and no pull, restart the kubelet."
+    return Cause("kubelet", text, remedy)
+
+
+def _attached_since(look: Look, pod: Pod) -> float:
     """When the last of its attachments was made. A pod that waited for a volume needs time to start after that."""
     attachments = (each.facts.attachment for each in volumes_on(look.store, look.name) if pod in each.facts.pods)
     times = (each.metadata.creation_timestamp for each in attachments if each)

@@ -119,10 +119,14 @@ class PhaseStatus(Model, frozen=True):
     phase: str = ""
 
 
+class PersistentVolumeStatus(PhaseStatus, frozen=True):
+    last_phase_transition_time: Time = None
+
+
 class PersistentVolume(KubeObject, frozen=True):
     metadata: PersistentVolumeMeta
     spec: PersistentVolumeSpec = PersistentVolumeSpec()
-    status: PhaseStatus = PhaseStatus()
+    status: PersistentVolumeStatus = PersistentVolumeStatus()
 
 
 class ClaimResources(Model, frozen=True):

@@ -163,7 +163,7 @@ def test_a_dead_node_keeps_a_volume_for_its_terminating_pod():
         "fence",
     )
     assert {("Provider ID", "cloud://a"), ("Volume handle", "data")} <= set(finding.evidence)
-    assert "down for 19m. Terminating pod default/web-old keeps it there" in world.says("volume-stranded")
+    assert "unreachable for 19m. Terminating pod default/web-old keeps it there" in world.says("volume-stranded")
 
 
 def test_a_volume_is_stranded_although_nobody_waits_and_whatever_kinds_are_known():

@@ -73,7 +73,7 @@ def scheduled_at(pod: Pod) -> datetime | None:
     scheduled = find_condition(pod.status.conditions, "PodScheduled")
     if scheduled is not None and scheduled.status == "True" and scheduled.last_transition_time:
         return scheduled.last_transition_time
-    return pod.metadata.creation_timestamp
+    return pod.metadata.creation_timestamp or pod.status.start_time
 
 
 def _init_status(container: ContainerStatus, index: int, count: int) -> str:

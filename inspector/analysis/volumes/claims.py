@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from inspector.model.backing import PORTWORX, Backing, backing_of_inline, is_inline
 from inspector.model.kinds import CSI_DRIVERS, CSI_NODES, PVCS, PVS
+from inspector.model.meta import Meta
 from inspector.model.pod import Pod, Volume
 from inspector.store.store import Store
 
@@ -38,19 +39,27 @@ def _follow_claim(store: Store, pod: Pod, volume: Volume, key: str) -> PodVolume
         return PodVolume(volume.name, key, unbound=f"the claim {_absent(coverage.assumed)}" if known else "")
     if volume.ephemeral is not None:
         owner = claim.metadata.controller
-        if owner is None or owner.uid != pod.metadata.uid:
+        if owner is None or not _is_same(owner.name, owner.uid, pod.metadata):
             return PodVolume(volume.name, key, unbound="the claim was not created for this pod")
     name = claim.spec.volume_name
     pv = store.pvs.get(name)
-    if name and pv is None and claim.status.phase in ("Bound", "Lost"):
+    # The server always sets a phase, so one that is missing was cut from a file.
+    phase = claim.status.phase or ("Bound" if name else "not bound")
+    if name and pv is None and phase in ("Bound", "Lost"):
         coverage = store.coverage(PVS)
         reason = f"its PersistentVolume {_absent(coverage.assumed)}" if coverage.covers_node(pod.spec.node_name) else ""
         return PodVolume(volume.name, key, name, unbound=reason)
-    if claim.status.phase != "Bound" or pv is None:
-        return PodVolume(volume.name, key, unbound=f"the claim is {claim.status.phase or 'not bound'}")
-    if pv.spec.claim_ref is None or pv.spec.claim_ref.uid != claim.metadata.uid:
+    if phase != "Bound" or pv is None:
+        return PodVolume(volume.name, key, unbound=f"the claim is {phase}")
+    reference = pv.spec.claim_ref
+    if reference is None or not _is_same(reference.name, reference.uid, claim.metadata):
         return PodVolume(volume.name, key, unbound=f"PersistentVolume {name} is not bound to this claim")
     return PodVolume(volume.name, key, name, store.links.backings[name])
+
+
+def _is_same(name: str, uid: str, meta: Meta) -> bool:
+    """By name where a file leaves a UID out."""
+    return uid == meta.uid if uid and meta.uid else name == meta.name
 
 
 def _absent(assumed: bool) -> str:

@@ -149,15 +149,15 @@ class _Gathering:
         if mention.volume != backing.volume:
             return True  # attached by the in-tree plugin
         needed = needs_attach(self.store, backing, self.name)
-        if needed is None and (mention.present or mention.in_use or self._attached_somewhere(mention)):
+        if needed is None and (mention.present or mention.in_use or self._seen_attaching(mention, backing.driver)):
             return True  # only volumes that attach are ever listed
         return needed
 
-    def _attached_somewhere(self, mention: Mention) -> bool:
-        if not mention.exclusive:
-            return False
-        others = (self.store.nodes.get(name) for name in self.store.links.nodes_of_volume(mention.volume))
-        return any(each.name == mention.volume for node in others if node for each in node.status.volumes_attached)
+    def _seen_attaching(self, mention: Mention, driver: str) -> bool:
+        """The volume is held elsewhere, or its driver has attached another one here."""
+        if mention.exclusive and self.store.links.nodes_holding(mention.volume):
+            return True
+        return any(name.startswith(f"kubernetes.io/csi/{driver}^") for name in self.attached)
 
     def _desired(self, mention: Mention) -> bool | None:
         if self.gone or mention.needs_attach is False or mention.unbound:

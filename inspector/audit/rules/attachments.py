@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 
 from inspector.analysis.volumes.mentions import VOLUME_KINDS
-from inspector.analysis.volumes.states import volumes_on
 from inspector.analysis.wording import listed, pod_names, quoted
-from inspector.audit.drivers import unregistered_drivers
+from inspector.audit.drivers import mount_failures, unregistered_drivers
 from inspector.audit.finding import Finding, Severity
-from inspector.audit.holdings import Holding, Trouble, holdings
+from inspector.audit.holdings import Holding, Trouble, holdings, stale_attachments
 from inspector.audit.look import Look
 from inspector.audit.rule import Scope, rule
 from inspector.audit.situation import absent, check_first, earliest_scheduled, for_age, is_dead, sentences
-from inspector.model.kinds import ATTACHMENTS, LEASES, NODES, PODS, PVS
+from inspector.model.kinds import ATTACHMENTS, LEASES, NODES, PODS, PVS, WARNINGS
 from inspector.model.units import epoch
 
 _USES = (*VOLUME_KINDS, LEASES)
@@ -21,8 +20,6 @@ _TWO_CAUSES = (
     "is still attached, leave the finalizer, and cordon and repair or replace the node. If it is already detached, "
     "only the VolumeAttachment's finalizer is left to remove."
 )
-# Creation times are whole seconds, perhaps from two API servers.
-_CLOCK_SLACK_SECONDS = 5
 
 
 @rule("attach-failed", needs=(ATTACHMENTS,), uses=_USES, scope=Scope.NAME)
@@ -82,17 +79,18 @@ def detach_failed(look: Look) -> Iterator[Finding]:
 def attach_stuck(look: Look) -> Iterator[Finding]:
     """A volume that a pod needs is not attached after `volume-seconds`, and nothing reports an error.
 
-    Says which step is missing: the VolumeAttachment, the driver's answer, or the entry in the node's status.
+    Says which step is missing: the VolumeAttachment, the driver's answer, or the entry in the node's status. Where
+    the start is unknown, it is information.
     """
     for holding in holdings(look, Trouble.ATTACHING):
         facts, attachment = holding.facts, holding.facts.attachment
         since = _created_at(holding) or earliest_scheduled(facts.wanting_pods)
-        if _lacks_driver(look, holding) or not look.lasted(since, look.thresholds.volume_seconds):
+        if _lacks_driver(look, holding) or look.recent(since, look.thresholds.volume_seconds):
             continue
         if attachment is not None and not attachment.status.attached:
             step = "The driver has not answered its VolumeAttachment."
             remedy = f"Check that the controller pod of {attachment.spec.attacher} runs, and read its attacher's log."
-        elif all(pod.status.phase == "Running" for pod in facts.wanting_pods):
+        elif facts.wanting_pods and all(pod.status.phase == "Running" for pod in facts.wanting_pods):
             continue
         else:
             step = "The controller has not reported it attached in the node's status."
@@ -101,7 +99,7 @@ def attach_stuck(look: Look) -> Iterator[Finding]:
             remedy = "Move the pod to another node. If that fails too, check or restart the controller manager."
         waits = f"Volume {holding.name} has been waiting{for_age(since)} to attach to {look.name}."
         message = sentences(waits, step, _needed_by(holding), _oldest_failure(look, holding))
-        yield holding.finding(look, Severity.WARNING, message, remedy, since=since)
+        yield holding.finding(look, Severity.WARNING if since else Severity.INFO, message, remedy, since=since)
 
 
 @rule("detach-stuck", needs=(ATTACHMENTS,), uses=_USES, scope=Scope.NAME)
@@ -152,6 +150,12 @@ def attachment_orphaned(look: Look) -> Iterator[Finding]:
         attached = [other.node for other in holding.others if other.attachment] + [look.name]
         gone = sum(look.store.is_gone(NODES, node) for node in attached)
         pv = holding.facts.pv
+        remedy = f"Look the volume up in the storage backend. {_ONLY_THEN}"
+        if not holding.deleted_at:
+            remedy = (
+                "A machine can outlive its Node, so confirm that it is off. If the attachment then stays, delete it in "
+                "the ordinary way, which has the driver detach the volume."
+            )
         yield holding.finding(
             look,
             Severity.CRITICAL if holding.waiters else Severity.WARNING,
@@ -162,7 +166,7 @@ def attachment_orphaned(look: Look) -> Iterator[Finding]:
                 f"Its PV {absent(look, PVS, 'is gone')} too." * bool(pv and look.store.is_gone(PVS, pv)),
                 holding.error and f"The driver says: {quoted(holding.error)}",
             ),
-            check_first(look, NODES, "the node is gone") + f"Look the volume up in the storage backend. {_ONLY_THEN}",
+            check_first(look, NODES, "the node is gone") + remedy,
             since=since,
             clears=False if holding.deleted_at else None,
             outlook=""
@@ -181,6 +185,7 @@ def attachment_pv_missing(look: Look) -> Iterator[Finding]:
         if look.recent(holding.deleted_at or _created_at(holding), look.thresholds.error_seconds):
             continue
         deleting = look.found is not None and look.found.metadata.deletion_timestamp is not None
+        mounted = holding.facts.in_use or holding.facts.wanting_pods
         yield holding.finding(
             look,
             Severity.WARNING,
@@ -191,39 +196,33 @@ def attachment_pv_missing(look: Look) -> Iterator[Finding]:
                 holding.error and f"The driver says: {quoted(holding.error)}",
             ),
             check_first(look, PVS, "the PV is gone")
-            + f"Detach the disk in the storage backend if need be. {_ONLY_THEN} Leave the node's finalizer alone.",
+            + "It may still be mounted: stop the pod that uses it first, or a detach can corrupt it. " * bool(mounted)
+            + f"Detach the disk in the storage backend if need be. {_ONLY_THEN}"
+            + " Leave the node's finalizer alone." * deleting,
             since=holding.deleted_at,
             clears=False,
         )
 
 
-@rule("attachment-stale", needs=(NODES, ATTACHMENTS), uses=_USES)
+@rule("attachment-stale", needs=(NODES, ATTACHMENTS), uses=(*_USES, WARNINGS))
 def attachment_stale(look: Look) -> Iterator[Finding]:
     """An attachment was made to an earlier machine of this node's name.
 
     Its node ID differs from the one in the CSINode, or it is older than the Node.
     """
-    csi_node, born = look.store.csi_nodes.get(look.name), epoch(look.node.metadata.creation_timestamp)
-    for volume in volumes_on(look.store, look.name):
-        attachment = volume.facts.attachment
-        if attachment is None or attachment.metadata.deletion_timestamp or not attachment.status.attached:
-            continue
-        driver = csi_node.driver(attachment.spec.attacher) if csi_node else None
-        made_to, made_at = attachment.metadata.annotations.node_id, epoch(attachment.metadata.creation_timestamp)
-        if driver and driver.node_id and made_to and made_to != driver.node_id:
-            sign = f"it was attached to machine {made_to}, and the node is now {driver.node_id}"
-        elif born and made_at and made_at < born - _CLOCK_SLACK_SECONDS:
-            sign = "its attachment is older than the Node"
-        else:
-            continue
+    for facts, sign in look.once(stale_attachments):
         if look.once(is_dead):
             return
-        holding = Holding(None, volume.facts, "", [])
+        holding = Holding(None, facts, "", [])
+        event = next((event for pod, event in look.once(mount_failures) if pod in facts.pods), None)
         yield holding.finding(
             look,
             Severity.WARNING,
-            f"Volume {holding.name} counts as attached to {look.name}, but {sign}. If the machine was replaced, the "
-            "disk is not there and mounts fail.",
+            sentences(
+                f"Volume {holding.name} counts as attached to {look.name}, but {sign}.",
+                "If the machine was replaced, the disk is not there and mounts fail.",
+                f"The kubelet says: {quoted(event.message)}" if event else "",
+            ),
             "Check in the storage backend which machine has the disk. Only if it is not this one, delete the "
             "VolumeAttachment in the ordinary way, so that it is attached again: detaching a mounted volume "
             "can corrupt it.",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from inspector.analysis.nodes.countdowns import FORCED_DETACH_SECONDS
+from inspector.analysis.nodes.status import is_unreachable
 from inspector.analysis.nodes.taint_meanings import CLOUD_SHUTDOWN
 from inspector.analysis.volumes.mentions import VOLUME_KINDS
 from inspector.analysis.volumes.states import undesired_since
@@ -70,7 +71,9 @@ def volume_stranded(look: Look) -> Iterator[Finding]:
             action, remedy = "", f"Do not fence {look.name}: its Lease is being renewed, so the machine is running."
         state = "terminating " if all(pod.deleting for pod in pods) else ""
         keeps = f"{state}{pod_names(pods)} {agree(len(pods), 'keeps', 'keep')} it there." if pods else ""
-        held = f"Volume {holding.name} is held by {look.name}, which has been down{for_age(since)}."
+        # Not "down": the machine may well be running.
+        down = "unreachable" if is_unreachable(node) else "NotReady"
+        held = f"Volume {holding.name} is held by {look.name}, which has been {down}{for_age(since)}."
         yield holding.finding(
             look,
             Severity.CRITICAL,
@@ -97,14 +100,14 @@ def multi_attach(look: Look) -> Iterator[Finding]:
     for holding in holdings(look, Trouble.CONTENDED):
         pods, since = holding.facts.wanting_pods, earliest_scheduled(holding.waiters)
         staying = [pod for pod in pods if not pod.deleting]
-        waited = look.lasted(since, limits.error_seconds)
+        waited = not look.recent(since, limits.error_seconds)
         if not pods:
             if waited:
                 message = (
                     f"Volume {holding.name} fits one node at a time, and is held by {look.name}; for which pod is "
                     "not known."
                 )
-                severity = Severity.WARNING if look.lasted(since, _HANDOVER_SECONDS) else Severity.INFO
+                severity = Severity.INFO if look.recent(since, _HANDOVER_SECONDS) else Severity.WARNING
                 remedy = f"Look for the pod that uses it on {look.name}. Leave the attachment alone: it may be mounted."
                 yield holding.finding(look, severity, sentences(message, holding.waiting), remedy, since=since)
             continue
@@ -125,7 +128,7 @@ def multi_attach(look: Look) -> Iterator[Finding]:
             look,
             Severity.WARNING if stuck else Severity.INFO,
             sentences(held, holding.waiting, cause),
-            f"{remedy} Leave the attachment alone: {look.name} is alive and may be writing.",
+            f"{remedy} Leave the attachment alone: {look.name} may be writing to the volume.",
             since=since,
             clears=False if staying else None if stuck else True,
         )
@@ -151,11 +154,12 @@ def unmount_stuck(look: Look) -> Iterator[Finding]:
     """A live kubelet lists a volume as in use, although no pod there needs it.
 
     A warning after `volume-seconds`. No object records when the last pod left, so this counts from when we saw it go,
-    or from when a pod elsewhere began to wait. With neither, as in most files, it is information.
+    or else from when its containers ended, its claim was deleted, or a pod elsewhere asked for the volume. With none of
+    these, it is information.
     """
     for holding in holdings(look, Trouble.UNMOUNTING):
         start, known = holding.unwanted_since(look)
-        stuck = look.lasted(start, look.thresholds.volume_seconds)
+        stuck = look.lasted(start, look.thresholds.volume_seconds) or bool(holding.waiters and not known)
         if known and not stuck:
             continue
         countdowns: tuple[Countdown, ...] = ()

@@ -7,9 +7,7 @@ from inspector.analysis.nodes.signs import is_virtual
 from inspector.analysis.pods.allocation import allocatable, allocation
 from inspector.analysis.pods.daemon_sets import daemon_set_of
 from inspector.analysis.pods.status import scheduled_at
-from inspector.analysis.volumes.claims import pod_volumes
 from inspector.analysis.volumes.mentions import VOLUME_KINDS
-from inspector.analysis.volumes.states import AT_REST, volumes_on
 from inspector.analysis.wording import agree, listed, pod_names, pod_objects, quoted
 from inspector.audit.drivers import mount_failures
 from inspector.audit.finding import Finding, Severity
@@ -22,13 +20,12 @@ from inspector.audit.situation import (
     current_warning,
     earliest_scheduled,
     for_age,
-    is_new,
     is_steady,
     live_pods,
     sentences,
     unsettled_pods,
 )
-from inspector.audit.starts import attached_since, waiting_for_volumes
+from inspector.audit.starts import Cause, cause_of_delay, waiting_for_volumes
 from inspector.audit.tally import Tally
 from inspector.model.kinds import NODES, PODS, WARNINGS
 from inspector.model.meta import NO_NODE, find_condition, is_true
@@ -108,9 +105,10 @@ def pod_stuck_terminating(look: Look) -> Iterator[Finding]:
             if waits_for := sorted({each for pod in pods for each in pod.metadata.finalizers}):
                 cause += f" There is also the finalizer {listed(waits_for)}."
             remedy = (
-                "Read the kubelet's log for a container that will not die or an unmount that fails. Forcing "
-                "the deletion "
-                "stops nothing, and lets a second copy start."
+                f"Check that {look.name} is alive. "
+                * (look.found is None)
+                + "Read the kubelet's log for a container that will not die or an unmount that fails. Forcing the "
+                "deletion stops nothing, and lets a second copy start."
             )
         yield look.finding(
             Severity.WARNING,
@@ -132,44 +130,17 @@ def pods_not_starting(look: Look) -> Iterator[Finding]:
     if not look.once(creating_pods) or not is_steady(look):
         return
     explained = look.once(waiting_for_volumes) | {pod.key for pod, _ in look.once(mount_failures)}
-    groups: dict[str, list[tuple[Pod, str]]] = {}
+    groups: dict[str, list[tuple[Pod, Cause]]] = {}
     for pod in look.once(creating_pods):
-        if pod.key in explained:
-            continue
-        if event := current_warning(look, pod, "FailedCreatePodSandBox", "NetworkNotReady"):
-            if not is_new(look):
-                groups.setdefault("sandbox", []).append(
-                    (pod, f"The sandbox cannot be created: {quoted(event.message)}")
-                )
-        elif look.lasted(
-            max(epoch(scheduled_at(pod)) or 0.0, attached_since(look, pod)), look.thresholds.pod_start_seconds
-        ):
-            unbound = next((each for each in pod_volumes(look.store, pod) if each.unbound), None)
-            cause = f"It needs claim {unbound.claim}, but {unbound.unbound}." if unbound else ""
-            groups.setdefault(f"claim {unbound.claim}" if unbound else "kubelet", []).append((pod, cause))
-    for kind, group in groups.items():
+        if pod.key not in explained and (cause := cause_of_delay(look, pod)):
+            groups.setdefault(cause.group, []).append((pod, cause))
+    for group in groups.values():
         pods, cause = [pod for pod, _ in group], group[0][1]
         since = earliest_scheduled(pods)
-        remedy = "Look at that claim and its events."
-        if kind == "sandbox":
-            remedy = (
-                "Check the network plugin's pod here, the free addresses of the node's subnet, and the container "
-                "runtime."
-            )
-        elif kind == "kubelet":
-            states = [
-                each.state for each in volumes_on(look.store, look.name) if any(pod in each.facts.pods for pod in pods)
-            ]
-            ready = "The volumes are attached, and no" if states and AT_REST.issuperset(states) else "No"
-            known = (
-                "error is reported" if look.store.coverage(WARNINGS).has_data else "error is known, as events are not"
-            )
-            cause = f"{ready} {known}. Unless a large image is being pulled, suspect the kubelet."
-            remedy = "Read the pods' events and the kubelet's log. If it is not pulling, restart the kubelet."
         yield look.finding(
             Severity.WARNING,
-            f"{_subject(pods, look, 'has', 'have')} not started{for_age(since)}. {cause}",
-            remedy,
+            f"{_subject(pods, look, 'has', 'have')} not started{for_age(since)}. {cause.text}",
+            cause.remedy,
             about=_about(look, pods),
             related=pod_objects(pods),
             since=since,

@@ -12,7 +12,7 @@ from inspector.model.storage import VolumeAttachment
 from inspector.snapshot.dumps.dump import Dump
 
 _AGREEMENT = 60.0
-_WITNESSES = 3
+_WITNESSES = 2
 
 
 def capture_time(dump: Dump) -> float | None:
