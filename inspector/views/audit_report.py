@@ -26,9 +26,11 @@ def summary(report: Report) -> str:
     ]
     found = ", ".join(parts) or "No findings"
     ignored = f"; {report.ignored:,} ignored" if report.ignored else ""
+    in_part = len(report.unchecked.keys() & {each.rule for each in report.findings})
+    partly = f", and {in_part} in part" if in_part else ""
     return (
         f"{found}{ignored}. Checked {len(report.rules) - len(report.unchecked)} of "
-        f"{counted(len(report.rules), 'rule')}."
+        f"{counted(len(report.rules), 'rule')}{partly}."
     )
 
 

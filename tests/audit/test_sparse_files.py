@@ -4,7 +4,11 @@ import json
 
 import pytest
 
+from inspector.audit.report import build_report
 from inspector.model import kinds
+from inspector.model.changes import Health
+from inspector.model.coverage import Coverage, State
+from inspector.views.audit_report import summary
 from inspector.views.findings import VIEW
 from tests.audit.harness import World, dead, deleted, machine, running, waiting
 from tests.lab import objects as o
@@ -132,3 +136,9 @@ def test_the_table_names_a_volume_by_its_claim():
     node, stranded = ({each.title: each.cell(row, scene) for each in VIEW.columns} for row in VIEW.rows(scene, "a"))
     assert (node["OBJECT"], stranded["OBJECT"]) == ("node", "pvc/shop/data-db-0")
     assert (node["MESSAGE"], stranded["MESSAGE"][:12]) == ("has been unreachable for 10m.", "is held by a")
+
+
+def test_a_rule_that_finds_something_in_partial_data_counts_as_checked_in_part():
+    world = World(machine("a"), deleted(running("db", "a"), 900))
+    world.store.apply(Health(kinds.PODS, Coverage(State.PARTIAL, namespaces=frozenset({"default"})), world.now))
+    assert summary(build_report(world.store, world.settle().auditor, world.now)).endswith(", and 1 in part.")
