@@ -1,4 +1,5 @@
 import re
+import threading
 
 import pytest
 
@@ -206,3 +207,25 @@ async def test_every_forbidden_kind_is_named_above_the_table():
         await app.settle()
         assert f"{', '.join(map(str, CORE_KINDS[1:]))}: forbidden" in app.text
         assert "A\\x1b[41M" in app.text
+
+
+async def test_a_cancelled_snapshot_that_hangs_does_not_block_the_next(tmp_path):
+    async with running(still_demo()) as app:
+        source, asked, answer = app.app.session.source, threading.Event(), threading.Event()
+
+        def hang(*_):
+            del source.fetch_all
+            asked.set()
+            answer.wait(60)
+            return iter(())
+
+        source.fetch_all = hang
+        await app.press(f":snapshot {tmp_path}/first.yaml", "enter")
+        await app.wait_for(asked.is_set)
+        await app.press(":cancel", "enter")
+        assert "Cancelling: snapshot" in app.text
+        await app.press(f":snapshot {tmp_path}/second.yaml", "enter")
+        await app.wait_for("Saved ")
+        answer.set()
+        await app.wait_for("was cancelled")
+        assert [each.name for each in tmp_path.glob("*.yaml*")] == ["second.yaml"]

@@ -91,6 +91,8 @@ def cancel(app: InspectorApp) -> None:
         connection.cancel_plugin()
     elif not app.cancellable:
         app.say("Nothing is under way.", keep=False)
+    else:
+        app.say(f"Cancelling: {', '.join(list(app.cancellable))}.", keep=False)
     for event in list(app.cancellable.values()):
         event.set()
 

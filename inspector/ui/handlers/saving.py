@@ -18,7 +18,8 @@ _PROGRESS_SECONDS = 0.5
 
 
 def snapshot(app: InspectorApp, path: str) -> None:
-    if _WORK in app.cancellable:
+    # One that was cancelled may still wait for a silent server, and must not keep the next from being saved.
+    if _WORK in app.cancellable and not app.cancellable[_WORK].is_set():
         raise RefusedError("a snapshot is being saved; :cancel stops it")
     session, cancel = app.session, threading.Event()
     source, known = session.source, LastKnown.of(session.store, session.now())
@@ -27,7 +28,7 @@ def snapshot(app: InspectorApp, path: str) -> None:
 
     def progress(text: str) -> None:
         nonlocal told
-        if time.monotonic() - told > _PROGRESS_SECONDS:
+        if time.monotonic() - told > _PROGRESS_SECONDS and not cancel.is_set():
             told = time.monotonic()
             app.later(lambda: app.say(f"Saving a snapshot. {text}", keep=False))
 
@@ -51,10 +52,12 @@ def snapshot(app: InspectorApp, path: str) -> None:
                 try:
                     return save_snapshot(source, export)
                 except ClusterError as error:
-                    session.notify(f"{error}. Saving what was last known instead.")
+                    if not cancel.is_set():
+                        session.notify(f"{error}. Saving what was last known instead.")
             return save_last_known(known, source.origin, export)
         finally:
-            del app.cancellable[_WORK]
+            if app.cancellable.get(_WORK) is cancel:
+                del app.cancellable[_WORK]
 
     def done(saved: Saved) -> None:
         missing = f" Missing: {'; '.join(saved.gaps())}." if saved.gaps() else ""
