@@ -38,8 +38,12 @@ def volume_notes(job: Job, drain: NodeDrain, leaving: list[str], *, whole_node: 
         except ClusterError as error:
             notes.append(Note(f"Whether other nodes can take the volumes is not known: {error}", "warning"))
     for move in relocation.moves(store, going):
+        what = f"{move.name} ({move.backing.type})"
         how = "must be detached and move" if move.attaches else "must move, and needs no detach"
-        notes.append(Note(f"{move.name} ({move.backing.type}) {how}"))
+        if move.made_afresh:
+            notes.append(Note(f"{what} is ephemeral: its data is deleted with the pod", "warning"))
+        elif not move.inline_csi:
+            notes.append(Note(f"{what} {how}"))
         if move.attaches:
             drain.detaching[move.name] = move.backing
     return list(dict.fromkeys(notes)) + (_left_behind(store, node, drain) if whole_node else [])

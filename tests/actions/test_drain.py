@@ -1,5 +1,6 @@
 """Drain and evict against kubectl, the Eviction API and the real disruption controller."""
 
+import json
 import re
 import signal
 import subprocess
@@ -238,3 +239,13 @@ def test_an_eviction_whose_reply_is_lost(api_lab, api_scope, make_proxy, new_job
     result = steps.apply(job, plan_evict(job, f"{api_scope.namespace}/web"))
     assert result.outcome == "done" and "the reply was lost" in result.message
     assert not standing(api_lab, api_scope)
+
+
+def test_ephemeral_volumes_are_not_said_to_move(cli):
+    volumes = [{"name": "tmp", "ephemeral": {}}, {"name": "vault", "csi": {"driver": "secrets.example.com"}}]
+    pod = objects.pod("db", "a", volumes=volumes, metadata={"uid": "1"})
+    pv, claim = objects.bound_volume("db-tmp", "default")
+    claim["metadata"]["ownerReferences"] = [{"kind": "Pod", "name": "db", "uid": "1", "controller": True}]
+    dump = json.dumps(objects.as_list(objects.node("a"), pod, pv, claim))
+    said = cli("drain", "a", "--force", "--dry-run", "--from", "-", stdin=dump).stdout
+    assert "default/db-tmp (csi.example.com) is ephemeral: its data is deleted" in said and "must" not in said

@@ -22,6 +22,17 @@ class Move:
     attaches: bool
     affinity: NodeSelector | None
 
+    @property
+    def made_afresh(self) -> bool:
+        """A generic ephemeral volume is deleted with its pod."""
+        pod = self.pod
+        return any(each.ephemeral is not None and pod.claim_key(each) == self.name for each in pod.spec.volumes)
+
+    @property
+    def inline_csi(self) -> bool:
+        """The driver makes it for this pod alone, mostly to hand it secrets."""
+        return any(each.csi is not None and each.name == self.name for each in self.pod.spec.volumes)
+
 
 def moves(store: Store, pods: Iterable[Pod]) -> list[Move]:
     found = []
@@ -39,7 +50,7 @@ def homeless(store: Store, all_moves: Iterable[Move], leaving: Collection[str]) 
     """Why no other node can take a pod's volumes, by the pod's key. Requests and the pod's affinity are not weighed."""
     by_pod: dict[str, list[Move]] = {}
     for move in all_moves:
-        if not move.pod.finished and not _made_afresh(move):
+        if not move.pod.finished and not move.made_afresh:
             by_pod.setdefault(move.pod.key, []).append(move)
     others = [
         node for node in store.nodes.values() if node.ready and not node.spec.unschedulable and node.name not in leaving
@@ -47,12 +58,6 @@ def homeless(store: Store, all_moves: Iterable[Move], leaving: Collection[str]) 
     slots = _Slots(store)
     reasons = {key: _place(store, together, others, slots) for key, together in by_pod.items()}
     return {key: reason for key, reason in reasons.items() if reason}
-
-
-def _made_afresh(move: Move) -> bool:
-    """A generic ephemeral volume goes with its pod."""
-    pod = move.pod
-    return any(each.ephemeral is not None and pod.claim_key(each) == move.name for each in pod.spec.volumes)
 
 
 class _Slots:
