@@ -37,7 +37,12 @@ bench: $(DEV) ## Measure speed and memory beside k9s (ARGS=--help)
 screenshots: $(DEV) ## Draw the pictures in assets/ again
 	$(BIN)/python -m tests.screenshots $(ARGS)
 
-# With the first of PYTHON that will do. This also runs when the link is broken, as after an upgrade of Python.
+# The link may be broken, as after an upgrade of Python. Then all that rests on it is made again.
+ifeq ($(realpath $(BIN)/python),)
+.PHONY: $(BIN)/python
+endif
+
+# With the first of PYTHON that will do.
 $(BIN)/python:
 	@for python in $(PYTHON); do \
 		if "$$python" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then \

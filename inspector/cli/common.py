@@ -1,6 +1,5 @@
 """The options that may stand before or after any command. Kept light: `--help` imports nothing else."""
 
-import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import fields
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
 PROGRAM = "kube-node-inspector"
 COMPLETE_VARIABLE = "_KUBE_NODE_INSPECTOR_COMPLETE"
 _GIVEN = "inspector.options"
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
 class Duration(click.ParamType):  # type: ignore[type-arg]  # generic only in the newest click
@@ -25,11 +23,12 @@ class Duration(click.ParamType):  # type: ignore[type-arg]  # generic only in th
     name = "duration"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        text = f"{value}s" if re.fullmatch(r"[0-9]+(\.[0-9]+)?", str(value)) else str(value)
-        part = r"([0-9]+(?:\.[0-9]+)?)(ms|s|m|h)"
-        if not re.fullmatch(f"(?:{part})+", text):
+        from inspector.model.units import parse_duration
+
+        seconds = parse_duration(str(value))
+        if seconds is None:
             self.fail(f"{value!r} is not a duration such as 30s, 10m or 1h30m", param, ctx)
-        return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(part, text))
+        return seconds
 
 
 class SharedOption(click.Option):

@@ -1,5 +1,6 @@
 """`get VIEW`: the app's tables, printed once."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -19,36 +20,24 @@ _FOUND_IN = {
 }
 
 
-def _view(ctx: click.Context, _: click.Parameter, typed: str | None) -> str | None:
-    name = view_name(typed or "")
-    if name is None and not ctx.resilient_parsing:
-        from inspector.runtime.loading import no_such
+def _view_and_node(typed: str, name: str | None) -> tuple[str, str | None]:
+    """Also takes kubectl's `node NAME` and `node/NAME`."""
+    from inspector.runtime.loading import no_such
 
-        if meant := _FOUND_IN.get((typed or "").lower().removesuffix("s")):
-            raise click.UsageError(f"there is no view {typed!r}. Did you mean {meant}?", ctx)
-        raise click.UsageError(f"{no_such('view', typed or '', GET_VIEWS)}\nViews: {', '.join(GET_VIEWS)}.", ctx)
-    return name
-
-
-class _Get(Command):
-    """Answers two habits of kubectl's users."""
-
-    allow_extra_args = True
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        try:
-            extra = super().parse_args(ctx, args)
-        except click.NoSuchOption as error:
-            if error.option_name in ("-A", "--all-namespaces"):
-                ctx.fail(f"{error.option_name} is not needed: every namespace is shown unless you give -n.")
-            raise
-        if extra and not ctx.resilient_parsing:
-            ctx.fail(f"get takes a view and no name such as {extra[0]!r}. Narrow it with --node, -l or -n.")
-        return extra
+    if name is None and "/" in typed:
+        typed, name = typed.split("/", 1)
+    view = view_name(typed)
+    if view is None:
+        if meant := _FOUND_IN.get(typed.lower().removesuffix("s")):
+            raise click.UsageError(f"there is no view {typed!r}. Did you mean {meant}?")
+        raise click.UsageError(f"{no_such('view', typed, GET_VIEWS)}\nViews: {', '.join(GET_VIEWS)}.")
+    if name is not None and view != "nodes":
+        raise click.UsageError(f"only `get nodes` takes a name. Narrow {view} with --node, -l or -n.")
+    return view, name
 
 
 @click.command(
-    cls=_Get,
+    cls=Command,
     params=node_options(),
     help=f"Print a table.\n\nVIEW is one of: {', '.join(GET_VIEWS)}. A figure that is unknown is ?, or null.",
     epilog="""
@@ -57,18 +46,20 @@ class _Get(Command):
     get pods --from incident.yaml -o json
     """,
 )
-@click.argument(
-    "view", callback=_view, shell_complete=lambda _, __, typed: [name for name in GET_VIEWS if name.startswith(typed)]
-)
+@click.argument("view", shell_complete=lambda _, __, typed: [name for name in GET_VIEWS if name.startswith(typed)])
+@click.argument("name", required=False)
+@click.option("-A", "--all-namespaces", is_flag=True, help="As in kubectl. It is the default.")
 @click.option("-o", "--output", type=click.Choice(["table", "wide", "json", "yaml", "csv"]), default="table")
 @click.option(
     "-L", "--label-columns", "labels", metavar="LABEL", multiple=True, help="With nodes: a column for a label."
 )
 @click.option("--usage", is_flag=True, help="Also ask metrics-server, or with --node that node's kubelet, for usage.")
 @click.option("--confirm", is_flag=True, help="With access and --node: have the server confirm each row.")
-def get(view: str, output: str, labels: tuple[str, ...], usage: bool, confirm: bool) -> None:
+def get(
+    view: str, name: str | None, all_namespaces: bool, output: str, labels: tuple[str, ...], usage: bool, confirm: bool
+) -> None:
     from inspector.cli import console
-    from inspector.model.kinds import NODES
+    from inspector.model.kinds import NODES, WARNINGS
     from inspector.model.meta import NO_NODE
     from inspector.runtime.loading import require_node
     from inspector.views.cells import plain
@@ -76,7 +67,11 @@ def get(view: str, output: str, labels: tuple[str, ...], usage: bool, confirm: b
     from inspector.views.rows.columns import chosen_columns
     from inspector.views.rows.output import as_table, render
 
+    view, node = _view_and_node(view, name)
     options, table = given_options(), view_named(view)
+    if node and options.node not in (None, node):
+        raise click.UsageError(f"{node} and --node {options.node} are different nodes.")
+    options = replace(options, node=node or options.node, namespace=None if all_namespaces else options.namespace)
     if confirm and (view != "access" or not options.node):
         raise click.UsageError("--confirm goes with `get access --node NODE`.")
     if labels and view != "nodes":
@@ -84,7 +79,9 @@ def get(view: str, output: str, labels: tuple[str, ...], usage: bool, confirm: b
     with console.opened(options) as session:
         wants = table.wants(options.node) + [(NODES, None)] * bool(options.selector)
         extras = table.usage_wants(options.node) if usage else []
-        console.load(session, wants + extras, optional=[kind for kind, _ in extras])
+        # A reduced snapshot may hold only the warnings, which the table then shows.
+        fallback = [(WARNINGS, None)] if view == "events" and options.paths else []
+        console.load(session, [*wants, *extras, *fallback], optional=[kind for kind, _ in extras])
         if options.node:
             require_node(session, options.node)
         scene, loaded = session.scene(), [kind for kind, _ in wants + extras]

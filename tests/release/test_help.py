@@ -99,8 +99,9 @@ def test_every_common_option_means_the_same_before_and_after_a_command(name):
         ("get findings", "audit"),
         ("get pods -L app", "get nodes"),
         ("get pvc", "Did you mean volumes?"),
-        ("get nodes worker-7", "--node"),
-        ("get pods -A", "every namespace is shown"),
+        ("get pods db-0", "--node"),
+        ("get node workr-7 --demo", "Did you mean worker-7?"),
+        ("get node worker-7 --node worker-8", "different nodes"),
         ("audit --rule multiattach", "Did you mean multi-attach?"),
         ("audit --demo --node workr-7", "Did you mean worker-7?"),
         ("explain no/workr-7 --demo", "Did you mean worker-7?"),
@@ -116,6 +117,15 @@ def test_a_mistyped_word_gets_a_suggestion(cli, arguments, message):
     result = cli(*arguments.split())
     assert result.returncode
     assert message in result.stderr
+
+
+def test_get_takes_kubectls_habits(cli):
+    def items(arguments):
+        return json.loads(cli("get", *arguments.split(), "--demo", "-o", "json").stdout)["items"]
+
+    for arguments in ("node worker-1", "no/worker-1"):
+        assert [item["name"] for item in items(arguments)] == ["worker-1"]
+    assert {"shop", "kube-system"} <= {item["namespace"] for item in items("po -n shop -A")}
 
 
 def test_the_app_suggests_a_node(terminal):
