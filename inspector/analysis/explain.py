@@ -9,7 +9,7 @@ from inspector.analysis.pods.status import in_trouble, summarize
 from inspector.analysis.volumes.claims import PodVolume, pod_volumes
 from inspector.analysis.volumes.mentions import Mention
 from inspector.analysis.volumes.states import AT_REST, NodeVolume, VolumeState, elsewhere, volumes_on
-from inspector.analysis.wording import listed, pod_names, quoted, volume_name, volume_objects
+from inspector.analysis.wording import agree, listed, pod_names, quoted, volume_name, volume_objects
 from inspector.model.kinds import ATTACHMENTS, NODES, PODS, PVCS, PVS, WARNINGS, AnyKind
 from inspector.model.meta import NO_NODE, find_condition, key_of
 from inspector.model.pod import Pod
@@ -263,4 +263,4 @@ class _Telling:
 def _kept_by(facts: Mention) -> str:
     pods = facts.wanting_pods
     state = "terminating " if all(pod.deleting for pod in pods) else ""
-    return f", where {state}{pod_names(pods)} {'keeps' if len(pods) == 1 else 'keep'} it"
+    return f", where {state}{pod_names(pods)} {agree(len(pods), 'keeps', 'keep')} it"

@@ -23,12 +23,11 @@ from inspector.audit.situation import for_age, heartbeat, is_renewing, live_pods
 from inspector.audit.tally import Tally
 from inspector.model.kinds import ATTACHMENTS, BUDGETS, CSI_NODES, LEASES, NODES, PODS
 from inspector.model.meta import NO_NODE
-from inspector.model.node import OUT_OF_SERVICE, Taint
+from inspector.model.node import OUT_OF_SERVICE, UNSCHEDULABLE, Taint
 from inspector.model.pod import Pod
 from inspector.model.units import counted, epoch
 from inspector.store.store import Store
 
-_UNSCHEDULABLE = "node.kubernetes.io/unschedulable"
 _CONTROL_PLANE_LABELS = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 
 
@@ -207,7 +206,7 @@ def drain_blocked(look: Look) -> Iterator[Finding]:
         check = check_eviction(budgets, pod)
         if check.reason:
             groups.setdefault(tuple(budget.key for budget in check.budgets), (check, []))[1].append(pod)
-    cordoned = next((taint.time_added for taint in node.spec.taints if taint.key == _UNSCHEDULABLE), None)
+    cordoned = next((taint.time_added for taint in node.spec.taints if taint.key == UNSCHEDULABLE), None)
     since = epoch(cordoned or node.metadata.deletion_timestamp)
     for keys, (check, pods) in groups.items():
         longhorn = guards_longhorn_replica(pods[0])
