@@ -105,6 +105,8 @@ class Feed:
         store, name = self._session.store, self._session.options.node
         if name and store.coverage(NODES).has_data and not store.mentions_node(name):
             self._session.notify(f"--node: {no_such('node', name, store.node_names())}")
+            if self._workspace.node == name:
+                self._workspace.unpin()  # its tabs would say "No pods" of a mistyped name
 
     def _findings_are_in(self) -> bool:
         return self.loaded and self._session.auditor.settled

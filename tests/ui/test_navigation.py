@@ -229,3 +229,9 @@ async def test_a_cancelled_snapshot_that_hangs_does_not_block_the_next(tmp_path)
         answer.set()
         await app.wait_for("was cancelled")
         assert [each.name for each in tmp_path.glob("*.yaml*")] == ["second.yaml"]
+
+
+async def test_a_mistyped_node_gets_no_tabs():
+    async with running(still_demo(node="wroker-3")) as app:
+        await app.wait_for("no node 'wroker-3'")
+        assert "─ worker-7 ─" in app.text
