@@ -118,7 +118,7 @@ def _check_ignores(session: "Session") -> None:
 
 
 def _render(report: "Report", output: str, threshold: "Severity | None") -> str:
-    from inspector.views import audit_report
+    from inspector.views.pages import audit_report
     from inspector.views.rows.output import as_document
 
     match output:

@@ -42,8 +42,8 @@ def explain(words: tuple[str, ...]) -> None:
     from inspector.model.kinds import BY_NAME, CORE_KINDS
     from inspector.runtime.auditing import audit_once
     from inspector.views.cells import plain
-    from inspector.views.explanation import explanation
     from inspector.views.gaps import gaps
+    from inspector.views.pages.explanation import explanation
 
     with console.opened(given_options()) as session:
         audit_once(session, console.load)

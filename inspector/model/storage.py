@@ -96,7 +96,6 @@ class VolumeNodeAffinity(Model, frozen=True):
 
 class PersistentVolumeSpec(VolumeSource, frozen=True):
     access_modes: tuple[str, ...] = ()
-    capacity: dict[str, str] = {}
     claim_ref: ObjectReference | None = None
     node_affinity: VolumeNodeAffinity | None = None
     storage_class_name: str = ""
@@ -136,7 +135,6 @@ class ClaimResources(Model, frozen=True):
 class ClaimSpec(Model, frozen=True):
     volume_name: str = ""
     storage_class_name: str = ""
-    access_modes: tuple[str, ...] = ()
     resources: ClaimResources = ClaimResources()
 
 
@@ -244,4 +242,3 @@ class CSIDriver(KubeObject, frozen=True):
 
 class StorageClass(KubeObject, frozen=True):
     provisioner: str = ""
-    volume_binding_mode: str = ""

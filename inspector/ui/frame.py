@@ -127,7 +127,7 @@ def _note(scene: Scene, workspace: Workspace, width: int, height: int) -> list[L
     here = workspace.here()
     cells: Sequence[Cell] = here.view.detail(here.row, scene) if here.view else ()
     if here.findings:
-        from inspector.views.explanation import finding_lines
+        from inspector.views.pages.explanation import finding_lines
 
         cells = finding_lines(scene, here.findings[0], brief=True)
     wrapped = [parts for cell in cells for parts in wrap(cell, width - 2)]

@@ -6,7 +6,7 @@ from importlib import import_module
 _MODULES = (
     "ui.handlers.moving",
     "ui.handlers.tables",
-    *(f"views.{name}" for name in ("pods", "volumes", "explanation", "findings", "timeline", "pages.lease_page")),
+    *(f"views.{name}" for name in ("pods", "volumes", "pages.explanation", "findings", "timeline", "pages.lease_page")),
     "ui.actions.handlers",
 )
 

@@ -21,7 +21,7 @@ _YAML_KEY = re.compile(r"( *(?:- )*)([\w./-]+:)( .*|)")
 
 
 def explain(app: InspectorApp) -> None:
-    from inspector.views.explanation import explanation, finding_lines
+    from inspector.views.pages.explanation import explanation, finding_lines
 
     here = app.here
     node = here.node or ""
