@@ -1,13 +1,12 @@
 """The chain of causes, and the Findings table."""
 
-from inspector.views.pages.explanation import explanation
-
 from inspector.model import kinds
 from inspector.model.changes import Health
 from inspector.model.coverage import Coverage, State
 from inspector.views.base import Link
 from inspector.views.cells import plain
 from inspector.views.findings import VIEW
+from inspector.views.pages.explanation import explanation
 from tests.audit.harness import World, dead, deleted, machine, running, waiting
 from tests.lab import objects as o
 
