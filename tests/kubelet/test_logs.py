@@ -137,7 +137,7 @@ def test_the_container_that_matters_comes_first():
 
 
 def test_in_the_app(terminal, tmp_path):
-    app = terminal("--demo", "--node", "worker-25", cwd=tmp_path)
+    app = terminal("--demo", "--node", "worker-25", cwd=tmp_path, size=(200, 50))
     app.wait_for("CPU USE")
     app.press("9")
     app.wait_for("The kubelet is healthy")
