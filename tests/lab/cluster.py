@@ -128,6 +128,8 @@ class Lab(Client):
             f"--service-account-key-file={self.certificate}", f"--service-account-signing-key-file={self.key}",
             "--service-account-issuer=https://lab.example", "--service-cluster-ip-range=10.96.0.0/16",
             "--audit-policy-file=audit-policy.json", "--audit-log-path=audit.jsonl", "--audit-log-maxsize=10000",
+            # No node here has such an address, so asking a kubelet never makes the server dial a made-up machine.
+            "--kubelet-preferred-address-types=ExternalDNS",
             *self.api_flags,
         ]  # fmt: skip
         self.processes.start("kube-apiserver", command)
