@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import contextvars
+import gc
 import os
 import sys
 import threading
@@ -140,7 +141,7 @@ class InspectorApp(App[None]):
             except InspectorError as error:
                 text = str(error)
                 self.say(text[:1].upper() + text[1:], Tone.BAD)
-            self.feed.refresh_tables(0.015)
+            self.feed.refresh_tables(0.0)
             self.repaint()
             self._pacer.wake()
         except Exception as error:
@@ -164,6 +165,8 @@ class InspectorApp(App[None]):
         self.said.clear()
         self._message = None
         self._adopt(session, self.workspace.labels)
+        # A session is a cycle, so the old one is freed only by a collection, once its threads have let go.
+        self.set_timer(1, _collect_all)
         self._connect()
 
     def run_to_the_end(self) -> int:
@@ -205,9 +208,9 @@ class InspectorApp(App[None]):
         elif len(self.screen_stack) != 1 or event.is_forwarded or not isinstance(event, _INPUT):
             await super().on_event(event)
         elif isinstance(event, _USED_INPUT):
-            self._pacer.key_pressed()
             self._message = None
             self.attempt(handle, self, event)
+            self._pacer.key_pressed()
 
     def _fatal_error(self) -> None:
         """Textual would print a traceback with local variables, which may hold credentials."""
@@ -295,6 +298,12 @@ class InspectorApp(App[None]):
             message = [line(parts, Ground.CURSOR) for parts in wrap(self._message[0], width - 2)][: height // 4]
             lines[-1 - len(message) : -1] = message
         return lines
+
+
+def _collect_all() -> None:
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
 
 
 def _raise(error: Exception) -> None:

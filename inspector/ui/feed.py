@@ -20,8 +20,11 @@ from inspector.runtime.session import Session
 from inspector.ui.workspace import Workspace
 from inspector.views.fleet import Tally
 
-_SLICE_SECONDS = 0.008
+_SLICE_SECONDS = 0.005
+_CHURN = 10  # changes to pods between two steps of the audit
 _AUDIT_EVERY_SECONDS = 0.1
+_FIRST_ROWS_SECONDS = 0.01
+_YOUNG_OBJECTS = 4000
 # metrics-server cannot be asked for one node's pods, and beyond this the whole list is too much to ask every 15 s.
 _MOST_PODS_WITH_METRICS = 20_000
 
@@ -34,7 +37,8 @@ class Feed:
         self._core = [kind for kind in CORE_KINDS if not (kind is PODS and session.options.light)]
         session.announce([*self._core, *FINDING_KINDS])
         self._second = -1
-        self._audit_due = 0.0
+        self._audit_due = self._churning_until = 0.0
+        self._pods_revision = 0
         self._seen: list[int] = []
 
     def start(self) -> None:
@@ -48,9 +52,13 @@ class Feed:
             self._second = int(time.monotonic())
             session.tick()
             aim_auditor(session)
-        more |= self.refresh_tables(_SLICE_SECONDS)
-        if not self.loaded:
-            gc.freeze()  # what is loaded now stays, and a collection that walked it would hold up a key
+        # While pods stream in, every node changes again and again, and only those on screen are worth redoing.
+        listed = self._workspace.node_list.table.total >= len(session.store.nodes)
+        if listed and session.is_loading([PODS]) and self._workspace.upper is self._workspace.node_list:
+            self.refresh_tables(0.0)
+        else:
+            more |= self.refresh_tables(_SLICE_SECONDS)
+        _retire_objects(collect=self.loaded)
         if not self.loaded and not session.is_loading(CORE_KINDS):
             if not self._workspace.node_list.table.settled:
                 return True
@@ -60,16 +68,16 @@ class Feed:
                 session.want_all([(MANIFESTS, None), (POD_DEFINITIONS, session.options.node)])
             self._check_start_node()
         if self.loaded and time.monotonic() >= self._audit_due:
-            auditing = session.auditor.step(session.now(), time.monotonic() + _SLICE_SECONDS)
-            self._audit_due = 0.0 if auditing else time.monotonic() + _AUDIT_EVERY_SECONDS
-            more |= auditing or self.refresh_tables(0.0)
+            more |= self._audit()
         return more
 
     def refresh_tables(self, seconds: float) -> bool:
         scene, panes = self._session.scene(), self._workspace.live_tables()
         deadline = time.monotonic() + seconds
         for pane in panes:
-            pane.table.refresh(scene, deadline, pane.visible_nodes())
+            # A table that was just opened needs enough rows to fill the screen.
+            fresh = _FIRST_ROWS_SECONDS * (pane.table.revision == 0)
+            pane.table.refresh(scene, deadline + fresh, pane.visible_nodes())
             # Until the findings are in, the worst row is not known, and the cursor waits for it at the top.
             pane.anchored |= bool(pane.table.entries) and pane.table.settled and self._findings_are_in()
         return not all(pane.table.settled for pane in panes)
@@ -101,6 +109,17 @@ class Feed:
         differs, self._seen = seen != self._seen, seen
         return differs
 
+    def _audit(self) -> bool:
+        session = self._session
+        left = session.auditor.step(session.now(), time.monotonic() + _SLICE_SECONDS)
+        before, self._pods_revision = self._pods_revision, session.store.revision(PODS)
+        if self._pods_revision - before > _CHURN and session.auditor.settled:
+            self._churning_until = time.monotonic() + 1
+        # Under churn the work never ends, so it gets a fixed share; a node that waits is looked at once, not often.
+        hurry = left and time.monotonic() > self._churning_until
+        self._audit_due = 0.0 if hurry else time.monotonic() + _AUDIT_EVERY_SECONDS
+        return hurry or self.refresh_tables(0.0)
+
     def _check_start_node(self) -> None:
         store, name = self._session.store, self._session.options.node
         if name and store.coverage(NODES).has_data and not store.mentions_node(name):
@@ -110,3 +129,14 @@ class Feed:
 
     def _findings_are_in(self) -> bool:
         return self.loaded and self._session.auditor.settled
+
+
+def _retire_objects(*, collect: bool) -> None:
+    """Take objects that have lasted out of the collector's sight: walking them all would hold up a key.
+
+    They are still freed when the last reference goes. Only a cycle is not, and the store's objects have none.
+    """
+    if gc.get_count()[0] > _YOUNG_OBJECTS:
+        if collect:
+            gc.collect()
+        gc.freeze()

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 _GATHER_SECONDS = 0.05  # changes that arrive within this time are applied together
-_AFTER_KEY_SECONDS = 0.025  # long enough for the key's paint
+_AFTER_KEY_SECONDS = 0.04  # long enough for the key's paint
 _BETWEEN_SLICES_SECONDS = 0.002  # a key needs several turns of the loop to get through
 
 
@@ -25,6 +25,7 @@ class Pacer:
                 self._loop.call_soon_threadsafe(self._arrived.set)
 
     def key_pressed(self) -> None:
+        """Call it once the key has been handled."""
         self._key_at = time.monotonic()
 
     async def run(self, step: Callable[[], tuple[bool, bool]], paint: Callable[[], float]) -> None:

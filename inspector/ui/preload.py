@@ -3,6 +3,8 @@
 import threading
 from importlib import import_module
 
+from inspector.audit.rule import all_rules
+
 _MODULES = (
     "ui.handlers.moving",
     "ui.handlers.tables",
@@ -18,6 +20,7 @@ def preload() -> threading.Event:
     def run() -> None:
         for name in _MODULES:
             import_module(f"inspector.{name}")
+        all_rules()
         done.set()
 
     threading.Thread(target=run, name="preload", daemon=True).start()
