@@ -14,7 +14,7 @@ demo: $(RUNTIME) ## Open the app on a generated cluster
 	$(BIN)/kube-node-inspector --demo $(ARGS)
 
 test: $(DEV) ## Run the tests
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 test-slow: $(DEV) ## Run the tests that wait minutes for real controllers
 	$(BIN)/pytest -m slow --timeout 1800 $(ARGS)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.lab import Lab, Scope, command, programs
+from tests.lab import Lab, Scope, command, objects, programs
 from tests.lab.proxy import Proxy
 from tests.lab.terminal import Terminal
 
@@ -34,6 +34,15 @@ def pytest_configure(config):
     config.add_cleanup(folder.cleanup)
     config.add_cleanup(monkeypatch.undo)
     command.compile_package()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    objects.staleness = 900
+    try:
+        return (yield)
+    finally:
+        objects.staleness = 0
 
 
 @pytest.fixture(autouse=True)

@@ -10,16 +10,20 @@ from inspector.views.pages.explanation import explanation
 from tests.audit.harness import World, dead, deleted, machine, running, waiting
 from tests.lab import objects as o
 
-VOLUME = (o.bound_volume("pv-1", claim="data", handle="vol-0abc"), o.attachment("pv-1", "a", handle="vol-0abc"))
-HEALTHY = (machine("a", holds=["vol-0abc"]), VOLUME, running("db", "a", "data"))
-STRANDED = (
-    dead("a", holds=["vol-0abc"]),
-    machine("b"),
-    VOLUME,
-    deleted(running("old", "a", "data"), 200),
-    waiting("new", "b", "data"),
-)
-ATTACHMENT = VOLUME[1]["metadata"]["name"]
+ATTACHMENT = o.attachment("pv-1", "a", handle="vol-0abc")["metadata"]["name"]
+
+
+def volume():
+    return o.bound_volume("pv-1", claim="data", handle="vol-0abc"), o.attachment("pv-1", "a", handle="vol-0abc")
+
+
+def healthy():
+    return machine("a", holds=["vol-0abc"]), volume(), running("db", "a", "data")
+
+
+def stranded():
+    old, new = deleted(running("old", "a", "data"), 200), waiting("new", "b", "data")
+    return dead("a", holds=["vol-0abc"]), machine("b"), volume(), old, new
 
 
 def told(world, kind, key):
@@ -27,7 +31,7 @@ def told(world, kind, key):
 
 
 def test_the_chain_leads_from_the_pod_to_the_pod_that_keeps_its_volume():
-    text = told(World(STRANDED), kinds.PODS, "default/new")
+    text = told(World(stranded()), kinds.PODS, "default/new")
     chain = [
         "default/new is ContainerCreating on b",
         "claim default/data",
@@ -44,7 +48,7 @@ def test_the_chain_leads_from_the_pod_to_the_pod_that_keeps_its_volume():
 
 
 def test_every_link_of_the_chain_leads_to_the_same_cause():
-    world = World(STRANDED)
+    world = World(stranded())
     for start in [
         (kinds.PVCS, "default/data"),
         (kinds.PVS, "pv-1"),
@@ -57,7 +61,7 @@ def test_every_link_of_the_chain_leads_to_the_same_cause():
 
 
 def test_a_healthy_object_is_called_so():
-    world = World(HEALTHY)
+    world = World(healthy())
     for start in [
         (kinds.PODS, "default/db"),
         (kinds.PVCS, "default/data"),
@@ -69,18 +73,20 @@ def test_a_healthy_object_is_called_so():
 
 
 def test_what_is_unknown_stale_or_unready_is_not_called_healthy():
-    assert "not all that bears on this is known" in told(World(HEALTHY, without=[kinds.PVS]), kinds.PODS, "default/db")
+    assert "not all that bears on this is known" in told(
+        World(healthy(), without=[kinds.PVS]), kinds.PODS, "default/db"
+    )
     assert "healthy" not in told(
         World(machine("a"), o.pod("db", "a", waiting="CrashLoopBackOff")), kinds.PODS, "default/db"
     )
     assert "the claim is Pending" in told(World(o.pvc("data"), o.pod("db", claims=["data"])), kinds.PODS, "default/db")
-    world = World(HEALTHY)
+    world = World(healthy())
     world.store.apply(Health(kinds.PODS, Coverage(State.STALE, "refused", world.now), world.now))
     assert "the data is from then" in told(world.wait(60), kinds.PODS, "default/db")
 
 
 def test_enter_on_a_finding_leads_to_its_object():
-    world = World(STRANDED, deleted(running("web", "b"), 900))
+    world = World(stranded(), deleted(running("web", "b"), 900))
     links = {row.finding.rule: VIEW.link(row, world.scene) for node in "ab" for row in VIEW.rows(world.scene, node)}
     assert links == {
         "node-unreachable": Link("a"),

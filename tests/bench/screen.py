@@ -14,7 +14,7 @@ FILTER, BACKSPACE, ESCAPE = "/", "\x7f", "\x1b"
 CURSOR = "▸"
 HEADING = 2  # The line with the upper table's column names, which also marks the sort column.
 
-_NODE_ROW = re.compile(r"^\W*(node-\d{5})\s+(?:Not)?Ready")
+_NODE_ROW = re.compile(r"^\W*(node-\d{5})(?: [✗!])?\s+(?:Not)?Ready")
 _NODE_TABS = re.compile(r"Overview.*Pods")
 
 

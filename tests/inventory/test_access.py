@@ -165,8 +165,8 @@ def test_the_app_confirms_on_a_key(api_lab, limited, terminal):
     app.wait_for("● live")
     app.press("a")
     app.wait_for("The server confirms 1 of 1 object")
-    assert "nodes/stats" in app.line_with("/stats/summary")
-    assert "expires in" in app.line_with("Client CA")
+    app.wait_for(lambda _: "nodes/stats" in app.line_with("/stats/summary"))
+    app.wait_for(lambda _: "expires in" in app.line_with("Client CA"))
 
 
 @pytest.mark.parametrize(

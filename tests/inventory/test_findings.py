@@ -60,7 +60,6 @@ def test_slices_that_a_kubelet_wipes_get_a_minute_to_return():
         ([resource_slice("x", "a", count=2)], "has 1 slice, but its driver announced 2"),
         ([resource_slice("x", None, pool="p", count=2)], "has 1 slice, but its driver announced 2"),
         ([resource_slice(name, "a", count=2) for name in "xy"], "names gpu-0 more than once"),
-        ([resource_slice("x", "a", count=2, age=10)], None),
         ([resource_slice("x", "a", count=2), resource_slice("y", "a", generation=2)], None),
         ([resource_slice(node, node, [node], pool="p", count=2) for node in "ab"], None),
     ],
@@ -68,6 +67,10 @@ def test_slices_that_a_kubelet_wipes_get_a_minute_to_return():
 def test_incomplete_pools(slices, said):
     found = Fed(objects.node("a"), objects.node("b"), slices).findings(INCOMPLETE)
     assert [said in each.message for each in found] == [True] if said else not found
+
+
+def test_a_pool_that_is_being_published_is_not_incomplete():
+    assert not Fed(objects.node("a"), resource_slice("x", "a", count=2, age=10)).findings(INCOMPLETE)
 
 
 def test_a_claim_that_outlives_its_slice():

@@ -15,8 +15,13 @@ MANAGED = "volumes.kubernetes.io/controller-managed-attach-detach"
 ATTACHER_FINALIZER = "external-attacher/lab"
 
 
+# Added to every age while tests are collected. An object that is built on import is minutes old by the time its test
+# runs, but only in a full run; this way a test that needs it fresh fails always, not now and then.
+staleness = 0
+
+
 def timestamp(ago=0, *, micro=False):
-    moment = datetime.now(UTC) - timedelta(seconds=ago)
+    moment = datetime.now(UTC) - timedelta(seconds=ago + staleness)
     return moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ" if micro else "%Y-%m-%dT%H:%M:%SZ")
 
 

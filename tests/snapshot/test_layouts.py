@@ -127,17 +127,17 @@ def test_sonobuoy_has_no_file_for_what_is_empty(tmp_path):
     assert (names(dump), dump.coverage[kinds.PODS].whole, dump.version) == (["db", "dns"], True, "v1.30.0")
 
 
-@pytest.mark.parametrize("everything", [False, True])
-def test_cluster_info_dump_as_kubectl_writes_it(api_lab, api_scope, tmp_path, everything):
-    node = api_scope.name("a")
-    api_scope.create(objects.node(node), objects.pod("db", None, api_scope.namespace, phase="Pending"))
-    command = ("cluster-info", "dump", "--all-namespaces" if everything else f"--namespace={api_scope.namespace}")
-    api_lab.kubectl(*command, "--output-directory", str(tmp_path / "out"), "-o", "yaml")
-    for dump in (read_dump([str(tmp_path / "out")]), read(tmp_path, api_lab.kubectl(*command))):
-        assert node in names(dump, kinds.NODES)
-        assert f"{api_scope.namespace}/db" in dump.held[kinds.PODS].objects
-        assert dump.coverage[kinds.PODS].covers_namespace(api_scope.namespace)
-        assert dump.coverage[kinds.PODS].whole == everything
+def test_cluster_info_dump_as_kubectl_writes_it(make_lab, tmp_path):
+    lab = make_lab(controllers=False)  # kubectl takes seconds for each namespace that other tests have left
+    lab.create(objects.node("a"), objects.namespace("shop"), objects.pod("db", None, "shop", phase="Pending"))
+    for scope in ("--all-namespaces", "--namespace=shop"):
+        command, folder = ("cluster-info", "dump", scope), str(tmp_path / scope.strip("-"))
+        lab.kubectl(*command, "--output-directory", folder, "-o", "yaml")
+        for dump in (read_dump([folder]), read(tmp_path, lab.kubectl(*command))):
+            assert names(dump, kinds.NODES) == ["a"]
+            assert "shop/db" in dump.held[kinds.PODS].objects
+            assert dump.coverage[kinds.PODS].covers_namespace("shop")
+            assert dump.coverage[kinds.PODS].whole == (scope == "--all-namespaces")
 
 
 def test_logs_in_a_stream_are_not_objects(tmp_path):

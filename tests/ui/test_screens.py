@@ -25,6 +25,10 @@ async def test_screen(name):
     path = Path(__file__).parent / "screens" / f"{name}.txt"
     async with running(still_demo(read_only=True), size) as app:
         await app.press(*keys)
+        # Columns keep the widest width that they ever had, which depends on what was painted while loading.
+        for pane in app.app.workspace.live_tables():
+            pane._needed.clear()
+        await app.settle()
         if os.environ.get("UPDATE_SCREENS"):
             path.write_text(app.text + "\n", encoding="utf-8")
         assert app.text + "\n" == path.read_text(encoding="utf-8")
