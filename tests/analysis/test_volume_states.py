@@ -130,7 +130,7 @@ def test_an_attached_volume_needs_no_csidriver_to_be_known():
         (ATTACHMENTS, {"attachSlotsUsed"}),
         (CSI_DRIVERS, set()),
     ],
-    ids=str,
+    ids=lambda value: "" if isinstance(value, set) else str(value),
 )
 def test_a_missing_kind_costs_a_node_only_the_figures_that_need_it(kind, unknown):
     (row,) = records(store_of(CASES["attached"], csinode("a"), coverage={kind: Coverage(State.FORBIDDEN)}), "nodes")
