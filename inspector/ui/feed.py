@@ -79,7 +79,8 @@ class Feed:
             fresh = _FIRST_ROWS_SECONDS * (pane.table.revision == 0)
             pane.table.refresh(scene, deadline + fresh, pane.visible_nodes())
             # Until the findings are in, the worst row is not known, and the cursor waits for it at the top.
-            pane.anchored |= bool(pane.table.entries) and pane.table.settled and self._findings_are_in()
+            if not pane.anchored and pane.table.settled and self._findings_are_in():
+                pane.anchored = pane.selected is not None  # reading it moves the cursor to what is now the first row
         return not all(pane.table.settled for pane in panes)
 
     def ask_for_what_is_shown(self) -> None:
