@@ -1,6 +1,7 @@
 """Fixtures for every test. docs/testing.md is the guide."""
 
 import os
+import signal
 import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -34,6 +35,9 @@ def pytest_configure(config):
     config.add_cleanup(folder.cleanup)
     config.add_cleanup(monkeypatch.undo)
     command.compile_package()
+    # A run in the background starts with SIGINT ignored, and the programs that tests interrupt would inherit that.
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)
