@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import re
 import shutil
 import subprocess
 import time
@@ -22,9 +21,7 @@ MAX_NODES = 20000  # Beyond it, the sample's addresses run out.
 class BigCluster:
     def __init__(self, lab, etcd, size, templates):
         self.lab, self.etcd, self.size = lab, etcd, size
-        pending, self.running_pod = templates["pending"], templates["running"]
-        # Dated ahead: with the cached data's times it would count as stuck, and its node would jump to the top.
-        self.pending_pod = Template(pending.key, re.sub(rb'"\d{4}(-\d\d-\d\dT)', rb'"2100\1', pending.value))
+        self.pending_pod, self.running_pod = templates["pending"], templates["running"]
         self.generations = [0] * size  # Of each node's churned pod.
         self._lease = templates["lease"]
 
