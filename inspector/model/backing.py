@@ -22,7 +22,9 @@ MIGRATED_TO = {
     "kubernetes.io/vsphere-volume": "csi.vsphere.vmware.com",
     "kubernetes.io/portworx-volume": PORTWORX,
 }
-_NEVER_NAMED = {"nfs": "nfs", "glusterfs": "glusterfs", "cephfs": "cephfs", "rbd": "rbd", "flex_volume": "flexVolume"}
+# The types that attach without CSI, and whose unique names we derive.
+NAMED_IN_TREE = ("iscsi", "fc", "rbd")
+_NEVER_NAMED = {"nfs": "nfs", "glusterfs": "glusterfs", "cephfs": "cephfs", "flex_volume": "flexVolume"}
 
 
 class Backing(Model, frozen=True):
@@ -156,4 +158,7 @@ def _unmigrated(source: VolumeSource, shared: bool) -> Backing | None:
         by_target = fc.target_wwns and fc.lun is not None
         target = f"[{' '.join(fc.target_wwns)}]:{fc.lun}" if by_target else f"[{' '.join(fc.wwids)}]"
         return Backing("fc", f"kubernetes.io/fc/{target}", handle=target, shared=shared)
+    if rbd := source.rbd:
+        image = f"{rbd.pool}:{rbd.image}"
+        return Backing("rbd", f"kubernetes.io/rbd/{image}", handle=image, shared=shared)
     return next((Backing(name) for field, name in _NEVER_NAMED.items() if getattr(source, field)), None)

@@ -70,6 +70,11 @@ class OtherSource(Model, frozen=True):
     secret_ref: SecretReference | None = None
 
 
+class RBDSource(OtherSource, frozen=True):
+    pool: str = "rbd"
+    image: str = ""
+
+
 class VolumeSource(Model, frozen=True):
     """The sources that a pod's volume and a PersistentVolume have in common."""
 
@@ -86,7 +91,7 @@ class VolumeSource(Model, frozen=True):
     nfs: Present | None = None
     glusterfs: Present | None = None
     cephfs: OtherSource | None = None
-    rbd: OtherSource | None = None
+    rbd: RBDSource | None = None
     flex_volume: OtherSource | None = None
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from inspector.model.node import OUT_OF_SERVICE
 from tests.analysis.controller import agreed_rows, read_rows
-from tests.lab import Lab, objects, wait_for
+from tests.lab import Lab, objects, programs, wait_for
 from tests.lab.objects import bound_volume, csidriver, pod, unique_name
 
 EBS, GCE, PORTWORX = "ebs.csi.aws.com", "pd.csi.storage.gke.io", "pxd.portworx.com"
@@ -12,7 +12,15 @@ ZONE, BETA_ZONE = "topology.kubernetes.io/zone", "failure-domain.beta.kubernetes
 DISK_URI = "/subscriptions/s/resourceGroups/Mixed-Case/providers/Microsoft.Compute/disks/d1"
 ISCSI = {"targetPortal": "192.0.2.1:3260", "iqn": "iqn.2026-01.com.example:disk", "lun": 2}
 SHARE = {"secretName": "azure-storage-account-acct-secret", "shareName": "share"}
-MIGRATED = {"storage.alpha.kubernetes.io/migrated-plugins": "kubernetes.io/portworx-volume"}
+RBD = {"monitors": ["192.0.2.1:6789"], "pool": "kube", "image": "disk"}
+# Through 1.30 the controller has an RBD plugin, leaves Portworx alone unless told, and translates any in-tree volume
+# only on a node whose CSINode names the plugin, as every kubelet's does.
+BEFORE_1_31 = programs.MINOR < 31
+PLUGINS = ("aws-ebs", "azure-disk", "azure-file", "cinder", "gce-pd", "vsphere-volume")
+
+
+def migrated(*plugins):
+    return {"storage.alpha.kubernetes.io/migrated-plugins": ",".join(f"kubernetes.io/{each}" for each in plugins)}
 
 
 def gce(disk, location="zones/UNSPECIFIED"):
@@ -65,6 +73,9 @@ INLINE = {
         "kubernetes.io/iscsi/192.0.2.1:3260:iqn.2026-01.com.example:disk:3",
     ),
 }
+if BEFORE_1_31:
+    IN_TREE["rbd"] = ({"rbd": RBD}, {}, "kubernetes.io/rbd/kube:disk")
+    INLINE["inline-rbd"] = ({"rbd": {"monitors": RBD["monitors"], "image": "other"}}, "kubernetes.io/rbd/rbd:other")
 # Node → the state of its one volume, whether that is desired, and whether it has a VolumeAttachment.
 EXPECTED = {
     "plain": ("attached", True, True),
@@ -106,7 +117,8 @@ EXPECTED = {
     "attach-error": ("attach-failed", True, True),
     "detach-error": ("detach-failed", False, True),
     "deleted": ("orphaned", False, True),
-} | {case: ("attached", True, "iscsi" not in case and "fc" not in case) for case in IN_TREE | INLINE}
+    "rbd": ("no-attach", False, False),
+} | {case: ("attached", True, "/csi/" in details[-1]) for case, details in (IN_TREE | INLINE).items()}
 MOVED = ("moved", "unmounted", "fenced")
 
 
@@ -130,11 +142,13 @@ def in_state(state):
 
 def first_stage():
     yield csidriver("plain.example.com"), csidriver("not-required.example.com", attach_required=False)
-    yield (
-        objects.csinode("portworx", {PORTWORX: None}, annotations=MIGRATED),
-        objects.csinode("portworx-not-migrated", {PORTWORX: None}),
-    )
-    yield objects.csinode("portworx-no-driver", {}, annotations=MIGRATED)
+    yield objects.csinode("portworx", {PORTWORX: None}, annotations=migrated("portworx-volume"))
+    yield objects.csinode("portworx-not-migrated", {PORTWORX: None})
+    yield objects.csinode("portworx-no-driver", {}, annotations=migrated("portworx-volume"))
+    if BEFORE_1_31:
+        yield [objects.csinode(node, {}, annotations=migrated(*PLUGINS)) for node in EXPECTED if "portworx" not in node]
+    else:
+        yield volume("rbd", source={"rbd": RBD}), pod("rbd", "rbd", claims=["rbd"])
     for case, (source, metadata, _) in IN_TREE.items():
         yield volume(case, source=source, **metadata), pod(case, case, claims=[case])
     for case, (source, _) in INLINE.items():
@@ -191,11 +205,15 @@ def wait_for_states(lab, **states):
 @pytest.fixture(scope="module")
 def cluster(lab_programs):
     # With an hour's grace the nodes stay Ready without heartbeats, and without kubelets their status stays as written.
-    with Lab(grace=3600) as lab:
+    flags = ["--feature-gates=CSIMigrationPortworx=true"] if BEFORE_1_31 else []
+    with Lab(grace=3600, controller_flags=flags) as lab:
         lab.standins.attacher("fail-attach", volume="attach-error", message="no slots")
         lab.standins.attacher("fail-detach", volume="detach-error", message="still busy")
         lab.standins.attacher("fail-detach", volume="deleted")
-        lab.create(objects.node(name, managed=name != "unmanaged") for name in (*EXPECTED, "unmounted"))
+        version = f"v1.{programs.MINOR}.0"
+        lab.create(
+            objects.node(each, managed=each != "unmanaged", version=version) for each in (*EXPECTED, "unmounted")
+        )
         lab.create(first_stage())
         wait_for_states(lab, ephemeral="attached")
         agreed_rows(lab)

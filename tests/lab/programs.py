@@ -14,6 +14,7 @@ CACHE = Path(os.environ.get("LAB_CACHE") or platformdirs.user_cache_dir("kube-no
 ORIGINAL_ENVIRONMENT = dict(os.environ)
 
 KUBERNETES = os.environ.get("LAB_KUBERNETES") or "1.34.3"
+MINOR = int(KUBERNETES.split(".")[1])
 
 
 class Unavailable(Exception):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from inspector.analysis.nodes.signs import minor_version
 from inspector.model.backing import PORTWORX, Backing, backing_of_inline, is_inline
 from inspector.model.kinds import CSI_DRIVERS, CSI_NODES, PVCS, PVS
 from inspector.model.meta import Meta
@@ -10,6 +11,7 @@ from inspector.model.pod import Pod, Volume
 from inspector.store.store import Store
 
 _MIGRATED_PLUGINS = "storage.alpha.kubernetes.io/migrated-plugins"
+_LAST_WITH_RBD = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,16 +69,23 @@ def _absent(assumed: bool) -> str:
 
 
 def needs_attach(store: Store, backing: Backing, node: str) -> bool | None:
-    """None when that depends on a CSIDriver or CSINode that was not collected."""
+    """None when that depends on a CSIDriver, CSINode or Node that was not collected."""
     if not backing.volume:
         return False
     if not backing.driver:
-        return True  # iSCSI and FC
+        return backing.type != "rbd" or _has_rbd_plugin(store, node)
     if not (migrated := is_migrated(store, backing, node)):
         return migrated
     if driver := store.csi_drivers.get(backing.driver):
         return driver.spec.attach_required
     return True if store.coverage(CSI_DRIVERS).whole else None
+
+
+def _has_rbd_plugin(store: Store, name: str) -> bool | None:
+    """By the kubelet's version: files seldom give the controller's, and it is the kubelet that waits for the attach."""
+    node = store.nodes.get(name)
+    minor = minor_version(node.status.node_info.kubelet_version) if node else None
+    return None if minor is None else minor <= _LAST_WITH_RBD
 
 
 def is_migrated(store: Store, backing: Backing, node: str) -> bool | None:

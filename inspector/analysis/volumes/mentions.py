@@ -4,7 +4,13 @@ from dataclasses import dataclass, field
 
 from inspector.analysis.volumes.claims import PodVolume, needs_attach, pod_volumes
 from inspector.model import kinds
-from inspector.model.backing import Backing, attachment_name, backing_of_inline_attachment, backing_of_name
+from inspector.model.backing import (
+    NAMED_IN_TREE,
+    Backing,
+    attachment_name,
+    backing_of_inline_attachment,
+    backing_of_name,
+)
 from inspector.model.meta import key_of
 from inspector.model.node import CONTROLLER_MANAGED_ATTACH
 from inspector.model.pod import Pod
@@ -168,5 +174,5 @@ class _Gathering:
         if not self.store.coverage(kinds.PODS).covers_node(self.name) or self.unresolved_claims:
             return None
         # A plugin whose names we cannot derive, such as FlexVolume, may well be wanted by one of the pods.
-        foreign = mention.backing and not mention.backing.driver and mention.backing.type not in ("iscsi", "fc")
+        foreign = mention.backing and not mention.backing.driver and mention.backing.type not in NAMED_IN_TREE
         return None if foreign and not mention.pods else False

@@ -142,7 +142,7 @@ def _state(store: Store, facts: Mention) -> VolumeState:
 
 
 def _attachments_known(store: Store, facts: Mention) -> bool:
-    has_none = facts.backing is not None and not facts.backing.driver  # iSCSI and FC
+    has_none = facts.backing is not None and not facts.backing.driver  # attached without CSI
     return has_none or store.coverage(ATTACHMENTS).covers_node(facts.node)
 
 
