@@ -31,34 +31,27 @@ ODD = [
 ODD += ["1.2.3", "1e1.5", "0x10", "1_000", "\u0661", "--1", "1mi", "NaN"]
 
 
-def canonical(lab, texts):
-    """A ResourceSlice's capacities are kept to the last digit, where a resource list is rounded to thousandths."""
-    capacity = {f"q{index}": {"value": text} for index, text in enumerate(texts)}
-    spec = {
-        "driver": "d.example.com",
-        "allNodes": True,
-        "pool": {"name": "p", "generation": 1, "resourceSliceCount": 1},
-    }
-    body = {"spec": spec | {"devices": [{"name": "d", "capacity": capacity}]}}
-    item = objects.build("resource.k8s.io/v1", "ResourceSlice", "quantities", body=body)
-    reply = lab.request("POST", "/apis/resource.k8s.io/v1/resourceslices", item, dryRun="All")
-    return [reply["spec"]["devices"][0]["capacity"][name]["value"] for name in capacity]
+def canonical(lab, text):
+    """This field is kept to the last digit and may be negative, where a resource list is rounded to thousandths."""
+    body = {"storageClassName": "any", "maximumVolumeSize": text}
+    item = objects.build("storage.k8s.io/v1", "CSIStorageCapacity", "quantity", "default", body)
+    path = "/apis/storage.k8s.io/v1/namespaces/default/csistoragecapacities"
+    return lab.request("POST", path, item, dryRun="All")["maximumVolumeSize"]
 
 
 def test_random_quantities_mean_what_the_server_makes_of_them(api_lab):
     chance = random.Random(1)
-    for _ in range(20):
+    for _ in range(600):
         fractions = ["", "", ".5", f".{chance.randrange(10**12):012}"]
-        texts = [f"{chance.randrange(3000)}{chance.choice(fractions)}{chance.choice(SUFFIXES)}" for _ in range(30)]
-        ours = [nanos(text) for text in texts]
-        assert None not in ours
-        assert ours == [nanos(text) for text in canonical(api_lab, texts)]
+        text = f"{chance.randrange(3000)}{chance.choice(fractions)}{chance.choice(SUFFIXES)}"
+        assert nanos(text) is not None
+        assert nanos(text) == nanos(canonical(api_lab, text))
 
 
 @pytest.mark.parametrize("text", ODD)
 def test_we_take_what_the_server_takes(api_lab, text):
     try:
-        expected = nanos(canonical(api_lab, [text])[0])
+        expected = nanos(canonical(api_lab, text))
     except ApiError as error:
         assert error.status == 400
         expected = None
