@@ -42,7 +42,7 @@ class Auditor:
         self._known: set[AnyKind] | None = None
         self.ignored: dict[str, list[Finding]] = {}  # by node; left out of everything else
         self.counts: Counter[Severity] = Counter()
-        self.settled = False  # every node has been looked at once
+        self._been_round = False
         self._forget_history(0.0)
         store.observers.append(self._observe)
 
@@ -62,6 +62,11 @@ class Auditor:
     def rules(self) -> list[Rule]:
         return [rule for rule in all_rules().values() if not self._chosen or rule.id in self._chosen]
 
+    @property
+    def settled(self) -> bool:
+        """Every node has been looked at, with all the kinds that have arrived."""
+        return self._been_round and self._dirty is not None and not self._dirty.everything
+
     def step(self, now: float, deadline: float) -> bool:
         """Work until `time.monotonic()` passes the deadline. True if more is left."""
         self._collect(now)
@@ -77,7 +82,7 @@ class Auditor:
             self._look_at(self._pending.pop(), now)
             if time.monotonic() > deadline:
                 break
-        self.settled = self.settled or not self._pending
+        self._been_round = self._been_round or not self._pending
         return bool(self._pending)
 
     def finish(self, now: float) -> None:
@@ -139,6 +144,7 @@ class Auditor:
         if self._dirty:
             if self._dirty.everything:
                 pending.update(self._findings, self.ignored)
+                self._been_round = False
             pending |= store.take(self._dirty)
         if self._freshness.update(self._dirty.kinds, now):
             pending.update(self._held, self._findings)

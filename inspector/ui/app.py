@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import contextvars
-import gc
 import os
 import sys
 import threading
@@ -24,6 +23,7 @@ from inspector.runtime.opening import tighten
 from inspector.runtime.session import Session
 from inspector.ui import terminal
 from inspector.ui.canvas import Canvas
+from inspector.ui.collector import collect_frozen
 from inspector.ui.commands import COMMANDS, Command, keymap
 from inspector.ui.feed import Feed
 from inspector.ui.footer import footer
@@ -166,7 +166,7 @@ class InspectorApp(App[None]):
         self._message = None
         self._adopt(session, self.workspace.labels)
         # A session is a cycle, so the old one is freed only by a collection, once its threads have let go.
-        self.set_timer(1, _collect_all)
+        self.set_timer(1, collect_frozen)
         self._connect()
 
     def run_to_the_end(self) -> int:
@@ -236,7 +236,7 @@ class InspectorApp(App[None]):
         if session is self._first_session and (failure := session.first_failure):
             raise failure
         busy = self.feed.work()
-        self.feed.ask_for_what_is_shown()
+        self.feed.demand.ask_for_what_is_shown()
         while session.notices:
             self.say(session.notices.popleft(), Tone.WARN)
         return busy, self.feed.changed()
@@ -257,7 +257,7 @@ class InspectorApp(App[None]):
 
     def _connect(self) -> None:
         self.session.on_arrival = self._pacer.wake
-        self.feed.start()
+        self.feed.demand.ask_for_core()
         if connection := self.session.connection:
             connection.terminal = partial(terminal.lent, self, asyncio.get_running_loop(), connection.cancel_plugin)
             connection.watch_files(self.session.notify)
@@ -298,12 +298,6 @@ class InspectorApp(App[None]):
             message = [line(parts, Ground.CURSOR) for parts in wrap(self._message[0], width - 2)][: height // 4]
             lines[-1 - len(message) : -1] = message
         return lines
-
-
-def _collect_all() -> None:
-    gc.unfreeze()
-    gc.collect()
-    gc.freeze()
 
 
 def _raise(error: Exception) -> None:

@@ -1,22 +1,14 @@
 """Moves data to the screen in short slices, so that keys are answered in between."""
 
-import gc
 import time
 
-from inspector.model.coverage import State
-from inspector.model.kinds import (
-    CORE_KINDS,
-    FINDING_KINDS,
-    MANIFESTS,
-    NODE_EVENTS,
-    NODES,
-    POD_DEFINITIONS,
-    POD_METRICS,
-    PODS,
-)
+from inspector.model.kinds import CORE_KINDS, NODES, PODS
 from inspector.runtime.auditing import aim_auditor
 from inspector.runtime.loading import no_such
 from inspector.runtime.session import Session
+from inspector.ui.collector import Collector
+from inspector.ui.demand import AUDIT_KINDS, Demand
+from inspector.ui.panes.table import TablePane
 from inspector.ui.workspace import Workspace
 from inspector.views.fleet import Tally
 
@@ -24,25 +16,19 @@ _SLICE_SECONDS = 0.005
 _CHURN = 10  # changes to pods between two steps of the audit
 _AUDIT_EVERY_SECONDS = 0.1
 _FIRST_ROWS_SECONDS = 0.01
-_YOUNG_OBJECTS = 4000
-# metrics-server cannot be asked for one node's pods, and beyond this the whole list is too much to ask every 15 s.
-_MOST_PODS_WITH_METRICS = 20_000
 
 
 class Feed:
     def __init__(self, session: Session, workspace: Workspace) -> None:
         self._session, self._workspace = session, workspace
+        self.demand = Demand(session, workspace)
         self.tally = Tally(session.store, session.selection())
         self.loaded = False  # the core kinds have their answers, and every node's figures are worked out
-        self._core = [kind for kind in CORE_KINDS if not (kind is PODS and session.options.light)]
-        session.announce([*self._core, *FINDING_KINDS])
+        self._collector = Collector()
         self._second = -1
         self._audit_due = self._churning_until = 0.0
         self._pods_revision = 0
         self._seen: list[int] = []
-
-    def start(self) -> None:
-        self._session.want_all((kind, None) for kind in self._core)
 
     def work(self) -> bool:
         """One slice. True if more is waiting."""
@@ -58,14 +44,12 @@ class Feed:
             self.refresh_tables(0.0)
         else:
             more |= self.refresh_tables(_SLICE_SECONDS)
-        _retire_objects(collect=self.loaded)
+        self._collector.tend(sum(len(session.store.all(kind)) for kind in session.wanted))
         if not self.loaded and not session.is_loading(CORE_KINDS):
             if not self._workspace.node_list.table.settled:
                 return True
             self.loaded = True
-            session.want_all((kind, None) for kind in (*FINDING_KINDS, NODE_EVENTS))
-            if session.options.manifests:
-                session.want_all([(MANIFESTS, None), (POD_DEFINITIONS, session.options.node)])
+            self.demand.ask_for_the_rest()
             self._check_start_node()
         if self.loaded and time.monotonic() >= self._audit_due:
             more |= self._audit()
@@ -78,29 +62,9 @@ class Feed:
             # A table that was just opened needs enough rows to fill the screen.
             fresh = _FIRST_ROWS_SECONDS * (pane.table.revision == 0)
             pane.table.refresh(scene, deadline + fresh, pane.visible_nodes())
-            # Until the findings are in, the worst row is not known, and the cursor waits for it at the top.
-            if not pane.anchored and pane.table.settled and self._findings_are_in():
+            if not pane.anchored and self._order_is_known(pane):
                 pane.anchored = pane.selected is not None  # reading it moves the cursor to what is now the first row
         return not all(pane.table.settled for pane in panes)
-
-    def ask_for_what_is_shown(self) -> None:
-        session, node = self._session, self._workspace.node
-        light = session.options.light
-        if (
-            node
-            and (light or session.store.coverage(PODS).state is State.LOADING)
-            and (light or PODS in session.wanted)
-        ):
-            session.want(PODS, node)
-        for kind, only in self._workspace.wants():
-            # The core kinds are asked for at the start, and nothing else may hold them up.
-            too_many = kind is POD_METRICS and len(session.store.pods) > _MOST_PODS_WITH_METRICS
-            if kind in CORE_KINDS or too_many:
-                continue
-            if self.loaded:
-                session.want(kind, only)
-            elif kind.watchable:
-                session.announce([kind])
 
     def changed(self) -> bool:
         """Whether the screen may differ since this was last asked."""
@@ -128,16 +92,8 @@ class Feed:
             if self._workspace.node == name:
                 self._workspace.unpin()  # its tabs would say "No pods" of a mistyped name
 
-    def _findings_are_in(self) -> bool:
-        return self.loaded and self._session.auditor.settled
-
-
-def _retire_objects(*, collect: bool) -> None:
-    """Take objects that have lasted out of the collector's sight: walking them all would hold up a key.
-
-    They are still freed when the last reference goes. Only a cycle is not, and the store's objects have none.
-    """
-    if gc.get_count()[0] > _YOUNG_OBJECTS:
-        if collect:
-            gc.collect()
-        gc.freeze()
+    def _order_is_known(self, pane: TablePane) -> bool:
+        """Until the rows and their findings are in, the worst is not known, and the cursor waits for it at the top."""
+        session = self._session
+        arrived = self.loaded and not session.is_loading((*AUDIT_KINDS, *pane.view.kinds))
+        return arrived and session.auditor.settled and pane.table.settled

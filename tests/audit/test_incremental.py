@@ -114,6 +114,17 @@ def test_work_stops_at_the_deadline():
     assert auditor.settled
 
 
+def test_a_kind_that_arrives_late_unsettles_until_every_node_is_looked_at_again():
+    world = World((machine(f"n{i}") for i in range(5)), without=[kinds.WARNINGS])
+    assert world.auditor.settled
+    world.store.apply(Health(kinds.WARNINGS, COMPLETE, world.now))
+    assert not world.auditor.settled
+    assert world.auditor.step(world.now, 0.0)
+    assert not world.auditor.settled
+    world.auditor.finish(world.now)
+    assert world.auditor.settled
+
+
 def test_our_own_outage_runs_no_grace_period_out_and_stops_the_ages():
     slow = (o.bound_volume("data"), o.attachment("data", "a", attached=False, age=5), waiting("db", "a", "data", ago=5))
     world = World(machine("a"), dead("b", ago=630), slow)

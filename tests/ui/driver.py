@@ -36,12 +36,14 @@ class Driver:
         return next(self.lines[y] for y, line in enumerate(self.app.canvas.lines) if line.ground == "cursor")
 
     async def press(self, *keys):
-        """A key's name, or text to type."""
+        """A key's name, or text to type. The screen settles after each, so that the next finds all rows."""
         for key in keys:
             for each in [key] if key in NAMED_KEYS or key.startswith("ctrl+") else key:
                 character = " " if each == "space" else each if len(each) == 1 else None
                 await self.app.on_event(events.Key("space" if each == " " else each, character))
-        await self.settle()
+            await self.settle()
+        if not keys:
+            await self.settle()
 
     async def click(self, x, y):
         await self.app.on_event(events.MouseDown(None, x, y, 0, 0, 1, False, False, False))
@@ -60,10 +62,10 @@ class Driver:
 
         def settled():
             session = app.session
-            app.feed.ask_for_what_is_shown()
+            app.feed.demand.ask_for_what_is_shown()
             busy = app.feed.work() or session.auditor.step(session.now(), time.monotonic() + 0.1)
             busy = busy or app.feed.refresh_tables(0.1)
-            return app.feed.loaded and not busy and not session.is_loading(session.wanted)
+            return app.feed.loaded and session.auditor.settled and not busy and not session.is_loading(session.wanted)
 
         await self.wait_for(settled)
         app.workspace.invalidate()
@@ -71,12 +73,13 @@ class Driver:
 
 
 @contextlib.asynccontextmanager
-async def running(session, size=(120, 35), labels=()):
+async def running(session, size=(120, 35), labels=(), settle=True):
     app = InspectorApp(session, labels)
     try:
         async with app.run_test(size=size) as pilot:
             driver = Driver(app, pilot)
-            await driver.settle()
+            if settle:
+                await driver.settle()
             yield driver
     finally:
         app.session.close()

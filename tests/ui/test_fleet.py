@@ -65,3 +65,16 @@ async def test_copying(monkeypatch):
         assert app.app.clipboard == session.store.nodes["worker-7"].spec.provider_id
         await app.press("Y", "G", "enter")
         await app.wait_for(lambda: "kind: Node" in app.app.clipboard)
+
+
+async def test_the_cursor_waits_at_the_top_until_every_node_has_its_findings(monkeypatch):
+    monkeypatch.setattr("inspector.ui.feed._SLICE_SECONDS", 0.0)  # one node a slice
+    session = still_demo()
+    session.auditor.finish(session.now())  # a round over an empty store says nothing of what comes
+    async with running(session, settle=False) as app:
+        nodes = app.app.workspace.node_list
+        await app.wait_for(lambda: nodes.anchored)
+        when_anchored = session.auditor.findings()
+        await app.settle()
+        assert when_anchored == session.auditor.findings()
+        assert nodes.selected is nodes.table.entries[0]
