@@ -1,15 +1,20 @@
-"""The one use of watchfiles."""
+"""Notices when files change: the one use of watchfiles."""
 
 import atexit
+import logging
 import os
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 
 from inspector.background.threads import spawn
 
-# watchfiles raises these when a folder is gone, or the system has no watches left.
-CANNOT_WATCH = (OSError, RuntimeError)
-_EXIT_WAIT_SECONDS = 0.4
+log = logging.getLogger(__name__)
+
+_QUIET_MS = 150  # ends a burst of changes; it is also the longest wait for the thread to stop
+_TICK_SECONDS = 1.0
+_TICKS_BEFORE_RETRY = 5
+_EXIT_WAIT_SECONDS = 0.5
 
 Stamp = tuple[int, int, int]
 
@@ -23,41 +28,71 @@ def stamp(file: str) -> Stamp | None:
     return status.st_ino, status.st_mtime_ns, status.st_size
 
 
-def activity(
-    folders: Iterable[str],
+def watch_paths(
+    name: str,
+    paths: Callable[[], Iterable[str]],
+    check: Callable[[], object],
     stop: threading.Event,
     *,
-    quiet_ms: int,
-    every_seconds: float,
+    recheck_seconds: float,
     recursive: bool = False,
-    ignore_denied: bool = False,
-) -> Iterator[bool]:
-    """True after changes and a quiet moment, and False now and then without any, until `stop` is set.
+) -> None:
+    """Until `stop` is set, call `check` on a daemon thread whenever one of these files or folders may have changed.
 
-    Folders, because a watch on a file is lost when the file is replaced by a rename. The idle thread wakes every
-    `quiet_ms`.
+    It is also called every `recheck_seconds`, for what raises no event, such as a change on a network mount.
     """
-    import watchfiles
 
-    changes = watchfiles.watch(
-        *folders,
-        watch_filter=None,
-        recursive=recursive,
-        step=quiet_ms,
-        stop_event=stop,
-        rust_timeout=int(every_seconds * 1000),
-        yield_on_timeout=True,
-        ignore_permission_denied=ignore_denied,
-    )
-    return map(bool, changes)
-
-
-def spawn_watcher(name: str, work: Callable[[], object], stop: Callable[[], object]) -> None:
-    """It is stopped at exit: the interpreter can abort if it ends while a thread is inside watchfiles' native code."""
-    thread = spawn(name, work)
+    def run() -> None:
+        stop.wait(_TICK_SECONDS)  # importing watchfiles would compete with the first paint
+        while not stop.is_set():
+            folders, due = _folders(paths()), 0.0  # something may have changed before the watch began
+            for changed in _changes(folders, stop, recursive):
+                if changed or time.monotonic() >= due:
+                    check()
+                    due = time.monotonic() + recheck_seconds
+                # A watch ends with its folder, even if another takes the name.
+                if stop.is_set() or not changed.isdisjoint(folders) or _folders(paths()) != folders:
+                    break
 
     def end() -> None:
-        stop()
+        stop.set()
         thread.join(_EXIT_WAIT_SECONDS)
 
-    atexit.register(end)
+    thread = spawn(name, run)
+    atexit.register(end)  # watchfiles 1.0 aborts the process if the interpreter ends while it waits in native code
+
+
+def _folders(paths: Iterable[str]) -> set[str]:
+    """A file's folder stands in for it, as a watch on a file is lost when a rename replaces it."""
+    found = set()
+    for path in paths:
+        if os.path.isdir(path):
+            found.add(os.path.realpath(path))
+        elif os.path.isfile(path):
+            found |= {os.path.realpath(os.path.dirname(path)), os.path.dirname(os.path.realpath(path))}
+    return found
+
+
+def _changes(folders: set[str], stop: threading.Event, recursive: bool) -> Iterator[set[str]]:
+    """The paths that changed, and at each tick without a change an empty set. Ends soon if it cannot watch."""
+    import watchfiles
+
+    try:
+        if folders:
+            for changes in watchfiles.watch(
+                *folders,
+                watch_filter=None,
+                recursive=recursive,
+                step=_QUIET_MS,
+                stop_event=stop,
+                rust_timeout=int(_TICK_SECONDS * 1000),
+                yield_on_timeout=True,
+                ignore_permission_denied=True,
+            ):
+                yield {path for _, path in changes}
+    except (OSError, RuntimeError) as error:  # a folder is gone, or the system has no watches left
+        log.debug("cannot watch %s, so it is polled: %s", ", ".join(sorted(folders)), error)
+    for _ in range(_TICKS_BEFORE_RETRY):
+        if stop.wait(_TICK_SECONDS):
+            return
+        yield set()

@@ -13,8 +13,7 @@ from urllib.parse import quote, urlencode, urlsplit
 import urllib3
 
 from inspector import __version__
-from inspector.background.threads import spawn
-from inspector.kube import gate, kubeconfig, tls, watcher
+from inspector.kube import gate, kubeconfig, tls
 from inspector.kube.client import choose_proxy, make_client
 from inspector.kube.clock import ServerClock
 from inspector.kube.credentials import Credential
@@ -150,8 +149,7 @@ class Connection:
 
     def watch_files(self, on_notice: Callable[[str], None]) -> None:
         """Renew credentials when their files change. `on_notice` is called on another thread."""
-        self._renewal.on_notice = on_notice
-        spawn("kubeconfig-watcher", lambda: watcher.watch(self._renewal.files, self._renewal.check, self._closed))
+        self._renewal.watch(on_notice, self._closed)
 
     def get(
         self, path: str, query: Query | None = None, *, accept: str | None = None, timeout: float | None = None

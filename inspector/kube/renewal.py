@@ -1,11 +1,13 @@
 """Takes new credentials from a changed kubeconfig, but never another cluster."""
 
 import logging
+import os
 import threading
 from collections.abc import Callable
 from dataclasses import replace
 
-from inspector.kube import kubeconfig, watcher
+from inspector.background.file_changes import Stamp, stamp, watch_paths
+from inspector.kube import kubeconfig
 from inspector.kube.credentials import Credentials, active_plugin
 from inspector.kube.kubeconfig import Target
 from inspector.kube.options import ConnectionOptions
@@ -15,32 +17,36 @@ from inspector.model.errors import InspectorError
 
 log = logging.getLogger(__name__)
 
+_RECHECK_SECONDS = 5
+
 
 class Renewal:
     def __init__(self, options: ConnectionOptions, target: Target, plugins: PluginRunner) -> None:
         self.credentials = Credentials(target, plugins)
-        self.on_notice: Callable[[str], None] | None = None
+        self._on_notice: Callable[[str], None] = lambda _: None
         self._options = options
         self._plugins = plugins
         self._selected = target.context
-        self._fingerprint = watcher.fingerprint(target.files)
+        self._stamps = _stamps(target)
         self._lock = threading.Lock()
 
-    def files(self) -> tuple[str, ...]:
-        return self.credentials.target.files
+    def watch(self, on_notice: Callable[[str], None], stop: threading.Event) -> None:
+        self._on_notice = on_notice
+        watch_paths(
+            "kubeconfig", lambda: self.credentials.target.files, self.check, stop, recheck_seconds=_RECHECK_SECONDS
+        )
 
     def check(self) -> None:
         """Read the files again if they have changed."""
         with self._lock:
-            fingerprint = watcher.fingerprint(self.files())
-            if fingerprint == self._fingerprint:
+            stamps = _stamps(self.credentials.target)
+            if stamps == self._stamps:
                 return
-            self._fingerprint = fingerprint
+            self._stamps = stamps
             notice = self._reload()
         if notice:
             log.info("%s", notice)
-            if self.on_notice:
-                self.on_notice(notice)
+            self._on_notice(notice)
 
     def _reload(self) -> str | None:
         old = self.credentials.target
@@ -61,6 +67,10 @@ class Renewal:
         if new.user != old.user:
             return f"The kubeconfig changed: now connecting as the user {new.user}."
         return None
+
+
+def _stamps(target: Target) -> list[Stamp | None]:
+    return [stamp(file) if os.path.isfile(file) else None for file in target.files]
 
 
 def _same_cluster(old: Target, new: Target) -> bool:

@@ -3,9 +3,10 @@
 import threading
 from collections.abc import Callable
 
-from inspector.background.threads import spawn
+from inspector.background.file_changes import watch_paths
 from inspector.config.file import Config, read_config
-from inspector.kube import watcher
+
+_RECHECK_SECONDS = 5
 
 
 def watch_config(config: Config, on_change: Callable[[Config], None], stop: threading.Event) -> None:
@@ -19,4 +20,5 @@ def watch_config(config: Config, on_change: Callable[[Config], None], stop: thre
             last = current
             on_change(current)
 
-    spawn("config", lambda: watcher.watch(lambda: [str(config.path)], check, stop))
+    if config.path.is_file() or not config.path.exists():  # a pipe can be read only once
+        watch_paths("config", lambda: [str(config.path)], check, stop, recheck_seconds=_RECHECK_SECONDS)

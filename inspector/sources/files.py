@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from inspector.background.file_changes import CANNOT_WATCH, Stamp, activity, spawn_watcher, stamp
+from inspector.background.file_changes import Stamp, stamp, watch_paths
 from inspector.background.threads import spawn
 from inspector.model.changes import Health, Notice, Put, Replaced
 from inspector.model.coverage import Coverage
@@ -22,7 +22,7 @@ from inspector.snapshot.format import narrowed
 from inspector.sources.base import Emit, Origin, Source, Whole
 
 _BATCH = 250
-_QUIET_MS = 200
+_RECHECK_SECONDS = 20
 
 
 class FileSource(Source):
@@ -40,7 +40,15 @@ class FileSource(Source):
     def start(self, emit: Emit) -> None:
         spawn("files", lambda: self._serve(emit))
         if self._follow:
-            spawn_watcher("files-watch", self._watch, self._stopped.set)
+            deep = any(map(os.path.isdir, self._paths))
+            watch_paths(
+                "reload",
+                lambda: self._paths,
+                self._reload,
+                self._stopped,
+                recheck_seconds=_RECHECK_SECONDS,
+                recursive=deep,
+            )
 
     def want(self, kind: AnyKind, node: str | None = None) -> None:
         # Only what has to be decoded again is worth narrowing.
@@ -55,7 +63,7 @@ class FileSource(Source):
 
     def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[Whole]:
         if not self.dump.coverage[kind].has_data:
-            raise UnavailableError(f"{self.origin.name} does not hold {kind.name}")
+            raise UnavailableError(f"{self.origin.name} does not hold {kind}")
         return _wholes(self.dump, kind, node)
 
     def stated_coverage(self, kind: AnyKind) -> Coverage:
@@ -111,20 +119,7 @@ class FileSource(Source):
             except OddObjectError as error:
                 odd.append(error)
         if odd:
-            emit(Notice(f"Skipped {len(odd):,} of {kind.name} that cannot be read, such as {odd[0]}", self.now()))
-
-    def _watch(self) -> None:
-        folders = {path if os.path.isdir(path) else os.path.dirname(os.path.realpath(path)) for path in self._paths}
-        deep = any(os.path.isdir(path) for path in self._paths)
-        try:
-            changes = activity(
-                folders, self._stopped, quiet_ms=_QUIET_MS, every_seconds=1, recursive=deep, ignore_denied=True
-            )
-            for count, changed in enumerate(changes):
-                if changed or count == 0:  # the files may have changed before the watch began
-                    self._reload()
-        except CANNOT_WATCH as error:
-            self._jobs.put(Notice(f"Changes to {self.origin.name} will not be noticed: {error}", self.now()))
+            emit(Notice(f"Skipped {len(odd):,} of {kind} that cannot be read, such as {odd[0]}", self.now()))
 
     def _reload(self) -> None:
         stamps = _stamps(self._paths)

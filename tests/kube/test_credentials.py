@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from inspector.kube import credentials, reviews, watcher
+from inspector.kube import credentials, renewal, reviews
 from inspector.kube.errors import ApiError, CredentialError
 from inspector.model.units import rfc3339
 from tests.kube import configs
@@ -210,8 +210,7 @@ def test_a_token_file_is_read_again_in_time_and_may_be_missing_for_a_moment(scri
 @pytest.fixture
 def notices(monkeypatch):
     """With both fallbacks out of reach, only watchfiles can notice a change."""
-    monkeypatch.setattr(watcher, "_START_DELAY", 0)
-    monkeypatch.setattr(watcher, "_RECHECK_SECONDS", 1000)
+    monkeypatch.setattr(renewal, "_RECHECK_SECONDS", 1000)
     monkeypatch.setattr(credentials, "_REREAD_SECONDS", 1000)
     return queue.Queue()
 

@@ -1,6 +1,7 @@
 import json
 import os
 import queue
+import shutil
 from contextlib import ExitStack
 
 import pytest
@@ -9,6 +10,7 @@ from inspector.model import kinds
 from inspector.model.changes import Health, Notice, Put
 from inspector.model.coverage import State
 from inspector.model.errors import UnavailableError
+from inspector.sources import files
 from inspector.sources.files import FileSource
 from inspector.store.store import Store
 from tests.lab import objects
@@ -86,3 +88,31 @@ def test_a_change_is_reloaded_and_a_half_written_file_is_not(tmp_path, open_path
     os.replace(tmp_path / ".new", path)
     opened.notice("Reloaded")
     assert set(opened.store.pods) == {"shop/db", "default/new"}
+
+
+def test_a_folder_that_is_made_anew_is_still_followed(tmp_path, open_path, monkeypatch):
+    monkeypatch.setattr(files, "_RECHECK_SECONDS", 1000)
+    folder = write(tmp_path / "dump", {"all.json": AS_JSON})
+    opened = open_path(folder, follow=True)
+    opened.load(kinds.PODS)
+    for name in ("first", "second", "third"):
+        shutil.rmtree(folder)
+        write(folder, {"all.json": json.dumps([objects.pod(name, "a")])})
+        opened.until(lambda _, name=name: set(opened.store.pods) == {f"default/{name}"})
+
+
+@pytest.mark.parametrize("inside", ["", "all.json"])
+def test_a_link_that_is_pointed_elsewhere_is_followed(tmp_path, open_path, monkeypatch, inside):
+    monkeypatch.setattr(files, "_RECHECK_SECONDS", 1000)
+
+    def publish(name):
+        write(tmp_path / name, {"all.json": json.dumps([objects.pod(name, "a")])})
+        (tmp_path / "next").symlink_to(tmp_path / name / inside)
+        (tmp_path / "next").replace(tmp_path / "latest")
+
+    publish("first")
+    opened = open_path(tmp_path / "latest", follow=True)
+    opened.load(kinds.PODS)
+    for name in ("second", "third"):
+        publish(name)
+        opened.until(lambda _, name=name: set(opened.store.pods) == {f"default/{name}"})

@@ -1,11 +1,11 @@
 """Manifests as a source, kept current as the kubelet would."""
 
-import os
 import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
-from inspector.background.file_changes import CANNOT_WATCH, activity, spawn_watcher
+from inspector.background.file_changes import watch_paths
 from inspector.background.threads import spawn
 from inspector.model.changes import Health, Put, Replaced
 from inspector.model.coverage import Coverage, State
@@ -17,8 +17,7 @@ from inspector.sources.base import Emit, Origin, Source, Whole
 from inspector.sources.manifests.folder import read_folder
 from inspector.sources.manifests.url import parse_headers, public_url, read_url
 
-RESCAN_SECONDS = 20.0
-_QUIET_MS = 100
+_RESCAN_SECONDS = 20.0
 
 
 class ManifestSource(Source):
@@ -38,10 +37,7 @@ class ManifestSource(Source):
         self._wanted, self._stopped = threading.Event(), threading.Event()
 
     def start(self, emit: Emit) -> None:
-        if self._follow and not self._is_url:
-            spawn_watcher("manifests", lambda: self._serve(emit), self.stop)
-        else:
-            spawn("manifests", lambda: self._serve(emit))
+        spawn("manifests", lambda: self._serve(emit))
 
     def want(self, kind: AnyKind, node: str | None = None) -> None:
         self._wanted.set()
@@ -68,26 +64,15 @@ class ManifestSource(Source):
         self._wanted.wait()
         if self._manifests is not None:
             self._send(emit, self._manifests)
-        while self._follow and not self._stopped.is_set():
-            if not self._is_url:
-                self._watch(emit)
-            self._refresh(emit)
-            self._stopped.wait(RESCAN_SECONDS if self._is_url else 1)
-
-    def _watch(self, emit: Emit) -> None:
-        """Returns if the folder cannot be watched. The rescans find what a watch misses, such as a link's target."""
-        folder = self._location if os.path.isdir(self._location) else os.path.dirname(os.path.abspath(self._location))
-        try:
-            inode, idle = os.stat(folder).st_ino, RESCAN_SECONDS
-            for changed in activity([folder], self._stopped, quiet_ms=_QUIET_MS, every_seconds=1):
-                idle += 1
-                if os.stat(folder).st_ino != inode:
-                    return
-                if changed or idle >= RESCAN_SECONDS:
-                    idle = 0
-                    self._refresh(emit)
-        except CANNOT_WATCH:
+        if not self._follow:
             return
+        refresh = partial(self._refresh, emit)
+        if not self._is_url:
+            watch_paths("manifests", lambda: [self._location], refresh, self._stopped, recheck_seconds=_RESCAN_SECONDS)
+            return
+        while not self._stopped.is_set():
+            refresh()
+            self._stopped.wait(_RESCAN_SECONDS)
 
     def _refresh(self, emit: Emit) -> None:
         try:
