@@ -96,7 +96,7 @@ class _Draining:
         try:
             self._choose_pods()
             self._until(self._pods_are_gone)
-            self._choose_volumes()
+            self.volumes, self.retry_at = dict(self.drain.detaching), 0.0
             self._until(self._volumes_are_detached)
         except CancelledError:
             outcome, why = Outcome.CANCELLED, "the drain was cancelled"
@@ -166,10 +166,6 @@ class _Draining:
             self.terminating.append(pod)
         else:
             self.passed_over.append(object_name(pod))
-
-    def _choose_volumes(self) -> None:
-        self.volumes = dict(self.drain.detaching)
-        self.retry_at = 0.0
 
     def _volumes_are_detached(self) -> bool:
         if self.volumes and time.monotonic() >= self.retry_at:

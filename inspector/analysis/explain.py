@@ -6,6 +6,7 @@ from inspector.analysis.nodes.heartbeat import Pulse, node_heartbeat
 from inspector.analysis.nodes.status import is_unreachable, pressures
 from inspector.analysis.nodes.taint_meanings import meaning
 from inspector.analysis.pods.status import in_trouble, summarize
+from inspector.analysis.pods.warnings import warnings_of
 from inspector.analysis.volumes.claims import PodVolume, pod_volumes
 from inspector.analysis.volumes.mentions import Mention
 from inspector.analysis.volumes.states import AT_REST, NodeVolume, VolumeState, elsewhere, volumes_on
@@ -64,7 +65,7 @@ class _Telling:
     def absent(self, kind: AnyKind) -> str:
         coverage = self.store.coverage(kind)
         if not coverage.whole:
-            return f"is not known ({kind.name}: {coverage.state.replace('-', ' ')})"
+            return f"is not known ({kind}: {coverage.state.replace('-', ' ')})"
         return "is not in this file" if coverage.assumed else "does not exist"
 
     def node(self, name: str) -> None:
@@ -138,11 +139,8 @@ class _Telling:
         for status in pod.status.init_container_statuses + pod.status.container_statuses:
             if (waiting := status.state.waiting) and waiting.message:
                 self.say(f"Container {status.name} is waiting: {quoted(waiting.message)}")
-        events = self.store.events_about(WARNINGS, "Pod", pod.key)
-        uid = pod.metadata.uid
-        own = [each for each in events if each.last_seen and (not uid or each.involved_object.uid in ("", uid))]
-        if own:
-            last = max(own, key=lambda each: (each.last_seen, each.key))
+        if dated := [each for each in warnings_of(self.store, pod) if each.last_seen]:
+            last = dated[-1]
             self.say(
                 f"Its last warning, {age(last.last_seen, self.now)} ago, was {last.reason}: {quoted(last.message)}"
             )

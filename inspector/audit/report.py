@@ -62,7 +62,7 @@ def _grouped(kinds: Collection[AnyKind], gaps: dict[AnyKind, str]) -> list[str]:
     by_gap: dict[str, list[str]] = {}
     for kind in kinds:
         if gaps[kind]:
-            by_gap.setdefault(gaps[kind], []).append(kind.name)
+            by_gap.setdefault(gaps[kind], []).append(str(kind))
     return [f"{', '.join(names)}: {gap}" for gap, names in by_gap.items()]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from inspector.analysis.diff.difference import Difference, Effect
+from inspector.analysis.nodes.signs import is_well
 from inspector.analysis.nodes.status import node_status
 from inspector.model.node import UNSCHEDULABLE, Node, NodeCondition, Taint
 from inspector.model.quantity import nanos
@@ -14,8 +15,6 @@ _VERSIONS = {
     "os_image": "OS",
 }
 _TROUBLE_TAINTS = ("not-ready", "unreachable", "out-of-service", "-pressure", "network-unavailable")
-# Conditions that are well when true. The rest, such as node-problem-detector's, report a problem.
-_WELL_WHEN_TRUE = ("Ready", "Healthy", "Voter", "Available")
 
 
 def node_differences(old: Node | None, new: Node | None) -> Iterator[Difference]:
@@ -61,10 +60,6 @@ def condition_difference(node: Node, old: NodeCondition | None, new: NodeConditi
     before = f"{old.type}={old.status}" if old else ""
     effect = Effect.WORSE if not well else Effect.BETTER if old else Effect.NEUTRAL
     return _of(node, "condition", f"{words}: {why}" if why else words, effect, before, f"{new.type}={new.status}")
-
-
-def is_well(condition: NodeCondition) -> bool:
-    return condition.status == ("True" if condition.type.endswith(_WELL_WHEN_TRUE) else "False")
 
 
 def follows_ready(node: Node, condition: NodeCondition) -> bool:

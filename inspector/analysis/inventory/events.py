@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
+from inspector.analysis.pods.warnings import is_about
 from inspector.analysis.volumes.mentions import mentions
 from inspector.model.coverage import State
 from inspector.model.event import Event
@@ -58,11 +59,7 @@ def _concerning(store: Store, kind: Kind[Event], node: str) -> Iterator[Event]:
     claims: set[str] = set()
     for pod in store.on_node(PODS, node):
         claims.update(pod.claim_keys())
-        uid = pod.metadata.uid
-        for event in store.events_about(kind, "Pod", pod.key):
-            # A StatefulSet's pod keeps its name when it is made anew elsewhere, and a mirror pod has two UIDs.
-            if not uid or event.involved_object.uid in ("", uid, pod.metadata.annotations.config_hash):
-                yield event
+        yield from (event for event in store.events_about(kind, "Pod", pod.key) if is_about(event, pod))
     volumes = mentions(store, node).values()
     for claim in claims.union(each.claim for each in volumes if each.claim):
         yield from store.events_about(kind, "PersistentVolumeClaim", claim)

@@ -1,6 +1,5 @@
 """A node's static pods: manifests, the kubelet's own list and mirror pods, joined by the pod's name."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
@@ -9,6 +8,7 @@ from typing import Any
 from inspector.analysis.kubelet.pod_sources import Disagreement, disagreements, mirror_pods, pod_source
 from inspector.analysis.kubelet.spec_difference import spec_differences
 from inspector.analysis.kubelet.usage import report_of
+from inspector.analysis.nodes.signs import minor_version
 from inspector.model.kinds import KUBELET_REPORTS, MANIFESTS, NODES, POD_DEFINITIONS, PODS
 from inspector.model.kubelet import KubeletPod
 from inspector.model.manifest import Manifest
@@ -129,8 +129,8 @@ class _Joining:
 
     def _refusal(self, manifest: Manifest) -> str:
         node = self.store.nodes.get(self.node)
-        minor = re.match(r"v1\.(\d{1,3})", node.status.node_info.kubelet_version) if node else None
-        if minor is None or int(minor[1]) < _REJECTS_REFERENCES_FROM:
+        minor = minor_version(node.status.node_info.kubelet_version) if node else None
+        if minor is None or minor < _REJECTS_REFERENCES_FROM:
             return ""
         reference = next(_api_references(manifest.spec), "")
         return reference and f"a static pod may not refer to API objects, as {reference} does"

@@ -3,13 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from inspector.analysis.nodes.status import is_unreachable
+from inspector.analysis.nodes.status import TOGETHER_SECONDS, is_unreachable, ready_changed_at
 from inspector.model.meta import Time
 from inspector.model.node import Lease, Node
-from inspector.model.units import epoch
 
 STILL_INTERVALS = 2
-_TOGETHER_SECONDS = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,13 +44,13 @@ def why_not_fence(node: Node, lease: Lease | None, earlier: LifeSigns | None) ->
 
 def silent_together(node: Node, nodes: Iterable[Node]) -> list[str]:
     """The other nodes that fell silent at about the same time, as they do when the network splits."""
-    since = _not_ready_since(node)
+    since = ready_changed_at(node)
     return sorted(
         other.name
         for other in nodes
         if other.name != node.name
         and is_unreachable(other)
-        and (since is None or abs((_not_ready_since(other) or since) - since) <= _TOGETHER_SECONDS)
+        and (since is None or abs((ready_changed_at(other) or since) - since) <= TOGETHER_SECONDS)
     )
 
 
@@ -63,8 +61,3 @@ def has_rebooted(node: Node, boot_id_when_fenced: str) -> bool | None:
 
 def listed_volumes(node: Node) -> list[str]:
     return sorted({each.name for each in node.status.volumes_attached} | set(node.status.volumes_in_use))
-
-
-def _not_ready_since(node: Node) -> float | None:
-    ready = node.condition("Ready")
-    return epoch(ready.last_transition_time) if ready else None

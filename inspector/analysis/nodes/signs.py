@@ -36,16 +36,20 @@ def minor_version(version: str) -> int | None:
     return int(match[1]) if match else None
 
 
+def is_well(condition: NodeCondition) -> bool:
+    if _HARMLESS.search(condition.type):
+        return True
+    return condition.status == ("True" if _is_good_if_true(condition.type) else "False")
+
+
 def agent_conditions(node: Node) -> list[tuple[NodeCondition, bool]]:
     """What node-problem-detector and cloud agents have raised, each with whether its name marks it as a fault."""
-    found = []
-    for condition in node.status.conditions:
-        name, holds = condition.type, condition.status == "True"
-        if name in _KUBELETS_OWN or _HARMLESS.search(name):
-            continue
-        if _GOOD_IF_TRUE.search(name) and "NotReady" not in name:
-            if condition.status == "False":
-                found.append((condition, True))
-        elif holds:
-            found.append((condition, bool(_BAD_IF_TRUE.search(name))))
-    return found
+    return [
+        (each, _is_good_if_true(each.type) or bool(_BAD_IF_TRUE.search(each.type)))
+        for each in node.status.conditions
+        if each.type not in _KUBELETS_OWN and each.status in ("True", "False") and not is_well(each)
+    ]
+
+
+def _is_good_if_true(name: str) -> bool:
+    return bool(_GOOD_IF_TRUE.search(name)) and "NotReady" not in name

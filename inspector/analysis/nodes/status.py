@@ -1,9 +1,12 @@
 """A node's status and roles as kubectl prints them, and its conditions."""
 
 from inspector.model.node import Node, NodeCondition
+from inspector.model.units import epoch
 
 _ROLE_PREFIX = "node-role.kubernetes.io/"
 PRESSURE_CONDITIONS = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable")
+# Nodes that fail within this of each other probably share a cause.
+TOGETHER_SECONDS = 120
 
 
 def node_status(node: Node) -> str:
@@ -26,6 +29,15 @@ def is_unreachable(node: Node) -> bool:
     """The controller has stopped hearing from the kubelet. kubectl prints this, too, as NotReady."""
     ready = node.condition("Ready")
     return ready is not None and ready.status == "Unknown"
+
+
+def ready_changed_at(node: Node) -> float | None:
+    ready = node.condition("Ready")
+    return epoch(ready.last_transition_time) if ready else None
+
+
+def takes_pods(node: Node) -> bool:
+    return node.ready and not node.spec.unschedulable
 
 
 def internal_ip(node: Node) -> str:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from inspector.analysis.diff.difference import Difference, Effect
-from inspector.analysis.diff.nodes import condition_difference, follows_ready, is_well, taint_difference
+from inspector.analysis.diff.nodes import condition_difference, follows_ready, taint_difference
 from inspector.analysis.diff.pods import pod_restarted
 from inspector.analysis.diff.volumes import changed_volumes, volume_difference
+from inspector.analysis.nodes.signs import is_well
 from inspector.analysis.pods.status import summarize
 from inspector.analysis.volumes.states import AT_REST, volumes_on
 from inspector.model.kinds import PODS

@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+from inspector.analysis.nodes.status import takes_pods
 from inspector.analysis.volumes.claims import needs_attach, pod_volumes
+from inspector.analysis.volumes.topology import affinity_of, describe_affinity
 from inspector.model.backing import Backing, backing_of_name
 from inspector.model.kinds import ATTACHMENTS
-from inspector.model.meta import NodeSelector, Requirement
+from inspector.model.meta import NodeSelector
 from inspector.model.node import Node
 from inspector.model.pod import Pod
 from inspector.model.selectors import admits, barring_taints
@@ -39,8 +41,7 @@ def moves(store: Store, pods: Iterable[Pod]) -> list[Move]:
     for pod in pods:
         for volume in pod_volumes(store, pod):
             if volume.backing is not None:
-                pv = store.pvs.get(volume.pv)
-                affinity = pv.spec.node_affinity.required if pv and pv.spec.node_affinity else None
+                affinity = affinity_of(store, volume.pv)
                 attaches = needs_attach(store, volume.backing, pod.spec.node_name) is not False
                 found.append(Move(pod, volume.claim or volume.name, volume.backing, attaches, affinity))
     return found
@@ -52,9 +53,7 @@ def homeless(store: Store, all_moves: Iterable[Move], leaving: Collection[str]) 
     for move in all_moves:
         if not move.pod.finished and not move.made_afresh:
             by_pod.setdefault(move.pod.key, []).append(move)
-    others = [
-        node for node in store.nodes.values() if node.ready and not node.spec.unschedulable and node.name not in leaving
-    ]
+    others = [node for node in store.nodes.values() if takes_pods(node) and node.name not in leaving]
     slots = _Slots(store)
     reasons = {key: _place(store, together, others, slots) for key, together in by_pod.items()}
     return {key: reason for key, reason in reasons.items() if reason}
@@ -103,15 +102,3 @@ def _place(store: Store, together: list[Move], nodes: list[Node], slots: _Slots)
         return f"no other node that fits has enough free attach slots for {', '.join(drivers)}"
     slots.take(home, wanted)
     return ""
-
-
-def describe_affinity(selector: NodeSelector) -> str:
-    terms = (term.match_expressions + term.match_fields for term in selector.node_selector_terms)
-    return " or ".join(" and ".join(map(_describe, term)) for term in terms)
-
-
-def _describe(requirement: Requirement) -> str:
-    if requirement.operator == "In" and len(requirement.values) == 1:
-        return f"{requirement.key}={requirement.values[0]}"
-    values = f" ({', '.join(requirement.values)})" if requirement.values else ""
-    return f"{requirement.key} {requirement.operator}{values}"

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from inspector.analysis.volumes.mentions import VOLUME_KINDS
 from inspector.analysis.wording import listed, pod_names, quoted
-from inspector.audit.drivers import mount_failures, unregistered_drivers
+from inspector.audit.causes.drivers import mount_failures, unregistered_drivers
+from inspector.audit.causes.holdings import Holding, Trouble, holdings, stale_attachments
+from inspector.audit.causes.node import is_dead
+from inspector.audit.causes.pods import earliest_scheduled
 from inspector.audit.finding import Finding, Severity
-from inspector.audit.holdings import Holding, Trouble, holdings, stale_attachments
 from inspector.audit.look import Look
+from inspector.audit.phrases import RETRIED, absent, check_first, for_age, sentences
 from inspector.audit.rule import Scope, rule
-from inspector.audit.situation import absent, check_first, earliest_scheduled, for_age, is_dead, sentences
 from inspector.model.kinds import ATTACHMENTS, LEASES, NODES, PODS, PVS, WARNINGS
 from inspector.model.units import epoch
 
@@ -44,7 +46,7 @@ def attach_failed(look: Look) -> Iterator[Finding]:
             ),
             "Look the volume and the machine up in the storage backend, and read the log of the driver's controller.",
             since=since,
-            outlook="It is retried, and clears only if the cause passes.",
+            outlook=RETRIED,
         )
 
 
@@ -70,7 +72,7 @@ def detach_failed(look: Look) -> Iterator[Finding]:
             ),
             _TWO_CAUSES,
             since=since,
-            outlook="It is retried, and clears only if the cause passes.",
+            outlook=RETRIED,
             evidence=(("Operating system", system),),
         )
 

@@ -8,18 +8,13 @@ from inspector.analysis.volumes.mentions import VOLUME_KINDS
 from inspector.analysis.volumes.slots import driver_slots
 from inspector.analysis.volumes.states import VolumeState, volumes_on
 from inspector.analysis.wording import agree, pod_names, pod_objects
-from inspector.audit import drivers, plugins
+from inspector.audit.causes import drivers, plugins
+from inspector.audit.causes.node import is_new
+from inspector.audit.causes.pods import creating_pods, earliest_scheduled
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
+from inspector.audit.phrases import absent, check_first, sentences
 from inspector.audit.rule import rule
-from inspector.audit.situation import (
-    absent,
-    check_first,
-    creating_pods,
-    earliest_scheduled,
-    is_new,
-    sentences,
-)
 from inspector.audit.tally import Tally, about
 from inspector.model.kinds import CSI_NODES, DAEMON_SETS, NODES, PODS, PVCS, PVS, STORAGE_CLASSES, WARNINGS
 from inspector.model.pod import Pod

@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
-from datetime import datetime
 
 from inspector.analysis.inventory.devices import node_pools, pool_of
+from inspector.analysis.nodes.status import ready_changed_at
 from inspector.analysis.wording import listed
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
@@ -14,14 +14,14 @@ from inspector.audit.tally import Tally, about
 from inspector.model.kinds import NODES, PODS, RESOURCE_CLAIMS, RESOURCE_SLICES
 from inspector.model.meta import NO_NODE, key_of
 from inspector.model.pod import Pod
-from inspector.model.units import counted
+from inspector.model.units import counted, epoch
 from inspector.store.store import Store
 
 # No object says which pod is a DRA plugin, so its DaemonSet is told by the names that drivers give it.
 _PLUGIN_NAME = re.compile(r"(^|-)dra(net)?(-|$)|kubelet-?plugin|resource-driver")
 
 
-def _has_lasted(look: Look, what: Hashable, broken: bool, times: Iterable[datetime | None], grace: float) -> bool:
+def _has_lasted(look: Look, what: Hashable, broken: bool, times: Iterable[float | None], grace: float) -> bool:
     """Slices are wiped and rewritten without a trace, so what we saw break counts from then, not by objects' times."""
     watched_since = look.first_seen((look.rule, what))
     if not broken:
@@ -30,11 +30,6 @@ def _has_lasted(look: Look, what: Hashable, broken: bool, times: Iterable[dateti
     if broken_since > watched_since and not look.lasted(broken_since, look.thresholds.dra_settle_seconds):
         return False
     return look.lasted(max(filter(None, times), default=0.0), grace)
-
-
-def _ready_since(look: Look) -> datetime | None:
-    ready = look.found.condition("Ready") if look.found else None
-    return ready.last_transition_time if ready else None
 
 
 def _can_judge(look: Look) -> bool:
@@ -91,7 +86,7 @@ def pool_missing(look: Look) -> Iterator[Finding]:
     drivers, told = _drivers(look.store, look.name), set[str]()
     for group, plugin in _peer_groups(look.store, look.name).items():
         for driver, peers in look.shared(_USUAL_DRIVERS, group).items():
-            started = (_ready_since(look), plugin.metadata.creation_timestamp if plugin else None)
+            started = (ready_changed_at(look.node), epoch(plugin.metadata.creation_timestamp) if plugin else None)
             grace = look.thresholds.node_start_seconds
             if driver in told or not _has_lasted(look, driver, driver not in drivers, started, grace):
                 continue
@@ -133,7 +128,7 @@ def pool_incomplete(look: Look) -> Iterator[Finding]:
     """
     for pool in node_pools(look.store, look.name) if _can_judge(look) else ():
         twice = pool.duplicates
-        written = (each.metadata.creation_timestamp for each in pool.slices)
+        written = (epoch(each.metadata.creation_timestamp) for each in pool.slices)
         if not _has_lasted(
             look, pool.id, not pool.complete or bool(twice), written, look.thresholds.dra_settle_seconds
         ):
@@ -170,7 +165,8 @@ def claim_without_slice(look: Look) -> Iterator[Finding]:
         pools = {pool_id: pool_of(store, pool_id) for pool_id in {each.pool_id for each in held}}
         published = {(pool.id, name) for pool in pools.values() for each in pool.slices for name in each.device_names()}
         lost = [each for each in held if (each.pool_id, each.device) not in published]
-        times = (claim.status.allocation.allocation_timestamp, claim.metadata.creation_timestamp, _ready_since(look))
+        times = [epoch(claim.status.allocation.allocation_timestamp), epoch(claim.metadata.creation_timestamp)]
+        times.append(ready_changed_at(look.found) if look.found else None)
         if not _has_lasted(look, claim.key, bool(lost), times, look.thresholds.dra_settle_seconds):
             continue
         if look.name == NO_NODE:

@@ -3,25 +3,18 @@
 from collections.abc import Iterator
 
 from inspector.analysis.nodes.countdowns import FORCED_DETACH_SECONDS
-from inspector.analysis.nodes.status import is_unreachable
+from inspector.analysis.nodes.status import is_unreachable, ready_changed_at
 from inspector.analysis.nodes.taint_meanings import CLOUD_SHUTDOWN
 from inspector.analysis.volumes.mentions import VOLUME_KINDS
 from inspector.analysis.volumes.states import undesired_since
 from inspector.analysis.wording import agree, pod_names
+from inspector.audit.causes.holdings import Holding, Trouble, holdings
+from inspector.audit.causes.node import SLACK_SECONDS, eviction_forecast, is_renewing
+from inspector.audit.causes.pods import earliest_scheduled
 from inspector.audit.finding import Countdown, Finding, Severity
-from inspector.audit.holdings import Holding, Trouble, holdings
 from inspector.audit.look import Look
+from inspector.audit.phrases import check_first, for_age, sentences
 from inspector.audit.rule import rule
-from inspector.audit.situation import (
-    SLACK_SECONDS,
-    check_first,
-    earliest_scheduled,
-    eviction_forecast,
-    for_age,
-    is_renewing,
-    ready_changed_at,
-    sentences,
-)
 from inspector.model.kinds import LEASES, NODES, PODS, PVCS, PVS
 from inspector.model.node import OUT_OF_SERVICE
 from inspector.model.pod import Pod
@@ -42,7 +35,7 @@ def volume_stranded(look: Look) -> Iterator[Finding]:
     """
     for holding in holdings(look, Trouble.STRANDED):
         node, pods = look.node, holding.facts.wanting_pods
-        since = ready_changed_at(look)
+        since = ready_changed_at(look.node)
         taints = {taint.key: taint for taint in node.spec.taints}
         countdowns: tuple[Countdown, ...] = ()
         clears: bool | None = None
@@ -200,7 +193,7 @@ def _forced_detach(look: Look, holding: Holding) -> tuple[bool | None, str, tupl
             "was is unknown."
         )
         return True, sentences(timer, _DANGER), ()
-    due = max(start + FORCED_DETACH_SECONDS, ready_changed_at(look) or 0.0)
+    due = max(start + FORCED_DETACH_SECONDS, ready_changed_at(look.node) or 0.0)
     if look.lasted(due, SLACK_SECONDS):
         return None, "The forced detach is overdue: it may be switched off, or the controller has restarted.", ()
     return True, _DANGER, (Countdown("the detach is forced", due),)

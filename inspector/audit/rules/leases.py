@@ -7,10 +7,11 @@ from itertools import islice
 from inspector.analysis.nodes.countdowns import NODE_MONITOR_GRACE_SECONDS
 from inspector.analysis.nodes.heartbeat import Pulse, lease_heartbeat, lease_purpose, owner_is_current
 from inspector.analysis.nodes.signs import is_virtual, minor_version
+from inspector.audit.causes.node import SLACK_SECONDS, heartbeat, is_new
 from inspector.audit.finding import Countdown, Finding, Severity
 from inspector.audit.look import Look
+from inspector.audit.phrases import absent, check_first, for_age, machine, sentences
 from inspector.audit.rule import Scope, rule
-from inspector.audit.situation import SLACK_SECONDS, absent, check_first, for_age, heartbeat, is_new, machine, sentences
 from inspector.audit.tally import Tally
 from inspector.model.kinds import LEASES, NODES, PODS
 from inspector.model.meta import NO_NODE

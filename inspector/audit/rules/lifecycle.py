@@ -16,10 +16,12 @@ from inspector.analysis.nodes.taint_meanings import (
 from inspector.analysis.pods.budgets import BudgetCheck, Verdict, check_eviction, guards_longhorn_replica
 from inspector.analysis.pods.daemon_sets import daemon_set_of
 from inspector.analysis.wording import listed, pod_names, pod_objects
+from inspector.audit.causes.node import heartbeat, is_renewing
+from inspector.audit.causes.pods import live_pods
 from inspector.audit.finding import AGE, Finding, Severity
 from inspector.audit.look import Look
+from inspector.audit.phrases import for_age, machine, sentences
 from inspector.audit.rule import rule
-from inspector.audit.situation import for_age, heartbeat, is_renewing, live_pods, machine, sentences
 from inspector.audit.tally import Tally
 from inspector.model.kinds import ATTACHMENTS, BUDGETS, CSI_NODES, LEASES, NODES, PODS
 from inspector.model.meta import NO_NODE

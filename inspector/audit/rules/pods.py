@@ -9,23 +9,14 @@ from inspector.analysis.pods.daemon_sets import daemon_set_of
 from inspector.analysis.pods.status import scheduled_at
 from inspector.analysis.volumes.mentions import VOLUME_KINDS
 from inspector.analysis.wording import agree, listed, pod_names, pod_objects, quoted
-from inspector.audit.drivers import mount_failures
+from inspector.audit.causes.drivers import mount_failures
+from inspector.audit.causes.node import is_steady
+from inspector.audit.causes.pods import creating_pods, current_warning, earliest_scheduled, live_pods, unsettled_pods
+from inspector.audit.causes.starts import Cause, cause_of_delay, waiting_for_volumes
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
+from inspector.audit.phrases import absent, check_first, for_age, sentences
 from inspector.audit.rule import Scope, rule
-from inspector.audit.situation import (
-    absent,
-    check_first,
-    creating_pods,
-    current_warning,
-    earliest_scheduled,
-    for_age,
-    is_steady,
-    live_pods,
-    sentences,
-    unsettled_pods,
-)
-from inspector.audit.starts import Cause, cause_of_delay, waiting_for_volumes
 from inspector.audit.tally import Tally
 from inspector.model.kinds import NODES, PODS, WARNINGS
 from inspector.model.meta import NO_NODE, find_condition, is_true

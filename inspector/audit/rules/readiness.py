@@ -3,34 +3,26 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from inspector.analysis.inventory.events import reporter
 from inspector.analysis.nodes.heartbeat import Pulse
 from inspector.analysis.nodes.signs import agent_conditions, is_being_removed
-from inspector.analysis.nodes.status import is_unreachable, pressures
+from inspector.analysis.nodes.status import TOGETHER_SECONDS, is_unreachable, pressures
 from inspector.analysis.nodes.taint_meanings import meaning
 from inspector.analysis.pods.daemon_sets import daemon_set_of
 from inspector.analysis.wording import agree, listed, pod_objects, quoted
+from inspector.audit.causes.node import eviction_forecast, heartbeat, is_dead, is_new, is_renewing
+from inspector.audit.causes.pods import live_pods, unsettled_pods
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
+from inspector.audit.phrases import for_age, machine, sentences
 from inspector.audit.rule import rule
-from inspector.audit.situation import (
-    eviction_forecast,
-    for_age,
-    heartbeat,
-    is_dead,
-    is_new,
-    is_renewing,
-    live_pods,
-    machine,
-    sentences,
-    unsettled_pods,
-)
 from inspector.audit.tally import Tally, about
 from inspector.model.kinds import EVENTS, LEASES, NODE_EVENTS, NODES, PODS
 from inspector.model.node import OUT_OF_SERVICE, Node, NodeCondition
 from inspector.model.units import clock_time, counted, epoch, rfc3339
 from inspector.store.store import Store
 
-_TOGETHER_SECONDS = 120
+_TRAITS = ("zone", "pool", "kubelet", "the minute")
 _FLAP_WINDOW_SECONDS, _FLAPS = 3600, 3
 # A kubelet's first report is this close to its Node's creation.
 _REGISTRATION_SECONDS = 15
@@ -61,21 +53,17 @@ def _failure_entries(store: Store, name: str) -> Iterator[tuple[str, str]]:
     node = store.nodes.get(name)
     if node is None or (at := _failed_at(node)) is None:
         return
-    version = node.status.node_info.kubelet_version
-    traits = {"zone": node.zone, "pool": node.pool, "kubelet": version, "the minute": f"{clock_time(at)[:5]}Z"}
-    period = int(at // _TOGETHER_SECONDS)
+    values = (node.zone, node.pool, node.status.node_info.kubelet_version, f"{clock_time(at)[:5]}Z")
+    period = int(at // TOGETHER_SECONDS)
     for group in ("", str(period - 1), str(period), str(period + 1)):
         yield group, ""
-        yield from ((group, f"{trait} {value}") for trait, value in traits.items() if value)
+        yield from ((group, f"{trait} {value}") for trait, value in zip(_TRAITS, values, strict=True) if value)
 
 
 def _common_traits(counts: Counter[str]) -> tuple[str, str]:
     """How many nodes, and what all of them share."""
-    shared = sorted(
-        (trait for trait, count in counts.items() if trait and count == counts[""]),
-        key=lambda trait: "zpkt".index(trait[0]),
-    )
-    return about(counts[""]), listed(shared, 4)
+    shared = [each for trait in _TRAITS for each in counts if each.startswith(trait) and counts[each] == counts[""]]
+    return about(counts[""]), listed(shared, len(_TRAITS))
 
 
 _FAILURES = Tally((NODES,), _failure_entries, _common_traits)
@@ -83,7 +71,7 @@ _FAILURES = Tally((NODES,), _failure_entries, _common_traits)
 
 def _company(look: Look) -> str:
     at = _failed_at(look.node)
-    for group, how in ((str(int(at // _TOGETHER_SECONDS)), "failed together"), ("", "are down")) if at else ():
+    for group, how in ((str(int(at // TOGETHER_SECONDS)), "failed together"), ("", "are down")) if at else ():
         count, traits = look.shared(_FAILURES, group)
         if count != "1":
             return f"It is one of {count} nodes that {how}" + (f"; they share {traits}." if traits else ".")
@@ -235,7 +223,7 @@ def node_flapping(look: Look) -> Iterator[Finding]:
         first, last = epoch(event.first_seen), epoch(event.last_seen)
         if event.reason == "NodeNotReady" and first and last and look.recent(last, _FLAP_WINDOW_SECONDS):
             share = min(1.0, _FLAP_WINDOW_SECONDS / max(1.0, last - first))
-            by_reporter[event.source.component or event.reporting_component] += max(1, int(event.occurrences * share))
+            by_reporter[reporter(event)] += max(1, int(event.occurrences * share))
     count = max([len(seen), *by_reporter.values()])
     if count >= _FLAPS:
         cordon = not look.node.spec.unschedulable

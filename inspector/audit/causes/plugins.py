@@ -12,9 +12,15 @@ from inspector.analysis.pods.daemon_sets import daemon_set_of, kept_off_by, unto
 from inspector.analysis.pods.status import scheduled_at, summarize
 from inspector.analysis.volumes.csi_plugins import driver_by_name, looks_like_plugin, socket_drivers
 from inspector.analysis.wording import quoted
-from inspector.audit.drivers import driver_unknown_to_kubelet, mount_failures, needed_drivers, unregistered_drivers
+from inspector.audit.causes.drivers import (
+    driver_unknown_to_kubelet,
+    mount_failures,
+    needed_drivers,
+    unregistered_drivers,
+)
+from inspector.audit.causes.node import is_new, is_steady
+from inspector.audit.causes.pods import creating_pods, unsettled_pods
 from inspector.audit.look import Look
-from inspector.audit.situation import creating_pods, is_new, is_steady, unsettled_pods
 from inspector.audit.tally import Tally
 from inspector.model.coverage import State
 from inspector.model.kinds import DAEMON_SETS, PODS

@@ -14,9 +14,11 @@ from inspector.analysis.volumes.states import (
     volumes_on,
 )
 from inspector.analysis.wording import agree, listed, pod_names, pod_objects, volume_name, volume_objects
+from inspector.audit.causes.node import is_dead
+from inspector.audit.causes.pods import earliest_scheduled
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
-from inspector.audit.situation import earliest_scheduled, is_dead, machine
+from inspector.audit.phrases import machine
 from inspector.model.kinds import NODES, PODS, PVCS, PVS
 from inspector.model.pod import Pod
 from inspector.model.units import epoch

@@ -3,20 +3,22 @@
 from typing import NamedTuple
 
 from inspector.analysis.pods.status import scheduled_at
+from inspector.analysis.pods.warnings import warnings_of
 from inspector.analysis.volumes.claims import pod_volumes
 from inspector.analysis.volumes.states import AT_REST, NodeVolume, VolumeState, holders, volumes_on
+from inspector.analysis.volumes.topology import affinities
 from inspector.analysis.wording import quoted, volume_name
-from inspector.audit.drivers import lacks_csinode, needed_drivers, peers_have_csinodes, unregistered_drivers
-from inspector.audit.holdings import Trouble, holdings, holds_on, stale_attachments
+from inspector.audit.causes.drivers import lacks_csinode, needed_drivers, peers_have_csinodes, unregistered_drivers
+from inspector.audit.causes.holdings import Trouble, holdings, holds_on, stale_attachments
+from inspector.audit.causes.node import is_new
+from inspector.audit.causes.plugins import plugin_outages
+from inspector.audit.causes.pods import creating_pods, current_warning
 from inspector.audit.look import Look
-from inspector.audit.plugins import plugin_outages
-from inspector.audit.situation import creating_pods, current_warning, is_new, sentences, warnings_of
+from inspector.audit.phrases import sentences
 from inspector.model.kinds import ATTACHMENTS, PVCS, PVS, WARNINGS
-from inspector.model.meta import NodeSelector
 from inspector.model.pod import Pod
 from inspector.model.selectors import admits
 from inspector.model.units import epoch
-from inspector.store.store import Store
 
 _HAVE_OWN_FINDING = (VolumeState.ATTACH_FAILED, VolumeState.DETACH_FAILED, VolumeState.DETACHING, VolumeState.BLOCKED)
 
@@ -25,16 +27,6 @@ class Cause(NamedTuple):
     group: str  # pods of one group share a finding
     text: str
     remedy: str
-
-
-def affinities(store: Store, pod: Pod) -> dict[str, NodeSelector]:
-    """By PV."""
-    pvs = (store.pvs.get(volume.pv) for volume in pod_volumes(store, pod))
-    return {
-        pv.name: pv.spec.node_affinity.required
-        for pv in pvs
-        if pv and pv.spec.node_affinity and pv.spec.node_affinity.required
-    }
 
 
 def waiting_for_volumes(look: Look) -> set[str]:
@@ -94,7 +86,7 @@ def cause_of_delay(look: Look, pod: Pod) -> Cause | None:
     volumes = [each for each in volumes_on(store, look.name) if pod in each.facts.pods]
     lacking = [each.facts for each in volumes if each.state not in AT_REST and not each.facts.attached]
     # Multi-Attach is reported only once.
-    refusals = [each for each in warnings_of(look, pod) if lacking and each.reason == "FailedAttachVolume"]
+    refusals = [each for each in warnings_of(look.store, pod) if lacking and each.reason == "FailedAttachVolume"]
     if event := refusals[-1] if refusals else current_warning(look, pod):
         remedy = "Find out which node has the volume attached, and why." if refusals else "Fix what the warning names."
         return Cause(event.reason, f"The last {event.reason} warning says: {quoted(event.message)}", remedy)

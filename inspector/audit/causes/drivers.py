@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from inspector.analysis.nodes.signs import is_virtual
 from inspector.analysis.volumes.states import volumes_on
+from inspector.audit.causes.node import is_new
+from inspector.audit.causes.pods import creating_pods, current_warning
 from inspector.audit.look import Look
-from inspector.audit.situation import creating_pods, current_warning, is_new
 from inspector.audit.tally import Tally
 from inspector.model.event import Event
 from inspector.model.kinds import CSI_NODES, NODES

@@ -1,0 +1,73 @@
+"""A node's pods that are not simply running, and the warnings that still apply to them."""
+
+from collections.abc import Iterable
+
+from inspector.analysis.pods.status import scheduled_at
+from inspector.analysis.pods.warnings import warnings_of
+from inspector.audit.look import Look
+from inspector.model.event import Event
+from inspector.model.kinds import PODS
+from inspector.model.pod import Pod
+from inspector.model.units import epoch
+
+# As long as the API server keeps an event. The kubelet repeats a warning far sooner while it applies.
+_EVENT_WINDOW_SECONDS = 3600
+
+
+def live_pods(look: Look) -> list[Pod]:
+    return sorted((pod for pod in look.store.on_node(PODS, look.name) if not pod.finished), key=lambda pod: pod.key)
+
+
+def unsettled_pods(look: Look) -> list[Pod]:
+    """All but those that are ready and staying: nearly always none, which keeps a healthy node cheap."""
+    found = []
+    for pod in look.store.on_node(PODS, look.name):
+        if pod.metadata.deletion_timestamp is None:
+            for condition in pod.status.conditions:
+                if condition.type == "Ready" and condition.status == "True":
+                    break
+            else:
+                found.append(pod)
+        else:
+            found.append(pod)
+    return sorted(found, key=lambda pod: pod.key)
+
+
+def is_creating(pod: Pod) -> bool:
+    """The kubelet has not got as far as a first container."""
+    status = pod.status
+    return (
+        status.phase in ("Pending", "")
+        and not pod.deleting
+        and all(
+            each.state.waiting is not None and each.state.waiting.reason in ("", "ContainerCreating", "PodInitializing")
+            for each in status.init_container_statuses + status.container_statuses
+        )
+    )
+
+
+def creating_pods(look: Look) -> list[Pod]:
+    """Those that have been at it for longer than a start usually takes."""
+    pods = filter(is_creating, look.once(unsettled_pods))
+    return [pod for pod in pods if not look.recent(scheduled_at(pod), look.thresholds.pod_settle_seconds)]
+
+
+def earliest_scheduled(pods: Iterable[Pod]) -> float | None:
+    return epoch(min(filter(None, map(scheduled_at, pods)), default=None))
+
+
+def current_warning(look: Look, pod: Pod, *reasons: str) -> Event | None:
+    """The newest warning that still applies. One from a pod's first seconds that never came again does not.
+
+    Without `reasons`, of any reason.
+    """
+    start = (epoch(scheduled_at(pod)) or 0.0) + look.thresholds.error_seconds
+    current = [
+        event
+        for event in warnings_of(look.store, pod)
+        if (event.reason in reasons or not reasons)
+        and (epoch(event.last_seen) or start) >= start
+        and not look.lasted(event.last_seen, _EVENT_WINDOW_SECONDS)
+    ]
+    # A timeout only follows from the error beside it.
+    return max(reversed(current), key=lambda each: "timed out waiting" not in each.message, default=None)

@@ -1,0 +1,28 @@
+"""Parts of findings that many rules word alike."""
+
+from inspector.audit.finding import AGE
+from inspector.audit.look import Look
+from inspector.model.kinds import AnyKind
+
+RETRIED = "It is retried, and clears only if the cause passes."
+
+
+def for_age(since: object) -> str:
+    return "" if since is None else f" for {AGE}"
+
+
+def absent(look: Look, kind: AnyKind, otherwise: str) -> str:
+    return "is not in this file" if look.store.coverage(kind).assumed else otherwise
+
+
+def check_first(look: Look, kind: AnyKind, what: str) -> str:
+    """The start of a remedy that rests on something being absent from a file."""
+    return f"Check in the cluster that {what}, as this file may be incomplete. " * look.store.coverage(kind).assumed
+
+
+def machine(look: Look) -> tuple[tuple[str, str], ...]:
+    return (("Provider ID", look.found.spec.provider_id),) if look.found else ()
+
+
+def sentences(*parts: str) -> str:
+    return " ".join(part for part in parts if part)
