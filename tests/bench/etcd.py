@@ -3,6 +3,7 @@
 import hashlib
 import random
 import re
+import time
 import uuid
 from base64 import b64decode, b64encode
 
@@ -55,6 +56,7 @@ class Template:
     _FIXED = (sample.NUMBER, sample.GROUP, sample.GENERATION, sample.ZONE, sample.SUBNET, sample.DIGEST)
     _UID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
     _PLACEHOLDER = re.compile(f"({'|'.join(map(re.escape, _FIXED))}|{_UID}|csi-[0-9a-f]{{64}})".encode())
+    _TIME = re.compile(rb"\x08\x08[\x80-\xff]{4}[\0-\x7f]\x10\0")  # its length, the seconds, and no nanoseconds
 
     def __init__(self, key, value):
         self.key, self.value = key, value
@@ -63,6 +65,12 @@ class Template:
     def copy(self, number, generation=0):
         """The (key, value) for that node. Another generation is another object, with its own name and UID."""
         return tuple(_fill(parts, number, generation) for parts in self._parts)
+
+    def dated_now(self):
+        """With every time in it set to the present, as in an object that has just been made."""
+        return Template(
+            self.key, self._TIME.sub(lambda _: b"\x08\x08" + varint(int(time.time())) + b"\x10\0", self.value)
+        )
 
     def key_of(self, number, generation):
         return _fill(self._parts[0], number, generation)

@@ -62,11 +62,13 @@ def test_the_report_judges_medians_and_p99_against_their_targets():
 @pytest.mark.slow
 def test_the_copies_form_a_consistent_cluster_that_survives_churn(lab_programs):
     with cluster.running(20) as big:
+        began = objects.timestamp(1)
         with traffic.pod_churn(big, 500):
             wait_for(lambda: min(big.generations) > 1)
         nodes, pods = big.lab.list("nodes"), big.lab.list("pods")
         assert len({pod["metadata"]["uid"] for pod in pods}) == len(pods) == 20 * sample.PODS
         assert {pod["status"]["phase"] for pod in pods} == {"Running"}
+        assert sum(pod["metadata"]["creationTimestamp"] >= began for pod in pods) >= 20
         assert {each["metadata"]["name"] for each in big.lab.list("volumeattachments")} == {
             objects.attachment_name(volume["name"].partition("^")[2], node["metadata"]["name"])
             for node in nodes

@@ -51,7 +51,11 @@ def pod_churn(cluster, changes_per_second):
     """Replaces one pod of each node in turn: the old one is deleted, a new one is added, and that one starts."""
 
     def replace(numbers):
-        generations, pending, running = cluster.generations, cluster.pending_pod, cluster.running_pod
+        generations, pending, running = (
+            cluster.generations,
+            cluster.pending_pod.dated_now(),
+            cluster.running_pod.dated_now(),
+        )
         cluster.etcd.write((running.key_of(number, generations[number]), None) for number in numbers)
         for number in numbers:
             generations[number] += 1
