@@ -32,7 +32,7 @@ OWN_GROUP = "kube-node-inspector.local"
 
 @dataclass(frozen=True, eq=False)
 class Kind(Generic[T_co]):
-    name: str  # in coverage and messages
+    name: str  # in JSON and files
     kind: str
     struct: type[T_co]
     _: KW_ONLY
@@ -46,9 +46,13 @@ class Kind(Generic[T_co]):
     only_namespace: str = ""
     by_node: bool = False  # can be asked for one node at a time
     watchable: bool = True
+    called: str = ""  # in messages, where the name is not one that kubectl knows
 
     def __repr__(self) -> str:
         return self.name
+
+    def __str__(self) -> str:
+        return self.called or self.name
 
     @property
     def resource(self) -> str:
@@ -98,7 +102,9 @@ CSI_DRIVERS = Kind("csidrivers", "CSIDriver", CSIDriver, group=_STORAGE)
 
 STORAGE_CLASSES = Kind("storageclasses", "StorageClass", StorageClass, group=_STORAGE)
 EVENTS = Kind("events", "Event", Event, namespaced=True)
-WARNINGS = Kind("warnings", "Event", Event, namespaced=True, part_of=EVENTS, only=("type", "Warning"))
+WARNINGS = Kind(
+    "warnings", "Event", Event, namespaced=True, part_of=EVENTS, only=("type", "Warning"), called="warning events"
+)
 BUDGETS = Kind("poddisruptionbudgets", "PodDisruptionBudget", PodDisruptionBudget, group="policy", namespaced=True)
 DAEMON_SETS = Kind("daemonsets", "DaemonSet", DaemonSet, group="apps", namespaced=True)
 RESOURCE_SLICES = Kind("resourceslices", "ResourceSlice", ResourceSlice, group=_DRA, versions=_DRA_VERSIONS)
@@ -113,14 +119,33 @@ AUTHENTICATION = Kind(
     served_as="configmaps",
     only=("metadata.name", "extension-apiserver-authentication"),
     only_namespace="kube-system",
+    called="cluster CAs",
 )
 
 ENDPOINT_SLICES = Kind("endpointslices", "EndpointSlice", EndpointSlice, group="discovery.k8s.io", namespaced=True)
-NODE_EVENTS = Kind("nodeevents", "Event", Event, namespaced=True, part_of=EVENTS, only=("involvedObject.kind", "Node"))
+NODE_EVENTS = Kind(
+    "nodeevents",
+    "Event",
+    Event,
+    namespaced=True,
+    part_of=EVENTS,
+    only=("involvedObject.kind", "Node"),
+    called="node events",
+)
 NAMESPACES = Kind("namespaces", "Namespace", Namespace)
-NODE_IMAGES = Kind("nodeimages", "Node", NodeImages, part_of=NODES)
-POD_REFERENCES = Kind("podreferences", "Pod", PodReferences, namespaced=True, part_of=PODS, by_node=True)
-POD_DEFINITIONS = Kind("poddefinitions", "Pod", PodDefinition, namespaced=True, part_of=PODS, by_node=True)
+NODE_IMAGES = Kind("nodeimages", "Node", NodeImages, part_of=NODES, called="node images")
+POD_REFERENCES = Kind(
+    "podreferences",
+    "Pod",
+    PodReferences,
+    namespaced=True,
+    part_of=PODS,
+    by_node=True,
+    called="pods (for access and images)",
+)
+POD_DEFINITIONS = Kind(
+    "poddefinitions", "Pod", PodDefinition, namespaced=True, part_of=PODS, by_node=True, called="pods (for static pods)"
+)
 CONTROL_PLANE = Kind(
     "controlplanepods",
     "Pod",
@@ -129,9 +154,17 @@ CONTROL_PLANE = Kind(
     part_of=PODS,
     only_label=("tier", "control-plane"),
     only_namespace="kube-system",
+    called="control-plane pods",
 )
 NODE_METRICS = Kind(
-    "nodemetrics", "NodeMetrics", NodeMetrics, group=_METRICS, versions=("v1beta1",), served_as="nodes", watchable=False
+    "nodemetrics",
+    "NodeMetrics",
+    NodeMetrics,
+    group=_METRICS,
+    versions=("v1beta1",),
+    served_as="nodes",
+    watchable=False,
+    called="node metrics",
 )
 POD_METRICS = Kind(
     "podmetrics",
@@ -142,8 +175,17 @@ POD_METRICS = Kind(
     namespaced=True,
     served_as="pods",
     watchable=False,
+    called="pod metrics",
 )
-KUBELET_REPORTS = Kind("kubeletreports", "KubeletReport", KubeletReport, group=OWN_GROUP, by_node=True, watchable=False)
+KUBELET_REPORTS = Kind(
+    "kubeletreports",
+    "KubeletReport",
+    KubeletReport,
+    group=OWN_GROUP,
+    by_node=True,
+    watchable=False,
+    called="kubelet reports",
+)
 # Read from --manifests, not from the cluster.
 MANIFESTS = Kind("manifests", "StaticPodManifest", Manifest, group=OWN_GROUP, watchable=False)
 # Never stored. They are touched like kinds, so that tables follow them in the same way.

@@ -64,4 +64,4 @@ def _raise_on_failure(session: Session, kinds: Iterable[AnyKind]) -> None:
     for kind in kinds:
         coverage = session.store.coverage(kind)
         if coverage.state is State.NOT_COLLECTED and coverage.reason and kind.watchable:
-            raise ClusterError(f"cannot read {kind.name}: {coverage.reason}")
+            raise ClusterError(f"cannot read {kind}: {coverage.reason}")

@@ -48,7 +48,7 @@ class Recorder:
         try:
             self._follow()
             while not self._has_snapshot():
-                progress("Reading " + ", ".join(kind.name for kind, each in self._coverage.items() if each is LOADING))
+                progress("Reading " + ", ".join(str(kind) for kind, each in self._coverage.items() if each is LOADING))
                 if self._wait(stop):
                     return None
             writer.start(source.now())
@@ -93,7 +93,7 @@ class Recorder:
     def _announce(self) -> None:
         for kind, coverage in self._coverage.items():
             if not coverage.whole and coverage.state is not State.NOT_SERVED:
-                self._say(f"Not recorded in full: {kind.name}: {coverage.state} ({coverage.reason})")
+                self._say(f"Not recorded in full: {kind}: {coverage.state} ({coverage.reason})")
         self._say("The first snapshot is saved. Recording every change; Ctrl-C ends it.")
 
     def _report_gap(self, was_lost: bool) -> bool:

@@ -78,7 +78,7 @@ class RecordingSource(Source):
 
     def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[Whole]:
         if not self.stated_coverage(kind).has_data:
-            raise UnavailableError(f"{self.origin.name} does not hold {kind.name}")
+            raise UnavailableError(f"{self.origin.name} does not hold {kind}")
         wholes = filter(kind.includes, self._wholes(self._current(kind)))
         return (each for each in wholes if node is None or not kind.by_node or _node_of(each) == node)
 
@@ -229,7 +229,7 @@ class RecordingSource(Source):
             except UNDECODABLE as error:
                 if kind not in self._skipped:
                     self._skipped.add(kind)
-                    self._emit(Notice(f"Skipped some of {kind.name} that cannot be read, such as {error}", at))
+                    self._emit(Notice(f"Skipped some of {kind} that cannot be read, such as {error}", at))
         return objects, excluded
 
     def _current(self, kind: AnyKind) -> Iterator[msgspec.Raw]:

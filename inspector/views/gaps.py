@@ -13,7 +13,7 @@ def gaps(
 ) -> list[str]:
     """One line for each reason why some of these kinds are not complete and live. With `brief`, all that are
     forbidden share a line."""
-    by_reason: dict[str, list[str]] = {}
+    by_reason: dict[str, list[AnyKind]] = {}
     kinds = list(dict.fromkeys(kinds))
     brief = brief and sum(store.coverage(kind).state is State.FORBIDDEN for kind in kinds) > 2
     for kind in kinds:
@@ -21,8 +21,11 @@ def gaps(
         if node is not None and coverage.covers_node(node) and coverage.state in (State.LOADING, State.PARTIAL):
             continue
         if reason := "forbidden" if brief and coverage.state is State.FORBIDDEN else describe(coverage, now):
-            by_reason.setdefault(reason, []).append(kind.name)
-    return [f"{', '.join(names)}: {reason}" for reason, names in by_reason.items()]
+            by_reason.setdefault(reason, []).append(kind)
+    return [
+        f"{', '.join(str(kind) for kind in alike if kind.part_of not in alike)}: {reason}"
+        for reason, alike in by_reason.items()
+    ]
 
 
 def describe(coverage: Coverage, now: float) -> str:

@@ -153,7 +153,7 @@ def test_without_the_right_to_ask_nothing_is_confirmed(api_lab, limited, cli):
 
     assert reachable() == {("/stats/summary", False), ("/configz", False)}
     said = cli(*arguments).stderr
-    assert "Not confirmed" in said and "authentication: forbidden" in said
+    assert "Not confirmed" in said and "cluster CAs: forbidden" in said
     api_lab.grant(user, objects.rule("get", "nodes/proxy"))
     paths = ("/stats/summary", "/configz", "/pods", "/healthz", "/exec", "/containerLogs")
     wait_for(lambda: reachable() == {(path, True) for path in paths})

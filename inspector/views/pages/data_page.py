@@ -18,7 +18,7 @@ def data_page(scene: Scene, origin: Origin, read_only: str, wanted: Iterable[Any
         trouble = describe(coverage, scene.now)
         count = f"{len(scene.store.all(kind)):,}" if coverage.has_data or coverage.state is State.LOADING else NONE
         complete = "complete, as far as the file shows" if coverage.assumed else "complete"
-        rows.append([kind.name, count, Span(trouble, Tone.WARN) if trouble else Span(complete, Tone.GOOD)])
+        rows.append([str(kind), count, Span(trouble, Tone.WARN) if trouble else Span(complete, Tone.GOOD)])
     return [
         Span("Source", Tone.HEADING),
         *labelled(
