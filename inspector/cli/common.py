@@ -130,6 +130,14 @@ def given_options(ctx: click.Context | None = None) -> "Options":
     return Options(ConnectionOptions(**connection), **given)
 
 
+def options_without_selector() -> "Options":
+    """For a command that -l could not narrow, so that nobody believes it had."""
+    options, ctx = given_options(), click.get_current_context()
+    if options.selector is not None:
+        ctx.fail(f"{ctx.info_name} takes no selector.")
+    return options
+
+
 class Command(click.Command):
     """A command that takes the shared options. Its epilog is its examples, one on a line."""
 

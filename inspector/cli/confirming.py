@@ -19,9 +19,9 @@ from inspector.actions.nodes import ONE_AT_A_TIME, NodesPlan, Request, plan_node
 from inspector.actions.plan import Note, Plan, Result, Section
 from inspector.actions.undo import plan_undo
 from inspector.cli import console, targets
-from inspector.cli.common import given_options
+from inspector.cli.common import given_options, options_without_selector
 from inspector.kube.scrub import scrub
-from inspector.model.errors import InputError, RefusedError
+from inspector.model.errors import RefusedError
 from inspector.model.units import rfc3339
 from inspector.runtime.acting import Acting
 from inspector.runtime.options import Options
@@ -66,7 +66,7 @@ def change_nodes(action: str, words: Sequence[str], consent: Consent, *, overwri
 
 
 def undo(consent: Consent) -> None:
-    options = _without_selector("undo")
+    options = options_without_selector()
     with _started(options, consent) as (_, job):
         with _progress(job):
             plan = plan_undo(job, ask_server=consent.ask_server)
@@ -74,7 +74,7 @@ def undo(consent: Consent) -> None:
 
 
 def evict(words: Sequence[str], grace_period: int | None, consent: Consent) -> None:
-    options, grace_period = _without_selector("evict"), checked_grace_period(grace_period)
+    options, grace_period = options_without_selector(), checked_grace_period(grace_period)
     namespace, name = targets.pod_name(words, options.namespace)
     with _started(options, consent) as (session, job):
         namespace = namespace or (session.connection and session.connection.target.namespace) or "default"
@@ -97,13 +97,6 @@ def drain(words: Sequence[str], flags: dict[str, Any], consent: Consent) -> None
             )
             plan.sections.insert(0, Section(f"From {session.source.origin.name}", [caution]))
         _carry_out(job, plan, consent)
-
-
-def _without_selector(command: str) -> Options:
-    options = given_options()
-    if options.selector is not None:
-        raise InputError(f"{command} takes no selector")
-    return options
 
 
 @contextlib.contextmanager

@@ -52,8 +52,7 @@ def diff(a: str, b: str | None, output: str) -> None:
     selector = parse_selector(options.selector) if options.selector else None
     comparison = compare(old, new, selector, options.namespace)
     if not comparable(old.store, new.store, by_label=selector is not None):
-        reasons = "; ".join(each.reason for each in comparison.not_compared)
-        raise (InputError if newer.paths or newer.demo else ClusterError)(f"there is nothing to compare: {reasons}")
+        raise (InputError if newer.paths or newer.demo else ClusterError)(differences.nothing_to_compare(comparison))
     if output == "json":
         console.show(as_document(differences.document(comparison), output))
     else:

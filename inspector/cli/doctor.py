@@ -5,7 +5,7 @@ from contextlib import closing
 
 import click
 
-from inspector.cli.common import Command, given_options
+from inspector.cli.common import Command, options_without_selector
 
 
 @click.command(
@@ -26,7 +26,7 @@ def doctor(output: str) -> None:
     from inspector.kube.connection import connect
     from inspector.runtime.doctor import examine
 
-    options = given_options()
+    options = options_without_selector()
     if options.demo or options.paths:
         raise click.UsageError("doctor checks a cluster, so it takes neither --demo nor --from.")
     config = find_config(options.config)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from inspector.cli.common import Command, given_options
+from inspector.cli.common import Command, options_without_selector
 
 if TYPE_CHECKING:
     from inspector.model.kinds import AnyKind
@@ -45,7 +45,7 @@ def explain(words: tuple[str, ...]) -> None:
     from inspector.views.gaps import gaps
     from inspector.views.pages.explanation import explanation
 
-    with console.opened(given_options()) as session:
+    with console.opened(options_without_selector()) as session:
         audit_once(session, console.load)
         kind, scene = BY_NAME[resource], session.scene()
         console.show("".join(f"{plain(line)}\n" for line in explanation(scene, kind, _find(session, kind, name))))

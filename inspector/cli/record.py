@@ -6,7 +6,7 @@ import threading
 
 import click
 
-from inspector.cli.common import Command, Duration, given_options
+from inspector.cli.common import Command, Duration, options_without_selector
 from inspector.model.errors import InputError
 
 
@@ -31,14 +31,14 @@ def record(file: str, seconds: float | None, overwrite: bool) -> None:
     from inspector.runtime.recorder import Recorder
     from inspector.snapshot.output import STDOUT, check_target
 
-    options = given_options()
+    options = options_without_selector()
     if options.paths:
         raise InputError("record needs a cluster or --demo: a file does not change")
     if file == STDOUT and sys.stdout.isatty():
         raise InputError("standard output is a terminal: name a file, or redirect it")
     check_target(file, overwrite=overwrite)
-    if options.selector or options.namespace:
-        console.say("--selector and --namespace do not narrow a recording: give them when you open it.")
+    if options.namespace:
+        console.say("--namespace does not narrow a recording: give it when you open the file.")
     with console.opened(options) as session, console.Progress() as progress:
         source = session.source
         if options.demo:
@@ -47,7 +47,7 @@ def record(file: str, seconds: float | None, overwrite: bool) -> None:
             source = DemoSource(follow=True)
 
         def say(message: str) -> None:
-            progress.__exit__()  # clears its line
+            progress.clear()
             console.say(message)
 
         recorder, stop = Recorder(source, file, overwrite=overwrite, say=say), threading.Event()

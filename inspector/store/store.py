@@ -118,6 +118,19 @@ class Store:
         """Have everything that depends on this kind look at these nodes again."""
         self._invalidation.touch(kind, nodes)
 
+    def as_changes(self, of: Collection[AnyKind], at: float) -> list[Change]:
+        """What gives a new store the same objects of these kinds. It is quick, and another thread may apply it."""
+        changes: list[Change] = []
+        for kind in of:
+            gone = [key for gone_kind, key in self._confirmed_gone if gone_kind is kind]
+            present = list(self._objects[kind].values())
+            changes += [
+                Removed(kind, gone, at),
+                Put(kind, present, at, listed=True),
+                Health(kind, self.coverage(kind), at),
+            ]
+        return changes
+
     def apply(self, change: Change) -> None:
         match change:
             case Put():

@@ -99,13 +99,13 @@ SECTIONS: dict[str, tuple[Command, ...]] = {
         Command(
             "snapshot", ("ctrl+s",), "Save the cluster, or the marked nodes", "handlers.saving:snapshot", takes="FILE"
         ),
-        Command("diff", (), "What changed since a snapshot", "handlers.history:diff", takes="FILE"),
-        Command("pause", ("p",), "Recording: pause or play", "handlers.history:pause"),
-        Command("step", (".",), "Recording: one change on", "handlers.history:step"),
-        Command("step-back", (",",), "Recording: one change back", "handlers.history:step_back"),
-        Command("forward", (">",), "Recording: jump forward", "handlers.history:forward"),
-        Command("rewind", ("<",), "Recording: jump back", "handlers.history:rewind"),
-        Command("seek", (), "Recording: go to a time", "handlers.history:seek", takes="TIME"),
+        Command("diff", (), "What changed since a snapshot", "handlers.diffing:diff", takes="FILE"),
+        Command("pause", ("p",), "Recording: pause or play", "handlers.replay:pause"),
+        Command("step", (".",), "Recording: one change on", "handlers.replay:step"),
+        Command("step-back", (",",), "Recording: one change back", "handlers.replay:step_back"),
+        Command("forward", (">",), "Recording: jump forward", "handlers.replay:forward"),
+        Command("rewind", ("<",), "Recording: jump back", "handlers.replay:rewind"),
+        Command("seek", (), "Recording: go to a time", "handlers.replay:seek", takes="TIME"),
     ),
     "App": (
         Command("help", ("?",), "This help", "handlers.general:show_help"),
@@ -114,7 +114,7 @@ SECTIONS: dict[str, tuple[Command, ...]] = {
         Command("data", ("!",), "How complete and current the data is; messages", "handlers.general:data"),
         Command("context", (), "Switch to another context", "handlers.contexts:context", takes="NAME"),
         Command("theme", (), "Change the colours", "handlers.general:theme", takes="NAME"),
-        Command("cancel", (), "Stop a snapshot or a credential plugin", "handlers.general:cancel"),
+        Command("cancel", (), "Stop a drain, a snapshot or a credential plugin", "handlers.general:cancel"),
         Command("quit", ("q",), "Quit", "handlers.general:leave"),
     ),
 }

@@ -128,3 +128,15 @@ def test_a_closed_pipe_ends_it_quietly():
 def test_a_terminal_without_unicode_still_gets_a_table(cli):
     result = cli("get", "nodes", "--demo", env={"PYTHONIOENCODING": "ascii"})
     assert (result.returncode, "NotReady" in result.stdout) == (0, True)
+
+
+@pytest.mark.parametrize("words", ["explain node/worker-2", "record -", "doctor"])
+def test_a_command_that_cannot_select_refuses_a_selector(words):
+    result = command.run(*words.split(), "-l", "zone=a", "--demo")
+    assert (result.returncode, result.stdout) == (2, "")
+    assert f"{words.split()[0]} takes no selector" in result.stderr
+
+
+def test_what_is_missing_is_named_as_kubectl_names_it(tmp_path):
+    result = command.run("get", "images", "--from", write(tmp_path / "dump.json", objects.node("worker-2")))
+    assert "pods (for access and images): not collected" in result.stderr

@@ -1,14 +1,20 @@
 """What counts as a difference, and what is named as not compared."""
 
 import json
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from inspector.analysis.diff.compare import compare
+from inspector.model.changes import Removed
+from inspector.model.kinds import NODES, PODS
 from inspector.model.selectors import parse_selector
-from inspector.runtime.comparing import side_of
+from inspector.runtime.comparing import WANTS, copy_of_side, side_of
 from inspector.runtime.export.save import Export, save_snapshot
+from inspector.runtime.loading import load
+from inspector.runtime.opening import open_session
+from inspector.runtime.options import Options
 from inspector.sources.files import FileSource
 from tests.history.recordings import cluster, loaded
 from tests.lab import objects
@@ -144,3 +150,13 @@ def test_the_command(cli, file):
     assert (hostile.returncode, "label x=\\x1b[2J added" in hostile.stdout) == (1, True)
     blind = cli("diff", nodes, file("pods", [pod("web", "a")]))
     assert (blind.returncode, "nothing to compare" in blind.stderr) == (2, True)
+
+
+def test_a_copy_of_a_side_is_equal_and_stands_still():
+    with closing(open_session(Options(demo=True), follow=False)) as session:
+        load(session, WANTS)
+        build, before = copy_of_side(session), len(session.store.pods)
+        assert compare(side_of(session), build()).differences == []
+        assert build().store.is_gone(NODES, "worker-34")
+        session.store.apply(Removed(PODS, ["shop/db-0"], session.now()))
+        assert len(build().store.pods) == before

@@ -44,6 +44,10 @@ def table(differences: Sequence[Difference]) -> list[Cell]:
     return aligned(rows, titles=("NODE", "OBJECT", "CHANGE"), indent="") if rows else []
 
 
+def nothing_to_compare(comparison: Comparison) -> str:
+    return f"there is nothing to compare: {'; '.join(each.reason for each in comparison.not_compared)}"
+
+
 def left_out(comparison: Comparison) -> list[Cell]:
     return [Span(f"Not compared: {each.what} ({each.reason}).", Tone.DIM) for each in comparison.not_compared]
 

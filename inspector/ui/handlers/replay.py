@@ -1,0 +1,85 @@
+"""Steering the replay of a recording."""
+
+import threading
+import time
+
+from inspector.model.errors import InputError
+from inspector.model.units import duration
+from inspector.snapshot.recording.moment import parse_moment
+from inspector.sources.recording import RecordingSource
+from inspector.ui.app import InspectorApp
+
+_JUMP_SECONDS = 30
+_SEEK = "seek"
+
+
+def pause(app: InspectorApp) -> None:
+    replay = _replay(app)
+    if replay.playback == "ended":
+        _go(app, replay.recording.start, play=True)
+    else:
+        replay.pause(replay.playback != "paused")
+
+
+def step(app: InspectorApp) -> None:
+    replay = _replay(app)
+    _go(app, replay.next_change() or replay.recording.end, play=False)
+
+
+def step_back(app: InspectorApp) -> None:
+    replay = _replay(app)
+    _go(app, replay.next_change(back=True) or replay.recording.start, play=False)
+
+
+def forward(app: InspectorApp) -> None:
+    _go(app, _replay(app).target + _JUMP_SECONDS)
+
+
+def rewind(app: InspectorApp) -> None:
+    _go(app, _replay(app).target - _JUMP_SECONDS)
+
+
+def seek(app: InspectorApp, text: str) -> None:
+    recording = _replay(app).recording
+    if text:
+        _go(app, parse_moment(text, recording.start, recording.end), play=False)
+    else:
+        app.ask_for("seek")
+
+
+def _replay(app: InspectorApp) -> RecordingSource:
+    source = app.session.source
+    if not isinstance(source, RecordingSource):
+        raise InputError("this is not a recording: make one with the record command, and open it with --from")
+    return source
+
+
+def _go(app: InspectorApp, moment: float, *, play: bool | None = None) -> None:
+    replay = _replay(app)
+    start, end = replay.recording.start, replay.recording.end
+    back = moment < replay.target
+    replay.seek(moment, play=play)
+    if back:
+        _keep_cursors(app, replay)
+    app.say(f"+{duration(replay.target - start)} of {duration(end - start)}", keep=False)
+
+
+def _keep_cursors(app: InspectorApp, replay: RecordingSource) -> None:
+    """Going back empties every table for a moment, and a cursor would fall to whichever row came first."""
+    if _SEEK in app.cancellable:
+        return  # the cursors of before the first jump are the ones to keep
+    rows = [(pane, entry.id) for pane in app.workspace.live_tables() if (entry := pane.selected)]
+    cancel = app.cancellable[_SEEK] = threading.Event()
+
+    def wait() -> None:
+        while replay.playback == "seeking" and not cancel.wait(0.05):
+            pass
+        del app.cancellable[_SEEK]
+
+    def restore(_: None) -> None:
+        app.session.pump(time.monotonic() + 1.0)
+        app.feed.refresh_tables(0.0)
+        for pane, row in rows:
+            pane.select(row)
+
+    app.in_background(wait, restore)
