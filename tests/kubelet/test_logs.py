@@ -8,7 +8,8 @@ from inspector.model.logs import ContainerLog
 from inspector.runtime.logs import reader as reading
 from inspector.runtime.logs.reader import CUT, LogReader, split_lines
 from inspector.runtime.logs.ring import LINE_BYTES, RING_LINES, Line, Ring
-from inspector.runtime.logs.targets import STREAM_LIMIT, all_containers, container_names
+from inspector.runtime.logs.roster import Roster
+from inspector.runtime.logs.targets import STREAM_LIMIT, container_names
 from inspector.ui.lines import width_of
 from inspector.ui.logs.pane import LogPane
 from inspector.ui.panes.base import FAR
@@ -124,8 +125,34 @@ def test_a_log_cannot_steer_the_terminal():
 def test_the_cap_on_streams_keeps_troubled_pods():
     pods = [objects.pod(f"well-{number}", "n") for number in range(STREAM_LIMIT + 5)]
     pods.append(objects.pod("zz-crashing", "n", ready=False, waiting="CrashLoopBackOff"))
-    requests, left_out = all_containers([decode_object(PODS, each) for each in pods], previous=False)
-    assert (len(requests), left_out, requests[0].pod) == (STREAM_LIMIT, 6, "zz-crashing")
+    pods = [decode_object(PODS, each) for each in pods]
+    reader = LogReader(Script(**{pod.name: [UnavailableError("no")] for pod in pods}), (), merged=True)
+    roster = Roster(reader, pods)
+    roster.update(pods)
+    assert (len(reader.requests), roster.left_out, reader.requests[0].pod) == (STREAM_LIMIT, 6, "zz-crashing")
+    roster.update(pods[2:])
+    assert (len(reader.requests), roster.left_out) == (STREAM_LIMIT, 4)
+
+
+def test_a_merged_log_follows_pods_that_start_and_go():
+    def pod(name, uid, **state):
+        whole = objects.pod(name, "n", **state)
+        whole["metadata"]["uid"] = uid
+        return decode_object(PODS, whole)
+
+    done, creating = pod("done", "1", phase="Succeeded"), pod("db", "3", phase="Pending", waiting="ContainerCreating")
+    source = Script(db=[UnavailableError("not found"), "2026-01-01T10:00:01Z the next pod\n", *[""] * 50])
+    reader, lines = LogReader(source, (), merged=True), []
+    roster = Roster(reader, [done])
+    roster.update([done, pod("db", "2")])
+    wait_for(lambda: reader.problems)
+    roster.update([done, creating])
+    assert (reader.requests, reader.problems) == ([], {})
+    roster.update([done, pod("db", "3")])
+    wait_for(lambda: lines.extend(reader.take()[0]) or lines)
+    reader.stop()
+    assert [line.text for line in lines] == ["the next pod"]
+    assert {each.pod for each in source.requests} == {"db"}
 
 
 def test_the_container_that_matters_comes_first():

@@ -35,7 +35,7 @@ class LogReader:
     """A followed stream that ends, as when its container restarts, is asked for again from its last line."""
 
     def __init__(self, source: Source, requests: Sequence[LogRequest], *, merged: bool) -> None:
-        self.requests = requests
+        self.requests: list[LogRequest] = []
         self.problems: dict[str, str] = {}  # by tag
         self.answered: set[str] = set()
         self.open: dict[str, LogStream] = {}
@@ -44,9 +44,25 @@ class LogReader:
         self._arrived = 0
         self._numbers = itertools.count()
         self._lock, self._turn = threading.Lock(), threading.Lock()
-        self._stopped = threading.Event()
+        self._ends: dict[LogRequest, threading.Event] = {}
+        self.add(requests)
+
+    def add(self, requests: Iterable[LogRequest]) -> None:
         for request in requests:
-            spawn("log", partial(self._read, request))
+            self.requests.append(request)
+            ended = self._ends[request] = threading.Event()
+            spawn("log", partial(self._read, request, ended))
+
+    def drop(self, request: LogRequest) -> None:
+        """Its lines stay. The same container may be added again at once, as for a StatefulSet's next pod."""
+        tag = tag_of(request)
+        self.requests.remove(request)
+        with self._lock:
+            self._ends.pop(request).set()
+            self.problems.pop(tag, None)
+            stream = self.open.pop(tag, None)
+        if stream is not None:
+            stream.abort()
 
     def take(self) -> tuple[list[Line], int]:
         """What has arrived, and how many lines were dropped because nobody took them."""
@@ -57,48 +73,51 @@ class LogReader:
         return lines, arrived - len(lines)
 
     def stop(self) -> None:
-        self._stopped.set()
-        for stream in list(self.open.values()):
-            stream.abort()
+        for request in list(self.requests):
+            self.drop(request)
 
-    def _read(self, request: LogRequest) -> None:
+    def _read(self, request: LogRequest, ended: threading.Event) -> None:
         tag, place, idle = tag_of(request), _Place(), 0
+        again = isinstance(request, ContainerLog) and request.follow
         while True:
-            before = place.time
+            before, problem = place.time, ""
             try:
-                self._read_once(
-                    replace(request, since=place.time) if isinstance(request, ContainerLog) else request, place
-                )
+                resumed = replace(request, since=place.time) if isinstance(request, ContainerLog) else request
+                self._read_once(resumed, place, ended)
             except InspectorError as error:
-                self.problems[tag] = str(error)
-                if isinstance(error, UnavailableError):
-                    return
+                problem, again = str(error), again and not isinstance(error, UnavailableError)
             except Exception as error:  # a bug of ours must not look like a quiet container
                 log.exception("reading the log of %s", tag)
-                self.problems[tag] = f"internal error: {type(error).__name__}"
-                return
-            finally:
+                problem, again = f"internal error: {type(error).__name__}", False
+            with self._lock:
+                if ended.is_set():
+                    return  # the tag may be another stream's by now
                 self.open.pop(tag, None)
+                if problem:
+                    self.problems[tag] = problem
+                else:
+                    self.problems.pop(tag, None)
                 self.answered.add(tag)
             idle = 0 if place.time != before else min(idle + 1, len(_RETRY_SECONDS) - 1)
-            if not (isinstance(request, ContainerLog) and request.follow) or self._stopped.wait(_RETRY_SECONDS[idle]):
+            if not again or ended.wait(_RETRY_SECONDS[idle]):
                 return
 
-    def _read_once(self, request: LogRequest, place: "_Place") -> None:
+    def _read_once(self, request: LogRequest, place: "_Place", ended: threading.Event) -> None:
         tag, stamped = tag_of(request), isinstance(request, ContainerLog)
-        stream = self.open[tag] = self._source.logs(request)
-        if self._stopped.is_set():
-            return
+        stream = self._source.logs(request)
+        with self._lock:
+            if ended.is_set():
+                return
+            self.open[tag] = stream
         place.resume()
         for texts in split_lines(stream):
             self.problems.pop(tag, None)
             for start in range(0, len(texts), _BATCH):
                 with self._turn:
                     self._deliver(texts[start : start + _BATCH], tag, place if stamped else None)
-                    if len(texts) > _BATCH and self._stopped.wait(_BATCH_PAUSE):
+                    if len(texts) > _BATCH and ended.wait(_BATCH_PAUSE):
                         return
             self.answered.add(tag)
-        self.problems.pop(tag, None)
 
     def _deliver(self, texts: list[str], tag: str, place: "_Place | None") -> None:
         lines, merged = [], self._merged

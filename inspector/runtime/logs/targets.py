@@ -30,13 +30,12 @@ def one_container(pod: Pod, container: str, *, previous: bool) -> ContainerLog:
     return _request(pod, container, previous, _TAIL_ALONE)
 
 
-def all_containers(pods: Iterable[Pod], *, previous: bool) -> tuple[list[ContainerLog], int]:
-    """At most STREAM_LIMIT, troubled pods first, and how many were left out. Finished init containers give way."""
+def all_containers(pods: Iterable[Pod], *, previous: bool) -> list[ContainerLog]:
+    """Only STREAM_LIMIT are read, so the order matters: troubled pods first, finished init containers last."""
     ordered = sorted(pods, key=lambda pod: (pod.finished, not in_trouble(pod), pod.key))
     pairs = [(pod, name) for pod in ordered for name in container_names(pod) if not previous or _restarted(pod, name)]
     pairs.sort(key=lambda pair: _has_done_its_part(*pair))
-    requests = [_request(pod, name, previous, _TAIL_MERGED) for pod, name in pairs[:STREAM_LIMIT]]
-    return requests, len(pairs) - len(requests)
+    return [_request(pod, name, previous, _TAIL_MERGED) for pod, name in pairs]
 
 
 def _request(pod: Pod, container: str, previous: bool, tail: int) -> ContainerLog:

@@ -10,6 +10,7 @@ from inspector.model.kinds import PODS
 from inspector.model.logs import NodeLog
 from inspector.model.pod import Pod
 from inspector.model.units import counted
+from inspector.runtime.logs.roster import Roster
 from inspector.runtime.logs.targets import STREAM_LIMIT, all_containers, container_names, one_container
 from inspector.snapshot.output import whole_file
 from inspector.ui.app import InspectorApp
@@ -28,18 +29,14 @@ def logs(app: InspectorApp) -> None:
     if here.view and here.view.name == "volumes":
         keys = dict.fromkeys(pod.key for row in here.marked or [here.row] for pod in row.facts.pods)
     if keys:
-        pods, title = [store.pods[key] for key in keys if key in store.pods], counted(len(keys), "pod")
+        pods = [pod for key in keys if (pod := store.pods.get(key)) and pod.spec.node_name]
+        if not pods:
+            raise InputError("no pod here is on a node, so there are no logs")
+        _PodLogs(app, pods)
     elif here.nodes:
-        namespace = app.session.options.namespace
-        pods = [pod for node in here.nodes for pod in store.on_node(PODS, node)]
-        pods = [pod for pod in pods if namespace in (None, pod.metadata.namespace) and not pod.finished]
-        title = f"{counted(len(pods), 'pod')} on {', '.join(here.nodes)}"
+        _MergedLogsOfNodes(app, here.nodes)
     else:
         raise InputError("select a pod or a node")
-    pods = [pod for pod in pods if pod.spec.node_name]
-    if not pods:
-        raise InputError("no pod here is on a node, so there are no logs" if keys else "no running pod is known here")
-    _PodLogs(app, pods, title, merged=len(keys) != 1)
 
 
 def node_log(app: InspectorApp) -> None:
@@ -60,10 +57,10 @@ def node_log(app: InspectorApp) -> None:
 
 
 class _PodLogs:
-    def __init__(self, app: InspectorApp, pods: list[Pod], title: str, *, merged: bool) -> None:
-        self._app, self._pods, self._title = app, pods, title
+    def __init__(self, app: InspectorApp, pods: list[Pod]) -> None:
+        self._app, self._pods = app, pods
         self._previous = False
-        names = [] if merged else container_names(pods[0])
+        names = [] if len(pods) > 1 else container_names(pods[0])
         self._choices = names if len(names) == 1 else [*names, ""]  # the empty one is all of them
         self._pane = _open(app)
         self._pane.keys["p"] = ("previous", self._toggle_previous)
@@ -81,17 +78,65 @@ class _PodLogs:
 
     def _read(self) -> None:
         pods = [self._app.session.store.pods.get(pod.key, pod) for pod in self._pods]
-        title, container = "Previous logs of" if self._previous else "Logs of", self._choices[0]
-        if container:
+        if container := self._choices[0]:
             request = one_container(pods[0], container, previous=self._previous)
-            self._pane.read(f"{title} {pods[0].key} {container} on {request.node}", [request])
+            self._pane.read(f"{_title(self._previous)} {pods[0].key} {container} on {request.node}", [request])
+        else:
+            subject = pods[0].key if len(pods) == 1 else counted(len(pods), "pod")
+            _read_merged(self._pane, subject, pods, previous=self._previous)
+
+
+class _MergedLogsOfNodes:
+    """Pods that start join in, and those that are deleted give up their streams."""
+
+    def __init__(self, app: InspectorApp, nodes: list[str]) -> None:
+        self._session, self._nodes = app.session, nodes
+        self._where = f"on {', '.join(nodes)}"
+        self._roster: Roster | None = None  # None while previous logs are shown
+        self._followed: list[Pod] | None = None
+        self._pane = _open(app)
+        self._pane.keys["p"] = ("previous", self._toggle_previous)
+        self._pane.on_tick = self._follow
+        self._toggle_previous()
+
+    def _pods(self) -> list[Pod]:
+        store, namespace = self._session.store, self._session.options.namespace
+        pods = (pod for node in self._nodes for pod in store.on_node(PODS, node))
+        return [pod for pod in pods if namespace in (None, pod.metadata.namespace)]
+
+    def _toggle_previous(self) -> None:
+        if self._roster is None:
+            self._pane.read("", (), merged=True)
+            self._roster, self._followed = Roster(self._pane.reader, self._pods()), None
+            self._follow()
+        else:
+            self._roster = None
+            _read_merged(self._pane, f"pods {self._where}", self._pods(), previous=True)
+
+    def _follow(self) -> None:
+        roster, pane = self._roster, self._pane
+        if roster is None or (pods := self._pods()) == self._followed:
             return
-        requests, left_out = all_containers(pods, previous=self._previous)
-        note = "" if requests else "No container here has restarted."
-        if left_out:
-            note = f"At most {STREAM_LIMIT} containers are read, troubled pods first: {left_out:,} are left out."
-        subject = pods[0].key if len(self._choices) > 1 else self._title
-        self._pane.read(f"{title} {subject}, {counted(len(requests), 'container')}", requests, merged=True, note=note)
+        self._followed = pods
+        roster.update(pods)
+        containers = counted(len(pane.reader.requests), "container")
+        pane.title = f"Logs of {counted(roster.pod_count, 'pod')} {self._where}, {containers}"
+        pane.note = _left_out(roster.left_out) if roster.pod_count else "No running pod is known here."
+
+
+def _read_merged(pane: LogPane, subject: str, pods: list[Pod], *, previous: bool) -> None:
+    wanted = all_containers(pods, previous=previous)
+    requests = wanted[:STREAM_LIMIT]
+    note = _left_out(len(wanted) - len(requests)) if requests else "No container here has restarted."
+    pane.read(f"{_title(previous)} {subject}, {counted(len(requests), 'container')}", requests, merged=True, note=note)
+
+
+def _title(previous: bool) -> str:
+    return "Previous logs of" if previous else "Logs of"
+
+
+def _left_out(count: int) -> str:
+    return f"At most {STREAM_LIMIT} containers are read, troubled pods first: {count:,} are left out." if count else ""
 
 
 def _require_logs(app: InspectorApp) -> None:

@@ -26,24 +26,26 @@ class LogPane(Pane):
         self.ring = Ring()
         self.keys: dict[str, tuple[str, Callable[[], None]]] = {}
         self.on_close: Callable[[], None] = lambda: None
+        self.on_tick: Callable[[], None] = lambda: None  # before each drain
         self._source = source
-        self._reader = LogReader(source, (), merged=False)
-        self._note = ""
+        self.reader = LogReader(source, (), merged=False)
+        self.note = ""
         self._top: Place | None = None  # None while it follows the end
         self._wraps, self._times, self._left = True, False, 0
         self._width = 80
         self._state: object = None
 
     def read(self, title: str, requests: Sequence[LogRequest], *, merged: bool = False, note: str = "") -> None:
-        self._reader.stop()
-        self._reader = LogReader(self._source, requests, merged=merged)
-        self.title, self._note, self._top, self.ring = title, note, None, Ring()
+        self.reader.stop()
+        self.reader = LogReader(self._source, requests, merged=merged)
+        self.title, self.note, self._top, self.ring = title, note, None, Ring()
         self.ring.narrow(self.filter_text)
 
     def drain(self) -> bool:
         """Take what has arrived. True if the screen may differ."""
-        reader = self._reader
-        state = (len(reader.answered), len(reader.open), dict(reader.problems))
+        self.on_tick()
+        reader = self.reader
+        state = (self.title, self.note, len(reader.answered), len(reader.open), dict(reader.problems))
         changed, self._state = state != self._state, state
         if self._top is None:
             lines, lost = reader.take()
@@ -92,7 +94,7 @@ class LogPane(Pane):
         self._top = self._top and self._last_top()
 
     def position(self) -> str:
-        ring, reader = self.ring, self._reader
+        ring, reader = self.ring, self.reader
         count = (f"{len(ring.shown):,} of " if ring.shown is not ring.lines else "") + counted(len(ring.lines), "line")
         dropped = f"{ring.dropped:,} dropped" if ring.dropped else ""
         follows = any(isinstance(each, ContainerLog) and each.follow for each in reader.requests)
@@ -101,14 +103,14 @@ class LogPane(Pane):
         return " · ".join(filter(None, (count, dropped, state)))
 
     def close(self) -> None:
-        self._reader.stop()
+        self.reader.stop()
         self.on_close()
 
     def _notes(self) -> list[Span]:
-        reader = self._reader
+        reader = self.reader
         problems = sorted(dict(reader.problems).items())
         several = len(reader.requests) > 1
-        notes = [Span(self._note, Tone.WARN)] * bool(self._note)
+        notes = [Span(self.note, Tone.WARN)] * bool(self.note)
         notes += [
             Span(f"✗ {tag}: {why}" if several else f"✗ {why}", Tone.BAD) for tag, why in problems[:_PROBLEMS_SHOWN]
         ]
