@@ -1,10 +1,12 @@
 """Notices when a Lease's verdict changes, which time alone can bring about."""
 
+import math
 from collections.abc import Iterable
 
-from inspector.analysis.nodes.heartbeat import Pulse, lease_heartbeat
+from inspector.analysis.nodes.heartbeat import Heartbeat, Pulse, lease_heartbeat
 from inspector.model.kinds import LEASES
 from inspector.store.store import Store
+from inspector.views.leases import seconds_off
 
 _LEASES_PER_SWEEP = 1000
 _SKEW_STEP_SECONDS = 10
@@ -35,8 +37,7 @@ class PulseWatch:
             if heartbeat.lease is None:
                 self._remarkable.pop(key, None)
                 continue
-            skew = heartbeat.skew
-            verdict = (heartbeat.pulse, 0 if skew is None else int(skew / _SKEW_STEP_SECONDS))
+            verdict = (heartbeat.pulse, _skew_step(heartbeat))
             if verdict == self._remarkable.get(key, _UNREMARKABLE):
                 continue
             if verdict == _UNREMARKABLE:
@@ -44,3 +45,9 @@ class PulseWatch:
             else:
                 self._remarkable[key] = verdict
             self._store.touch(LEASES, heartbeat.lease.nodes())
+
+
+def _skew_step(heartbeat: Heartbeat) -> int:
+    """0 only while the clock is shown as in step, so that a table that is sorted by it hears when that ends."""
+    steps = math.ceil(seconds_off(heartbeat) / _SKEW_STEP_SECONDS)
+    return steps if (heartbeat.skew or 0) > 0 else -steps

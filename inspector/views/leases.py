@@ -34,13 +34,18 @@ def pulse_rank(heartbeat: Heartbeat) -> float | None:
     return math.inf if heartbeat.pulse is Pulse.FRESH else heartbeat.last
 
 
+def seconds_off(heartbeat: Heartbeat) -> int:
+    """How wrong the holder's clock is known to be. Clocks in step tie, so that renewals do not shuffle the rows."""
+    off = abs(heartbeat.skew or 0)
+    return 0 if off < _SKEW_NOISE_SECONDS else round(off)
+
+
 def skew_cell(heartbeat: Heartbeat) -> Cell:
-    skew = heartbeat.skew
-    if skew is None:
+    if heartbeat.skew is None:
         return UNKNOWN
-    if abs(skew) < _SKEW_NOISE_SECONDS:
-        return Span("in step", Tone.DIM)
-    return Span(f"{duration(round(abs(skew)))} {'ahead' if skew > 0 else 'behind'}", Tone.WARN)
+    if off := seconds_off(heartbeat):
+        return Span(f"{duration(off)} {'ahead' if heartbeat.skew > 0 else 'behind'}", Tone.WARN)
+    return Span("in step", Tone.DIM)
 
 
 def owner_cell(scene: Scene, lease: Lease) -> Cell:
@@ -83,7 +88,8 @@ class Leases(View[LeaseRow]):
         Column(
             "CLOCK",
             lambda row, scene: skew_cell(row.heartbeat(scene)),
-            sort=lambda row, scene: row.heartbeat(scene).skew,
+            sort=lambda row, scene: seconds_off(row.heartbeat(scene)),
+            descending=True,
             priority=4,
         ),
         Column("HOLDER", lambda row, _: row.lease.spec.holder_identity or NONE, priority=1),

@@ -21,7 +21,7 @@ from inspector.model.meta import split_key
 from inspector.model.units import age, rfc3339
 from inspector.views import usage
 from inspector.views.base import Column, Link, Scene, View, Want
-from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, marked, natural, some, yes_no
+from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, marked, natural, plain, some, yes_no
 from inspector.views.drivers import slots_cell
 
 
@@ -78,6 +78,14 @@ def _elsewhere(row: NodeVolume, scene: Scene) -> Cell:
     return Span(", ".join(parts), Tone.WARN) if parts else NONE
 
 
+def _contention(row: NodeVolume, scene: Scene) -> tuple[int, str]:
+    """A shared volume's row is not made again when other nodes change, so their names cannot decide its place."""
+    if row.facts.backing and row.facts.backing.shared:
+        return 1 if row.state in AT_REST else 2, ""
+    cell = _elsewhere(row, scene)
+    return (0, "") if cell is NONE else (3, natural(plain(cell)))
+
+
 def _flag(title: str, name: str, priority: int) -> Column[NodeVolume]:
     return Column(title, lambda row, _: yes_no(getattr(row.facts, name)), priority=priority)
 
@@ -98,7 +106,7 @@ class Volumes(View[NodeVolume]):
         Column("STATE", _state, sort=lambda row, _: str(row.state), priority=0),
         Column("FOR", _for, sort=lambda row, _: row.since, priority=2),
         *usage.volume_columns(),
-        Column("ELSEWHERE", _elsewhere, priority=3, width=30),
+        Column("ELSEWHERE", _elsewhere, sort=_contention, descending=True, priority=3, width=30),
         Column("DRIVER", lambda row, _: row.facts.backing.type if row.facts.backing else UNKNOWN, wide=True),
         Column("PV", lambda row, _: row.facts.pv or NONE, wide=True),
         Column("HANDLE", lambda row, _: (row.facts.backing and row.facts.backing.handle) or NONE, wide=True),

@@ -9,6 +9,8 @@ from inspector.model.changes import Health, Put, Replaced
 from inspector.model.coverage import COMPLETE
 from inspector.model.decode import decode_object
 from inspector.model.node import OUT_OF_SERVICE
+from inspector.model.units import rfc3339
+from inspector.runtime.pulses import PulseWatch
 from inspector.sources.demo.source import STILL_AT, DemoSource
 from inspector.store.store import Store
 from inspector.views.catalog import GET_VIEWS, view_named
@@ -42,9 +44,9 @@ def load(store, moment):
     return scene_of(store, STILL_AT)
 
 
-def table_of(view, scene):
+def table_of(view, scene, column=None):
     table = LiveTable(view, scene, Selection())
-    table.sort_by(scene, view.columns[1], descending=True)
+    table.sort_by(scene, column or view.columns[1], descending=True)
     table.narrow(Filter.parse("!worker-3"), only_faults=False)
     return table
 
@@ -62,3 +64,35 @@ def test_a_table_that_follows_equals_a_new_one(moments, name):
         scene, fresh = load(store, moment), load(Store(), moment)
         assert shown(table, scene) == shown(table_of(view, fresh), fresh)
         assert len({entry.id for entry in table.entries}) == len(table.entries) > 0
+
+
+@pytest.mark.parametrize("name", ["nodes", "volumes"])
+def test_every_sort_follows_the_cluster(moments, name):
+    view, store = view_named(name), Store()
+    tables = [table_of(view, scene_of(store, STILL_AT), column) for column in view.columns]
+    for moment in moments:
+        scene = load(store, moment)
+        for table in tables:
+            table.refresh(scene, math.inf)
+            followed = list(table.entries)
+            table.sort_by(scene, table.sort_column, descending=True)
+            assert followed == table.entries, table.sort_column.title
+
+
+def test_a_clock_that_goes_wrong_by_a_few_seconds_sorts_first():
+    view, store = view_named("leases"), Store()
+    pulses = PulseWatch(store)
+
+    def renewed(node, at):
+        lease = {"metadata": {"name": node, "namespace": "kube-node-lease"}}
+        spec = {"holderIdentity": node, "leaseDurationSeconds": 40, "renewTime": rfc3339(at)}
+        return decode_object(kinds.LEASES, lease | {"spec": spec})
+
+    scene = load(store, {kinds.LEASES: [renewed("a", STILL_AT), renewed("b", STILL_AT)]})
+    table = table_of(view, scene, next(column for column in view.columns if column.title == "CLOCK"))
+    for beat in range(1, 8):
+        now, ahead = STILL_AT + 10 * beat, 6 * (beat > 3)
+        store.apply(Put(kinds.LEASES, [renewed("a", now), renewed("b", now + ahead)], now))
+        pulses.sweep(now)
+        table.refresh(scene_of(store, now), math.inf)
+    assert [entry.node for entry in table.entries] == ["b", "a"]
