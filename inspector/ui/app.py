@@ -139,8 +139,9 @@ class InspectorApp(App[None]):
             try:
                 function(*arguments)
             except InspectorError as error:
-                text = str(error)
-                self.say(text[:1].upper() + text[1:], Tone.BAD)
+                first, space, rest = str(error).partition(" ")
+                # A file's or a node's name must keep its spelling.
+                self.say((first[:1].upper() + first[1:] if first.isalpha() else first) + space + rest, Tone.BAD)
             self.feed.refresh_tables(0.0)
             self.repaint()
             self._pacer.wake()

@@ -18,7 +18,8 @@ def footer(workspace: Workspace, keys: Mapping[str, Command], width: int, usable
         return [(found[0], _WORDS.get(name, name)) for name, found in bound if found]
 
     if workspace.overlays:
-        shown, last = [*workspace.overlays[-1].hints], hints("back")
+        shown = [*workspace.overlays[-1].hints]
+        last = [shown.pop()] if shown and shown[-1][0] == "esc" else hints("back")  # a pane may give it another meaning
     else:
         shown, last = hints(*_relevant(workspace, usable)), hints("quit")
     while True:
@@ -40,5 +41,7 @@ def _relevant(workspace: Workspace, usable: Callable[[str], bool]) -> list[str]:
     names += ["explain", "yaml", *["logs"] * on_pod]
     if not session.read_only:
         names += ["remedy"] * any(finding.action and usable(finding.action) for finding in here.findings)
-        names += filter(usable, ["evict"] if on_pod else ["cordon", "uncordon", "drain"])
+        nodes = [node for name in here.nodes if (node := session.store.nodes.get(name))]
+        toggles = sorted({"uncordon" if node.spec.unschedulable else "cordon" for node in nodes})
+        names += filter(usable, ["evict"] if on_pod else [*toggles, *["drain"] * bool(nodes)])
     return [*names, "snapshot", "next-tab", "other-pane", "find", "map", "sort"]

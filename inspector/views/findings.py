@@ -57,7 +57,7 @@ def _severity(row: FindingRow, _: Scene) -> Cell:
     return Span(f"{mark.text} {row.finding.severity}", mark.tone)
 
 
-def _label(finding: Finding) -> str:
+def object_label(finding: Finding) -> str:
     """A claim's name says more than its PV's, and the node has a column of its own."""
     kind, _, key = finding.object.partition("/")
     if kind == "pv":
@@ -68,7 +68,7 @@ def _label(finding: Finding) -> str:
 def _message(row: FindingRow, scene: Scene) -> Cell:
     """Without a subject that the columns before it name."""
     text, node = row.finding.text(scene.auditor.as_of(scene.now)), row.finding.node
-    name = _label(row.finding).partition("/")[2]
+    name = object_label(row.finding).partition("/")[2]
     subjects = (f"Volume {name} ", f"Pod {name} on {node} ", f"{node} ")
     return next((text.removeprefix(each) for each in subjects if text.startswith(each)), text)
 
@@ -89,7 +89,7 @@ class Findings(View[FindingRow]):
         Column("SEVERITY", _severity, sort=lambda row, _: row.finding.severity, descending=True, priority=0),
         Column("RULE", lambda row, _: row.finding.rule, priority=0),
         Column("NODE", lambda row, _: row.finding.node or NONE, priority=0, width=28, names_node=True),
-        Column("OBJECT", lambda row, _: _label(row.finding), priority=2, width=28),
+        Column("OBJECT", lambda row, _: object_label(row.finding), priority=2, width=28),
         Column("FOR", _for, sort=lambda row, _: row.finding.since, priority=1),
         Column("CLEARS", _clears, priority=3),
         Column("MESSAGE", _message, priority=4, width=30),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from inspector.analysis.volumes.mentions import mentions
+from inspector.model.kinds import PVCS, PVS, AnyKind
 from inspector.model.meta import NO_NODE
 from inspector.store.store import Store
 from inspector.views.base import Link
@@ -17,7 +18,8 @@ class Match:
     what: str
     name: str
     matched: str  # the address or handle, where it was not the name that matched
-    link: Link
+    link: Link | None
+    subject: tuple[AnyKind, str] | None = None  # what to explain, for a claim or PV that no node's row shows
 
 
 def search(store: Store, text: str) -> list[Match]:
@@ -25,7 +27,7 @@ def search(store: Store, text: str) -> list[Match]:
     text = text.strip().lower()
     if not text:
         return []
-    found = [match for finder in (_nodes, _pods, _volumes) for match in _best(finder, store, text)]
+    found = [match for finder in (_nodes, _pods, _volumes, _unplaced_volumes) for match in _best(finder, store, text)]
     return sorted(found, key=lambda match: not _is_exact(match, text))
 
 
@@ -74,3 +76,20 @@ def _volumes(store: Store, text: str) -> Iterator[Match]:
             if matched:
                 name = facts.claim or facts.pv or handle
                 yield Match("volume", name, matched * (matched != name), Link(node, "volumes", facts.id))
+
+
+def _unplaced_volumes(store: Store, text: str) -> Iterator[Match]:
+    """Such as the claim of a pod that cannot be scheduled, or a disk that nothing uses."""
+    links = store.links
+
+    def placed(pv: str) -> bool:
+        backing = links.backings.get(pv)
+        return bool((links.nodes_of_pv(pv) | links.nodes_holding(backing.volume if backing else "")) - {NO_NODE})
+
+    for key in islice((key for key in store.claims if text in key), _EACH):
+        if not (links.nodes_of_claim(key) - {NO_NODE} or placed(store.claims[key].spec.volume_name)):
+            yield Match("claim", key, "", None, (PVCS, key))
+    named = (pv for pv, backing in links.backings.items() if text in pv or text in backing.handle.lower())
+    for pv in islice(named, _EACH):
+        if not placed(pv):
+            yield Match("volume", pv, "" if text in pv else links.backings[pv].handle, None, (PVS, pv))

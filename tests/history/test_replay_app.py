@@ -52,6 +52,8 @@ def test_diff_leads_to_the_row(tmp_path):
         async with running(from_objects(tmp_path / "new", cluster("b"))) as ui:
             await ui.press("p")
             await ui.wait_for("This is not a recording")
+            await ui.press(":diff absent.yaml", "enter")
+            await ui.wait_for("absent.yaml: No such file")
             await ui.press(f":diff {tmp_path / 'old'}", "enter")
             await ui.wait_for("2 differences: 1 in volumes, 1 in pods.")
             assert "moved from a, attached" in ui.cursor

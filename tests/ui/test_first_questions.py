@@ -18,6 +18,7 @@ QUESTIONS = {
     "are its agents running": ("2", r"ebs-csi-node"),
     "can it be drained": ("D", r"the drain cannot finish"),
     "what is safe, and what do I check": ("x", r"Provider ID +aws:///(?s:.*)Volume handle +vol-"),
+    "what can I copy": ("Y", r"worker-7\n +Remedy .*\n +Handle of pvc/shop/data-db-0 +vol-(?s:.*)Provider ID"),
     "how does it differ from a peer": ("=", r"worker-7 and worker-\d+: what differs"),
     "is this current and complete": ("!", r"pods +\d+ +complete"),
 }

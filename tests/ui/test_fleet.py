@@ -78,3 +78,14 @@ async def test_the_cursor_waits_at_the_top_until_every_node_has_its_findings(mon
         await app.settle()
         assert when_anchored == session.auditor.findings()
         assert nodes.selected is nodes.table.entries[0]
+
+
+@pytest.mark.parametrize(("text", "title"), [("waiting", "PersistentVolumeClaim shop/waiting"), ("vol-9", "spare")])
+async def test_find_explains_a_volume_that_is_on_no_node(tmp_path, text, title):
+    found = [objects.node("a"), objects.pvc("waiting", "shop"), objects.pv("spare", handle="vol-9")]
+    found.append(objects.pod("p", None, "shop", claims=["waiting"], phase="Pending"))
+    async with running(from_objects(tmp_path / "in.json", found)) as app:
+        await app.press("ctrl+f", text)
+        assert "no node" in app.cursor
+        await app.press("enter")
+        assert "─ Explanation" in app.text and title in app.text

@@ -228,7 +228,7 @@ class ActionDialog(PagePane):
         self.hints = {
             Stage.PLANNING: (),
             Stage.ASKING: (("y", "go ahead"), ("j/k", "scroll"), *copy),
-            Stage.RUNNING: (("q", "cancel"), ("b", "go on in the background")),
+            Stage.RUNNING: (("b", "go on in the background"), ("esc", "cancel")),
         }.get(stage, (("j/k", "scroll"), *copy))
 
     def _switch_lines(self, width: int) -> list[list[Span]]:

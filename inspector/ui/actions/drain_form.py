@@ -11,6 +11,7 @@ from inspector.actions.job import Job
 from inspector.actions.plan import Plan
 from inspector.model.errors import InputError
 from inspector.model.selectors import parse_selector
+from inspector.model.units import parse_duration
 from inspector.ui.actions.dialog import ActionDialog, Switch
 from inspector.ui.prompt import Prompt
 
@@ -28,7 +29,7 @@ class DrainForm:
             self._toggle("e", "delete_emptydir_data"),
             self._toggle("F", "force"),  # not f, which may have opened this dialog
             self._value("p", "grace_period", "Grace period in seconds", _grace_period),
-            self._value("t", "timeout", "Timeout in seconds", lambda text: float(_seconds(text) or 0)),
+            self._value("t", "timeout", "Timeout, such as 10m", _timeout),
             self._value("s", "pod_selector", "Pod selector", _selector),
         )
 
@@ -61,6 +62,13 @@ def _seconds(text: str) -> int | None:
     if text and not (text.isascii() and text.isdecimal() and len(text) < 7):
         raise InputError(f"{text!r} is not a number of seconds")
     return int(text) if text else None
+
+
+def _timeout(text: str) -> float:
+    seconds = parse_duration(text or "0")
+    if seconds is None:
+        raise InputError(f"{text!r} is not a duration such as 30s, 10m or 1h30m")
+    return seconds
 
 
 def _grace_period(text: str) -> int | None:

@@ -14,6 +14,7 @@ from inspector.ui.app import InspectorApp
 from inspector.ui.handlers.looking import fetch_yaml
 from inspector.ui.panes.choice import ChoicePane, Choices
 from inspector.views.cells import Tone
+from inspector.views.findings import object_label
 from inspector.views.pages.layout import labelled
 
 # For terminals that ignore OSC 52, each with the variable that shows it has a desktop to talk to.
@@ -25,16 +26,23 @@ def copy(app: InspectorApp) -> None:
     node = app.session.store.nodes.get(here.node or "")
     backing = here.row.facts.backing if isinstance(here.row, NodeVolume) else None
     name = split_key(here.subject[1])[1] if here.subject else ""
+    handles = [
+        (f"Handle of {object_label(finding)}", text)
+        for finding in ([] if backing else here.findings[:3])
+        for label, text in finding.evidence
+        if label == "Volume handle"
+    ]
     texts = [
         ("Name", name),
         *(("Remedy", finding.command) for finding in here.findings[:3]),
         ("Volume handle", backing.handle if backing else ""),
+        *handles,
         ("Node", here.node if here.node and here.node != name else ""),
         ("Provider ID", node.spec.provider_id if node else ""),
         ("Row", pane.row_text(pane.selected, app.session.scene()) if here.view and pane.selected else ""),
     ]
     options: list[tuple[str, str, Callable[[], None]]] = [
-        (label, text, partial(put_on_clipboard, app, label, text)) for label, text in texts if text
+        (label, text, partial(put_on_clipboard, app, label, text)) for label, text in dict.fromkeys(texts) if text
     ]
     if here.subject:
         kind, key = here.subject

@@ -6,7 +6,7 @@ from inspector.model.errors import InputError
 from inspector.model.kinds import NODES, PODS, PVCS, PVS
 from inspector.runtime.loading import no_such
 from inspector.ui.app import InspectorApp
-from inspector.ui.handlers import moving
+from inspector.ui.handlers import looking, moving
 from inspector.ui.panes.choice import ChoicePane, Choices
 from inspector.ui.panes.fleet_map import MapPane
 from inspector.ui.prompt import Prompt
@@ -18,23 +18,32 @@ from inspector.views.nodes import WELL, NodeRow
 from inspector.views.pages.compare import comparison
 from inspector.views.pages.layout import aligned
 from inspector.views.rows.selection import GROUPINGS
-from inspector.views.search import search
+from inspector.views.search import Match, search
 
 
 def find(app: InspectorApp, text: str) -> None:
     def content(scene: Scene) -> Choices:
         matches = search(scene.store, prompt.text)
         rows: list[list[Cell]] = [
-            [Span(each.what, Tone.DIM), each.name, each.link.node or "no node", Span(each.matched, Tone.ACCENT)]
+            [
+                Span(each.what, Tone.DIM),
+                each.name,
+                (each.link and each.link.node) or "no node",
+                Span(each.matched, Tone.ACCENT),
+            ]
             for each in matches
         ]
         notes: list[Cell] = [Span(gap, Tone.WARN) for gap in gaps(scene.store, (NODES, PODS, PVCS, PVS), scene.now)]
         if prompt.text and not matches:
             notes.append(Span("Nothing matches.", Tone.DIM))
         lines = aligned(rows, indent="")
-        return Choices(
-            [(line, partial(app.go, each.link)) for line, each in zip(lines, matches, strict=True)], [], notes
-        )
+        return Choices([(line, partial(visit, each)) for line, each in zip(lines, matches, strict=True)], [], notes)
+
+    def visit(match: Match) -> None:
+        if match.link:
+            app.go(match.link)
+        elif match.subject:
+            looking.open_explanation(app, *match.subject)
 
     def choose(_: str) -> None:
         app.repaint()

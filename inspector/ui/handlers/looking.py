@@ -21,7 +21,7 @@ _YAML_KEY = re.compile(r"( *(?:- )*)([\w./-]+:)( .*|)")
 
 
 def explain(app: InspectorApp) -> None:
-    from inspector.views.pages.explanation import explanation, finding_lines
+    from inspector.views.pages.explanation import finding_lines
 
     here = app.here
     node = here.node or ""
@@ -35,6 +35,12 @@ def explain(app: InspectorApp) -> None:
     kind, key = subject
     if not key:
         raise InputError("there is nothing to explain here")
+    open_explanation(app, kind, key, node)
+
+
+def open_explanation(app: InspectorApp, kind: AnyKind, key: str, node: str = "") -> None:
+    from inspector.views.pages.explanation import explanation
+
     app.open_page("Explanation", lambda scene: explanation(scene, kind, key, node))
 
 
@@ -114,6 +120,8 @@ def _highlighted(text: str) -> Cell:
 
 
 def _shown(value: object) -> str:
+    if isinstance(value, dict) and all(isinstance(each, str) for each in value.values()):
+        return ", ".join(f"{key}={each}" for key, each in value.items())
     if isinstance(value, list) and all(isinstance(each, str) for each in value):
         return ", ".join(value)
     return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -10,12 +10,13 @@ from inspector.views.fleet import groups
 from inspector.views.nodes import CORDONED, CRITICAL, DOWN, TROUBLED, VIEW, WELL, NodeRow
 from inspector.views.rows.live_table import LiveTable
 
+# What each is called, and the node table's column that tells it for the selected node.
 _MODES = {
-    "health": "health",
-    "cpu": "CPU requests",
-    "memory": "memory requests",
-    "pods": "pods",
-    "slots": "attach slots",
+    "health": ("health", "LEASE"),
+    "cpu": ("CPU requests", "CPU REQ"),
+    "memory": ("memory requests", "MEM REQ"),
+    "pods": ("pods", "PODS"),
+    "slots": ("attach slots", "VOLUMES"),
 }
 _HEALTH = {
     DOWN: (Span("✗", Tone.BAD), "down"),
@@ -57,8 +58,7 @@ class MapPane(Pane):
                 cell = self._cell(row)
                 parts += [cell._replace(tone=Tone.SELECTED) if row is current else cell, Span(" " * (self._step - 1))]
             lines.append(Line(parts))
-        facts = [[*spans(column.cell(current, scene)), Span("  ")] for column in VIEW.columns[:7]]
-        return [*lines, Line([Span("▸", Tone.ACCENT), *(span for fact in facts for span in fact)])]
+        return [*lines, Line([Span("▸", Tone.ACCENT), *self._facts(current, scene)])]
 
     def move(self, by: int) -> None:
         if self._grid:
@@ -83,7 +83,7 @@ class MapPane(Pane):
         if key == "m":
             modes = list(_MODES)
             self._mode = modes[(modes.index(self._mode) + 1) % len(modes)]
-            self.title = f"Map: {_MODES[self._mode]}"
+            self.title = f"Map: {_MODES[self._mode][0]}"
         elif key == "enter" and self._grid:
             y, x = self._place()
             self._go(self._grid[y][1][x].name)
@@ -118,6 +118,15 @@ class MapPane(Pane):
         tone = fullness_tone(int(share * 100))
         calm = Tone.DIM if share < 0.3 else Tone.GOOD if share < 0.6 else Tone.ACCENT
         return Span("#" if share >= 1 else str(max(0, int(share * 10))), calm if tone is Tone.PLAIN else tone)
+
+    def _facts(self, row: NodeRow, scene: Scene) -> list[Span]:
+        """With the figure that the map is coloured by."""
+        columns = {column.title: column for column in VIEW.columns}
+        parts: list[Span] = []
+        for title in ("NAME", "STATUS"):
+            parts += [*spans(columns[title].cell(row, scene)), Span("  ")]
+        title = _MODES[self._mode][1]
+        return [*parts, Span(f"{title} ", Tone.DIM), *spans(columns[title].cell(row, scene))]
 
     def _legend(self) -> list[Span]:
         if self._mode != "health":

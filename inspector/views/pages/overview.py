@@ -22,15 +22,11 @@ def overview(scene: Scene, name: str) -> list[Cell]:
     node = scene.store.nodes.get(name)
     if node is None:
         return _absent(scene, name)
-    taints: list[list[Cell]] = [
-        [str(taint), age(taint.time_added, scene.now) if taint.time_added else "", Span(meaning(taint), Tone.DIM)]
-        for taint in node.spec.taints
-    ]
     labels = sorted(node.metadata.labels.items())
     return [
         *_removal(scene, node),
         *_conditions(scene, node),
-        *(heading("Taints") + aligned(taints) if taints else []),
+        *_taints(scene, node),
         *heading("Resources"),
         *_resources(scene, node),
         *heading("Usage"),
@@ -97,6 +93,15 @@ def _tone(condition: NodeCondition) -> Tone:
     if condition.type.endswith("Ready"):
         return Tone.GOOD if condition.status == "True" else Tone.BAD
     return Tone.DIM if condition.status == "False" else Tone.WARN
+
+
+def _taints(scene: Scene, node: Node) -> list[Cell]:
+    taints = node.spec.taints
+    rows = aligned([str(taint), age(taint.time_added, scene.now) if taint.time_added else ""] for taint in taints)
+    lines = heading("Taints") if taints else []
+    for taint, row in zip(taints, rows, strict=True):
+        lines += [row, Span(f"    {text}", Tone.DIM)] if (text := meaning(taint)) else [row]
+    return lines
 
 
 def _resources(scene: Scene, node: Node) -> list[Cell]:
