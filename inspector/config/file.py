@@ -1,6 +1,5 @@
 """Finding and reading the configuration file. A mistake in it is reported, and makes everything read-only."""
 
-import codecs
 import os
 import re
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ import msgspec
 
 from inspector.config.settings import FORMAT_VERSION, Settings
 from inspector.model.errors import InputError
+from inspector.model.text import decode_text
 
 APP_NAME = "kube-node-inspector"
 CONFIG_VARIABLE = "KUBE_NODE_INSPECTOR_CONFIG"
@@ -46,18 +46,22 @@ def read_config(path: Path, *, required: bool = False) -> Config:
     try:
         data = path.read_bytes()
     except OSError as error:
-        # A link that leads nowhere is a file that cannot be read, not the absence of one.
-        absent = isinstance(error, FileNotFoundError) and not (path.is_symlink() or path.parent.is_symlink())
-        linked_folder = isinstance(error, FileNotFoundError) and not path.is_symlink() and path.parent.is_dir()
-        if (absent or linked_folder) and not required:
+        if isinstance(error, FileNotFoundError) and not (
+            required or _is_broken_link(path) or _is_broken_link(path.parent)
+        ):
             return Config(path)
         return Config(path, mistake=f"{path}: {error.strerror}")
     try:
-        text = data.decode("utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
+        text = decode_text(data)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         return Config(path, mistake=f"{path}, line {line}: this is not UTF-8 text")
     return _parse(Config(path, text=text))
+
+
+def _is_broken_link(path: Path) -> bool:
+    """That is a file that cannot be read, not the absence of one."""
+    return path.is_symlink() and not path.exists()
 
 
 def _parse(unread: Config) -> Config:
@@ -69,10 +73,12 @@ def _parse(unread: Config) -> Config:
     try:
         document = tomllib.loads(unread.text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        line = re.search(r"line (\d+)", str(error))
+        lines, found = unread.text.split("\n"), re.search(r"line (\d+)", str(error))
+        line = int(found[1]) if found else len(unread.text.splitlines())
         cause = re.sub(r" \(at .*\)$", "", str(error))
-        return mistaken(f"{unread.path}, line {line[1] if line else len(unread.text.splitlines())}: {cause}")
-    if document.get("version", FORMAT_VERSION) != FORMAT_VERSION:
+        hint = "; it holds a no-break space" if "\xa0" in "".join(lines[line - 1 : line]) else ""
+        return mistaken(f"{unread.path}, line {line}: {cause}{hint}")
+    if isinstance(version := document.get("version"), int) and version != FORMAT_VERSION:
         return mistaken(f"{unread.where('version')}: this release reads version {FORMAT_VERSION} only")
     try:
         return Config(unread.path, msgspec.convert(document, Settings), text=unread.text)

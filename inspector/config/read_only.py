@@ -20,7 +20,8 @@ def read_only_reason(flag: bool, config: Config, *, context: str, cluster: str, 
     if config.mistake:
         return f"the configuration cannot be read ({config.mistake})"
     for pattern in config.settings.read_only:
-        for what, value in (("context", context), ("cluster", cluster), ("server", server)):
+        # A kubeconfig may end the server's URL with a slash, which ours has lost.
+        for what, value in (("context", context), ("cluster", cluster), ("server", server), ("server", f"{server}/")):
             # A name such as [::1] is also taken literally, where a pattern would read it as a set.
             if pattern == value or fnmatchcase(value.lower(), pattern.lower()):
                 return f"the pattern {pattern!r} in {config.path} matches the {what} {value}"

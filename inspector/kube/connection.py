@@ -3,6 +3,7 @@
 import json
 import logging
 import platform
+import re
 import threading
 import time
 import warnings
@@ -33,6 +34,8 @@ USER_AGENT = f"kube-node-inspector/{__version__} ({platform.system().lower()}/{p
 _CONNECT_TIMEOUT = 10.0
 _DEFAULT_TIMEOUT = 30.0
 _ERROR_BODY_LIMIT = 64 << 10
+# Another machine answers these, by its own clock.
+_RELAYED = re.compile(r"/api/v1/nodes/[^/]+/proxy/|/apis/metrics\.")
 
 
 def connect(options: ConnectionOptions) -> "Connection":
@@ -259,7 +262,7 @@ class Connection:
             may_repeat = False
 
     def _judge(self, exchange: Exchange, response: urllib3.HTTPResponse, path: str, sent: float) -> ApiError | None:
-        relayed = "/proxy/" in path or path.startswith("/apis/metrics.")  # these carry another machine's Date
+        relayed = _RELAYED.match(path)
         is_page = not relayed and response.headers.get("Content-Type", "").startswith("text/html")
         if response.status < 300 and not is_page:
             if not relayed:

@@ -11,6 +11,7 @@ from inspector.kube.scrub import scrub
 from inspector.model.errors import ClusterError, RefusedError
 
 _MESSAGE_LIMIT = 600
+_WEB_PAGE = "a web page came back in place of the API server's answer"
 
 TransportFault = Literal["refused", "unreachable", "timeout", "tls", "proxy", "cut", "cancelled"]
 
@@ -44,6 +45,11 @@ class ApiError(ClusterError):
     def outcome_unknown(self) -> bool:
         """Whether a write may have taken effect all the same, as behind a gateway that timed out."""
         return self.status >= 500
+
+    @property
+    def is_web_page(self) -> bool:
+        """Then the status is a proxy's, and says nothing of rights or of what exists."""
+        return self.message.startswith(_WEB_PAGE)
 
     @classmethod
     def from_status(cls, status: dict[str, Any], code: int = 500, retry_after: float | None = None) -> "ApiError":
@@ -106,7 +112,7 @@ def summarise_page(text: str) -> str:
         return _one_line(text)
     heading = re.search(r"<(?:title|h1)[^>]{0,200}>([^<]{1,200})", text, re.IGNORECASE)
     title = f': "{_one_line(html.unescape(heading[1]))}"' if heading else ""
-    return f"a web page came back in place of the API server's answer{title}"
+    return _WEB_PAGE + title
 
 
 def _one_line(text: str) -> str:

@@ -1,6 +1,5 @@
 """Reads and merges kubeconfig files as client-go does. No error quotes their content."""
 
-import codecs
 import json
 import os
 import re
@@ -12,7 +11,9 @@ from msgspec import field
 from msgspec.structs import replace
 
 from inspector.kube.scrub import remember
+from inspector.model.decode import without_nulls
 from inspector.model.errors import InputError
+from inspector.model.text import decode_text
 
 _SIZE_LIMIT = 64 << 20
 _SECRET_NAME = re.compile(r"secret|token|passw|credential|(?:api|access|private)[-_]?key", re.IGNORECASE)
@@ -166,7 +167,7 @@ def _read(path: str) -> _File:
     except OSError as error:
         raise InputError(f"cannot read the kubeconfig {path}: {error.strerror}") from None
     try:
-        file = msgspec.convert(_without_nulls(_parse(content, path)) or {}, _File)
+        file = msgspec.convert(without_nulls(_parse(content, path)) or {}, _File)
     except msgspec.ValidationError as error:  # names types and the place, never a value
         raise InputError(f"{path} is not a valid kubeconfig: {error}") from None
     except RecursionError:
@@ -184,7 +185,7 @@ def _read(path: str) -> _File:
 
 def _parse(content: bytes, path: str) -> Any:
     try:
-        text = content.decode("utf-16" if content[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
+        text = decode_text(content)
     except UnicodeError:
         raise InputError(f"{path} is not a valid kubeconfig: it is neither UTF-8 nor UTF-16 text") from None
     try:
@@ -205,14 +206,6 @@ def _parse(content: bytes, path: str) -> Any:
         mark = getattr(error, "problem_mark", None)
         place = f" at line {mark.line + 1}" if mark else ""
         raise InputError(f"{path} is not a valid kubeconfig: broken YAML{place}") from None
-
-
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {str(key): _without_nulls(item) for key, item in value.items() if item is not None}
-    if isinstance(value, list):
-        return [_without_nulls(item) for item in value if item is not None]
-    return value
 
 
 def _absolute(folder: str, path: str) -> str:

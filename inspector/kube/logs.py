@@ -3,10 +3,14 @@
 import logging
 import os
 import platform
+import sys
+import threading
+import traceback
 
 from inspector import __version__
 from inspector.kube.scrub import scrub
 from inspector.model.errors import InputError
+from inspector.model.text import visible_lines
 
 
 class _ScrubbingFormatter(logging.Formatter):
@@ -16,8 +20,15 @@ class _ScrubbingFormatter(logging.Formatter):
         return "\n    ".join(line if line.isprintable() else ascii(line)[1:-1] for line in lines)
 
 
+def _report_crash(crash: threading.ExceptHookArgs) -> None:
+    report = "".join(traceback.format_exception(crash.exc_value)).rstrip()
+    logging.getLogger(__name__).error("%s", report)
+    print(visible_lines(scrub(report)), file=sys.stderr)
+
+
 def set_up_logging(log_file: str | os.PathLike[str] | None) -> None:
     """Call once, before connecting. Modules log through `logging.getLogger(__name__)`."""
+    threading.excepthook = _report_crash
     logging.captureWarnings(True)
     logging.raiseExceptions = False  # a full disk would otherwise print the unscrubbed record
     if log_file is None:

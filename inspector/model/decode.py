@@ -38,6 +38,19 @@ def to_whole(kind: Kind[T], found: T) -> dict[str, Any]:
     return {"apiVersion": kind.api_version(), "kind": kind.kind, **msgspec.json.decode(msgspec.json.encode(found))}
 
 
+def parse_whole(text: bytes) -> dict[str, Any]:
+    """From an object's JSON, in which annotations and messages can hold bytes that are not UTF-8."""
+    whole: dict[str, Any] = msgspec.json.decode(text.decode(errors="replace"))
+    return whole
+
+
+def without_nulls(value: Any) -> Any:
+    """To Go, a null is the same as nothing."""
+    if isinstance(value, dict):
+        return {str(key): without_nulls(item) for key, item in value.items() if item is not None}
+    return [without_nulls(item) for item in value if item is not None] if isinstance(value, list) else value
+
+
 @cache
 def _shape(struct: type) -> inspect.Type:
     return inspect.type_info(struct)

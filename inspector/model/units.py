@@ -18,15 +18,23 @@ def epoch(time: datetime | None) -> float | None:
     return None if time is None else time.timestamp()
 
 
+def from_epoch(seconds: float) -> datetime:
+    return _within_calendar(timedelta(seconds=seconds))
+
+
 def rfc3339(time: datetime | float | None) -> str | None:
     if time is None:
         return None
     since_epoch = time - _EPOCH if isinstance(time, datetime) else timedelta(seconds=int(time))
-    return (_EPOCH + max(_EARLIEST, min(since_epoch, _LATEST))).isoformat().replace("+00:00", "Z")
+    return _within_calendar(since_epoch).isoformat().replace("+00:00", "Z")
+
+
+def _within_calendar(since_epoch: timedelta) -> datetime:
+    return _EPOCH + max(_EARLIEST, min(since_epoch, _LATEST))
 
 
 def clock_time(time: float) -> str:
-    return datetime.fromtimestamp(time, UTC).strftime("%H:%M:%SZ")
+    return from_epoch(time).strftime("%H:%M:%SZ")
 
 
 def duration(seconds: float | None) -> str:

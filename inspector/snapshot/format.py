@@ -1,16 +1,17 @@
-"""The first and last documents of a snapshot. docs/files.md describes them."""
+"""The documents of a snapshot. docs/files.md describes them."""
 
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Any
 
 import msgspec
 
 from inspector.model.coverage import Coverage, State
 from inspector.model.errors import InputError
-from inspector.model.kinds import OWN_GROUP
+from inspector.model.kinds import OWN_GROUP, AnyKind
 from inspector.model.meta import Model, Time
+from inspector.model.units import from_epoch
 
 FORMAT_VERSION = 1
 API_VERSION = f"{OWN_GROUP}/v1"
@@ -48,7 +49,7 @@ class KindRecord(Model, frozen=True):
             count,
             resource_version,
             coverage.reason,
-            None if coverage.since is None else datetime.fromtimestamp(coverage.since, UTC),
+            None if coverage.since is None else from_epoch(coverage.since),
             None if coverage.namespaces is None else tuple(sorted(coverage.namespaces)),
             None if coverage.nodes is None else tuple(sorted(coverage.nodes)),
             coverage.assumed,
@@ -82,6 +83,12 @@ def narrowed(coverage: Coverage, nodes: Iterable[str]) -> Coverage:
     state = State.STALE if coverage.state is State.STALE else State.PARTIAL
     known = frozenset(node for node in nodes if coverage.namespaces is not None or coverage.covers_node(node))
     return replace(coverage, state=state, reason=coverage.reason or "only some nodes' were collected", nodes=known)
+
+
+def object_document(kind: AnyKind, whole: dict[str, Any]) -> dict[str, Any]:
+    """Its type and metadata come first, and managedFields is left out."""
+    meta = {key: value for key, value in whole["metadata"].items() if key != "managedFields"}
+    return {"apiVersion": kind.api_version(), "kind": kind.kind, "metadata": meta} | whole | {"metadata": meta}
 
 
 def header_document(header: Header) -> dict[str, Any]:

@@ -1,11 +1,14 @@
 """A file that appears whole or not at all, and that only its owner can read."""
 
+import atexit
 import contextlib
 import gzip
 import os
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 from typing import BinaryIO, cast
 
 from inspector.model.errors import InputError, RefusedError
@@ -48,6 +51,8 @@ def whole_file(path: str, *, overwrite: bool) -> Iterator[BinaryIO]:
 
 def _renamed_into_place(path: str, overwrite: bool) -> Iterator[BinaryIO]:
     descriptor, temporary = temporary_beside(path, "snapshot")
+    remove = partial(Path(temporary).unlink, missing_ok=True)
+    atexit.register(remove)  # the app saves on a daemon thread, which quitting does not unwind
     try:
         with open(descriptor, "wb", buffering=1 << 18) as stream:
             with compressor(path, stream) or contextlib.nullcontext(stream) as target:
@@ -56,8 +61,8 @@ def _renamed_into_place(path: str, overwrite: bool) -> Iterator[BinaryIO]:
             os.fsync(descriptor)
         put_in_place(temporary, path, overwrite=overwrite)
     finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(temporary)
+        remove()
+        atexit.unregister(remove)
 
 
 def temporary_beside(path: str, purpose: str) -> tuple[int, str]:

@@ -8,6 +8,7 @@ from msgspec import inspect
 
 from inspector.model.kinds import KINDS, OWN_GROUP
 from inspector.model.node import CONTROLLER_MANAGED_ATTACH
+from inspector.model.urls import masked_url
 
 REDACTED = "<redacted>"
 
@@ -131,7 +132,7 @@ def _mount_option(entry: str) -> str:
 
 
 def _url(url: Any) -> Any:
-    return re.sub(r"(?<=://)[^/]*(?=@)|(?<=\?).+", REDACTED, url, flags=re.S) if isinstance(url, str) else hide(url)
+    return masked_url(url, REDACTED) if isinstance(url, str) else hide(url)
 
 
 def _headers(headers: Any) -> Any:
@@ -170,6 +171,15 @@ _POD_SPEC: Rule = {
 _STATE: Rule = {"terminated": {"message": hide}}
 _CONTAINER_STATUS: Rule = {"state": _STATE, "lastState": _STATE}
 _DEVICES: Rule = {"config": {"opaque": {"parameters": hide}}}
+_V1ALPHA2_HANDLE: Rule = {
+    "data": hide,
+    "structuredData": {
+        "vendorClassParameters": hide,
+        "vendorClaimParameters": hide,
+        "results": {"vendorRequestParameters": hide},
+    },
+}
+_ALLOCATION: Rule = {"devices": _DEVICES, "resourceHandles": _V1ALPHA2_HANDLE}
 _ANY_OBJECT: dict[str, Rule] = {"metadata": _METADATA}
 POD: dict[str, Rule] = _ANY_OBJECT | {
     "spec": _POD_SPEC,
@@ -189,5 +199,5 @@ _BY_KIND: dict[str, Rule] = {
     "VolumeAttachment": _ANY_OBJECT
     | {"spec": {"source": {"inlineVolumeSpec": _VOLUME}}, "status": {"attachmentMetadata": _DRIVER_MAP}},
     "ResourceClaim": _ANY_OBJECT
-    | {"spec": {"devices": _DEVICES}, "status": {"allocation": {"devices": _DEVICES}, "devices": {"data": hide}}},
+    | {"spec": {"devices": _DEVICES}, "status": {"allocation": _ALLOCATION, "devices": {"data": hide}}},
 }

@@ -6,9 +6,9 @@ from typing import Any
 from inspector.model.coverage import Coverage
 from inspector.model.kinds import KINDS, AnyKind
 from inspector.model.meta import key_of
-from inspector.snapshot.dumps.shelf import Shelf
-from inspector.snapshot.format import Header, KindRecord, end_document, header_document
+from inspector.snapshot.format import Header, KindRecord, end_document, header_document, object_document
 from inspector.snapshot.redact import redact
+from inspector.snapshot.shelf import Shelf
 from inspector.snapshot.syntax.yaml_dump import dump_yaml
 
 
@@ -26,10 +26,10 @@ class SnapshotWriter:
         return sum(map(len, self._places.values())) + len(self._extras)
 
     def add(self, kind: AnyKind, whole: dict[str, Any]) -> None:
-        meta = {key: value for key, value in whole["metadata"].items() if key != "managedFields"}
-        ordered = {"apiVersion": kind.api_version(), "kind": kind.kind, "metadata": meta} | whole | {"metadata": meta}
+        document = object_document(kind, whole)
+        meta = document["metadata"]
         key = key_of(str(meta.get("namespace") or ""), str(meta.get("name")))
-        self._places[kind][key] = self._shelf.add(_encode(redact(ordered) if self._redacted else ordered))
+        self._places[kind][key] = self._shelf.add(_encode(redact(document) if self._redacted else document))
         version = str(meta.get("resourceVersion") or "")
         if (len(version), version) > (len(self._versions[kind]), self._versions[kind]):
             self._versions[kind] = version

@@ -50,6 +50,7 @@ class Source(ABC):
 
         Every kind that is wanted gets a Health in the end. With `node`, for a kind that is `by_node`, only that
         node's objects are needed, in place of those of the node that was wanted before; a source may give all.
+        For kubelet reports, NO_NODE says that none is shown any more.
         """
 
     @abstractmethod

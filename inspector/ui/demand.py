@@ -1,7 +1,17 @@
 """Which kinds the app asks for, and when: the core kinds, then those for findings, then what the tabs show."""
 
 from inspector.model.coverage import State
-from inspector.model.kinds import CORE_KINDS, FINDING_KINDS, MANIFESTS, NODE_EVENTS, POD_DEFINITIONS, POD_METRICS, PODS
+from inspector.model.kinds import (
+    CORE_KINDS,
+    FINDING_KINDS,
+    KUBELET_REPORTS,
+    MANIFESTS,
+    NODE_EVENTS,
+    POD_DEFINITIONS,
+    POD_METRICS,
+    PODS,
+)
+from inspector.model.meta import NO_NODE
 from inspector.runtime.session import Session
 from inspector.ui.workspace import Workspace
 
@@ -40,5 +50,7 @@ class Demand:
         ]
         if self._core_is_in:
             session.want_all(shown)
+            if session.wanted.get(KUBELET_REPORTS) and all(kind is not KUBELET_REPORTS for kind, _ in shown):
+                session.want(KUBELET_REPORTS, NO_NODE)  # each question to a kubelet is relayed and audited
         else:
             session.announce(kind for kind, _ in shown if kind.watchable)

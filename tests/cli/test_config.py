@@ -17,6 +17,8 @@ def reason(config, context="dev"):
         (b'read-only = "prod"', 1, "read-only: expected"),
         (b'theme = "a"\nread-only = ["prod"', 2, "array"),
         (b'theme = "a"\ntheme = "b"', 2, "overwrite"),
+        (b'version = "1"', 1, "version: expected `int`"),
+        ('version = 1\ntheme =\xa0"a"'.encode(), 2, "no-break space"),
         (b"version = 2", 1, "reads version 1 only"),
         (b"[thresholds]\nerror-seconds = 5\nvolume-seconds = -1", 3, "thresholds.volume-seconds"),
         (b'[thresholds]\nerror-seconds = 5\nread-only = ["prod"]', 3, "unknown setting `read-only`"),
@@ -63,3 +65,9 @@ def test_columns_are_chosen_in_the_file(cli, tmp_path):
         "CPU",
         "REQ",
     ]
+
+
+@pytest.mark.parametrize("pattern", ["https://k8s.example", "https://k8s.example/", "https://k8s.example/*"])
+def test_a_server_matches_with_or_without_its_last_slash(tmp_path, pattern):
+    (path := tmp_path / "config.toml").write_text(f'read-only = ["{pattern}"]')
+    assert "matches the server" in reason(read_config(path))

@@ -244,3 +244,25 @@ import kubernetes
 assert kubernetes.utils.parse_quantity("1Ki") == 1024 and kubernetes.client.Configuration
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_namespace_called_proxy_is_no_kubelet(scripted):
+    _, connection = scripted(lambda r: r.reply(200, b"<h1>Sign in</h1>", Content_Type="text/html"))
+    with pytest.raises(ApiError, match="web page"):
+        connection.get("/api/v1/namespaces/proxy/pods")
+
+
+CRASH_ON_A_THREAD = """
+from inspector.background.threads import spawn
+from inspector.kube.logs import set_up_logging
+from inspector.kube.scrub import remember
+
+set_up_logging(None)
+remember("canary-token")
+spawn("reader", lambda: int("canary-token")).join()
+"""
+
+
+def test_a_crash_on_a_thread_shows_no_credential():
+    said = subprocess.run([sys.executable, "-c", CRASH_ON_A_THREAD], capture_output=True, text=True).stderr
+    assert ("ValueError" in said, "canary" in said) == (True, False)

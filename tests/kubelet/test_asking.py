@@ -1,7 +1,9 @@
 """Who is asked, when, and what comes of a refusal. The API server is real, and the kubelet's answers are replayed."""
 
 import json
+import threading
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,10 +13,12 @@ from inspector.model.coverage import State
 from inspector.model.errors import UnavailableError
 from inspector.model.kinds import KUBELET_REPORTS
 from inspector.model.logs import ContainerLog, NodeLog
+from inspector.model.meta import NO_NODE
 from inspector.sources.cluster.kubelet import CONCURRENCY
 from inspector.views.pages.kubelet_page import kubelet_page
 from tests.kubelet.harness import items, loaded, opened, text_of
 from tests.lab import objects, wait_for
+from tests.sources.cluster.harness import Reader
 
 ROLES = Path(__file__).parents[2] / "assets/rbac"
 
@@ -113,6 +117,23 @@ def test_a_moving_cursor_asks_only_where_it_rests(replay):
         pumped(session, lambda: session.store.coverage(KUBELET_REPORTS).covers_node("real-1"))
         assert "Asking the kubelet…" in text_of(kubelet_page(session.scene(), "other-1"))
     assert set(asked(proxy)) == {"real-1"}
+
+
+def test_a_kubelet_is_left_alone_while_nothing_shows_it(replay):
+    proxy = replay()
+
+    def polling():
+        return [thread for thread in threading.enumerate() if thread.name == "kubelet of real-1"]
+
+    with closing(Reader(proxy.kubeconfig)) as reader:
+        reader.source.want(KUBELET_REPORTS, "real-1")
+        wait_for(lambda: len(asked(proxy)) > 8 and polling())
+        reader.source.want(KUBELET_REPORTS, NO_NODE)
+        wait_for(lambda: not polling())
+        before = len(asked(proxy))
+        for node in ("real-1", NO_NODE):  # a glance still gets its one answer
+            reader.source.want(KUBELET_REPORTS, node)
+        wait_for(lambda: len(asked(proxy)) == before + 4 and not polling())
 
 
 def test_a_hanging_kubelet_does_not_hold_up_the_next(replay):

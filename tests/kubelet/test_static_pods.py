@@ -1,5 +1,6 @@
 """Manifests held against the mirror pods that a real kubelet made of them."""
 
+import json
 import os
 import threading
 import time
@@ -14,7 +15,7 @@ from inspector.model.errors import InputError
 from inspector.model.kinds import MANIFESTS
 from inspector.snapshot.redact import redact
 from inspector.sources.manifests.folder import read_folder
-from inspector.sources.manifests.parsing import SIZE_LIMIT
+from inspector.sources.manifests.parsing import SIZE_LIMIT, first_document
 from inspector.sources.manifests.url import read_url
 from inspector.views.static_pods import VIEW
 from tests.kubelet.harness import audited, items, loaded, opened, saved
@@ -130,6 +131,7 @@ def test_odd_entries(captured, tmp_path):
         (("--manifests", ".", "--manifest-header", "a:b"), "needs an http"),
         (("--manifests", "http://", "--manifest-header", "canary"), "NAME:VALUE"),
         (("--manifests", "http://"), "not a valid URL"),
+        (("--manifests", "http://me:a/canary@127.0.0.1:1/pods"), "http://127.0.0.1:1/pods: it is not a valid URL"),
     ],
 )
 def test_bad_options(cli, tmp_path, arguments, words):
@@ -169,3 +171,25 @@ def test_in_the_app(options, folder, terminal):
     app.wait_for("the mirror pod differs")
     app.press("q")
     assert app.wait() == 0
+
+
+def test_yaml_is_read_as_kubernetes_reads_it(lab):
+    words = "y Y yEs Yes ON n No off True tRue ~ NULL 0644 -0644 0o644 0x1F 0b11 1_000 +5 -0 089 1.10 1e3 .5 1. 1e400"
+    words += " 1:30 2026-01-02 100m '007' 1.2.3 _1 0x 12345678901234567890123"
+    text = "apiVersion: v1\nkind: X\nmetadata: {name: a}\ntwice: 1\ntwice: 2\nwords:\n- " + "\n- ".join(words.split())
+    real = json.loads(lab.kubectl("annotate", "--local", "-f", "-", "a=b", "-o", "json", stdin=text))
+    for encoding in ("utf-8", "utf-16"):
+        ours = first_document(text.encode(encoding))
+        assert (repr(ours["words"]), ours["twice"]) == (repr(real["words"]), real["twice"])
+
+
+@pytest.mark.parametrize(
+    ("spec", "error"),
+    [
+        ("hostNetwork: True, containers: [{name: a, image: b}]", ""),
+        ("containers: [{name: a, image: b, env: [{name: A, value: yes}]}]", "Expected `str`, got `bool`"),
+    ],
+)
+def test_an_unquoted_word_is_a_boolean_to_the_kubelet(tmp_path, spec, error):
+    (tmp_path / "pod").write_text(f"apiVersion: v1\nkind: Pod\nmetadata: {{name: a}}\nspec: {{{spec}}}\n")
+    assert [each.error.partition(" - ")[0] for each in read_folder(str(tmp_path), "n")] == [error]

@@ -5,6 +5,8 @@ import gzip
 import json
 import os
 import stat
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -185,3 +187,43 @@ def test_the_last_known_state_is_saved_as_reduced_and_stale(tmp_path):
         assert dump.coverage[kinds.PODS].state is dump.coverage[kinds.WARNINGS].state is State.STALE
         assert dump.coverage[kinds.EVENTS].state is dump.coverage[kinds.NODE_IMAGES].state is State.NOT_COLLECTED
         assert "reduced and stale" in dump.notices[0]
+
+
+def test_a_snapshot_that_lacks_its_beginning_is_refused(tmp_path):
+    text = VERSION_1.read_text()
+    with pytest.raises(InputError, match="truncated: the snapshot's first document is missing"):
+        read(tmp_path, text[text.index("---", 1) :])
+
+
+@pytest.mark.parametrize("added", ["", json.dumps(objects.pod("raw", "worker-1"))], ids=["alone", "with a dump"])
+def test_only_what_is_wholly_redacted_is_called_so(tmp_path, added):
+    (tmp_path / "in").write_text(f"{VERSION_1.read_text()}---\n{added}")
+    source = FileSource([str(tmp_path / "in")], follow=False)
+    assert save_snapshot(source, Export(str(tmp_path / "out"), redact=False)).header.redacted == (not added)
+
+
+@pytest.mark.parametrize("time", ["0001-01-01T00:00:00+05:00", "9999-12-31T23:59:59-05:00"])
+def test_a_time_beyond_the_calendar_can_be_saved(save, time):
+    node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "a", "creationTimestamp": time}}
+    assert read_dump([str(save([node]))]).header.captured_at.year == int(time[:4])
+
+
+QUIT_WHILE_WRITING = """
+import sys, threading
+from inspector.background.threads import spawn
+from inspector.snapshot.output import whole_file
+
+def write():
+    with whole_file(sys.argv[1], overwrite=False):
+        writing.set()
+        threading.Event().wait()
+
+writing = threading.Event()
+spawn("save", write)
+writing.wait()
+"""
+
+
+def test_quitting_while_a_thread_saves_leaves_no_half_file(tmp_path):
+    subprocess.run([sys.executable, "-c", QUIT_WHILE_WRITING, tmp_path / "saved"], check=True)
+    assert list(tmp_path.iterdir()) == []

@@ -162,3 +162,11 @@ def test_one_fast_clock_does_not_set_the_time_of_capture(tmp_path):
     leases = [objects.lease(name, renewed=-900 if name == "a" else 0) for name in "abcd"]
     dump = read(tmp_path, json.dumps([*map(objects.node, "abcd"), *leases]))
     assert dump.captured_at == pytest.approx(renewed(leases[3]), abs=30)
+
+
+def test_folders_that_are_passed_over_are_named(tmp_path):
+    write(tmp_path, {"dump/all.yaml": AS_YAML, "dump/.old/pod.json": LOGGED, "elsewhere/pod.json": LOGGED})
+    (tmp_path / "dump/linked").symlink_to(tmp_path / "elsewhere")
+    dump = read_dump([str(tmp_path / "dump")])
+    assert names(dump) == ["db", "dns"]
+    assert dump.notices == [f"Skipped 2 hidden or linked folders: {tmp_path}/dump/.old; {tmp_path}/dump/linked"]

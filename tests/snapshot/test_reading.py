@@ -1,7 +1,6 @@
 """Files as people save them."""
 
 import gzip
-import io
 import json
 import re
 import textwrap
@@ -14,8 +13,7 @@ from hypothesis import strategies as st
 from inspector.model import kinds
 from inspector.model.coverage import State
 from inspector.model.errors import InputError
-from inspector.snapshot.dumps.inputs import files_in_stream
-from inspector.snapshot.dumps.read import read_dump, read_files
+from inspector.snapshot.dumps.read import read_dump
 from inspector.snapshot.syntax import scanner
 from tests.lab import objects
 from tests.snapshot.samples import AS_JSON, AS_YAML, CLUSTER, contents, names, of_kind, read, typed_list
@@ -162,7 +160,7 @@ def test_a_missing_path_is_refused_even_beside_a_good_one(tmp_path):
 
 @settings(max_examples=250, derandomize=True, deadline=None, database=None)
 @given(st.data())
-def test_damage_gives_a_result_or_a_clear_error(data):
+def test_damage_gives_a_result_or_a_clear_error(tmp_path_factory, data):
     form = FORMS[data.draw(st.sampled_from(sorted(FORMS)))]
     content = bytearray(form if isinstance(form, bytes) else form.encode())
     junk = st.binary(max_size=4) | st.sampled_from([b"\n- ", b"null", b"{", b"[", b'"', b"&a ", b"*a", b": ", b"\n"])
@@ -170,9 +168,9 @@ def test_damage_gives_a_result_or_a_clear_error(data):
         start = data.draw(st.integers(0, len(content)))
         content[start : start + data.draw(st.sampled_from([0, 1, 30, 100_000]))] = data.draw(junk)
     try:
-        dump = read_files({"damaged": files_in_stream(io.BytesIO(content), "damaged")})
+        dump = read(tmp_path_factory.getbasetemp(), bytes(content))
     except InputError as error:
-        assert "damaged" in str(error)
+        assert "/dump" in str(error)
     else:
         for held in dump.held.values():
             assert len(list(held.wholes())) == len(held.objects)

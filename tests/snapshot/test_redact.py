@@ -54,3 +54,12 @@ def test_every_annotation_that_the_program_looks_up_is_kept():
     keys = {key for key in named if "/" in key and not key.startswith("kube-node-inspector.local/")}
     assert keys
     assert keys <= KEPT_ANNOTATIONS
+
+
+def test_opaque_parameters_of_the_oldest_claims_are_hidden():
+    secret = {"key": CANARY}
+    result = {"vendorRequestParameters": secret, "namedResources": {"name": "gpu-0"}}
+    structured = {"vendorClassParameters": secret, "vendorClaimParameters": secret, "results": [result]}
+    allocation = {"resourceHandles": [{"data": CANARY, "structuredData": structured}]}
+    redacted = json.dumps(redact({"kind": "ResourceClaim", "status": {"allocation": allocation}}))
+    assert (CANARY in redacted, "gpu-0" in redacted) == (False, True)

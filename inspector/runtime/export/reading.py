@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Protocol, cast, runtime_checkable
 
-import msgspec
-
 from inspector.model.coverage import COMPLETE, NOT_COLLECTED, Coverage, State
+from inspector.model.decode import parse_whole
 from inspector.model.errors import ClusterError, UnavailableError
 from inspector.model.kinds import CORE_KINDS, KUBELET_REPORTS, OWN_GROUP, AnyKind
 from inspector.model.kubelet import without_silent
+from inspector.snapshot.dumps.dump import Dump
 from inspector.snapshot.format import narrowed
 from inspector.sources.base import Origin, Source, Whole
 from inspector.sources.files import FileSource
@@ -27,9 +27,10 @@ class StatesCoverage(Protocol):
 class Reading:
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._cluster = cast("ClusterSource", source) if hasattr(source, "stream_whole") else None
-        self.header = source.dump.header if isinstance(source, FileSource) else None
-        self.extras = source.dump.extras if isinstance(source, FileSource) else []
+        self._cluster = cast("ClusterSource", source) if source.origin.type == "cluster" else None
+        dump = source.dump if isinstance(source, FileSource) else Dump()
+        self.header, self.extras = dump.header, dump.extras
+        self.redacted = dump.header is not None and dump.header.redacted and not dump.beyond_snapshot
         self.coverage: dict[AnyKind, Coverage] = {}  # of a kind whose objects have all been given
         self.versions: dict[AnyKind, str] = {}
 
@@ -68,6 +69,5 @@ class Reading:
 
     def _streamed(self, cluster: "ClusterSource", kind: AnyKind) -> Iterator[Whole]:
         listed = cluster.stream_whole(kind)
-        for text in listed:
-            yield msgspec.json.decode(text.decode(errors="replace"))
+        yield from map(parse_whole, listed)
         self.coverage[kind], self.versions[kind] = listed.coverage, listed.resource_version

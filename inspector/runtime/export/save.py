@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 
 import msgspec
 
@@ -11,10 +10,10 @@ from inspector.model import kinds
 from inspector.model.coverage import NOT_COLLECTED, Coverage, State
 from inspector.model.decode import OddObjectError, decode_object, to_whole
 from inspector.model.errors import ClusterError, InspectorError
-from inspector.model.kinds import AnyKind
+from inspector.model.kinds import BY_NAME, AnyKind
 from inspector.model.meta import KubeObject
 from inspector.model.selectors import parse_selector
-from inspector.model.units import counted
+from inspector.model.units import counted, from_epoch
 from inspector.runtime.export.reading import Reading
 from inspector.runtime.export.scope import SHARED_KINDS, NodeScope
 from inspector.snapshot.dumps.dump import Held
@@ -81,7 +80,7 @@ class Saved:
     def gaps(self) -> list[str]:
         """The kinds that should be there and are not, or not wholly."""
         return [
-            f"{name}: {record.coverage}" + (f" ({record.reason})" if record.reason else "")
+            f"{BY_NAME.get(name, name)}: {record.coverage}" + (f" ({record.reason})" if record.reason else "")
             for name, record in self.header.kinds.items()
             if record.coverage is State.FORBIDDEN
             or record.namespaces is not None
@@ -129,7 +128,7 @@ def save_snapshot(source: Source, export: Export) -> Saved:
     if earlier:
         header = msgspec.structs.replace(
             header,
-            redacted=header.redacted or earlier.redacted,
+            redacted=header.redacted or reading.redacted,
             reduced=earlier.reduced,
             scope=header.scope if scope else earlier.scope,
         )
@@ -167,7 +166,7 @@ class _Draft:
         self._waiting = {kind: Held() for kind in _ORDER} if export.nodes or export.selector else {}
 
     def take(self, kind: AnyKind, wholes: Iterator[Whole]) -> None:
-        doing = f"Reading {kind.name}"
+        doing = f"Reading {kind}"
         self._export.step(doing, 0)
         for count, whole in enumerate(wholes, 1):
             self._export.step(doing, count)
@@ -216,7 +215,7 @@ def _check(export: Export) -> None:
 
 def _header(export: Export, cluster: Cluster, captured_at: float, scope: NodeScope | None) -> Header:
     chosen = Scope(tuple(sorted(scope.chosen)), export.selector) if scope else Scope()
-    return Header(datetime.fromtimestamp(captured_at, UTC), export.redact, cluster=cluster, scope=chosen)
+    return Header(from_epoch(captured_at), export.redact, cluster=cluster, scope=chosen)
 
 
 def _cluster(origin: Origin) -> Cluster:

@@ -12,10 +12,10 @@ from inspector.model.meta import KubeObject
 from inspector.snapshot import limits
 from inspector.snapshot.dumps.dump import Dump, Held
 from inspector.snapshot.dumps.evidence import Evidence
-from inspector.snapshot.dumps.shelf import Shelf
 from inspector.snapshot.dumps.skipped import Skipped
 from inspector.snapshot.format import END_KIND, HEADER_KIND, parse_header
 from inspector.snapshot.limits import LimitError
+from inspector.snapshot.shelf import Shelf
 from inspector.snapshot.syntax.pieces import Damage, Document, Item, Log, Noise, Piece
 
 _BY_KIND = {kind.kind: kind for kind in KINDS if kind.part_of is None}
@@ -135,7 +135,10 @@ class Collector:
             self._in_snapshot, self._objects = True, 0
         elif document["kind"] != END_KIND:
             self._dump.extras.append(document)
-        elif self._in_snapshot and document.get("objects") is not None:
+        elif not self._in_snapshot:
+            # Only the first document says which kinds are whole, and when they were captured.
+            raise InputError(f"{name} is truncated: the snapshot's first document is missing")
+        elif document.get("objects") is not None:
             self._in_snapshot = False
             if str(document["objects"]) != str(self._objects - 1):
                 self._note_edits(str(document["objects"]))
@@ -173,6 +176,7 @@ class Collector:
         elif len(held.objects) >= limits.OBJECTS:
             raise LimitError(f"it holds more than the limit of {limits.OBJECTS:,} objects of one kind")
         held.put(found, encoded)
+        self._dump.beyond_snapshot |= not self._in_snapshot
 
     def _held(self, kind: AnyKind) -> Held:
         self._dump.used.add(self._file.name)

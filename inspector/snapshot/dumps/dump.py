@@ -9,8 +9,8 @@ import msgspec
 from inspector.model.coverage import Coverage
 from inspector.model.kinds import AnyKind
 from inspector.model.meta import KubeObject
-from inspector.snapshot.dumps.shelf import Shelf
 from inspector.snapshot.format import Header
+from inspector.snapshot.shelf import Shelf
 
 
 class Held:
@@ -43,6 +43,7 @@ class Dump:
     captured_at: float = 0.0
     version: str = ""  # the API server's
     header: Header | None = None  # of a snapshot of ours
+    beyond_snapshot: bool = False  # some objects are not that snapshot's, so its header does not speak for them
     extras: list[dict[str, Any]] = field(default_factory=list)  # other documents of ours, such as a timeline
     notices: list[str] = field(default_factory=list)
     used: set[str] = field(default_factory=set)  # the files that gave something

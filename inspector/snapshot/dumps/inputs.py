@@ -32,8 +32,9 @@ class File:
     name: str  # for messages
     inner: str  # its path inside the folder or archive; empty for a file that was named itself
     head: bytes = b""
-    stream: IO[bytes] | None = None  # None for a log, and when there is an error
+    stream: IO[bytes] | None = None  # None for what is passed over, and when there is an error
     error: str = ""
+    is_folder: bool = False  # one that was not entered
 
 
 def display_name(path: str) -> str:
@@ -56,10 +57,6 @@ def files_in(path: str) -> Iterator[File]:
             raise InputError(f"{path}: {_cause(error)}") from None
         with stream:
             yield from walk.unpack(stream, "")
-
-
-def files_in_stream(stream: IO[bytes], name: str) -> Iterator[File]:
-    return _Walk(name).unpack(stream, "")
 
 
 def _cause(error: Exception) -> str:
@@ -96,7 +93,10 @@ class _Walk:
     def folder(self, root: Path) -> Iterator[File]:
         failures: list[OSError] = []
         for parent, folders, names in os.walk(root, onerror=failures.append):
-            folders[:] = sorted(name for name in folders if not name.startswith("."))
+            passed = {name for name in folders if name.startswith(".") or Path(parent, name).is_symlink()}
+            folders[:] = sorted(set(folders) - passed)
+            for name in sorted(passed):
+                yield self._file(Path(parent, name).relative_to(root).as_posix(), is_folder=True)
             for path in sorted(Path(parent, name) for name in names):
                 if path.is_file():
                     yield from self._member(path.relative_to(root).as_posix(), 0, path.open, "rb")

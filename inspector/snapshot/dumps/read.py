@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from inspector.model.coverage import NOT_COLLECTED
@@ -24,10 +24,7 @@ _PROMISING = re.compile(r"""(?:^[ -]*|["{])(?:apiVersion|kind|metadata|items|git
 
 def read_dump(paths: Sequence[str]) -> Dump:
     """Raises InputError when the paths hold nothing usable, or one is beyond a limit."""
-    return read_files({display_name(path): files_in(path) for path in paths})
-
-
-def read_files(inputs: Mapping[str, Iterable[File]]) -> Dump:
+    inputs = {display_name(path): files_in(path) for path in paths}
     dump, skipped = Dump(), Skipped()
     evidence: list[Evidence] = []
     for given, files in inputs.items():
@@ -54,6 +51,8 @@ def _read_file(file: File, given: str, dump: Dump, skipped: Skipped) -> Evidence
         if not file.inner:  # there is no telling what the rest of an archive held
             raise InputError(f"{file.name}: {file.error}")
         collector.damaged(file.error)
+    elif file.is_folder:
+        skipped.folders.add(file.name)
     elif file.stream is None or encoding is None:
         skipped.files.add(file.name if file.inner else f"{file.name}, which is not text, gzip, tar or zip")
     elif not file.head.strip():

@@ -31,6 +31,7 @@ class Skipped:
         self.strangers = Tally("document that is no Kubernetes object", "documents that are no Kubernetes objects")
         self.noise = Tally("line that is neither YAML nor JSON", "lines that are neither YAML nor JSON")
         self.files = Tally("file without Kubernetes objects", "files without Kubernetes objects")
+        self.folders = Tally("hidden or linked folder", "hidden or linked folders")
         self.logs = Tally("container log", "container logs")
         self.namesakes = Tally("older object of the same name", "older objects of the same name")
         self.kinds: Counter[str] = Counter()
@@ -41,7 +42,7 @@ class Skipped:
         if total := self.kinds.total():
             noun = "object of a kind that is" if total == 1 else "objects of kinds that are"
             found.append(f"{total:,} {noun} not shown: {_commonest(self.kinds)}")
-        rest: Iterable[Tally] = (self.namesakes, self.strangers, self.noise, self.files, self.logs)
+        rest: Iterable[Tally] = (self.namesakes, self.strangers, self.noise, self.files, self.folders, self.logs)
         return found + [str(tally) for tally in rest if tally.count]
 
 

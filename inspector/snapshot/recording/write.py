@@ -12,7 +12,7 @@ import msgspec
 from inspector.model.changes import Health, Notice, Removed, Replaced
 from inspector.model.errors import RefusedError
 from inspector.model.kinds import AnyKind
-from inspector.snapshot.format import Cluster, KindRecord
+from inspector.snapshot.format import Cluster, KindRecord, object_document
 from inspector.snapshot.output import STDOUT, compressor, put_in_place, temporary_beside
 from inspector.snapshot.recording import format as lines
 from inspector.snapshot.redact import redact
@@ -46,9 +46,7 @@ class RecordingWriter:
             if size >= _ENTRY_BYTES:
                 self._write(lines.PutEntry, at, kind.name, batch, listed)
                 batch, size = [], 0
-            meta = {key: value for key, value in whole["metadata"].items() if key != "managedFields"}
-            typed = {"apiVersion": kind.api_version(), "kind": kind.kind} | whole | {"metadata": meta}
-            batch.append(msgspec.Raw(msgspec.json.encode(redact(typed))))
+            batch.append(msgspec.Raw(msgspec.json.encode(redact(object_document(kind, whole)))))
             size += len(batch[-1])
         self._write(lines.PutEntry, at, kind.name, batch, listed)
 

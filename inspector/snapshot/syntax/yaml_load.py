@@ -5,6 +5,7 @@ yaml-rs is ten times as fast as libyaml's bindings and reads nearly everything. 
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,7 +45,7 @@ def load_yaml(text: str) -> Any:
             return yaml_rs.loads(text, parse_datetime=False)
         except (ValueError, TypeError):
             pass  # libyaml names the cause without quoting the file
-    return _load_carefully(text)
+    return load_dialect(text, _keeping_spelling, unique_keys=True)
 
 
 def _is_delicate(text: str) -> bool:
@@ -64,11 +65,12 @@ class _Open:
     merged: tuple[Any, ...] = ()
 
 
-def _load_carefully(text: str) -> Any:
+def load_dialect(text: str, plain: Callable[[str], Any], *, unique_keys: bool) -> Any:
+    """`plain` says what an unquoted value means. Without `unique_keys`, the last of two equal keys wins."""
     import yaml
 
     try:
-        return _build(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
+        return _build(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), plain, unique_keys)
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):
             raise limits.too_deep() from None
@@ -80,7 +82,7 @@ def _load_carefully(text: str) -> Any:
         raise YAMLSyntaxError(error.reason, text.encode()[: error.position].count(b"\n")) from None
 
 
-def _build(events: Any) -> Any:
+def _build(events: Any, plain: Callable[[str], Any], unique_keys: bool) -> Any:
     stack = [_Open([], None, 0)]
     anchors: dict[str, tuple[Any, int]] = {}
     size = repeated = 0
@@ -89,10 +91,10 @@ def _build(events: Any) -> Any:
         match type(event).__name__:
             case "ScalarEvent":
                 is_key = isinstance(stack[-1].value, dict) and stack[-1].key is _NO_KEY
-                value = _scalar(event, is_key)
+                value = _scalar(event, _key if is_key else plain)
                 size += len(event.value) + 8
                 if event.anchor:
-                    anchors[event.anchor] = (_scalar(event, is_key=False), len(event.value) + 8)
+                    anchors[event.anchor] = (_scalar(event, plain), len(event.value) + 8)
             case "AliasEvent":
                 if event.anchor not in anchors:
                     raise YAMLSyntaxError("an alias has no anchor", line)
@@ -116,17 +118,20 @@ def _build(events: Any) -> Any:
                     anchors[done.anchor] = (value, size - done.size_before)
             case _:
                 continue
-        _add(stack[-1], value, line)
+        _add(stack[-1], value, line, unique_keys)
     documents = stack[0].value
     return documents[0] if len(documents) == 1 else documents or None
 
 
-def _scalar(event: Any, is_key: bool) -> Any:
-    text = event.value
-    if event.style or event.tag in ("!", "tag:yaml.org,2002:str"):
-        return text
-    if is_key:
-        return _MERGE if text == "<<" else text
+def _scalar(event: Any, plain: Callable[[str], Any]) -> Any:
+    return event.value if event.style or event.tag in ("!", "tag:yaml.org,2002:str") else plain(event.value)
+
+
+def _key(text: str) -> Any:
+    return _MERGE if text == "<<" else text
+
+
+def _keeping_spelling(text: str) -> Any:
     if _INTEGER.fullmatch(text):
         return int(text)
     if _FLOAT.fullmatch(text) and repr(float(text)) in (text, text.replace(".0e", "e")):
@@ -134,13 +139,13 @@ def _scalar(event: Any, is_key: bool) -> Any:
     return _WORDS.get(text, text)
 
 
-def _add(parent: _Open, value: Any, line: int) -> None:
+def _add(parent: _Open, value: Any, line: int, unique_keys: bool) -> None:
     if isinstance(parent.value, list):
         parent.value.append(value)
     elif parent.key is _NO_KEY:
         if isinstance(value, dict | list):
             raise YAMLSyntaxError("a key is not a string", line)
-        if value in parent.value:
+        if unique_keys and value in parent.value:
             raise YAMLSyntaxError("a key appears twice", line)
         parent.key = value
     else:

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from inspector.model.decode import OddObjectError, decode_object
+from inspector.model.decode import OddObjectError, decode_object, parse_whole
 from inspector.model.kinds import AnyKind
 from inspector.model.meta import KubeObject, Meta, key_of
 
@@ -105,8 +105,7 @@ class StructCodec(Codec):
 
     def one(self, raw: msgspec.Raw, version: str) -> KubeObject | Odd:
         try:
-            # Annotations and messages can hold bytes that are not UTF-8.
-            return decode_object(self.kind, msgspec.json.decode(bytes(raw).decode(errors="replace")))
+            return decode_object(self.kind, parse_whole(bytes(raw)))
         except OddObjectError as error:
             return Odd(read_head(raw).key, str(error))
         except UNDECODABLE as error:

@@ -2,7 +2,7 @@
 
 import time
 
-from inspector.kube.errors import ApiError, CredentialError, TransportError, summarise_page
+from inspector.kube.errors import ApiError, CredentialError, TransportError
 from inspector.model.errors import InspectorError
 from inspector.model.kinds import AnyKind
 from inspector.sources.cluster.pacing import Backoff
@@ -12,13 +12,17 @@ _QUICK_RETRIES = 3
 
 
 def _status(error: InspectorError) -> int:
-    """0 for a web page: a proxy's 403 or 404 says nothing of rights or of what exists."""
-    is_answer = isinstance(error, ApiError) and not error.message.startswith(summarise_page("<"))
-    return error.status if isinstance(error, ApiError) and is_answer else 0
+    """The API server's own, or else 0."""
+    return error.status if isinstance(error, ApiError) and not error.is_web_page else 0
 
 
 def is_forbidden(error: InspectorError) -> bool:
     return _status(error) == 403
+
+
+def is_forbidden_to_us(error: InspectorError) -> bool:
+    """For a relayed request: the API server's refusal of us is worded otherwise than a kubelet's refusal of it."""
+    return is_forbidden(error) and "is forbidden" in str(error)
 
 
 def is_not_served(error: InspectorError, kind: AnyKind) -> bool:

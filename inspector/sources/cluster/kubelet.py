@@ -1,4 +1,4 @@
-"""Asks kubelets through the API server's node proxy: one node again and again, or all of them once."""
+"""Asks kubelets through the API server's node proxy, and reduces their answers to reports."""
 
 import queue
 import re
@@ -16,10 +16,8 @@ from inspector.background.threads import spawn
 from inspector.kube.connection import Connection, Stream
 from inspector.kube.errors import ApiError, TransportError
 from inspector.kube.scrub import scrub
-from inspector.model.changes import Health, Put, Removed
-from inspector.model.coverage import COMPLETE, Coverage, State
 from inspector.model.errors import ClusterError, InspectorError
-from inspector.model.kinds import KUBELET_REPORTS, NODES
+from inspector.model.kinds import NODES
 from inspector.model.kubelet import (
     CONFIG_PATH,
     HEALTH_PATH,
@@ -29,10 +27,9 @@ from inspector.model.kubelet import (
     KubeletPod,
     KubeletReport,
     Summary,
-    without_silent,
 )
 from inspector.model.meta import Meta
-from inspector.sources.base import Emit
+from inspector.model.urls import public_url
 from inspector.sources.cluster import failures, reads
 from inspector.sources.cluster.codecs import StructCodec
 from inspector.sources.cluster.endpoint import Endpoint, Scope
@@ -41,10 +38,6 @@ from inspector.sources.cluster.pacing import Pulse
 CONCURRENCY = 8
 _ANSWER_SECONDS = 10
 _ANSWER_BYTES = 64 << 20
-# The cursor must rest this many debounce periods on a node, since each question is relayed and audited.
-_REST = 3
-# A node that the cursor has left keeps its report for this many refresh periods.
-_KEPT_FOR = 8
 
 
 class ProxyForbiddenError(ClusterError):
@@ -64,11 +57,6 @@ def proxy_path(node: str, path: str) -> str:
     return f"/api/v1/nodes/{quote(node, safe='')}/proxy/{path}"
 
 
-def refuses_proxy(error: InspectorError) -> bool:
-    """The API server's refusal of us, which is worded otherwise than one kubelet's refusal of the API server."""
-    return failures.is_forbidden(error) and "is forbidden" in str(error)
-
-
 def reduce_answer(path: str, body: bytes) -> dict[str, Any]:
     """The report's field for one path's answer."""
     if path == HEALTH_PATH:
@@ -76,7 +64,7 @@ def reduce_answer(path: str, body: bytes) -> dict[str, Any]:
     try:
         if path == CONFIG_PATH:
             config = msgspec.json.decode(body, type=_Configz).kubeletconfig
-            url = re.sub(r"(?<=://)[^/]*@|\?.*", "", config.static_pod_url, flags=re.S)
+            url = public_url(config.static_pod_url)
             headers: dict[str, tuple[str, ...]] = dict.fromkeys(config.static_pod_url_header, ())
             return {"config": replace(config, static_pod_url=url, static_pod_url_header=headers)}
         if path == PODS_PATH:
@@ -109,7 +97,7 @@ class Inquiry:
             try:
                 answers |= reduce_answer(path, self._get(path))
             except InspectorError as error:
-                if refuses_proxy(error):
+                if failures.is_forbidden_to_us(error):
                     raise ProxyForbiddenError from None
                 if path == HEALTH_PATH and (failing := re.findall(r"\[-\](\S+) failed", str(error))):
                     answers["health"] = f"failing: {', '.join(failing)}"
@@ -176,76 +164,3 @@ def _reports(connection: Connection, pulse: Pulse, names: Iterable[str]) -> Iter
                 yield result
     finally:
         done.set()
-
-
-class KubeletFeed:
-    """Keeps the store supplied with the reports that are wanted."""
-
-    def __init__(self, connection: Connection, pulse: Pulse, emit: Emit, *, follow: bool) -> None:
-        self._connection, self._pulse, self._emit, self._follow = connection, pulse, emit, follow
-        self._inquiry: Inquiry | None = None
-        self._asked_all = self._forbidden = False
-        self._publishing = threading.Lock()
-        self._held: dict[str, tuple[float, dict[str, str]]] = {}  # by node: when its report arrived, and its errors
-
-    def want(self, node: str | None) -> None:
-        if self._forbidden or self._asked_all or (self._inquiry and self._inquiry.node == node):
-            return
-        if self._follow:
-            self.stop()
-        if node is None:
-            self._asked_all = True
-            spawn("kubelets", self._ask_all)
-        else:
-            inquiry = self._inquiry = Inquiry(self._connection, node)
-            spawn("kubelet", lambda: self._poll(inquiry))
-
-    def stop(self) -> None:
-        if self._inquiry:
-            self._inquiry.cancel()
-
-    def _poll(self, inquiry: Inquiry) -> None:
-        timings = self._pulse.timings
-        pause = _REST * timings.debounce if self._follow else 0
-        while not inquiry.cancelled.wait(pause) and not self._forbidden:
-            try:
-                report = inquiry.report()
-            except ProxyForbiddenError as error:
-                self._fail(error)
-                return
-            with self._publishing:
-                if not inquiry.cancelled.is_set() and not self._forbidden:
-                    self._publish(report)
-            if not self._follow:
-                return
-            pause = timings.metrics_refresh
-
-    def _publish(self, report: KubeletReport) -> None:
-        at, now = self._connection.now(), time.monotonic()
-        self._held[report.name] = (now, report.errors)
-        oldest = now - _KEPT_FOR * self._pulse.timings.metrics_refresh
-        left = [node for node, (arrived, _) in self._held.items() if arrived < oldest and self._follow]
-        for node in left:
-            del self._held[node]
-        coverage = Coverage(State.PARTIAL, since=at, nodes=frozenset(self._held), polled=self._follow)
-        errors = {node: own for node, (_, own) in self._held.items()}
-        self._emit(Removed(KUBELET_REPORTS, left, at))
-        self._emit(Put(KUBELET_REPORTS, [report], at))
-        self._emit(Health(KUBELET_REPORTS, without_silent(coverage, errors), at))
-
-    def _ask_all(self) -> None:
-        errors = {}
-        try:
-            for report in all_reports(self._connection, self._pulse):
-                errors[report.name] = report.errors
-                self._emit(Put(KUBELET_REPORTS, [report], self._connection.now(), listed=True))
-        except InspectorError as error:
-            self._fail(error)
-        else:
-            self._emit(Health(KUBELET_REPORTS, without_silent(COMPLETE, errors), self._connection.now()))
-
-    def _fail(self, error: InspectorError) -> None:
-        with self._publishing:
-            self._forbidden = isinstance(error, ProxyForbiddenError)
-            state, at = State.FORBIDDEN if self._forbidden else State.NOT_COLLECTED, self._connection.now()
-            self._emit(Health(KUBELET_REPORTS, Coverage(state, str(error), at), at))

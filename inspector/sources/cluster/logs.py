@@ -8,7 +8,7 @@ from inspector.model.errors import InspectorError, UnavailableError
 from inspector.model.kinds import PODS
 from inspector.model.logs import ContainerLog, LogRequest, NodeLog
 from inspector.sources.cluster import failures
-from inspector.sources.cluster.kubelet import proxy_path, refuses_proxy
+from inspector.sources.cluster.kubelet import proxy_path
 
 # A quiet container and a dead connection look alike. After this long the reader asks again from its last line.
 _FOLLOW_SILENCE = 120
@@ -58,10 +58,10 @@ class ClusterLog:
         if not isinstance(error, ApiError):
             return ""
         if isinstance(self._request, NodeLog):
-            if refuses_proxy(error):
+            if failures.is_forbidden_to_us(error):
                 return "no right to get nodes/proxy"
             return _NO_QUERY if error.status == 405 else ""
-        if refuses_proxy(error):
+        if failures.is_forbidden_to_us(error):
             return f"no right to get pods/log in namespace {self._request.namespace}"
         return error.message if error.status == 404 else ""
 

@@ -6,14 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TypeVar, cast
 
-import msgspec
-
 from inspector.background.threads import spawn
 from inspector.kube import discovery, reviews
 from inspector.kube.connection import Connection
 from inspector.model.changes import Change, Health
 from inspector.model.coverage import Coverage, State
-from inspector.model.decode import to_whole
+from inspector.model.decode import parse_whole, to_whole
 from inspector.model.errors import ClusterError, InspectorError, UnavailableError
 from inspector.model.kinds import KUBELET_REPORTS, NODES, OWN_GROUP, AnyKind, Kind
 from inspector.model.logs import LogRequest, LogStream
@@ -23,6 +21,7 @@ from inspector.sources.cluster import failures, kubelet, reads
 from inspector.sources.cluster.absence import AbsenceChecker
 from inspector.sources.cluster.codecs import Codec, StructCodec, WholeCodec, WholeObject
 from inspector.sources.cluster.feed import Feed
+from inspector.sources.cluster.kubelet_feed import KubeletFeed
 from inspector.sources.cluster.logs import ClusterLog
 from inspector.sources.cluster.pacing import Backoff, Pulse
 from inspector.sources.cluster.timings import Timings
@@ -54,7 +53,7 @@ class ClusterSource(Source):
         self._early_wishes: list[tuple[AnyKind, str | None]] = []
         self._feeds: dict[AnyKind, Feed] = {}
         self._all_feeds: list[Feed] = []  # also those of `follow_whole`
-        self._kubelets: kubelet.KubeletFeed | None = None
+        self._kubelets: KubeletFeed | None = None
 
     @property
     def first_failure(self) -> InspectorError | None:
@@ -108,7 +107,7 @@ class ClusterSource(Source):
         if kind is KUBELET_REPORTS:
             return to_whole(KUBELET_REPORTS, kubelet.Inquiry(self.connection, key).report())
         found = reads.get_one(self.connection, self._pulse, WholeCodec(_resource(kind)), key)
-        return None if found is None else _as_dict(cast(WholeObject, reads.understood(found)).json)
+        return None if found is None else parse_whole(cast(WholeObject, reads.understood(found)).json)
 
     def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[Whole]:
         """With few rights, those that may be read. Raises if none may."""
@@ -117,7 +116,7 @@ class ClusterSource(Source):
             yield from (to_whole(kind, each) for each in one or kubelet.all_reports(self.connection, self._pulse))
             return
         whole = self.stream_whole(kind, node)
-        yield from map(_as_dict, whole)
+        yield from map(parse_whole, whole)
         if whole.coverage.state is State.FORBIDDEN:
             raise ClusterError(whole.coverage.reason)
 
@@ -141,9 +140,7 @@ class ClusterSource(Source):
     def _want_own(self, kind: AnyKind, node: str | None, emit: Emit) -> None:
         """Kinds of our own making, which need a reader other than list and watch."""
         if kind is KUBELET_REPORTS:
-            self._kubelets = self._kubelets or kubelet.KubeletFeed(
-                self.connection, self._pulse, emit, follow=self._follow
-            )
+            self._kubelets = self._kubelets or KubeletFeed(self.connection, self._pulse, emit, follow=self._follow)
             self._kubelets.want(node)
             return
         spawn(kind.name, lambda: emit(Health(kind, Coverage(State.NOT_COLLECTED, _NO_RESOURCE), self.now())))
@@ -198,8 +195,3 @@ def _resource(kind: AnyKind) -> AnyKind:
     if kind.group == OWN_GROUP:
         raise UnavailableError(f"{kind} cannot be fetched: {_NO_RESOURCE}")
     return kind
-
-
-def _as_dict(text: bytes) -> Whole:
-    whole: Whole = msgspec.json.decode(text.decode(errors="replace"))
-    return whole

@@ -5,10 +5,13 @@ from typing import Any
 
 import msgspec
 
+from inspector.model.decode import without_nulls
 from inspector.model.manifest import Manifest
 from inspector.model.meta import Model
+from inspector.model.text import decode_text
 from inspector.snapshot.limits import LimitError
-from inspector.snapshot.syntax.yaml_load import YAMLSyntaxError, load_yaml
+from inspector.snapshot.syntax.yaml_load import YAMLSyntaxError, load_dialect
+from inspector.sources.manifests.go_yaml import plain_value
 
 SIZE_LIMIT = 10 << 20
 _TOO_LARGE = "larger than the kubelet's limit of 10 MiB"
@@ -66,12 +69,12 @@ def first_document(data: bytes) -> Any:
     if len(data) > SIZE_LIMIT:
         raise InvalidError(_TOO_LARGE)
     try:
-        text = data.decode("utf-8-sig")
+        text = decode_text(data)
         if text.lstrip().startswith("{"):
             return msgspec.json.decode(text)
         content = _CONTENT.search(_DOCUMENT_MARK.sub(lambda mark: " " * len(mark[0]), text))
         end = _DOCUMENT_MARK.search(text, content.end()) if content else None
-        return load_yaml(text[: end.start()] if end else text)
+        return load_dialect(text[: end.start()] if end else text, plain_value, unique_keys=False)
     except UnicodeError:
         raise InvalidError("not UTF-8 text") from None
     except YAMLSyntaxError as error:
@@ -84,7 +87,7 @@ def filled(blank: Manifest, document: Any) -> Manifest:
     if not isinstance(document, dict) or (document.get("apiVersion"), document.get("kind")) != ("v1", "Pod"):
         raise InvalidError("empty" if document is None else "not a Pod of apiVersion v1")
     try:
-        document = _without_nulls(document)
+        document = without_nulls(document)
         pod = msgspec.convert(document, _Pod)
     except (msgspec.ValidationError, RecursionError) as error:
         raise InvalidError(str(error)) from None
@@ -114,9 +117,3 @@ def _check_spec(spec: _Spec) -> None:
 def _check_label(what: str, value: str) -> None:
     if len(value) > 63 or not re.fullmatch(_LABEL, value):
         raise InvalidError(f"{what} is missing, or is not a lower-case DNS label")
-
-
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    return [_without_nulls(item) for item in value] if isinstance(value, list) else value

@@ -13,9 +13,10 @@ from inspector.model.decode import to_whole
 from inspector.model.errors import InputError
 from inspector.model.kinds import MANIFESTS, AnyKind
 from inspector.model.manifest import Manifest
+from inspector.model.urls import public_url
 from inspector.sources.base import Emit, Origin, Source, Whole
 from inspector.sources.manifests.folder import read_folder
-from inspector.sources.manifests.url import parse_headers, public_url, read_url
+from inspector.sources.manifests.url import parse_headers, read_url
 
 _RESCAN_SECONDS = 20.0
 

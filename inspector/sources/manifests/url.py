@@ -9,6 +9,7 @@ import msgspec
 from inspector.model.errors import InputError
 from inspector.model.manifest import Manifest
 from inspector.model.meta import Meta
+from inspector.model.urls import public_url
 from inspector.sources.manifests.parsing import SIZE_LIMIT, InvalidError, filled, first_document
 
 _URL_SECONDS = 10
@@ -20,11 +21,6 @@ def parse_headers(given: Sequence[str]) -> list[tuple[str, str]]:
         if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or not re.fullmatch(r"[ -~]+", value):
             raise InputError("--manifest-header must be NAME:VALUE, in printable ASCII")
     return headers
-
-
-def public_url(url: str) -> str:
-    """Without its password and query."""
-    return re.sub(r"(?<=://)[^/]*@|[?#].*", "", url, flags=re.DOTALL)
 
 
 def read_url(url: str, headers: list[tuple[str, str]], node: str) -> list[Manifest]:
