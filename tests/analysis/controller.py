@@ -5,9 +5,19 @@ from collections import Counter
 from inspector.analysis.volumes.states import VolumeState, volumes_on
 from inspector.model.backing import attachment_name
 from tests.analysis.scenes import listed_from, store_of
-from tests.lab import wait_for
+from tests.lab import objects, programs, wait_for
 
 IN_MOTION = (VolumeState.ATTACHING, VolumeState.DETACHING, VolumeState.UNKNOWN)
+ALWAYS_MIGRATED = ("aws-ebs", "azure-disk", "azure-file", "cinder", "gce-pd", "vsphere-volume")
+
+
+def migrated(*plugins):
+    return {"storage.alpha.kubernetes.io/migrated-plugins": ",".join(f"kubernetes.io/{each}" for each in plugins)}
+
+
+def csinodes_for_migration(nodes):
+    """Through 1.30 the controller translates a volume only where the CSINode names its plugin, as a kubelet's does."""
+    return [objects.csinode(node, {}, annotations=migrated(*ALWAYS_MIGRATED)) for node in nodes if programs.MINOR < 31]
 
 
 def read_rows(lab):

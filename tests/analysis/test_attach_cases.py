@@ -3,7 +3,7 @@
 import pytest
 
 from inspector.model.node import OUT_OF_SERVICE
-from tests.analysis.controller import agreed_rows, read_rows
+from tests.analysis.controller import agreed_rows, csinodes_for_migration, migrated, read_rows
 from tests.lab import Lab, objects, programs, wait_for
 from tests.lab.objects import bound_volume, csidriver, pod, unique_name
 
@@ -13,14 +13,8 @@ DISK_URI = "/subscriptions/s/resourceGroups/Mixed-Case/providers/Microsoft.Compu
 ISCSI = {"targetPortal": "192.0.2.1:3260", "iqn": "iqn.2026-01.com.example:disk", "lun": 2}
 SHARE = {"secretName": "azure-storage-account-acct-secret", "shareName": "share"}
 RBD = {"monitors": ["192.0.2.1:6789"], "pool": "kube", "image": "disk"}
-# Through 1.30 the controller has an RBD plugin, leaves Portworx alone unless told, and translates any in-tree volume
-# only on a node whose CSINode names the plugin, as every kubelet's does.
+# Through 1.30 the controller has an RBD plugin, and migrates Portworx only with a feature gate.
 BEFORE_1_31 = programs.MINOR < 31
-PLUGINS = ("aws-ebs", "azure-disk", "azure-file", "cinder", "gce-pd", "vsphere-volume")
-
-
-def migrated(*plugins):
-    return {"storage.alpha.kubernetes.io/migrated-plugins": ",".join(f"kubernetes.io/{each}" for each in plugins)}
 
 
 def gce(disk, location="zones/UNSPECIFIED"):
@@ -145,9 +139,8 @@ def first_stage():
     yield objects.csinode("portworx", {PORTWORX: None}, annotations=migrated("portworx-volume"))
     yield objects.csinode("portworx-not-migrated", {PORTWORX: None})
     yield objects.csinode("portworx-no-driver", {}, annotations=migrated("portworx-volume"))
-    if BEFORE_1_31:
-        yield [objects.csinode(node, {}, annotations=migrated(*PLUGINS)) for node in EXPECTED if "portworx" not in node]
-    else:
+    yield csinodes_for_migration(node for node in EXPECTED if "portworx" not in node)
+    if not BEFORE_1_31:
         yield volume("rbd", source={"rbd": RBD}), pod("rbd", "rbd", claims=["rbd"])
     for case, (source, metadata, _) in IN_TREE.items():
         yield volume(case, source=source, **metadata), pod(case, case, claims=[case])

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from inspector.model.node import OUT_OF_SERVICE
-from tests.analysis.controller import agreed_rows, read_rows
+from tests.analysis.controller import agreed_rows, csinodes_for_migration, read_rows
 from tests.lab import objects, wait_for
 
 MODES = (
@@ -52,6 +52,7 @@ def test_random_mixes(make_lab, seed):
     lab, chance = make_lab(grace=3600), random.Random(seed)
     lab.create(objects.csidriver("attach.example.com"), objects.csidriver("mount.example.com", attach_required=False))
     lab.create(objects.node(f"n{number}", managed=number > 0) for number in range(6))
+    lab.create(csinodes_for_migration(f"n{number}" for number in range(6)))
     lab.create((random_volume(chance, number) for number in range(20)), objects.pvc("v20"))
     pods, states = [], set()
     for round_ in range(3):

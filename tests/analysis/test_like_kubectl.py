@@ -3,13 +3,15 @@
 import random
 import re
 
+import pytest
+
 from inspector.analysis.pods.allocation import allocatable, allocation, node_limits, percent
 from inspector.model.quantity import amount
 from inspector.views.catalog import view_named
 from inspector.views.cells import plain
 from inspector.views.rows.selection import Selection
 from tests.analysis.scenes import scene_of, store_of
-from tests.lab import objects
+from tests.lab import objects, programs
 from tests.lab.objects import condition, container, merge
 
 GPU, HUGE = "example.com/gpu", "hugepages-2Mi"
@@ -72,9 +74,15 @@ def odd_pod(chance, name, namespace):
     return objects.pod(name, "some-node", namespace, phase=None, spec=spec, status=status, **held)
 
 
+def is_finished_and_deleting(pod):
+    """Servers through 1.30 print Terminating for such a pod. We print how it ended, as later ones do."""
+    return pod["status"]["phase"] in ("Succeeded", "Failed") and "deletionTimestamp" in pod["metadata"]
+
+
 def test_pod_columns(api_lab, api_scope):
     chance, titles = random.Random(1), ("Name", "Ready", "Status", "Restarts")
-    made = api_scope.create(odd_pod(chance, f"p{number}", api_scope.namespace) for number in range(250))
+    pods = [odd_pod(chance, f"p{number}", api_scope.namespace) for number in range(250)]
+    made = api_scope.create(pod for pod in pods if programs.MINOR >= 31 or not is_finished_and_deleting(pod))
     theirs = their_table(api_lab.table("pods", api_scope.namespace), titles)
     assert our_table(made, "pods", titles) == theirs
     assert {"Terminating", "Unknown", "NotReady", "Init:Signal:9", "ExitCode:1", "Init:1/3"} <= {
@@ -169,6 +177,9 @@ def resized(cpu_in_force, allocated, pending=None):
     return {"cpu": "2", "status": status}
 
 
+@pytest.mark.skipif(
+    programs.MINOR < 34, reason="pod-level resources are off by default before 1.34, resizes before 1.33"
+)
 def test_resizes_and_pod_level_resources_count_as_the_scheduler_counts_them(api_lab, api_scope):
     cases = {
         "shrinking": (resized("3", "2"), 3000),

@@ -110,8 +110,7 @@ def test_a_failover_replays_through_the_same_states(lab, scope, record, cli, tmp
 @pytest.mark.parametrize(("name", "ending"), [("plain", signal.SIGTERM), ("packed.gz", signal.SIGKILL)])
 def test_canaries_gaps_and_endings(api_lab, api_scope, make_proxy, record, tmp_path, name, ending):
     def plant(suffix):
-        planted = canaries.planted(api_scope.name(suffix), api_scope.name(suffix), api_scope.namespace)
-        made = api_scope.create(each for each in planted if each["kind"] != "ResourceClaim" or served)
+        made = api_scope.create(canaries.planted_for_the_lab(api_scope.name(suffix), api_scope.namespace))
         return {(each["kind"], each["metadata"]["name"]) for each in made}
 
     def recorded():
@@ -123,7 +122,6 @@ def test_canaries_gaps_and_endings(api_lab, api_scope, make_proxy, record, tmp_p
         healths = (entry for entry in entries(path) if entry["type"] == "health" and entry["resource"] == "nodes")
         return next((entry["at"] for entry in healths if entry["health"]["coverage"] == "stale"), None)
 
-    served = "resource.k8s.io/v1\n" in api_lab.kubectl("api-versions")
     path, proxy, expected = tmp_path / name, make_proxy(api_lab), plant("listed")
     process = record(path, proxy.kubeconfig)
     expected |= plant("watched")

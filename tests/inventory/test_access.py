@@ -6,7 +6,7 @@ import pytest
 
 from inspector.analysis.inventory.access import REQUESTS
 from tests.inventory.support import items
-from tests.lab import objects, wait_for
+from tests.lab import objects, programs, wait_for
 from tests.lab.client import ApiError
 
 PLUGINS = {
@@ -77,12 +77,14 @@ def build_every_reference(scope):
         "imagePullSecrets": [secret("pull")],
         "containers": [container("main")],
         "initContainers": [container("init")],
-        "resourceClaims": [
+    }
+    status = {}
+    if programs.HAS_DRA:
+        spec["resourceClaims"] = [
             {"name": "own", "resourceClaimName": name("ResourceClaim", "own")},
             {"name": "made", "resourceClaimTemplateName": name("ResourceClaim", "template")},
-        ],
-    }
-    status = {"resourceClaimStatuses": [{"name": "made", "resourceClaimName": name("ResourceClaim", "made")}]}
+        ]
+        status = {"resourceClaimStatuses": [{"name": "made", "resourceClaimName": name("ResourceClaim", "made")}]}
     scope.pod("app", node, claims=sorted(set(claims)), volumes=volumes, spec=spec, status=status)
     debugger = {"spec": {"ephemeralContainers": [container("debug")]}}
     scope.lab.patch("pods", "app", debugger, namespace, subresource="ephemeralcontainers")

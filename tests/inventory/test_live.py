@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.inventory.support import VIEWS, endpoint, endpoint_slice, items, resource_claim, resource_slice
-from tests.lab import objects, wait_for
+from tests.lab import objects, programs, wait_for
 from tests.lab.scope import Scope
 
 OLD, NEW = (f"docker.io/library/redis@sha256:{digit * 64}" for digit in "12")
@@ -15,6 +15,7 @@ CARD = {
     "attributes": {"model": {"string": "A"}, "index": {"int": 0}, "ecc": {"bool": False}, "cuda": {"version": "1.2.3"}},
     "capacity": {"memory": {"value": "80Gi"}},
 }
+needs_dra = pytest.mark.skipif(not programs.HAS_DRA, reason="resource.k8s.io/v1 is served from 1.34")
 
 
 @pytest.fixture(scope="module")
@@ -46,12 +47,15 @@ def scene(api_lab):
         endpoint_slice("web-1", "web", [endpoint("10.0.0.3", a, ready=True)], namespace),
         endpoint_slice("web-2", "web", [endpoint("10.0.0.4", b, ready=True)], namespace),
         endpoint_slice("empty", "empty", None, namespace),
+    )
+    dra = (
         resource_slice(scope.name("old"), a, ["gone"], generation=1),
         resource_slice(scope.name("new"), a, [CARD, "gpu-1"], generation=2),
         resource_slice(scope.name("net"), None, ["link-0", "link-1"], pool=scope.name("fabric")),
         resource_claim("card", a, "gpu-0", namespace, pod="db"),
         resource_claim("link", None, "link-0", namespace, pool=scope.name("fabric"), pod="db"),
     )
+    scope.create(dra if programs.HAS_DRA else ())
     modern = {
         "metadata": {"name": "modern"},
         "eventTime": objects.timestamp(900, micro=True),
@@ -96,9 +100,14 @@ def test_events_are_merged_folded_and_newest_first(live, scene):
     assert [row for row in everywhere if row["node"] == scene.name("a")] == rows
 
 
-def test_devices_name_their_claims_and_pods(live, scene):
-    rows, db = live("devices"), f"{scene.namespace}/db"
+def test_extended_resources_are_counted(live):
+    rows = live("devices")
     assert pick(rows[:1], "name", "total", "allocatable", "requested") == [("example.com/fpga", 4, 3, 2)]
+
+
+@needs_dra
+def test_dra_devices_name_their_claims_and_pods(live, scene):
+    rows, db = live("devices"), f"{scene.namespace}/db"
     assert pick(rows[1:], "name", "state", "claims", "pods") == [
         ("gpu-0", "allocated", [f"{scene.namespace}/card"], [db]),
         ("gpu-1", "free", [], []),
@@ -142,14 +151,15 @@ def test_a_forbidden_api_is_one_line(api_lab, scene, cli):
     assert [line.partition(" (")[0] for line in refused.stderr.splitlines()] == ["endpointslices: forbidden"]
     document = json.loads(cli("get", "devices", "-o", "json", *arguments).stdout)
     assert [row["type"] for row in document["items"]] == ["extended"]
-    assert document["coverage"]["resourceslices"] == "forbidden"
+    assert document["coverage"]["resourceslices"] == ("forbidden" if programs.HAS_DRA else "not-served")
 
 
 def test_each_tab_of_the_app_loads_its_kinds_when_it_is_opened(api_lab, scene, terminal):
     user = api_lab.user(objects.rule("get list watch", "*"))
     app = terminal("--kubeconfig", user.kubeconfig, "--node", scene.name("a"))
     app.wait_for("● live")
-    for key, text in (("5", "Resizing"), ("6", "link-0"), ("8", "redis:latest"), ("0", "image-pull")):
+    device = "link-0" if programs.HAS_DRA else "not served by this cluster"
+    for key, text in (("5", "Resizing"), ("6", device), ("8", "redis:latest"), ("0", "image-pull")):
         app.press(key)
         app.wait_for(text)
     assert not [entry for entry in api_lab.audit(user) if "endpointslices" in entry["requestURI"]]
@@ -173,6 +183,7 @@ def test_endpoints_follow_the_real_controller(lab, scope, cli):
     wait_for(lambda: rows() == [("one", "z1", True, True, False, True), ("two", None, False, True, True, False)])
 
 
+@needs_dra
 def test_older_dra_versions_and_none(make_lab, cli):
     def serving(*versions):
         return [

@@ -175,7 +175,8 @@ class Lab(Client):
     # Nodes
 
     def add_node(self, name, *, heartbeat=True, kubelet=True, **options):
-        """Create objects.node(name, **options) with its Lease, and switch its stand-ins on."""
+        """Create objects.node(name, **options) with its Lease and the server's version, and switch its stand-ins on."""
+        options.setdefault("version", self.request("GET", "/version")["gitVersion"])
         node = self.create(objects.node(name, **options))
         self.create(objects.lease(name))
         if self._has_controllers:

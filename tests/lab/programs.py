@@ -15,6 +15,7 @@ ORIGINAL_ENVIRONMENT = dict(os.environ)
 
 KUBERNETES = os.environ.get("LAB_KUBERNETES") or "1.34.3"
 MINOR = int(KUBERNETES.split(".")[1])
+HAS_DRA = MINOR >= 34  # Dynamic Resource Allocation is off by default before
 
 
 class Unavailable(Exception):

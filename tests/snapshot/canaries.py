@@ -1,6 +1,6 @@
 """Objects that the API server accepts, with a canary in every place that is redacted."""
 
-from tests.lab import objects
+from tests.lab import objects, programs
 
 CANARY = "c4nary"
 _EXEC = {"exec": {"command": ["login", CANARY]}}
@@ -51,3 +51,7 @@ def planted(name, node, namespace):
         objects.build("storage.k8s.io/v1", "StorageClass", name, None, storage_class, **_NOTE),
         objects.build("resource.k8s.io/v1", "ResourceClaim", name, namespace, claim, **_NOTE),
     ]
+
+
+def planted_for_the_lab(name, namespace):
+    return [each for each in planted(name, name, namespace) if programs.HAS_DRA or each["kind"] != "ResourceClaim"]

@@ -10,7 +10,7 @@ import yaml
 
 from inspector.views.catalog import GET_VIEWS
 from tests.lab import Lab, command, objects, wait_for
-from tests.snapshot.canaries import CANARY, DEBUGGER, planted
+from tests.snapshot.canaries import CANARY, DEBUGGER, planted_for_the_lab
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +89,9 @@ def test_kubelets_are_asked_only_on_request(stuck, saved, cli):
 
 def test_canaries_are_absent_and_kubectl_reads_the_rest(api_lab, api_scope, cli):
     name, namespace = api_scope.name("x"), api_scope.namespace
-    api_scope.create(*planted(name, name, namespace), objects.node(api_scope.name("y"), labels={"a": "y", "b": "1e3"}))
+    api_scope.create(
+        *planted_for_the_lab(name, namespace), objects.node(api_scope.name("y"), labels={"a": "y", "b": "1e3"})
+    )
     path = f"/api/v1/namespaces/{namespace}/pods/{name}/ephemeralcontainers"
     pod = api_lab.get("pod", name, namespace)
     api_lab.request("PUT", path, objects.merge(pod, {"spec": {"ephemeralContainers": [DEBUGGER]}}))

@@ -13,7 +13,7 @@ from inspector.sources.demo.pods import terminate
 from inspector.sources.demo.source import STILL_AT, DemoSource
 from inspector.store.store import Store
 from tests.analysis.scenes import LOADED, records, store_of
-from tests.lab import wait_for
+from tests.lab import programs, wait_for
 
 
 class Demo:
@@ -108,6 +108,7 @@ def test_no_node_holds_more_than_it_has_room_for(demo):
 
 
 def test_the_real_server_accepts_its_objects(demo, api_lab):
+    validation = "Strict" if programs.MINOR >= 34 else "Ignore"  # the demo is a 1.34 cluster, with its fields
     for kind in (*LOADED, BUDGETS, kinds.DAEMON_SETS, EVENTS):
         unlike = {
             whole["metadata"]["name"].rpartition("-")[0] or whole["metadata"]["name"]: whole
@@ -118,7 +119,7 @@ def test_the_real_server_accepts_its_objects(demo, api_lab):
             if kind.namespaced:
                 whole["metadata"]["namespace"] = whole.get("involvedObject", {})["namespace"] = "default"
             path = kind.path(namespace="default")
-            assert api_lab.request("POST", path, whole, dryRun="All", fieldValidation="Strict")["kind"] == kind.kind
+            assert api_lab.request("POST", path, whole, dryRun="All", fieldValidation=validation)["kind"] == kind.kind
 
 
 def test_every_kind_is_served_and_followed(demo):
