@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect
 
+from inspector.model.json_text import at_any_depth
 from inspector.model.kinds import Kind
 from inspector.model.meta import KubeObject
 
@@ -40,7 +41,7 @@ def to_whole(kind: Kind[T], found: T) -> dict[str, Any]:
 
 def parse_whole(text: bytes) -> dict[str, Any]:
     """From an object's JSON, in which annotations and messages can hold bytes that are not UTF-8."""
-    whole: dict[str, Any] = msgspec.json.decode(text.decode(errors="replace"))
+    whole: dict[str, Any] = at_any_depth(lambda data: msgspec.json.decode(data.decode(errors="replace")), text)
     return whole
 
 

@@ -5,10 +5,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import msgspec
-
 from inspector.model.changes import Change, Health, Put, Removed, Reset
 from inspector.model.coverage import LOADING, Coverage, State
+from inspector.model.decode import parse_whole
 from inspector.model.errors import ClusterError
 from inspector.model.kinds import CORE_KINDS, CSI_DRIVERS, LEASES, NODES, AnyKind
 from inspector.model.meta import KubeObject
@@ -123,5 +122,4 @@ class Recorder:
     def _whole(self, kind: AnyKind, found: KubeObject) -> Whole | None:
         if not isinstance(found, WholeObject):
             return self._source.fetch(kind, found.key)
-        whole: Whole = msgspec.json.decode(found.json.decode(errors="replace"))
-        return whole
+        return parse_whole(found.json)

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from inspector.model.decode import OddObjectError, decode_object, parse_whole
+from inspector.model.json_text import at_any_depth
 from inspector.model.kinds import AnyKind
 from inspector.model.meta import KubeObject, Meta, key_of
 
@@ -66,7 +67,7 @@ def decoder(shape: Any) -> msgspec.json.Decoder[Any]:
 
 def read_head(raw: msgspec.Raw) -> Head:
     try:
-        head: Head = decoder(Head).decode(raw)
+        head: Head = at_any_depth(decoder(Head).decode, bytes(raw))
     except UNDECODABLE:
         return Head()
     return head
@@ -82,7 +83,7 @@ class Codec(ABC):
     def array(self, text: bytes, version: str) -> Batch:
         """Raises msgspec.DecodeError unless the text is one JSON array."""
         batch = Batch([])
-        for raw in decoder(list[msgspec.Raw]).decode(text):
+        for raw in at_any_depth(decoder(list[msgspec.Raw]).decode, text):
             found = self.one(raw, version)
             if isinstance(found, Odd):
                 batch.odd.append(found)

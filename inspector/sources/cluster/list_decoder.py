@@ -9,17 +9,15 @@ from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 
-from inspector.sources.cluster.codecs import UNDECODABLE, Batch
+from inspector.model.json_text import STRING, at_any_depth, brackets
+from inspector.sources.cluster.codecs import UNDECODABLE, Batch, decoder
 
 WINDOW = 384 * 1024  # about 4 ms of decoding
 _GUESSES = 2
 
-_STRING = rb'"(?:[^"\\]++|\\.)*+"'
-_NEXT_BRACKET = re.compile(rb'(?:[^"{}\[\]]++|' + _STRING + rb")*+[{}\[\]]", re.DOTALL)
 _ITEMS_KEY = re.compile(rb'[{,]\s*"items"\s*:\s*\[\Z')
-_OPENING = re.compile(rb"\s*(\{\s*" + _STRING + rb")", re.DOTALL)
+_OPENING = re.compile(rb"\s*(\{\s*" + STRING + rb")", re.DOTALL)
 _SEPARATOR = re.compile(rb"\s*,")
-_OPENERS = b"{["
 
 
 class BadListError(ValueError):
@@ -62,21 +60,12 @@ class ListDecoder:
         yield self._finish()
 
     def _find_head(self) -> bool:
-        for start, end, depth in self._brackets(len(self._buffer)):
+        for start, end, depth in brackets(self._buffer, len(self._buffer)):
             if depth == 2 and _ITEMS_KEY.search(self._buffer, max(start - 1, 0), end):
                 self._head = bytes(self._buffer[:end])
                 del self._buffer[:end]
                 return True
         return False
-
-    def _brackets(self, reach: int) -> Iterator[tuple[int, int, int]]:
-        """For each bracket outside strings: where the text before it starts, where it ends, and the depth after it."""
-        depth = start = 0
-        while match := _NEXT_BRACKET.match(self._buffer, start, reach):
-            end = match.end()
-            depth += 1 if self._buffer[end - 1] in _OPENERS else -1
-            yield start, end, depth
-            start = end
 
     def _take(self, reach: int) -> Batch | None:
         for comma in self._guess_commas(reach):
@@ -106,7 +95,7 @@ class ListDecoder:
 
     def _last_comma(self, reach: int) -> int | None:
         comma = None
-        for _, end, depth in self._brackets(reach):
+        for _, end, depth in brackets(self._buffer, reach):
             if depth < 0:
                 break
             if depth == 0 and (separator := _SEPARATOR.match(self._buffer, end)):
@@ -121,7 +110,7 @@ class ListDecoder:
     def _finish(self) -> Batch:
         rest, self._buffer = self._head + self._buffer, bytearray()
         try:
-            envelope = msgspec.json.decode(rest, type=_Envelope)
+            envelope = at_any_depth(decoder(_Envelope).decode, rest)
             items = bytes(envelope.items)
             batch = Batch([]) if items == b"null" else self._decode_array(items)
         except UNDECODABLE as error:

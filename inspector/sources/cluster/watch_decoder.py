@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from inspector.model.json_text import at_any_depth
 from inspector.model.meta import KubeObject, Meta
 from inspector.sources.cluster.codecs import UNDECODABLE, Codec, Odd, WatchEvent, decoder, read_head
 
@@ -64,7 +65,7 @@ class WatchDecoder:
 
     def _read_line(self, line: bytes, events: Events) -> None:
         try:
-            event = decoder(_RAW_EVENT).decode(line)
+            event = at_any_depth(decoder(_RAW_EVENT).decode, line)
             if event.type == "ERROR":
                 events.status = decoder(dict[str, Any]).decode(event.object)
                 return

@@ -6,10 +6,12 @@ import random
 import msgspec
 import pytest
 
+from inspector.model.decode import parse_whole
 from inspector.model.kinds import PODS
 from inspector.model.pod import Pod
 from inspector.sources.cluster.codecs import StructCodec, WholeCodec
 from inspector.sources.cluster.list_decoder import BadListError, CutListError, ListDecoder
+from inspector.sources.cluster.watch_decoder import WatchDecoder
 
 LOOKALIKES = ['},{"metadata":{', '"items":[', "}]}", "\\", '\\"', '"', "},{", "]", "\n", "é☃😀", "}, {", ',{"']
 
@@ -119,3 +121,21 @@ def test_an_odd_object_costs_only_itself(window):
     batches, _ = decode([listing(items).replace(b"BAD", b"\xff")], window)
     assert [found.name for found in objects(batches)] == ["nulls", "bytes"]
     assert [odd.key for batch in batches for odd in batch.odd] == ["n/odd", "", ""]
+
+
+@pytest.mark.parametrize("window", [256, 1 << 20])
+def test_one_deeply_nested_object_spoils_no_list_or_watch(window):
+    nested = "[" * 20_000 + '"]}"' + "]" * 20_000
+    items = [
+        f'{{"metadata":{{"name":"{name}"}},"free":{nested if name == "b" else 1},"spec":{{"nodeName":"n"}}}}'
+        for name in "abc"
+    ]
+    listed = [f'{{"items":[{",".join(items)}]}}'.encode()]
+    pods = [pod for batch in decode(listed, window)[0] for pod in batch.objects]
+    assert [(pod.name, pod.spec.node_name) for pod in pods] == [(name, "n") for name in "abc"]
+
+    wholes = [parse_whole(each.json) for batch in decode(listed, window, WholeCodec(PODS))[0] for each in batch.objects]
+    assert ["nested too deeply" in str(whole) for whole in wholes] == [False, True, False]
+
+    lines = "".join(f'{{"type":"ADDED","object":{item}}}\n' for item in items)
+    assert [run.objects for run in WatchDecoder(StructCodec(PODS), "v1").feed(lines.encode()).runs] == [pods]
