@@ -33,6 +33,7 @@ def volume_notes(job: Job, drain: NodeDrain, leaving: list[str], *, whole_node: 
     if relocation.moves(store, going):
         try:
             survey.add_whole(job, store, (kinds.NODES, kinds.CSI_NODES, kinds.CSI_DRIVERS))
+            survey.fill(store, kinds.POD_REFERENCES, job.writer.get_all(kinds.POD_REFERENCES, node=node.name))
             stranded = relocation.homeless(store, relocation.moves(store, going), leaving).items()
             notes += [Note(f"No other node can take the volumes of {key}: {why}.", "danger") for key, why in stranded]
         except ClusterError as error:
@@ -42,6 +43,8 @@ def volume_notes(job: Job, drain: NodeDrain, leaving: list[str], *, whole_node: 
         how = "must be detached and move" if move.attaches else "must move, and needs no detach"
         if move.made_afresh:
             notes.append(Note(f"{what} is ephemeral: its data is deleted with the pod", "warning"))
+        elif move.backing.type == "hostPath":
+            notes.append(Note(f"{what} is a path on this node: its data does not move with the pod", "warning"))
         elif not move.inline_csi:
             notes.append(Note(f"{what} {how}"))
         if move.attaches:

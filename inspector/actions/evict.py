@@ -13,6 +13,7 @@ from inspector.analysis.pods.budgets import check_eviction
 from inspector.analysis.pods.daemon_sets import daemon_set_of
 from inspector.analysis.pods.drain import losses
 from inspector.analysis.pods.status import summarize
+from inspector.analysis.wording import capitalized
 from inspector.kube.errors import ApiError
 from inspector.model.commands import quoted
 from inspector.model.errors import ClusterError, InputError, RefusedError
@@ -141,7 +142,7 @@ def _facts(pod: Pod, grace_period: int | None) -> list[Note]:
 
 def _consequences(job: Job, pod: Pod, grace_period: int | None) -> list[Note]:
     notes = [Note("An eviction cannot be undone.", "warning")]
-    notes += [Note(f"{loss[0].upper()}{loss[1:]}.", "danger") for loss in losses(pod, grace_period)]
+    notes += [Note(f"{capitalized(loss)}.", "danger") for loss in losses(pod, grace_period)]
     if pod.is_mirror:
         notes.append(Note("This is a static pod's mirror: its containers keep running, and it comes back.", "warning"))
     elif daemon_set_of(pod):

@@ -7,7 +7,7 @@ from inspector.analysis.nodes.status import is_unreachable, pressures
 from inspector.analysis.nodes.taint_meanings import meaning
 from inspector.analysis.pods.status import in_trouble, summarize
 from inspector.analysis.pods.warnings import warnings_of
-from inspector.analysis.volumes.claims import PodVolume, pod_volumes
+from inspector.analysis.volumes.claims import PodVolume, likely_pv, pod_volumes
 from inspector.analysis.volumes.mentions import Mention
 from inspector.analysis.volumes.states import AT_REST, NodeVolume, VolumeState, elsewhere, volumes_on
 from inspector.analysis.wording import agree, listed, pod_names, quoted, volume_name, volume_objects
@@ -152,6 +152,8 @@ class _Telling:
             return
         if volume.backing is None:
             self.say(f"It uses claim {volume.claim}, whose volume is not known.", healthy=None)
+            if pod.spec.node_name and in_trouble(pod) and (pv := likely_pv(self.store, volume.claim, volume.pv)):
+                self.places(pv, pod.spec.node_name)
         elif volume.claim:
             self.say(f"It uses claim {volume.claim}, which is bound to PV {volume.pv} ({volume.backing.type}).")
         if not pod.spec.node_name:
@@ -223,9 +225,9 @@ class _Telling:
         self.say(self.state(row), healthy=None if row.state is VolumeState.UNKNOWN else row.state in AT_REST)
         self.node_state(facts.node)
         if facts.backing is None or facts.exclusive:
-            for other in elsewhere(self.store, facts)[:_NODES_TOLD]:
-                if other.present or other.desired:
-                    self.volume(next(each for each in volumes_on(self.store, other.node) if each.facts.id == other.id))
+            others = (other for other in elsewhere(self.store, facts) if other.present or other.desired)
+            for other in sorted(others, key=lambda other: not other.present)[:_NODES_TOLD]:
+                self.volume(next(each for each in volumes_on(self.store, other.node) if each.facts.id == other.id))
 
     def state(self, row: NodeVolume) -> str:
         facts = row.facts

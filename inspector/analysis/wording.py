@@ -22,6 +22,11 @@ def pod_objects(pods: Iterable[Pod]) -> tuple[str, ...]:
     return tuple(f"pod/{pod.key}" for pod in pods)
 
 
+def capitalized(text: str) -> str:
+    """Unlike str.capitalize, it leaves the names in the text as they are."""
+    return text[:1].upper() + text[1:]
+
+
 def agree(count: int, one: str, many: str) -> str:
     return one if count == 1 else many
 

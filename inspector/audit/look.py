@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, TypeVar, cast
 
@@ -75,9 +75,24 @@ class Look:
     def again(self, seconds: float) -> None:
         self.wake_at = min(self.wake_at, self.now + seconds)
 
-    def first_seen(self, what: Hashable) -> float:
-        """Since when every look has asked for this: the start of a state for which no object has a time."""
-        return self.seen.setdefault(what, self.memory.first_seen.get(self.name, {}).get(what, self.now))
+    def first_seen(self, what: Hashable, by: float | None = None) -> float:
+        """Since when every look has asked for this: the start of a state for which no object has a time.
+
+        `by` is a time at which it is known to have held already.
+        """
+        start = min(by or self.now, self.now)
+        return self.seen.setdefault(what, self.memory.first_seen.get(self.name, {}).get(what, start))
+
+    def began(self, what: Hashable, holds: bool) -> float | None:
+        """When we saw this start to hold. None if it does not, or has at every look that asked."""
+        watched_since = self.first_seen((self.rule, what))
+        since = self.first_seen((self.rule, what, "holds")) if holds else watched_since
+        return since if since > watched_since else None
+
+    def later(self, now: float) -> "Look":
+        """The same node at a later time, should nothing change. What it first sees is not remembered."""
+        memory = replace(self.memory, first_seen={self.name: self.seen})
+        return Look(self.store, self.name, now, self.thresholds, Target(self.commands, self.server_version), memory)
 
     def shared(self, tally: Tally[Any, R], group: str = "") -> R:
         """A fact about other nodes."""

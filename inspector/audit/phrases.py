@@ -3,6 +3,7 @@
 from inspector.audit.finding import AGE
 from inspector.audit.look import Look
 from inspector.model.kinds import AnyKind
+from inspector.model.units import duration
 
 RETRIED = "It is retried, and clears only if the cause passes."
 
@@ -26,3 +27,11 @@ def machine(look: Look) -> tuple[tuple[str, str], ...]:
 
 def sentences(*parts: str) -> str:
     return " ".join(part for part in parts if part)
+
+
+def undated(look: Look) -> str:
+    """For an unmount or a detach."""
+    return (
+        "No object dates this, and for some seconds after a pod ends it is normal. It is stuck if it is still so "
+        f"{duration(look.thresholds.volume_seconds)} later."
+    )

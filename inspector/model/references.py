@@ -1,9 +1,13 @@
-"""What a pod refers to by name: its images, and what its node's credential can reach. No value is ever decoded."""
+"""What a pod refers to by name: its images, its nodes, and what its node's credential can reach.
+
+No value of its environment is ever decoded.
+"""
 
 from msgspec import field
 
 from inspector.model.meta import KubeObject, Meta, Model, Present
 from inspector.model.pod import ClaimSource, PodAnnotations
+from inspector.model.workload import Placement
 
 
 class Named(Model, frozen=True):
@@ -79,7 +83,7 @@ class ResourceClaimName(Model, frozen=True):
     resource_claim_name: str = ""
 
 
-class ReferencesSpec(Model, frozen=True):
+class ReferencesSpec(Placement, frozen=True):
     node_name: str = ""
     service_account_name: str = ""
     image_pull_secrets: tuple[Named, ...] = ()

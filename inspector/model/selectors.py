@@ -7,6 +7,7 @@ from inspector.model.errors import InputError
 from inspector.model.meta import LabelSelector, NodeSelector, NodeSelectorTerm, Requirement
 from inspector.model.node import Node, Taint
 from inspector.model.pod import Toleration
+from inspector.model.workload import Placement
 
 _NAME = r"[A-Za-z0-9](?:[A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?"
 _KEY = rf"(?:[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?/)?{_NAME}"
@@ -75,6 +76,13 @@ def admits(selector: NodeSelector | None, node: Node) -> bool:
     return selector is None or any(
         (term.match_expressions or term.match_fields) and not unmet(term, node) for term in selector.node_selector_terms
     )
+
+
+def may_run_on(placement: Placement, node: Node) -> bool:
+    """By a pod's node selector and required node affinity."""
+    labels = node.metadata.labels
+    required = placement.affinity.node_affinity.required_during_scheduling_ignored_during_execution
+    return all(labels.get(key) == value for key, value in placement.node_selector.items()) and admits(required, node)
 
 
 def tolerates(toleration: Toleration, taint: Taint) -> bool:

@@ -1,6 +1,6 @@
 """DaemonSets and PodDisruptionBudgets."""
 
-from inspector.model.meta import KubeObject, LabelSelector, Meta, Model, NodeSelector
+from inspector.model.meta import Condition, KubeObject, LabelSelector, Meta, Model, NodeSelector
 from inspector.model.pod import Toleration
 
 
@@ -29,9 +29,14 @@ class TemplateContainer(Model, frozen=True):
     image: str = ""
 
 
-class TemplateSpec(Model, frozen=True):
+class Placement(Model, frozen=True):
+    """The part of a pod's spec that says which nodes it may run on."""
+
     node_selector: dict[str, str] = {}
     affinity: Affinity = Affinity()
+
+
+class TemplateSpec(Placement, frozen=True):
     tolerations: tuple[Toleration, ...] = ()
     containers: tuple[TemplateContainer, ...] = ()
     volumes: tuple[TemplateVolume, ...] = ()
@@ -62,6 +67,7 @@ class BudgetStatus(Model, frozen=True):
     current_healthy: int = 0
     desired_healthy: int = 0
     expected_pods: int = 0
+    conditions: tuple[Condition, ...] | None = None
 
 
 class PodDisruptionBudget(KubeObject, frozen=True):

@@ -69,6 +69,11 @@ class VolumeLinks:
         """The unique names in nodes' statuses and inline volumes."""
         return self._named_on
 
+    def is_crowded(self, pv: str) -> bool:
+        """So many name it that, where its access modes are unknown, it is taken to be shared."""
+        pods = sum(len(self.pods_by_claim[claim]) for claim in self.claims_by_pv[pv])
+        return max(pods, len(self.attachments_by_pv[pv])) >= _CROWD
+
     def nodes_of_claim(self, claim: str) -> set[str]:
         return {pod.spec.node_name for pod in self.pods_by_claim[claim].values()}
 

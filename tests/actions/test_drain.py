@@ -19,6 +19,10 @@ from tests.lab import command, objects, wait_for
 
 ALL = DrainOptions(ignore_daemonsets=True, delete_emptydir_data=True, force=True)
 SCRATCH = [{"name": "scratch", "emptyDir": {}}]
+IDLE_JOB = {  # left alone by the Job controller
+    "managedBy": "example.com/nobody",
+    "template": {"spec": {"containers": [objects.container()], "restartPolicy": "Never"}},
+}
 
 
 def drain_plan(job, node, options=ALL):
@@ -249,3 +253,56 @@ def test_ephemeral_volumes_are_not_said_to_move(cli):
     dump = json.dumps(objects.as_list(objects.node("a"), pod, pv, claim))
     said = cli("drain", "a", "--force", "--dry-run", "--from", "-", stdin=dump).stdout
     assert "default/db-tmp (csi.example.com) is ephemeral: its data is deleted" in said and "must" not in said
+
+
+def test_budgets_that_cannot_count_their_pods_never_allow_an_eviction(lab, scope, new_job):
+    node = scope.node()
+    job_owner = scope.create(objects.build("batch/v1", "Job", "batch", scope.namespace, spec=IDLE_JOB))
+    scope.pod("bare", node, labels={"app": "bare"})
+    scope.pod("batch", node, labels={"app": "batch"}, owner=job_owner)
+    for app in ("bare", "batch"):
+        scope.create(objects.pdb(app, scope.namespace, selector={"app": app}, max_unavailable=1))
+
+    def processed():
+        bare, batch = (lab.get("pdb", app, scope.namespace)["status"] for app in ("bare", "batch"))
+        return bare["currentHealthy"] == 1 and "SyncFailed" in str(batch)
+
+    wait_for(processed)
+    planned = drain_plan(new_job(lab.kubeconfig), node)
+    assert names(planned, lambda each: each.budget.verdict is Verdict.NEVER) == {"bare", "batch"}
+    assert lab.kubectl("drain", node, "--force", "--timeout=1s", check=False).returncode == 1
+    assert standing(lab, scope) == {"bare", "batch"}
+
+
+def planned_from_file(cli, *items):
+    dump = json.dumps(objects.as_list(*items, objects.csidriver()))
+    return cli("drain", "a", "--force", "--dry-run", "--from", "-", stdin=dump).stdout
+
+
+def pinned(pool):
+    term = {"matchExpressions": [{"key": "pool", "operator": "In", "values": [pool]}]}
+    return {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}
+
+
+@pytest.mark.parametrize(
+    ("spec", "fits"),
+    [
+        ({"nodeSelector": {"pool": "db"}}, False),
+        ({"affinity": pinned("db")}, False),
+        ({"nodeSelector": {"pool": "web"}, "affinity": pinned("web")}, True),
+    ],
+)
+def test_a_volume_can_go_only_where_its_pod_may_run(cli, spec, fits):
+    nodes = [objects.node("a"), objects.node("b", labels={"pool": "web"}), objects.csinode("a"), objects.csinode("b")]
+    said = planned_from_file(
+        cli, nodes, objects.bound_volume("data"), objects.pod("db", "a", claims=["data"], spec=spec)
+    )
+    assert "must be detached and move" in said
+    assert "No other node" not in said if fits else "the pod's node selector and affinity" in said
+
+
+def test_data_on_the_node_and_a_finished_pods_claim_are_not_said_to_move(cli):
+    volumes = objects.bound_volume("host", source={"hostPath": {"path": "/data"}}), objects.bound_volume("old")
+    pods = objects.pod("db", "a", claims=["host"]), objects.pod("job", "a", claims=["old"], phase="Succeeded")
+    said = planned_from_file(cli, objects.node("a"), volumes, pods)
+    assert "default/host (hostPath) is a path on this node" in said and "must" not in said

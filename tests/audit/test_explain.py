@@ -1,5 +1,8 @@
 """The chain of causes, and the Findings table."""
 
+import re
+
+from inspector.config.settings import Ignore, Settings
 from inspector.model import kinds
 from inspector.model.changes import Health
 from inspector.model.coverage import Coverage, State
@@ -93,3 +96,37 @@ def test_enter_on_a_finding_leads_to_its_object():
         "volume-stranded": Link("a", "volumes", o.unique_name("vol-0abc")),
         "pod-stuck-terminating": Link("b", "pods", "default/web"),
     }
+
+
+def blocked(ago, old=None):
+    return healthy(), old or [], machine("b"), waiting("new", "b", "data", ago=ago)
+
+
+def test_a_volume_within_its_grace_period_is_told_when_it_would_count_as_stuck():
+    world = World(blocked(0))
+    for start in [(kinds.PODS, "default/new"), (kinds.PVCS, "default/data"), (kinds.NODES, "b")]:
+        last = re.search(r"within its grace period.* in about (\d+)s \(multi-attach\)", told(world, *start))
+        assert 0 < int(last[1]) <= 20
+    assert world.alarms == []
+    assert "grace period" not in told(world.wait(30), kinds.PODS, "default/new")
+
+
+def test_a_handover_counts_as_stuck_only_after_the_old_pods_deadline():
+    world = World(blocked(0, deleted(running("db", "a", "data"), -1170)))
+    assert "in about 20m (multi-attach)" in told(world, kinds.PODS, "default/new")
+
+
+def test_trouble_that_no_rule_will_report_is_not_given_a_grace_period():
+    text = told(World(machine("a"), o.pod("db", "a", waiting="CrashLoopBackOff")), kinds.PODS, "default/db")
+    assert "grace period" not in text
+    assert "Not all is well" in text
+
+
+def test_an_ignored_finding_is_not_passed_off_as_no_fault():
+    world = World(blocked(600), settings=Settings(ignore=(Ignore("multi-attach", "*"),)))
+    assert "multi-attach reports this, but the configuration ignores it" in told(world, kinds.PODS, "default/new")
+
+
+def test_the_holder_is_named_however_many_nodes_wait():
+    waiters = [(machine(name), waiting(name, name, "data")) for name in "0123456"]
+    assert "attached to a, where pod default/db keeps it" in told(World(healthy(), waiters), kinds.PODS, "default/0")

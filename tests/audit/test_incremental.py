@@ -79,6 +79,20 @@ def test_incremental_equals_from_scratch(seed):
     assert len(seen) >= 15
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_what_is_foreseen_comes_true_and_changes_nothing(seed):
+    rng = random.Random(seed)
+    world = World([machine(name) for name in NODES], [o.bound_volume(name) for name in VOLUMES])
+    world.put([anything(rng) for _ in range(25)])
+    remembered = deepcopy(world.auditor._memory.first_seen)
+    foreseen = [pair for node in NODES for pair in world.auditor.foresee(node, world.now)]
+    assert foreseen and world.auditor._memory.first_seen == remembered
+    for at, finding in sorted(foreseen, key=lambda pair: pair[0]):
+        world.now = at
+        found = world.settle().auditor.on_node(finding.node)
+        assert (finding.rule, finding.object, finding.severity) in [(f.rule, f.object, f.severity) for f in found]
+
+
 @pytest.fixture
 def looks(monkeypatch):
     names, look_at = [], Auditor._look_at

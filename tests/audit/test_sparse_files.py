@@ -142,3 +142,63 @@ def test_a_rule_that_finds_something_in_partial_data_counts_as_checked_in_part()
     world = World(machine("a"), deleted(running("db", "a"), 900))
     world.store.apply(Health(kinds.PODS, Coverage(State.PARTIAL, namespaces=frozenset({"default"})), world.now))
     assert summary(build_report(world.store, world.settle().auditor, world.now)).endswith(", and 1 in part.")
+
+
+def causes():
+    return {
+        "volume-stranded": (dead("a", holds=["data"]), machine("b"), o.attachment("data", "a")),
+        "attachment-orphaned": (machine("b"), o.attachment("data", "a")),
+        "detach-failed": (machine("a"), machine("b"), deleted(o.attachment("data", "a", detach_error="no"), 900)),
+        "detach-stuck": (machine("a"), machine("b"), deleted(o.attachment("data", "a"), 900)),
+        "attach-stuck": (machine("b", in_use=["data"]), o.attachment("data", "b", attached=False)),
+        "attachment-stale": (machine("b", holds=["data"]), o.attachment("data", "b", age=9 * 86400)),
+        "csinode-missing": (
+            machine("a"),
+            machine("b")[:2],
+            o.attachment("data", "b", attach_error='csinode.storage.k8s.io "b" not found'),
+        ),
+    }
+
+
+@pytest.mark.parametrize("without", [[], [kinds.PVS], [kinds.PVCS]])
+@pytest.mark.parametrize("rule", causes())
+def test_a_claim_or_a_pv_is_enough_to_tie_a_pod_to_the_cause(rule, without):
+    world = World(causes()[rule], DATA, NEW, without=without)
+    assert [each for each in world.rules if each != "node-unreachable"] == [rule]
+    world.put(o.event(NEW, "FailedMount", "timed out waiting for the condition"))
+    assert [each for each in world.rules if each != "node-unreachable"] == [rule]
+
+
+def test_an_attach_error_is_not_left_to_a_rule_that_cannot_run():
+    failing = o.attachment("data", "b", attach_error=f"CSINode b does not contain driver {o.DRIVER}")
+    items = (machine("b", drivers={}, in_use=["data"]), DATA, NEW, failing)
+    assert World(items).rules == ["csi-driver-missing"]
+    assert World(items, without=[kinds.PVS]).rules == ["attach-failed"]
+
+
+def test_an_unmount_that_nothing_dates_has_one_finding():
+    assert World(held(), DATA, cut(NEW, *TIMES)).wait(60).rules == ["unmount-stuck"]
+
+
+def test_an_unmount_that_nothing_dates_says_how_to_find_out():
+    world = World(held(), DATA, assumed=True)
+    assert (world.rules, world.alarms) == (["unmount-stuck"], [])
+    assert "No object dates this" in world.says("unmount-stuck")
+    assert "still so 2m later" in world.says("unmount-stuck")
+
+
+@pytest.mark.parametrize(("ago", "rules"), [(5, []), (1800, ["unmount-stuck"])])
+def test_an_unmount_is_timed_from_a_pod_that_ended_without_container_times(ago, rules):
+    status = {"reason": "Evicted", "containerStatuses": [], "conditions": [o.condition("Ready", False, ago=ago)]}
+    for pod in (running("job", "a", "data", phase="Failed", status=status), deleted(waiting("job", "a", "data"), ago)):
+        assert [each for each in World(held(), DATA, pod).rules if each != "pod-stuck-terminating"] == rules
+        assert "unmount-stuck" in World(held(), DATA, pod).alarms or not rules
+
+
+@pytest.mark.parametrize(("reported", "attached", "stuck"), [(200, 3600, True), (30, 3600, False), (200, 30, False)])
+def test_a_detach_is_dated_by_the_kubelets_last_report_of_the_volume_as_unused(reported, attached, stuck):
+    ready = o.condition("Ready", True) | {"lastHeartbeatTime": o.timestamp(reported)}
+    node = machine("a", holds=["data"], in_use=[], status={"conditions": [ready]})
+    world = World(node, DATA, o.attachment("data", "a", age=attached))
+    assert (world.rules, world.alarms) == (["detach-stuck"], ["detach-stuck"] * stuck)
+    assert world.put(machine("a", holds=["data"], in_use=[])).alarms == ["detach-stuck"] * stuck

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from inspector.model.kinds import POD_REFERENCES, PVS
+from inspector.analysis.volumes.claims import pvs_naming
+from inspector.model.kinds import POD_REFERENCES
 from inspector.model.meta import NO_NODE, key_of
 from inspector.model.references import Named, PodReferences
 from inspector.model.storage import PersistentVolume, SecretReference
-from inspector.store.derived import grouped
 from inspector.store.store import Store
 
 SECRET, CONFIG_MAP, SERVICE_ACCOUNT = "Secret", "ConfigMap", "ServiceAccount"
@@ -70,19 +70,6 @@ class Review:
         return any(answers) or (None if None in answers else False)
 
 
-def _claimed_by(pv: PersistentVolume) -> list[str]:
-    """The authorizer goes by the name in claimRef alone, so a released volume counts while a claim has that name."""
-    claim = pv.spec.claim_ref
-    return [key_of(claim.namespace, claim.name)] if claim else []
-
-
-def _nodes_claiming(store: Store, pv: PersistentVolume) -> set[str]:
-    return {node for claim in _claimed_by(pv) for node in store.links.nodes_of_claim(claim)}
-
-
-_PVS_BY_CLAIM = grouped(PVS, _claimed_by, _nodes_claiming)
-
-
 def reach(store: Store, node: str) -> list[Reach]:
     """Finished pods count. Mirror pods do not, since a node can make those itself."""
     found: dict[Target, Reach] = {}
@@ -101,7 +88,8 @@ def _targets(store: Store, pod: PodReferences) -> Iterator[tuple[Target, str]]:
         if named is None or not named.name:
             continue
         yield Target(kind, namespace, named.name), way
-        for pv in _PVS_BY_CLAIM.of(store)[key_of(namespace, named.name)].values() if kind == CLAIM else ():
+        # The authorizer goes by the name in claimRef alone, so a released volume counts while a claim has that name.
+        for pv in pvs_naming(store, key_of(namespace, named.name)) if kind == CLAIM else ():
             yield Target(VOLUME, "", pv.name), "claim"
             for secret, use in _secrets_of(pv):
                 if secret is not None and secret.name:

@@ -2,12 +2,18 @@
 
 from collections.abc import Iterable
 
+from inspector.analysis.nodes.signs import minor_version
 from inspector.model.node import Node
 from inspector.model.pod import Pod
 from inspector.model.selectors import seconds_until_evicted
 
-NODE_MONITOR_GRACE_SECONDS = 50  # 40 before Kubernetes 1.32
 FORCED_DETACH_SECONDS = 360
+
+
+def node_monitor_grace(server_version: str) -> int:
+    """The seconds of silence after which a node is marked NotReady."""
+    minor = minor_version(server_version)
+    return 40 if minor is not None and minor < 32 else 50
 
 
 def evictions(node: Node, pods: Iterable[Pod]) -> list[tuple[float | None, Pod]]:

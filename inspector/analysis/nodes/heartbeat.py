@@ -1,7 +1,7 @@
 """Whether a Lease is being renewed: by when renewals arrive, once we have seen one, and by its own time before."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from inspector.model.kinds import LEASES
 from inspector.model.node import NODE_LEASE_NAMESPACE, Lease, node_lease_key
@@ -24,8 +24,7 @@ class Pulse(StrEnum):
     UNKNOWN = "unknown"
 
 
-@dataclass(frozen=True, slots=True)
-class Heartbeat:
+class Heartbeat(NamedTuple):
     pulse: Pulse
     lease: Lease | None = None
     age: float | None = None  # to show

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from inspector.model.meta import find_condition
 from inspector.model.pod import Pod
 from inspector.model.selectors import selects
 from inspector.model.workload import PodDisruptionBudget
@@ -49,6 +50,16 @@ def never_allows(budget: PodDisruptionBudget) -> bool:
     return (_scaled(spec.min_available, expected) or 0) >= expected
 
 
+def cannot_count(budget: PodDisruptionBudget, pod: Pod) -> str:
+    """maxUnavailable and percentages rest on the scale of the pods' controllers. Without one, nothing is allowed."""
+    failure, spec, status = _sync_failure(budget), budget.spec, budget.status
+    if "scale subresource" in failure:
+        return failure
+    needs_scale = spec.max_unavailable is not None or isinstance(spec.min_available, str)
+    seen_unmanaged = status.current_healthy > 0 and not status.expected_pods and pod.metadata.controller is None
+    return "they have no controller" if needs_scale and seen_unmanaged else ""
+
+
 def check_eviction(budgets: Iterable[PodDisruptionBudget], pod: Pod) -> BudgetCheck:
     """What the server would answer now. `budgets` must hold all those of the pod's namespace."""
     if pod.finished or pod.deleting or pod.status.phase == "Pending":
@@ -65,6 +76,11 @@ def check_eviction(budgets: Iterable[PodDisruptionBudget], pod: Pod) -> BudgetCh
         or status.current_healthy >= status.desired_healthy > 0
     ):
         return BudgetCheck(Verdict.FREE, matching)
+    if why := cannot_count(budget, pod):
+        reason = f"budget {budget.key} cannot count its pods ({why}), so waiting will not help"
+        return BudgetCheck(Verdict.NEVER, matching, reason)
+    if failure := _sync_failure(budget):
+        return BudgetCheck(Verdict.WAITS, matching, f"the controller fails to work out budget {budget.key}: {failure}")
     if status.observed_generation < budget.metadata.generation:
         return BudgetCheck(Verdict.WAITS, matching, f"budget {budget.key} has yet to be processed by its controller")
     if status.disruptions_allowed > 0:
@@ -90,6 +106,11 @@ def guards_longhorn_replica(pod: Pod) -> bool:
     return pod.metadata.labels.get("longhorn.io/component") == "instance-manager" or (
         "longhorn" in pod.metadata.namespace and pod.name.startswith("instance-manager-")
     )
+
+
+def _sync_failure(budget: PodDisruptionBudget) -> str:
+    allowed = find_condition(budget.status.conditions or (), "DisruptionAllowed")
+    return allowed.message if allowed and allowed.reason == "SyncFailed" else ""
 
 
 def _scaled(value: int | str, total: int) -> int | None:

@@ -3,7 +3,7 @@
 from inspector.model.meta import key_of
 from inspector.model.node import OUT_OF_SERVICE, TAINT_PREFIX, Node, Taint
 from inspector.model.pod import Pod, Toleration
-from inspector.model.selectors import admits, barring_taints
+from inspector.model.selectors import barring_taints, may_run_on
 from inspector.model.workload import DaemonSet
 
 
@@ -13,11 +13,14 @@ def daemon_set_of(pod: Pod) -> str:
     return key_of(pod.metadata.namespace, owner.name) if owner and owner.kind == "DaemonSet" else ""
 
 
+def belongs_to_node(pod: Pod) -> bool:
+    """A DaemonSet's or a static pod, which a drain leaves and which goes with its node."""
+    return bool(daemon_set_of(pod)) or pod.is_mirror
+
+
 def chooses(daemon_set: DaemonSet, node: Node) -> bool:
     """By its node selector and affinity, whatever the taints."""
-    spec, labels = daemon_set.spec.template.spec, node.metadata.labels
-    required = spec.affinity.node_affinity.required_during_scheduling_ignored_during_execution
-    return all(labels.get(key) == value for key, value in spec.node_selector.items()) and admits(required, node)
+    return may_run_on(daemon_set.spec.template.spec, node)
 
 
 def untolerated(tolerations: tuple[Toleration, ...], node: Node) -> Taint | None:

@@ -4,7 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from inspector.model.meta import find_condition, is_true
-from inspector.model.pod import ContainerStatus, Pod, Terminated
+from inspector.model.pod import ContainerState, ContainerStatus, Pod, Terminated
+from inspector.model.units import epoch
+
+_NOT_YET_CREATED = ("", "ContainerCreating", "PodInitializing")
+_LOST = ("Unknown", "ContainerStatusUnknown")  # how a container ends when its machine restarts
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +78,51 @@ def scheduled_at(pod: Pod) -> datetime | None:
     if scheduled is not None and scheduled.status == "True" and scheduled.last_transition_time:
         return scheduled.last_transition_time
     return pod.metadata.creation_timestamp or pod.status.start_time
+
+
+def is_creating(pod: Pod) -> bool:
+    """The kubelet has not got as far as a first container: since the pod came, or since the machine restarted."""
+    status = pod.status
+    states = [each.state for each in status.container_statuses]
+    init_states = [each.state for each in status.init_container_statuses]
+    if pod.deleting or pod.finished:
+        return False
+    if status.phase in ("Pending", ""):
+        return all(map(_is_not_yet_created, init_states + states))
+    unfinished = [each for each in init_states if not each.terminated or each.terminated.exit_code]
+    return bool(states) and all(
+        _is_not_yet_created(each) or (each.terminated and each.terminated.reason in _LOST)
+        for each in unfinished + states
+    )
+
+
+def starting_since(pod: Pod) -> float | None:
+    """A pod whose containers went with a restart of its machine stays in phase Running, and starts a second time."""
+    ready = find_condition(pod.status.conditions, "Ready")
+    if pod.status.phase == "Running" and is_creating(pod):
+        return epoch(ready.last_transition_time) if ready else None
+    return epoch(scheduled_at(pod))
+
+
+def deleted_at(pod: Pod) -> float | None:
+    """When its deletion was asked for. The deletion timestamp is the end of the grace period."""
+    deadline = epoch(pod.metadata.deletion_timestamp)
+    return deadline and deadline - min(pod.metadata.deletion_grace_period_seconds or 0, 10**8)
+
+
+def ended_at(pod: Pod) -> float | None:
+    """When a terminated pod became so. One that was evicted or refused may have no container that tells."""
+    states = (each.state for each in pod.status.container_statuses)
+    times = [epoch(state.terminated.finished_at) for state in states if state.terminated]
+    if not pod.finished:
+        times.append(deleted_at(pod))
+    elif not any(times):
+        times = [epoch(each.last_transition_time) for each in pod.status.conditions]
+    return max(filter(None, times), default=None)
+
+
+def _is_not_yet_created(state: ContainerState) -> bool:
+    return state.waiting is not None and state.waiting.reason in _NOT_YET_CREATED
 
 
 def _init_status(container: ContainerStatus, index: int, count: int) -> str:

@@ -2,9 +2,13 @@
 
 from inspector.model.event import Event
 from inspector.model.kinds import WARNINGS
+from inspector.model.meta import find_condition
 from inspector.model.pod import Pod
 from inspector.model.units import epoch
 from inspector.store.store import Store
+
+MOUNT_REASONS = ("FailedMount", "FailedMapVolume")
+SANDBOX_REASONS = ("FailedCreatePodSandBox", "NetworkNotReady")
 
 
 def warnings_of(store: Store, pod: Pod) -> list[Event]:
@@ -17,3 +21,16 @@ def is_about(event: Event, pod: Pod) -> bool:
     """A StatefulSet's pod keeps its name when it is made anew, and the kubelet knows a static pod by its hash."""
     meta = pod.metadata
     return not meta.uid or event.involved_object.uid in ("", meta.uid, meta.annotations.config_hash)
+
+
+def is_timeout(event: Event) -> bool:
+    """It names no cause, and only follows from an error beside it or from a wait for an attach."""
+    return "timed out waiting" in event.message
+
+
+def is_overcome(event: Event, pod: Pod) -> bool:
+    """The kubelet mounts the volumes and then makes the sandbox, so a later sandbox shows that both worked."""
+    sandbox = find_condition(pod.status.conditions, "PodReadyToStartContainers")
+    made_at = sandbox.last_transition_time if sandbox and sandbox.status == "True" else None
+    before = made_at is not None and event.last_seen is not None and event.last_seen <= made_at
+    return before and event.reason in MOUNT_REASONS + SANDBOX_REASONS

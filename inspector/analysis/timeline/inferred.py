@@ -7,7 +7,7 @@ from inspector.analysis.diff.nodes import condition_difference, follows_ready, t
 from inspector.analysis.diff.pods import pod_restarted
 from inspector.analysis.diff.volumes import changed_volumes, volume_difference
 from inspector.analysis.nodes.signs import is_well
-from inspector.analysis.pods.status import summarize
+from inspector.analysis.pods.status import deleted_at, summarize
 from inspector.analysis.volumes.states import AT_REST, volumes_on
 from inspector.model.kinds import PODS
 from inspector.model.units import epoch
@@ -31,12 +31,10 @@ def inferred_changes(store: Store, name: str) -> Iterator[tuple[float | None, Di
 
 def _of_pods(store: Store, node: str) -> Iterator[tuple[float, Difference]]:
     for pod in store.on_node(PODS, node):
-        summary, meta = summarize(pod), pod.metadata
+        summary = summarize(pod)
         if summary.restarts and summary.last_restart:
             yield summary.last_restart.timestamp(), pod_restarted(pod, summary.restarts - 1, summary.restarts)
-        if meta.deletion_timestamp and not pod.finished:
-            # The timestamp is the end of the grace period.
-            asked = meta.deletion_timestamp.timestamp() - min(meta.deletion_grace_period_seconds or 0, 10**8)
+        if (asked := deleted_at(pod)) and not pod.finished:
             status = summary.status
             yield (
                 asked,

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from inspector.analysis.nodes.signs import minor_version
 from inspector.model.backing import PORTWORX, Backing, backing_of_inline, is_inline
 from inspector.model.kinds import CSI_DRIVERS, CSI_NODES, PVCS, PVS
-from inspector.model.meta import Meta
+from inspector.model.meta import Meta, key_of
 from inspector.model.pod import Pod, Volume
+from inspector.model.storage import PersistentVolume
+from inspector.store.derived import grouped
 from inspector.store.store import Store
 
 _MIGRATED_PLUGINS = "storage.alpha.kubernetes.io/migrated-plugins"
@@ -57,6 +59,28 @@ def _follow_claim(store: Store, pod: Pod, volume: Volume, key: str) -> PodVolume
     if reference is None or not _is_same(reference.name, reference.uid, claim.metadata):
         return PodVolume(volume.name, key, unbound=f"PersistentVolume {name} is not bound to this claim")
     return PodVolume(volume.name, key, name, store.links.backings[name])
+
+
+def _claimed_by(pv: PersistentVolume) -> list[str]:
+    claim = pv.spec.claim_ref
+    return [key_of(claim.namespace, claim.name)] if claim else []
+
+
+def _nodes_claiming(store: Store, pv: PersistentVolume) -> set[str]:
+    return {node for claim in _claimed_by(pv) for node in store.links.nodes_of_claim(claim)}
+
+
+_PVS_BY_CLAIM = grouped(PVS, _claimed_by, _nodes_claiming)
+
+
+def pvs_naming(store: Store, claim: str) -> list[PersistentVolume]:
+    """Those whose claimRef has this key, whatever its UID."""
+    return list(_PVS_BY_CLAIM.of(store)[claim].values())
+
+
+def likely_pv(store: Store, claim: str, pv: str) -> str:
+    """For a claim that could not be followed: the PV that it names, or else a bound one that names it."""
+    return pv or min((each.name for each in pvs_naming(store, claim) if each.status.phase == "Bound"), default="")
 
 
 def _is_same(name: str, uid: str, meta: Meta) -> bool:

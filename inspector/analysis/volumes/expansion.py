@@ -30,10 +30,11 @@ class Expansion:
 
 
 def expansion_of(claim: PersistentVolumeClaim) -> Expansion | None:
-    if claim.status.phase != "Bound":
+    has, asks = claim.status.capacity.get("storage"), claim.spec.resources.requests.get("storage")
+    at_rest = has == asks and not claim.status.conditions and not claim.status.allocated_resource_statuses
+    if at_rest or claim.status.phase != "Bound":
         return None
-    size = amount("storage", claim.status.capacity.get("storage"))
-    wanted = amount("storage", claim.spec.resources.requests.get("storage"))
+    size, wanted = amount("storage", has), amount("storage", asks)
     status = claim.status.allocated_resource_statuses.get("storage", "")
     held = {each.type: each for each in claim.status.conditions if each.status == "True"}
     on_node = [held[name] for name in ("NodeResizeError", "FileSystemResizePending") if name in held]

@@ -8,11 +8,11 @@ from inspector.analysis.nodes.status import takes_pods
 from inspector.analysis.volumes.claims import needs_attach, pod_volumes
 from inspector.analysis.volumes.topology import affinity_of, describe_affinity
 from inspector.model.backing import Backing, backing_of_name
-from inspector.model.kinds import ATTACHMENTS
+from inspector.model.kinds import ATTACHMENTS, POD_REFERENCES
 from inspector.model.meta import NodeSelector
 from inspector.model.node import Node
 from inspector.model.pod import Pod
-from inspector.model.selectors import admits, barring_taints
+from inspector.model.selectors import admits, barring_taints, may_run_on
 from inspector.store.store import Store
 
 
@@ -39,7 +39,7 @@ class Move:
 def moves(store: Store, pods: Iterable[Pod]) -> list[Move]:
     found = []
     for pod in pods:
-        for volume in pod_volumes(store, pod):
+        for volume in () if pod.finished else pod_volumes(store, pod):
             if volume.backing is not None:
                 affinity = affinity_of(store, volume.pv)
                 attaches = needs_attach(store, volume.backing, pod.spec.node_name) is not False
@@ -48,10 +48,10 @@ def moves(store: Store, pods: Iterable[Pod]) -> list[Move]:
 
 
 def homeless(store: Store, all_moves: Iterable[Move], leaving: Collection[str]) -> dict[str, str]:
-    """Why no other node can take a pod's volumes, by the pod's key. Requests and the pod's affinity are not weighed."""
+    """Why no other node can take a pod's volumes, by the pod's key. Requests and other pods are not weighed."""
     by_pod: dict[str, list[Move]] = {}
     for move in all_moves:
-        if not move.pod.finished and not move.made_afresh:
+        if not move.made_afresh:
             by_pod.setdefault(move.pod.key, []).append(move)
     others = [node for node in store.nodes.values() if takes_pods(node) and node.name not in leaving]
     slots = _Slots(store)
@@ -88,9 +88,12 @@ def _place(store: Store, together: list[Move], nodes: list[Node], slots: _Slots)
     nodes = [node for node in nodes if not any(barring_taints(together[0].pod.spec.tolerations, node))]
     if not nodes:
         return "no other node is Ready, uncordoned and free of taints that it does not tolerate"
+    whole = store.all(POD_REFERENCES).get(together[0].pod.key)
+    if whole is not None and not (nodes := [node for node in nodes if may_run_on(whole.spec, node)]):
+        return "no other usable node meets the pod's node selector and affinity"
     for move in together:
         if move.affinity is not None and not (nodes := [node for node in nodes if admits(move.affinity, node)]):
-            return f"{move.name} needs {describe_affinity(move.affinity)}, which no other usable node has"
+            return f"{move.name} needs {describe_affinity(move.affinity)}, which no other node that fits has"
     drivers = sorted({move.backing.driver for move in together} - {""})
     for name in drivers:
         nodes = [node for node in nodes if (csi := store.csi_nodes.get(node.name)) and csi.driver(name)]

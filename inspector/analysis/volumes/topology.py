@@ -1,8 +1,12 @@
 """The nodes to which a volume is tied by its node affinity."""
 
+from collections.abc import Collection, Iterator, Sequence
+
 from inspector.analysis.volumes.claims import pod_volumes
 from inspector.model.meta import NodeSelector, Requirement
+from inspector.model.node import Node
 from inspector.model.pod import Pod
+from inspector.model.selectors import admits
 from inspector.store.store import Store
 
 
@@ -14,6 +18,36 @@ def affinity_of(store: Store, pv_name: str) -> NodeSelector | None:
 def affinities(store: Store, pod: Pod) -> dict[str, NodeSelector]:
     """By PV."""
     return {each.pv: affinity for each in pod_volumes(store, pod) if (affinity := affinity_of(store, each.pv))}
+
+
+class NodeFinder:
+    """Finds the nodes that affinities admit, without a walk over all. Good until a node's labels change."""
+
+    def __init__(self, store: Store) -> None:
+        self._nodes = store.nodes
+        self._by_label: dict[str, dict[str | None, list[str]]] = {}
+
+    def admitted(self, affinities: Sequence[NodeSelector]) -> Iterator[Node]:
+        fewest = min(map(self._candidates, affinities), key=len)
+        nodes = (self._nodes[name] for name in fewest)
+        return (node for node in nodes if all(admits(each, node) for each in affinities))
+
+    def _candidates(self, affinity: NodeSelector) -> Collection[str]:
+        found: set[str] = set()
+        for term in affinity.node_selector_terms:
+            options = [self._having(each) for each in term.match_expressions if each.operator == "In"]
+            if not options:
+                return self._nodes
+            fewest = min(options, key=len)
+            found.update(fewest)
+        return found
+
+    def _having(self, wanted: Requirement) -> list[str]:
+        if wanted.key not in self._by_label:
+            by_value = self._by_label[wanted.key] = {}
+            for name, node in self._nodes.items():
+                by_value.setdefault(node.metadata.labels.get(wanted.key), []).append(name)
+        return [name for value in wanted.values for name in self._by_label[wanted.key].get(value, ())]
 
 
 def describe_affinity(selector: NodeSelector) -> str:

@@ -1,20 +1,22 @@
-"""Which CSI drivers a node's pods need, and whether they are registered."""
+"""Which CSI drivers a node's pods need, whether they are registered, and which mounts fail."""
 
+import math
 import re
 from collections.abc import Iterator
 
 from inspector.analysis.nodes.signs import is_virtual
+from inspector.analysis.pods.warnings import MOUNT_REASONS, is_timeout
 from inspector.analysis.volumes.states import volumes_on
 from inspector.audit.causes.node import is_new
 from inspector.audit.causes.pods import creating_pods, current_warning
 from inspector.audit.look import Look
 from inspector.audit.tally import Tally
 from inspector.model.event import Event
-from inspector.model.kinds import CSI_NODES, NODES
+from inspector.model.kinds import CSI_NODES, NODES, PVCS, PVS
 from inspector.model.pod import Pod
+from inspector.model.units import epoch
 from inspector.store.store import Store
 
-_MOUNT_REASONS = ("FailedMount", "FailedMapVolume")
 _NOT_REGISTERED = re.compile(r"driver name (\S+) not found in the list of registered CSI drivers")
 
 
@@ -61,9 +63,26 @@ def unregistered_drivers(look: Look) -> dict[str, list[Pod]]:
     return {driver: held for driver, pods in lacking.items() if (held := [pod for pod in pods if pod.key in creating])}
 
 
+def reported_drivers(look: Look) -> dict[str, list[Pod]]:
+    """Those of `unregistered_drivers` that other rules may leave to `csi-driver-missing`, which needs these kinds."""
+    runs = all(look.store.coverage(kind).has_data for kind in (PVS, PVCS))
+    return look.once(unregistered_drivers) if runs else {}
+
+
 def mount_failures(look: Look) -> list[tuple[Pod, Event]]:
     pods = look.once(creating_pods) if look.ready else ()
-    return [(pod, event) for pod in pods if (event := current_warning(look, pod, *_MOUNT_REASONS))]
+    failures = ((pod, event) for pod in pods if (event := current_warning(look, pod, *MOUNT_REASONS)))
+    return [(pod, event) for pod, event in failures if not _only_awaited_attach(look, pod, event)]
+
+
+def attached_since(look: Look, pod: Pod) -> float:
+    """When the last of its attachments was made. A pod that waited for a volume needs time to start after that."""
+    attachments = (each.facts.attachment for each in volumes_on(look.store, look.name) if pod in each.facts.pods)
+    return max((epoch(each.metadata.creation_timestamp) or 0.0 for each in attachments if each), default=0.0)
+
+
+def _only_awaited_attach(look: Look, pod: Pod, event: Event) -> bool:
+    return is_timeout(event) and (epoch(event.last_seen) or math.inf) < attached_since(look, pod)
 
 
 def driver_unknown_to_kubelet(event: Event) -> str:

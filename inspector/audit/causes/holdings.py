@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
+from inspector.analysis.pods.status import ended_at
 from inspector.analysis.volumes.mentions import Mention
 from inspector.analysis.volumes.states import (
     VolumeState,
@@ -13,9 +14,9 @@ from inspector.analysis.volumes.states import (
     undesired_since,
     volumes_on,
 )
-from inspector.analysis.wording import agree, listed, pod_names, pod_objects, volume_name, volume_objects
+from inspector.analysis.wording import agree, capitalized, listed, pod_names, pod_objects, volume_name, volume_objects
 from inspector.audit.causes.node import is_dead
-from inspector.audit.causes.pods import earliest_scheduled
+from inspector.audit.causes.pods import earliest_start
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
 from inspector.audit.phrases import machine
@@ -60,24 +61,33 @@ class Holding:
     def waiting(self) -> str:
         pods = self.waiters
         names, nodes = pod_names(pods), listed(sorted({pod.spec.node_name for pod in pods}))
-        return f"P{names[1:]} on {nodes} {agree(len(pods), 'is', 'are')} waiting for it." if pods else ""
+        return f"{capitalized(names)} on {nodes} {agree(len(pods), 'is', 'are')} waiting for it." if pods else ""
 
     @property
     def deleted_at(self) -> float | None:
         deleted = self.facts.attachment and self.facts.attachment.metadata.deletion_timestamp
         return deleted.timestamp() if deleted else None
 
+    @property
+    def created_at(self) -> float | None:
+        attachment = self.facts.attachment
+        return epoch(attachment.metadata.creation_timestamp) if attachment else None
+
     def unwanted_since(self, look: Look) -> tuple[float, bool]:
-        """With False, we only know that it has been so since we first looked."""
+        """With False, the start is unknown, and it has been so at least since then."""
         known = undesired_since(look.store, self.facts) or self._left_by(look)
-        return (known, True) if known else (look.first_seen(("unwanted", self.facts.id)), False)
+        return (known, True) if known else (look.first_seen(("unwanted", self.facts.id), self._unused_by(look)), False)
+
+    def _unused_by(self, look: Look) -> float | None:
+        """The kubelet posts its status when volumesInUse changes, so what is not listed was unused by its last post."""
+        ready = look.found.condition("Ready") if look.found else None
+        posted = epoch(ready.last_heartbeat_time) if ready and self.facts.in_use is False else None
+        return posted and max(posted, self.created_at or 0.0)
 
     def _left_by(self, look: Look) -> float | None:
         """No object records when the last pod left, but what followed from it has a time."""
         pv = look.store.pvs.get(self.facts.pv)
-        states = (each.state for pod in self.facts.pods for each in pod.status.container_statuses)
-        times = [epoch(state.terminated.finished_at) for state in states if state.terminated]
-        times.append(earliest_scheduled(self.waiters))
+        times = [*map(ended_at, self.facts.pods), earliest_start(self.waiters)]
         if pv and pv.status.phase == "Released":  # a claim cannot go while a pod uses it
             times.append(epoch(pv.status.last_phase_transition_time))
         if not self.facts.present:  # it has moved on
@@ -143,8 +153,9 @@ def _holdings(look: Look) -> list[Holding]:
         if volume.state in (VolumeState.NO_ATTACH, VolumeState.RELEASED, VolumeState.UNBOUND) and not facts.present:
             continue
         at_rest = volume.state is VolumeState.ATTACHED and look.ready
-        # Without its PV, a volume that thousands of nodes share would cost each of them a walk over all the others.
-        single = facts.exclusive or (not at_rest and bool(facts.pv) and facts.pv not in look.store.pvs)
+        lacks_pv = bool(facts.pv) and facts.pv not in look.store.pvs
+        # A volume that thousands of nodes share would cost each of them a walk over all the others.
+        single = facts.exclusive or (lacks_pv and not at_rest and not look.store.links.is_crowded(facts.pv))
         waits = facts.exclusive and not facts.present  # then the other waiters do not matter, and may be thousands
         others = (holders if waits else elsewhere)(look.store, facts) if single else []
         if at_rest and not others:

@@ -8,7 +8,7 @@ from inspector.analysis.nodes.status import is_unreachable, ready_changed_at
 from inspector.analysis.nodes.taint_meanings import CLOUD_SHUTDOWN
 from inspector.audit.finding import Countdown
 from inspector.audit.look import Look
-from inspector.model.node import OUT_OF_SERVICE
+from inspector.model.node import OUT_OF_SERVICE, TAINT_PREFIX
 from inspector.model.pod import Pod
 from inspector.model.units import counted, epoch
 
@@ -57,9 +57,9 @@ def eviction_forecast(look: Look, pods: Sequence[Pod]) -> tuple[str, tuple[Count
     """What the node's taints will do to these pods."""
     if all(pod.deleting for pod in pods):
         return "", ()
-    if not any(taint.effect == "NoExecute" for taint in look.node.spec.taints):
+    due, taints = evictions(look.node, pods), look.node.spec.taints
+    if not due and not any(each.effect == "NoExecute" and each.key.startswith(TAINT_PREFIX) for each in taints):
         return "No eviction is under way: the node has no NoExecute taint, which is held back when many nodes fail.", ()
-    due = evictions(look.node, pods)
     times = [at for at, _ in due if at is not None]
     if not times:
         return ("Its taints evict pods, but when they were added is unknown." if due else ""), ()

@@ -9,7 +9,7 @@ import msgspec
 
 from inspector.analysis.nodes.signs import is_virtual
 from inspector.analysis.pods.daemon_sets import daemon_set_of, kept_off_by, untolerated
-from inspector.analysis.pods.status import scheduled_at, summarize
+from inspector.analysis.pods.status import scheduled_at, starting_since, summarize
 from inspector.analysis.volumes.csi_plugins import driver_by_name, looks_like_plugin, socket_drivers
 from inspector.analysis.wording import quoted
 from inspector.audit.causes.drivers import (
@@ -110,7 +110,7 @@ def plugin_outages(look: Look) -> dict[str, Outage]:
     down = dict(_absent_plugins(look)) | dict(_unready_plugins(look))
     for pod, event in reversed(look.once(mount_failures)):
         if driver := driver_unknown_to_kubelet(event):
-            down[driver] = Outage(f"The kubelet says: {quoted(event.message)}", epoch(scheduled_at(pod)))
+            down[driver] = Outage(f"The kubelet says: {quoted(event.message)}", starting_since(pod))
     if not down or is_virtual(look.node) or is_new(look):
         return {}
     return {driver: down[driver] for driver in sorted(down) if driver not in look.once(unregistered_drivers)}

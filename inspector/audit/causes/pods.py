@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from inspector.analysis.pods.status import scheduled_at
-from inspector.analysis.pods.warnings import warnings_of
+from inspector.analysis.nodes.status import ready_changed_at
+from inspector.analysis.pods.status import is_creating, starting_since
+from inspector.analysis.pods.warnings import is_overcome, is_timeout, warnings_of
 from inspector.audit.look import Look
 from inspector.model.event import Event
 from inspector.model.kinds import PODS
@@ -33,27 +34,20 @@ def unsettled_pods(look: Look) -> list[Pod]:
     return sorted(found, key=lambda pod: pod.key)
 
 
-def is_creating(pod: Pod) -> bool:
-    """The kubelet has not got as far as a first container."""
-    status = pod.status
-    return (
-        status.phase in ("Pending", "")
-        and not pod.deleting
-        and all(
-            each.state.waiting is not None and each.state.waiting.reason in ("", "ContainerCreating", "PodInitializing")
-            for each in status.init_container_statuses + status.container_statuses
-        )
-    )
-
-
 def creating_pods(look: Look) -> list[Pod]:
     """Those that have been at it for longer than a start usually takes."""
     pods = filter(is_creating, look.once(unsettled_pods))
-    return [pod for pod in pods if not look.recent(scheduled_at(pod), look.thresholds.pod_settle_seconds)]
+    return [pod for pod in pods if not look.recent(start_of(look, pod), look.thresholds.pod_settle_seconds)]
 
 
-def earliest_scheduled(pods: Iterable[Pod]) -> float | None:
-    return epoch(min(filter(None, map(scheduled_at, pods)), default=None))
+def start_of(look: Look, pod: Pod) -> float | None:
+    """From when its grace periods count. A second start cannot have begun before the node was back."""
+    back = ready_changed_at(look.found) if look.found and pod.status.phase == "Running" else None
+    return max(filter(None, (starting_since(pod), back)), default=None)
+
+
+def earliest_start(pods: Iterable[Pod]) -> float | None:
+    return min(filter(None, map(starting_since, pods)), default=None)
 
 
 def current_warning(look: Look, pod: Pod, *reasons: str) -> Event | None:
@@ -61,13 +55,13 @@ def current_warning(look: Look, pod: Pod, *reasons: str) -> Event | None:
 
     Without `reasons`, of any reason.
     """
-    start = (epoch(scheduled_at(pod)) or 0.0) + look.thresholds.error_seconds
+    start = (starting_since(pod) or 0.0) + look.thresholds.error_seconds
     current = [
         event
         for event in warnings_of(look.store, pod)
         if (event.reason in reasons or not reasons)
         and (epoch(event.last_seen) or start) >= start
+        and not is_overcome(event, pod)
         and not look.lasted(event.last_seen, _EVENT_WINDOW_SECONDS)
     ]
-    # A timeout only follows from the error beside it.
-    return max(reversed(current), key=lambda each: "timed out waiting" not in each.message, default=None)
+    return max(reversed(current), key=lambda each: not is_timeout(each), default=None)

@@ -2,20 +2,28 @@
 
 from collections.abc import Iterator
 
+from inspector.analysis.pods.status import is_creating
 from inspector.analysis.volumes.mentions import VOLUME_KINDS
+from inspector.analysis.volumes.states import VolumeState, volumes_on
 from inspector.analysis.wording import listed, pod_names, quoted
-from inspector.audit.causes.drivers import mount_failures, unregistered_drivers
+from inspector.audit.causes.drivers import (
+    lacks_csinode,
+    mount_failures,
+    peers_have_csinodes,
+    reported_drivers,
+)
 from inspector.audit.causes.holdings import Holding, Trouble, holdings, stale_attachments
 from inspector.audit.causes.node import is_dead
-from inspector.audit.causes.pods import earliest_scheduled
+from inspector.audit.causes.pods import earliest_start
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
-from inspector.audit.phrases import RETRIED, absent, check_first, for_age, sentences
+from inspector.audit.phrases import RETRIED, absent, check_first, for_age, sentences, undated
 from inspector.audit.rule import Scope, rule
 from inspector.model.kinds import ATTACHMENTS, LEASES, NODES, PODS, PVS, WARNINGS
-from inspector.model.units import epoch
+from inspector.model.pod import Pod
 
 _USES = (*VOLUME_KINDS, LEASES)
+_AWAITED = (VolumeState.UNBOUND, VolumeState.BLOCKED, VolumeState.ATTACHING)
 _ONLY_THEN = "Only once it shows the disk as free, remove the VolumeAttachment's finalizer; that detaches nothing."
 _TWO_CAUSES = (
     "Two causes look alike here and need opposite remedies, so first look the volume up in the storage backend. If it "
@@ -31,9 +39,9 @@ def attach_failed(look: Look) -> Iterator[Finding]:
     Information at first, as attaches are retried, and a warning once the attachment is `error-seconds` old.
     """
     for holding in holdings(look, Trouble.ATTACH_FAILED):
-        if _lacks_driver(look, holding) and ("CSINode" in holding.error or "NodeID" in holding.error):
+        if _is_about_registration(look, holding):
             continue
-        since = _created_at(holding)
+        since = holding.created_at
         holders = listed([other.node for other in holding.others if other.present])
         yield holding.finding(
             look,
@@ -82,17 +90,18 @@ def attach_stuck(look: Look) -> Iterator[Finding]:
     """A volume that a pod needs is not attached after `volume-seconds`, and nothing reports an error.
 
     Says which step is missing: the VolumeAttachment, the driver's answer, or the entry in the node's status. Where
-    the start is unknown, it is information.
+    the start is unknown, it is information. The time that we saw it wait for another node does not count.
     """
+    came_free_at = _came_free_at(look)
     for holding in holdings(look, Trouble.ATTACHING):
         facts, attachment = holding.facts, holding.facts.attachment
-        since = _created_at(holding) or earliest_scheduled(facts.wanting_pods)
+        since = holding.created_at or came_free_at.get(facts.id) or earliest_start(facts.wanting_pods)
         if _lacks_driver(look, holding) or look.recent(since, look.thresholds.volume_seconds):
             continue
         if attachment is not None and not attachment.status.attached:
             step = "The driver has not answered its VolumeAttachment."
             remedy = f"Check that the controller pod of {attachment.spec.attacher} runs, and read its attacher's log."
-        elif facts.wanting_pods and all(pod.status.phase == "Running" for pod in facts.wanting_pods):
+        elif facts.wanting_pods and all(map(_has_started, facts.wanting_pods)):
             continue
         else:
             step = "The controller has not reported it attached in the node's status."
@@ -108,8 +117,9 @@ def attach_stuck(look: Look) -> Iterator[Finding]:
 def detach_stuck(look: Look) -> Iterator[Finding]:
     """A volume is not detached after `volume-seconds`, and nothing reports an error.
 
-    Either its VolumeAttachment is being deleted, or no pod needs it and the controller has not begun. Where the start
-    is unknown, it is information.
+    Either its VolumeAttachment is being deleted, or no pod needs it and the controller has not begun. The latter
+    counts from when the last pod left or, failing that, from the kubelet's last status post. Until one of these is old
+    enough, a detach with an unknown start is information.
     """
     for holding in holdings(look, Trouble.DETACHING):
         start, known = (holding.deleted_at, True) if holding.deleted_at else holding.unwanted_since(look)
@@ -132,7 +142,7 @@ def detach_stuck(look: Look) -> Iterator[Finding]:
         yield holding.finding(
             look,
             severity if stuck else Severity.INFO,
-            sentences(message, holding.waiting),
+            sentences(message, holding.waiting, "" if stuck else undated(look)),
             remedy,
             since=start if known else None,
         )
@@ -184,7 +194,7 @@ def attachment_pv_missing(look: Look) -> Iterator[Finding]:
     The attacher needs the PV to detach, so this never clears, and it can hold up the node's deletion.
     """
     for holding in holdings(look, Trouble.PV_MISSING):
-        if look.recent(holding.deleted_at or _created_at(holding), look.thresholds.error_seconds):
+        if look.recent(holding.deleted_at or holding.created_at, look.thresholds.error_seconds):
             continue
         deleting = look.found is not None and look.found.metadata.deletion_timestamp is not None
         mounted = holding.facts.in_use or holding.facts.wanting_pods
@@ -232,9 +242,8 @@ def attachment_stale(look: Look) -> Iterator[Finding]:
         )
 
 
-def _created_at(holding: Holding) -> float | None:
-    attachment = holding.facts.attachment
-    return epoch(attachment.metadata.creation_timestamp) if attachment else None
+def _has_started(pod: Pod) -> bool:
+    return pod.status.phase == "Running" and not is_creating(pod)
 
 
 def _needed_by(holding: Holding) -> str:
@@ -244,13 +253,27 @@ def _needed_by(holding: Holding) -> str:
 
 def _lacks_driver(look: Look, holding: Holding) -> bool:
     backing = holding.facts.backing
-    return backing is not None and backing.driver in look.once(unregistered_drivers)
+    return backing is not None and backing.driver in reported_drivers(look)
+
+
+def _is_about_registration(look: Look, holding: Holding) -> bool:
+    """The error only repeats `csi-driver-missing` or `csinode-missing`."""
+    if "csinode" not in holding.error.lower() and "NodeID" not in holding.error:
+        return False
+    return _lacks_driver(look, holding) or (lacks_csinode(look) and peers_have_csinodes(look))
+
+
+def _came_free_at(look: Look) -> dict[str, float | None]:
+    """By volume: when we saw that nothing stood in its attach's way any more."""
+    free = {each.facts.id for each in holdings(look, Trouble.ATTACHING)}
+    awaited = (each.facts for each in volumes_on(look.store, look.name) if each.state in _AWAITED)
+    return {each.id: look.began(each.claim or each.id, each.id in free) for each in awaited}
 
 
 def _oldest_failure(look: Look, holding: Holding) -> str:
     """Some drivers back off for a whole node."""
     failing = holdings(look, Trouble.DETACH_FAILED) + holdings(look, Trouble.ATTACH_FAILED)
-    oldest = min(failing, key=lambda each: each.deleted_at or _created_at(each) or 0.0, default=None)
+    oldest = min(failing, key=lambda each: each.deleted_at or each.created_at or 0.0, default=None)
     if oldest is None or oldest is holding:
         return "It is the oldest failure on this node, and may be holding up the rest." * (len(failing) > 1)
     return f"The oldest failure here, of {oldest.name}, may be holding it up."

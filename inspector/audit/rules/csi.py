@@ -7,10 +7,10 @@ from inspector.analysis.nodes.signs import is_virtual
 from inspector.analysis.volumes.mentions import VOLUME_KINDS
 from inspector.analysis.volumes.slots import driver_slots
 from inspector.analysis.volumes.states import VolumeState, volumes_on
-from inspector.analysis.wording import agree, pod_names, pod_objects
+from inspector.analysis.wording import agree, capitalized, pod_names, pod_objects
 from inspector.audit.causes import drivers, plugins
 from inspector.audit.causes.node import is_new
-from inspector.audit.causes.pods import creating_pods, earliest_scheduled
+from inspector.audit.causes.pods import creating_pods, earliest_start
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
 from inspector.audit.phrases import absent, check_first, sentences
@@ -130,14 +130,14 @@ def csi_driver_missing(look: Look) -> Iterator[Finding]:
         yield look.finding(
             Severity.WARNING if waiting else Severity.INFO,
             sentences(
-                f"P{pod_names(pods)[1:]} on {look.name} {agree(len(pods), 'needs', 'need')} driver {driver}, "
+                f"{capitalized(pod_names(pods))} on {look.name} {agree(len(pods), 'needs', 'need')} driver {driver}, "
                 f"which is registered {spread}.",
                 plugins.plugin_state(look, driver),
             ),
             "Get the driver's node plugin to run here. If it does, read its registrar's log and restart the pod.",
             about=f"csinode/{look.name}",
             related=_with_claims(pods),
-            since=earliest_scheduled(waiting),
+            since=earliest_start(waiting),
             clears=False if waiting else None,
             evidence=(("Driver", driver),),
         )

@@ -23,11 +23,7 @@ _PLUGIN_NAME = re.compile(r"(^|-)dra(net)?(-|$)|kubelet-?plugin|resource-driver"
 
 def _has_lasted(look: Look, what: Hashable, broken: bool, times: Iterable[float | None], grace: float) -> bool:
     """Slices are wiped and rewritten without a trace, so what we saw break counts from then, not by objects' times."""
-    watched_since = look.first_seen((look.rule, what))
-    if not broken:
-        return False
-    broken_since = look.first_seen((look.rule, what, "broken"))
-    if broken_since > watched_since and not look.lasted(broken_since, look.thresholds.dra_settle_seconds):
+    if look.recent(look.began(what, broken), look.thresholds.dra_settle_seconds) or not broken:
         return False
     return look.lasted(max(filter(None, times), default=0.0), grace)
 

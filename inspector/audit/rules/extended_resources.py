@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from inspector.analysis.inventory.devices import is_extended
+from inspector.audit.causes.node import is_new
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
 from inspector.audit.rule import rule
@@ -15,19 +16,19 @@ def device_unhealthy(look: Look) -> Iterator[Finding]:
     """A node offers fewer devices than it has.
 
     An extended resource's `allocatable` is below its `capacity`. CPU, memory and other native resources always differ,
-    and are not compared. Nodes that are new or not Ready are left out.
+    and are not compared. Nodes that are new or not Ready are left out. A plugin offers nothing while it restarts, so
+    one that we saw stop gets `pod-settle-seconds`.
     """
     status = look.node.status
     if not look.ready or not status.allocatable:
         return
     for resource, text in status.capacity.items():
-        if not is_extended(resource) or status.allocatable.get(resource) == text:
+        if not is_extended(resource):
             continue
         has, offers = amount(resource, text), amount(resource, status.allocatable.get(resource))
-        if has is None or offers is None or offers >= has:
+        restarting = look.recent(look.began(resource, offers == 0), look.thresholds.pod_settle_seconds)
+        if has is None or offers is None or offers >= has or restarting or is_new(look):
             continue
-        if look.recent(look.node.metadata.creation_timestamp, look.thresholds.node_start_seconds):
-            return
         cause = "marks them unhealthy" if offers else "marks them all unhealthy, or has stopped"
         yield look.finding(
             Severity.WARNING,

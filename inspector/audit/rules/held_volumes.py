@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 
-from inspector.analysis.nodes.countdowns import FORCED_DETACH_SECONDS
+from inspector.analysis.nodes.countdowns import FORCED_DETACH_SECONDS, evictions
 from inspector.analysis.nodes.status import is_unreachable, ready_changed_at
 from inspector.analysis.nodes.taint_meanings import CLOUD_SHUTDOWN
 from inspector.analysis.volumes.mentions import VOLUME_KINDS
 from inspector.analysis.volumes.states import undesired_since
-from inspector.analysis.wording import agree, pod_names
+from inspector.analysis.wording import agree, capitalized, pod_names
 from inspector.audit.causes.holdings import Holding, Trouble, holdings
 from inspector.audit.causes.node import SLACK_SECONDS, eviction_forecast, is_renewing
-from inspector.audit.causes.pods import earliest_scheduled
+from inspector.audit.causes.pods import earliest_start
 from inspector.audit.finding import Countdown, Finding, Severity
 from inspector.audit.look import Look
-from inspector.audit.phrases import check_first, for_age, sentences
+from inspector.audit.phrases import check_first, for_age, sentences, undated
 from inspector.audit.rule import rule
 from inspector.model.kinds import LEASES, NODES, PODS, PVCS, PVS
-from inspector.model.node import OUT_OF_SERVICE
+from inspector.model.node import OUT_OF_SERVICE, Taint
 from inspector.model.pod import Pod
 
 _USES = (*VOLUME_KINDS, LEASES)
@@ -44,13 +44,7 @@ def volume_stranded(look: Look) -> Iterator[Finding]:
         if CLOUD_SHUTDOWN in taints:
             remedy = f"The cloud reports {look.name} as shut down. Confirm that it stays off, then fence it."
         if fence := taints.get(OUT_OF_SERVICE):
-            clears = not look.lasted(fence.time_added, look.thresholds.volume_seconds)
-            outlook = f"The node is fenced, so the detach {'is being' if clears else 'should have been'} forced."
-            action = ""
-            remedy = (
-                "If it stays, check that the taint's effect is NoExecute, that no pod here tolerates it, and that "
-                "the controller manager runs."
-            )
+            action, (clears, outlook, remedy) = "", _after_fence(look, fence, pods)
         elif pods:
             clears, countdowns = False, eviction_forecast(look, pods)[1]
             outlook = "This will not clear by itself: no kubelet is there to confirm that a pod has stopped."
@@ -70,7 +64,7 @@ def volume_stranded(look: Look) -> Iterator[Finding]:
         yield holding.finding(
             look,
             Severity.CRITICAL,
-            sentences(held, keeps[:1].upper() + keeps[1:], holding.waiting),
+            sentences(held, capitalized(keeps), holding.waiting),
             remedy,
             since=since,
             clears=clears,
@@ -91,7 +85,7 @@ def multi_attach(look: Look) -> Iterator[Finding]:
     """
     limits = look.thresholds
     for holding in holdings(look, Trouble.CONTENDED):
-        pods, since = holding.facts.wanting_pods, earliest_scheduled(holding.waiters)
+        pods, since = holding.facts.wanting_pods, earliest_start(holding.waiters)
         staying = [pod for pod in pods if not pod.deleting]
         waited = not look.recent(since, limits.error_seconds)
         if not pods:
@@ -126,8 +120,8 @@ def multi_attach(look: Look) -> Iterator[Finding]:
             clears=False if staying else None if stuck else True,
         )
     for holding in holdings(look, Trouble.UNMOUNTING):
-        since, _ = holding.unwanted_since(look)
-        slow = holding.waiters and holding.facts.present and look.lasted(since, _HANDOVER_SECONDS)
+        since, known = holding.unwanted_since(look)
+        slow = known and holding.waiters and holding.facts.present and look.lasted(since, _HANDOVER_SECONDS)
         if slow and not look.lasted(since, limits.volume_seconds):
             held = (
                 f"Volume {holding.name} is held by {look.name}, where no pod needs it any more but the kubelet has "
@@ -147,8 +141,8 @@ def unmount_stuck(look: Look) -> Iterator[Finding]:
     """A live kubelet lists a volume as in use, although no pod there needs it.
 
     A warning after `volume-seconds`. No object records when the last pod left, so this counts from when we saw it go,
-    or else from when its containers ended, its claim was deleted, or a pod elsewhere asked for the volume. With none of
-    these, it is information.
+    or else from when it ended, its claim was deleted, or a pod elsewhere asked for the volume. With none of these, it
+    is information until we have watched it for that long.
     """
     for holding in holdings(look, Trouble.UNMOUNTING):
         start, known = holding.unwanted_since(look)
@@ -172,7 +166,7 @@ def unmount_stuck(look: Look) -> Iterator[Finding]:
             sentences(
                 f"The kubelet on {look.name} reports volume {holding.name} in use, but no pod there needs it.",
                 holding.waiting,
-                "" if stuck else "Since when is unknown; for some seconds after a pod ends this is normal.",
+                "" if stuck else undated(look),
             ),
             check_first(look, PODS, "no pod there uses it")
             + "Read the kubelet's log for the failing unmount, and end what keeps the mount busy before you restart "
@@ -182,6 +176,22 @@ def unmount_stuck(look: Look) -> Iterator[Finding]:
             outlook=outlook,
             countdowns=countdowns,
         )
+
+
+def _after_fence(look: Look, fence: Taint, pods: list[Pod]) -> tuple[bool, str, str]:
+    """Whether it clears, the outlook and the remedy. Even on a fenced node, a volume stays while a pod wants it."""
+    evicted = {pod.key for _, pod in evictions(look.node, pods)}
+    if staying := [pod for pod in pods if not pod.deleting and pod.key not in evicted]:
+        remedy = "Evict or delete the pod. On a fenced node the deletion then finishes by itself."
+        return False, f"The node is fenced, but no taint evicts {pod_names(staying)}, so the volume stays.", remedy
+    # kubectl gives a taint no time.
+    clears = not look.lasted(fence.time_added or look.first_seen(OUT_OF_SERVICE), look.thresholds.volume_seconds)
+    return (
+        clears,
+        f"The node is fenced, so the detach {'is being' if clears else 'should have been'} forced.",
+        "If it stays, check that the taint's effect is NoExecute, that no pod here tolerates it, and that the "
+        "controller manager runs.",
+    )
 
 
 def _forced_detach(look: Look, holding: Holding) -> tuple[bool | None, str, tuple[Countdown, ...]]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from inspector.analysis.nodes.countdowns import NODE_MONITOR_GRACE_SECONDS
+from inspector.analysis.nodes.countdowns import node_monitor_grace
 from inspector.analysis.nodes.heartbeat import Pulse, lease_heartbeat, lease_purpose, owner_is_current
 from inspector.analysis.nodes.signs import is_virtual, minor_version
 from inspector.audit.causes.node import SLACK_SECONDS, heartbeat, is_new
@@ -50,7 +50,8 @@ def lease_stale(look: Look) -> Iterator[Finding]:
         return
     early = _collected_early(look)
     ready = look.node.condition("Ready")
-    due = max(beat.last, epoch(ready.last_heartbeat_time if ready else None) or 0.0) + NODE_MONITOR_GRACE_SECONDS
+    heard_at = max(beat.last, epoch(ready.last_heartbeat_time if ready else None) or 0.0)
+    due = heard_at + node_monitor_grace(look.server_version)
     overdue = look.lasted(due, SLACK_SECONDS / 2)
     yield look.finding(
         Severity.WARNING if beat.pulse is Pulse.SILENT and not early else Severity.INFO,

@@ -7,7 +7,7 @@ from inspector.analysis.volumes.claims import pod_volumes
 from inspector.analysis.volumes.mentions import VOLUME_KINDS
 from inspector.analysis.wording import pod_names, pod_objects, quoted
 from inspector.audit.causes.drivers import driver_unknown_to_kubelet, mount_failures
-from inspector.audit.causes.pods import earliest_scheduled
+from inspector.audit.causes.pods import earliest_start
 from inspector.audit.causes.starts import waiting_for_volumes
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
@@ -23,7 +23,7 @@ def mount_failing(look: Look) -> Iterator[Finding]:
     """The kubelet keeps failing to mount a volume for a pod that has not started.
 
     From its warnings, after `pod-settle-seconds`, and only where no fault of the attachment or the driver explains it.
-    Pods with the same error share one finding.
+    Pods with the same error share one finding. A pod that lost its containers in a reboot counts as not started.
     """
     groups: dict[str, list[tuple[Pod, Event]]] = {}
     for pod, event in look.once(mount_failures):
@@ -31,7 +31,7 @@ def mount_failing(look: Look) -> Iterator[Finding]:
             groups.setdefault(re.sub(r'for volume "[^"]*"|\[[^]]*\]', "", event.message), []).append((pod, event))
     for group in groups.values():
         pods, message = [pod for pod, _ in group], group[0][1].message
-        since = earliest_scheduled(pods)
+        since = earliest_start(pods)
         volumes = [each for pod in pods for each in pod_volumes(look.store, pod) if each.claim]
         volumes = [each for each in volumes if f'"{each.pv}"' in message] or volumes
         yield look.finding(

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from inspector.analysis.nodes.signs import is_virtual
 from inspector.analysis.pods.allocation import allocatable, allocation
-from inspector.analysis.pods.daemon_sets import daemon_set_of
+from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.pods.status import scheduled_at
 from inspector.analysis.volumes.mentions import VOLUME_KINDS
 from inspector.analysis.wording import agree, listed, pod_names, pod_objects, quoted
 from inspector.audit.causes.drivers import mount_failures
 from inspector.audit.causes.node import is_steady
-from inspector.audit.causes.pods import creating_pods, current_warning, earliest_scheduled, live_pods, unsettled_pods
+from inspector.audit.causes.pods import creating_pods, current_warning, earliest_start, live_pods, unsettled_pods
 from inspector.audit.causes.starts import Cause, cause_of_delay, waiting_for_volumes
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
@@ -127,7 +127,7 @@ def pods_not_starting(look: Look) -> Iterator[Finding]:
             groups.setdefault(cause.group, []).append((pod, cause))
     for group in groups.values():
         pods, cause = [pod for pod, _ in group], group[0][1]
-        since = earliest_scheduled(pods)
+        since = earliest_start(pods)
         yield look.finding(
             Severity.WARNING,
             f"{_subject(pods, look, 'has', 'have')} not started{for_age(since)}. {cause.text}",
@@ -156,7 +156,7 @@ def pods_on_missing_node(look: Look) -> Iterator[Finding]:
     if not pods or look.recent(since, _POD_GC_SECONDS):
         return
     excerpt = look.store.coverage(NODES).assumed and not look.store.coverage(PODS).whole
-    serious = not excerpt and not all(daemon_set_of(pod) or pod.is_mirror for pod in pods)
+    serious = not excerpt and not all(map(belongs_to_node, pods))
     serious = serious or look.lasted(since or look.first_seen("missing"), _POD_GC_SECONDS)
     finalizers = sorted({each for pod in pods for each in pod.metadata.finalizers})
     yield look.finding(

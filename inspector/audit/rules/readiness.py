@@ -8,7 +8,7 @@ from inspector.analysis.nodes.heartbeat import Pulse
 from inspector.analysis.nodes.signs import agent_conditions, is_being_removed
 from inspector.analysis.nodes.status import TOGETHER_SECONDS, is_unreachable, pressures
 from inspector.analysis.nodes.taint_meanings import meaning
-from inspector.analysis.pods.daemon_sets import daemon_set_of
+from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.wording import agree, listed, pod_objects, quoted
 from inspector.audit.causes.node import eviction_forecast, heartbeat, is_dead, is_new, is_renewing
 from inspector.audit.causes.pods import live_pods, unsettled_pods
@@ -92,7 +92,8 @@ def _is_expected(look: Look, since: float | None) -> bool:
     return (
         is_being_removed(node)
         and not node.status.volumes_attached
-        and all(daemon_set_of(pod) or pod.is_mirror for pod in look.once(live_pods))
+        and look.store.coverage(PODS).covers_node(look.name)
+        and all(map(belongs_to_node, look.once(live_pods)))
         and look.recent(since, look.thresholds.node_removal_seconds)
     )
 

@@ -4,22 +4,23 @@ from collections import Counter
 from collections.abc import Iterator
 
 from inspector.analysis.nodes.status import takes_pods
-from inspector.analysis.volumes.topology import affinities, describe_affinity
-from inspector.analysis.wording import listed
+from inspector.analysis.volumes.topology import NodeFinder, affinities, describe_affinity
+from inspector.analysis.wording import agree, capitalized, listed, pod_names, pod_objects
 from inspector.audit.causes.node import is_new
-from inspector.audit.causes.pods import creating_pods, earliest_scheduled
+from inspector.audit.causes.pods import creating_pods, earliest_start
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
-from inspector.audit.phrases import check_first, for_age, sentences
+from inspector.audit.phrases import check_first, for_age
 from inspector.audit.rule import Scope, rule
 from inspector.audit.tally import Tally
 from inspector.model.kinds import NODES, PODS, PVCS, PVS
 from inspector.model.meta import NO_NODE, NodeSelector, find_condition
+from inspector.model.pod import Pod
 from inspector.model.selectors import admits, unmet
 from inspector.model.units import epoch
 from inspector.store.store import Store
 
-_Fit = tuple[bool, tuple[str, ...]]  # whether a usable node fits, or else the unusable ones that do
+_Needs = tuple[NodeSelector, ...]  # a node must meet them all
 
 
 def _placement_entries(store: Store, name: str) -> Iterator[tuple[str, tuple[str, bool, int]]]:
@@ -27,14 +28,20 @@ def _placement_entries(store: Store, name: str) -> Iterator[tuple[str, tuple[str
         yield "", (name, takes_pods(node), hash(frozenset(node.metadata.labels.items())))
 
 
-class _Fits(dict[tuple[NodeSelector, ...], _Fit]):
-    """Answers that hold until a node's labels or usability change."""
+class _Fits:
+    """Answers that hold until a node's labels or usability change. No two are equal, so then its readers are told."""
 
     def __init__(self, _: Counter[tuple[str, bool, int]]) -> None:
-        super().__init__()
+        self._finder: NodeFinder | None = None
+        self._known: dict[_Needs, list[str] | None] = {}
 
-    def __ne__(self, other: object) -> bool:
-        return self is not other
+    def unusable(self, store: Store, needs: _Needs) -> list[str] | None:
+        """The nodes that fit, but are cordoned or not Ready. None if a usable one fits."""
+        if needs not in self._known:
+            self._finder = self._finder or NodeFinder(store)
+            usable = any(map(takes_pods, self._finder.admitted(needs)))
+            self._known[needs] = None if usable else sorted(node.name for node in self._finder.admitted(needs))
+        return self._known[needs]
 
 
 _FITS = Tally((NODES,), _placement_entries, _Fits)
@@ -45,7 +52,8 @@ def volume_topology(look: Look) -> Iterator[Finding]:
     """A pod's volumes are tied to a zone or node where it is not, or cannot be.
 
     Either a pod is bound to a node that a PV's `nodeAffinity` rules out, or it has been unschedulable for
-    `pod-start-seconds` and no Ready, uncordoned node satisfies all of its PVs.
+    `pod-start-seconds` and no Ready, uncordoned node satisfies all of its PVs. Unschedulable pods whose
+    volumes need the same share one finding.
     """
     if look.name == NO_NODE:
         yield from _unschedulable(look)
@@ -69,59 +77,53 @@ def volume_topology(look: Look) -> Iterator[Finding]:
                 "is wrong, correct that.",
                 about=f"pod/{pod.key}",
                 related=(f"pv/{pv}",),
-                since=earliest_scheduled([pod]),
+                since=earliest_start([pod]),
                 clears=False,
             )
 
 
 def _unschedulable(look: Look) -> Iterator[Finding]:
     store = look.store
+    groups: dict[_Needs, list[Pod]] = {}
     for pod in store.on_node(PODS, NO_NODE) if store.coverage(NODES).whole else ():
-        selectors = affinities(store, pod)
-        if not selectors or pod.deleting or pod.finished:
-            continue
-        scheduled = find_condition(pod.status.conditions, "PodScheduled")
-        since = epoch((scheduled and scheduled.last_transition_time) or pod.metadata.creation_timestamp)
-        if (scheduled and scheduled.reason == "SchedulingGated") or not look.lasted(
-            since, look.thresholds.pod_start_seconds
-        ):
-            continue
-        fits, key = look.shared(_FITS), tuple(selectors.values())
-        if key not in fits:
-            fits[key] = _fit(store, key)
-        usable, unusable = fits[key]
-        if usable:
-            continue
-        needs = "; ".join(f"volume {pv} needs {describe_affinity(selector)}" for pv, selector in selectors.items())
-        nowhere = (
-            f"No node{' in this file' * store.coverage(NODES).assumed} satisfies "
-            f"{'that' if len(key) == 1 else 'all of that'}."
-        )
-        yield look.finding(
-            Severity.WARNING,
-            sentences(
-                f"Pod {pod.key} has had no node{for_age(since)}: {needs}.",
-                f"What fits is cordoned or not Ready: {listed(unusable)}." if unusable else nowhere,
-            ),
-            "Bring such a node back, or add one."
-            if unusable
-            else check_first(look, NODES, "no such node exists")
-            + (
-                "Add a node there, or restore the volume elsewhere. For new claims, use volumeBindingMode: "
-                "WaitForFirstConsumer."
-            ),
-            about=f"pod/{pod.key}",
-            related=(*(f"pv/{pv}" for pv in selectors), *(f"pvc/{claim}" for claim in pod.claim_keys())),
-            since=since,
-            clears=None if unusable else False,
-        )
+        needs = tuple(dict.fromkeys(affinities(store, pod).values()))
+        if needs and look.lasted(_unscheduled_since(pod), look.thresholds.pod_start_seconds):
+            groups.setdefault(needs, []).append(pod)
+    for needs, pods in groups.items():
+        if (unusable := look.shared(_FITS).unusable(store, needs)) is not None:
+            yield _no_node(look, sorted(pods, key=lambda pod: pod.key), needs, unusable)
 
 
-def _fit(store: Store, selectors: tuple[NodeSelector, ...]) -> _Fit:
-    unusable = []
-    for node in store.nodes.values():
-        if all(admits(selector, node) for selector in selectors):
-            if takes_pods(node):
-                return True, ()
-            unusable.append(node.name)
-    return False, tuple(sorted(unusable))
+def _unscheduled_since(pod: Pod) -> float | None:
+    """None if the scheduler is not trying."""
+    scheduled = find_condition(pod.status.conditions, "PodScheduled")
+    if pod.deleting or pod.finished or (scheduled and scheduled.reason == "SchedulingGated"):
+        return None
+    return epoch((scheduled and scheduled.last_transition_time) or pod.metadata.creation_timestamp)
+
+
+def _no_node(look: Look, pods: list[Pod], needs: _Needs, unusable: list[str]) -> Finding:
+    store, since = look.store, min(filter(None, map(_unscheduled_since, pods)), default=None)
+    by_pv = {pv: affinity for pod in pods for pv, affinity in affinities(store, pod).items()}
+    why = f"their volumes need {', and '.join(map(describe_affinity, needs))}"
+    if len(pods) == 1:
+        why = "; ".join(f"volume {pv} needs {describe_affinity(affinity)}" for pv, affinity in by_pv.items())
+    if unusable:
+        fits, remedy = f"What fits is cordoned or not Ready: {listed(unusable)}.", "Bring such a node back, or add one."
+    else:
+        where = " in this file" * store.coverage(NODES).assumed
+        fits = f"No node{where} satisfies {agree(len(needs), 'that', 'all of that')}."
+        remedy = check_first(look, NODES, "no such node exists") + (
+            "Add a node there, or restore the volume elsewhere. For new claims, use volumeBindingMode: "
+            "WaitForFirstConsumer."
+        )
+    claims = (f"pvc/{claim}" for pod in pods for claim in pod.claim_keys())
+    return look.finding(
+        Severity.WARNING,
+        capitalized(f"{pod_names(pods)} {agree(len(pods), 'has', 'have')} had no node{for_age(since)}: {why}. {fits}"),
+        remedy,
+        about=f"pod/{pods[0].key}",
+        related=(*pod_objects(pods[1:]), *(f"pv/{pv}" for pv in by_pv), *dict.fromkeys(claims)),
+        since=since,
+        clears=None if unusable else False,
+    )

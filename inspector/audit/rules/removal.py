@@ -1,0 +1,198 @@
+"""Nodes that are being drained, deleted or taken away."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping
+
+from inspector.analysis.nodes.signs import is_being_removed
+from inspector.analysis.nodes.status import is_unreachable
+from inspector.analysis.nodes.taint_meanings import (
+    AUTOSCALER_DELETION,
+    INTERRUPTIONS,
+    REMOVALS,
+    meaning,
+)
+from inspector.analysis.pods.budgets import BudgetCheck, Verdict, cannot_count, check_eviction, guards_longhorn_replica
+from inspector.analysis.pods.daemon_sets import belongs_to_node
+from inspector.analysis.wording import listed, pod_names, pod_objects
+from inspector.audit.causes.pods import live_pods
+from inspector.audit.finding import AGE, Finding, Severity
+from inspector.audit.look import Look
+from inspector.audit.phrases import for_age, machine, sentences
+from inspector.audit.rule import rule
+from inspector.audit.tally import Tally
+from inspector.model.kinds import ATTACHMENTS, BUDGETS, NODES, PODS
+from inspector.model.meta import NO_NODE, KubeObject
+from inspector.model.node import UNSCHEDULABLE, Taint
+from inspector.model.pod import Pod
+from inspector.model.units import counted, epoch
+from inspector.model.workload import PodDisruptionBudget
+from inspector.store.store import Store
+
+
+def _marked_at(look: Look, taint: Taint) -> float:
+    """The cluster autoscaler puts the time in the taint's value."""
+    if taint.key == AUTOSCALER_DELETION and taint.value.isdecimal() and 9 <= len(taint.value) <= 10:
+        return float(taint.value)
+    return epoch(taint.time_added) or look.first_seen(taint.key)
+
+
+def _workloads(look: Look) -> list[Pod]:
+    return [pod for pod in look.once(live_pods) if not belongs_to_node(pod)]
+
+
+def _removal_is_late(look: Look, since: float | None) -> bool:
+    """A pod's own grace period may be longer than ours."""
+    if not look.lasted(since, look.thresholds.node_removal_seconds):
+        return False
+    pods = _workloads(look)
+    return not pods or not all(look.recent(pod.metadata.deletion_timestamp, 0) for pod in pods)
+
+
+@rule("node-leaving", needs=(NODES,), uses=(PODS,))
+def node_leaving(look: Look) -> Iterator[Finding]:
+    """A taint says that a cloud or an autoscaler is taking the node away.
+
+    A warning for a spot interruption or a shutdown, which does not wait for pods. Information for an orderly removal.
+    Once the node is not Ready, that finding says what the taint means.
+    """
+    for taint in look.node.spec.taints if look.ready else ():
+        if taint.key in INTERRUPTIONS:
+            severity, remedy = Severity.WARNING, "Drain it while there is time, unless a handler is doing so."
+        elif taint.key in REMOVALS and not _removal_is_late(
+            look, epoch(look.node.metadata.deletion_timestamp) or _marked_at(look, taint)
+        ):
+            severity, remedy = Severity.INFO, "Nothing."
+        else:
+            continue
+        yield look.finding(
+            severity,
+            f"{look.name} has the taint {taint.key}: {meaning(taint)}.",
+            remedy,
+            since=epoch(taint.time_added),
+            clears=True,
+            outlook="The node will go away.",
+            evidence=machine(look),
+            action="drain" * (severity is Severity.WARNING),
+        )
+        return
+
+
+@rule("scale-down-stuck", needs=(NODES,), uses=(PODS,))
+def scale_down_stuck(look: Look) -> Iterator[Finding]:
+    """An autoscaler marked the node for removal more than `node-removal-seconds` ago.
+
+    Karpenter's taint has no time, so it counts from when we first saw it.
+    """
+    for taint in () if look.node.metadata.deletion_timestamp else look.node.spec.taints:
+        if taint.key in REMOVALS and _removal_is_late(look, since := _marked_at(look, taint)):
+            who = "the cluster autoscaler" if taint.key == AUTOSCALER_DELETION else "Karpenter"
+            pods = _workloads(look)
+            yield look.finding(
+                Severity.WARNING,
+                sentences(
+                    f"{look.name} was marked for deletion by {who} {AGE} ago, and is still here. It takes no new pods.",
+                    f"It still has {pod_names(pods)}." if pods else "",
+                ),
+                f"Read the log of {who}. Then finish the removal, or remove the taint and uncordon the node.",
+                since=since,
+                evidence=(*machine(look), ("Taint", str(taint))),
+                action="taint",
+                argument=f"{taint.key}:{taint.effect}-",
+            )
+            return
+
+
+@rule("node-deletion-stuck", needs=(NODES,), uses=(PODS, ATTACHMENTS))
+def node_deletion_stuck(look: Look) -> Iterator[Finding]:
+    """A Node has been deleting for more than `node-removal-seconds`.
+
+    Names its finalizers, and the pods and attachments that they may be waiting for.
+    """
+    meta = look.node.metadata
+    since = epoch(meta.deletion_timestamp)
+    if _removal_is_late(look, since):
+        pods, attachments = _workloads(look), len(look.store.on_node(ATTACHMENTS, look.name))
+        left = [pod_names(pods)] * bool(pods) + [counted(attachments, "VolumeAttachment")] * bool(attachments)
+        yield look.finding(
+            Severity.WARNING,
+            sentences(
+                f"{look.name} has been deleting{for_age(since)}, held by the finalizer "
+                f"{listed(meta.finalizers) or 'of its owner'}.",
+                f"It may be waiting for {' and '.join(left)}." * bool(left),
+            ),
+            "Clear what it waits for, and read the log of the finalizer's controller. Removing the node's "
+            "finalizer can leave the machine running.",
+            since=since,
+            evidence=machine(look),
+        )
+
+
+def _budget_entries(store: Store, node: str) -> Iterator[tuple[str, tuple[str, Hashable]]]:
+    """Each under the rarest label that it asks for, as one namespace may have a budget for every node."""
+    budgets = store.all(BUDGETS).values() if node == NO_NODE else ()
+    asked = [_groups(each, each.spec.selector.match_labels if each.spec.selector else {}) for each in budgets]
+    counts = Counter(group for groups in asked for group in groups)
+    for budget, groups in zip(budgets, asked, strict=True):
+        meta = budget.metadata
+        group = min(groups, key=counts.__getitem__, default=meta.namespace)
+        yield group, (budget.key, (meta.uid, meta.generation, budget.status))
+
+
+def _groups(found: KubeObject, labels: Mapping[str, str]) -> list[str]:
+    return [f"{found.metadata.namespace} {key}={value}" for key, value in labels.items()]
+
+
+_BUDGETS = Tally((BUDGETS,), _budget_entries, frozenset)
+
+
+def _budgets_near(look: Look, pod: Pod) -> list[PodDisruptionBudget]:
+    """Among them are all that match it."""
+    groups = (pod.metadata.namespace, *_groups(pod, pod.metadata.labels))
+    return [look.store.all(BUDGETS)[key] for group in groups for key, _ in look.shared(_BUDGETS, group)]
+
+
+@rule("drain-blocked", needs=(NODES, PODS, BUDGETS))
+def drain_blocked(look: Look) -> Iterator[Finding]:
+    """A disruption budget keeps a pod on a node that is cordoned or being removed.
+
+    A warning at once if waiting cannot help. A budget that waits for its other pods is information for
+    `node-removal-seconds`. Budgets on nodes that nobody is draining are not reported.
+    """
+    node = look.node
+    if not (node.spec.unschedulable or is_being_removed(node)) or is_unreachable(node):
+        return
+    groups: dict[tuple[str, ...], tuple[BudgetCheck, list[Pod]]] = {}
+    for pod in _workloads(look):
+        check = check_eviction(_budgets_near(look, pod), pod)
+        if check.reason:
+            groups.setdefault(tuple(budget.key for budget in check.budgets), (check, []))[1].append(pod)
+    cordoned = next((taint.time_added for taint in node.spec.taints if taint.key == UNSCHEDULABLE), None)
+    marked = (_marked_at(look, taint) for taint in node.spec.taints if taint.key in REMOVALS)
+    since = epoch(cordoned or node.metadata.deletion_timestamp) or next(marked, None)
+    for keys, (check, pods) in groups.items():
+        longhorn = guards_longhorn_replica(pods[0])
+        if longhorn:
+            remedy = (
+                "Move the replicas off this node in Longhorn, which then lifts the budget. Keep the budget: it "
+                "protects data."
+            )
+        elif check.verdict is Verdict.OVERLAP:
+            remedy = "Change the selectors so that one budget matches the pod."
+        elif check.hopeless and cannot_count(check.budgets[0], pods[0]):
+            remedy = "Have the workload's owner give the budget a whole number as minAvailable, or narrow its selector."
+        elif check.hopeless:
+            remedy = "Run one more replica, or have the workload's owner relax the budget."
+        else:
+            remedy = "Wait, and if it lasts, find out why the budget's other pods are not healthy."
+        late = check.hopeless or look.lasted(since, look.thresholds.node_removal_seconds)
+        yield look.finding(
+            Severity.WARNING if late else Severity.INFO,
+            f"A drain of {look.name} cannot evict {pod_names(pods)}: {check.reason}.",
+            remedy,
+            about=f"pdb/{keys[0]}",
+            related=pod_objects(pods),
+            since=since,
+            clears=False if check.hopeless and not longhorn else None,
+            outlook="" if check.hopeless else "It clears when the budget's other pods are healthy.",
+            action="drain",
+        )
