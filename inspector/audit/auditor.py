@@ -5,9 +5,10 @@ import logging
 import math
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from inspector.audit.finding import Finding, Severity, worst_first
+from inspector.audit.foresight import foresee
 from inspector.audit.freshness import Freshness
 from inspector.audit.look import Look, Memory, Target
 from inspector.audit.rule import Rule, Scope, all_rules
@@ -108,6 +109,12 @@ class Auditor:
 
     def findings(self) -> list[Finding]:
         return [each for node in sorted(self._findings) for each in self._findings[node]]
+
+    def foresee(self, node: str, now: float) -> Iterator[tuple[float, Finding]]:
+        """The node's warnings to come, and when, should nothing change. Call it only when `settled`."""
+        look = Look(self._store, node, now, self._settings.thresholds, self.target, self._memory)
+        rules = [rule for rule in self._rules_for(node) if rule.id not in self.failures]
+        return ((at, each) for at, each in foresee(look, rules) if not self._is_ignored(each))
 
     def _forget_history(self, now: float) -> None:
         self._memory, self._freshness = Memory(), Freshness(self._store)
