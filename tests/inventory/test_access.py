@@ -86,8 +86,10 @@ def build_every_reference(scope):
         ]
         status = {"resourceClaimStatuses": [{"name": "made", "resourceClaimName": name("ResourceClaim", "made")}]}
     scope.pod("app", node, claims=sorted(set(claims)), volumes=volumes, spec=spec, status=status)
-    debugger = {"spec": {"ephemeralContainers": [container("debug")]}}
-    scope.lab.patch("pods", "app", debugger, namespace, subresource="ephemeralcontainers")
+    # Before 1.33 the authorizer does not notice that one was added, until it next reads the pod afresh.
+    if programs.MINOR >= 33:
+        debugger = {"spec": {"ephemeralContainers": [container("debug")]}}
+        scope.lab.patch("pods", "app", debugger, namespace, subresource="ephemeralcontainers")
     scope.pod("done", node, phase="Succeeded", spec={"imagePullSecrets": [secret("finished")]})
     scope.pod(
         "mirror",
@@ -126,7 +128,7 @@ def test_it_lists_what_the_node_authorizer_allows_and_nothing_else(api_lab, api_
         return True
 
     wait_for(agrees, timeout=30)
-    assert len(listed) > 60 and len(named - listed) > 15
+    assert len(listed) > (60 if programs.HAS_DRA else 50) and len(named - listed) > 15
     staged = next(row for row in rows if row["name"] == "bound-nodestage")
     assert (staged["via"], staged["pods"]) == (["csi-stage"], [f"{api_scope.namespace}/app"])
 

@@ -103,9 +103,10 @@ def test_canaries_are_absent_and_kubectl_reads_the_rest(api_lab, api_scope, cli)
     assert not [entry for entry in api_lab.audit(user) if "secrets" in entry["requestURI"] or entry["verb"] == "watch"]
     output = api_lab.kubectl("annotate", "--local", "-f-", "added=1", "-ojson", stdin=text)
     read_back = json.loads("[" + output.replace("}\n{", "},{") + "]")
-    assert read_back == [
-        objects.merge(each, {"metadata": {"annotations": {"added": "1"}}}) for each in yaml.safe_load_all(text)
-    ]
+    written = list(yaml.safe_load_all(text))
+    for each in written:
+        each["metadata"].setdefault("annotations", {})["added"] = "1"
+    assert read_back == written
 
 
 def test_what_is_forbidden_or_down_is_recorded_as_such(api_lab, make_proxy, cli):
