@@ -60,8 +60,6 @@ class View(ABC, Generic[R]):
     sources = 1
     # Kinds that add to the rows when something else has loaded them.
     follows: tuple[AnyKind, ...] = ()
-    # Those of the above whose objects belong to no node, so that a change to one may alter any row.
-    cluster_wide: tuple[AnyKind, ...] = ()
     # For one node's rows, only that node's objects are asked for, of the kinds that can be.
     loads_by_node = False
     # The names that `record` gives, for CSV's header.

@@ -58,7 +58,6 @@ class LiveTable:
         self.descending = False
         self._store = scene.store
         self._dirty = scene.store.subscribe((*view.kinds, *view.follows, NODES))
-        self._cluster_wide_revisions: list[int] = []
         self._pending: set[str] = set()
         # A column that reads its own kinds changes the order, but no row.
         self._sort_input: Dirty | None = None
@@ -112,9 +111,6 @@ class LiveTable:
     def _collect(self) -> None:
         if self._sort_input:
             self._misplaced |= self._store.take(self._sort_input) & self._by_node.keys()
-        revisions = [self._store.revision(kind) for kind in self.view.cluster_wide]
-        if revisions != self._cluster_wide_revisions:
-            self._cluster_wide_revisions, self._dirty.everything = revisions, True
         only = self.selection.node
         if only is not None:
             if self._dirty.everything or only in self._dirty.nodes:
