@@ -84,7 +84,7 @@ def evict(words: Sequence[str], grace_period: int | None, consent: Consent) -> N
 def drain(words: Sequence[str], flags: dict[str, Any], consent: Consent) -> None:
     options, chosen = given_options(), DrainOptions(**flags)
     chosen = replace(chosen, grace_period=checked_grace_period(chosen.grace_period))
-    chosen.flags()
+    chosen.flags()  # refuses a bad selector before the cluster is asked
     names = targets.node_names(words, options.selector)
     with _started(options, consent, writes=consent.to_apply) as (session, job):
         with _progress(job):
@@ -170,8 +170,7 @@ def _progress(job: Job) -> Iterator[None]:
     with console.Progress() as progress:
 
         def tell(news: Result | str) -> None:
-            if sys.stderr.isatty():
-                print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            progress.clear()
             # A closed pipe must not stop an action halfway.
             with contextlib.suppress(BrokenPipeError):
                 _print([news_line(news)])

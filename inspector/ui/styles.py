@@ -59,4 +59,5 @@ def _terminal_colours(no_colour: bool) -> tuple[dict[Tone, Style], dict[Ground, 
         Tone.HEADING: Style(bold=True),
         Tone.SELECTED: Style(reverse=True, bold=True),
     }
-    return tones, dict.fromkeys(Ground, Style()) | {Ground.CURSOR: Style(reverse=True)}
+    cursors = {Ground.CURSOR: Style(reverse=True), Ground.IDLE_CURSOR: Style(underline=True)}
+    return tones, dict.fromkeys(Ground, Style()) | cursors

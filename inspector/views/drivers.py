@@ -41,7 +41,7 @@ class Drivers(View[DriverSlots]):
         Column("SLOTS", slots_cell, sort=lambda row, _: row.used, descending=True, priority=0),
         Column("ATTACHES", lambda row, scene: yes_no(_attaches(row, scene)), priority=3),
         Column("NODE ID", lambda row, _: row.driver.node_id, priority=1),
-        Column("TOPOLOGY", topology_cell, priority=2, width=60),
+        Column("TOPOLOGY", topology_cell, priority=5, width=60),
     )
     fields = ("node", "driver", "nodeID", "topology", "limit", "used", "attachRequired")
     loads_by_node = True

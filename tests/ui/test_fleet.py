@@ -89,3 +89,17 @@ async def test_find_explains_a_volume_that_is_on_no_node(tmp_path, text, title):
         assert "no node" in app.cursor
         await app.press("enter")
         assert "─ Explanation" in app.text and title in app.text
+
+
+async def test_a_mistyped_label_gets_a_suggestion_and_no_column():
+    async with running(still_demo()) as app:
+        await app.press(":column kubernetes.io/arc", "enter")
+        assert "Did you mean" in app.text and app.app.workspace.labels == []
+
+
+async def test_the_merged_log_of_a_demo_node_reads_every_container():
+    async with running(still_demo()) as app:
+        await app.press("/worker-12", "enter", "l")
+        reader = app.app.workspace.focused.reader
+        await app.wait_for(lambda: len(reader.answered) == len(reader.requests))
+        assert any(each.container == "istio-proxy" for each in reader.requests) and not reader.problems

@@ -51,7 +51,8 @@ class DemoLog:
         pod = self._world.cluster.struct(PODS, key)
         if pod is None:
             raise UnavailableError(f'pods "{request.pod}" not found')
-        status = next((each for each in pod.status.container_statuses if each.name == request.container), None)
+        statuses = pod.status.container_statuses + pod.status.init_container_statuses
+        status = next((each for each in statuses if each.name == request.container), None)
         restarted = status is not None and status.restart_count > 0
         if request.previous and not restarted:
             raise ClusterError(f'previous terminated container "{request.container}" not found')

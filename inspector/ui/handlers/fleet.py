@@ -7,6 +7,7 @@ from inspector.model.kinds import NODES, PODS, PVCS, PVS
 from inspector.runtime.loading import no_such
 from inspector.ui.app import InspectorApp
 from inspector.ui.handlers import looking, moving
+from inspector.ui.handlers.tables import node_labels
 from inspector.ui.panes.choice import ChoicePane, Choices
 from inspector.ui.panes.fleet_map import MapPane
 from inspector.ui.prompt import Prompt
@@ -89,8 +90,7 @@ class _GroupPane(ChoicePane):
 
 
 def group(app: InspectorApp, by: str) -> None:
-    labels = {key for node in app.session.store.nodes.values() for key in node.metadata.labels} if by else set()
-    if by and by not in GROUPINGS and by not in labels:
+    if by and by not in GROUPINGS and by not in (labels := node_labels(app)):
         raise InputError(no_such("label", by, [*GROUPINGS, *labels]))
     app.workspace.grouped_by = by or app.workspace.grouped_by
     app.open(_GroupPane(app))

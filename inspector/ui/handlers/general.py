@@ -9,9 +9,12 @@ from inspector.views.base import Scene
 from inspector.views.catalog import APP_VIEWS, view_name
 from inspector.views.cells import Cell, Span, Tone
 from inspector.views.pages.data_page import data_page
-from inspector.views.pages.layout import aligned
+from inspector.views.pages.layout import aligned, heading
 
-_SIGNS = "✗ critical or silent   ! warning or late   ● fresh   ? unknown   … loading   - none   ◆ marked"
+_SIGNS = (
+    ("✗ critical or silent", "! warning or late", "● fresh", "◆ marked"),
+    ("? unknown", "… loading", "- none"),
+)
 
 
 def show_help(app: InspectorApp) -> None:
@@ -30,15 +33,14 @@ def show_help(app: InspectorApp) -> None:
         ]
 
     def content(_: Scene) -> list[Cell]:
-        rows: list[list[Cell]] = []
         order = sorted(SECTIONS.items(), key=lambda item: item[0] != "Look")
-        for _title, commands in order:
-            rows += map(row, commands)
+        rows = [row(command) for _, commands in order for command in commands]
         lines, page = iter(aligned(rows, indent="")), list[Cell]()
         for title, commands in order:
             note = f"  Read-only, because {app.session.read_only}." * (title == "Act" and bool(app.session.read_only))
             page += [[Span(title, Tone.HEADING), Span(note, Tone.WARN)], *(next(lines) for _ in commands), ""]
-        return [*page, Span("Tables of the whole cluster", Tone.HEADING), "  :" + "  :".join(APP_VIEWS), "", _SIGNS]
+        page += [Span("Tables of the whole cluster", Tone.HEADING), "  :" + " :".join(APP_VIEWS)]
+        return [*page, *heading("Signs"), *aligned(_SIGNS)]
 
     app.workspace.close_overlays()
     app.open_page("Help", content)

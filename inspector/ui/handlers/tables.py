@@ -1,6 +1,7 @@
 """Filtering, sorting, columns and marks."""
 
 from inspector.model.errors import InputError
+from inspector.runtime.loading import no_such
 from inspector.ui.app import InspectorApp
 from inspector.ui.panes.table import TablePane
 from inspector.ui.prompt import Prompt
@@ -70,8 +71,10 @@ def label_column(app: InspectorApp, label: str) -> None:
         app.ask_for("column", known=node_labels(app))
     elif label in labels:
         labels.remove(label)
-    else:
+    elif label in (known := node_labels(app)):
         labels.append(label)
+    else:
+        raise InputError(no_such("node label", label, known))
 
 
 def node_labels(app: InspectorApp) -> list[str]:
