@@ -34,7 +34,10 @@ def snapshot(file: str, nodes: tuple[str, ...], overwrite: bool, no_redact: bool
 
     options = given_options()
     check_target(file, overwrite=overwrite)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the temporary file is removed
+    for name in ("SIGTERM", "SIGHUP"):  # so that the temporary file is removed
+        number = getattr(signal, name, None)
+        if number is not None and signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(number, signal.default_int_handler)
     with console.opened(options) as session:
         for notice in session.source.dump.notices if isinstance(session.source, FileSource) else ():
             console.say(notice)

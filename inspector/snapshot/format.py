@@ -17,6 +17,7 @@ FORMAT_VERSION = 1
 API_VERSION = f"{OWN_GROUP}/v1"
 HEADER_KIND = "Snapshot"
 END_KIND = "SnapshotEnd"
+NARROWED = "only some nodes' were collected"
 
 
 class Cluster(Model, frozen=True):
@@ -82,7 +83,7 @@ def narrowed(coverage: Coverage, nodes: Iterable[str]) -> Coverage:
         return coverage
     state = State.STALE if coverage.state is State.STALE else State.PARTIAL
     known = frozenset(node for node in nodes if coverage.namespaces is not None or coverage.covers_node(node))
-    return replace(coverage, state=state, reason=coverage.reason or "only some nodes' were collected", nodes=known)
+    return replace(coverage, state=state, reason=coverage.reason or NARROWED, nodes=known)
 
 
 def object_document(kind: AnyKind, whole: dict[str, Any]) -> dict[str, Any]:

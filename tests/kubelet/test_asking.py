@@ -96,7 +96,8 @@ def test_all_nodes_are_asked_a_few_at_a_time(replay):
 
 def test_a_silent_kubelet_leaves_its_rules_unchecked_also_in_a_snapshot(replay, cli, tmp_path):
     live, path = ("--kubeconfig", replay().kubeconfig), tmp_path / "a.yaml"
-    assert cli("snapshot", path, "--kubelet", "--no-redact", *live).returncode == 0
+    saved = cli("snapshot", path, "--kubelet", "--no-redact", *live)
+    assert (saved.returncode, "no answer from the kubelet of other-0 and 19 more" in saved.stderr) == (0, True)
     assert "X-Token" in path.read_text()
     assert "canary" not in path.read_text()
     for source in (live, ("--from", path)):

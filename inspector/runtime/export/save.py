@@ -17,7 +17,7 @@ from inspector.model.units import counted, from_epoch
 from inspector.runtime.export.reading import Reading
 from inspector.runtime.export.scope import SHARED_KINDS, NodeScope
 from inspector.snapshot.dumps.dump import Held
-from inspector.snapshot.format import Cluster, Header, Scope, narrowed
+from inspector.snapshot.format import NARROWED, Cluster, Header, Scope, narrowed
 from inspector.snapshot.output import STDOUT, check_target, whole_file
 from inspector.snapshot.write import SnapshotWriter
 from inspector.sources.base import Origin, Source, Whole
@@ -84,7 +84,7 @@ class Saved:
             for name, record in self.header.kinds.items()
             if record.coverage is State.FORBIDDEN
             or record.namespaces is not None
-            or (record.coverage is State.NOT_COLLECTED and record.reason)
+            or (record.coverage in (State.NOT_COLLECTED, State.PARTIAL) and record.reason not in ("", NARROWED))
         ]
 
 
