@@ -206,7 +206,9 @@ class Workspace:
         return self._table(view_named(tab.name), node)
 
     def _no_node(self, _: Scene) -> list[Cell]:
-        return [Span("This row belongs to no node.", Tone.DIM)] if self.upper.selected else []
+        if self.upper.selected:
+            return [Span("This row belongs to no node.", Tone.DIM)]
+        return [Span("No node is selected. Esc goes back.", Tone.DIM)] if self.lower_focused else []
 
     def _table(self, view: View[Any], node: str | None) -> TablePane:
         session = self.session

@@ -2,7 +2,9 @@ import re
 
 import pytest
 
-from inspector.model.kinds import NODES
+from inspector.model.changes import Health, Put, Removed
+from inspector.model.coverage import Coverage, State
+from inspector.model.kinds import NODES, PODS
 from tests.lab import objects
 from tests.ui.driver import from_objects, running, still_demo
 
@@ -97,9 +99,25 @@ async def test_a_mistyped_label_gets_a_suggestion_and_no_column():
         assert "Did you mean" in app.text and app.app.workspace.labels == []
 
 
-async def test_the_merged_log_of_a_demo_node_reads_every_container():
+async def test_the_merged_log_of_a_node_reads_every_container_as_pods_come_and_go():
     async with running(still_demo()) as app:
         await app.press("/worker-12", "enter", "l")
         reader = app.app.workspace.focused.reader
         await app.wait_for(lambda: len(reader.answered) == len(reader.requests))
         assert any(each.container == "istio-proxy" for each in reader.requests) and not reader.problems
+        store, now = app.app.session.store, app.app.session.now()
+        pod = store.pods["previews/db-6"]
+        store.apply(Removed(PODS, [pod.key], now))
+        await app.wait_for("Logs of 36 pods on worker-12")
+        store.apply(Put(PODS, [pod], now))
+        await app.wait_for("Logs of 37 pods on worker-12")
+
+
+async def test_an_empty_table_that_is_forbidden_says_what_to_do():
+    async with running(still_demo(), (80, 24)) as app:
+        session = app.app.session
+        session.store.apply(Health(PODS, Coverage(State.FORBIDDEN, "no right to list pods"), session.now()))
+        await app.press(":pods", "enter")
+        assert "pods: forbidden" in app.text and "kube-node-inspector doctor" in app.text
+        await app.press("2")
+        assert "No node is selected" in app.text

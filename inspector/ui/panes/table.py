@@ -212,6 +212,8 @@ class TablePane(Pane):
             return [Span(hidden, Tone.DIM)]
         preface = [] if node is None else self.view.preface(scene, node)
         if missing := gaps(scene.store, self.view.kinds, scene.now, node):
+            if any(scene.store.coverage(kind).state is State.FORBIDDEN for kind in self.view.kinds):
+                preface = [*preface, "To see which rights you lack, run: kube-node-inspector doctor"]
             return [*preface, *(Span(text, Tone.DIM if "loading" in text else Tone.WARN) for text in missing)]
         narrowed = table.selection.namespace or table.selection.selector
         hint = " (-n and -l narrow what is shown.)" if narrowed else ""
