@@ -135,10 +135,13 @@ class Pod(KubeObject, frozen=True):
     @property
     def terminated(self) -> bool:
         """As the attach/detach controller sees it: a deleting pod that was last reported running still counts."""
-        if self.finished:
-            return True
+        return self.finished or (self.deleting and self.idle)
+
+    @property
+    def idle(self) -> bool:
+        """No container was last reported running."""
         status = self.status
-        return self.deleting and all(
+        return all(
             container.state.waiting or container.state.terminated
             for container in status.init_container_statuses
             + status.container_statuses

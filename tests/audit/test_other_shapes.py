@@ -143,3 +143,12 @@ def test_a_shared_claims_expansion_fails_once():
     world = World(pv, claim, [(machine(name), running(name, name, "data")) for name in "abc"])
     assert world.rules == ["expansion-failed"]
     assert world.auditor.about("b", "pvc/default/data") == [world.one("expansion-failed")]
+
+
+def test_a_pod_that_runs_no_container_lets_go_of_a_dead_nodes_volume_once_it_is_evicted():
+    pod = running("old", "a", "data", waiting="CrashLoopBackOff")
+    world = World(dead("a", holds=["data"], ago=30), DATA, o.attachment("data", "a"), pod)
+    assert world.one("volume-stranded").clears is True
+    for words in ("six minutes after that", "can corrupt", "1 pod will be evicted in about"):
+        assert words in world.says("volume-stranded")
+    assert "the detach is forced in about 6m" in world.put(deleted(pod, -30)).says("volume-stranded")

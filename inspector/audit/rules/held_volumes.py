@@ -16,7 +16,7 @@ from inspector.audit.look import Look
 from inspector.audit.phrases import check_first, for_age, sentences, undated
 from inspector.audit.rule import rule
 from inspector.model.kinds import LEASES, NODES, PODS, PVCS, PVS
-from inspector.model.node import OUT_OF_SERVICE, Taint
+from inspector.model.node import OUT_OF_SERVICE, Node, Taint
 from inspector.model.pod import Pod
 
 _USES = (*VOLUME_KINDS, LEASES)
@@ -29,9 +29,9 @@ _HANDOVER_SECONDS = 45
 def volume_stranded(look: Look) -> Iterator[Finding]:
     """A dead node holds a volume, whether or not another node waits for it.
 
-    Critical. While a pod there still wants the volume, even a terminating one, nothing detaches it. Once no pod does,
-    the controller forces the detach after six minutes; the start of that timer is known only if we saw it. Volumes that
-    several nodes may share are left out.
+    Critical. While a pod there still wants the volume, even a terminating one that was last seen running, nothing
+    detaches it. Once no pod does, the controller forces the detach after six minutes; the start of that timer is
+    known only if we saw it. Volumes that several nodes may share are left out.
     """
     for holding in holdings(look, Trouble.STRANDED):
         node, pods = look.node, holding.facts.wanting_pods
@@ -45,6 +45,10 @@ def volume_stranded(look: Look) -> Iterator[Finding]:
             remedy = f"The cloud reports {look.name} as shut down. Confirm that it stays off, then fence it."
         if fence := taints.get(OUT_OF_SERVICE):
             action, (clears, outlook, remedy) = "", _after_fence(look, fence, pods)
+        elif pods and _eviction_frees(node, pods):
+            clears, countdowns = True, eviction_forecast(look, pods)[1]
+            frees = "No container runs, so eviction frees it, and a detach is forced at most six minutes after that."
+            outlook = sentences(frees, _DANGER)
         elif pods:
             clears, countdowns = False, eviction_forecast(look, pods)[1]
             outlook = "This will not clear by itself: no kubelet is there to confirm that a pod has stopped."
@@ -176,6 +180,12 @@ def unmount_stuck(look: Look) -> Iterator[Finding]:
             outlook=outlook,
             countdowns=countdowns,
         )
+
+
+def _eviction_frees(node: Node, pods: list[Pod]) -> bool:
+    """A deleting pod with no running container counts as terminated. A file may have cut a running pod's statuses."""
+    idle = all(pod.idle and (pod.status.container_statuses or pod.status.phase == "Pending") for pod in pods)
+    return idle and len(evictions(node, pods)) == len(pods)
 
 
 def _after_fence(look: Look, fence: Taint, pods: list[Pod]) -> tuple[bool, str, str]:
