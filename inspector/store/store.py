@@ -1,6 +1,6 @@
 """Objects by key and by node, with each kind's coverage."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import wraps
 from typing import Any, TypeVar, cast
@@ -40,6 +40,7 @@ class Store:
         self._confirmed_gone: Recent[tuple[AnyKind, str], float] = Recent(50_000)
         self._invalidation = Invalidation()
         self._sharing = Sharing()
+        self._followers: dict[AnyKind, list[Callable[[Any, Any], None]]] = {kind: [] for kind in kinds.KINDS}
         self.nodes = self.all(kinds.NODES)
         self.leases = self.all(kinds.LEASES)
         self.pods = self.all(kinds.PODS)
@@ -105,6 +106,10 @@ class Store:
     def subscribe(self, of: Iterable[AnyKind]) -> Dirty:
         return self._invalidation.subscribe(of)
 
+    def follow(self, kind: Kind[T], follower: Callable[[T | None, T | None], None]) -> None:
+        """Told of each object's old and new form. Unlike an observer, also in a first list and a reset."""
+        self._followers[kind].append(follower)
+
     def take(self, dirty: Dirty) -> set[str]:
         """The nodes that changed for a subscriber, NO_NODE among them when loose objects did."""
         nodes, dirty.nodes = dirty.nodes, set()
@@ -145,37 +150,48 @@ class Store:
                 self._reset(change.at)
 
     def _put(self, change: Put) -> None:
-        kind, at = change.kind, change.at
-        objects, by_node = self._objects[kind], self._by_node[kind]
+        kind, objects = change.kind, self._objects[change.kind]
         observers = self.observers if self.coverage(kind).whole or not change.listed else ()
-        if kind is kinds.LEASES and not change.listed:
-            self.heartbeats.watch_alive(at)
+        followers = self._followers[kind]
         touched: set[str] = set()
         changed = False
-        for new in change.objects:
+        for new in self._without_renewals(change) if kind is kinds.LEASES else change.objects:
             key = new.key
             old = objects.get(key)
-            if isinstance(new, Lease):
-                self.heartbeats.observe(key, new, at, change.listed)
-                if old is not None and _only_renewed(old, new):
-                    objects[key] = new
-                    by_node.add(new.nodes()[0], key, new)
-                    continue
             if old is not None:
                 if old == new:
                     continue
                 self._unlink(kind, key, old, touched)
-                if isinstance(new, Pod) and not change.listed and not old.terminated and _lets_go(old, new):
-                    self.links.note_release(old, at)
             if isinstance(new, Pod):
-                self._sharing.share(new, old)
+                self._admit_pod(old, new, change)
             objects[key] = new
             self._link(kind, key, new, touched)
             changed = True
+            for follower in followers:
+                follower(old, new)
             for observer in observers:
-                observer(kind, old, new, at)
+                observer(kind, old, new, change.at)
         if changed:
             self._changed(kind, touched)
+
+    def _without_renewals(self, change: Put) -> Iterator[KubeObject]:
+        """A Lease that was merely renewed is stored here, and touches no node."""
+        leases = self._objects[kinds.LEASES]
+        if not change.listed:
+            self.heartbeats.watch_alive(change.at)
+        for lease in cast(Iterable[Lease], change.objects):
+            key = lease.key
+            self.heartbeats.observe(key, lease, change.at, change.listed)
+            if key in leases and _only_renewed(leases[key], lease):
+                leases[key] = lease
+                self._by_node[kinds.LEASES].add(lease.nodes()[0], key, lease)
+            else:
+                yield lease
+
+    def _admit_pod(self, old: Pod | None, new: Pod, change: Put) -> None:
+        if old is not None and not change.listed and not old.terminated and _lets_go(old, new):
+            self.links.note_release(old, change.at)
+        self._sharing.share(new, old)
 
     def _removed(self, change: Removed) -> None:
         kind = change.kind
@@ -230,6 +246,8 @@ class Store:
             self._unlink(kind, key, old, touched)
             if kind is kinds.LEASES:
                 self.heartbeats.forget(key)
+            for follower in self._followers[kind]:
+                follower(old, None)
             for observer in observers:
                 observer(kind, old, None, at)
         if changed:

@@ -23,7 +23,6 @@ from inspector.runtime.opening import tighten
 from inspector.runtime.session import Session
 from inspector.ui import terminal
 from inspector.ui.canvas import Canvas
-from inspector.ui.collector import collect_frozen
 from inspector.ui.commands import COMMANDS, Command, keymap
 from inspector.ui.feed import Feed
 from inspector.ui.footer import footer
@@ -167,7 +166,7 @@ class InspectorApp(App[None]):
         self._message = None
         self._adopt(session, self.workspace.labels)
         # A session is a cycle, so the old one is freed only by a collection, once its threads have let go.
-        self.set_timer(1, collect_frozen)
+        self.set_timer(1, self.feed.collector.sweep)
         self._connect()
 
     def run_to_the_end(self) -> int:

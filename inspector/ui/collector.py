@@ -4,36 +4,33 @@ import gc
 import time
 
 _YOUNG_OBJECTS = 4000
-_GROWTH = 500  # objects in the store
-_FULL_EVERY_SECONDS = 20.0
+_FIRST_SWEEP_SECONDS = 60.0
+_REST_PER_SWEEP = 1000  # so sweeps take 0.1% of the time
 
 
 class Collector:
-    """What a list brings is frozen, out of the collector's sight: it has no cycles, and walking it takes long.
+    """Freezes the objects that have lasted, out of the collector's sight, as walking them all takes long.
 
-    Freezing also keeps whatever cycles there are at that moment, such as Textual's lines. So it is done only while the
-    store grows beyond its largest size, which bounds that loss.
+    A frozen object is still freed when its last reference goes, but a frozen cycle is not, and Textual makes one for
+    each line that it paints. So now and then a sweep looks at everything.
     """
 
     def __init__(self) -> None:
-        self._frozen_at_size = 0
-        self._full_due = time.monotonic() + _FULL_EVERY_SECONDS
+        self._sweep_due = time.monotonic() + _FIRST_SWEEP_SECONDS
 
-    def tend(self, store_size: int) -> None:
+    def tend(self, *, loading: bool) -> None:
         if gc.get_count()[0] < _YOUNG_OBJECTS:
             return
-        if store_size > self._frozen_at_size + _GROWTH:
-            self._frozen_at_size = store_size
-            gc.freeze()
-        elif time.monotonic() < self._full_due:
-            gc.collect(1)
-        else:
-            self._full_due = time.monotonic() + _FULL_EVERY_SECONDS
+        if time.monotonic() >= self._sweep_due:
+            self.sweep()
+            return
+        if not loading:  # what a list brings has no cycles
             gc.collect()
+        gc.freeze()
 
-
-def collect_frozen() -> None:
-    """For when a whole store has been let go."""
-    gc.unfreeze()
-    gc.collect()
-    gc.freeze()
+    def sweep(self) -> None:
+        start = time.thread_time()
+        gc.unfreeze()
+        gc.collect()
+        gc.freeze()
+        self._sweep_due = time.monotonic() + _REST_PER_SWEEP * (time.thread_time() - start)

@@ -10,6 +10,7 @@ from inspector.model.kinds import (
     POD_DEFINITIONS,
     POD_METRICS,
     PODS,
+    STORAGE_CLASSES,
 )
 from inspector.model.meta import NO_NODE
 from inspector.runtime.session import Session
@@ -28,7 +29,8 @@ class Demand:
         session.announce([*self._core, *FINDING_KINDS])
 
     def ask_for_core(self) -> None:
-        self._session.want_all((kind, None) for kind in self._core)
+        # Storage classes are few, and coming later they would have every node's row worked out again.
+        self._session.want_all((kind, None) for kind in (*self._core, STORAGE_CLASSES))
 
     def ask_for_the_rest(self) -> None:
         """Once the core kinds are in, as nothing may hold those up."""

@@ -2,6 +2,7 @@
 
 import time
 
+from inspector.model.coverage import LOADING
 from inspector.model.kinds import CORE_KINDS, NODES, PODS
 from inspector.runtime.auditing import aim_auditor
 from inspector.runtime.loading import no_such
@@ -24,11 +25,18 @@ class Feed:
         self.demand = Demand(session, workspace)
         self.tally = Tally(session.store, session.selection())
         self.loaded = False  # the core kinds have their answers, and every node's figures are worked out
-        self._collector = Collector()
+        self.collector = Collector()
         self._second = -1
         self._audit_due = self._churning_until = 0.0
         self._pods_revision = 0
         self._seen: list[int] = []
+
+    @property
+    def audited(self) -> bool:
+        """Every node has its findings. A kind that keeps failing to load is not waited for."""
+        session = self._session
+        coming = any(session.store.coverage(kind) == LOADING for kind in AUDIT_KINDS)
+        return self.loaded and not coming and session.auditor.settled
 
     def work(self) -> bool:
         """One slice. True if more is waiting."""
@@ -44,7 +52,7 @@ class Feed:
             self.refresh_tables(0.0)
         else:
             more |= self.refresh_tables(_SLICE_SECONDS)
-        self._collector.tend(sum(len(session.store.all(kind)) for kind in session.wanted))
+        self.collector.tend(loading=not self.loaded)
         if not self.loaded and not session.is_loading(CORE_KINDS):
             if not self._workspace.node_list.table.settled:
                 return True
@@ -69,7 +77,7 @@ class Feed:
     def changed(self) -> bool:
         """Whether the screen may differ since this was last asked."""
         session = self._session
-        seen = [self._second, session.auditor.settled, self.loaded, *map(session.store.revision, session.wanted)]
+        seen = [self._second, self.audited, self.loaded, *map(session.store.revision, session.wanted)]
         seen += [pane.table.revision for pane in self._workspace.live_tables()]
         differs, self._seen = seen != self._seen, seen
         return differs
@@ -94,6 +102,4 @@ class Feed:
 
     def _order_is_known(self, pane: TablePane) -> bool:
         """Until the rows and their findings are in, the worst is not known, and the cursor waits for it at the top."""
-        session = self._session
-        arrived = self.loaded and not session.is_loading((*AUDIT_KINDS, *pane.view.kinds))
-        return arrived and session.auditor.settled and pane.table.settled
+        return self.audited and pane.table.settled and not self._session.is_loading(pane.view.kinds)

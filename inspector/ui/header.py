@@ -88,4 +88,6 @@ def _counts(session: Session, feed: Feed) -> list[Span]:
         counts.append(Span(f"{critical:,} critical", Tone.BAD))
     if warnings := session.auditor.counts[Severity.WARNING]:
         counts.append(Span(counted(warnings, "warning"), Tone.WARN))
+    if feed.loaded and not feed.audited:  # no count of findings must not read as none
+        counts.append(Span("checking…", Tone.WARN))
     return counts

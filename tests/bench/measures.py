@@ -72,11 +72,12 @@ class Measures:
     def start(self):
         with self._app() as session:
             self._load("app", session, screen.complete)
+            self._add("app.audited", session.until(screen.audited, "every finding") - session.started)
             self._add("app.memory", session.meter.peak_megabytes)
 
     def cpu(self):
         with self._app() as session:
-            session.until(screen.complete, "every count")
+            session.until(screen.audited, "every count and finding")
             self._watch_cpu("app", session)
 
     def k9s(self):
@@ -87,24 +88,24 @@ class Measures:
 
     def keys(self):
         with traffic.heartbeats(self._cluster), self._app() as session:
-            session.until(screen.complete, "every count")
+            session.until(screen.audited, "every count and finding")
             self._make_changes("keys", session)
             self._press_keys("keys", session)
 
     def loading(self):
         with self._app() as session:
             session.until(lambda lines: len(screen.rows(lines)) > 10, "the first rows")
-            while not screen.is_live(session.lines):
+            while not screen.audited(session.lines):
                 if time.perf_counter() - session.started > self._options.timeout:
                     raise Failed("timed out waiting for the end of loading")
                 for action, milliseconds in keys.one_round(session):
                     self._add(f"loading.{action}", milliseconds)
-                    if screen.is_live(session.lines):
+                    if screen.audited(session.lines):
                         return
 
     def churn(self):
         with traffic.heartbeats(self._cluster), self._app() as session:
-            session.until(screen.complete, "every count")
+            session.until(screen.audited, "every count and finding")
             session.rest(SETTLE)
             calm = session.cpu_percent(self._options.seconds)
             with traffic.pod_churn(self._cluster, CHURN_RATE) as churn:

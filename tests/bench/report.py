@@ -32,6 +32,7 @@ ROWS = [
     ),
     Row("Every count right, in the app", "app.complete", "s", _COMPLETE, _COMPLETE_TARGETS),
     Row("Every count right, `get nodes`", "get", "s", _COMPLETE, _COMPLETE_TARGETS),
+    Row("Every finding in, in the app", "app.audited", "s"),
     Row("Peak memory of the app", "app.memory", "MB", {"k9s": "k9s.memory"}, _limits((0.4, "k9s"), 300, 1100)),
     Row("Peak memory of `get nodes`", "get.memory", "MB", {"k9s": "k9s.memory"}, _limits((0.4, "k9s"), 300, 1100)),
     Row("CPU while nothing changes", "app.idle", "%", {"k9s": "k9s.idle"}, _limits(3, 5, 5)),

@@ -35,6 +35,10 @@ def complete(lines):
     return is_live(lines) and rows(lines) and all(map(shows_pods, rows(lines).values()))
 
 
+def audited(lines):
+    return complete(lines) and "checking" not in lines[0]
+
+
 def cursor(lines):
     return next((name for name, row in rows(lines).items() if CURSOR in row), None)
 

@@ -48,6 +48,7 @@ def nodes_listing(store: Store, image: ContainerImage) -> int | None:
 
 
 def node_images(store: Store, node: str) -> list[NodeImage]:
+    _SPREAD.of(store)  # from now on, so that the counting is spread over the list
     listing = store.all(NODE_IMAGES).get(node)
     images = listing.status.images if listing else ()
     known = store.coverage(POD_REFERENCES).covers_node(node)
