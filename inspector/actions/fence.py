@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from inspector.actions import survey
@@ -11,8 +12,10 @@ from inspector.actions.plan import Note
 from inspector.analysis.nodes import fencing
 from inspector.analysis.nodes.consequences import taint_evictions
 from inspector.analysis.nodes.fencing import LifeSigns
+from inspector.model.backing import backing_of_pv
 from inspector.model.errors import ClusterError, RefusedError
-from inspector.model.kinds import LEASES, NODES
+from inspector.model.kinds import LEASES, NODES, PVS
+from inspector.model.meta import key_of
 from inspector.model.node import Lease, Node, node_lease_key
 from inspector.model.units import age, counted, some_of
 
@@ -64,7 +67,7 @@ def fence_guard(job: Job, signs: LifeSigns, before: Node, after: Node) -> Guard:
     notes.append(Note(deleted, "warning") if doomed else Note("It has no pod that would be force-deleted now."))
     if staying := sorted({pod.key for pod in pods} - doomed):
         notes.append(Note(f"Not evicted by this taint, and keeping their volumes: {some_of(staying)}"))
-    if volumes := fencing.listed_volumes(before):
+    if volumes := _volume_names(job, before):
         notes.append(Note(f"Detached without waiting for an unmount: {some_of(volumes)}", "warning"))
     renewed = age(signs.renew_time, job.writer.now())
     notes.append(Note(f"Its Lease was last renewed {renewed} ago, and stood still while we watched."))
@@ -76,7 +79,7 @@ def fence_guard(job: Job, signs: LifeSigns, before: Node, after: Node) -> Guard:
 def unfence_guard(job: Job, node: Node) -> Guard:
     fenced = _last_fence(job, node)
     boot_id = fenced.boot_id if fenced else ""
-    rebooted, volumes = fencing.has_rebooted(node, boot_id), fencing.listed_volumes(node)
+    rebooted, volumes = fencing.has_rebooted(node, boot_id), _volume_names(job, node)
     safe = bool(rebooted) and not volumes
 
     def check(fresh: Node) -> None:
@@ -95,6 +98,17 @@ def unfence_guard(job: Job, node: Node) -> Guard:
     listed = f"It still lists {counted(len(volumes), 'volume')}: {some_of(volumes, 20)}"
     guard.notes.append(Note(listed, "danger") if volumes else Note("It lists no volumes.", "good"))
     return guard
+
+
+def _volume_names(job: Job, node: Node) -> list[str]:
+    """Those that the node lists: by claim and handle where the PV can be read, and else by unique name."""
+    listed, names = fencing.listed_volumes(node), {}
+    with suppress(ClusterError):
+        for pv in job.every(PVS) if listed else ():
+            backing, claim = backing_of_pv(pv), pv.spec.claim_ref
+            name = key_of(claim.namespace, claim.name) if claim else pv.name
+            names[backing.volume] = f"{name} ({backing.handle or backing.type})"
+    return sorted(names.get(volume, volume) for volume in listed)
 
 
 def _lease_if_dead(job: Job, node: Node, earlier: LifeSigns | None) -> Lease:

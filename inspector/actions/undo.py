@@ -19,7 +19,7 @@ def plan_undo(job: Job, *, ask_server: bool = True) -> NodesPlan:
         raise RefusedError("the journal has no change on this cluster that is left to undo")
     last = standing[-1]
     batch = [entry for entry in standing if entry.batch == last.batch]
-    changes = [entry for entry in batch if entry.edits]
+    changes = sorted((entry for entry in batch if entry.edits), key=_node)
     if not changes:
         raise RefusedError(_only_evictions(job, standing))
     requests = [Request(_node(entry), reversal(entry.edits), entry.uid, entry.id) for entry in changes]

@@ -41,6 +41,7 @@ def test_fencing_a_dead_node_makes_the_controller_move_its_volume(lab, scope, cl
     done = cli("fence", old, "--yes", "--powered-off", old, *given)
     assert done.returncode == 0, done.stderr
     assert f"force-deleted, whatever their disruption budgets: {scope.namespace}/db-old" in done.stdout
+    assert f"without waiting for an unmount: {scope.namespace}/{volume} (" in done.stdout
     wait_for(lambda: lab.get("nodes", new)["status"].get("volumesAttached"), "the volume to move")
     assert lab.get("pods", "db-old", scope.namespace) is None
 
