@@ -11,6 +11,7 @@ from inspector.model.kinds import (
     POD_METRICS,
     PODS,
     STORAGE_CLASSES,
+    AnyKind,
 )
 from inspector.model.meta import NO_NODE
 from inspector.runtime.session import Session
@@ -26,6 +27,7 @@ class Demand:
         self._session, self._workspace = session, workspace
         self._core = [kind for kind in CORE_KINDS if not (kind is PODS and session.options.light)]
         self._core_is_in = False
+        self._put_off: dict[AnyKind, str | None] = {}
         session.announce([*self._core, *FINDING_KINDS])
 
     def ask_for_core(self) -> None:
@@ -36,6 +38,7 @@ class Demand:
         """Once the core kinds are in, as nothing may hold those up."""
         session, self._core_is_in = self._session, True
         session.want_all((kind, None) for kind in AUDIT_KINDS)
+        session.want_all(self._put_off.items())  # even if their tab was left, or they would be loading for ever
         if session.options.manifests:
             session.want_all([(MANIFESTS, None), (POD_DEFINITIONS, session.options.node)])
 
@@ -55,4 +58,5 @@ class Demand:
             if session.wanted.get(KUBELET_REPORTS) and all(kind is not KUBELET_REPORTS for kind, _ in shown):
                 session.want(KUBELET_REPORTS, NO_NODE)  # each question to a kubelet is relayed and audited
         else:
-            session.announce(kind for kind, _ in shown if kind.watchable)
+            self._put_off.update((kind, only) for kind, only in shown if kind.watchable)
+            session.announce(self._put_off)

@@ -4,7 +4,7 @@ import pytest
 
 from inspector.model.changes import Health, Put, Removed
 from inspector.model.coverage import Coverage, State
-from inspector.model.kinds import NODES, PODS
+from inspector.model.kinds import EVENTS, NODES, PODS, PVS
 from tests.lab import objects
 from tests.ui.driver import from_objects, running, still_demo
 
@@ -121,3 +121,17 @@ async def test_an_empty_table_that_is_forbidden_says_what_to_do():
         assert "pods: forbidden" in app.text and "kube-node-inspector doctor" in app.text
         await app.press("2")
         assert "No node is selected" in app.text
+
+
+async def test_a_tab_that_was_left_while_loading_does_not_stay_loading(monkeypatch):
+    session, held = still_demo(), []
+    want = session.source.want
+    monkeypatch.setattr(session.source, "want", lambda kind, node: held.append(kind) if kind is PVS else want(kind))
+    async with running(session, settle=False) as app:
+        await app.wait_for(lambda: held and app.app.workspace.node)
+        app.app.workspace.node_tab = "events"
+        await app.wait_for(lambda: session.is_loading([EVENTS]))
+        app.app.workspace.node_tab = "overview"
+        want(PVS)
+        await app.settle()
+        assert not session.is_loading([EVENTS])
