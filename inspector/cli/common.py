@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -130,12 +130,15 @@ def given_options(ctx: click.Context | None = None) -> "Options":
     return Options(ConnectionOptions(**connection), **given)
 
 
-def options_without_selector() -> "Options":
-    """For a command that -l could not narrow, so that nobody believes it had."""
+def options_without_selector(*, harmless: bool = False) -> "Options":
+    """For a command that -l cannot narrow. It is refused, unless going on without it is harmless, as in an alias."""
     options, ctx = given_options(), click.get_current_context()
-    if options.selector is not None:
+    if options.selector is None:
+        return options
+    if not harmless:
         ctx.fail(f"{ctx.info_name} takes no selector.")
-    return options
+    click.echo(f"-l does not narrow {ctx.info_name}.", err=True)
+    return replace(options, selector=None)
 
 
 class Command(click.Command):

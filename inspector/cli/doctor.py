@@ -26,7 +26,7 @@ def doctor(output: str) -> None:
     from inspector.kube.connection import connect
     from inspector.runtime.doctor import examine
 
-    options = options_without_selector()
+    options = options_without_selector(harmless=True)
     if options.demo or options.paths:
         raise click.UsageError("doctor checks a cluster, so it takes neither --demo nor --from.")
     config = find_config(options.config)

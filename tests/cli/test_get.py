@@ -130,7 +130,13 @@ def test_a_terminal_without_unicode_still_gets_a_table(cli):
     assert (result.returncode, "NotReady" in result.stdout) == (0, True)
 
 
-@pytest.mark.parametrize("words", ["explain node/worker-2", "record -", "doctor"])
+def test_explain_says_that_a_selector_does_not_narrow_it():
+    plain, selected = (command.run("explain", "node/worker-2", "--demo", *more) for more in ([], ["-l", "zone=a"]))
+    assert (selected.returncode, selected.stdout) == (0, plain.stdout)
+    assert "-l does not narrow explain" in selected.stderr
+
+
+@pytest.mark.parametrize("words", ["record -", "undo"])
 def test_a_command_that_cannot_select_refuses_a_selector(words):
     result = command.run(*words.split(), "-l", "zone=a", "--demo")
     assert (result.returncode, result.stdout) == (2, "")
