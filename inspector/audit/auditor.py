@@ -151,7 +151,7 @@ class Auditor:
         if self._dirty:
             if self._dirty.everything:
                 pending.update(self._findings, self.ignored)
-                self._been_round = False
+                self._been_round, self._cluster_due = False, 0.0
             pending |= store.take(self._dirty)
         if self._freshness.update(self._dirty.kinds, now):
             pending.update(self._held, self._findings)
