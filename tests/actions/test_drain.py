@@ -15,13 +15,13 @@ from inspector.actions.undo import plan_undo
 from inspector.analysis.pods.budgets import Verdict
 from inspector.analysis.pods.drain import Fate
 from tests.actions import steps
-from tests.lab import command, objects, wait_for
+from tests.lab import ApiError, command, objects, wait_for
 
 ALL = DrainOptions(ignore_daemonsets=True, delete_emptydir_data=True, force=True)
 SCRATCH = [{"name": "scratch", "emptyDir": {}}]
-IDLE_JOB = {  # left alone by the Job controller
-    "managedBy": "example.com/nobody",
-    "template": {"spec": {"containers": [objects.container()], "restartPolicy": "Never"}},
+CRON_JOB = {  # like a Job it has no scale, and the lab runs no controller that would touch its pods
+    "schedule": "@daily",
+    "jobTemplate": {"spec": {"template": {"spec": {"containers": [objects.container()], "restartPolicy": "Never"}}}},
 }
 
 
@@ -257,7 +257,7 @@ def test_ephemeral_volumes_are_not_said_to_move(cli):
 
 def test_budgets_that_cannot_count_their_pods_never_allow_an_eviction(lab, scope, new_job):
     node = scope.node()
-    job_owner = scope.create(objects.build("batch/v1", "Job", "batch", scope.namespace, spec=IDLE_JOB))
+    job_owner = scope.create(objects.build("batch/v1", "CronJob", "batch", scope.namespace, spec=CRON_JOB))
     scope.pod("bare", node, labels={"app": "bare"})
     scope.pod("batch", node, labels={"app": "batch"}, owner=job_owner)
     for app in ("bare", "batch"):
@@ -270,8 +270,11 @@ def test_budgets_that_cannot_count_their_pods_never_allow_an_eviction(lab, scope
     wait_for(processed)
     planned = drain_plan(new_job(lab.kubeconfig), node)
     assert names(planned, lambda each: each.budget.verdict is Verdict.NEVER) == {"bare", "batch"}
-    assert lab.kubectl("drain", node, "--force", "--timeout=1s", check=False).returncode == 1
-    assert standing(lab, scope) == {"bare", "batch"}
+    # Not through kubectl, which obeys this refusal's Retry-After for 100 s whatever its --timeout.
+    for name in ("bare", "batch"):
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
+        with pytest.raises(ApiError, match="disruption budget"):
+            lab.request("POST", lab.path("pods", name, scope.namespace, "eviction"), eviction)
 
 
 def planned_from_file(cli, *items):

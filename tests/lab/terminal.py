@@ -133,7 +133,8 @@ class Terminal:
         def shown():
             ended, text = not self._reader.is_alive(), self.text
             if not (result := test(text)) and ended:
-                raise EOFError(f"the command ended without showing {expected!r}:\n{text}")
+                status = self.process.wait(timeout)
+                raise EOFError(f"the command ended without showing {expected!r}, with status {status}:\n{text}")
             return result
 
         return self._wait(shown, repr(expected), timeout)
