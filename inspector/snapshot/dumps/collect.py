@@ -21,6 +21,16 @@ from inspector.snapshot.syntax.pieces import Damage, Document, Item, Log, Noise,
 _BY_KIND = {kind.kind: kind for kind in KINDS if kind.part_of is None}
 _SPELLINGS = {name.lower(): name for name in _BY_KIND}
 _UNENCODABLE = (TypeError, ValueError, OverflowError)
+# The server serves each event in two groups, under other field names.
+_CORE_EVENT_FIELDS = {
+    "regarding": "involvedObject",
+    "note": "message",
+    "reportingController": "reportingComponent",
+    "deprecatedCount": "count",
+    "deprecatedSource": "source",
+    "deprecatedFirstTimestamp": "firstTimestamp",
+    "deprecatedLastTimestamp": "lastTimestamp",
+}
 
 
 class Collector:
@@ -116,6 +126,8 @@ class Collector:
         self._objects += 1
         whole["kind"] = _SPELLINGS.get(whole["kind"].lower(), whole["kind"])
         group = str(whole.get("apiVersion") or "").rpartition("/")[0]
+        if (group, whole["kind"]) == ("events.k8s.io", "Event"):
+            whole = {_CORE_EVENT_FIELDS.get(key, key): value for key, value in whole.items()} | {"apiVersion": "v1"}
         kind = _kind_of(whole)
         if kind is None and group == OWN_GROUP:
             self._own(whole)
