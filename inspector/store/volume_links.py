@@ -74,6 +74,10 @@ class VolumeLinks:
         pods = sum(len(self.pods_by_claim[claim]) for claim in self.claims_by_pv[pv])
         return max(pods, len(self.attachments_by_pv[pv])) >= _CROWD
 
+    def is_widely_named(self, volume: str) -> bool:
+        """The same for a unique name, without a walk over the nodes that have it."""
+        return len(self._named_on[volume]) >= _CROWD or any(map(self.is_crowded, self.pvs_by_volume[volume]))
+
     def nodes_of_claim(self, claim: str) -> set[str]:
         return {pod.spec.node_name for pod in self.pods_by_claim[claim].values()}
 

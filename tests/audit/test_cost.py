@@ -9,6 +9,7 @@ from inspector.config.settings import Settings
 from inspector.model import kinds
 from tests.audit.harness import World, dead, machine, running, waiting
 from tests.audit.test_csi import unschedulable
+from tests.audit.test_one_cause import measured
 from tests.lab import objects as o
 
 SHARED = o.bound_volume("data", modes=["ReadWriteMany"])
@@ -25,6 +26,14 @@ def sharing_when_dead(name):
 def contending(name):
     holder = (machine("a", holds=["data"]), o.attachment("data", "a"), running("db", "a", "data"))
     return machine(name), waiting(name, name, "data"), o.bound_volume("data"), holder
+
+
+def awaiting(name):
+    return sharing(name), machine(f"new-{name}", in_use=["data"]), waiting(f"new-{name}", f"new-{name}", "data")
+
+
+def filling(name):
+    return machine(name), measured(name, 95)
 
 
 def guarded(name):
@@ -69,6 +78,8 @@ def calls(items, without):
         (sharing_when_dead, [kinds.PVS]),
         (contending, []),
         (contending, [kinds.PVS]),
+        (awaiting, [kinds.PVS, kinds.PVCS]),
+        (filling, []),
         (guarded, []),
         (tied_to_a_dead_node, []),
     ],

@@ -8,6 +8,7 @@ from enum import StrEnum
 from inspector.model.meta import find_condition
 from inspector.model.pod import Pod
 from inspector.model.selectors import selects
+from inspector.model.units import epoch
 from inspector.model.workload import PodDisruptionBudget
 
 
@@ -92,6 +93,11 @@ def check_eviction(budgets: Iterable[PodDisruptionBudget], pod: Pod) -> BudgetCh
         return BudgetCheck(Verdict.NEVER, matching, reason)
     healthy = f"{status.current_healthy} healthy, {status.desired_healthy} needed"
     return BudgetCheck(Verdict.WAITS, matching, f"budget {budget.key} allows no disruption now ({healthy})")
+
+
+def refusing_since(budget: PodDisruptionBudget) -> float | None:
+    allowed = find_condition(budget.status.conditions or (), "DisruptionAllowed")
+    return epoch(allowed.last_transition_time) if allowed and allowed.status == "False" else None
 
 
 def budget_terms(budget: PodDisruptionBudget) -> str:

@@ -2,17 +2,44 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from inspector.analysis.volumes.claims import pod_volumes
-from inspector.model.meta import NodeSelector, Requirement
-from inspector.model.node import Node
+from inspector.model.backing import GCE_PD
+from inspector.model.meta import NodeSelector, NodeSelectorTerm, Requirement
+from inspector.model.node import ZONE_LABELS, Node
 from inspector.model.pod import Pod
 from inspector.model.selectors import admits
 from inspector.store.store import Store
 
+_TOPOLOGY_IS_TRANSLATED = (GCE_PD, "ebs.csi.aws.com", "cinder.csi.openstack.org")
+
 
 def affinity_of(store: Store, pv_name: str) -> NodeSelector | None:
+    """As the scheduler reads it: a migrated PV's beta labels stand for today's, and its zone label binds it too."""
     pv = store.pvs.get(pv_name)
-    return pv.spec.node_affinity.required if pv and pv.spec.node_affinity else None
+    if pv is None:
+        return None
+    required = pv.spec.node_affinity.required if pv.spec.node_affinity else None
+    backing = store.links.backings[pv_name]
+    if not backing.in_tree_plugin or backing.driver not in _TOPOLOGY_IS_TRANSLATED:
+        return required
+    labels = pv.metadata.labels
+    if required:
+        terms = required.node_selector_terms
+    elif key := next((each for each in ZONE_LABELS if labels.get(each)), None):
+        terms = (NodeSelectorTerm((Requirement(key, "In", tuple(labels[key].split("__"))),)),)
+    else:
+        return None
+    return NodeSelector(tuple(dict.fromkeys((*map(_without_beta_labels, terms), *terms))))
+
+
+def _without_beta_labels(term: NodeSelectorTerm) -> NodeSelectorTerm:
+    renamed = (
+        replace(each, key=each.key.replace("failure-domain.beta.kubernetes.io/", "topology.kubernetes.io/"))
+        for each in term.match_expressions
+    )
+    return replace(term, match_expressions=tuple(renamed))
 
 
 def affinities(store: Store, pod: Pod) -> dict[str, NodeSelector]:

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 
 from inspector.analysis.nodes.signs import is_virtual
-from inspector.analysis.pods.warnings import MOUNT_REASONS, is_timeout
-from inspector.analysis.volumes.states import volumes_on
+from inspector.analysis.pods.warnings import MOUNT_REASONS, is_timeout, warnings_of
+from inspector.analysis.volumes.mentions import Mention
+from inspector.analysis.volumes.states import AT_REST, volumes_on
 from inspector.audit.causes.node import is_new
 from inspector.audit.causes.pods import creating_pods, current_warning
 from inspector.audit.look import Look
@@ -65,8 +66,12 @@ def unregistered_drivers(look: Look) -> dict[str, list[Pod]]:
 
 def reported_drivers(look: Look) -> dict[str, list[Pod]]:
     """Those of `unregistered_drivers` that other rules may leave to `csi-driver-missing`, which needs these kinds."""
-    runs = all(look.store.coverage(kind).has_data for kind in (PVS, PVCS))
-    return look.once(unregistered_drivers) if runs else {}
+    return look.once(unregistered_drivers) if follows_claims(look) else {}
+
+
+def follows_claims(look: Look) -> bool:
+    """Without these kinds several rules do not run, not even for a pod's inline volumes."""
+    return all(look.store.coverage(kind).has_data for kind in (PVS, PVCS))
 
 
 def mount_failures(look: Look) -> list[tuple[Pod, Event]]:
@@ -82,7 +87,21 @@ def attached_since(look: Look, pod: Pod) -> float:
 
 
 def _only_awaited_attach(look: Look, pod: Pod, event: Event) -> bool:
-    return is_timeout(event) and (epoch(event.last_seen) or math.inf) < attached_since(look, pod)
+    if not is_timeout(event):
+        return False
+    return (epoch(event.last_seen) or math.inf) < attached_since(look, pod) or attach_refusal(look, pod) is not None
+
+
+def awaited_volumes(look: Look, pod: Pod) -> list[Mention]:
+    """Those of its volumes that are not known to be ready for a mount."""
+    volumes = (each for each in volumes_on(look.store, look.name) if pod in each.facts.pods)
+    return [each.facts for each in volumes if each.state not in AT_REST and not each.facts.attached]
+
+
+def attach_refusal(look: Look, pod: Pod) -> Event | None:
+    """However old, as Multi-Attach is reported only once, unless the pod's volumes have been attached since."""
+    refusals = [each for each in warnings_of(look.store, pod) if each.reason == "FailedAttachVolume"]
+    return refusals[-1] if refusals and awaited_volumes(look, pod) else None
 
 
 def driver_unknown_to_kubelet(event: Event) -> str:

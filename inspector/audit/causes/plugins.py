@@ -82,7 +82,9 @@ def plugin_pods(look: Look, driver: str, node: str = "") -> list[Pod]:
     named = [
         pod for pod in plugins if daemon_set_of(pod) in keys or driver_by_name(daemon_set_of(pod) or pod.key, [driver])
     ]
-    only_candidate = not keys and len(plugins) == 1 and _listed_drivers(look, node or look.name) == [driver]
+    # A plugin that crashes takes its driver out of the CSINode.
+    drivers = _listed_drivers(look, node or look.name) or ([] if node else list(look.once(needed_drivers)))
+    only_candidate = not keys and len(plugins) == 1 and drivers == [driver]
     return plugins if only_candidate else named
 
 

@@ -5,10 +5,13 @@ from collections.abc import Iterable
 from inspector.analysis.nodes.status import ready_changed_at
 from inspector.analysis.pods.status import is_creating, starting_since
 from inspector.analysis.pods.warnings import is_overcome, is_timeout, warnings_of
+from inspector.analysis.volumes.topology import affinities
 from inspector.audit.look import Look
 from inspector.model.event import Event
 from inspector.model.kinds import PODS
+from inspector.model.meta import NodeSelector
 from inspector.model.pod import Pod
+from inspector.model.selectors import admits
 from inspector.model.units import epoch
 
 # As long as the API server keeps an event. The kubelet repeats a warning far sooner while it applies.
@@ -38,6 +41,13 @@ def creating_pods(look: Look) -> list[Pod]:
     """Those that have been at it for longer than a start usually takes."""
     pods = filter(is_creating, look.once(unsettled_pods))
     return [pod for pod in pods if not look.recent(start_of(look, pod), look.thresholds.pod_settle_seconds)]
+
+
+def misplaced_pods(look: Look) -> list[tuple[Pod, str, NodeSelector]]:
+    """Those that wait for a PV whose affinity rules this node out, with that PV."""
+    pods = look.once(creating_pods) if look.found else ()
+    needs = ((pod, pv, selector) for pod in pods for pv, selector in affinities(look.store, pod).items())
+    return [(pod, pv, selector) for pod, pv, selector in needs if not admits(selector, look.node)]
 
 
 def start_of(look: Look, pod: Pod) -> float | None:

@@ -3,38 +3,43 @@
 from typing import NamedTuple
 
 from inspector.analysis.nodes.status import is_unreachable
-from inspector.analysis.pods.warnings import SANDBOX_REASONS, warnings_of
+from inspector.analysis.pods.warnings import SANDBOX_REASONS
 from inspector.analysis.volumes.claims import likely_pv, pod_volumes
 from inspector.analysis.volumes.mentions import Mention
-from inspector.analysis.volumes.states import AT_REST, NodeVolume, VolumeState, holders, volumes_on
-from inspector.analysis.volumes.topology import affinities
+from inspector.analysis.volumes.states import NodeVolume, VolumeState, holders, volumes_on
 from inspector.analysis.wording import quoted, volume_name
 from inspector.audit.causes.drivers import (
+    attach_refusal,
     attached_since,
+    awaited_volumes,
+    follows_claims,
     lacks_csinode,
     needed_drivers,
     peers_have_csinodes,
     reported_drivers,
     unregistered_drivers,
 )
-from inspector.audit.causes.holdings import Trouble, holdings, holds_on, stale_attachments
+from inspector.audit.causes.holdings import Trouble, holdings, holds_on, is_shareable, stale_attachments
 from inspector.audit.causes.node import is_new
 from inspector.audit.causes.plugins import plugin_outages
-from inspector.audit.causes.pods import creating_pods, current_warning, start_of
+from inspector.audit.causes.pods import current_warning, misplaced_pods, start_of
 from inspector.audit.look import Look
 from inspector.audit.phrases import sentences
 from inspector.model.kinds import ATTACHMENTS, NODES, WARNINGS
+from inspector.model.meta import is_true
 from inspector.model.pod import Pod
-from inspector.model.selectors import admits
 from inspector.model.storage import VolumeAttachment
 
-_HAVE_OWN_FINDING = (VolumeState.ATTACH_FAILED, VolumeState.DETACH_FAILED, VolumeState.DETACHING, VolumeState.BLOCKED)
+_HAVE_OWN_FINDING = (VolumeState.ATTACH_FAILED, VolumeState.DETACH_FAILED, VolumeState.DETACHING)
+# Of pod-start-seconds, where a long image pull is likelier than a stalled kubelet.
+_PULL_FACTOR = 4
 
 
 class Cause(NamedTuple):
     group: str  # pods of one group share a finding
     text: str
     remedy: str
+    reported: bool = False  # it very likely follows from another node's finding
 
 
 def waiting_for_volumes(look: Look) -> set[str]:
@@ -48,9 +53,7 @@ def waiting_for_volumes(look: Look) -> set[str]:
     pods += [pod for driver in look.once(plugin_outages) for pod in look.once(needed_drivers).get(driver, ())]
     if lacks_csinode(look) and peers_have_csinodes(look):
         pods += [pod for needing in look.once(needed_drivers).values() for pod in needing]
-    for pod in look.once(creating_pods):
-        if not all(admits(selector, look.node) for selector in affinities(store, pod).values()):
-            pods.append(pod)
+    pods += [pod for pod, _, _ in look.once(misplaced_pods)]
     return {pod.key for pod in pods}
 
 
@@ -58,6 +61,8 @@ def _has_own_finding(look: Look, volume: NodeVolume) -> bool:
     store, facts = look.store, volume.facts
     if volume.state in _HAVE_OWN_FINDING:
         return True
+    if volume.state is VolumeState.BLOCKED:
+        return follows_claims(look) or any(_is_stuck(look, other) for other in holders(store, facts))
     if volume.state is VolumeState.ATTACHING:
         return store.coverage(ATTACHMENTS).has_data
     if facts.attached or not facts.pods:
@@ -66,7 +71,8 @@ def _has_own_finding(look: Look, volume: NodeVolume) -> bool:
     if facts.attachment and any(each.facts is facts for each in holdings(look, Trouble.ATTACHING)):
         return True
     if facts.backing is not None or facts.unbound:
-        return facts.exclusive and any(holds_on(look, other) for other in holders(store, facts))
+        holding = [other for other in holders(store, facts) if holds_on(look, other)] if facts.exclusive else []
+        return any(follows_claims(look) or _is_stuck(look, other) for other in holding)
     pv = likely_pv(store, facts.claim, facts.pv)
     if not pv:  # whose attachment it is cannot be told, so any in trouble here may be
         return any(not each.pods and not each.claim for each in _troubled_attaches(look))
@@ -90,6 +96,35 @@ def _is_stuck_elsewhere(look: Look, attachment: VolumeAttachment) -> bool:
     return lost or attachment.metadata.deletion_timestamp is not None
 
 
+def _is_stuck(look: Look, holder: Mention) -> bool:
+    """Likewise, for a volume that may have no VolumeAttachment."""
+    if holder.attachment:
+        return _is_stuck_elsewhere(look, holder.attachment)
+    node = look.store.nodes.get(holder.node)
+    return node is not None and is_unreachable(node)
+
+
+def _unclaimed_holders(look: Look) -> list[Mention]:
+    """Where the volumes are that the kubelet lists as in use, but that are not here and lead to no pod."""
+    store = look.store
+    listed = (each.facts for each in volumes_on(store, look.name))
+    awaited = (each for each in listed if each.in_use and not (each.present or each.pods))
+    single = (each for each in awaited if not (is_shareable(look, each) or store.links.is_widely_named(each.volume)))
+    return [other for each in single for other in holders(store, each)]
+
+
+def _held_elsewhere(look: Look, lacking: list[Mention]) -> Cause | None:
+    """For a pod whose claim cannot be followed, the kubelet's list still tells which volume it may wait for."""
+    if all(each.backing for each in lacking):
+        return None
+    look.again(30)  # no claim or PV leads here from the other node
+    holder = max(look.once(_unclaimed_holders), key=lambda each: _is_stuck(look, each), default=None)
+    if holder is None:
+        return None
+    text = f"The kubelet here waits for volume {volume_name(holder)}, which {holder.node} holds."
+    return Cause("held", text, f"Find out why {holder.node} keeps the volume.", _is_stuck(look, holder))
+
+
 def cause_of_delay(look: Look, pod: Pod) -> Cause | None:
     """None while it may still start. The kubelet is suspected only when nothing else can be the cause."""
     store = look.store
@@ -108,17 +143,24 @@ def cause_of_delay(look: Look, pod: Pod) -> Cause | None:
         return Cause(f"claim {unbound.claim}", text, "Look at that claim and its events.")
     if driver := next((name for name, pods in look.once(unregistered_drivers).items() if pod in pods), None):
         return Cause(driver, f"Driver {driver} is not registered here.", "Get the driver's node plugin to run here.")
-    volumes = [each for each in volumes_on(store, look.name) if pod in each.facts.pods]
-    lacking = [each.facts for each in volumes if each.state not in AT_REST and not each.facts.attached]
-    # Multi-Attach is reported only once.
-    refusals = [each for each in warnings_of(look.store, pod) if lacking and each.reason == "FailedAttachVolume"]
-    if event := refusals[-1] if refusals else current_warning(look, pod):
-        remedy = "Find out which node has the volume attached, and why." if refusals else "Fix what the warning names."
+    lacking = awaited_volumes(look, pod)
+    held = _held_elsewhere(look, lacking)
+    if held and held.reported:
+        return held
+    if event := attach_refusal(look, pod) or current_warning(look, pod):
+        remedy = "Fix what the warning names."
+        if "Multi-Attach" in event.message:
+            remedy = "Find out which node has the volume attached, and why."
         return Cause(event.reason, f"The last {event.reason} warning says: {quoted(event.message)}", remedy)
+    if held:
+        return held
     if lacking:
         known = lacking[0].needs_attach and lacking[0].attached is False
         text = f"Volume {volume_name(lacking[0])} is not {'' if known else 'known to be '}attached here."
         return Cause("volume", text, "Look at the pod's events, and at the volume's PV and VolumeAttachments.")
+    if _may_be_pulling(look, pod) and not look.lasted(start, look.thresholds.pod_start_seconds * _PULL_FACTOR):
+        return None
+    volumes = [each for each in volumes_on(store, look.name) if pod in each.facts.pods]
     text = sentences(
         "The volumes are attached." * any(each.facts.attached for each in volumes),
         "No error is reported." if store.coverage(WARNINGS).has_data else "Events were not read.",
@@ -126,3 +168,9 @@ def cause_of_delay(look: Look, pod: Pod) -> Cause | None:
     )
     remedy = "Read the pod's events and the kubelet's log. If they show no error and no pull, restart the kubelet."
     return Cause("kubelet", text, remedy)
+
+
+def _may_be_pulling(look: Look, pod: Pod) -> bool:
+    """Windows images take many minutes, and once there is a sandbox, little but the pull is left."""
+    windows = look.node.status.node_info.operating_system == "windows"
+    return windows or is_true(pod.status.conditions, "PodReadyToStartContainers")

@@ -13,8 +13,8 @@ from inspector.audit.causes.drivers import (
     reported_drivers,
 )
 from inspector.audit.causes.holdings import Holding, Trouble, holdings, stale_attachments
-from inspector.audit.causes.node import is_dead
-from inspector.audit.causes.pods import earliest_start
+from inspector.audit.causes.node import is_dead, is_new
+from inspector.audit.causes.pods import earliest_start, misplaced_pods
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
 from inspector.audit.phrases import RETRIED, absent, check_first, for_age, sentences, undated
@@ -39,7 +39,7 @@ def attach_failed(look: Look) -> Iterator[Finding]:
     Information at first, as attaches are retried, and a warning once the attachment is `error-seconds` old.
     """
     for holding in holdings(look, Trouble.ATTACH_FAILED):
-        if _is_about_registration(look, holding):
+        if _is_about_registration(look, holding) or _is_misplaced(look, holding):
             continue
         since = holding.created_at
         holders = listed([other.node for other in holding.others if other.present])
@@ -96,7 +96,9 @@ def attach_stuck(look: Look) -> Iterator[Finding]:
     for holding in holdings(look, Trouble.ATTACHING):
         facts, attachment = holding.facts, holding.facts.attachment
         since = holding.created_at or came_free_at.get(facts.id) or earliest_start(facts.wanting_pods)
-        if _lacks_driver(look, holding) or look.recent(since, look.thresholds.volume_seconds):
+        if look.recent(since, look.thresholds.volume_seconds):
+            continue
+        if _lacks_driver(look, holding) or _is_misplaced(look, holding):
             continue
         if attachment is not None and not attachment.status.attached:
             step = "The driver has not answered its VolumeAttachment."
@@ -254,6 +256,11 @@ def _needed_by(holding: Holding) -> str:
 def _lacks_driver(look: Look, holding: Holding) -> bool:
     backing = holding.facts.backing
     return backing is not None and backing.driver in reported_drivers(look)
+
+
+def _is_misplaced(look: Look, holding: Holding) -> bool:
+    """`volume-topology` names the cause."""
+    return any(pv == holding.facts.pv for _, pv, _ in look.once(misplaced_pods)) and not is_new(look)
 
 
 def _is_about_registration(look: Look, holding: Holding) -> bool:

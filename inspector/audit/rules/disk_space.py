@@ -1,26 +1,34 @@
 """Filesystems that fill up."""
 
+from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from inspector.analysis.kubelet.usage import Fill, bytes_fill, eviction_floor, filesystems, inodes_fill, report_of
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
 from inspector.audit.rule import rule
+from inspector.audit.tally import Tally
 from inspector.model.kinds import KUBELET_REPORTS
 from inspector.model.kubelet import FsStats, VolumeStats
 from inspector.model.meta import key_of
 from inspector.model.units import size
+from inspector.store.store import Store
 
 _CRITICAL_PERCENT = 97
 
 
-@rule("volume-nearly-full", needs=(KUBELET_REPORTS,))
-def volume_nearly_full(look: Look) -> Iterator[Finding]:
-    """A claim's volume is running out of bytes or inodes.
+class _Mount(NamedTuple):
+    """A claim's volume as one node's kubelet measures it."""
 
-    The kubelet reports it at least `disk-full-percent` full. From 97% the finding is critical.
-    """
-    report = report_of(look.store, look.name)
+    percent: int
+    node: str
+    state: str
+    pods: tuple[str, ...]
+
+
+def _mounts(store: Store, node: str) -> Iterator[tuple[str, _Mount]]:
+    report = report_of(store, node)
     mounted: dict[str, tuple[VolumeStats, list[str]]] = {}
     for pod in report.summary.pods if report and report.summary else ():
         for volume in pod.volume:
@@ -28,14 +36,35 @@ def volume_nearly_full(look: Look) -> Iterator[Finding]:
                 mounted.setdefault(key_of(claim.namespace, claim.name), (volume, []))[1].append(f"pod/{pod.key}")
     for key, (stats, pods) in mounted.items():
         signal, fill = max(_fills(stats), key=lambda pair: pair[1].percent, default=("", None))
-        if fill and fill.percent >= look.thresholds.disk_full_percent:
+        if fill:
+            yield key, _Mount(fill.percent, node, _describe(signal, fill), tuple(pods))
+
+
+def _fullest_first(mounts: Counter[_Mount]) -> list[_Mount]:
+    return sorted(mounts, key=lambda each: (-each.percent, each.node))
+
+
+_MOUNTS = Tally((KUBELET_REPORTS,), _mounts, _fullest_first)
+
+
+@rule("volume-nearly-full", needs=(KUBELET_REPORTS,))
+def volume_nearly_full(look: Look) -> Iterator[Finding]:
+    """A claim's volume is running out of bytes or inodes.
+
+    The kubelet reports it at least `disk-full-percent` full. From 97% the finding is critical. A claim that several
+    nodes mount has one finding, on the node that reports it fullest.
+    """
+    for key, own in _mounts(look.store, look.name):
+        mounts = look.shared(_MOUNTS, key) if own.percent >= look.thresholds.disk_full_percent else []
+        if mounts and mounts[0].node == look.name:
             yield look.finding(
-                Severity.CRITICAL if fill.percent >= _CRITICAL_PERCENT else Severity.WARNING,
-                f"The volume of {key} {_describe(signal, fill)}.",
+                Severity.CRITICAL if own.percent >= _CRITICAL_PERCENT else Severity.WARNING,
+                f"The volume of {key} {own.state}.",
                 "Delete data, or raise the claim's storage request if its class allows expansion.",
                 about=f"pvc/{key}",
-                related=tuple(pods),
+                related=tuple(pod for each in mounts for pod in each.pods),
                 outlook="Writes fail when it is full.",
+                other_nodes=tuple(each.node for each in mounts[1:]),
             )
 
 

@@ -10,6 +10,7 @@ from inspector.analysis.pods.status import scheduled_at
 from inspector.analysis.volumes.mentions import VOLUME_KINDS
 from inspector.analysis.wording import agree, listed, pod_names, pod_objects, quoted
 from inspector.audit.causes.drivers import mount_failures
+from inspector.audit.causes.holdings import Trouble, holdings
 from inspector.audit.causes.node import is_steady
 from inspector.audit.causes.pods import creating_pods, current_warning, earliest_start, live_pods, unsettled_pods
 from inspector.audit.causes.starts import Cause, cause_of_delay, waiting_for_volumes
@@ -73,7 +74,7 @@ def pods_marked_not_ready(look: Look) -> Iterator[Finding]:
         )
 
 
-@rule("pod-stuck-terminating", needs=(PODS,), uses=(NODES, WARNINGS), scope=Scope.NAME)
+@rule("pod-stuck-terminating", needs=(PODS,), uses=(*VOLUME_KINDS, WARNINGS), scope=Scope.NAME)
 def pod_stuck_terminating(look: Look) -> Iterator[Finding]:
     """A pod is still there `pod-settle-seconds` after its deletion deadline.
 
@@ -93,6 +94,8 @@ def pod_stuck_terminating(look: Look) -> Iterator[Finding]:
             remedy = "Check the controller that owns the finalizer."
         else:
             cause = f"The kubelet says: {quoted(event.message)}" if event else "The kubelet has not confirmed the end."
+            if mounted := _still_mounted(look, pods):
+                cause += f" It has not unmounted {listed(mounted)}, which comes first."
             if waits_for := sorted({each for pod in pods for each in pod.metadata.finalizers}):
                 cause += f" There is also the finalizer {listed(waits_for)}."
             remedy = (
@@ -111,12 +114,19 @@ def pod_stuck_terminating(look: Look) -> Iterator[Finding]:
         )
 
 
+def _still_mounted(look: Look, pods: list[Pod]) -> list[str]:
+    keys = {pod.key for pod in pods}
+    return [each.name for each in holdings(look, Trouble.UNMOUNTING) if any(pod.key in keys for pod in each.facts.pods)]
+
+
 @rule("pods-not-starting", needs=(NODES, PODS), uses=(*VOLUME_KINDS, WARNINGS))
 def pods_not_starting(look: Look) -> Iterator[Finding]:
     """Pods on a Ready node get no container started, and no finding about their volumes explains it.
 
-    After `pod-start-seconds`, or after `pod-settle-seconds` when their sandboxes cannot be created. Image pull errors
-    and crashing containers are the workload's trouble, and are not reported.
+    After `pod-start-seconds`, or after `pod-settle-seconds` when their sandboxes cannot be created. A pod with no error
+    that has its sandbox, or is on Windows, gets four times as long to pull its images. Image pull errors and crashing
+    containers are the workload's trouble, and are not reported. Information if a pod's claim cannot be followed, and
+    its kubelet waits for a volume that another node's finding is about.
     """
     if not look.once(creating_pods) or not is_steady(look):
         return
@@ -129,7 +139,7 @@ def pods_not_starting(look: Look) -> Iterator[Finding]:
         pods, cause = [pod for pod, _ in group], group[0][1]
         since = earliest_start(pods)
         yield look.finding(
-            Severity.WARNING,
+            Severity.INFO if cause.reported else Severity.WARNING,
             f"{_subject(pods, look, 'has', 'have')} not started{for_age(since)}. {cause.text}",
             cause.remedy,
             about=_about(look, pods),

@@ -11,9 +11,16 @@ from inspector.analysis.nodes.taint_meanings import (
     REMOVALS,
     meaning,
 )
-from inspector.analysis.pods.budgets import BudgetCheck, Verdict, cannot_count, check_eviction, guards_longhorn_replica
+from inspector.analysis.pods.budgets import (
+    BudgetCheck,
+    Verdict,
+    cannot_count,
+    check_eviction,
+    guards_longhorn_replica,
+    refusing_since,
+)
 from inspector.analysis.pods.daemon_sets import belongs_to_node
-from inspector.analysis.wording import listed, pod_names, pod_objects
+from inspector.analysis.wording import agree, listed, pod_names, pod_objects
 from inspector.audit.causes.pods import live_pods
 from inspector.audit.finding import AGE, Finding, Severity
 from inspector.audit.look import Look
@@ -77,7 +84,7 @@ def node_leaving(look: Look) -> Iterator[Finding]:
         return
 
 
-@rule("scale-down-stuck", needs=(NODES,), uses=(PODS,))
+@rule("scale-down-stuck", needs=(NODES,), uses=(PODS, BUDGETS))
 def scale_down_stuck(look: Look) -> Iterator[Finding]:
     """An autoscaler marked the node for removal more than `node-removal-seconds` ago.
 
@@ -92,6 +99,7 @@ def scale_down_stuck(look: Look) -> Iterator[Finding]:
                 sentences(
                     f"{look.name} was marked for deletion by {who} {AGE} ago, and is still here. It takes no new pods.",
                     f"It still has {pod_names(pods)}." if pods else "",
+                    _kept_by_budgets(look, pods),
                 ),
                 f"Read the log of {who}. Then finish the removal, or remove the taint and uncordon the node.",
                 since=since,
@@ -102,7 +110,7 @@ def scale_down_stuck(look: Look) -> Iterator[Finding]:
             return
 
 
-@rule("node-deletion-stuck", needs=(NODES,), uses=(PODS, ATTACHMENTS))
+@rule("node-deletion-stuck", needs=(NODES,), uses=(PODS, ATTACHMENTS, BUDGETS))
 def node_deletion_stuck(look: Look) -> Iterator[Finding]:
     """A Node has been deleting for more than `node-removal-seconds`.
 
@@ -119,6 +127,7 @@ def node_deletion_stuck(look: Look) -> Iterator[Finding]:
                 f"{look.name} has been deleting{for_age(since)}, held by the finalizer "
                 f"{listed(meta.finalizers) or 'of its owner'}.",
                 f"It may be waiting for {' and '.join(left)}." * bool(left),
+                _kept_by_budgets(look, pods),
             ),
             "Clear what it waits for, and read the log of the finalizer's controller. Removing the node's "
             "finalizer can leave the machine running.",
@@ -151,12 +160,18 @@ def _budgets_near(look: Look, pod: Pod) -> list[PodDisruptionBudget]:
     return [look.store.all(BUDGETS)[key] for group in groups for key, _ in look.shared(_BUDGETS, group)]
 
 
+def _kept_by_budgets(look: Look, pods: list[Pod]) -> str:
+    checks = (check_eviction(_budgets_near(look, pod), pod) for pod in pods)
+    keys = sorted({budget.key for check in checks if check.reason for budget in check.budgets})
+    return f"Eviction is refused by {agree(len(keys), 'budget', 'budgets')} {listed(keys)}." if keys else ""
+
+
 @rule("drain-blocked", needs=(NODES, PODS, BUDGETS))
 def drain_blocked(look: Look) -> Iterator[Finding]:
     """A disruption budget keeps a pod on a node that is cordoned or being removed.
 
-    A warning at once if waiting cannot help. A budget that waits for its other pods is information for
-    `node-removal-seconds`. Budgets on nodes that nobody is draining are not reported.
+    A warning at once if waiting cannot help. A budget that waits for its other pods is information until it has
+    allowed nothing for `node-removal-seconds` of the drain. Budgets on nodes that nobody is draining are not reported.
     """
     node = look.node
     if not (node.spec.unschedulable or is_being_removed(node)) or is_unreachable(node):
@@ -184,7 +199,9 @@ def drain_blocked(look: Look) -> Iterator[Finding]:
             remedy = "Run one more replica, or have the workload's owner relax the budget."
         else:
             remedy = "Wait, and if it lasts, find out why the budget's other pods are not healthy."
-        late = check.hopeless or look.lasted(since, look.thresholds.node_removal_seconds)
+        # A long drain that moves one pod after another spends the budget again and again.
+        waiting_since = since and max(since, refusing_since(check.budgets[0]) or since)
+        late = check.hopeless or look.lasted(waiting_since, look.thresholds.node_removal_seconds)
         yield look.finding(
             Severity.WARNING if late else Severity.INFO,
             f"A drain of {look.name} cannot evict {pod_names(pods)}: {check.reason}.",

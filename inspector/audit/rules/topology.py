@@ -5,18 +5,19 @@ from collections.abc import Iterator
 
 from inspector.analysis.nodes.status import takes_pods
 from inspector.analysis.volumes.topology import NodeFinder, affinities, describe_affinity
-from inspector.analysis.wording import agree, capitalized, listed, pod_names, pod_objects
+from inspector.analysis.wording import agree, capitalized, listed, pod_names, pod_objects, quoted
+from inspector.audit.causes.holdings import Trouble, holdings
 from inspector.audit.causes.node import is_new
-from inspector.audit.causes.pods import creating_pods, earliest_start
+from inspector.audit.causes.pods import earliest_start, misplaced_pods
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.look import Look
-from inspector.audit.phrases import check_first, for_age
+from inspector.audit.phrases import check_first, for_age, sentences
 from inspector.audit.rule import Scope, rule
 from inspector.audit.tally import Tally
-from inspector.model.kinds import NODES, PODS, PVCS, PVS
+from inspector.model.kinds import ATTACHMENTS, NODES, PODS, PVCS, PVS
 from inspector.model.meta import NO_NODE, NodeSelector, find_condition
 from inspector.model.pod import Pod
-from inspector.model.selectors import admits, unmet
+from inspector.model.selectors import unmet
 from inspector.model.units import epoch
 from inspector.store.store import Store
 
@@ -47,21 +48,19 @@ class _Fits:
 _FITS = Tally((NODES,), _placement_entries, _Fits)
 
 
-@rule("volume-topology", needs=(NODES, PODS, PVS, PVCS), scope=(Scope.NODE, Scope.CLUSTER))
+@rule("volume-topology", needs=(NODES, PODS, PVS, PVCS), uses=(ATTACHMENTS,), scope=(Scope.NODE, Scope.CLUSTER))
 def volume_topology(look: Look) -> Iterator[Finding]:
     """A pod's volumes are tied to a zone or node where it is not, or cannot be.
 
     Either a pod is bound to a node that a PV's `nodeAffinity` rules out, or it has been unschedulable for
     `pod-start-seconds` and no Ready, uncordoned node satisfies all of its PVs. Unschedulable pods whose
-    volumes need the same share one finding.
+    volumes need the same share one finding. An attach that fails or hangs on the wrong node is part of this finding.
     """
     if look.name == NO_NODE:
         yield from _unschedulable(look)
         return
-    for pod in look.once(creating_pods):
-        for pv, selector in affinities(look.store, pod).items():
-            if admits(selector, look.node) or is_new(look):
-                continue
+    for pod, pv, selector in look.once(misplaced_pods):
+        if not is_new(look):
             terms = (unmet(term, look.node) for term in selector.node_selector_terms)
             failing = min(terms, key=len, default=[])
             labels = look.node.metadata.labels
@@ -69,10 +68,14 @@ def volume_topology(look: Look) -> Iterator[Finding]:
                 f"has {each.key}={labels[each.key]}" if each.key in labels else f"lacks the label {each.key}"
                 for each in failing
             ]
+            error = next((each.error for each in holdings(look, Trouble.ATTACH_FAILED) if each.facts.pv == pv), "")
             yield look.finding(
                 Severity.WARNING,
-                f"Pod {pod.key} is on {look.name}, but its volume {pv} needs {describe_affinity(selector)}; this node "
-                f"{listed(has) or 'is ruled out'}.",
+                sentences(
+                    f"Pod {pod.key} is on {look.name}, but its volume {pv} needs {describe_affinity(selector)}; this "
+                    f"node {listed(has) or 'is ruled out'}.",
+                    error and f"The attach fails: {quoted(error)}",
+                ),
                 "Delete the pod, so that it is scheduled where the volume is. If it is the node's label that "
                 "is wrong, correct that.",
                 about=f"pod/{pod.key}",
