@@ -15,7 +15,6 @@ from inspector.actions.plan import Level, Note, Plan, Result, Section
 from inspector.actions.wishes import CORDONING
 from inspector.analysis.inventory.endpoints import services_losing_last_endpoint
 from inspector.analysis.nodes.heartbeat import Pulse
-from inspector.analysis.nodes.status import is_unreachable
 from inspector.analysis.pods.drain import Fate, PodFate
 from inspector.background.threads import in_parallel
 from inspector.model import kinds
@@ -127,7 +126,7 @@ def _cannot_finish(job: Job, node: Node, fates: Sequence[PodFate]) -> list[Note]
 
 
 def _is_silent(job: Job, node: Node) -> bool:
-    if is_unreachable(node):
+    if node.unreachable:
         return True
     try:
         lease = job.writer.get(kinds.LEASES, node_lease_key(node.name))

@@ -8,7 +8,6 @@ from inspector.actions.job import Job, object_name
 from inspector.actions.journal import Entry, Outcome
 from inspector.actions.patching import RESENDS, may_have_arrived
 from inspector.actions.plan import Note, Plan, Result, Section
-from inspector.analysis.nodes.status import is_unreachable
 from inspector.analysis.pods.budgets import check_eviction
 from inspector.analysis.pods.daemon_sets import daemon_set_of
 from inspector.analysis.pods.drain import losses
@@ -151,6 +150,6 @@ def _consequences(job: Job, pod: Pod, grace_period: int | None) -> list[Note]:
         node = job.one(NODES, pod.spec.node_name) if pod.spec.node_name else None
     except ClusterError:
         node = None
-    if node is not None and is_unreachable(node) and not pod.finished:
+    if node is not None and node.unreachable and not pod.finished:
         notes.append(Note(f"{node.name} is silent, so the pod will stay Terminating and keep its volumes.", "danger"))
     return notes

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from inspector.analysis.nodes.heartbeat import Pulse, node_heartbeat
-from inspector.analysis.nodes.status import is_unreachable, pressures
+from inspector.analysis.nodes.status import pressures
 from inspector.analysis.nodes.taint_meanings import meaning
 from inspector.analysis.pods.status import in_trouble, summarize
 from inspector.analysis.pods.warnings import warnings_of
@@ -114,7 +114,7 @@ class _Telling:
                 self.say(f"{name} has been Ready{how_long}.")
             elif node_heartbeat(self.store, name, self.now).pulse is Pulse.SILENT:
                 self.say(f"{name} counts as Ready, but its Lease has run out.", healthy=False)
-        elif is_unreachable(node):
+        elif node.unreachable:
             self.say(f"{name} has been unreachable{how_long}, so what is known of its pods is stale.", healthy=False)
         else:
             self.say(f"{name} has been NotReady{how_long}.", healthy=False)

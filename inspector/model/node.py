@@ -91,6 +91,12 @@ class Node(KubeObject, frozen=True):
         return condition is not None and condition.status == "True"
 
     @property
+    def unreachable(self) -> bool:
+        """The controller has stopped hearing from the kubelet. kubectl prints this, too, as NotReady."""
+        condition = self.condition("Ready")
+        return condition is not None and condition.status == "Unknown"
+
+    @property
     def zone(self) -> str:
         return self._first_label(ZONE_LABELS)
 

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from inspector.analysis.nodes.status import is_unreachable
 from inspector.model.kinds import NODES
 from inspector.store.store import Store
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, bar, natural, ratio
@@ -31,7 +30,7 @@ class Tally:
             self._counts.subtract(self._states.pop(name, ()))
             node = self._store.nodes.get(name)
             if node is not None and self._selection.has_node(self._store, name):
-                state = "ready" if node.ready else "unreachable" if is_unreachable(node) else "not ready"
+                state = "ready" if node.ready else "unreachable" if node.unreachable else "not ready"
                 self._states[name] = (state, "cordoned") if node.spec.unschedulable else (state,)
                 self._counts.update(self._states[name])
         return self._counts

@@ -7,7 +7,7 @@ from typing import Any
 
 from inspector.analysis.kubelet.usage import node_usage
 from inspector.analysis.nodes.heartbeat import Pulse, node_heartbeat
-from inspector.analysis.nodes.status import internal_ip, is_unreachable, node_roles, node_status, pressures
+from inspector.analysis.nodes.status import internal_ip, node_roles, node_status, pressures
 from inspector.analysis.pods.allocation import Allocation, allocatable, allocation
 from inspector.analysis.volumes.mentions import VOLUME_KINDS
 from inspector.analysis.volumes.slots import SLOT_KINDS, DriverSlots, driver_slots, tightest
@@ -109,7 +109,7 @@ def _pressure(row: NodeRow, _: Scene) -> Cell:
     names = [each.type.removesuffix("Pressure").removesuffix("Unavailable") for each in _pressures(row)]
     if names:
         return Span(",".join(names).lower(), Tone.WARN)
-    return UNKNOWN if row.node is None or is_unreachable(row.node) else NONE
+    return UNKNOWN if row.node is None or row.node.unreachable else NONE
 
 
 def _pressures(row: NodeRow) -> list[NodeCondition]:
@@ -232,7 +232,7 @@ class Nodes(View[NodeRow]):
             "name": row.name,
             "status": row.status,
             "roles": node and node_roles(node),
-            "pressure": None if node is None or is_unreachable(node) else [each.type for each in pressures(node)],
+            "pressure": None if node is None or node.unreachable else [each.type for each in pressures(node)],
             "unschedulable": node and node.spec.unschedulable,
             "heartbeat": str(heartbeat.pulse),
             "leaseAgeSeconds": None if heartbeat.age is None else round(heartbeat.age, 1),

@@ -7,7 +7,6 @@ from typing import Any
 
 from inspector.analysis.kubelet.pod_sources import pod_source
 from inspector.analysis.kubelet.usage import pod_usage
-from inspector.analysis.nodes.status import is_unreachable
 from inspector.analysis.pods.allocation import pod_limits, pod_requests
 from inspector.analysis.pods.status import PodSummary, in_trouble, summarize
 from inspector.analysis.volumes.mentions import mentions
@@ -188,7 +187,7 @@ class Pods(View[PodRow]):
 
     def preface(self, scene: Scene, node: str) -> list[Cell]:
         found = scene.store.nodes.get(node)
-        if found is not None and is_unreachable(found):
+        if found is not None and found.unreachable:
             return [Span("The kubelet is silent: these statuses are the last that it reported.", Tone.WARN)]
         return []
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from inspector.analysis.kubelet.static_pods import StaticPod, StaticState, static_pods
-from inspector.analysis.nodes.status import is_unreachable
 from inspector.analysis.pods.status import summarize
 from inspector.audit.finding import Finding
 from inspector.model.kinds import FINDINGS, KUBELET_REPORTS, MANIFESTS, NODES, POD_DEFINITIONS, PODS, AnyKind
@@ -98,7 +97,7 @@ class StaticPods(View[StaticPod]):
 
     def detail(self, row: StaticPod, scene: Scene) -> list[Cell]:
         node = scene.store.nodes.get(row.node)
-        if node is not None and is_unreachable(node):
+        if node is not None and node.unreachable:
             return [Span("The kubelet is silent: this is the last that it reported.", Tone.WARN)]
         return [Span(row.reason, Tone.DIM)] if row.reason else []
 

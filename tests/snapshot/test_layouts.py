@@ -158,6 +158,12 @@ def test_the_time_of_capture_is_when_something_last_happened(tmp_path):
     assert read(tmp_path, json.dumps([objects.node("a", ready=False), lease, doomed])).captured_at < renewed(lease) + 60
 
 
+def test_a_dump_of_dead_nodes_alone_says_that_its_ages_are_unsure(tmp_path):
+    dead = objects.node("a", ready="Unknown")
+    assert "ages may be far too short" in read(tmp_path, json.dumps([dead])).notices[0]
+    assert not read(tmp_path, json.dumps([dead, objects.node("b")])).notices
+
+
 def test_one_fast_clock_does_not_set_the_time_of_capture(tmp_path):
     leases = [objects.lease(name, renewed=-900 if name == "a" else 0) for name in "abcd"]
     dump = read(tmp_path, json.dumps([*map(objects.node, "abcd"), *leases]))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from inspector.analysis.nodes.status import TOGETHER_SECONDS, is_unreachable, ready_changed_at
+from inspector.analysis.nodes.status import TOGETHER_SECONDS, ready_changed_at
 from inspector.model.meta import Time
 from inspector.model.node import Lease, Node
 
@@ -49,7 +49,7 @@ def silent_together(node: Node, nodes: Iterable[Node]) -> list[str]:
         other.name
         for other in nodes
         if other.name != node.name
-        and is_unreachable(other)
+        and other.unreachable
         and (since is None or abs((ready_changed_at(other) or since) - since) <= TOGETHER_SECONDS)
     )
 

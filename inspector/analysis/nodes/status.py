@@ -25,12 +25,6 @@ def pressures(node: Node) -> list[NodeCondition]:
     return [each for each in node.status.conditions if each.type in PRESSURE_CONDITIONS and each.status == "True"]
 
 
-def is_unreachable(node: Node) -> bool:
-    """The controller has stopped hearing from the kubelet. kubectl prints this, too, as NotReady."""
-    ready = node.condition("Ready")
-    return ready is not None and ready.status == "Unknown"
-
-
 def ready_changed_at(node: Node) -> float | None:
     ready = node.condition("Ready")
     return epoch(ready.last_transition_time) if ready else None

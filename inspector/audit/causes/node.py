@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from inspector.analysis.nodes.countdowns import evictions
 from inspector.analysis.nodes.heartbeat import Heartbeat, Pulse, node_heartbeat
-from inspector.analysis.nodes.status import is_unreachable, ready_changed_at
+from inspector.analysis.nodes.status import ready_changed_at
 from inspector.analysis.nodes.taint_meanings import CLOUD_SHUTDOWN
 from inspector.audit.finding import Countdown
 from inspector.audit.look import Look
@@ -24,7 +24,7 @@ def is_dead(look: Look) -> bool:
     """Not Ready, and not by the word of a kubelet that still speaks."""
     if look.found is None or look.ready:
         return False
-    if is_unreachable(look.found) or look.once(heartbeat).pulse is Pulse.SILENT:
+    if look.found.unreachable or look.once(heartbeat).pulse is Pulse.SILENT:
         return True
     declared_off = any(taint.key in (CLOUD_SHUTDOWN, OUT_OF_SERVICE) for taint in look.found.spec.taints)
     return declared_off and not is_renewing(look)
@@ -33,11 +33,7 @@ def is_dead(look: Look) -> bool:
 def is_renewing(look: Look) -> bool:
     """A Lease from a clock that runs ahead looks fresh long after its node has died."""
     beat = look.once(heartbeat)
-    if (
-        beat.pulse is Pulse.FRESH
-        and is_unreachable(look.node)
-        and (beat.last or 0) <= (ready_changed_at(look.node) or 0)
-    ):
+    if beat.pulse is Pulse.FRESH and look.node.unreachable and (beat.last or 0) <= (ready_changed_at(look.node) or 0):
         look.again(1)  # a controller with a short grace period gives up while the last renewal is still fresh
         return False
     renewed = epoch(beat.lease.spec.renew_time) if beat.lease else None

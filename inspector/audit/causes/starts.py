@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from inspector.analysis.nodes.status import is_unreachable
 from inspector.analysis.pods.warnings import SANDBOX_REASONS
 from inspector.analysis.volumes.claims import likely_pv, pod_volumes
 from inspector.analysis.volumes.mentions import Mention
@@ -92,7 +91,7 @@ def _is_stuck_elsewhere(look: Look, attachment: VolumeAttachment) -> bool:
     """In a way that rules report without the claim and the PV."""
     name = attachment.spec.node_name
     node = look.store.nodes.get(name)
-    lost = is_unreachable(node) and attachment.status.attached if node else look.store.is_gone(NODES, name)
+    lost = node.unreachable and attachment.status.attached if node else look.store.is_gone(NODES, name)
     return lost or attachment.metadata.deletion_timestamp is not None
 
 
@@ -101,7 +100,7 @@ def _is_stuck(look: Look, holder: Mention) -> bool:
     if holder.attachment:
         return _is_stuck_elsewhere(look, holder.attachment)
     node = look.store.nodes.get(holder.node)
-    return node is not None and is_unreachable(node)
+    return node is not None and node.unreachable
 
 
 def _unclaimed_holders(look: Look) -> list[Mention]:

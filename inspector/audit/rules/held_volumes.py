@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from inspector.analysis.nodes.countdowns import FORCED_DETACH_SECONDS, evictions
-from inspector.analysis.nodes.status import is_unreachable, ready_changed_at
+from inspector.analysis.nodes.status import ready_changed_at
 from inspector.analysis.nodes.taint_meanings import CLOUD_SHUTDOWN
 from inspector.analysis.volumes.mentions import VOLUME_KINDS
 from inspector.analysis.volumes.states import undesired_since
@@ -63,7 +63,7 @@ def volume_stranded(look: Look) -> Iterator[Finding]:
         state = "terminating " if all(pod.deleting for pod in pods) else ""
         keeps = f"{state}{pod_names(pods)} {agree(len(pods), 'keeps', 'keep')} it there." if pods else ""
         # Not "down": the machine may well be running.
-        down = "unreachable" if is_unreachable(node) else "NotReady"
+        down = "unreachable" if node.unreachable else "NotReady"
         held = f"Volume {holding.name} is held by {look.name}, which has been {down}{for_age(since)}."
         yield holding.finding(
             look,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from inspector.analysis.inventory.events import reporter
 from inspector.analysis.nodes.heartbeat import Pulse
 from inspector.analysis.nodes.signs import agent_conditions, is_being_removed
-from inspector.analysis.nodes.status import TOGETHER_SECONDS, is_unreachable, pressures
+from inspector.analysis.nodes.status import TOGETHER_SECONDS, pressures
 from inspector.analysis.nodes.taint_meanings import meaning
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.wording import agree, listed, pod_objects, quoted
@@ -108,7 +108,7 @@ def node_unreachable(look: Look) -> Iterator[Finding]:
     """
     node = look.node
     ready = None if look.ready else node.condition("Ready")
-    if ready is None or not is_unreachable(node):
+    if ready is None or not node.unreachable:
         return
     since, pods = epoch(ready.last_transition_time), look.once(live_pods)
     never = _never_ready(node, ready)
@@ -156,7 +156,7 @@ def node_not_ready(look: Look) -> Iterator[Finding]:
     `node-start-seconds`, and is then a warning.
     """
     node = look.node
-    if look.ready or is_unreachable(node) or not node.status.conditions:
+    if look.ready or node.unreachable or not node.status.conditions:
         return
     ready = node.condition("Ready") or NodeCondition()
     since, pods = epoch(ready.last_transition_time or node.metadata.creation_timestamp), look.once(live_pods)
@@ -247,7 +247,7 @@ def node_pressure(look: Look) -> Iterator[Finding]:
     """
     for condition in pressures(look.node):
         network = condition.type == "NetworkUnavailable"
-        if is_unreachable(look.node) or (network and is_new(look)):
+        if look.node.unreachable or (network and is_new(look)):
             continue
         since = epoch(condition.last_transition_time)
         evicted = [pod for pod in look.once(unsettled_pods) if pod.status.reason == "Evicted" and not network]
@@ -276,7 +276,7 @@ def node_problem(look: Look) -> Iterator[Finding]:
     condition that is True is information, unless it is known to be harmless.
     """
     for condition, fault in agent_conditions(look.node):
-        if is_unreachable(look.node) or (condition.status == "False" and is_new(look)):
+        if look.node.unreachable or (condition.status == "False" and is_new(look)):
             continue
         since, said = epoch(condition.last_transition_time), condition.message or condition.reason
         cordon = fault and not look.node.spec.unschedulable

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
 
 from inspector.analysis.nodes.signs import is_being_removed
-from inspector.analysis.nodes.status import is_unreachable
 from inspector.analysis.nodes.taint_meanings import (
     AUTOSCALER_DELETION,
     INTERRUPTIONS,
@@ -174,7 +173,7 @@ def drain_blocked(look: Look) -> Iterator[Finding]:
     allowed nothing for `node-removal-seconds` of the drain. Budgets on nodes that nobody is draining are not reported.
     """
     node = look.node
-    if not (node.spec.unschedulable or is_being_removed(node)) or is_unreachable(node):
+    if not (node.spec.unschedulable or is_being_removed(node)) or node.unreachable:
         return
     groups: dict[tuple[str, ...], tuple[BudgetCheck, list[Pod]]] = {}
     for pod in _workloads(look):

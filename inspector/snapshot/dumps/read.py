@@ -7,7 +7,7 @@ from pathlib import Path
 
 from inspector.model.coverage import NOT_COLLECTED
 from inspector.model.errors import InputError
-from inspector.model.kinds import KINDS
+from inspector.model.kinds import KINDS, NODES
 from inspector.snapshot.dumps.capture_time import capture_time
 from inspector.snapshot.dumps.collect import Collector
 from inspector.snapshot.dumps.dump import Dump
@@ -96,3 +96,5 @@ def _settle_time(dump: Dump) -> None:
     dump.captured_at = time.time() if captured_at is None else captured_at
     if dump.header and dump.header.reduced:
         dump.notices.insert(0, "This snapshot is reduced and stale: it holds only what the app last knew")
+    elif not dump.header and (nodes := dump.objects(NODES)) and all(node.unreachable for node in nodes):
+        dump.notices.append("No node in this dump was reporting, so it is hard to date: ages may be far too short")
