@@ -14,7 +14,9 @@ def populate(lab):
         node = f"worker-{number}"
         lab.add_node(node, zone=zone)
         lab.create(objects.csinode(node))
-        lab.create(objects.workload("Deployment", f"web-{number}", "shop", replicas=number, node=node))
+    # None on the node that dies: pinned to it, a Deployment would replace its evicted pods there without end.
+    for number in (1, 2, 3):
+        lab.create(objects.workload("Deployment", f"web-{number}", "shop", replicas=number, node=f"worker-{number}"))
     lab.create(objects.bound_volume(name, "shop") for name in ("orders", "search", "db"))
     lab.standins.attacher("fail-attach", volume="search")
     for name, node in (("orders", "worker-1"), ("search", "worker-2"), ("db", "worker-4")):
