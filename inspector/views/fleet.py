@@ -41,18 +41,6 @@ class Group:
     name: str
     rows: list[NodeRow] = field(default_factory=list)
 
-    def total(self, resource: str) -> tuple[int, int] | None:
-        """Requested and allocatable; None if that is unknown for any node."""
-        used = available = 0
-        for row in self.rows:
-            if row.node is None:
-                continue
-            requested = row.requested(resource)
-            if requested is None:
-                return None
-            used, available = used + requested, available + (row.available(resource) or 0)
-        return used, available
-
 
 def groups(rows: Iterable[NodeRow], by: str) -> list[Group]:
     found: dict[str, Group] = {}
@@ -64,23 +52,42 @@ def groups(rows: Iterable[NodeRow], by: str) -> list[Group]:
 
 def group_lines(found: list[Group], by: str) -> list[Cell]:
     """A line of titles, one for each group, and the total."""
-    everything = Group("Total", [row for group in found for row in group.rows])
+    counts = [_count(group.rows) for group in found]
+    total: Counter[str] = Counter()
+    for each in counts:
+        total.update(each)
     titles = (by.rpartition("/")[2].upper(), "NODES", "READY", "TROUBLED", "CORDONED", "CPU REQ", "MEM REQ", "PODS")
-    return aligned(map(_group_cells, [*found, everything]), titles=titles, indent="")
+    names = [*(group.name for group in found), "Total"]
+    return aligned(map(_group_cells, names, [*counts, total]), titles=titles, indent="")
 
 
-def _group_cells(group: Group) -> list[Cell]:
-    nodes = [row.node for row in group.rows if row.node]
-    ready, cordoned = sum(node.ready for node in nodes), sum(node.spec.unschedulable for node in nodes)
-    troubled = sum(row.trouble < CORDONED for row in group.rows)
-    cpu, memory, pods = map(group.total, _SUMMED)
+def _count(rows: list[NodeRow]) -> Counter[str]:
+    existing = [row for row in rows if row.node]
+    nodes = [row.node for row in rows if row.node]
+    counts = Counter(
+        rows=len(rows),
+        existing=len(nodes),
+        ready=sum(node.ready for node in nodes),
+        cordoned=sum(node.spec.unschedulable for node in nodes),
+        troubled=sum(row.trouble < CORDONED for row in rows),
+        unknown=sum(row.allocation is None for row in existing),
+    )
+    for resource in _SUMMED:
+        counts[resource] = sum(row.requested(resource) or 0 for row in existing)
+        counts[f"allocatable {resource}"] = sum(row.available(resource) or 0 for row in existing)
+    return counts
+
+
+def _group_cells(name: str, counts: Counter[str]) -> list[Cell]:
+    known = not counts["unknown"]
+    cpu, memory, pods = ((counts[resource], counts[f"allocatable {resource}"]) for resource in _SUMMED)
     return [
-        group.name or Span("<none>", Tone.DIM),
-        str(len(group.rows)),
-        Span(str(ready), Tone.GOOD if ready == len(group.rows) else Tone.BAD),
-        Span(f"! {troubled}", Tone.WARN) if troubled else NONE,
-        str(cordoned) if cordoned else NONE,
-        bar(*cpu) if cpu else UNKNOWN,
-        bar(*memory) if memory else UNKNOWN,
-        ratio(*pods) if pods and nodes else UNKNOWN,
+        name or Span("<none>", Tone.DIM),
+        str(counts["rows"]),
+        Span(str(counts["ready"]), Tone.GOOD if counts["ready"] == counts["rows"] else Tone.BAD),
+        Span(f"! {counts['troubled']}", Tone.WARN) if counts["troubled"] else NONE,
+        str(counts["cordoned"]) if counts["cordoned"] else NONE,
+        bar(*cpu) if known else UNKNOWN,
+        bar(*memory) if known else UNKNOWN,
+        ratio(*pods) if known and counts["existing"] else UNKNOWN,
     ]
