@@ -1,6 +1,5 @@
 """One source feeding one store. The thread that calls `pump` owns the store."""
 
-import queue
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -14,6 +13,7 @@ from inspector.model.coverage import LOADING, NOT_COLLECTED, State
 from inspector.model.errors import InspectorError
 from inspector.model.kinds import ATTACHMENTS, LEASES, MANIFESTS, NODES, PODS, PVS, AnyKind
 from inspector.model.selectors import parse_selector
+from inspector.runtime.inbox import Inbox
 from inspector.runtime.options import Options
 from inspector.runtime.pulses import PulseWatch
 from inspector.sources.base import Source
@@ -23,8 +23,6 @@ from inspector.views.rows.selection import Selection
 
 if TYPE_CHECKING:
     from inspector.kube.connection import Connection
-
-_QUEUED_CHANGES = 64
 
 
 class Session:
@@ -48,9 +46,8 @@ class Session:
         self.notices: deque[str] = deque(maxlen=100)
         self.wanted: dict[AnyKind, str | None] = {}  # None for all nodes
         self.on_arrival: Callable[[], None] = lambda: None  # called on a reader's thread
-        self.closed = False
         self._manifests = manifests
-        self._queue: queue.Queue[Change] = queue.Queue(_QUEUED_CHANGES)
+        self._inbox = Inbox()
         self._pulses = PulseWatch(self.store)
         self._unchecked = self.store.subscribe((NODES, PODS, PVS, ATTACHMENTS))
         self._asked: set[tuple[AnyKind, str]] = set()
@@ -91,14 +88,13 @@ class Session:
 
     def pump(self, deadline: float, *, wait: float = 0.0) -> bool:
         """Apply what has arrived until `time.monotonic()` passes the deadline. True if more is waiting."""
-        try:
-            self._apply(self._queue.get(timeout=wait) if wait else self._queue.get_nowait())
-            while time.monotonic() < deadline:
-                self._apply(self._queue.get_nowait())
-        except queue.Empty:
-            self._check_absences()
-            return False
-        return True
+        while (change := self._inbox.take(wait)) is not None:
+            self._apply(change)
+            if time.monotonic() >= deadline:
+                return True
+            wait = 0.0
+        self._check_absences()
+        return False
 
     def tick(self) -> None:
         """About once a second, for what changes with time alone."""
@@ -138,7 +134,7 @@ class Session:
 
     def close(self) -> None:
         """Never blocks. Whatever arrives later is dropped."""
-        self.closed = True
+        self._inbox.close()
         for each in (self.source, self._manifests):
             if each is not None:
                 each.stop()
@@ -156,13 +152,8 @@ class Session:
             self.notices.append(f"Skipped a part of {self.source.origin.name}: {error}")
 
     def _emit(self, change: Change) -> None:
-        while not self.closed:
-            try:
-                self._queue.put(change, timeout=0.5)
-            except queue.Full:
-                continue
+        if self._inbox.put(change):
             self.on_arrival()
-            return
 
     def _apply(self, change: Change) -> None:
         if isinstance(change, Notice):

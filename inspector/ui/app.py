@@ -211,6 +211,7 @@ class InspectorApp(App[None]):
             self._message = None
             self.attempt(handle, self, event)
             self._pacer.key_pressed()
+            self.feed.collector.key_pressed()
 
     def _fatal_error(self) -> None:
         """Textual would print a traceback with local variables, which may hold credentials."""

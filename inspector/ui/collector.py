@@ -5,6 +5,7 @@ import time
 
 _YOUNG_OBJECTS = 4000
 _FIRST_SWEEP_SECONDS = 60.0
+_AFTER_KEY_SECONDS = 15.0
 _REST_PER_SWEEP = 1000  # so sweeps take 0.1% of the time
 
 
@@ -12,21 +13,23 @@ class Collector:
     """Freezes the objects that have lasted, out of the collector's sight, as walking them all takes long.
 
     A frozen object is still freed when its last reference goes, but a frozen cycle is not, and Textual makes one for
-    each line that it paints. So now and then a sweep looks at everything.
+    each line that it paints. So now and then, while nobody types, a sweep looks at everything.
     """
 
     def __init__(self) -> None:
         self._sweep_due = time.monotonic() + _FIRST_SWEEP_SECONDS
 
-    def tend(self, *, loading: bool) -> None:
+    def tend(self) -> None:
         if gc.get_count()[0] < _YOUNG_OBJECTS:
             return
         if time.monotonic() >= self._sweep_due:
             self.sweep()
-            return
-        if not loading:  # what a list brings has no cycles
+        else:
             gc.collect()
-        gc.freeze()
+            gc.freeze()
+
+    def key_pressed(self) -> None:
+        self._sweep_due = max(self._sweep_due, time.monotonic() + _AFTER_KEY_SECONDS)
 
     def sweep(self) -> None:
         start = time.thread_time()

@@ -52,7 +52,7 @@ class Feed:
             self.refresh_tables(0.0)
         else:
             more |= self.refresh_tables(_SLICE_SECONDS)
-        self.collector.tend(loading=not self.loaded)
+        self.collector.tend()
         if not self.loaded and not session.is_loading(CORE_KINDS):
             if not self._workspace.node_list.table.settled:
                 return True
@@ -88,9 +88,9 @@ class Feed:
         before, self._pods_revision = self._pods_revision, session.store.revision(PODS)
         if self._pods_revision - before > _CHURN and session.auditor.settled:
             self._churning_until = time.monotonic() + 1
-        # Under churn the work never ends, so it gets a fixed share; a node that waits is looked at once, not often.
+        # Under churn the work may never end, so it gets one slice at each of the pacer's turns, and no turn of its own.
         hurry = left and time.monotonic() > self._churning_until
-        self._audit_due = 0.0 if hurry else time.monotonic() + _AUDIT_EVERY_SECONDS
+        self._audit_due = 0.0 if left else time.monotonic() + _AUDIT_EVERY_SECONDS
         return hurry or self.refresh_tables(0.0)
 
     def _check_start_node(self) -> None:

@@ -1,6 +1,7 @@
 """A big cluster on the real API server. Its etcd folder is built once for each size, and cached."""
 
 import contextlib
+import itertools
 import json
 import shutil
 import subprocess
@@ -23,6 +24,7 @@ class BigCluster:
         self.lab, self.etcd, self.size = lab, etcd, size
         self.pending_pod, self.running_pod = templates["pending"], templates["running"]
         self.generations = [0] * size  # Of each node's churned pod.
+        self.lease_turns = itertools.cycle(range(size))  # Heartbeats go on where they left off.
         self._lease = templates["lease"]
 
     def renew_leases(self, numbers):

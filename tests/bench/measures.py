@@ -77,7 +77,8 @@ class Measures:
 
     def cpu(self):
         with self._app() as session:
-            session.until(screen.audited, "every count and finding")
+            with traffic.heartbeats(self._cluster):  # Or a long start would make every Lease late.
+                session.until(screen.audited, "every count and finding")
             self._watch_cpu("app", session)
 
     def k9s(self):

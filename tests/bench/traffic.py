@@ -12,8 +12,8 @@ LEASE_PERIOD = 10
 class Traffic:
     """Calls `step(numbers)` in a thread, for `rate` nodes a second in turn. `rate` afterwards is what was reached."""
 
-    def __init__(self, cluster, step, rate):
-        self._numbers, self._step, self.rate = itertools.cycle(range(cluster.size)), step, rate
+    def __init__(self, numbers, step, rate):
+        self._numbers, self._step, self.rate = numbers, step, rate
         self._stopped, self._error = threading.Event(), None
         self._thread = threading.Thread(target=self._run, daemon=True)
 
@@ -41,7 +41,7 @@ class Traffic:
 
 
 def heartbeats(cluster):
-    return Traffic(cluster, cluster.renew_leases, cluster.size / LEASE_PERIOD)
+    return Traffic(cluster.lease_turns, cluster.renew_leases, cluster.size / LEASE_PERIOD)
 
 
 CHANGES_PER_REPLACEMENT = 3
@@ -62,4 +62,4 @@ def pod_churn(cluster, changes_per_second):
         for template in (pending, running):
             cluster.etcd.write(template.copy(number, generations[number]) for number in numbers)
 
-    return Traffic(cluster, replace, changes_per_second / CHANGES_PER_REPLACEMENT)
+    return Traffic(itertools.cycle(range(cluster.size)), replace, changes_per_second / CHANGES_PER_REPLACEMENT)
