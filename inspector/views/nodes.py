@@ -46,6 +46,7 @@ class NodeRow:
     slots: DriverSlots | None
     faulty_volumes: int
     pulse: Pulse
+    pulse_rank: float | None
     worst: Severity | None
     trouble: int = WELL
 
@@ -71,6 +72,7 @@ def node_row(scene: Scene, name: str) -> NodeRow:
     # Until the lists have ended, every batch would have the volumes worked out again for nothing.
     loading = any(store.coverage(kind).state is State.LOADING for kind in VOLUME_KINDS)
     findings = scene.auditor.on_node(name)
+    heartbeat = node_heartbeat(store, name, scene.now)
     row = NodeRow(
         name,
         node,
@@ -78,7 +80,8 @@ def node_row(scene: Scene, name: str) -> NodeRow:
         allocation(store, name),
         tightest(driver_slots(store, name)),
         0 if loading else sum(volume.state in FAULTY for volume in volumes_on(store, name)),
-        node_heartbeat(store, name, scene.now).pulse,
+        heartbeat.pulse,
+        pulse_rank(heartbeat),
         findings[0].severity if findings else None,
     )
     row.trouble = _trouble(row)
@@ -169,7 +172,7 @@ class Nodes(View[NodeRow]):
         Column(
             "LEASE",
             lambda row, scene: pulse_cell(scene, node_heartbeat(scene.store, row.name, scene.now)),
-            sort=lambda row, scene: pulse_rank(node_heartbeat(scene.store, row.name, scene.now)),
+            sort=lambda row, _: row.pulse_rank,
             priority=1,
         ),
         _requests("cpu"),

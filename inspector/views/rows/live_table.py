@@ -4,13 +4,14 @@ import time
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
 from inspector.model.kinds import NODES
 from inspector.store.dirty import Dirty
 from inspector.views.base import Column, Scene, View
-from inspector.views.cells import natural, plain
+from inspector.views.cells import Span, natural, plain
 from inspector.views.rows.selection import Filter, Selection
 
 _RANK = attrgetter("rank")
@@ -44,6 +45,13 @@ class _Reversed:
 
     def __lt__(self, other: "_Reversed") -> bool:
         return bool(other.value < self.value)
+
+
+@lru_cache(maxsize=4096)
+def _text_rank(cell: str | Span, descending: bool) -> str | _Reversed:
+    """Most rows share their text. They then share this object too, which a sort compares by identity."""
+    text = natural(plain(cell))
+    return _Reversed(text) if descending else text
 
 
 class LiveTable:
@@ -154,11 +162,15 @@ class LiveTable:
         column, row = self.sort_column, entry.row
         if column is None:
             return self.view.order(row), natural(entry.node), entry.id
-        value = column.sort(row, scene) if column.sort else natural(plain(column.cell(row, scene)))
+        if column.sort is None:
+            cell = column.cell(row, scene)
+            text = _text_rank(cell if isinstance(cell, (str, Span)) else plain(cell), self.descending)
+            return False, text, natural(entry.node), entry.id
+        value = column.sort(row, scene)
         if value is None:
             return True, 0, natural(entry.node), entry.id
         if self.descending:
-            value = -value if isinstance(value, int | float) else _Reversed(value)
+            value = -value if isinstance(value, (int, float)) else _Reversed(value)
         return False, value, natural(entry.node), entry.id
 
     def _passes(self, entry: Entry) -> bool:
