@@ -11,7 +11,10 @@ import grpc
 import urllib3
 
 from tests.bench import sample
+from tests.bench.session import Failed
 from tests.lab import objects
+
+WRITE_ATTEMPTS = 5
 
 
 class Etcd:
@@ -29,6 +32,16 @@ class Etcd:
 
     def write(self, pairs):
         """Put each (key, value), or delete the key if the value is None. In any order, so no key may come twice."""
+        pairs = list(pairs)
+        # An etcd that is short of CPU times writes out. Sending one twice does no harm.
+        for _ in range(WRITE_ATTEMPTS):
+            try:
+                return self._write(pairs)
+            except grpc.RpcError as error:
+                reason = error.details()
+        raise Failed(f"etcd refused the benchmark's write: {reason}")
+
+    def _write(self, pairs):
         calls = [
             self._delete.future(_field(1, key))
             if value is None

@@ -5,6 +5,8 @@ import statistics
 import time
 from collections import defaultdict
 
+import psutil
+
 from tests.bench import keys, sample, screen, traffic
 from tests.bench.cluster import CORE_KINDS
 from tests.bench.session import Failed, Session, run
@@ -110,6 +112,7 @@ class Measures:
             session.rest(SETTLE)
             calm = session.cpu_percent(self._options.seconds)
             with traffic.pod_churn(self._cluster, CHURN_RATE) as churn:
+                psutil.cpu_times_percent()  # The next call counts from here.
                 self._press_keys("churn", session)
                 memory, cpu = [], []
                 for _ in range(10):
@@ -117,9 +120,12 @@ class Measures:
                     memory.append(session.meter.megabytes)
                 # An app that has fallen behind, or lost its watch, would look cheap.
                 self._make_changes("churn", session)
+                machine = psutil.cpu_times_percent()
             session.until(screen.complete, "the right counts after the churn")
         rate = churn.rate * traffic.CHANGES_PER_REPLACEMENT
         self._add("churn.rate", rate)
+        self._add("churn.spare", machine.idle)
+        self._add("churn.steal", getattr(machine, "steal", 0.0))
         self._add("churn.cost", (statistics.mean(cpu) - calm) / 100 / rate * 1000)
         self._add("churn.memory", memory[-1])
         self._add("churn.memory.before", memory[1])

@@ -50,6 +50,8 @@ ROWS = [
     Row("The same under pod churn", "churn.change", "ms"),
     Row("Lease renewals reached", "app.leases.rate", "a second"),
     Row("Pod churn reached, of 500", "churn.rate", "a second"),
+    Row("Idle time of the machine under churn", "churn.spare", "%"),
+    Row("Time that the VM's host took meanwhile", "churn.steal", "%"),
     Row("CPU for one pod change", "churn.cost", "ms", {"100 nodes": "churn.cost@100"}),
     Row("Memory after pod churn", "churn.memory", "MB", {"early": "churn.memory.before"}, {None: [(1.1, "early")]}),
     Row("`--help`", "help", "s", targets={None: [0.15]}),
