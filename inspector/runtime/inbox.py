@@ -1,6 +1,7 @@
 """Changes on their way from the readers' threads to the one that owns the store."""
 
 import threading
+import time
 from collections import deque
 
 from inspector.model.changes import Change, Put
@@ -11,11 +12,16 @@ _MOST_OBJECTS = 10_000
 
 class Inbox:
     def __init__(self) -> None:
-        self._changes: deque[Change] = deque()
+        self._changes: deque[tuple[Change, float]] = deque()
         self._objects = 0
         self._closed = False
         lock = threading.Lock()
         self._filled, self._emptied = threading.Condition(lock), threading.Condition(lock)
+
+    @property
+    def waited(self) -> float:
+        """Seconds, of the oldest change. For the thread that takes them."""
+        return time.monotonic() - self._changes[0][1] if self._changes else 0.0
 
     def put(self, change: Change) -> bool:
         """Waits while the inbox is full. False once it is closed."""
@@ -23,7 +29,7 @@ class Inbox:
             self._emptied.wait_for(lambda: self._closed or self._objects < _MOST_OBJECTS)
             if self._closed:
                 return False
-            self._changes.append(change)
+            self._changes.append((change, time.monotonic()))
             self._objects += _weight(change)
             self._filled.notify()
             return True
@@ -32,7 +38,7 @@ class Inbox:
         with self._filled:
             if not self._filled.wait_for(lambda: self._changes, wait):
                 return None
-            change = self._changes.popleft()
+            change, _ = self._changes.popleft()
             self._objects -= _weight(change)
             self._emptied.notify_all()
             return change

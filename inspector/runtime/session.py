@@ -96,6 +96,11 @@ class Session:
         self._check_absences()
         return False
 
+    @property
+    def behind(self) -> float:
+        """For how many seconds a change has been waiting for `pump`."""
+        return self._inbox.waited
+
     def tick(self) -> None:
         """About once a second, for what changes with time alone."""
         self._pulses.sweep(self.now())

@@ -14,6 +14,8 @@ from inspector.ui.workspace import Workspace
 from inspector.views.fleet import Tally
 
 _SLICE_SECONDS = 0.005
+_CATCH_UP_SLICE_SECONDS = 0.02
+_CATCH_UP_AFTER_SECONDS = 0.25
 _CHURN = 10  # changes to pods between two steps of the audit
 _AUDIT_EVERY_SECONDS = 0.1
 _FIRST_ROWS_SECONDS = 0.01
@@ -41,7 +43,9 @@ class Feed:
     def work(self) -> bool:
         """One slice. True if more is waiting."""
         session = self._session
-        more = session.pump(time.monotonic() + _SLICE_SECONDS)
+        # Every change must be applied, while rows and findings can take many in one go. So a backlog goes first.
+        behind = self.loaded and session.behind > _CATCH_UP_AFTER_SECONDS
+        more = session.pump(time.monotonic() + (_CATCH_UP_SLICE_SECONDS if behind else _SLICE_SECONDS))
         if int(time.monotonic()) != self._second:
             self._second = int(time.monotonic())
             session.tick()

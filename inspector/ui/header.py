@@ -11,6 +11,7 @@ from inspector.ui.feed import Feed
 from inspector.ui.lines import Ground, Line, cut_middle, spread, width_of
 from inspector.views.cells import Cell, Span, Tone, spans
 
+_BEHIND_SECONDS = 3.0
 _COUNT_TONES = {"ready": Tone.GOOD, "not ready": Tone.BAD, "unreachable": Tone.BAD, "cordoned": Tone.WARN}
 
 
@@ -69,6 +70,8 @@ def _state(session: Session, feed: Feed) -> Cell:
         return Span(f"◌ loading {largest.name} {len(store.all(largest)):,}", Tone.WARN)
     if not feed.loaded:
         return Span("◌ loading", Tone.WARN)
+    if session.behind > _BEHIND_SECONDS:
+        return Span(f"◐ at least {duration(session.behind)} behind, catching up", Tone.WARN)
     if polled := [each.since or now for each in coverages.values() if each.polled]:
         return Span(f"◐ not watched, listed {age(min(polled), now)} ago", Tone.WARN)
     if not any(each.has_data for each in coverages.values()):
