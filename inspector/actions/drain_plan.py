@@ -15,7 +15,7 @@ from inspector.actions.plan import Level, Note, Plan, Result, Section
 from inspector.actions.wishes import CORDONING
 from inspector.analysis.inventory.endpoints import services_losing_last_endpoint
 from inspector.analysis.nodes.heartbeat import Pulse
-from inspector.analysis.pods.drain import Fate, PodFate
+from inspector.analysis.pods.drain import DrainDecision, PodFate
 from inspector.background.threads import in_parallel
 from inspector.model import kinds
 from inspector.model.errors import ClusterError, RefusedError
@@ -57,11 +57,11 @@ def plan_drain(job: Job, nodes: dict[str, str], options: DrainOptions, *, to_app
             raise RefusedError(f"node/{name}: {error}") from None
         plan.drains.append(_plan_node(job, plan, NodeDrain(cordon), list(nodes)))
     fates = [each for drain in plan.drains for each in drain.fates]
-    if blocking := [each for each in fates if each.fate is Fate.BLOCK]:
+    if blocking := [each for each in fates if each.fate is DrainDecision.BLOCK]:
         flags = " ".join(sorted({flag for each in blocking for flag in each.needs}))
         plan.refusal = f"{counted(len(blocking), 'pod blocks', 'pods block')} the drain without {flags}"
     elif to_apply:
-        namespaces = sorted({each.pod.metadata.namespace for each in fates if each.fate is Fate.EVICT})
+        namespaces = sorted({each.pod.metadata.namespace for each in fates if each.fate is DrainDecision.EVICT})
         allowed = in_parallel(job.writer.may_evict, namespaces)
         if denied := [namespace for namespace, may in zip(namespaces, allowed, strict=True) if may is False]:
             plan.refusal = f"no right to create pods/eviction in {some_of(denied)}"
@@ -78,13 +78,16 @@ def _plan_node(job: Job, plan: DrainPlan, drain: NodeDrain, leaving: list[str]) 
         budgets = None
         warnings.append(Note(f"Which budgets stand in the way is not known: {error}", "warning"))
     drain.fates = fates_now(job, pods, plan.options, budgets)
-    going = [each.pod for each in drain.fates if each.fate is not Fate.SKIP]
+    going = [each.pod for each in drain.fates if each.fate is not DrainDecision.SKIP]
     job.on_progress(f"Checking the volumes and Services of {node.name}")
     volumes = volume_notes(job, drain, leaving, whole_node=not plan.options.pod_selector)
     warnings = _cannot_finish(job, node, drain.fates) + warnings + [note for note in volumes if note.level == "danger"]
     warnings += _services(job, going, leaving, plan.drains)
     count = Counter(each.fate for each in drain.fates)
-    summary = f"{count[Fate.EVICT]} to evict, {count[Fate.SKIP]} skipped, {count[Fate.BLOCK]} blocking"
+    summary = (
+        f"{count[DrainDecision.EVICT]} to evict, {count[DrainDecision.SKIP]} skipped, "
+        f"{count[DrainDecision.BLOCK]} blocking"
+    )
     head = [Note(str(edit)) for edit in drain.cordon.edits] or [Note("It is already cordoned.", "quiet")]
     head += [Note("Evictions cannot be undone.", "warning")] if going else []
     rows = sorted(map(_row, drain.fates), key=lambda row: row[0])
@@ -102,21 +105,21 @@ def _row(fate: PodFate) -> tuple[int, Note]:
     budget = fate.budget
     remarks = [*fate.losses, *([budget.reason] if budget and budget.reason else [])]
     level: Level
-    if fate.fate is Fate.SKIP:
+    if fate.fate is DrainDecision.SKIP:
         rank, level, remarks = 4, "quiet", [fate.reason]
-    elif fate.fate is Fate.BLOCK:
+    elif fate.fate is DrainDecision.BLOCK:
         rank, level, remarks = 0, "danger", [f"needs {' '.join(fate.needs)}", *remarks]
     elif budget and budget.hopeless:
         rank, level = 1, "danger"
     else:
         rank, level = (2, "warning") if remarks else (3, "plain")
-    word = {Fate.BLOCK: "blocks", Fate.EVICT: "evict ", Fate.SKIP: "skip  "}[fate.fate]
+    word = {DrainDecision.BLOCK: "blocks", DrainDecision.EVICT: "evict ", DrainDecision.SKIP: "skip  "}[fate.fate]
     return rank, Note(f"{word} {fate.pod.key}" + (f": {'; '.join(remarks)}" if remarks else ""), level)
 
 
 def _cannot_finish(job: Job, node: Node, fates: Sequence[PodFate]) -> list[Note]:
     notes = []
-    if any(each.fate is not Fate.SKIP and not each.pod.finished for each in fates) and _is_silent(job, node):
+    if any(each.fate is not DrainDecision.SKIP and not each.pod.finished for each in fates) and _is_silent(job, node):
         why = "no kubelet confirms that pods have stopped, so they stay Terminating"
         remedy = "If the machine is off, fence it instead"
         notes.append(Note(f"The node is silent, and the drain cannot finish: {why}. {remedy}.", "danger"))
@@ -142,7 +145,7 @@ def _services(job: Job, going: list[Pod], leaving: list[str], earlier: Sequence[
         survey.fill(store, kinds.ENDPOINT_SLICES, survey.in_namespaces_of(job, kinds.ENDPOINT_SLICES, going))
     except ClusterError as error:
         return [Note(f"Which Services lose their last endpoint is not known: {error}", "warning")]
-    gone = {each.pod.key for drain in earlier for each in drain.fates if each.fate is not Fate.SKIP}
+    gone = {each.pod.key for drain in earlier for each in drain.fates if each.fate is not DrainDecision.SKIP}
     told = services_losing_last_endpoint(store, leaving, gone) or ()
     emptied = services_losing_last_endpoint(store, leaving, gone | {pod.key for pod in going}) or ()
     services = [service for service in emptied if service not in told]

@@ -4,7 +4,7 @@ from inspector.actions import survey
 from inspector.actions.draining import NodeDrain
 from inspector.actions.job import Job
 from inspector.actions.plan import Note
-from inspector.analysis.pods.drain import Fate
+from inspector.analysis.pods.drain import DrainDecision
 from inspector.analysis.volumes import relocation
 from inspector.analysis.volumes.mentions import mentions
 from inspector.model import kinds
@@ -17,7 +17,7 @@ def volume_notes(job: Job, drain: NodeDrain, leaving: list[str], *, whole_node: 
     """Also fills in `drain.detaching`."""
     node, notes = drain.cordon.before, []
     pods = [each.pod for each in drain.fates]
-    going = [each.pod for each in drain.fates if each.fate is not Fate.SKIP]
+    going = [each.pod for each in drain.fates if each.fate is not DrainDecision.SKIP]
     try:
         attachments = job.every(kinds.ATTACHMENTS)
     except ClusterError as error:

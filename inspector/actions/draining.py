@@ -12,7 +12,7 @@ from inspector.actions.patching import NodeChange
 from inspector.actions.plan import Result
 from inspector.analysis.nodes.fencing import listed_volumes
 from inspector.analysis.pods.daemon_sets import daemon_set_of
-from inspector.analysis.pods.drain import DrainFlags, Fate, PodFate, pod_fates
+from inspector.analysis.pods.drain import DrainDecision, DrainFlags, PodFate, pod_fates
 from inspector.analysis.volumes.relocation import moves
 from inspector.background.threads import in_parallel
 from inspector.model.backing import Backing, attachment_name
@@ -115,11 +115,11 @@ class _Draining:
             raise RefusedError("it has been deleted since the preview")
         if not now.spec.unschedulable:
             raise RefusedError("someone has uncordoned it since the preview")
-        shown = {each.pod.metadata.uid for each in self.drain.fates if each.fate is Fate.EVICT}
+        shown = {each.pod.metadata.uid for each in self.drain.fates if each.fate is DrainDecision.EVICT}
         for each in fates_now(self.job, survey.all_pods_of(self.job, self.node.name), self.options):
-            if each.fate is Fate.EVICT and (each.pod.metadata.uid in shown or not each.losses):
+            if each.fate is DrainDecision.EVICT and (each.pod.metadata.uid in shown or not each.losses):
                 self.waiting.append(Eviction(self.job, each.pod, self.options.grace_period, "drain"))
-            elif each.fate is not Fate.SKIP:
+            elif each.fate is not DrainDecision.SKIP:
                 why = f"it was not in the preview, and {each.losses[0] if each.losses else each.reason}"
                 self._settle(each.pod, Result(object_name(each.pod), Outcome.REFUSED, why))
 

@@ -11,7 +11,7 @@ from inspector.actions.job import CancelledError, Job
 from inspector.actions.journal import Outcome
 from inspector.actions.patching import PATIENCE_SECONDS, NodeChange, apply_change, back_off, is_busy
 from inspector.actions.plan import Note, Plan, Result, Section
-from inspector.actions.wishes import Wish
+from inspector.actions.wishes import NodePatchIntent
 from inspector.background.threads import in_parallel
 from inspector.kube.errors import ApiError
 from inspector.model.errors import ClusterError, RefusedError
@@ -28,7 +28,7 @@ _VERBS = {"label": "label", "annotation": "annotate", "taint": "taint"}
 @dataclass(frozen=True)
 class Request:
     node: str
-    wish: Wish
+    wish: NodePatchIntent
     uid: str = ""  # the node that is meant, where the name alone could mislead
     undoes: str = ""
 
@@ -116,7 +116,7 @@ def named(names: Sequence[str]) -> str:
     return names[0] if len(names) == 1 else counted(len(names), "node")
 
 
-def try_change(job: Job, wish: Wish, node: Node, *, ask_server: bool) -> NodeChange:
+def try_change(job: Job, wish: NodePatchIntent, node: Node, *, ask_server: bool) -> NodeChange:
     """A server-side dry run, which also meets RBAC, validation and admission."""
     give_up, attempt = time.monotonic() + PATIENCE_SECONDS, 0
     while True:

@@ -11,7 +11,7 @@ from inspector.actions.edits import Edit, differences, hold, merge_patch
 from inspector.actions.job import CancelledError, Job, object_name
 from inspector.actions.journal import Outcome
 from inspector.actions.plan import Result
-from inspector.actions.wishes import Wish
+from inspector.actions.wishes import NodePatchIntent
 from inspector.kube.errors import ApiError
 from inspector.model.errors import ClusterError, RefusedError
 from inspector.model.kinds import NODES
@@ -24,7 +24,7 @@ _READS_AFTER_LOSS = 5
 
 @dataclass(frozen=True)
 class NodeChange:
-    wish: Wish
+    wish: NodePatchIntent
     before: Node
     edits: tuple[Edit, ...]
     after: Node  # as the dry run returned it

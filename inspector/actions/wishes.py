@@ -18,7 +18,7 @@ _ANNOTATIONS_LIMIT = 256 * 1024
 
 
 @dataclass(frozen=True)
-class Wish:
+class NodePatchIntent:
     action: str
     wanted: Mapping[Slot, str | None]  # None removes; a taint without an effect stands for all of that key
     overwrite: bool = False
@@ -58,14 +58,14 @@ class Wish:
             raise RefusedError(f"{change.subject} is already {current}; --overwrite replaces it")
 
 
-CORDONING = Wish("cordon", {CORDON: "true"})
-UNCORDONING = Wish("uncordon", {CORDON: None})
-FENCING = Wish("fence", {("taint", OUT_OF_SERVICE, "NoExecute"): "nodeshutdown"}, overwrite=True)
-UNFENCING = Wish("unfence", {("taint", OUT_OF_SERVICE, ""): None})
+CORDONING = NodePatchIntent("cordon", {CORDON: "true"})
+UNCORDONING = NodePatchIntent("uncordon", {CORDON: None})
+FENCING = NodePatchIntent("fence", {("taint", OUT_OF_SERVICE, "NoExecute"): "nodeshutdown"}, overwrite=True)
+UNFENCING = NodePatchIntent("unfence", {("taint", OUT_OF_SERVICE, ""): None})
 WITHOUT_ARGUMENTS = {wish.action: wish for wish in (CORDONING, UNCORDONING, FENCING, UNFENCING)}
 
 
-def parse_wish(action: str, words: Sequence[str], *, overwrite: bool = False) -> Wish:
+def parse_wish(action: str, words: Sequence[str], *, overwrite: bool = False) -> NodePatchIntent:
     """For label, annotate and taint."""
     if not words:
         example = "key=value:Effect or key-" if action == "taint" else "key=value or key-"
@@ -79,11 +79,13 @@ def parse_wish(action: str, words: Sequence[str], *, overwrite: bool = False) ->
         wanted[slot] = value
     if sum(len(slot[1]) + len(value.encode()) for slot, value in wanted.items() if value) > _ANNOTATIONS_LIMIT:
         raise InputError("a node's annotations may hold at most 256 KiB")
-    return Wish(action, wanted, overwrite)
+    return NodePatchIntent(action, wanted, overwrite)
 
 
-def reversal(edits: Sequence[Edit]) -> Wish:
-    return Wish("undo", {each.slot: each.before for each in edits}, expected={each.slot: each.after for each in edits})
+def reversal(edits: Sequence[Edit]) -> NodePatchIntent:
+    return NodePatchIntent(
+        "undo", {each.slot: each.before for each in edits}, expected={each.slot: each.after for each in edits}
+    )
 
 
 def check_object_name(what: str, name: str) -> str:

@@ -8,12 +8,13 @@ from inspector.analysis.nodes.taint_meanings import meaning
 from inspector.analysis.pods.status import in_trouble, summarize
 from inspector.analysis.pods.warnings import warnings_of
 from inspector.analysis.volumes.claims import PodVolume, likely_pv, pod_volumes
-from inspector.analysis.volumes.mentions import Mention
+from inspector.analysis.volumes.mentions import VolumeFacts
 from inspector.analysis.volumes.states import AT_REST, NodeVolume, VolumeState, elsewhere, volumes_on
 from inspector.analysis.wording import agree, listed, pod_names, quoted, volume_name, volume_objects
 from inspector.model.kinds import ATTACHMENTS, NODES, PODS, PVCS, PVS, WARNINGS, AnyKind
 from inspector.model.meta import NO_NODE, find_condition, key_of
 from inspector.model.pod import Pod
+from inspector.model.refs import ObjectRef
 from inspector.model.units import age, counted, duration
 from inspector.store.store import Store
 
@@ -26,7 +27,7 @@ class Explanation:
     sentences: list[str] = field(default_factory=list)
     ids: list[tuple[str, str]] = field(default_factory=list)
     # The nodes along the chain, each with the objects on it that matter; without objects, all of it does.
-    rows: list[tuple[str, tuple[str, ...]]] = field(default_factory=list)
+    rows: list[tuple[str, tuple[ObjectRef, ...]]] = field(default_factory=list)
     healthy: bool | None = True  # None if something that decides it is not known
 
 
@@ -121,7 +122,7 @@ class _Telling:
 
     def pod(self, pod: Pod) -> None:
         node, summary = pod.spec.node_name, summarize(pod)
-        self.story.rows.append((node, (f"pod/{pod.key}",)))
+        self.story.rows.append((node, (ObjectRef("pod", pod.key),)))
         where = f"on {node}" if node else "and has no node yet"
         ready = f", with {summary.ready} of {summary.containers} containers ready" * bool(node and not pod.finished)
         self.say(f"Pod {pod.key} is {summary.status or 'Pending'} {where}{ready}.", healthy=not in_trouble(pod))
@@ -147,7 +148,7 @@ class _Telling:
 
     def pod_volume(self, pod: Pod, volume: PodVolume) -> None:
         if volume.unbound:
-            self.story.rows.append((pod.spec.node_name, (f"pvc/{volume.claim}",)))
+            self.story.rows.append((pod.spec.node_name, (ObjectRef("pvc", volume.claim),)))
             self.say(f"It needs claim {volume.claim}, but {volume.unbound}.", healthy=False)
             return
         if volume.backing is None:
@@ -166,7 +167,7 @@ class _Telling:
     def claim(self, key: str, node: str) -> None:
         claim = self.store.claims[key]
         pods = sorted(self.store.links.pods_by_claim[key].values(), key=lambda pod: pod.key)
-        self.story.rows += [(name, (f"pvc/{key}",)) for name in sorted({pod.spec.node_name for pod in pods})]
+        self.story.rows += [(name, (ObjectRef("pvc", key),)) for name in sorted({pod.spec.node_name for pod in pods})]
         bound = claim.status.phase in ("Bound", "") and bool(claim.spec.volume_name)
         state = f"bound to PV {claim.spec.volume_name}" if bound else claim.status.phase or "not bound"
         self.say(f"Claim {key} is {state}.", healthy=bound)
@@ -203,7 +204,7 @@ class _Telling:
         links = self.store.links
         backing = links.backings.get(pv)
         names = links.nodes_of_pv(pv) | (links.nodes_of_volume(backing.volume) if backing else set())
-        self.story.rows.append((NO_NODE, (f"pv/{pv}",)))
+        self.story.rows.append((NO_NODE, (ObjectRef("pv", pv),)))
         rows = [row for name in names for row in volumes_on(self.store, name) if row.facts.pv == pv]
         rows.sort(key=lambda row: (row.facts.node != node, row.state in AT_REST, row.facts.node))
         for row in rows[:_NODES_TOLD]:
@@ -260,7 +261,7 @@ class _Telling:
         return new
 
 
-def _kept_by(facts: Mention) -> str:
+def _kept_by(facts: VolumeFacts) -> str:
     pods = facts.wanting_pods
     state = "terminating " if all(pod.deleting for pod in pods) else ""
     return f", where {state}{pod_names(pods)} {agree(len(pods), 'keeps', 'keep')} it"

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from inspector.analysis.volumes.mentions import Mention
+from inspector.analysis.volumes.mentions import VolumeFacts
 from inspector.model.pod import Pod
+from inspector.model.refs import ObjectRef
 
 _QUOTE_LENGTH = 600
 
@@ -18,8 +19,8 @@ def pod_names(pods: Sequence[Pod]) -> str:
     return f"{'pod' if len(pods) == 1 else 'pods'} {listed([pod.key for pod in pods])}"
 
 
-def pod_objects(pods: Iterable[Pod]) -> tuple[str, ...]:
-    return tuple(f"pod/{pod.key}" for pod in pods)
+def pod_objects(pods: Iterable[Pod]) -> tuple[ObjectRef, ...]:
+    return tuple(ObjectRef("pod", pod.key) for pod in pods)
 
 
 def capitalized(text: str) -> str:
@@ -39,14 +40,14 @@ def quoted(text: str) -> str:
     return f'"{text}"' if text.endswith(".") else f'"{text}".'
 
 
-def volume_name(facts: Mention) -> str:
+def volume_name(facts: VolumeFacts) -> str:
     """What a person would call the volume."""
     handle = facts.backing.handle if facts.backing else ""
     return facts.claim or facts.pv or handle or facts.volume or facts.id.rpartition(" ")[2]
 
 
-def volume_objects(facts: Mention) -> tuple[str, ...]:
+def volume_objects(facts: VolumeFacts) -> tuple[ObjectRef, ...]:
     """The names that a volume's row answers to, the most telling first."""
     attachment = facts.attachment.name if facts.attachment else ""
     named = (("pv", facts.pv), ("pvc", facts.claim), ("volumeattachment", attachment), ("volume", facts.volume))
-    return tuple(f"{kind}/{name}" for kind, name in named if name)
+    return tuple(ObjectRef(kind, name) for kind, name in named if name)

@@ -7,15 +7,16 @@ import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from inspector.audit.context import Memory, RuleContext, Target
 from inspector.audit.finding import Finding, Severity, worst_first
 from inspector.audit.foresight import foresee
 from inspector.audit.freshness import Freshness
-from inspector.audit.look import Look, Memory, Target
 from inspector.audit.rule import Rule, Scope, all_rules
 from inspector.config.settings import Settings
 from inspector.model.kinds import CORE_KINDS, FINDINGS, NODES, AnyKind
 from inspector.model.meta import NO_NODE, KubeObject
 from inspector.model.node import Node
+from inspector.model.refs import ObjectRef
 from inspector.store.dirty import Dirty
 from inspector.store.store import Store
 
@@ -102,17 +103,17 @@ class Auditor:
         others = (each for other in sorted(self._from_others.get(node, ())) for each in self.on_node(other))
         return [*self.on_node(node), *(each for each in others if node in each.other_nodes)]
 
-    def about(self, node: str, *objects: str) -> list[Finding]:
+    def about(self, node: str, *objects: ObjectRef) -> list[Finding]:
         """The findings, of any node, that explain a row of this node. The worst first, then the most specific."""
         found = [each for each in self.concerning(node) if each.explains(*objects)]
-        return sorted(found, key=lambda each: (-each.severity, each.object.startswith("node/")))
+        return sorted(found, key=lambda each: (-each.severity, each.object.kind == "node"))
 
     def findings(self) -> list[Finding]:
         return [each for node in sorted(self._findings) for each in self._findings[node]]
 
     def foresee(self, node: str, now: float) -> Iterator[tuple[float, Finding]]:
         """The node's warnings to come, and when, should nothing change. Call it only when `settled`."""
-        look = Look(self._store, node, now, self._settings.thresholds, self.target, self._memory)
+        look = RuleContext(self._store, node, now, self._settings.thresholds, self.target, self._memory)
         rules = [rule for rule in self._rules_for(node) if rule.id not in self.failures]
         return ((at, each) for at, each in foresee(look, rules) if not self._is_ignored(each))
 
@@ -182,7 +183,7 @@ class Auditor:
 
     def _look_at(self, name: str, now: float) -> None:
         memory, stale = self._memory, self._freshness.any_stale
-        look = Look(self._store, name, now, self._settings.thresholds, self.target, memory)
+        look = RuleContext(self._store, name, now, self._settings.thresholds, self.target, memory)
         found: list[Finding] = []
         for rule in self._rules_for(name):
             look.rule = rule.id

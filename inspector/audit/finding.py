@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
+from inspector.model.refs import ObjectRef
 from inspector.model.units import age, duration
 
 # Stands in a message for the time that has passed since `since`.
@@ -33,11 +34,11 @@ class Finding:
     rule: str
     severity: Severity
     node: str  # NO_NODE for a finding about the cluster
-    object: str  # node/NAME, pod/NAMESPACE/NAME, pvc/NAMESPACE/NAME, pv/NAME, …
+    object: ObjectRef
     message: str  # show it through `text`
     remedy: str
-    # Every row that the finding explains, named like `object`; a volume's row also answers to volume/UNIQUE-NAME.
-    related: tuple[str, ...] = ()
+    # Every row that the finding explains. A volume's row also answers to volume/UNIQUE-NAME.
+    related: tuple[ObjectRef, ...] = ()
     since: float | None = None
     action: str = ""  # the action whose preview fits: cordon, uncordon, drain, fence, unfence or taint
     command: str = ""  # the remedy as a command to copy
@@ -56,16 +57,17 @@ class Finding:
         usual = {True: "This should clear by itself.", False: "This will not clear by itself.", None: ""}[self.clears]
         return " ".join(filter(None, (self.outlook or usual, *(each.text(now) for each in self.countdowns))))
 
-    def explains(self, *objects: str) -> bool:
+    def explains(self, *objects: ObjectRef) -> bool:
         return self.object in objects or any(each in self.related for each in objects)
 
     @property
     def namespaces(self) -> set[str]:
         """Those of its pods and claims. Empty for the trouble of a whole node, which concerns every namespace."""
-        names = () if self.rule.startswith("node-") else (name.split("/") for name in (self.object, *self.related))
-        return {parts[1] for parts in names if len(parts) == 3 and parts[0] not in ("volume", "lease")}
+        if self.rule.startswith("node-"):
+            return set()
+        return {each.namespace for each in (self.object, *self.related) if each.namespace and each.kind != "lease"}
 
 
-def worst_first(finding: Finding) -> tuple[int, bool, str, str]:
+def worst_first(finding: Finding) -> tuple[int, bool, str, ObjectRef]:
     """A sort key. Among equals, the node's own trouble comes before what follows from it."""
     return -finding.severity, not finding.rule.startswith("node-"), finding.rule, finding.object

@@ -1,7 +1,7 @@
 """Parts of findings that many rules word alike."""
 
+from inspector.audit.context import RuleContext
 from inspector.audit.finding import AGE
-from inspector.audit.look import Look
 from inspector.model.kinds import AnyKind
 from inspector.model.units import duration
 
@@ -12,26 +12,26 @@ def for_age(since: object) -> str:
     return "" if since is None else f" for {AGE}"
 
 
-def absent(look: Look, kind: AnyKind, otherwise: str) -> str:
-    return "is not in this file" if look.store.coverage(kind).assumed else otherwise
+def absent(context: RuleContext, kind: AnyKind, otherwise: str) -> str:
+    return "is not in this file" if context.store.coverage(kind).assumed else otherwise
 
 
-def check_first(look: Look, kind: AnyKind, what: str) -> str:
+def check_first(context: RuleContext, kind: AnyKind, what: str) -> str:
     """The start of a remedy that rests on something being absent from a file."""
-    return f"Check in the cluster that {what}, as this file may be incomplete. " * look.store.coverage(kind).assumed
+    return f"Check in the cluster that {what}, as this file may be incomplete. " * context.store.coverage(kind).assumed
 
 
-def machine(look: Look) -> tuple[tuple[str, str], ...]:
-    return (("Provider ID", look.found.spec.provider_id),) if look.found else ()
+def machine(context: RuleContext) -> tuple[tuple[str, str], ...]:
+    return (("Provider ID", context.found.spec.provider_id),) if context.found else ()
 
 
 def sentences(*parts: str) -> str:
     return " ".join(part for part in parts if part)
 
 
-def undated(look: Look) -> str:
+def undated(context: RuleContext) -> str:
     """For an unmount or a detach."""
     return (
         "No object dates this, and for some seconds after a pod ends it is normal. It is stuck if it is still so "
-        f"{duration(look.thresholds.volume_seconds)} later."
+        f"{duration(context.thresholds.volume_seconds)} later."
     )

@@ -11,11 +11,11 @@ from functools import cache
 from importlib import import_module
 from inspect import cleandoc
 
+from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding
-from inspector.audit.look import Look
 from inspector.model.kinds import AnyKind
 
-Check = Callable[[Look], Iterable[Finding]]
+Check = Callable[[RuleContext], Iterable[Finding]]
 
 
 class Scope(Enum):

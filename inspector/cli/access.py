@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from inspector.analysis.inventory.access import Reach
-from inspector.runtime.access_review import connection_for_review, review_access
-from inspector.runtime.session import Session
+from inspector.queries.access_review import connection_for_review, review_access
+from inspector.queries.session import Session
 from inspector.views.cells import Cell
 from inspector.views.pages.access_review import ReviewedAccess, kubelet_path_lines, kubelet_path_records, verdict
 

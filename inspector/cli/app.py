@@ -7,8 +7,8 @@ import click
 
 from inspector.model.errors import InputError
 from inspector.model.kinds import LEASES, NODES
-from inspector.runtime.opening import open_session
-from inspector.runtime.options import Options
+from inspector.queries.opening import open_session
+from inspector.queries.options import Options
 
 
 def run_app(options: Options, labels: tuple[str, ...]) -> None:

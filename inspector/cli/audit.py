@@ -9,14 +9,14 @@ from inspector.cli.common import Command, given_options, node_options
 if TYPE_CHECKING:
     from inspector.audit.finding import Severity
     from inspector.audit.report import Report
-    from inspector.runtime.session import Session
+    from inspector.queries.session import Session
 
 
 def _rule_ids(ctx: click.Context, _: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
     names = tuple(name.strip() for value in given for name in value.split(","))
     if names and not ctx.resilient_parsing:
         from inspector.audit.rule import all_rules
-        from inspector.runtime.loading import no_such
+        from inspector.queries.loading import no_such
 
         for name in names:
             if name not in all_rules():
@@ -66,8 +66,8 @@ def audit(output: str, fail_on: str, strict: bool, kubelet: bool, rules: tuple[s
     from inspector.audit.report import build_report
     from inspector.cli import console
     from inspector.model.kinds import KUBELET_REPORTS, MANIFESTS, ON_DEMAND_KINDS, AnyKind
-    from inspector.runtime.auditing import audit_once
-    from inspector.runtime.loading import require_node
+    from inspector.queries.auditing import audit_once
+    from inspector.queries.loading import require_node
 
     if list_rules:
         console.show(_rule_list(output))
@@ -110,7 +110,7 @@ def _withheld(session: "Session") -> list[str]:
 
 def _check_ignores(session: "Session") -> None:
     from inspector.audit.rule import all_rules
-    from inspector.runtime.loading import no_such
+    from inspector.queries.loading import no_such
 
     for ignore in session.config.settings.ignore:
         if ignore.rule not in all_rules():
@@ -118,7 +118,7 @@ def _check_ignores(session: "Session") -> None:
 
 
 def _render(report: "Report", output: str, threshold: "Severity | None") -> str:
-    from inspector.views.pages import audit_report
+    from inspector.reports import audit as audit_report
     from inspector.views.rows.output import as_document
 
     match output:

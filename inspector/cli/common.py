@@ -10,7 +10,7 @@ import click
 from inspector import __version__
 
 if TYPE_CHECKING:
-    from inspector.runtime.options import Options
+    from inspector.queries.options import Options
 
 PROGRAM = "kube-node-inspector"
 COMPLETE_VARIABLE = "_KUBE_NODE_INSPECTOR_COMPLETE"
@@ -117,7 +117,7 @@ def _version(ctx: click.Context, _: click.Parameter, value: bool) -> None:
 
 def given_options(ctx: click.Context | None = None) -> "Options":
     from inspector.kube.options import ConnectionOptions
-    from inspector.runtime.options import Options
+    from inspector.queries.options import Options
 
     given = dict((ctx or click.get_current_context()).meta.get(_GIVEN, {}))
     if ctx is None:

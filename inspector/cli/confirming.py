@@ -23,10 +23,10 @@ from inspector.cli.common import given_options, options_without_selector
 from inspector.kube.scrub import scrub
 from inspector.model.errors import RefusedError
 from inspector.model.units import rfc3339
-from inspector.runtime.acting import Acting
-from inspector.runtime.options import Options
-from inspector.runtime.previews import news_line, place_line, preview_lines, tally
-from inspector.runtime.session import Session
+from inspector.queries.acting import Acting
+from inspector.queries.options import Options
+from inspector.queries.session import Session
+from inspector.reports.previews import news_line, place_line, preview_lines, tally
 from inspector.views.cells import Cell, plain
 
 

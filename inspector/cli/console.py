@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterable, Iterator
 from inspector.kube.scrub import scrub
 from inspector.model.kinds import AnyKind
 from inspector.model.text import visible, visible_lines
-from inspector.runtime import loading
-from inspector.runtime.opening import open_session
-from inspector.runtime.options import Options
-from inspector.runtime.session import Session
+from inspector.queries import loading
+from inspector.queries.opening import open_session
+from inspector.queries.options import Options
+from inspector.queries.session import Session
 from inspector.views.base import Want
 
 

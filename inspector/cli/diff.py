@@ -10,7 +10,7 @@ from inspector.model.errors import ClusterError, InputError
 
 if TYPE_CHECKING:
     from inspector.analysis.diff.compare import Side
-    from inspector.runtime.options import Options
+    from inspector.queries.options import Options
 
 
 @click.command(
@@ -32,10 +32,10 @@ def diff(a: str, b: str | None, output: str) -> None:
     """
     from inspector.analysis.diff.compare import comparable, compare
     from inspector.cli import console
+    from inspector.files.recording.input import is_recording
     from inspector.model.selectors import parse_selector
-    from inspector.snapshot.recording.input import is_recording
+    from inspector.reports import diff as diff_report
     from inspector.views.cells import plain
-    from inspector.views.pages import differences
     from inspector.views.rows.output import as_document
 
     options = given_options()
@@ -52,14 +52,14 @@ def diff(a: str, b: str | None, output: str) -> None:
     selector = parse_selector(options.selector) if options.selector else None
     comparison = compare(old, new, selector, options.namespace)
     if not comparable(old.store, new.store, by_label=selector is not None):
-        raise (InputError if newer.paths or newer.demo else ClusterError)(differences.nothing_to_compare(comparison))
+        raise (InputError if newer.paths or newer.demo else ClusterError)(diff_report.nothing_to_compare(comparison))
     if output == "json":
-        console.show(as_document(differences.document(comparison), output))
+        console.show(as_document(diff_report.document(comparison), output))
     else:
         parts = (
-            differences.summary(comparison),
-            differences.table(differences.in_order(comparison)),
-            differences.left_out(comparison),
+            diff_report.summary(comparison),
+            diff_report.table(diff_report.in_order(comparison)),
+            diff_report.left_out(comparison),
         )
         console.show("\n".join("".join(f"{plain(line)}\n" for line in part) for part in parts if part))
     if comparison.differences:
@@ -68,7 +68,7 @@ def diff(a: str, b: str | None, output: str) -> None:
 
 def _side(options: "Options") -> "Side":
     from inspector.cli import console
-    from inspector.runtime.comparing import WANTS, side_of
+    from inspector.queries.comparing import WANTS, side_of
 
     with console.opened(options) as session:
         console.load(session, WANTS)

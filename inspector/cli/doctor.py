@@ -24,7 +24,7 @@ def doctor(output: str) -> None:
     from inspector.config.file import find_config
     from inspector.config.read_only import read_only_reason
     from inspector.kube.connection import connect
-    from inspector.runtime.doctor import examine
+    from inspector.queries.doctor import examine
 
     options = options_without_selector(harmless=True)
     if options.demo or options.paths:

@@ -8,8 +8,8 @@ from inspector.kube.connection import Connection
 from inspector.kube.credentials import method
 from inspector.model.text import visible
 from inspector.model.units import counted, duration, rfc3339
-from inspector.runtime.doctor import Examination
-from inspector.runtime.rights import Verdict
+from inspector.queries.doctor import Examination
+from inspector.queries.rights import Verdict
 
 _HEADINGS = {
     "core": "Missing for the main views (assets/rbac/viewer.yaml grants these)",

@@ -8,7 +8,7 @@ from inspector.cli.common import Command, options_without_selector
 
 if TYPE_CHECKING:
     from inspector.model.kinds import AnyKind
-    from inspector.runtime.session import Session
+    from inspector.queries.session import Session
 
 _SHORT_NAMES = {
     "po": "pods",
@@ -40,7 +40,7 @@ def explain(words: tuple[str, ...]) -> None:
 
     from inspector.cli import console
     from inspector.model.kinds import BY_NAME, CORE_KINDS
-    from inspector.runtime.auditing import audit_once
+    from inspector.queries.auditing import audit_once
     from inspector.views.cells import plain
     from inspector.views.gaps import gaps
     from inspector.views.pages.explanation import explanation
@@ -57,7 +57,7 @@ def _find(session: "Session", kind: "AnyKind", name: str) -> str:
     """The key. A Node or PV that is gone can still be explained, if something names it."""
     from inspector.model.errors import ClusterError, InputError
     from inspector.model.kinds import NODES, PVS
-    from inspector.runtime.loading import no_such
+    from inspector.queries.loading import no_such
     from inspector.views.gaps import gaps
 
     store, namespace = session.store, session.options.namespace

@@ -9,7 +9,7 @@ from inspector.cli.common import Command, given_options, node_options
 from inspector.views.catalog import GET_VIEWS, view_name, view_named
 
 if TYPE_CHECKING:
-    from inspector.runtime.session import Session
+    from inspector.queries.session import Session
     from inspector.views.base import View
 
 # Not aliases, as the rows are not those objects.
@@ -22,7 +22,7 @@ _FOUND_IN = {
 
 def _view_and_node(typed: str, name: str | None) -> tuple[str, str | None]:
     """Also takes kubectl's `node NAME` and `node/NAME`."""
-    from inspector.runtime.loading import no_such
+    from inspector.queries.loading import no_such
 
     if name is None and "/" in typed:
         typed, name = typed.split("/", 1)
@@ -61,7 +61,7 @@ def get(
     from inspector.cli import console
     from inspector.model.kinds import NODES, WARNINGS
     from inspector.model.meta import NO_NODE
-    from inspector.runtime.loading import require_node
+    from inspector.queries.loading import require_node
     from inspector.views.cells import plain
     from inspector.views.gaps import gaps
     from inspector.views.rows.columns import chosen_columns

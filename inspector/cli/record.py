@@ -27,9 +27,9 @@ def record(file: str, seconds: float | None, overwrite: bool) -> None:
     FILE is compressed if it ends in .gz, and - is standard output.
     """
     from inspector.cli import console
+    from inspector.files.output import STDOUT, check_target
     from inspector.model.units import counted, duration
-    from inspector.runtime.recorder import Recorder
-    from inspector.snapshot.output import STDOUT, check_target
+    from inspector.queries.recorder import Recorder
 
     options = options_without_selector()
     if options.paths:

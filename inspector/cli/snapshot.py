@@ -27,8 +27,8 @@ def snapshot(file: str, nodes: tuple[str, ...], overwrite: bool, no_redact: bool
     FILE is compressed if it ends in .gz, and - is standard output.
     """
     from inspector.cli import console
-    from inspector.runtime.export.save import Export, save_snapshot
-    from inspector.snapshot.output import check_target
+    from inspector.files.output import check_target
+    from inspector.queries.export.save import Export, save_snapshot
     from inspector.sources.files import FileSource
     from inspector.sources.recording import RecordingSource
 

@@ -11,7 +11,7 @@ from inspector.model.kinds import AnyKind
 from inspector.model.logs import LogRequest, LogStream
 
 Emit = Callable[[Change], None]
-Whole = dict[str, Any]
+RawObject = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -58,11 +58,11 @@ class Source(ABC):
         """The server's clock, or the time of capture, in epoch seconds."""
 
     @abstractmethod
-    def fetch(self, kind: AnyKind, key: str) -> Whole | None:
+    def fetch(self, kind: AnyKind, key: str) -> RawObject | None:
         """One whole object with its apiVersion and kind, or None if it does not exist. May block."""
 
     @abstractmethod
-    def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[Whole]:
+    def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[RawObject]:
         """Whole objects, streamed; with `node`, for a kind that is `by_node`, only that node's. May block."""
 
     def logs(self, request: LogRequest) -> LogStream:

@@ -10,7 +10,7 @@ from inspector.model.kinds import Kind
 from inspector.model.meta import split_key
 from inspector.model.node import Node
 from inspector.model.pod import Pod
-from inspector.sources.base import Whole
+from inspector.sources.base import RawObject
 from inspector.sources.files import FileSource
 from inspector.sources.recording import RecordingSource
 from inspector.sources.writer import Place, T, Writer
@@ -60,7 +60,7 @@ class FileWriter(Writer):
     def evict(self, pod: Pod, grace_period: int | None, *, dry_run: bool = False) -> None:
         raise RefusedError(_NO_WRITES)
 
-    def _decoded(self, kind: Kind[T], whole: Whole) -> T:
+    def _decoded(self, kind: Kind[T], whole: RawObject) -> T:
         try:
             return decode_object(kind, whole)
         except OddObjectError as error:

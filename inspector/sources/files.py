@@ -9,17 +9,17 @@ from pathlib import Path
 
 from inspector.background.file_changes import Stamp, stamp, watch_paths
 from inspector.background.threads import spawn
+from inspector.files.dumps.dump import Dump
+from inspector.files.dumps.inputs import STDIN, display_name
+from inspector.files.dumps.read import read_dump
+from inspector.files.format import narrowed
 from inspector.model.changes import Health, Notice, Put, Replaced
 from inspector.model.coverage import Coverage
 from inspector.model.decode import OddObjectError, decode_object
 from inspector.model.errors import InputError, UnavailableError
 from inspector.model.kinds import AnyKind
 from inspector.model.meta import KubeObject
-from inspector.snapshot.dumps.dump import Dump
-from inspector.snapshot.dumps.inputs import STDIN, display_name
-from inspector.snapshot.dumps.read import read_dump
-from inspector.snapshot.format import narrowed
-from inspector.sources.base import Emit, Origin, Source, Whole
+from inspector.sources.base import Emit, Origin, RawObject, Source
 
 _BATCH = 250
 _RECHECK_SECONDS = 20
@@ -57,11 +57,11 @@ class FileSource(Source):
     def now(self) -> float:
         return self.dump.captured_at
 
-    def fetch(self, kind: AnyKind, key: str) -> Whole | None:
+    def fetch(self, kind: AnyKind, key: str) -> RawObject | None:
         held = self.dump.held.get(kind.part_of or kind)
         return held.whole(key) if held else None
 
-    def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[Whole]:
+    def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[RawObject]:
         if not self.dump.coverage[kind].has_data:
             raise UnavailableError(f"{self.origin.name} does not hold {kind}")
         return _wholes(self.dump, kind, node)
@@ -137,7 +137,7 @@ class FileSource(Source):
             self._jobs.put(dump)
 
 
-def _wholes(dump: Dump, kind: AnyKind, node: str | None) -> Iterator[Whole]:
+def _wholes(dump: Dump, kind: AnyKind, node: str | None) -> Iterator[RawObject]:
     held = dump.held.get(kind.part_of or kind)
     return filter(kind.includes, held.wholes(node if kind.by_node else None) if held else ())
 

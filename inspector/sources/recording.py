@@ -10,16 +10,16 @@ from pathlib import Path
 import msgspec
 
 from inspector.background.threads import spawn
+from inspector.files.recording import format as lines
+from inspector.files.recording.moment import parse_moment
+from inspector.files.recording.read import UNDECODABLE, Contents, Line, Recording
 from inspector.model.changes import Change, Health, Notice, Put, Removed, Replaced, Reset
 from inspector.model.coverage import LOADING, NOT_COLLECTED, Coverage, State
 from inspector.model.decode import decode_object
 from inspector.model.errors import InputError, UnavailableError
 from inspector.model.kinds import CORE_KINDS, AnyKind
 from inspector.model.meta import KubeObject, key_of
-from inspector.snapshot.recording import format as lines
-from inspector.snapshot.recording.moment import parse_moment
-from inspector.snapshot.recording.read import UNDECODABLE, Contents, Line, Recording
-from inspector.sources.base import Emit, Origin, Source, Whole
+from inspector.sources.base import Emit, Origin, RawObject, Source
 
 _BATCH = 250
 _FRAME_SECONDS = 0.1
@@ -72,11 +72,11 @@ class RecordingSource(Source):
     def now(self) -> float:
         return self._position if self._follow else self._target
 
-    def fetch(self, kind: AnyKind, key: str) -> Whole | None:
+    def fetch(self, kind: AnyKind, key: str) -> RawObject | None:
         offset = self._contents.offsets[(kind.part_of or kind).name].get(key)
         return None if offset is None else next(self._wholes(self.recording.objects([(key, offset)])), None)
 
-    def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[Whole]:
+    def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[RawObject]:
         if not self.stated_coverage(kind).has_data:
             raise UnavailableError(f"{self.origin.name} does not hold {kind}")
         wholes = filter(kind.includes, self._wholes(self._current(kind)))
@@ -235,7 +235,7 @@ class RecordingSource(Source):
     def _current(self, kind: AnyKind) -> Iterator[msgspec.Raw]:
         return self.recording.objects(self._contents.offsets[(kind.part_of or kind).name].copy().items())
 
-    def _wholes(self, raws: Iterable[msgspec.Raw]) -> Iterator[Whole]:
+    def _wholes(self, raws: Iterable[msgspec.Raw]) -> Iterator[RawObject]:
         for raw in raws:
             try:
                 yield msgspec.json.decode(bytes(raw).decode(errors="replace"))
@@ -250,6 +250,6 @@ def _decode(kind: AnyKind, raw: msgspec.Raw) -> KubeObject:
         return decode_object(kind, msgspec.json.decode(raw))
 
 
-def _node_of(whole: Whole) -> object:
+def _node_of(whole: RawObject) -> object:
     spec = whole.get("spec")
     return spec.get("nodeName") if isinstance(spec, dict) else None

@@ -18,9 +18,9 @@ from textual.app import App, ComposeResult
 from inspector.config.file import Config
 from inspector.config.read_only import strictest
 from inspector.model.errors import InputError, InspectorError
-from inspector.runtime.config_watch import watch_config
-from inspector.runtime.opening import tighten
-from inspector.runtime.session import Session
+from inspector.queries.config_watch import watch_config
+from inspector.queries.opening import tighten
+from inspector.queries.session import Session
 from inspector.ui import terminal
 from inspector.ui.canvas import Canvas
 from inspector.ui.commands import COMMANDS, Command, keymap
@@ -38,7 +38,7 @@ from inspector.ui.preload import preload
 from inspector.ui.prompt import Prompt
 from inspector.ui.settings import unknown_names
 from inspector.ui.workspace import Here, Workspace
-from inspector.views.base import Link, Scene
+from inspector.views.base import Link, ViewContext
 from inspector.views.cells import Cell, Span, Tone
 
 T = TypeVar("T")
@@ -91,7 +91,7 @@ class InspectorApp(App[None]):
         """Lay a pane over the tables, until Esc."""
         self.workspace.overlays.append(pane)
 
-    def open_page(self, title: str, content: Callable[[Scene], list[Cell]]) -> PagePane:
+    def open_page(self, title: str, content: Callable[[ViewContext], list[Cell]]) -> PagePane:
         self.open(page := PagePane(content, title))
         return page
 

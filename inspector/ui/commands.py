@@ -68,7 +68,7 @@ SECTIONS: dict[str, tuple[Command, ...]] = {
         Command("mark-all", ("ctrl+a",), "Mark all rows shown, or clear the marks", "handlers.tables:mark_all"),
         Command("column", (), "Add or remove a label column", "handlers.tables:label_column", takes="LABEL"),
     ),
-    "Look": (
+    "RuleContext": (
         Command("explain", ("x",), "Explain what is wrong, and what is safe to do", "handlers.looking:explain"),
         Command("yaml", ("y",), "The object as YAML", "handlers.looking:yaml"),
         Command("info", ("i",), "The whole row; a volume's usage and paths", "handlers.looking:info"),

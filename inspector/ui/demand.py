@@ -14,7 +14,7 @@ from inspector.model.kinds import (
     AnyKind,
 )
 from inspector.model.meta import NO_NODE
-from inspector.runtime.session import Session
+from inspector.queries.session import Session
 from inspector.ui.workspace import Workspace
 
 AUDIT_KINDS = (*FINDING_KINDS, NODE_EVENTS)

@@ -4,9 +4,9 @@ import time
 
 from inspector.model.coverage import LOADING
 from inspector.model.kinds import CORE_KINDS, NODES, PODS
-from inspector.runtime.auditing import aim_auditor
-from inspector.runtime.loading import no_such
-from inspector.runtime.session import Session
+from inspector.queries.auditing import aim_auditor
+from inspector.queries.loading import no_such
+from inspector.queries.session import Session
 from inspector.ui.collector import Collector
 from inspector.ui.demand import AUDIT_KINDS, Demand
 from inspector.ui.panes.table import TablePane

@@ -9,7 +9,7 @@ from inspector.ui.panes.base import Pane
 from inspector.ui.panes.page import PagePane
 from inspector.ui.tabs import NODE_TABS, TOP_TABS, tab_title
 from inspector.ui.workspace import Workspace
-from inspector.views.base import Scene
+from inspector.views.base import ViewContext
 from inspector.views.cells import Cell, Span, Tone, spans
 
 # With fewer lines, one pane shows at a time.
@@ -31,7 +31,7 @@ class Frame:
         self._buttons: list[tuple[int, range, Callable[[], None]]] = []
         self._lines: list[Line] = []
 
-    def draw(self, scene: Scene, width: int, height: int, top: list[Line], footer: list[Line]) -> list[Line]:
+    def draw(self, scene: ViewContext, width: int, height: int, top: list[Line], footer: list[Line]) -> list[Line]:
         workspace = self._workspace
         self._areas, self._buttons, self._lines = [], [], list(top)
         room = height - len(top) - len(footer)
@@ -63,7 +63,7 @@ class Frame:
     def button_at(self, x: int, y: int) -> Callable[[], None] | None:
         return next((press for row, columns, press in self._buttons if y == row and x in columns), None)
 
-    def _add(self, scene: Scene, pane: Pane, width: int, room: int, title: Callable[[], Line]) -> None:
+    def _add(self, scene: ViewContext, pane: Pane, width: int, room: int, title: Callable[[], Line]) -> None:
         if room < 2:
             return
         body = pane.draw(scene, width, room - 1, pane is self._workspace.focused)
@@ -122,7 +122,7 @@ def _status(pane: Pane) -> list[Span]:
     return [*parts, *spans(Span(f" {position} " if position else " " * bool(parts), Tone.DIM))]
 
 
-def _note(scene: Scene, workspace: Workspace, width: int, height: int) -> list[Line]:
+def _note(scene: ViewContext, workspace: Workspace, width: int, height: int) -> list[Line]:
     """The selected row's worst finding, or else its detail."""
     here = workspace.here()
     cells: Sequence[Cell] = here.view.detail(here.row, scene) if here.view else ()

@@ -6,7 +6,7 @@ from inspector.audit.finding import Severity
 from inspector.model.coverage import State
 from inspector.model.kinds import CORE_KINDS, NODES
 from inspector.model.units import age, clock_time, counted, duration, rfc3339
-from inspector.runtime.session import Session
+from inspector.queries.session import Session
 from inspector.ui.feed import Feed
 from inspector.ui.lines import Ground, Line, cut_middle, spread, width_of
 from inspector.views.cells import Cell, Span, Tone, spans

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from inspector.config.file import Config
-from inspector.runtime.loading import no_such
+from inspector.queries.loading import no_such
 from inspector.ui.commands import COMMANDS
 from inspector.views.catalog import APP_VIEWS, view_named
 from inspector.views.rows.columns import column_name

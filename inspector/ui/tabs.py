@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import cast
 
-from inspector.views.base import Scene, Want
+from inspector.views.base import ViewContext, Want
 from inspector.views.cells import Cell
 
 TOP_TABS = ("nodes", "volumes", "leases", "findings", "timeline")
@@ -17,9 +17,10 @@ class NodeTab:
     key: str
     page: str = ""  # the module in `views.pages` whose function of the same name draws it
 
-    def content(self) -> Callable[[Scene, str], list[Cell]]:
+    def content(self) -> Callable[[ViewContext, str], list[Cell]]:
         return cast(
-            Callable[[Scene, str], list[Cell]], getattr(import_module(f"inspector.views.pages.{self.page}"), self.page)
+            Callable[[ViewContext, str], list[Cell]],
+            getattr(import_module(f"inspector.views.pages.{self.page}"), self.page),
         )
 
     def wants(self, node: str) -> list[Want]:

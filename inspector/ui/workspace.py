@@ -8,12 +8,12 @@ from typing import Any
 from inspector.audit.finding import Finding
 from inspector.model.kinds import NODES, AnyKind
 from inspector.model.meta import NO_NODE
-from inspector.runtime.session import Session
+from inspector.queries.session import Session
 from inspector.ui.panes.base import Pane
 from inspector.ui.panes.page import PagePane
 from inspector.ui.panes.table import TablePane
 from inspector.ui.tabs import NODE_TABS, TOP_TABS
-from inspector.views.base import Column, Link, Scene, View, Want
+from inspector.views.base import Column, Link, View, ViewContext, Want
 from inspector.views.catalog import APP_VIEWS, view_name, view_named
 from inspector.views.cells import Cell, Span, Tone
 from inspector.views.rows.columns import chosen_columns
@@ -205,7 +205,7 @@ class Workspace:
             return PagePane(lambda scene: content(scene, node))
         return self._table(view_named(tab.name), node)
 
-    def _no_node(self, _: Scene) -> list[Cell]:
+    def _no_node(self, _: ViewContext) -> list[Cell]:
         if self.upper.selected:
             return [Span("This row belongs to no node.", Tone.DIM)]
         return [Span("No node is selected. Esc goes back.", Tone.DIM)] if self.lower_focused else []

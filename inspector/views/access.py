@@ -8,14 +8,14 @@ from inspector.analysis.inventory.certificates import cluster_authorities
 from inspector.model.kinds import AUTHENTICATION, POD_REFERENCES, PVCS, PVS, RESOURCE_CLAIMS, AnyKind
 from inspector.model.meta import key_of
 from inspector.model.units import counted, duration
-from inspector.views.base import Column, Link, Scene, View
+from inspector.views.base import Column, Link, View, ViewContext
 from inspector.views.cells import NONE, Cell, Span, Tone, some
 
 # No other kind may ever be fetched for its YAML.
 _FETCHED: dict[str, AnyKind] = {CLAIM: PVCS, VOLUME: PVS, RESOURCE_CLAIM: RESOURCE_CLAIMS}
 
 
-def _pods(row: Reach, _: Scene) -> Cell:
+def _pods(row: Reach, _: ViewContext) -> Cell:
     return some([key.removeprefix(f"{row.target.namespace}/") for key in sorted(row.pods)])
 
 
@@ -34,13 +34,13 @@ class Access(View[Reach]):
     fields: tuple[str, ...] = ("node", "kind", "namespace", "name", "via", "pods")
     loads_by_node = True
 
-    def rows(self, scene: Scene, node: str) -> Sequence[Reach]:
-        return reach(scene.store, node)
+    def rows(self, context: ViewContext, node: str) -> Sequence[Reach]:
+        return reach(context.store, node)
 
     def key(self, row: Reach) -> str:
         return "/".join(row.target)
 
-    def record(self, row: Reach, scene: Scene) -> dict[str, Any]:
+    def record(self, row: Reach, context: ViewContext) -> dict[str, Any]:
         return {
             "node": row.node,
             "kind": row.target.kind,
@@ -63,17 +63,17 @@ class Access(View[Reach]):
         kind = _FETCHED.get(row.target.kind)
         return (kind, key_of(row.target.namespace, row.target.name)) if kind else None
 
-    def link(self, row: Reach, scene: Scene) -> Link:
+    def link(self, row: Reach, context: ViewContext) -> Link:
         return Link(row.node, "pods", min(row.pods))
 
-    def detail(self, row: Reach, scene: Scene) -> list[Cell]:
+    def detail(self, row: Reach, context: ViewContext) -> list[Cell]:
         return [Span(f"Through {', '.join(sorted(row.pods))} ({', '.join(sorted(row.ways))})", Tone.DIM)]
 
-    def preface(self, scene: Scene, node: str) -> list[Cell]:
+    def preface(self, context: ViewContext, node: str) -> list[Cell]:
         lines: list[Cell] = []
-        for config in scene.store.all(AUTHENTICATION).values():
+        for config in context.store.all(AUTHENTICATION).values():
             for purpose, bundle in cluster_authorities(config).items():
-                parts = [_expiry(each.subject, each.seconds_left(scene.now)) for each in bundle.certificates]
+                parts = [_expiry(each.subject, each.seconds_left(context.now)) for each in bundle.certificates]
                 parts += [counted(bundle.unreadable, "unreadable certificate")] * bool(bundle.unreadable)
                 lines.append(Span(f"{purpose.capitalize()} CA: {'; '.join(parts)}", Tone.DIM))
         return lines

@@ -17,7 +17,7 @@ Want = tuple[AnyKind, str | None]
 
 
 @dataclass(frozen=True, slots=True)
-class Scene:
+class ViewContext:
     """All that a view may read."""
 
     store: Store
@@ -38,9 +38,9 @@ class Link:
 @dataclass(frozen=True, slots=True)
 class Column(Generic[R]):
     title: str
-    cell: Callable[[R, Scene], Cell]
+    cell: Callable[[R, ViewContext], Cell]
     _: KW_ONLY
-    sort: Callable[[R, Scene], Any] | None = None  # the cell's text if not given; None as a value sorts last
+    sort: Callable[[R, ViewContext], Any] | None = None  # the cell's text if not given; None as a value sorts last
     descending: bool = False  # the direction that is tried first
     priority: int = 5  # on a narrow screen the highest numbers go first; 0 always stays
     width: int = 40  # at most, on the screen, unless room is left over
@@ -76,7 +76,7 @@ class View(ABC, Generic[R]):
         return []
 
     @abstractmethod
-    def rows(self, scene: Scene, node: str) -> Sequence[R]:
+    def rows(self, context: ViewContext, node: str) -> Sequence[R]:
         """With NO_NODE, the rows that belong to no node."""
 
     @abstractmethod
@@ -84,7 +84,7 @@ class View(ABC, Generic[R]):
         """Unique among a node's rows, and the same after an update."""
 
     @abstractmethod
-    def record(self, row: R, scene: Scene) -> dict[str, Any]:
+    def record(self, row: R, context: ViewContext) -> dict[str, Any]:
         """The row in JSON, YAML and CSV. These fields are public."""
 
     @abstractmethod
@@ -106,19 +106,19 @@ class View(ABC, Generic[R]):
         """The kind and key of the object whose YAML stands for the row."""
         return None
 
-    def link(self, row: R, scene: Scene) -> Link | None:
+    def link(self, row: R, context: ViewContext) -> Link | None:
         """Where Enter leads. By default, to the row's node."""
         return None
 
-    def findings(self, row: R, scene: Scene) -> Sequence[Finding]:
+    def findings(self, row: R, context: ViewContext) -> Sequence[Finding]:
         """Shown under the table while the cursor is on the row."""
         return ()
 
-    def detail(self, row: R, scene: Scene) -> list[Cell]:
+    def detail(self, row: R, context: ViewContext) -> list[Cell]:
         """A line or two under the table, for what the columns have no room for."""
         return []
 
-    def preface(self, scene: Scene, node: str) -> list[Cell]:
+    def preface(self, context: ViewContext, node: str) -> list[Cell]:
         """A few lines above one node's table."""
         return []
 

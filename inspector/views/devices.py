@@ -14,8 +14,9 @@ from inspector.analysis.inventory.devices import (
 from inspector.audit.finding import Finding
 from inspector.model.kinds import FINDINGS, NODES, PODS, RESOURCE_CLAIMS, RESOURCE_SLICES, AnyKind
 from inspector.model.meta import NO_NODE
+from inspector.model.refs import ObjectRef
 from inspector.model.units import counted
-from inspector.views.base import Column, Link, Scene, View
+from inspector.views.base import Column, Link, View, ViewContext
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, missing, natural, some
 
 Row = NodeDevice | ExtendedResource
@@ -39,10 +40,10 @@ def _nobody(row: Row) -> Span:
     return UNKNOWN if unknown else NONE
 
 
-def _state(row: Row, scene: Scene) -> Cell:
+def _state(row: Row, context: ViewContext) -> Cell:
     if isinstance(row, NodeDevice):
         return Span("✗ " * (row.state == "missing") + row.state, _TONES.get(row.state, Tone.PLAIN))
-    used = missing(scene.store, PODS).text if row.requested is None else row.requested
+    used = missing(context.store, PODS).text if row.requested is None else row.requested
     text = Span(f"{used}/{'?' if row.allocatable is None else row.allocatable} used")
     return [text, Span(f", {row.unhealthy} unhealthy", Tone.WARN)] if row.unhealthy else text
 
@@ -101,13 +102,13 @@ class Devices(View[Row]):
     )
     loads_by_node = True
 
-    def rows(self, scene: Scene, node: str) -> Sequence[Row]:
-        return [*node_devices(scene.store, node), *extended_resources(scene.store, node)]
+    def rows(self, context: ViewContext, node: str) -> Sequence[Row]:
+        return [*node_devices(context.store, node), *extended_resources(context.store, node)]
 
     def key(self, row: Row) -> str:
         return f"{row.pool.id}/{row.device.name}" if isinstance(row, NodeDevice) else row.name
 
-    def record(self, row: Row, scene: Scene) -> dict[str, Any]:
+    def record(self, row: Row, context: ViewContext) -> dict[str, Any]:
         record = dict.fromkeys(self.fields) | {"node": row.node or None, "name": _name(row)}
         if isinstance(row, ExtendedResource):
             return record | {
@@ -148,19 +149,19 @@ class Devices(View[Row]):
             return NODES, row.node
         return (RESOURCE_CLAIMS, row.claims[0].key) if row.slice is None else (RESOURCE_SLICES, row.slice.key)
 
-    def link(self, row: Row, scene: Scene) -> Link | None:
-        pods = [pod for key in _pods(row) if (pod := scene.store.pods.get(key))]
+    def link(self, row: Row, context: ViewContext) -> Link | None:
+        pods = [pod for key in _pods(row) if (pod := context.store.pods.get(key))]
         pod = min(pods, key=lambda pod: pod.spec.node_name != row.node, default=None)
         return Link(pod.spec.node_name, "pods", pod.key) if pod else None
 
-    def findings(self, row: Row, scene: Scene) -> Sequence[Finding]:
+    def findings(self, row: Row, context: ViewContext) -> Sequence[Finding]:
         if isinstance(row, ExtendedResource):
-            unhealthy = (each for each in scene.auditor.on_node(row.node) if each.rule == "device-unhealthy")
+            unhealthy = (each for each in context.auditor.on_node(row.node) if each.rule == "device-unhealthy")
             return [each for each in unhealthy if row.name in each.message]
-        slices = [f"resourceslice/{row.slice.key}"] if row.slice else []
-        return scene.auditor.about(row.node, *slices, *(f"resourceclaim/{key}" for key in _claims(row)))
+        slices = [ObjectRef("resourceslice", row.slice.key)] if row.slice else []
+        return context.auditor.about(row.node, *slices, *(ObjectRef("resourceclaim", key) for key in _claims(row)))
 
-    def detail(self, row: Row, scene: Scene) -> list[Cell]:
+    def detail(self, row: Row, context: ViewContext) -> list[Cell]:
         if isinstance(row, ExtendedResource):
             text = ", ".join(f"{key} holds {count}" for key, count in sorted((row.requests or {}).items()))
         else:
@@ -168,13 +169,13 @@ class Devices(View[Row]):
             text = ", ".join(filter(None, (_attributes(row), *consumed)))
         return [Span(text, Tone.DIM)] if text else []
 
-    def preface(self, scene: Scene, node: str) -> list[Cell]:
+    def preface(self, context: ViewContext, node: str) -> list[Cell]:
         lines: list[Cell] = [
             Span(f"Pool {pool.id} has {len(pool.slices)} of {counted(pool.expected, 'slice')}.", Tone.WARN)
-            for pool in node_pools(scene.store, node)
+            for pool in node_pools(context.store, node)
             if not pool.complete
         ]
-        if node != NO_NODE and scene.store.on_node(RESOURCE_SLICES, NO_NODE):
+        if node != NO_NODE and context.store.on_node(RESOURCE_SLICES, NO_NODE):
             lines.append(Span("Devices that several nodes can reach are listed only while held here.", Tone.DIM))
         return lines
 

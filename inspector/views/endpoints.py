@@ -8,7 +8,7 @@ from inspector.analysis.inventory.istio import MeshEndpoint, mesh_endpoint
 from inspector.analysis.wording import listed
 from inspector.model.kinds import ENDPOINT_SLICES, NAMESPACES, NODES, PODS, AnyKind
 from inspector.model.meta import split_key
-from inspector.views.base import Column, Link, Scene, View
+from inspector.views.base import Column, Link, View, ViewContext
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, natural, some, yes_no
 
 
@@ -20,20 +20,20 @@ def _ports(row: NodeEndpoint) -> list[str]:
     return [f"{each.port}/{each.protocol}" for each in row.slice.ports or () if each.port is not None]
 
 
-def _mesh(row: NodeEndpoint, scene: Scene) -> MeshEndpoint | None:
-    pod = scene.store.pods.get(row.pod)
-    return mesh_endpoint(scene.store, pod) if pod else None
+def _mesh(row: NodeEndpoint, context: ViewContext) -> MeshEndpoint | None:
+    pod = context.store.pods.get(row.pod)
+    return mesh_endpoint(context.store, pod) if pod else None
 
 
-def _mesh_cell(value: Callable[[MeshEndpoint], str]) -> Callable[[NodeEndpoint, Scene], Cell]:
-    return lambda row, scene: (value(mesh) or NONE) if (mesh := _mesh(row, scene)) else NONE
+def _mesh_cell(value: Callable[[MeshEndpoint], str]) -> Callable[[NodeEndpoint, ViewContext], Cell]:
+    return lambda row, context: (value(mesh) or NONE) if (mesh := _mesh(row, context)) else NONE
 
 
-def _last(row: NodeEndpoint, _: Scene) -> Cell:
+def _last(row: NodeEndpoint, _: ViewContext) -> Cell:
     return UNKNOWN if row.last is None else Span("! yes", Tone.WARN) if row.last else NONE
 
 
-def _ready(row: NodeEndpoint, _: Scene) -> Cell:
+def _ready(row: NodeEndpoint, _: ViewContext) -> Cell:
     return "yes" if row.endpoint.conditions.ready else Span("no", Tone.WARN)
 
 
@@ -75,14 +75,14 @@ class Endpoints(View[NodeEndpoint]):
     )
     loads_by_node = True
 
-    def rows(self, scene: Scene, node: str) -> Sequence[NodeEndpoint]:
-        return node_endpoints(scene.store, node)
+    def rows(self, context: ViewContext, node: str) -> Sequence[NodeEndpoint]:
+        return node_endpoints(context.store, node)
 
     def key(self, row: NodeEndpoint) -> str:
         return f"{row.slice.service or row.slice.key} {row.endpoint.address}"
 
-    def record(self, row: NodeEndpoint, scene: Scene) -> dict[str, Any]:
-        conditions, mesh = row.endpoint.conditions, _mesh(row, scene) or MeshEndpoint("", "", "")
+    def record(self, row: NodeEndpoint, context: ViewContext) -> dict[str, Any]:
+        conditions, mesh = row.endpoint.conditions, _mesh(row, context) or MeshEndpoint("", "", "")
         return {
             "node": row.node or None,
             "namespace": row.slice.metadata.namespace,
@@ -115,19 +115,19 @@ class Endpoints(View[NodeEndpoint]):
     def subject(self, row: NodeEndpoint) -> tuple[AnyKind, str]:
         return ENDPOINT_SLICES, row.slice.key
 
-    def link(self, row: NodeEndpoint, scene: Scene) -> Link | None:
-        pod = scene.store.pods.get(row.pod)
+    def link(self, row: NodeEndpoint, context: ViewContext) -> Link | None:
+        pod = context.store.pods.get(row.pod)
         return Link(pod.spec.node_name, "pods", pod.key) if pod else None
 
-    def detail(self, row: NodeEndpoint, scene: Scene) -> list[Cell]:
-        mesh = _mesh(row, scene)
+    def detail(self, row: NodeEndpoint, context: ViewContext) -> list[Cell]:
+        mesh = _mesh(row, context)
         if mesh is None:
             return []
         text = f"Istio: locality {mesh.locality or 'none'}, network {mesh.network or 'none'}, TLS mode {mesh.tls_mode}"
         return [Span(text, Tone.DIM)]
 
-    def preface(self, scene: Scene, node: str) -> list[Cell]:
-        services = services_losing_last_endpoint(scene.store, [node]) if node else None
+    def preface(self, context: ViewContext, node: str) -> list[Cell]:
+        services = services_losing_last_endpoint(context.store, [node]) if node else None
         return [Span(f"No ready endpoint without this node: {listed(services)}", Tone.WARN)] if services else []
 
 

@@ -8,7 +8,7 @@ from inspector.analysis.volumes.mentions import mentions
 from inspector.model.kinds import ATTACHMENTS, EVENTS, PODS, PVCS, PVS, WARNINGS, AnyKind
 from inspector.model.meta import split_key
 from inspector.model.units import age, counted, epoch, rfc3339
-from inspector.views.base import Column, Link, Scene, View
+from inspector.views.base import Column, Link, View, ViewContext
 from inspector.views.cells import NONE, Cell, Span, Tone
 
 _SHORT_KINDS = {"PersistentVolumeClaim": "pvc", "PersistentVolume": "pv"}
@@ -23,7 +23,7 @@ def _namespace(row: FoldedEvent) -> str | None:
     return split_key(subject_key(row.latest))[0] or None
 
 
-def _reason(row: FoldedEvent, _: Scene) -> Cell:
+def _reason(row: FoldedEvent, _: ViewContext) -> Cell:
     """The sign tells a warning where the TYPE column has no room."""
     return Span(f"! {row.latest.reason}", Tone.WARN) if VIEW.faulty(row) else row.latest.reason
 
@@ -39,7 +39,7 @@ class Events(View[FoldedEvent]):
     columns = (
         Column(
             "LAST",
-            lambda row, scene: age(row.latest.last_seen, scene.now),
+            lambda row, context: age(row.latest.last_seen, context.now),
             sort=lambda row, _: epoch(row.latest.last_seen),
             descending=True,
             priority=0,
@@ -59,7 +59,7 @@ class Events(View[FoldedEvent]):
         ),
         Column(
             "FIRST",
-            lambda row, scene: age(row.first_seen, scene.now),
+            lambda row, context: age(row.first_seen, context.now),
             sort=lambda row, _: epoch(row.first_seen),
             wide=True,
         ),
@@ -81,13 +81,13 @@ class Events(View[FoldedEvent]):
     )
     loads_by_node = True
 
-    def rows(self, scene: Scene, node: str) -> Sequence[FoldedEvent]:
-        return node_events(scene.store, node)
+    def rows(self, context: ViewContext, node: str) -> Sequence[FoldedEvent]:
+        return node_events(context.store, node)
 
     def key(self, row: FoldedEvent) -> str:
         return " ".join(identity(row.latest))
 
-    def record(self, row: FoldedEvent, scene: Scene) -> dict[str, Any]:
+    def record(self, row: FoldedEvent, context: ViewContext) -> dict[str, Any]:
         event = row.latest
         return {
             "node": row.node or None,
@@ -118,16 +118,18 @@ class Events(View[FoldedEvent]):
     def subject(self, row: FoldedEvent) -> tuple[AnyKind, str]:
         return EVENTS, row.latest.key
 
-    def link(self, row: FoldedEvent, scene: Scene) -> Link | None:
+    def link(self, row: FoldedEvent, context: ViewContext) -> Link | None:
         kind, key = row.latest.involved_object.kind, subject_key(row.latest)
         if kind == "Pod":
-            pod = scene.store.pods.get(key)
+            pod = context.store.pods.get(key)
             return Link(pod.spec.node_name, "pods", key) if pod else None
-        volumes = mentions(scene.store, row.node).values() if kind in _SHORT_KINDS else ()
+        volumes = mentions(context.store, row.node).values() if kind in _SHORT_KINDS else ()
         return next((Link(row.node, "volumes", each.id) for each in volumes if key in (each.claim, each.pv)), None)
 
-    def detail(self, row: FoldedEvent, scene: Scene) -> list[Cell]:
-        repeats = f", {counted(row.count, 'time')} since {age(row.first_seen, scene.now)} ago" if row.count > 1 else ""
+    def detail(self, row: FoldedEvent, context: ViewContext) -> list[Cell]:
+        repeats = (
+            f", {counted(row.count, 'time')} since {age(row.first_seen, context.now)} ago" if row.count > 1 else ""
+        )
         about = f" ({subject_key(row.latest)}, from {reporter(row.latest) or 'an unnamed source'}{repeats})"
         return [[Span(_one_line(row.latest.message)), Span(about, Tone.DIM)]]
 

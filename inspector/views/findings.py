@@ -9,8 +9,9 @@ from inspector.analysis.wording import volume_objects
 from inspector.audit.finding import Finding, Severity, worst_first
 from inspector.model import kinds
 from inspector.model.kinds import CORE_KINDS, FINDINGS, AnyKind
+from inspector.model.refs import ObjectRef
 from inspector.model.units import age, rfc3339
-from inspector.views.base import Column, Link, Scene, View
+from inspector.views.base import Column, Link, View, ViewContext
 from inspector.views.cells import NONE, SEVERITY_MARKS, Cell, Span
 
 _KINDS: dict[str, AnyKind] = {
@@ -39,7 +40,7 @@ def finding_record(finding: Finding, now: float) -> dict[str, Any]:
         "rule": finding.rule,
         "severity": str(finding.severity),
         "node": finding.node or None,
-        "object": finding.object,
+        "object": str(finding.object),
         "message": f"{finding.text(now)} {finding.forecast(now)}".strip(),
         "remedy": finding.remedy,
         "command": finding.command or None,
@@ -47,37 +48,42 @@ def finding_record(finding: Finding, now: float) -> dict[str, Any]:
         "clearsByItself": finding.clears,
         "countdowns": [{"event": each.event, "at": rfc3339(each.at)} for each in finding.countdowns],
         "evidence": {label: value for label, value in finding.evidence if value},
-        "related": list(finding.related),
+        "related": [str(each) for each in finding.related],
         "otherNodes": [node for node in finding.other_nodes if node],
     }
 
 
-def _severity(row: FindingRow, _: Scene) -> Cell:
+def _severity(row: FindingRow, _: ViewContext) -> Cell:
     mark = SEVERITY_MARKS[row.finding.severity]
     return Span(f"{mark.text} {row.finding.severity}", mark.tone)
 
 
+def _shown_object(finding: Finding) -> ObjectRef:
+    """The object to name in a finding's row. A claim's name says more than its PV's."""
+    if finding.object.kind == "pv":
+        return next((each for each in finding.related if each.kind == "pvc"), finding.object)
+    return finding.object
+
+
 def object_label(finding: Finding) -> str:
-    """A claim's name says more than its PV's, and the node has a column of its own."""
-    kind, _, key = finding.object.partition("/")
-    if kind == "pv":
-        return next((each for each in finding.related if each.startswith("pvc/")), finding.object)
-    return kind if finding.node and key.rpartition("/")[2] == finding.node else finding.object
+    """The OBJECT column. It leaves out the node's name, which has a column of its own."""
+    shown = _shown_object(finding)
+    return shown.kind if finding.node and shown.name == finding.node else str(shown)
 
 
-def _message(row: FindingRow, scene: Scene) -> Cell:
+def _message(row: FindingRow, context: ViewContext) -> Cell:
     """Without a subject that the columns before it name."""
-    text, node = row.finding.text(scene.auditor.as_of(scene.now)), row.finding.node
-    name = object_label(row.finding).partition("/")[2]
+    text, node = row.finding.text(context.auditor.as_of(context.now)), row.finding.node
+    name = _shown_object(row.finding).key
     subjects = (f"Volume {name} ", f"Pod {name} on {node} ", f"{node} ")
     return next((text.removeprefix(each) for each in subjects if text.startswith(each)), text)
 
 
-def _for(row: FindingRow, scene: Scene) -> Cell:
-    return NONE if row.finding.since is None else age(row.finding.since, scene.auditor.as_of(scene.now))
+def _for(row: FindingRow, context: ViewContext) -> Cell:
+    return NONE if row.finding.since is None else age(row.finding.since, context.auditor.as_of(context.now))
 
 
-def _clears(row: FindingRow, _: Scene) -> Cell:
+def _clears(row: FindingRow, _: ViewContext) -> Cell:
     return {True: "yes", False: "no", None: "maybe"}[row.finding.clears]
 
 
@@ -94,12 +100,12 @@ class Findings(View[FindingRow]):
         Column("CLEARS", _clears, priority=3),
         Column("MESSAGE", _message, priority=4, width=30),
     )
-    fields = tuple(finding_record(Finding("", Severity.INFO, "", "", "", ""), 0.0))
+    fields = tuple(finding_record(Finding("", Severity.INFO, "", ObjectRef("", ""), "", ""), 0.0))
 
-    def rows(self, scene: Scene, node: str) -> Sequence[FindingRow]:
-        seen: Counter[tuple[str, str]] = Counter()
+    def rows(self, context: ViewContext, node: str) -> Sequence[FindingRow]:
+        seen: Counter[tuple[str, ObjectRef]] = Counter()
         rows = []
-        for finding in scene.auditor.on_node(node):
+        for finding in context.auditor.on_node(node):
             rows.append(FindingRow(finding, seen[finding.rule, finding.object]))
             seen[finding.rule, finding.object] += 1
         return rows
@@ -107,14 +113,13 @@ class Findings(View[FindingRow]):
     def key(self, row: FindingRow) -> str:
         return f"{row.finding.rule} {row.finding.object} {row.ordinal}"
 
-    def record(self, row: FindingRow, scene: Scene) -> dict[str, Any]:
-        return finding_record(row.finding, scene.auditor.as_of(scene.now))
+    def record(self, row: FindingRow, context: ViewContext) -> dict[str, Any]:
+        return finding_record(row.finding, context.auditor.as_of(context.now))
 
     def words(self, row: FindingRow) -> str:
         finding = row.finding
-        return " ".join(
-            (str(finding.severity), finding.rule, finding.node, finding.object, finding.message, *finding.related)
-        )
+        parts = (finding.severity, finding.rule, finding.node, finding.object, finding.message, *finding.related)
+        return " ".join(map(str, parts))
 
     def order(self, row: FindingRow) -> Any:
         return worst_first(row.finding)[:2]
@@ -128,24 +133,24 @@ class Findings(View[FindingRow]):
         return names.pop() if len(names) == 1 else None
 
     def subject(self, row: FindingRow) -> tuple[AnyKind, str] | None:
-        kind, _, key = row.finding.object.partition("/")
+        kind, key = row.finding.object.kind, row.finding.object.key
         if kind in _KINDS:
             return _KINDS[kind], key
         return (kinds.NODES, row.finding.node) if row.finding.node else None
 
-    def link(self, row: FindingRow, scene: Scene) -> Link | None:
+    def link(self, row: FindingRow, context: ViewContext) -> Link | None:
         finding = row.finding
-        kind, _, key = finding.object.partition("/")
+        kind, key = finding.object.kind, finding.object.key
         if not finding.node:
             return None
         if kind == "pod":
             return Link(finding.node, "pods", key)
-        for volume in volumes_on(scene.store, finding.node):
+        for volume in volumes_on(context.store, finding.node):
             if finding.object in volume_objects(volume.facts):
                 return Link(finding.node, "volumes", volume.facts.id)
         return Link(finding.node, _TABS.get(kind, "overview"))
 
-    def findings(self, row: FindingRow, scene: Scene) -> Sequence[Finding]:
+    def findings(self, row: FindingRow, context: ViewContext) -> Sequence[Finding]:
         return (row.finding,)
 
 

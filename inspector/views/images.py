@@ -6,7 +6,7 @@ from typing import Any
 from inspector.analysis.inventory.images import NodeImage, node_images, nodes_listing
 from inspector.model.kinds import NODE_IMAGES, NODES, POD_REFERENCES, AnyKind
 from inspector.model.units import size
-from inspector.views.base import Column, Link, Scene, View, Want
+from inspector.views.base import Column, Link, View, ViewContext, Want
 from inspector.views.cells import NONE, Cell, Span, Tone, missing, some
 
 _DIGEST_SHOWN = len("sha256:") + 12
@@ -16,18 +16,18 @@ def _digest(row: NodeImage) -> str:
     return next((name.partition("@")[2] for name in row.image.names if "@" in name and "<none>" not in name), "")
 
 
-def _name(row: NodeImage, _: Scene) -> Cell:
+def _name(row: NodeImage, _: ViewContext) -> Cell:
     name, at, digest = row.name.partition("@")
     return name + at + digest[:_DIGEST_SHOWN]
 
 
-def _nodes(row: NodeImage, scene: Scene) -> Cell:
-    count = nodes_listing(scene.store, row.image)
-    return missing(scene.store, NODE_IMAGES) if count is None else str(count)
+def _nodes(row: NodeImage, context: ViewContext) -> Cell:
+    count = nodes_listing(context.store, row.image)
+    return missing(context.store, NODE_IMAGES) if count is None else str(count)
 
 
-def _pods(row: NodeImage, scene: Scene) -> Cell:
-    return missing(scene.store, POD_REFERENCES) if row.pods is None else str(len(row.pods)) if row.pods else NONE
+def _pods(row: NodeImage, context: ViewContext) -> Cell:
+    return missing(context.store, POD_REFERENCES) if row.pods is None else str(len(row.pods)) if row.pods else NONE
 
 
 class Images(View[NodeImage]):
@@ -48,13 +48,13 @@ class Images(View[NodeImage]):
         Column(
             "NODES",
             _nodes,
-            sort=lambda row, scene: nodes_listing(scene.store, row.image),
+            sort=lambda row, context: nodes_listing(context.store, row.image),
             descending=True,
             priority=1,
             right=True,
         ),
         Column("PODS", _pods, sort=lambda row, _: len(row.pods or ()), descending=True, priority=1, right=True),
-        Column("USED BY", lambda row, scene: some(row.pods or []) or _pods(row, scene), priority=6),
+        Column("USED BY", lambda row, context: some(row.pods or []) or _pods(row, context), priority=6),
         Column("DIGEST", lambda row, _: _digest(row)[:_DIGEST_SHOWN] or NONE, wide=True),
     )
     fields = ("node", "name", "names", "digest", "sizeBytes", "pods", "nodeCount")
@@ -62,13 +62,13 @@ class Images(View[NodeImage]):
     def wants(self, node: str | None) -> list[Want]:
         return [(NODE_IMAGES, None), (POD_REFERENCES, node)]
 
-    def rows(self, scene: Scene, node: str) -> Sequence[NodeImage]:
-        return node_images(scene.store, node)
+    def rows(self, context: ViewContext, node: str) -> Sequence[NodeImage]:
+        return node_images(context.store, node)
 
     def key(self, row: NodeImage) -> str:
         return f"{row.name} {_digest(row) or row.image.size_bytes}"
 
-    def record(self, row: NodeImage, scene: Scene) -> dict[str, Any]:
+    def record(self, row: NodeImage, context: ViewContext) -> dict[str, Any]:
         return {
             "node": row.node,
             "name": row.name,
@@ -76,7 +76,7 @@ class Images(View[NodeImage]):
             "digest": _digest(row) or None,
             "sizeBytes": row.image.size_bytes,
             "pods": row.pods,
-            "nodeCount": nodes_listing(scene.store, row.image),
+            "nodeCount": nodes_listing(context.store, row.image),
         }
 
     def words(self, row: NodeImage) -> str:
@@ -88,13 +88,13 @@ class Images(View[NodeImage]):
     def subject(self, row: NodeImage) -> tuple[AnyKind, str]:
         return NODES, row.node
 
-    def link(self, row: NodeImage, scene: Scene) -> Link | None:
+    def link(self, row: NodeImage, context: ViewContext) -> Link | None:
         return Link(row.node, "pods", row.pods[0]) if row.pods else None
 
-    def detail(self, row: NodeImage, scene: Scene) -> list[Cell]:
+    def detail(self, row: NodeImage, context: ViewContext) -> list[Cell]:
         return [Span(f"Used by {', '.join(row.pods)}", Tone.DIM)] if row.pods else []
 
-    def preface(self, scene: Scene, node: str) -> list[Cell]:
+    def preface(self, context: ViewContext, node: str) -> list[Cell]:
         return [Span("A kubelet lists only its largest images, 50 by default. It may hold more.", Tone.DIM)]
 
 

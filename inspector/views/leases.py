@@ -9,8 +9,9 @@ from inspector.analysis.nodes.heartbeat import Heartbeat, Pulse, lease_heartbeat
 from inspector.audit.finding import Finding
 from inspector.model.kinds import LEASES, NODES, AnyKind
 from inspector.model.node import Lease
+from inspector.model.refs import ObjectRef
 from inspector.model.units import age, duration, epoch, rfc3339
-from inspector.views.base import Column, Link, Scene, View
+from inspector.views.base import Column, Link, View, ViewContext
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, missing, natural
 
 _SIGNS = {Pulse.FRESH: ("●", Tone.GOOD), Pulse.LATE: ("!", Tone.WARN), Pulse.SILENT: ("✗", Tone.BAD)}
@@ -18,12 +19,12 @@ _SIGNS = {Pulse.FRESH: ("●", Tone.GOOD), Pulse.LATE: ("!", Tone.WARN), Pulse.S
 _SKEW_NOISE_SECONDS = 3
 
 
-def pulse_cell(scene: Scene, heartbeat: Heartbeat) -> Cell:
+def pulse_cell(context: ViewContext, heartbeat: Heartbeat) -> Cell:
     if heartbeat.pulse is Pulse.UNKNOWN:
-        return missing(scene.store, LEASES)
+        return missing(context.store, LEASES)
     if heartbeat.pulse not in _SIGNS:
         return Span("none", Tone.WARN) if heartbeat.pulse is Pulse.MISSING else Span("released", Tone.DIM)
-    if scene.store.heartbeats.live_since is None:
+    if context.store.heartbeats.live_since is None:
         return Span(f"? {duration(heartbeat.age)}", Tone.DIM)  # as of when our watch went down
     sign, tone = _SIGNS[heartbeat.pulse]
     return [Span(sign, tone), Span(f" {duration(heartbeat.age):>3}", Tone.PLAIN if tone is Tone.GOOD else tone)]
@@ -48,11 +49,11 @@ def skew_cell(heartbeat: Heartbeat) -> Cell:
     return Span("in step", Tone.DIM)
 
 
-def owner_cell(scene: Scene, lease: Lease) -> Cell:
+def owner_cell(context: ViewContext, lease: Lease) -> Cell:
     owner = next(iter(lease.metadata.owner_references), None)
     if owner is None:
         return NONE
-    if lease_purpose(lease) == "node" and owner_is_current(scene.store, lease) is False:
+    if lease_purpose(lease) == "node" and owner_is_current(context.store, lease) is False:
         return Span("an earlier Node of this name", Tone.WARN)
     return f"{owner.kind}/{owner.name}"
 
@@ -62,11 +63,11 @@ class LeaseRow:
     lease: Lease  # as it was when the row was made: renewals alone do not remake rows
     pulse: Pulse
 
-    def heartbeat(self, scene: Scene) -> Heartbeat:
-        return lease_heartbeat(scene.store, self.lease.key, scene.now)
+    def heartbeat(self, context: ViewContext) -> Heartbeat:
+        return lease_heartbeat(context.store, self.lease.key, context.now)
 
 
-def _lasts(row: LeaseRow, _: Scene) -> Cell:
+def _lasts(row: LeaseRow, _: ViewContext) -> Cell:
     seconds = row.lease.spec.lease_duration_seconds
     return NONE if seconds is None else duration(seconds)
 
@@ -80,23 +81,23 @@ class Leases(View[LeaseRow]):
         Column("FOR", lambda row, _: lease_purpose(row.lease), priority=6),
         Column(
             "RENEWED",
-            lambda row, scene: pulse_cell(scene, row.heartbeat(scene)),
-            sort=lambda row, scene: pulse_rank(row.heartbeat(scene)),
+            lambda row, context: pulse_cell(context, row.heartbeat(context)),
+            sort=lambda row, context: pulse_rank(row.heartbeat(context)),
             priority=0,
         ),
         Column("LASTS", _lasts, sort=lambda row, _: row.lease.spec.lease_duration_seconds, priority=5),
         Column(
             "CLOCK",
-            lambda row, scene: skew_cell(row.heartbeat(scene)),
-            sort=lambda row, scene: seconds_off(row.heartbeat(scene)),
+            lambda row, context: skew_cell(row.heartbeat(context)),
+            sort=lambda row, context: seconds_off(row.heartbeat(context)),
             descending=True,
             priority=4,
         ),
         Column("HOLDER", lambda row, _: row.lease.spec.holder_identity or NONE, priority=1),
-        Column("OWNER", lambda row, scene: owner_cell(scene, row.lease), priority=7),
+        Column("OWNER", lambda row, context: owner_cell(context, row.lease), priority=7),
         Column(
             "AGE",
-            lambda row, scene: age(row.lease.metadata.creation_timestamp, scene.now),
+            lambda row, context: age(row.lease.metadata.creation_timestamp, context.now),
             sort=lambda row, _: epoch(row.lease.metadata.creation_timestamp),
             priority=8,
         ),
@@ -112,15 +113,15 @@ class Leases(View[LeaseRow]):
         "heartbeat",
     )
 
-    def rows(self, scene: Scene, node: str) -> Sequence[LeaseRow]:
-        leases = scene.store.on_node(LEASES, node)
-        return [LeaseRow(lease, lease_heartbeat(scene.store, lease.key, scene.now).pulse) for lease in leases]
+    def rows(self, context: ViewContext, node: str) -> Sequence[LeaseRow]:
+        leases = context.store.on_node(LEASES, node)
+        return [LeaseRow(lease, lease_heartbeat(context.store, lease.key, context.now).pulse) for lease in leases]
 
     def key(self, row: LeaseRow) -> str:
         return row.lease.key
 
-    def record(self, row: LeaseRow, scene: Scene) -> dict[str, Any]:
-        heartbeat = row.heartbeat(scene)
+    def record(self, row: LeaseRow, context: ViewContext) -> dict[str, Any]:
+        heartbeat = row.heartbeat(context)
         lease = heartbeat.lease or row.lease
         return {
             "namespace": lease.metadata.namespace,
@@ -149,17 +150,17 @@ class Leases(View[LeaseRow]):
     def subject(self, row: LeaseRow) -> tuple[AnyKind, str]:
         return LEASES, row.lease.key
 
-    def link(self, row: LeaseRow, scene: Scene) -> Link | None:
+    def link(self, row: LeaseRow, context: ViewContext) -> Link | None:
         if lease_purpose(row.lease) == "node":
             return Link(row.lease.name, "lease")
         # A leader calls itself HOSTNAME_UUID, and the host is a node or a pod.
         host = row.lease.spec.holder_identity.partition("_")[0]
-        if pod := scene.store.pods.get(f"{row.lease.metadata.namespace}/{host}"):
+        if pod := context.store.pods.get(f"{row.lease.metadata.namespace}/{host}"):
             return Link(pod.spec.node_name, "pods", pod.key)
-        return Link(host) if host in scene.store.nodes else None
+        return Link(host) if host in context.store.nodes else None
 
-    def findings(self, row: LeaseRow, scene: Scene) -> Sequence[Finding]:
-        return scene.auditor.about(row.lease.nodes()[0], f"lease/{row.lease.key}")
+    def findings(self, row: LeaseRow, context: ViewContext) -> Sequence[Finding]:
+        return context.auditor.about(row.lease.nodes()[0], ObjectRef("lease", row.lease.key))
 
 
 VIEW = Leases()

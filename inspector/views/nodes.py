@@ -18,7 +18,7 @@ from inspector.model.kinds import CORE_KINDS, CSI_NODES, FINDINGS, NODE_METRICS,
 from inspector.model.node import Node, NodeCondition
 from inspector.model.units import age, epoch, rfc3339
 from inspector.views import usage
-from inspector.views.base import Column, Scene, View, Want
+from inspector.views.base import Column, View, ViewContext, Want
 from inspector.views.cells import (
     NONE,
     UNKNOWN,
@@ -66,13 +66,13 @@ class NodeRow:
         return None if used is None or not available else used / available
 
 
-def node_row(scene: Scene, name: str) -> NodeRow:
-    store = scene.store
+def node_row(context: ViewContext, name: str) -> NodeRow:
+    store = context.store
     node = store.nodes.get(name)
     # Until the lists have ended, every batch would have the volumes worked out again for nothing.
     loading = any(store.coverage(kind).state is State.LOADING for kind in VOLUME_KINDS)
-    findings = scene.auditor.on_node(name)
-    heartbeat = node_heartbeat(store, name, scene.now)
+    findings = context.auditor.on_node(name)
+    heartbeat = node_heartbeat(store, name, context.now)
     row = NodeRow(
         name,
         node,
@@ -99,16 +99,16 @@ def _trouble(row: NodeRow) -> int:
     return CORDONED if node and node.spec.unschedulable else WELL
 
 
-def status_cell(row: NodeRow, scene: Scene) -> Cell:
+def status_cell(row: NodeRow, context: ViewContext) -> Cell:
     if row.node is None:
-        if row.status and scene.store.coverage(NODES).assumed:
+        if row.status and context.store.coverage(NODES).assumed:
             return Span("Gone (not in this file)", Tone.BAD)
         return Span(row.status, Tone.BAD) if row.status else UNKNOWN
     ready, comma, cordoned = (row.status or "").partition(",")
     return [Span(ready, Tone.GOOD if ready == "Ready" else Tone.BAD), Span(comma + cordoned, Tone.WARN)]
 
 
-def _pressure(row: NodeRow, _: Scene) -> Cell:
+def _pressure(row: NodeRow, _: ViewContext) -> Cell:
     names = [each.type.removesuffix("Pressure").removesuffix("Unavailable") for each in _pressures(row)]
     if names:
         return Span(",".join(names).lower(), Tone.WARN)
@@ -120,26 +120,26 @@ def _pressures(row: NodeRow) -> list[NodeCondition]:
 
 
 def _requests(resource: str) -> Column[NodeRow]:
-    def cell(row: NodeRow, scene: Scene) -> Cell:
+    def cell(row: NodeRow, context: ViewContext) -> Cell:
         used = row.requested(resource)
-        return missing(scene.store, PODS) if used is None else bar(used, row.available(resource))
+        return missing(context.store, PODS) if used is None else bar(used, row.available(resource))
 
     title = "CPU REQ" if resource == "cpu" else "MEM REQ"
     return Column(title, cell, sort=lambda row, _: row.share(resource), descending=True, priority=3)
 
 
-def _pods(row: NodeRow, scene: Scene) -> Cell:
+def _pods(row: NodeRow, context: ViewContext) -> Cell:
     used = row.requested("pods")
-    return missing(scene.store, PODS) if used is None else ratio(used, row.available("pods"))
+    return missing(context.store, PODS) if used is None else ratio(used, row.available("pods"))
 
 
-def _volumes(row: NodeRow, scene: Scene) -> Cell:
+def _volumes(row: NodeRow, context: ViewContext) -> Cell:
     slots = row.slots
     if slots is None:
-        known = scene.store.coverage(CSI_NODES).covers_node(row.name)
-        count = NONE if known else missing(scene.store, CSI_NODES)
+        known = context.store.coverage(CSI_NODES).covers_node(row.name)
+        count = NONE if known else missing(context.store, CSI_NODES)
     elif slots.used is None:
-        count = missing(scene.store, *SLOT_KINDS)
+        count = missing(context.store, *SLOT_KINDS)
     else:
         count = Span(str(slots.used)) if slots.driver.limit is None else ratio(slots.used, slots.driver.limit)
     if not row.faulty_volumes:
@@ -148,7 +148,7 @@ def _volumes(row: NodeRow, scene: Scene) -> Cell:
     return faults if count is NONE else [count, Span(" "), faults]
 
 
-def _taints(row: NodeRow, _: Scene) -> Cell:
+def _taints(row: NodeRow, _: ViewContext) -> Cell:
     if row.node is None:
         return UNKNOWN
     return some(list(dict.fromkeys(taint.key.rpartition("/")[2] for taint in row.node.spec.taints))) or NONE
@@ -158,7 +158,7 @@ def _fact(title: str, read: Callable[[Node], str], **options: Any) -> Column[Nod
     return Column(title, lambda row, _: (read(row.node) or NONE) if row.node else UNKNOWN, **options)
 
 
-def _created(row: NodeRow, _: Scene) -> float | None:
+def _created(row: NodeRow, _: ViewContext) -> float | None:
     return epoch(row.node.metadata.creation_timestamp) if row.node else None
 
 
@@ -171,7 +171,7 @@ class Nodes(View[NodeRow]):
         Column("STATUS", status_cell, sort=lambda row, _: row.status, priority=0, width=27),
         Column(
             "LEASE",
-            lambda row, scene: pulse_cell(scene, node_heartbeat(scene.store, row.name, scene.now)),
+            lambda row, context: pulse_cell(context, node_heartbeat(context.store, row.name, context.now)),
             sort=lambda row, _: row.pulse_rank,
             priority=1,
         ),
@@ -186,7 +186,7 @@ class Nodes(View[NodeRow]):
         _fact("ROLES", lambda node: ",".join(node_roles(node)) or "<none>", priority=9, width=20),
         _fact("VERSION", lambda node: node.status.node_info.kubelet_version, priority=8, width=20),
         Column("TAINTS", _taints, descending=True, priority=6, width=18),
-        Column("AGE", lambda row, scene: age(_created(row, scene), scene.now), sort=_created, priority=7),
+        Column("AGE", lambda row, context: age(_created(row, context), context.now), sort=_created, priority=7),
         _fact("POOL", lambda node: node.pool, wide=True),
         _fact("TYPE", lambda node: node.instance_type, wide=True),
         _fact("INTERNAL-IP", internal_ip, wide=True),
@@ -221,16 +221,16 @@ class Nodes(View[NodeRow]):
     def usage_wants(self, node: str | None) -> list[Want]:
         return usage.usage_wants(NODE_METRICS, node)
 
-    def rows(self, scene: Scene, node: str) -> Sequence[NodeRow]:
-        store = scene.store
+    def rows(self, context: ViewContext, node: str) -> Sequence[NodeRow]:
+        store = context.store
         unheard_of = node not in store.nodes and store.coverage(NODES).state is State.LOADING
-        return [node_row(scene, node)] if store.mentions_node(node) and not unheard_of else []
+        return [node_row(context, node)] if store.mentions_node(node) and not unheard_of else []
 
     def key(self, row: NodeRow) -> str:
         return row.name
 
-    def record(self, row: NodeRow, scene: Scene) -> dict[str, Any]:
-        node, heartbeat = row.node, node_heartbeat(scene.store, row.name, scene.now)
+    def record(self, row: NodeRow, context: ViewContext) -> dict[str, Any]:
+        node, heartbeat = row.node, node_heartbeat(context.store, row.name, context.now)
         return {
             "name": row.name,
             "status": row.status,
@@ -245,14 +245,14 @@ class Nodes(View[NodeRow]):
             "cpuAllocatableMillis": row.available("cpu"),
             "memoryRequestBytes": row.requested("memory"),
             "memoryAllocatableBytes": row.available("memory"),
-            **usage.usage_record(node_usage(scene.store, row.name, scene.now)),
+            **usage.usage_record(node_usage(context.store, row.name, context.now)),
             "attachSlotsUsed": row.slots and row.slots.used,
             "attachSlotsLimit": row.slots and row.slots.driver.limit,
             "zone": (node and node.zone) or None,
             "version": (node and node.status.node_info.kubelet_version) or None,
             "taints": node and [str(taint) for taint in node.spec.taints],
             "providerID": (node and node.spec.provider_id) or None,
-            "created": rfc3339(_created(row, scene)),
+            "created": rfc3339(_created(row, context)),
             "labels": node and dict(sorted(node.metadata.labels.items())),
         }
 
@@ -273,8 +273,8 @@ class Nodes(View[NodeRow]):
     def subject(self, row: NodeRow) -> tuple[AnyKind, str]:
         return NODES, row.name
 
-    def findings(self, row: NodeRow, scene: Scene) -> Sequence[Finding]:
-        return scene.auditor.concerning(row.name)
+    def findings(self, row: NodeRow, context: ViewContext) -> Sequence[Finding]:
+        return context.auditor.concerning(row.name)
 
 
 VIEW = Nodes()

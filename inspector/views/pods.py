@@ -14,9 +14,10 @@ from inspector.audit.finding import Finding
 from inspector.model.kinds import FINDINGS, POD_METRICS, PODS, AnyKind
 from inspector.model.meta import split_key
 from inspector.model.pod import Pod
+from inspector.model.refs import ObjectRef
 from inspector.model.units import age, epoch, resource_amount, rfc3339
 from inspector.views import usage
-from inspector.views.base import Column, Link, Scene, View, Want
+from inspector.views.base import Column, Link, View, ViewContext, Want
 from inspector.views.cells import NONE, Cell, Span, Tone, marked, some
 
 _ON_THE_WAY = ("Pending", "ContainerCreating", "PodInitializing", "Terminating", "Running", "SchedulingGated")
@@ -29,26 +30,26 @@ class PodRow:
     troubled: bool
 
 
-def _name(row: PodRow, scene: Scene) -> Cell:
-    return marked(row.pod.name, max((each.severity for each in VIEW.findings(row, scene)), default=None))
+def _name(row: PodRow, context: ViewContext) -> Cell:
+    return marked(row.pod.name, max((each.severity for each in VIEW.findings(row, context)), default=None))
 
 
-def _status(row: PodRow, _: Scene) -> Cell:
+def _status(row: PodRow, _: ViewContext) -> Cell:
     status = row.summary.status
     if not row.troubled:
         return Span(status, Tone.DIM if row.pod.finished else Tone.PLAIN)
     return Span(status, Tone.WARN if status in _ON_THE_WAY or status[5:6].isdigit() else Tone.BAD)
 
 
-def _restarts(row: PodRow, scene: Scene) -> Cell:
+def _restarts(row: PodRow, context: ViewContext) -> Cell:
     summary = row.summary
     if summary.restarts and summary.last_restart:
-        return f"{summary.restarts} ({age(summary.last_restart, scene.now)} ago)"
+        return f"{summary.restarts} ({age(summary.last_restart, context.now)} ago)"
     return str(summary.restarts)
 
 
 def _amount(title: str, resource: str, of: Callable[[Pod], dict[str, int]], **options: Any) -> Column[PodRow]:
-    def cell(row: PodRow, _: Scene) -> Cell:
+    def cell(row: PodRow, _: ViewContext) -> Cell:
         value = of(row.pod).get(resource)
         # A finished pod holds nothing.
         tone = Tone.DIM if row.pod.finished else Tone.PLAIN
@@ -91,7 +92,7 @@ class Pods(View[PodRow]):
         Column("IP", lambda row, _: row.pod.status.pod_ip or NONE, wide=True),
         Column(
             "AGE",
-            lambda row, scene: age(row.pod.metadata.creation_timestamp, scene.now),
+            lambda row, context: age(row.pod.metadata.creation_timestamp, context.now),
             sort=lambda row, _: epoch(row.pod.metadata.creation_timestamp),
             priority=5,
         ),
@@ -121,13 +122,13 @@ class Pods(View[PodRow]):
     def usage_wants(self, node: str | None) -> list[Want]:
         return usage.usage_wants(POD_METRICS, node)
 
-    def rows(self, scene: Scene, node: str) -> Sequence[PodRow]:
-        return [PodRow(pod, summarize(pod), in_trouble(pod)) for pod in scene.store.on_node(PODS, node)]
+    def rows(self, context: ViewContext, node: str) -> Sequence[PodRow]:
+        return [PodRow(pod, summarize(pod), in_trouble(pod)) for pod in context.store.on_node(PODS, node)]
 
     def key(self, row: PodRow) -> str:
         return row.pod.key
 
-    def record(self, row: PodRow, scene: Scene) -> dict[str, Any]:
+    def record(self, row: PodRow, context: ViewContext) -> dict[str, Any]:
         pod, summary, requests = row.pod, row.summary, pod_requests(row.pod)
         return {
             "namespace": pod.metadata.namespace,
@@ -138,7 +139,7 @@ class Pods(View[PodRow]):
             "restarts": summary.restarts,
             "cpuRequestMillis": requests.get("cpu", 0),
             "memoryRequestBytes": requests.get("memory", 0),
-            **usage.usage_record(pod_usage(scene.store, pod, scene.now)),
+            **usage.usage_record(pod_usage(context.store, pod, context.now)),
             "source": pod_source(pod),
             "nominatedNode": pod.status.nominated_node_name or None,
             "qos": pod.status.qos_class or None,
@@ -168,25 +169,25 @@ class Pods(View[PodRow]):
     def subject(self, row: PodRow) -> tuple[AnyKind, str]:
         return PODS, row.pod.key
 
-    def link(self, row: PodRow, scene: Scene) -> Link | None:
+    def link(self, row: PodRow, context: ViewContext) -> Link | None:
         """To its volume: one that is not attached, if there is one."""
         node, key = row.pod.spec.node_name, row.pod.key
-        used = [each for each in mentions(scene.store, node).values() if any(pod.key == key for pod in each.pods)]
+        used = [each for each in mentions(context.store, node).values() if any(pod.key == key for pod in each.pods)]
         used.sort(key=lambda each: (not each.unbound and (bool(each.attached) or not each.desired), each.id))
         return Link(node, "volumes", used[0].id) if used else None
 
-    def findings(self, row: PodRow, scene: Scene) -> Sequence[Finding]:
-        return scene.auditor.about(row.pod.spec.node_name, f"pod/{row.pod.key}")
+    def findings(self, row: PodRow, context: ViewContext) -> Sequence[Finding]:
+        return context.auditor.about(row.pod.spec.node_name, ObjectRef("pod", row.pod.key))
 
-    def detail(self, row: PodRow, scene: Scene) -> list[Cell]:
+    def detail(self, row: PodRow, context: ViewContext) -> list[Cell]:
         status = row.pod.status
         waits = (each.state.waiting for each in status.init_container_statuses + status.container_statuses)
         messages = [wait.message for wait in waits if wait and wait.message]
         messages += [each.message for each in status.conditions if each.type == "PodScheduled" and each.message]
-        return [Span(message, Tone.DIM) for message in messages[:1]] or usage.pod_usage_line(scene, row.pod)
+        return [Span(message, Tone.DIM) for message in messages[:1]] or usage.pod_usage_line(context, row.pod)
 
-    def preface(self, scene: Scene, node: str) -> list[Cell]:
-        found = scene.store.nodes.get(node)
+    def preface(self, context: ViewContext, node: str) -> list[Cell]:
+        found = context.store.nodes.get(node)
         if found is not None and found.unreachable:
             return [Span("The kubelet is silent: these statuses are the last that it reported.", Tone.WARN)]
         return []

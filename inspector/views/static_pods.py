@@ -8,7 +8,8 @@ from inspector.analysis.pods.status import summarize
 from inspector.audit.finding import Finding
 from inspector.model.kinds import FINDINGS, KUBELET_REPORTS, MANIFESTS, NODES, POD_DEFINITIONS, PODS, AnyKind
 from inspector.model.meta import split_key
-from inspector.views.base import Column, Link, Scene, View, Want
+from inspector.model.refs import ObjectRef
+from inspector.views.base import Column, Link, View, ViewContext, Want
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone
 from inspector.views.usage import usage_wants
 
@@ -24,10 +25,10 @@ def _status(row: StaticPod) -> str | None:
     return summarize(row.mirror).status if row.mirror and row.state is not StaticState.SHADOWED else None
 
 
-def _file(row: StaticPod, scene: Scene) -> Cell:
+def _file(row: StaticPod, context: ViewContext) -> Cell:
     if row.manifest:
         return row.manifest.name
-    return NONE if scene.store.coverage(MANIFESTS).covers_node(row.node) else UNKNOWN
+    return NONE if context.store.coverage(MANIFESTS).covers_node(row.node) else UNKNOWN
 
 
 class StaticPods(View[StaticPod]):
@@ -54,13 +55,13 @@ class StaticPods(View[StaticPod]):
     def usage_wants(self, node: str | None) -> list[Want]:
         return usage_wants(None, node)
 
-    def rows(self, scene: Scene, node: str) -> Sequence[StaticPod]:
-        return static_pods(scene.store, node)
+    def rows(self, context: ViewContext, node: str) -> Sequence[StaticPod]:
+        return static_pods(context.store, node)
 
     def key(self, row: StaticPod) -> str:
         return f"file {row.manifest.name}" if row.manifest else row.key
 
-    def record(self, row: StaticPod, scene: Scene) -> dict[str, Any]:
+    def record(self, row: StaticPod, context: ViewContext) -> dict[str, Any]:
         namespace, name = split_key(row.key)
         return {
             "node": row.node,
@@ -89,14 +90,16 @@ class StaticPods(View[StaticPod]):
     def subject(self, row: StaticPod) -> tuple[AnyKind, str] | None:
         return (PODS, row.key) if row.mirror else None
 
-    def link(self, row: StaticPod, scene: Scene) -> Link | None:
+    def link(self, row: StaticPod, context: ViewContext) -> Link | None:
         return Link(row.node, "pods", row.key) if row.mirror else Link(row.node, "kubelet")
 
-    def findings(self, row: StaticPod, scene: Scene) -> Sequence[Finding]:
-        return scene.auditor.about(row.node, f"pod/{row.key}", f"manifest/{row.manifest and row.manifest.name}")
+    def findings(self, row: StaticPod, context: ViewContext) -> Sequence[Finding]:
+        return context.auditor.about(
+            row.node, ObjectRef("pod", row.key), ObjectRef("manifest", row.manifest.name if row.manifest else "")
+        )
 
-    def detail(self, row: StaticPod, scene: Scene) -> list[Cell]:
-        node = scene.store.nodes.get(row.node)
+    def detail(self, row: StaticPod, context: ViewContext) -> list[Cell]:
+        node = context.store.nodes.get(row.node)
         if node is not None and node.unreachable:
             return [Span("The kubelet is silent: this is the last that it reported.", Tone.WARN)]
         return [Span(row.reason, Tone.DIM)] if row.reason else []

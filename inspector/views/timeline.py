@@ -7,7 +7,7 @@ from inspector.analysis.diff.difference import Difference, Effect
 from inspector.analysis.timeline.history import Entry
 from inspector.model.kinds import NODES, PODS, PVCS, PVS, TIMELINE, AnyKind
 from inspector.model.units import age, clock_time, rfc3339
-from inspector.views.base import Column, Link, Scene, View
+from inspector.views.base import Column, Link, View, ViewContext
 from inspector.views.cells import NONE, Cell, Span, Tone
 
 EFFECT_MARKS = {
@@ -19,12 +19,12 @@ _KINDS: dict[str, AnyKind] = {"node": NODES, "pod": PODS, "pvc": PVCS, "pv": PVS
 _TABS = {"pod": "pods", "volume": "volumes"}
 
 
-def _time(row: Entry, scene: Scene) -> Cell:
-    text = clock_time(row.at) if scene.now - row.at < 86400 else str(rfc3339(row.at))[:10]
+def _time(row: Entry, context: ViewContext) -> Cell:
+    text = clock_time(row.at) if context.now - row.at < 86400 else str(rfc3339(row.at))[:10]
     return Span(f"~{text}", Tone.DIM) if row.inferred else f" {text}"
 
 
-def _change(row: Entry, _: Scene) -> Cell:
+def _change(row: Entry, _: ViewContext) -> Cell:
     return [EFFECT_MARKS[row.what.effect], Span(f" {row.what.message}")]
 
 
@@ -38,7 +38,9 @@ class TimelineView(View[Entry]):
     follows = (TIMELINE,)
     columns = (
         Column(" TIME", _time, sort=lambda row, _: row.at, descending=True, priority=0),
-        Column("AGO", lambda row, scene: age(row.at, scene.now), sort=lambda row, _: -row.at, priority=3, right=True),
+        Column(
+            "AGO", lambda row, context: age(row.at, context.now), sort=lambda row, _: -row.at, priority=3, right=True
+        ),
         Column("NODE", lambda row, _: row.what.node or NONE, priority=2, names_node=True, width=28),
         Column("OBJECT", lambda row, _: row.what.object or NONE, priority=0, width=32),
         Column("TYPE", lambda row, _: row.what.change, wide=True),
@@ -46,13 +48,13 @@ class TimelineView(View[Entry]):
     )
     fields = ("time", "node", "object", "change", "message")
 
-    def rows(self, scene: Scene, node: str) -> Sequence[Entry]:
-        return scene.timeline.entries(node)
+    def rows(self, context: ViewContext, node: str) -> Sequence[Entry]:
+        return context.timeline.entries(node)
 
     def key(self, row: Entry) -> str:
         return str(row.number)
 
-    def record(self, row: Entry, scene: Scene) -> dict[str, Any]:
+    def record(self, row: Entry, context: ViewContext) -> dict[str, Any]:
         what = row.what
         values = (rfc3339(row.at), what.node or None, what.object or None, what.change, what.message)
         return dict(zip(self.fields, values, strict=True))
@@ -73,15 +75,15 @@ class TimelineView(View[Entry]):
         kind, _, key = row.what.object.partition("/")
         return (_KINDS[kind], key) if kind in _KINDS else None
 
-    def link(self, row: Entry, scene: Scene) -> Link | None:
-        return link_to(row.what) if scene.store.mentions_node(row.what.node) else None
+    def link(self, row: Entry, context: ViewContext) -> Link | None:
+        return link_to(row.what) if context.store.mentions_node(row.what.node) else None
 
-    def detail(self, row: Entry, scene: Scene) -> list[Cell]:
+    def detail(self, row: Entry, context: ViewContext) -> list[Cell]:
         origin = "  ~ Not seen happening: the time is from the object." * row.inferred
         return [[Span(f"{rfc3339(row.at)} {row.what.object} {row.what.message}"), Span(origin, Tone.DIM)]]
 
-    def preface(self, scene: Scene, node: str) -> list[Cell]:
-        gaps = scene.timeline.gaps()[-2:] if node else []
+    def preface(self, context: ViewContext, node: str) -> list[Cell]:
+        gaps = context.timeline.gaps()[-2:] if node else []
         return [Span(f"{clock_time(each.at)} {each.what.message}", Tone.WARN) for each in gaps]
 
     def nothing(self) -> str:

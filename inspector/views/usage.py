@@ -23,7 +23,7 @@ from inspector.model.pod import Pod
 from inspector.model.units import age, resource_amount, size
 from inspector.store.store import Store
 from inspector.store.usage_history import Sample
-from inspector.views.base import Column, Scene, Want
+from inspector.views.base import Column, ViewContext, Want
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, bar, fullness_tone, spans, sparkline
 from inspector.views.gaps import gaps
 from inspector.views.pages.layout import aligned
@@ -52,17 +52,19 @@ def usage_record(sample: Sample | None) -> dict[str, Any]:
 
 
 def node_column(resource: str, name_of: Callable[[R], str]) -> Column[R]:
-    def figures(row: R, scene: Scene) -> tuple[int | None, int | None]:
+    def figures(row: R, context: ViewContext) -> tuple[int | None, int | None]:
         name = name_of(row)
-        node = scene.store.nodes.get(name)
-        return _used(node_usage(scene.store, name, scene.now), resource), allocatable(node, resource) if node else None
+        node = context.store.nodes.get(name)
+        return _used(node_usage(context.store, name, context.now), resource), allocatable(
+            node, resource
+        ) if node else None
 
-    def cell(row: R, scene: Scene) -> Cell:
-        value = percent(*figures(row, scene))
+    def cell(row: R, context: ViewContext) -> Cell:
+        value = percent(*figures(row, context))
         return UNKNOWN if value is None else Span(f"{value}%", fullness_tone(value))
 
-    def share(row: R, scene: Scene) -> float | None:
-        used, available = figures(row, scene)
+    def share(row: R, context: ViewContext) -> float | None:
+        used, available = figures(row, context)
         return used / available if used is not None and available else None
 
     needs = (NODE_METRICS, KUBELET_REPORTS)
@@ -70,11 +72,11 @@ def node_column(resource: str, name_of: Callable[[R], str]) -> Column[R]:
 
 
 def pod_column(resource: str, pod_of: Callable[[R], Pod]) -> Column[R]:
-    def used(row: R, scene: Scene) -> int | None:
-        return _used(pod_usage(scene.store, pod_of(row), scene.now), resource)
+    def used(row: R, context: ViewContext) -> int | None:
+        return _used(pod_usage(context.store, pod_of(row), context.now), resource)
 
-    def cell(row: R, scene: Scene) -> Cell:
-        pod, value = pod_of(row), used(row, scene)
+    def cell(row: R, context: ViewContext) -> Cell:
+        pod, value = pod_of(row), used(row, context)
         if value is None:
             return NONE if pod.finished else UNKNOWN
         tone = fullness_tone(percent(value, pod_limits(pod).get(resource)))
@@ -84,27 +86,27 @@ def pod_column(resource: str, pod_of: Callable[[R], Pod]) -> Column[R]:
     return Column(_TITLES[resource], cell, sort=used, descending=True, right=True, priority=4, needs=needs)
 
 
-def node_usage_lines(scene: Scene, name: str) -> list[Cell]:
+def node_usage_lines(context: ViewContext, name: str) -> list[Cell]:
     """Use against allocatable with its history, or one quiet line that says why there is none."""
-    store = scene.store
-    sample, node = node_usage(store, name, scene.now), store.nodes.get(name)
+    store = context.store
+    sample, node = node_usage(store, name, context.now), store.nodes.get(name)
     if sample is None:
-        return [Span(f"  {_why_no_usage(scene)}", Tone.DIM)]
+        return [Span(f"  {_why_no_usage(context)}", Tone.DIM)]
     history = store.usage.of_node(name, sample)
     rows: list[list[Cell]] = []
     for resource in _TITLES:
         used, available = _used(sample, resource), allocatable(node, resource) if node else None
         gauge = UNKNOWN if used is None else bar(used, available)
         rows.append([resource, resource_amount(resource, used), gauge, trend(history, resource, available)])
-    rows[0].append(Span(f"from {sample.source}, {age(sample.at, scene.now)} ago", Tone.DIM))
+    rows[0].append(Span(f"from {sample.source}, {age(sample.at, context.now)} ago", Tone.DIM))
     return aligned(rows)
 
 
-def pod_usage_line(scene: Scene, pod: Pod) -> list[Cell]:
-    sample = pod_usage(scene.store, pod, scene.now)
+def pod_usage_line(context: ViewContext, pod: Pod) -> list[Cell]:
+    sample = pod_usage(context.store, pod, context.now)
     if sample is None:
         return []
-    history, limits = scene.store.usage.of_pod(pod.key, sample), pod_limits(pod)
+    history, limits = context.store.usage.of_pod(pod.key, sample), pod_limits(pod)
     line: list[Span] = []
     for resource in _TITLES:
         limit = f" of {resource_amount(resource, limits[resource])}" if limits.get(resource) else ""
@@ -119,18 +121,18 @@ def trend(history: list[Sample], resource: str, top: int | None) -> Span:
     return Span(sparkline(values, top or max(values)) if len(values) > 1 else "", Tone.ACCENT)
 
 
-def fresh_volume_stats(row: NodeVolume, scene: Scene) -> VolumeStats | None:
-    report = report_of(scene.store, row.facts.node)
-    return volume_stats(scene.store, row.facts) if report and is_fresh(report, scene.now) else None
+def fresh_volume_stats(row: NodeVolume, context: ViewContext) -> VolumeStats | None:
+    report = report_of(context.store, row.facts.node)
+    return volume_stats(context.store, row.facts) if report and is_fresh(report, context.now) else None
 
 
-def volume_expansion(row: NodeVolume, scene: Scene) -> Expansion | None:
-    claim = scene.store.claims.get(row.facts.claim)
+def volume_expansion(row: NodeVolume, context: ViewContext) -> Expansion | None:
+    claim = context.store.claims.get(row.facts.claim)
     return expansion_of(claim) if claim else None
 
 
-def volume_record(row: NodeVolume, scene: Scene) -> dict[str, Any]:
-    stats, expansion = fresh_volume_stats(row, scene), volume_expansion(row, scene)
+def volume_record(row: NodeVolume, context: ViewContext) -> dict[str, Any]:
+    stats, expansion = fresh_volume_stats(row, context), volume_expansion(row, context)
     space = (stats.capacity_bytes, stats.used_bytes, stats.available_bytes) if stats and bytes_fill(stats) else None
     inodes = (stats.inodes, stats.inodes_used) if stats and inodes_fill(stats) else None
     abnormal = stats.volume_health_stats.abnormal if stats and stats.volume_health_stats else None
@@ -142,11 +144,11 @@ def volume_columns() -> tuple[Column[NodeVolume], ...]:
     return _fill_column("USED", bytes_fill, wide=False), _fill_column("INODES", inodes_fill, wide=True)
 
 
-def expansion_line(row: NodeVolume, scene: Scene) -> list[Cell]:
-    expansion = volume_expansion(row, scene)
+def expansion_line(row: NodeVolume, context: ViewContext) -> list[Cell]:
+    expansion = volume_expansion(row, context)
     if expansion is None:
         return []
-    since = f" for {age(expansion.since, scene.now)}" if expansion.since else ""
+    since = f" for {age(expansion.since, context.now)}" if expansion.since else ""
     if expansion.failed:
         verb = "was refused for good" if expansion.infeasible else "is failing"
         state = f"{verb} on the {expansion.step}{since}" + (expansion.error and f": {expansion.error}")
@@ -165,13 +167,13 @@ def fill_cells(fill: Fill | None, word: Callable[[int], str]) -> list[Cell]:
 
 
 def _fill_column(title: str, measure: Callable[[VolumeStats], Fill | None], *, wide: bool) -> Column[NodeVolume]:
-    def share(row: NodeVolume, scene: Scene) -> int | None:
-        stats = fresh_volume_stats(row, scene)
+    def share(row: NodeVolume, context: ViewContext) -> int | None:
+        stats = fresh_volume_stats(row, context)
         fill = measure(stats) if stats else None
         return fill.percent if fill else None
 
-    def cell(row: NodeVolume, scene: Scene) -> Cell:
-        value = share(row, scene)
+    def cell(row: NodeVolume, context: ViewContext) -> Cell:
+        value = share(row, context)
         return (UNKNOWN if row.facts.wanting_pods else NONE) if value is None else spans(bar(value, 100))
 
     return Column(title, cell, sort=share, descending=True, priority=4, wide=wide, needs=(KUBELET_REPORTS,))
@@ -181,8 +183,8 @@ def _used(sample: Sample | None, resource: str) -> int | None:
     return None if sample is None else sample.cpu if resource == "cpu" else sample.memory
 
 
-def _why_no_usage(scene: Scene) -> str:
-    store = scene.store
+def _why_no_usage(context: ViewContext) -> str:
+    store = context.store
     metrics = store.coverage(NODE_METRICS)
     if metrics.state is State.LOADING and not metrics.reason:
         return "Loading…"
@@ -190,4 +192,4 @@ def _why_no_usage(scene: Scene) -> str:
         return "Not known: this cluster has no metrics API, and the kubelet has given no summary."
     if metrics.state is State.COMPLETE:
         return "Not known: metrics-server has nothing recent of this node."
-    return f"Not known: {gaps(store, [NODE_METRICS], scene.now)[0]}."
+    return f"Not known: {gaps(store, [NODE_METRICS], context.now)[0]}."

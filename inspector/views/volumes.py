@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from inspector.analysis.volumes.mentions import Mention
+from inspector.analysis.volumes.mentions import VolumeFacts
 from inspector.analysis.volumes.slots import driver_slots
 from inspector.analysis.volumes.states import (
     AT_REST,
@@ -18,21 +18,22 @@ from inspector.analysis.volumes.states import (
 from inspector.audit.finding import Finding
 from inspector.model.kinds import ATTACHMENTS, CSI_DRIVERS, CSI_NODES, FINDINGS, NODES, PODS, PVCS, PVS, AnyKind
 from inspector.model.meta import split_key
+from inspector.model.refs import ObjectRef
 from inspector.model.units import age, rfc3339
 from inspector.views import usage
-from inspector.views.base import Column, Link, Scene, View, Want
+from inspector.views.base import Column, Link, View, ViewContext, Want
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, marked, natural, plain, some, yes_no
 from inspector.views.drivers import slots_cell
 
 
-def label(facts: Mention) -> str:
+def label(facts: VolumeFacts) -> str:
     """What a person would call the volume."""
     inline = facts.id.rpartition(" ")[2] if facts.id.startswith("inline ") else ""
     handle = facts.backing.handle if facts.backing else ""
     return facts.claim or facts.pv or inline or handle or facts.id
 
 
-def attachment_state(facts: Mention) -> str | None:
+def attachment_state(facts: VolumeFacts) -> str | None:
     attachment = facts.attachment
     if attachment is None:
         return None
@@ -41,22 +42,22 @@ def attachment_state(facts: Mention) -> str | None:
     return "attached" if attachment.status.attached else "error" if attachment.status.attach_error else "pending"
 
 
-def _claim(row: NodeVolume, scene: Scene) -> Cell:
-    return marked(label(row.facts), max((each.severity for each in VIEW.findings(row, scene)), default=None))
+def _claim(row: NodeVolume, context: ViewContext) -> Cell:
+    return marked(label(row.facts), max((each.severity for each in VIEW.findings(row, context)), default=None))
 
 
-def _pods(row: NodeVolume, scene: Scene) -> Cell:
+def _pods(row: NodeVolume, context: ViewContext) -> Cell:
     names = [pod.name + (" (Done)" if pod.finished else " (Term)" if pod.deleting else "") for pod in row.facts.pods]
-    return some(names) or (NONE if scene.store.coverage(PODS).covers_node(row.facts.node) else UNKNOWN)
+    return some(names) or (NONE if context.store.coverage(PODS).covers_node(row.facts.node) else UNKNOWN)
 
 
-def _attachment(row: NodeVolume, scene: Scene) -> Cell:
+def _attachment(row: NodeVolume, context: ViewContext) -> Cell:
     if state := attachment_state(row.facts):
         return Span(state, Tone.PLAIN if state == "attached" else Tone.WARN)
-    return NONE if scene.store.coverage(ATTACHMENTS).covers_node(row.facts.node) else UNKNOWN
+    return NONE if context.store.coverage(ATTACHMENTS).covers_node(row.facts.node) else UNKNOWN
 
 
-def _state(row: NodeVolume, _: Scene) -> Cell:
+def _state(row: NodeVolume, _: ViewContext) -> Cell:
     if row.state in FAULTY:
         return Span(row.state, Tone.BAD)
     if row.state is VolumeState.ATTACHED:
@@ -64,25 +65,25 @@ def _state(row: NodeVolume, _: Scene) -> Cell:
     return Span(row.state, Tone.DIM if row.state in AT_REST or row.state is VolumeState.UNKNOWN else Tone.WARN)
 
 
-def _for(row: NodeVolume, scene: Scene) -> Cell:
-    return NONE if row.since is None and row.state in AT_REST else age(row.since, scene.now)
+def _for(row: NodeVolume, context: ViewContext) -> Cell:
+    return NONE if row.since is None and row.state in AT_REST else age(row.since, context.now)
 
 
-def _elsewhere(row: NodeVolume, scene: Scene) -> Cell:
+def _elsewhere(row: NodeVolume, context: ViewContext) -> Cell:
     backing = row.facts.backing
     if backing and backing.shared and row.state in AT_REST:
         return Span("shareable", Tone.DIM) if backing.volume else NONE
-    held, wanted = held_and_wanted(scene.store, row.facts)
+    held, wanted = held_and_wanted(context.store, row.facts)
     waiting = [node for node in wanted if node not in held]
     parts = [f"held by {some(held)}"] * bool(held) + [f"wanted by {some(waiting)}"] * bool(waiting)
     return Span(", ".join(parts), Tone.WARN) if parts else NONE
 
 
-def _contention(row: NodeVolume, scene: Scene) -> tuple[int, str]:
+def _contention(row: NodeVolume, context: ViewContext) -> tuple[int, str]:
     """A shared volume's row is not made again when other nodes change, so their names cannot decide its place."""
     if row.facts.backing and row.facts.backing.shared:
         return 1 if row.state in AT_REST else 2, ""
-    cell = _elsewhere(row, scene)
+    cell = _elsewhere(row, context)
     return (0, "") if cell is NONE else (3, natural(plain(cell)))
 
 
@@ -134,15 +135,15 @@ class Volumes(View[NodeVolume]):
     def usage_wants(self, node: str | None) -> list[Want]:
         return usage.usage_wants(None, node)
 
-    def rows(self, scene: Scene, node: str) -> Sequence[NodeVolume]:
-        return volumes_on(scene.store, node)
+    def rows(self, context: ViewContext, node: str) -> Sequence[NodeVolume]:
+        return volumes_on(context.store, node)
 
     def key(self, row: NodeVolume) -> str:
         return row.facts.id
 
-    def record(self, row: NodeVolume, scene: Scene) -> dict[str, Any]:
+    def record(self, row: NodeVolume, context: ViewContext) -> dict[str, Any]:
         facts = row.facts
-        held, wanted = held_and_wanted(scene.store, facts)
+        held, wanted = held_and_wanted(context.store, facts)
         return {
             "node": facts.node,
             "volume": facts.volume or None,
@@ -159,7 +160,7 @@ class Volumes(View[NodeVolume]):
             "error": row.error or None,
             "heldBy": held,
             "wantedBy": wanted,
-            **usage.volume_record(row, scene),
+            **usage.volume_record(row, context),
         }
 
     def words(self, row: NodeVolume) -> str:
@@ -190,10 +191,10 @@ class Volumes(View[NodeVolume]):
             return PVCS, facts.claim
         return (PODS, facts.pods[0].key) if facts.pods else (NODES, facts.node)
 
-    def link(self, row: NodeVolume, scene: Scene) -> Link | None:
+    def link(self, row: NodeVolume, context: ViewContext) -> Link | None:
         """To the node that holds the volume; from there, to the pod that keeps it there, or to who waits for it."""
         facts = row.facts
-        others = elsewhere(scene.store, facts)
+        others = elsewhere(context.store, facts)
         holder = next((other for other in others if holds(other)), None)
         if holder and not facts.attached:
             return Link(holder.node, "volumes", holder.id)
@@ -201,25 +202,27 @@ class Volumes(View[NodeVolume]):
             return Link(facts.node, "pods", facts.pods[0].key)
         return Link(others[0].node, "volumes", others[0].id) if others else None
 
-    def findings(self, row: NodeVolume, scene: Scene) -> Sequence[Finding]:
+    def findings(self, row: NodeVolume, context: ViewContext) -> Sequence[Finding]:
         facts = row.facts
-        return scene.auditor.about(facts.node, f"volume/{facts.volume}", f"pv/{facts.pv}", f"pvc/{facts.claim}")
+        return context.auditor.about(
+            facts.node, ObjectRef("volume", facts.volume), ObjectRef("pv", facts.pv), ObjectRef("pvc", facts.claim)
+        )
 
-    def detail(self, row: NodeVolume, scene: Scene) -> list[Cell]:
+    def detail(self, row: NodeVolume, context: ViewContext) -> list[Cell]:
         facts = row.facts
         lines: list[Cell] = [Span(row.error or facts.unbound, Tone.BAD)] if row.error or facts.unbound else []
         backing = facts.backing
         names = (facts.pv, backing.type, backing.handle) if backing else (facts.pv,)
-        return [*lines, *usage.expansion_line(row, scene), Span(" · ".join(filter(None, names)), Tone.DIM)]
+        return [*lines, *usage.expansion_line(row, context), Span(" · ".join(filter(None, names)), Tone.DIM)]
 
-    def preface(self, scene: Scene, node: str) -> list[Cell]:
+    def preface(self, context: ViewContext, node: str) -> list[Cell]:
         return [
             [
                 Span(f"{each.driver.name}  ", Tone.DIM),
-                slots_cell(each, scene),
+                slots_cell(each, context),
                 Span(f" slots · node ID {each.driver.node_id}", Tone.DIM),
             ]
-            for each in driver_slots(scene.store, node)
+            for each in driver_slots(context.store, node)
         ]
 
 

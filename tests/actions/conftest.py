@@ -1,9 +1,9 @@
 import pytest
 
 from inspector.kube.options import ConnectionOptions
-from inspector.runtime.acting import Acting
-from inspector.runtime.opening import open_session
-from inspector.runtime.options import Options
+from inspector.queries.acting import Acting
+from inspector.queries.opening import open_session
+from inspector.queries.options import Options
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import json
 
 from inspector.actions.nodes import Request, plan_nodes
 from inspector.actions.wishes import WITHOUT_ARGUMENTS, parse_wish
-from inspector.runtime.acting import journal_path
-from inspector.runtime.previews import preview_lines
+from inspector.queries.acting import journal_path
+from inspector.reports.previews import preview_lines
 from inspector.views.cells import plain
 
 WRITES = ("create", "update", "patch", "delete", "deletecollection")

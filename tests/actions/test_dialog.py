@@ -2,9 +2,9 @@
 
 from inspector.kube.options import ConnectionOptions
 from inspector.model.kinds import NODES
-from inspector.runtime.acting import journal_path
-from inspector.runtime.opening import open_session
-from inspector.runtime.options import Options
+from inspector.queries.acting import journal_path
+from inspector.queries.opening import open_session
+from inspector.queries.options import Options
 from inspector.ui.actions.dialog import Stage
 from inspector.ui.actions.handlers import unavailable
 from inspector.views.base import Link

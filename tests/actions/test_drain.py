@@ -13,7 +13,7 @@ from inspector.actions.draining import DrainOptions
 from inspector.actions.evict import plan_evict
 from inspector.actions.undo import plan_undo
 from inspector.analysis.pods.budgets import Verdict
-from inspector.analysis.pods.drain import Fate
+from inspector.analysis.pods.drain import DrainDecision
 from tests.actions import steps
 from tests.lab import ApiError, command, objects, wait_for
 
@@ -64,12 +64,12 @@ def test_the_filters_agree_with_kubectl(api_lab, api_scope, new_job):
         assert bool(planned.refusal) == bool(oracle.returncode), options
         if planned.refusal:
             errors = "\n".join(line for line in oracle.stderr.splitlines() if line.startswith("cannot delete"))
-            assert names(planned, lambda each: each.fate is Fate.BLOCK) == set(
+            assert names(planned, lambda each: each.fate is DrainDecision.BLOCK) == set(
                 re.findall(rf"{namespace}/([\w-]+)", errors)
             )
         else:
             evicted = set(re.findall(rf"evicting pod {namespace}/([\w-]+)", oracle.stdout))
-            assert names(planned, lambda each: each.fate is Fate.EVICT) == evicted
+            assert names(planned, lambda each: each.fate is DrainDecision.EVICT) == evicted
 
 
 def test_the_plan_agrees_with_what_kubectl_then_does_under_real_budgets(lab, scope, new_job):

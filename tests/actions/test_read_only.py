@@ -11,9 +11,9 @@ from inspector.cli.main import COMMANDS as CLI_COMMANDS
 from inspector.config.file import read_config
 from inspector.kube.options import ConnectionOptions
 from inspector.model.kinds import PODS
-from inspector.runtime.acting import Acting, journal_path
-from inspector.runtime.opening import open_session, tighten
-from inspector.runtime.options import Options
+from inspector.queries.acting import Acting, journal_path
+from inspector.queries.opening import open_session, tighten
+from inspector.queries.options import Options
 from inspector.ui.actions.dialog import ActionDialog, Stage
 from inspector.ui.commands import COMMANDS
 from inspector.ui.palette import Commands

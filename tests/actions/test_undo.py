@@ -8,7 +8,7 @@ import pytest
 from inspector.actions.evict import plan_evict
 from inspector.actions.undo import plan_undo
 from inspector.model.errors import RefusedError
-from inspector.runtime.acting import journal_path
+from inspector.queries.acting import journal_path
 from tests.actions import steps
 from tests.lab import command, wait_for
 

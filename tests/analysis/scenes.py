@@ -10,7 +10,7 @@ from inspector.model.changes import Health, Put, Removed, Replaced
 from inspector.model.coverage import COMPLETE
 from inspector.model.decode import decode_object
 from inspector.store.store import Store
-from inspector.views.base import Scene
+from inspector.views.base import ViewContext
 from inspector.views.catalog import view_named
 from inspector.views.rows.selection import Selection
 from tests.lab import objects
@@ -54,7 +54,7 @@ def remove(store, whole, at=0.0):
 
 
 def scene_of(store, now=None):
-    return Scene(store, now or time.time(), Auditor(store, Settings()), Timeline(store))
+    return ViewContext(store, now or time.time(), Auditor(store, Settings()), Timeline(store))
 
 
 def records(store, view, node=None):

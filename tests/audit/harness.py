@@ -12,9 +12,9 @@ from inspector.model.changes import Health, Put, Removed, Replaced
 from inspector.model.coverage import Coverage, State
 from inspector.model.decode import decode_object
 from inspector.model.units import rfc3339
-from inspector.runtime.pulses import PulseWatch
+from inspector.queries.pulses import PulseWatch
 from inspector.store.store import Store
-from inspector.views.base import Scene
+from inspector.views.base import ViewContext
 from tests.lab import objects as o
 
 DAY = 86400
@@ -72,7 +72,7 @@ class World:
 
     @property
     def scene(self):
-        return Scene(self.store, self.now, self.auditor, Timeline(self.store))
+        return ViewContext(self.store, self.now, self.auditor, Timeline(self.store))
 
     @property
     def rules(self):

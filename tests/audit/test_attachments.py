@@ -6,6 +6,7 @@ from inspector.audit.finding import Severity
 from inspector.model import kinds
 from inspector.model.changes import Health
 from inspector.model.coverage import Coverage, State
+from inspector.model.refs import ObjectRef
 from tests.audit.harness import World, dead, deleted, machine, owner, running, waiting
 from tests.lab import objects as o
 
@@ -142,7 +143,7 @@ def test_a_rolling_update_waits_on_itself():
     assert (world.one("multi-attach").clears, world.one("multi-attach").action) == (False, "")
     for words in ("running pod default/web-old on a", "waiting on itself", "Recreate on Deployment web"):
         assert words in world.says("multi-attach")
-    assert world.auditor.about("b", "pod/default/web-new") == [world.one("multi-attach")]
+    assert world.auditor.about("b", ObjectRef("pod", "default/web-new")) == [world.one("multi-attach")]
 
 
 def test_an_ordinary_handover_raises_no_warning():

@@ -7,7 +7,7 @@ from copy import deepcopy
 import pytest
 
 from inspector.audit.auditor import Auditor
-from inspector.audit.look import Memory
+from inspector.audit.context import Memory
 from inspector.config.settings import Ignore, Settings
 from inspector.config.thresholds import Thresholds
 from inspector.model import kinds

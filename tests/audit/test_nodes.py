@@ -4,9 +4,10 @@ import time
 
 import pytest
 
+from inspector.audit.context import Target
 from inspector.audit.finding import Severity
-from inspector.audit.look import Target
 from inspector.model import kinds
+from inspector.model.refs import ObjectRef
 from tests.audit.harness import DAY, World, dead, deleted, machine, owner, running, waiting
 from tests.lab import objects as o
 
@@ -27,7 +28,7 @@ def test_thirty_pods_on_a_dead_node_are_one_finding():
     assert world.rules == ["node-unreachable"]
     assert world.one("node-unreachable").severity is Severity.CRITICAL
     assert "unreachable for 12m. Its 30 pods may still be running" in world.says("node-unreachable")
-    assert world.auditor.about("a", "pod/default/t3") == [world.one("node-unreachable")]
+    assert world.auditor.about("a", ObjectRef("pod", "default/t3")) == [world.one("node-unreachable")]
 
 
 def test_nodes_that_failed_together_say_what_they_share():

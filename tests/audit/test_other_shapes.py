@@ -2,8 +2,9 @@
 
 import pytest
 
-from inspector.audit.look import Target
+from inspector.audit.context import Target
 from inspector.model import kinds
+from inspector.model.refs import ObjectRef
 from tests.audit.harness import DAY, World, dead, deleted, machine, running, waiting
 from tests.audit.test_csi import unschedulable, zonal
 from tests.lab import objects as o
@@ -134,7 +135,11 @@ def test_pods_that_wait_for_one_zone_share_a_finding():
     pods = [o.merge(unschedulable(name), {"metadata": {"name": name}}) for name in ("one", "two", "far")]
     world = World(machine("a", zone="a"), zonal("one", "b"), zonal("two", "b"), zonal("far", "c"), pods)
     assert world.rules == ["volume-topology"] * 2
-    assert world.auditor.about("", "pod/default/one") == world.auditor.about("", "pv/two") != []
+    assert (
+        world.auditor.about("", ObjectRef("pod", "default/one"))
+        == world.auditor.about("", ObjectRef("pv", "two"))
+        != []
+    )
 
 
 def test_a_shared_claims_expansion_fails_once():
@@ -142,7 +147,7 @@ def test_a_shared_claims_expansion_fails_once():
     claim["status"]["conditions"] = [o.condition("ControllerResizeError", True, message="quota")]
     world = World(pv, claim, [(machine(name), running(name, name, "data")) for name in "abc"])
     assert world.rules == ["expansion-failed"]
-    assert world.auditor.about("b", "pvc/default/data") == [world.one("expansion-failed")]
+    assert world.auditor.about("b", ObjectRef("pvc", "default/data")) == [world.one("expansion-failed")]
 
 
 def test_a_pod_that_runs_no_container_lets_go_of_a_dead_nodes_volume_once_it_is_evicted():

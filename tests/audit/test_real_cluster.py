@@ -13,9 +13,9 @@ from inspector.config.settings import Settings
 from inspector.config.thresholds import Thresholds
 from inspector.kube.options import ConnectionOptions
 from inspector.model.kinds import CORE_KINDS, FINDING_KINDS
-from inspector.runtime.auditing import aim_auditor
-from inspector.runtime.opening import open_session
-from inspector.runtime.options import Options
+from inspector.queries.auditing import aim_auditor
+from inspector.queries.opening import open_session
+from inspector.queries.options import Options
 from tests.lab import objects as o
 from tests.lab import wait_for
 

@@ -8,8 +8,8 @@ from inspector.audit.report import build_report
 from inspector.model import kinds
 from inspector.model.changes import Health
 from inspector.model.coverage import Coverage, State
+from inspector.reports.audit import summary
 from inspector.views.findings import VIEW
-from inspector.views.pages.audit_report import summary
 from tests.audit.harness import World, dead, deleted, machine, running, waiting
 from tests.lab import objects as o
 

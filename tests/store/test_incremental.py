@@ -13,7 +13,7 @@ from inspector.analysis.volumes.states import volumes_on
 from inspector.model import kinds
 from inspector.model.changes import Health, Put, Removed, Replaced, Reset
 from inspector.model.coverage import COMPLETE, LOADING, NOT_COLLECTED, Coverage, State
-from inspector.runtime.pulses import PulseWatch
+from inspector.queries.pulses import PulseWatch
 from inspector.store.store import Store
 from inspector.views.catalog import view_named
 from inspector.views.cells import plain

@@ -8,9 +8,9 @@ import time
 from textual import events
 
 from inspector.config.file import find_config
-from inspector.runtime.opening import open_session
-from inspector.runtime.options import Options
-from inspector.runtime.session import Session
+from inspector.queries.opening import open_session
+from inspector.queries.options import Options
+from inspector.queries.session import Session
 from inspector.sources.demo.source import DemoSource
 from inspector.ui.app import InspectorApp
 

@@ -10,7 +10,7 @@ from inspector.model.coverage import COMPLETE
 from inspector.model.decode import decode_object
 from inspector.model.node import OUT_OF_SERVICE
 from inspector.model.units import rfc3339
-from inspector.runtime.pulses import PulseWatch
+from inspector.queries.pulses import PulseWatch
 from inspector.sources.demo.source import STILL_AT, DemoSource
 from inspector.store.store import Store
 from inspector.views.catalog import GET_VIEWS, view_named

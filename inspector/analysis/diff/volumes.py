@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from inspector.analysis.diff.difference import Difference, Effect
-from inspector.analysis.volumes.mentions import Mention
+from inspector.analysis.volumes.mentions import VolumeFacts
 from inspector.analysis.volumes.states import FAULTY, NodeVolume, VolumeState, held_and_wanted
 from inspector.analysis.wording import listed, volume_name
 from inspector.store.store import Store
@@ -62,7 +62,7 @@ def _paired(old: Sequence[NodeVolume], new: Sequence[NodeVolume]) -> Iterator[Pa
     yield from ((each, None) for each in left.values())
 
 
-def _other_names(facts: Mention) -> list[str]:
+def _other_names(facts: VolumeFacts) -> list[str]:
     return [name for name in (facts.pv, facts.claim) if name]
 
 
@@ -73,5 +73,5 @@ def _why(store: Store, volume: NodeVolume) -> str:
     return f": {why}" if why else ""
 
 
-def _object(facts: Mention) -> str:
+def _object(facts: VolumeFacts) -> str:
     return f"pvc/{facts.claim}" if facts.claim else f"pv/{facts.pv}" if facts.pv else f"volume/{volume_name(facts)}"

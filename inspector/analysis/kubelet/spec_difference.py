@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from inspector.files.redact import REDACTED
 from inspector.model.quantity import nanos
-from inspector.snapshot.redact import REDACTED
 
 # The kubelet and admission plugins rewrite these.
 _IGNORED = frozenset({"tolerations", "nodeName", "priority", "preemptionPolicy"})

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from inspector.analysis.volumes.mentions import Mention
+from inspector.analysis.volumes.mentions import VolumeFacts
 from inspector.model.backing import backing_of_inline
 from inspector.model.kinds import KUBELET_REPORTS, NODE_METRICS, POD_METRICS
 from inspector.model.kubelet import FsStats, KubeletReport, PodStats, VolumeStats
@@ -65,7 +65,7 @@ def pod_usage(store: Store, pod: Pod, now: float) -> Sample | None:
     return sample_of(stats) if stats else None
 
 
-def volume_stats(store: Store, facts: Mention) -> VolumeStats | None:
+def volume_stats(store: Store, facts: VolumeFacts) -> VolumeStats | None:
     """As of the node's report. The kubelet measures only what is mounted, and only if the driver can."""
     if facts.node not in store.all(KUBELET_REPORTS):
         return None
@@ -78,7 +78,7 @@ def volume_stats(store: Store, facts: Mention) -> VolumeStats | None:
     return None
 
 
-def volume_names(pod: Pod, facts: Mention) -> list[str]:
+def volume_names(pod: Pod, facts: VolumeFacts) -> list[str]:
     """What the pod's spec calls this volume."""
     if facts.claim:
         return [volume.name for volume in pod.spec.volumes if pod.claim_key(volume) == facts.claim]

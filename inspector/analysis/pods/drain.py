@@ -22,7 +22,7 @@ class DrainFlags:
     grace_period: int | None = None
 
 
-class Fate(StrEnum):
+class DrainDecision(StrEnum):
     BLOCK = "block"  # kubectl would not start
     EVICT = "evict"
     SKIP = "skip"
@@ -31,7 +31,7 @@ class Fate(StrEnum):
 @dataclass(frozen=True, slots=True)
 class PodFate:
     pod: Pod
-    fate: Fate
+    fate: DrainDecision
     reason: str = ""  # why it blocks or is skipped
     needs: tuple[str, ...] = ()  # the flags without which it blocks
     losses: tuple[str, ...] = ()
@@ -49,7 +49,9 @@ def pod_fates(
         return fates
     spent: Counter[str] = Counter()
     return [
-        each if each.fate is Fate.SKIP else replace(each, budget=_in_turn(check_eviction(budgets, each.pod), spent))
+        each
+        if each.fate is DrainDecision.SKIP
+        else replace(each, budget=_in_turn(check_eviction(budgets, each.pod), spent))
         for each in fates
     ]
 
@@ -74,25 +76,25 @@ def _empty_dirs(pod: Pod) -> list[str]:
 
 def _filtered(pod: Pod, flags: DrainFlags, missing_daemon_sets: Collection[str]) -> PodFate:
     if flags.pod_selector is not None and not selects(flags.pod_selector, pod.metadata.labels):
-        return PodFate(pod, Fate.SKIP, "not chosen by --pod-selector")
+        return PodFate(pod, DrainDecision.SKIP, "not chosen by --pod-selector")
     obstacles: dict[str, str] = {}
     lost = losses(pod, flags.grace_period)
     if (daemon_set := daemon_set_of(pod)) and not pod.finished:
         if daemon_set not in missing_daemon_sets:
             if flags.ignore_daemonsets:
-                return PodFate(pod, Fate.SKIP, "DaemonSet pod")
-            return PodFate(pod, Fate.BLOCK, "DaemonSet pod", ("--ignore-daemonsets",))
+                return PodFate(pod, DrainDecision.SKIP, "DaemonSet pod")
+            return PodFate(pod, DrainDecision.BLOCK, "DaemonSet pod", ("--ignore-daemonsets",))
         lost += ("its DaemonSet is gone, so nothing recreates it",)
         if not flags.force:
             obstacles["--force"] = "its DaemonSet is gone"
     if pod.is_mirror:
-        return PodFate(pod, Fate.SKIP, "static pod")
+        return PodFate(pod, DrainDecision.SKIP, "static pod")
     if not pod.finished:
         if _empty_dirs(pod) and not flags.delete_emptydir_data:
             obstacles["--delete-emptydir-data"] = "has emptyDir data"
         if pod.metadata.controller is None and not flags.force:
             obstacles["--force"] = "has no controller"
-    fate = Fate.BLOCK if obstacles else Fate.EVICT
+    fate = DrainDecision.BLOCK if obstacles else DrainDecision.EVICT
     return PodFate(pod, fate, " and ".join(obstacles.values()), tuple(obstacles), lost)
 
 

@@ -29,7 +29,7 @@ VOLUME_KINDS = (
 
 
 @dataclass(slots=True)
-class Mention:
+class VolumeFacts:
     """One (volume, node) pair. None is unknown. Not to be changed once `mentions` has returned it."""
 
     node: str
@@ -60,7 +60,7 @@ class Mention:
 
 
 @per_node(*VOLUME_KINDS)
-def mentions(store: Store, node: str) -> dict[str, Mention]:
+def mentions(store: Store, node: str) -> dict[str, VolumeFacts]:
     return _Gathering(store, node).run() if node else {}
 
 
@@ -73,11 +73,11 @@ class _Gathering:
         self.attached = {volume.name for volume in status.volumes_attached} if status else set()
         self.in_use = set(status.volumes_in_use) if status else set()
         self.listed = self.attached | self.in_use
-        self.found: dict[str, Mention] = {}
-        self.without_pv: dict[str, Mention] = {}
+        self.found: dict[str, VolumeFacts] = {}
+        self.without_pv: dict[str, VolumeFacts] = {}
         self.unresolved_claims = False
 
-    def run(self) -> dict[str, Mention]:
+    def run(self) -> dict[str, VolumeFacts]:
         for attachment in sorted(self.store.on_node(kinds.ATTACHMENTS, self.name), key=lambda each: each.name):
             self._add_attachment(attachment)
         for pod in self.store.on_node(kinds.PODS, self.name):
@@ -89,13 +89,15 @@ class _Gathering:
             self._conclude(mention)
         return self.found
 
-    def _mention(self, backing: Backing | None, pv: str, fallback_id: str) -> Mention:
+    def _mention(self, backing: Backing | None, pv: str, fallback_id: str) -> VolumeFacts:
         volume = backing.volume if backing else ""
         if backing and backing.in_tree_volume in self.listed and volume not in self.listed:
             volume = backing.in_tree_volume  # a cluster from before the migration
         mention = self.found.get(volume or fallback_id)
         if mention is None:
-            mention = self.found[volume or fallback_id] = Mention(self.name, volume or fallback_id, volume, backing, pv)
+            mention = self.found[volume or fallback_id] = VolumeFacts(
+                self.name, volume or fallback_id, volume, backing, pv
+            )
         elif pv and (not mention.pv or pv < mention.pv):  # several PVs may name one disk
             mention.pv, mention.backing = pv, backing
         return mention
@@ -110,7 +112,7 @@ class _Gathering:
         mention = self._mention(backing, pv, f"pv {pv}" if pv else f"attachment {attachment.name}")
         if mention.attachment is not None:
             second = f"attachment {attachment.name}"
-            mention = self.found[second] = Mention(self.name, second, mention.volume, backing, pv)
+            mention = self.found[second] = VolumeFacts(self.name, second, mention.volume, backing, pv)
         mention.attachment = attachment
         if pv not in self.store.pvs:
             self.without_pv[pv] = mention
@@ -132,9 +134,9 @@ class _Gathering:
     def _add_listed(self, volume: str) -> None:
         pvs = self.store.links.pvs_by_volume[volume]
         pv = min(pvs, default="")
-        self.found[volume] = Mention(self.name, volume, volume, pvs[pv] if pv else backing_of_name(volume), pv)
+        self.found[volume] = VolumeFacts(self.name, volume, volume, pvs[pv] if pv else backing_of_name(volume), pv)
 
-    def _conclude(self, mention: Mention) -> None:
+    def _conclude(self, mention: VolumeFacts) -> None:
         mention.pods.sort(key=lambda pod: pod.key)
         pv = self.store.pvs.get(mention.pv)
         if not mention.claim and pv is not None and (reference := pv.spec.claim_ref):
@@ -146,7 +148,7 @@ class _Gathering:
         mention.needs_attach = self._needs_attach(mention)
         mention.desired = self._desired(mention)
 
-    def _needs_attach(self, mention: Mention) -> bool | None:
+    def _needs_attach(self, mention: VolumeFacts) -> bool | None:
         if self.node is not None and CONTROLLER_MANAGED_ATTACH not in self.node.metadata.annotations:
             return False
         backing = mention.backing
@@ -159,13 +161,13 @@ class _Gathering:
             return True  # only volumes that attach are ever listed
         return needed
 
-    def _seen_attaching(self, mention: Mention, driver: str) -> bool:
+    def _seen_attaching(self, mention: VolumeFacts, driver: str) -> bool:
         """The volume is held elsewhere, or its driver has attached another one here."""
         if mention.exclusive and self.store.links.nodes_holding(mention.volume):
             return True
         return any(name.startswith(f"kubernetes.io/csi/{driver}^") for name in self.attached)
 
-    def _desired(self, mention: Mention) -> bool | None:
+    def _desired(self, mention: VolumeFacts) -> bool | None:
         if self.gone or mention.needs_attach is False or mention.unbound:
             return False
         if mention.wanting_pods:

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 
 from inspector.analysis.kubelet.usage import volume_names
-from inspector.analysis.volumes.mentions import Mention
+from inspector.analysis.volumes.mentions import VolumeFacts
 from inspector.store.store import Store
 
 # No API tells the kubelet's --root-dir.
@@ -18,7 +18,7 @@ class MountPaths:
     publish: dict[str, str]  # by the pod's key
 
 
-def mount_paths(store: Store, facts: Mention) -> MountPaths | None:
+def mount_paths(store: Store, facts: VolumeFacts) -> MountPaths | None:
     """None for a volume that no CSI driver mounts."""
     backing = facts.backing
     if backing is None or not backing.driver:

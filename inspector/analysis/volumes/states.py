@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from inspector.analysis.pods.status import scheduled_at
-from inspector.analysis.volumes.mentions import VOLUME_KINDS, Mention, mentions
+from inspector.analysis.volumes.mentions import VOLUME_KINDS, VolumeFacts, mentions
 from inspector.model.kinds import ATTACHMENTS, NODES
 from inspector.model.units import epoch
 from inspector.store.store import Store, per_node
@@ -33,7 +33,7 @@ AT_REST = frozenset({VolumeState.ATTACHED, VolumeState.NO_ATTACH, VolumeState.RE
 
 @dataclass(frozen=True, slots=True)
 class NodeVolume:
-    facts: Mention
+    facts: VolumeFacts
     state: VolumeState
     error: str
     # When this state began, where the objects say so or we saw it. An error's own time moves with each retry.
@@ -49,7 +49,7 @@ def volumes_on(store: Store, node: str) -> list[NodeVolume]:
     return volumes
 
 
-def elsewhere(store: Store, facts: Mention) -> list[Mention]:
+def elsewhere(store: Store, facts: VolumeFacts) -> list[VolumeFacts]:
     """The same volume on other nodes. For a volume that many nodes share, this takes time in proportion."""
     if facts.backing is not None and not facts.backing.volume:
         return []
@@ -59,12 +59,12 @@ def elsewhere(store: Store, facts: Mention) -> list[Mention]:
     return _counterparts(store, facts, names)
 
 
-def holders(store: Store, facts: Mention) -> list[Mention]:
+def holders(store: Store, facts: VolumeFacts) -> list[VolumeFacts]:
     """The same volume where it is present. Quick even when a claim is wanted on every node, as by a DaemonSet."""
     return [other for other in _counterparts(store, facts, store.links.nodes_holding(facts.volume)) if other.present]
 
 
-def held_and_wanted(store: Store, facts: Mention) -> tuple[list[str], list[str]]:
+def held_and_wanted(store: Store, facts: VolumeFacts) -> tuple[list[str], list[str]]:
     """The other nodes that hold the volume, and those on which it is desired."""
     if facts.needs_attach is False and not facts.exclusive and not facts.present:
         return [], []
@@ -72,14 +72,14 @@ def held_and_wanted(store: Store, facts: Mention) -> tuple[list[str], list[str]]
     return [other.node for other in others if holds(other)], [other.node for other in others if other.desired]
 
 
-def holds(facts: Mention) -> bool:
+def holds(facts: VolumeFacts) -> bool:
     """An attach that is pending or failing holds nothing yet; a detach that has not ended still does."""
     attachment = facts.attachment
     leaving = attachment is not None and attachment.metadata.deletion_timestamp is not None
     return bool(facts.attached or leaving or (attachment and attachment.status.attached))
 
 
-def confirmed_attached(store: Store, facts: Mention) -> bool:
+def confirmed_attached(store: Store, facts: VolumeFacts) -> bool:
     """Only a confirmed attachment blocks another node; after a failed attach or detach it is uncertain."""
     if facts.attached:
         return True
@@ -90,18 +90,18 @@ def confirmed_attached(store: Store, facts: Mention) -> bool:
     return attachment.metadata.deletion_timestamp is not None or facts.node not in store.nodes
 
 
-def undesired_since(store: Store, facts: Mention) -> float | None:
+def undesired_since(store: Store, facts: VolumeFacts) -> float | None:
     """When we saw the last pod let go. The controller's six minutes count from then, and no object records it."""
     released = store.links.released_at
     return released.get((facts.node, facts.claim)) or released.get((facts.node, facts.volume))
 
 
-def _counterparts(store: Store, facts: Mention, nodes: set[str]) -> list[Mention]:
+def _counterparts(store: Store, facts: VolumeFacts, nodes: set[str]) -> list[VolumeFacts]:
     others = (_counterpart(mentions(store, name), facts) for name in sorted(nodes - {facts.node}))
     return [other for other in others if other is not None]
 
 
-def _counterpart(others: dict[str, Mention], facts: Mention) -> Mention | None:
+def _counterpart(others: dict[str, VolumeFacts], facts: VolumeFacts) -> VolumeFacts | None:
     backing = facts.backing
     for name in (facts.volume, backing and backing.volume, backing and backing.in_tree_volume):
         if name and name in others:
@@ -109,7 +109,7 @@ def _counterpart(others: dict[str, Mention], facts: Mention) -> Mention | None:
     return next((other for other in others.values() if facts.pv and other.pv == facts.pv), None)
 
 
-def _state(store: Store, facts: Mention) -> VolumeState:
+def _state(store: Store, facts: VolumeFacts) -> VolumeState:
     attachment = facts.attachment
     gone = store.is_gone(NODES, facts.node)
     if facts.present and gone:
@@ -141,18 +141,18 @@ def _state(store: Store, facts: Mention) -> VolumeState:
     return VolumeState.NODE_GONE if facts.wanting_pods else VolumeState.RELEASED
 
 
-def _attachments_known(store: Store, facts: Mention) -> bool:
+def _attachments_known(store: Store, facts: VolumeFacts) -> bool:
     has_none = facts.backing is not None and not facts.backing.driver  # attached without CSI
     return has_none or store.coverage(ATTACHMENTS).covers_node(facts.node)
 
 
-def _error(facts: Mention) -> str:
+def _error(facts: VolumeFacts) -> str:
     status = facts.attachment.status if facts.attachment else None
     error = status and (status.detach_error or status.attach_error)
     return error.message if error else ""
 
 
-def _since(store: Store, facts: Mention, state: VolumeState) -> float | None:
+def _since(store: Store, facts: VolumeFacts, state: VolumeState) -> float | None:
     meta = facts.attachment.metadata if facts.attachment else None
     if meta is not None and meta.deletion_timestamp is not None:
         return epoch(meta.deletion_timestamp)

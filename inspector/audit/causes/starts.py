@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from inspector.analysis.pods.warnings import SANDBOX_REASONS
 from inspector.analysis.volumes.claims import likely_pv, pod_volumes
-from inspector.analysis.volumes.mentions import Mention
+from inspector.analysis.volumes.mentions import VolumeFacts
 from inspector.analysis.volumes.states import NodeVolume, VolumeState, holders, volumes_on
 from inspector.analysis.wording import quoted, volume_name
 from inspector.audit.causes.drivers import (
@@ -22,7 +22,7 @@ from inspector.audit.causes.holdings import Trouble, holdings, holds_on, is_shar
 from inspector.audit.causes.node import is_new
 from inspector.audit.causes.plugins import plugin_outages
 from inspector.audit.causes.pods import current_warning, misplaced_pods, start_of
-from inspector.audit.look import Look
+from inspector.audit.context import RuleContext
 from inspector.audit.phrases import sentences
 from inspector.model.kinds import ATTACHMENTS, NODES, WARNINGS
 from inspector.model.meta import is_true
@@ -41,112 +41,115 @@ class Cause(NamedTuple):
     reported: bool = False  # it very likely follows from another node's finding
 
 
-def waiting_for_volumes(look: Look) -> set[str]:
+def waiting_for_volumes(context: RuleContext) -> set[str]:
     """The keys of the pods that a rule about attachments, drivers or topology reports."""
-    store = look.store
+    store = context.store
     pods = [
-        pod for volume in volumes_on(store, look.name) if _has_own_finding(look, volume) for pod in volume.facts.pods
+        pod
+        for volume in volumes_on(store, context.name)
+        if _has_own_finding(context, volume)
+        for pod in volume.facts.pods
     ]
-    pods += [pod for facts, _ in look.once(stale_attachments) for pod in facts.pods]
-    pods += [pod for held in reported_drivers(look).values() for pod in held]
-    pods += [pod for driver in look.once(plugin_outages) for pod in look.once(needed_drivers).get(driver, ())]
-    if lacks_csinode(look) and peers_have_csinodes(look):
-        pods += [pod for needing in look.once(needed_drivers).values() for pod in needing]
-    pods += [pod for pod, _, _ in look.once(misplaced_pods)]
+    pods += [pod for facts, _ in context.once(stale_attachments) for pod in facts.pods]
+    pods += [pod for held in reported_drivers(context).values() for pod in held]
+    pods += [pod for driver in context.once(plugin_outages) for pod in context.once(needed_drivers).get(driver, ())]
+    if lacks_csinode(context) and peers_have_csinodes(context):
+        pods += [pod for needing in context.once(needed_drivers).values() for pod in needing]
+    pods += [pod for pod, _, _ in context.once(misplaced_pods)]
     return {pod.key for pod in pods}
 
 
-def _has_own_finding(look: Look, volume: NodeVolume) -> bool:
-    store, facts = look.store, volume.facts
+def _has_own_finding(context: RuleContext, volume: NodeVolume) -> bool:
+    store, facts = context.store, volume.facts
     if volume.state in _HAVE_OWN_FINDING:
         return True
     if volume.state is VolumeState.BLOCKED:
-        return follows_claims(look) or any(_is_stuck(look, other) for other in holders(store, facts))
+        return follows_claims(context) or any(_is_stuck(context, other) for other in holders(store, facts))
     if volume.state is VolumeState.ATTACHING:
         return store.coverage(ATTACHMENTS).has_data
     if facts.attached or not facts.pods:
         return False
     # A file may lack what decides the state, and still show an attach that hangs, or another node that holds on.
-    if facts.attachment and any(each.facts is facts for each in holdings(look, Trouble.ATTACHING)):
+    if facts.attachment and any(each.facts is facts for each in holdings(context, Trouble.ATTACHING)):
         return True
     if facts.backing is not None or facts.unbound:
-        holding = [other for other in holders(store, facts) if holds_on(look, other)] if facts.exclusive else []
-        return any(follows_claims(look) or _is_stuck(look, other) for other in holding)
+        holding = [other for other in holders(store, facts) if holds_on(context, other)] if facts.exclusive else []
+        return any(follows_claims(context) or _is_stuck(context, other) for other in holding)
     pv = likely_pv(store, facts.claim, facts.pv)
     if not pv:  # whose attachment it is cannot be told, so any in trouble here may be
-        return any(not each.pods and not each.claim for each in _troubled_attaches(look))
-    if any(each.pv == pv for each in _troubled_attaches(look)):
+        return any(not each.pods and not each.claim for each in _troubled_attaches(context))
+    if any(each.pv == pv for each in _troubled_attaches(context)):
         return True
     shared = store.links.backings[pv].shared if pv in store.pvs else store.links.is_crowded(pv)
-    look.again(30)  # without the claim or the PV, a change on the other node does not lead here
-    return not shared and any(_is_stuck_elsewhere(look, each) for each in store.links.attachments_by_pv[pv].values())
+    context.again(30)  # without the claim or the PV, a change on the other node does not lead here
+    return not shared and any(_is_stuck_elsewhere(context, each) for each in store.links.attachments_by_pv[pv].values())
 
 
-def _troubled_attaches(look: Look) -> list[Mention]:
-    pending = holdings(look, Trouble.ATTACH_FAILED) + holdings(look, Trouble.ATTACHING)
-    return [each.facts for each in pending] + [facts for facts, _ in look.once(stale_attachments)]
+def _troubled_attaches(context: RuleContext) -> list[VolumeFacts]:
+    pending = holdings(context, Trouble.ATTACH_FAILED) + holdings(context, Trouble.ATTACHING)
+    return [each.facts for each in pending] + [facts for facts, _ in context.once(stale_attachments)]
 
 
-def _is_stuck_elsewhere(look: Look, attachment: VolumeAttachment) -> bool:
+def _is_stuck_elsewhere(context: RuleContext, attachment: VolumeAttachment) -> bool:
     """In a way that rules report without the claim and the PV."""
     name = attachment.spec.node_name
-    node = look.store.nodes.get(name)
-    lost = node.unreachable and attachment.status.attached if node else look.store.is_gone(NODES, name)
+    node = context.store.nodes.get(name)
+    lost = node.unreachable and attachment.status.attached if node else context.store.is_gone(NODES, name)
     return lost or attachment.metadata.deletion_timestamp is not None
 
 
-def _is_stuck(look: Look, holder: Mention) -> bool:
+def _is_stuck(context: RuleContext, holder: VolumeFacts) -> bool:
     """Likewise, for a volume that may have no VolumeAttachment."""
     if holder.attachment:
-        return _is_stuck_elsewhere(look, holder.attachment)
-    node = look.store.nodes.get(holder.node)
+        return _is_stuck_elsewhere(context, holder.attachment)
+    node = context.store.nodes.get(holder.node)
     return node is not None and node.unreachable
 
 
-def _unclaimed_holders(look: Look) -> list[Mention]:
+def _unclaimed_holders(context: RuleContext) -> list[VolumeFacts]:
     """Where the volumes are that the kubelet lists as in use, but that are not here and lead to no pod."""
-    store = look.store
-    listed = (each.facts for each in volumes_on(store, look.name))
+    store = context.store
+    listed = (each.facts for each in volumes_on(store, context.name))
     awaited = (each for each in listed if each.in_use and not (each.present or each.pods))
-    single = (each for each in awaited if not (is_shareable(look, each) or store.links.is_widely_named(each.volume)))
+    single = (each for each in awaited if not (is_shareable(context, each) or store.links.is_widely_named(each.volume)))
     return [other for each in single for other in holders(store, each)]
 
 
-def _held_elsewhere(look: Look, lacking: list[Mention]) -> Cause | None:
+def _held_elsewhere(context: RuleContext, lacking: list[VolumeFacts]) -> Cause | None:
     """For a pod whose claim cannot be followed, the kubelet's list still tells which volume it may wait for."""
     if all(each.backing for each in lacking):
         return None
-    look.again(30)  # no claim or PV leads here from the other node
-    holder = max(look.once(_unclaimed_holders), key=lambda each: _is_stuck(look, each), default=None)
+    context.again(30)  # no claim or PV leads here from the other node
+    holder = max(context.once(_unclaimed_holders), key=lambda each: _is_stuck(context, each), default=None)
     if holder is None:
         return None
     text = f"The kubelet here waits for volume {volume_name(holder)}, which {holder.node} holds."
-    return Cause("held", text, f"Find out why {holder.node} keeps the volume.", _is_stuck(look, holder))
+    return Cause("held", text, f"Find out why {holder.node} keeps the volume.", _is_stuck(context, holder))
 
 
-def cause_of_delay(look: Look, pod: Pod) -> Cause | None:
+def cause_of_delay(context: RuleContext, pod: Pod) -> Cause | None:
     """None while it may still start. The kubelet is suspected only when nothing else can be the cause."""
-    store = look.store
-    if event := current_warning(look, pod, *SANDBOX_REASONS):
+    store = context.store
+    if event := current_warning(context, pod, *SANDBOX_REASONS):
         remedy = "Check the network plugin's pod here, the free addresses of the subnet, and the container runtime."
         return (
             None
-            if is_new(look)
+            if is_new(context)
             else Cause("sandbox", f"The sandbox cannot be created: {quoted(event.message)}", remedy)
         )
-    start = max(start_of(look, pod) or 0.0, attached_since(look, pod))
-    if not start or not look.lasted(start, look.thresholds.pod_start_seconds):
+    start = max(start_of(context, pod) or 0.0, attached_since(context, pod))
+    if not start or not context.lasted(start, context.thresholds.pod_start_seconds):
         return None
     if unbound := next((each for each in pod_volumes(store, pod) if each.unbound), None):
         text = f"It needs claim {unbound.claim}, but {unbound.unbound}."
         return Cause(f"claim {unbound.claim}", text, "Look at that claim and its events.")
-    if driver := next((name for name, pods in look.once(unregistered_drivers).items() if pod in pods), None):
+    if driver := next((name for name, pods in context.once(unregistered_drivers).items() if pod in pods), None):
         return Cause(driver, f"Driver {driver} is not registered here.", "Get the driver's node plugin to run here.")
-    lacking = awaited_volumes(look, pod)
-    held = _held_elsewhere(look, lacking)
+    lacking = awaited_volumes(context, pod)
+    held = _held_elsewhere(context, lacking)
     if held and held.reported:
         return held
-    if event := attach_refusal(look, pod) or current_warning(look, pod):
+    if event := attach_refusal(context, pod) or current_warning(context, pod):
         remedy = "Fix what the warning names."
         if "Multi-Attach" in event.message:
             remedy = "Find out which node has the volume attached, and why."
@@ -157,9 +160,9 @@ def cause_of_delay(look: Look, pod: Pod) -> Cause | None:
         known = lacking[0].needs_attach and lacking[0].attached is False
         text = f"Volume {volume_name(lacking[0])} is not {'' if known else 'known to be '}attached here."
         return Cause("volume", text, "Look at the pod's events, and at the volume's PV and VolumeAttachments.")
-    if _may_be_pulling(look, pod) and not look.lasted(start, look.thresholds.pod_start_seconds * _PULL_FACTOR):
+    if _may_be_pulling(context, pod) and not context.lasted(start, context.thresholds.pod_start_seconds * _PULL_FACTOR):
         return None
-    volumes = [each for each in volumes_on(store, look.name) if pod in each.facts.pods]
+    volumes = [each for each in volumes_on(store, context.name) if pod in each.facts.pods]
     text = sentences(
         "The volumes are attached." * any(each.facts.attached for each in volumes),
         "No error is reported." if store.coverage(WARNINGS).has_data else "Events were not read.",
@@ -169,7 +172,7 @@ def cause_of_delay(look: Look, pod: Pod) -> Cause | None:
     return Cause("kubelet", text, remedy)
 
 
-def _may_be_pulling(look: Look, pod: Pod) -> bool:
+def _may_be_pulling(context: RuleContext, pod: Pod) -> bool:
     """Windows images take many minutes, and once there is a sandbox, little but the pull is left."""
-    windows = look.node.status.node_info.operating_system == "windows"
+    windows = context.node.status.node_info.operating_system == "windows"
     return windows or is_true(pod.status.conditions, "PodReadyToStartContainers")

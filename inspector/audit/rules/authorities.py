@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from inspector.analysis.inventory.certificates import Certificate, cluster_authorities
+from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding, Severity
-from inspector.audit.look import Look
 from inspector.audit.rule import Scope, rule
 from inspector.model.kinds import AUTHENTICATION
+from inspector.model.refs import ObjectRef
 from inspector.model.units import rfc3339
 
 _URGENT_SECONDS = 7 * 86400
@@ -17,7 +18,7 @@ _AT_STAKE = {
 
 
 @rule("ca-expiring", needs=(AUTHENTICATION,), scope=Scope.CLUSTER)
-def ca_expiring(look: Look) -> Iterator[Finding]:
+def ca_expiring(context: RuleContext) -> Iterator[Finding]:
     """A client or request-header CA has expired, or soon will.
 
     Read from the ConfigMap `kube-system/extension-apiserver-authentication`. It is a warning within
@@ -26,24 +27,24 @@ def ca_expiring(look: Look) -> Iterator[Finding]:
     """
 
     def ends_within(certificate: Certificate, seconds: float) -> bool:
-        return look.lasted(certificate.not_after, -seconds)
+        return context.lasted(certificate.not_after, -seconds)
 
-    for config in look.store.all(AUTHENTICATION).values():
+    for config in context.store.all(AUTHENTICATION).values():
         for purpose, bundle in cluster_authorities(config).items():
-            ending = [each for each in bundle.certificates if ends_within(each, look.thresholds.ca_expiry_seconds)]
+            ending = [each for each in bundle.certificates if ends_within(each, context.thresholds.ca_expiry_seconds)]
             lasting = {each.subject for each in bundle.certificates if each not in ending}
             last = max(ending, key=lambda each: each.not_after, default=None)
             if last is None or last.subject in lasting or (lasting and ends_within(last, 0)):
                 continue
             urgency = Severity.CRITICAL if ends_within(last, _URGENT_SECONDS) else Severity.WARNING
             verb = "expired" if ends_within(last, 0) else "expires"
-            yield look.finding(
+            yield context.finding(
                 Severity.INFO if lasting else urgency,
                 f"The {purpose} CA {last.subject} {verb} at {rfc3339(last.not_after)}. {_AT_STAKE[purpose]}",
                 "Check that no certificate in use was signed by it. The bundle also holds a CA that lasts longer."
                 if lasting
                 else "Rotate the CA as your distribution describes. Renewing the certificates it signed is not enough.",
-                about=f"configmap/{config.key}",
+                about=ObjectRef("configmap", config.key),
                 clears=False,
                 evidence=(("SHA-256 fingerprint", last.fingerprint),),
             )

@@ -11,13 +11,14 @@ from inspector.analysis.wording import agree, capitalized, pod_names, pod_object
 from inspector.audit.causes import drivers, plugins
 from inspector.audit.causes.node import is_new
 from inspector.audit.causes.pods import creating_pods, earliest_start
+from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding, Severity
-from inspector.audit.look import Look
 from inspector.audit.phrases import absent, check_first, sentences
 from inspector.audit.rule import rule
 from inspector.audit.tally import Tally, about
 from inspector.model.kinds import CSI_NODES, DAEMON_SETS, NODES, PODS, PVCS, PVS, STORAGE_CLASSES, WARNINGS
 from inspector.model.pod import Pod
+from inspector.model.refs import ObjectRef
 from inspector.model.storage import CSINodeDriver
 from inspector.model.units import epoch
 from inspector.store.store import Store
@@ -48,49 +49,49 @@ _REGISTERED_ON = Tally((CSI_NODES,), _registration_entries, lambda counts: about
 
 
 @rule("attach-limit", needs=(NODES, CSI_NODES), uses=(*VOLUME_KINDS, STORAGE_CLASSES))
-def attach_limit(look: Look) -> Iterator[Finding]:
+def attach_limit(context: RuleContext) -> Iterator[Finding]:
     """A driver's attach slots are nearly or wholly used, or its limit is unlike that of equal nodes.
 
     The limit is the CSINode's `allocatable.count`, and "nearly" is `attach-limit-percent`. A limit is unlike its peers'
     if it is absent or a fifth away from what most nodes of the instance type report. No limit is normal for some
     drivers.
     """
-    csi_node = look.store.csi_nodes.get(look.name)
-    for driver in csi_node.drivers if csi_node and look.ready else ():
-        limit, kind = driver.limit, look.node.instance_type
-        usual = look.shared(_LIMITS, f"{driver.name} {kind}")
+    csi_node = context.store.csi_nodes.get(context.name)
+    for driver in csi_node.drivers if csi_node and context.ready else ():
+        limit, kind = driver.limit, context.node.instance_type
+        usual = context.shared(_LIMITS, f"{driver.name} {kind}")
         unlike = bool(usual and (limit is None or abs(limit - usual) > usual * _USUAL_SPREAD))
-        used, failing = _slots_used(look, driver)
-        tight = bool(limit is not None and used and used * 100 >= limit * look.thresholds.attach_limit_percent)
+        used, failing = _slots_used(context, driver)
+        tight = bool(limit is not None and used and used * 100 >= limit * context.thresholds.attach_limit_percent)
         if not tight and not unlike:
             continue
         peers = f"most {kind or 'other'} nodes report {usual}"
         reported = "no attach limit" if limit is None else f"an attach limit of {limit}"
-        yield look.finding(
+        yield context.finding(
             Severity.WARNING if tight or (kind and (limit or 0) < (usual or 0)) else Severity.INFO,
             sentences(
-                f"{look.name} uses {used} of its {limit} attach slots for {driver.name}." * tight,
+                f"{context.name} uses {used} of its {limit} attach slots for {driver.name}." * tight,
                 f"{failing} of them {agree(failing, 'fails', 'fail')} to attach, so the real limit may be lower."
                 * bool(tight and failing),
                 "No more pods with such volumes fit here." * (tight and not failing and used >= (limit or 0)),
-                f"{driver.name} reports {reported} on {look.name}, where {peers}." * unlike,
+                f"{driver.name} reports {reported} on {context.name}, where {peers}." * unlike,
             ),
             "Cordon the node and delete the pod that is stuck. Then set the driver's attach limit explicitly."
             if tight and failing
             else "The limit is worked out when the node plugin starts: restart that pod, or set the limit explicitly."
             if unlike
             else "Spread pods with volumes over more nodes.",
-            about=f"csinode/{look.name}",
+            about=ObjectRef("csinode", context.name),
             evidence=(("Driver", driver.name), ("Instance type", kind)),
             action="cordon" * bool(tight and failing),
-            command=look.commands.inspector("cordon", look.name) * bool(tight and failing),
+            command=context.commands.inspector("cordon", context.name) * bool(tight and failing),
         )
 
 
-def _slots_used(look: Look, driver: CSINodeDriver) -> tuple[int, int]:
+def _slots_used(context: RuleContext, driver: CSINodeDriver) -> tuple[int, int]:
     """With how many of them fail to attach. Nothing for a node that is far from its limit."""
-    volumes = volumes_on(look.store, look.name)
-    if driver.limit is None or len(volumes) * 100 < driver.limit * look.thresholds.attach_limit_percent:
+    volumes = volumes_on(context.store, context.name)
+    if driver.limit is None or len(volumes) * 100 < driver.limit * context.thresholds.attach_limit_percent:
         return 0, 0
     present = [
         each
@@ -102,40 +103,41 @@ def _slots_used(look: Look, driver: CSINodeDriver) -> tuple[int, int]:
             each.facts.attachment and each.facts.attachment.spec.attacher,
         )
     ]
-    counted = next(each.used for each in driver_slots(look.store, look.name) if each.driver.name == driver.name)
+    counted = next(each.used for each in driver_slots(context.store, context.name) if each.driver.name == driver.name)
     return max(counted or 0, len(present)), sum(each.state is VolumeState.ATTACH_FAILED for each in present)
 
 
 @rule("csi-driver-missing", needs=(NODES, CSI_NODES, PODS, PVS, PVCS), uses=_USES)
-def csi_driver_missing(look: Look) -> Iterator[Finding]:
+def csi_driver_missing(context: RuleContext) -> Iterator[Finding]:
     """A pod needs a driver that is not in the node's CSINode.
 
     A warning once a pod has waited for `pod-settle-seconds` on a node that is no longer new. Information while the pods
     that need it are running, as a plugin that restarts leaves the CSINode for a moment.
     """
-    csi_node = look.store.csi_nodes.get(look.name)
-    for driver, pods in look.once(drivers.needed_drivers).items() if csi_node and look.ready else ():
-        if (csi_node and csi_node.driver(driver)) or is_virtual(look.node) or is_new(look):
+    csi_node = context.store.csi_nodes.get(context.name)
+    for driver, pods in context.once(drivers.needed_drivers).items() if csi_node and context.ready else ():
+        if (csi_node and csi_node.driver(driver)) or is_virtual(context.node) or is_new(context):
             continue
-        waiting = look.once(drivers.unregistered_drivers).get(driver, [])
+        waiting = context.once(drivers.unregistered_drivers).get(driver, [])
         pods = waiting or [pod for pod in pods if pod.status.phase == "Running"]
         if not pods:
             continue
-        count = look.shared(_REGISTERED_ON, driver)
+        count = context.shared(_REGISTERED_ON, driver)
         spread = (
             "on no node"
             if count == "0"
-            else f"on {count} other {'node' if count == '1' else 'nodes'} but not on {look.name}"
+            else f"on {count} other {'node' if count == '1' else 'nodes'} but not on {context.name}"
         )
-        yield look.finding(
+        yield context.finding(
             Severity.WARNING if waiting else Severity.INFO,
             sentences(
-                f"{capitalized(pod_names(pods))} on {look.name} {agree(len(pods), 'needs', 'need')} driver {driver}, "
+                f"{capitalized(pod_names(pods))} on {context.name} "
+                f"{agree(len(pods), 'needs', 'need')} driver {driver}, "
                 f"which is registered {spread}.",
-                plugins.plugin_state(look, driver),
+                plugins.plugin_state(context, driver),
             ),
             "Get the driver's node plugin to run here. If it does, read its registrar's log and restart the pod.",
-            about=f"csinode/{look.name}",
+            about=ObjectRef("csinode", context.name),
             related=_with_claims(pods),
             since=earliest_start(waiting),
             clears=False if waiting else None,
@@ -144,7 +146,7 @@ def csi_driver_missing(look: Look) -> Iterator[Finding]:
 
 
 @rule("csi-plugin-down", needs=(NODES, PODS), uses=_USES)
-def csi_plugin_down(look: Look) -> Iterator[Finding]:
+def csi_plugin_down(context: RuleContext) -> Iterator[Finding]:
     """A driver's node plugin does not work, although the CSINode may still list it.
 
     One of three things shows it: the kubelet says that it does not know the driver; the plugin's pod crashes, or has
@@ -152,51 +154,51 @@ def csi_plugin_down(look: Look) -> Iterator[Finding]:
     off or a pod waits for the driver. A plugin that is merely not visible, as on many managed clusters, is not
     reported.
     """
-    for driver, (sign, since) in look.once(plugins.plugin_outages).items():
-        csi_node = look.store.csi_nodes.get(look.name)
+    for driver, (sign, since) in context.once(plugins.plugin_outages).items():
+        csi_node = context.store.csi_nodes.get(context.name)
         listed = bool(csi_node and csi_node.driver(driver))
         named = "/" not in driver
-        pods = look.once(drivers.needed_drivers).get(driver, [])
-        pods = pods or [pod for pod, event in look.once(drivers.mount_failures) if driver in event.message]
-        yield look.finding(
+        pods = context.once(drivers.needed_drivers).get(driver, [])
+        pods = pods or [pod for pod, event in context.once(drivers.mount_failures) if driver in event.message]
+        yield context.finding(
             Severity.WARNING,
             sentences(
-                f"{f'The node plugin of {driver}' if named else 'A CSI node plugin'} is down on {look.name}"
+                f"{f'The node plugin of {driver}' if named else 'A CSI node plugin'} is down on {context.name}"
                 f"{', although the CSINode lists it' * listed}, so its volumes cannot be mounted "
                 "or unmounted.",
-                plugins.plugin_state(look, driver) if named else "",
+                plugins.plugin_state(context, driver) if named else "",
                 sign,
                 f"It is needed by {pod_names(pods)}." if pods else "",
             ),
             "Give the plugin's DaemonSet a toleration or selector for this node."
-            if named and plugins.why_no_plugin(look, driver)
+            if named and plugins.why_no_plugin(context, driver)
             else (
                 "Read the log of the plugin's pod, and restart it. If there is none, check its DaemonSet's tolerations."
             ),
-            about=f"csinode/{look.name}" if named else f"pod/{driver}",
-            related=_with_claims(pods) + pod_objects(plugins.plugin_pods(look, driver)),
+            about=ObjectRef("csinode", context.name) if named else ObjectRef("pod", driver),
+            related=_with_claims(pods) + pod_objects(plugins.plugin_pods(context, driver)),
             since=since,
             evidence=(("Driver", driver * named),),
         )
 
 
 @rule("csinode-owner", needs=(NODES, CSI_NODES))
-def csinode_owner(look: Look) -> Iterator[Finding]:
+def csinode_owner(context: RuleContext) -> Iterator[Finding]:
     """The CSINode belongs to an earlier Node of the same name.
 
     The garbage collector will delete it, and the drivers' registrations with it.
     """
-    csi_node, meta = look.store.csi_nodes.get(look.name), look.node.metadata
+    csi_node, meta = context.store.csi_nodes.get(context.name), context.node.metadata
     for owner in csi_node.metadata.owner_references if csi_node else ():
         if owner.kind == "Node" and owner.uid and meta.uid and owner.uid != meta.uid:
-            yield look.finding(
+            yield context.finding(
                 Severity.INFO
-                if look.recent(meta.creation_timestamp, look.thresholds.error_seconds)
+                if context.recent(meta.creation_timestamp, context.thresholds.error_seconds)
                 else Severity.WARNING,
-                f"The CSINode of {look.name} belongs to an earlier node of this name. When it is garbage collected, "
+                f"The CSINode of {context.name} belongs to an earlier node of this name. When it is garbage collected, "
                 "attaches and mounts here fail.",
                 _RESTART,
-                about=f"csinode/{look.name}",
+                about=ObjectRef("csinode", context.name),
                 since=epoch(meta.creation_timestamp),
                 clears=False,
                 evidence=(("Owner's UID", owner.uid), ("Node's UID", meta.uid)),
@@ -204,30 +206,30 @@ def csinode_owner(look: Look) -> Iterator[Finding]:
 
 
 @rule("csinode-missing", needs=(NODES, CSI_NODES), uses=VOLUME_KINDS)
-def csinode_missing(look: Look) -> Iterator[Finding]:
+def csinode_missing(context: RuleContext) -> Iterator[Finding]:
     """A Ready node that is neither new nor virtual has no CSINode.
 
     A warning if a pod there waits for a CSI volume, or if most nodes have one. Otherwise it is reported, as
     information, only where pods use CSI volumes.
     """
-    if not drivers.lacks_csinode(look):
+    if not drivers.lacks_csinode(context):
         return
-    needing = {pod.key for pods in look.once(drivers.needed_drivers).values() for pod in pods}
-    waiting = [pod for pod in look.once(creating_pods) if pod.key in needing]
-    serious = drivers.peers_have_csinodes(look) or bool(waiting)
+    needing = {pod.key for pods in context.once(drivers.needed_drivers).values() for pod in pods}
+    waiting = [pod for pod in context.once(creating_pods) if pod.key in needing]
+    serious = drivers.peers_have_csinodes(context) or bool(waiting)
     if serious or needing:
-        yield look.finding(
+        yield context.finding(
             Severity.WARNING if serious else Severity.INFO,
             sentences(
-                f"The CSINode of {look.name} {absent(look, CSI_NODES, 'does not exist')}.",
+                f"The CSINode of {context.name} {absent(context, CSI_NODES, 'does not exist')}.",
                 "Without it no CSI volume can be attached here.",
                 f"That holds up {pod_names(waiting)}." if waiting else "",
             ),
-            check_first(look, CSI_NODES, "it is missing") + _RESTART,
+            check_first(context, CSI_NODES, "it is missing") + _RESTART,
             related=_with_claims(waiting),
             clears=False,
         )
 
 
-def _with_claims(pods: list[Pod]) -> tuple[str, ...]:
-    return pod_objects(pods) + tuple(sorted({f"pvc/{claim}" for pod in pods for claim in pod.claim_keys()}))
+def _with_claims(pods: list[Pod]) -> tuple[ObjectRef, ...]:
+    return pod_objects(pods) + tuple(sorted({ObjectRef("pvc", claim) for pod in pods for claim in pod.claim_keys()}))

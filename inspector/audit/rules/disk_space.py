@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from inspector.analysis.kubelet.usage import Fill, bytes_fill, eviction_floor, filesystems, inodes_fill, report_of
+from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding, Severity
-from inspector.audit.look import Look
 from inspector.audit.rule import rule
 from inspector.audit.tally import Tally
 from inspector.model.kinds import KUBELET_REPORTS
 from inspector.model.kubelet import FsStats, VolumeStats
 from inspector.model.meta import key_of
+from inspector.model.refs import ObjectRef
 from inspector.model.units import size
 from inspector.store.store import Store
 
@@ -24,16 +25,18 @@ class _Mount(NamedTuple):
     percent: int
     node: str
     state: str
-    pods: tuple[str, ...]
+    pods: tuple[ObjectRef, ...]
 
 
 def _mounts(store: Store, node: str) -> Iterator[tuple[str, _Mount]]:
     report = report_of(store, node)
-    mounted: dict[str, tuple[VolumeStats, list[str]]] = {}
+    mounted: dict[str, tuple[VolumeStats, list[ObjectRef]]] = {}
     for pod in report.summary.pods if report and report.summary else ():
         for volume in pod.volume:
             if claim := volume.pvc_ref:
-                mounted.setdefault(key_of(claim.namespace, claim.name), (volume, []))[1].append(f"pod/{pod.key}")
+                mounted.setdefault(key_of(claim.namespace, claim.name), (volume, []))[1].append(
+                    ObjectRef("pod", pod.key)
+                )
     for key, (stats, pods) in mounted.items():
         signal, fill = max(_fills(stats), key=lambda pair: pair[1].percent, default=("", None))
         if fill:
@@ -48,20 +51,20 @@ _MOUNTS = Tally((KUBELET_REPORTS,), _mounts, _fullest_first)
 
 
 @rule("volume-nearly-full", needs=(KUBELET_REPORTS,))
-def volume_nearly_full(look: Look) -> Iterator[Finding]:
+def volume_nearly_full(context: RuleContext) -> Iterator[Finding]:
     """A claim's volume is running out of bytes or inodes.
 
     The kubelet reports it at least `disk-full-percent` full. From 97% the finding is critical. A claim that several
     nodes mount has one finding, on the node that reports it fullest.
     """
-    for key, own in _mounts(look.store, look.name):
-        mounts = look.shared(_MOUNTS, key) if own.percent >= look.thresholds.disk_full_percent else []
-        if mounts and mounts[0].node == look.name:
-            yield look.finding(
+    for key, own in _mounts(context.store, context.name):
+        mounts = context.shared(_MOUNTS, key) if own.percent >= context.thresholds.disk_full_percent else []
+        if mounts and mounts[0].node == context.name:
+            yield context.finding(
                 Severity.CRITICAL if own.percent >= _CRITICAL_PERCENT else Severity.WARNING,
                 f"The volume of {key} {own.state}.",
                 "Delete data, or raise the claim's storage request if its class allows expansion.",
-                about=f"pvc/{key}",
+                about=ObjectRef("pvc", key),
                 related=tuple(pod for each in mounts for pod in each.pods),
                 outlook="Writes fail when it is full.",
                 other_nodes=tuple(each.node for each in mounts[1:]),
@@ -69,27 +72,27 @@ def volume_nearly_full(look: Look) -> Iterator[Finding]:
 
 
 @rule("node-filesystem-nearly-full", needs=(KUBELET_REPORTS,))
-def node_filesystem_nearly_full(look: Look) -> Iterator[Finding]:
+def node_filesystem_nearly_full(context: RuleContext) -> Iterator[Finding]:
     """A node's own filesystem is running out of bytes or inodes.
 
     The kubelet reports `nodefs`, `imagefs` or `containerfs` at least `disk-full-percent` full. The finding is critical
     from 97%, and whenever less is free than the kubelet's hard eviction threshold.
     """
-    report = report_of(look.store, look.name)
+    report = report_of(context.store, context.name)
     if report is None:
         return
     found = []
     for filesystem in filesystems(report):
         for signal, fill in _fills(filesystem.stats):
             floor = eviction_floor(report, filesystem, signal, fill.capacity) or 0
-            if fill.percent >= look.thresholds.disk_full_percent or fill.free < floor:
+            if fill.percent >= context.thresholds.disk_full_percent or fill.free < floor:
                 limit = f", and the kubelet evicts below {_amount(signal, floor)}" if floor else ""
                 grave = fill.percent >= _CRITICAL_PERCENT or fill.free < floor
                 found.append((grave, f"{filesystem.name} {_describe(signal, fill)}{limit}"))
     if found:
-        yield look.finding(
+        yield context.finding(
             Severity.CRITICAL if any(grave for grave, _ in found) else Severity.WARNING,
-            f"On {look.name}, {'; '.join(text for _, text in found)}.",
+            f"On {context.name}, {'; '.join(text for _, text in found)}.",
             "Find what fills it (container logs, emptyDir volumes, images) and free that, or grow the disk.",
             outlook="The kubelet removes unused images by itself, and after that evicts pods.",
         )

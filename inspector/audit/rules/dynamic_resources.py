@@ -7,13 +7,14 @@ from collections.abc import Hashable, Iterable, Iterator
 from inspector.analysis.inventory.devices import node_pools, pool_of
 from inspector.analysis.nodes.status import ready_changed_at
 from inspector.analysis.wording import listed
+from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding, Severity
-from inspector.audit.look import Look
 from inspector.audit.rule import Scope, rule
 from inspector.audit.tally import Tally, about
 from inspector.model.kinds import NODES, PODS, RESOURCE_CLAIMS, RESOURCE_SLICES
 from inspector.model.meta import NO_NODE, key_of
 from inspector.model.pod import Pod
+from inspector.model.refs import ObjectRef
 from inspector.model.units import counted, epoch
 from inspector.store.store import Store
 
@@ -21,15 +22,19 @@ from inspector.store.store import Store
 _PLUGIN_NAME = re.compile(r"(^|-)dra(net)?(-|$)|kubelet-?plugin|resource-driver")
 
 
-def _has_lasted(look: Look, what: Hashable, broken: bool, times: Iterable[float | None], grace: float) -> bool:
+def _has_lasted(
+    context: RuleContext, what: Hashable, broken: bool, times: Iterable[float | None], grace: float
+) -> bool:
     """Slices are wiped and rewritten without a trace, so what we saw break counts from then, not by objects' times."""
-    if look.recent(look.began(what, broken), look.thresholds.dra_settle_seconds) or not broken:
+    if context.recent(context.began(what, broken), context.thresholds.dra_settle_seconds) or not broken:
         return False
-    return look.lasted(max(filter(None, times), default=0.0), grace)
+    return context.lasted(max(filter(None, times), default=0.0), grace)
 
 
-def _can_judge(look: Look) -> bool:
-    return (look.ready or look.name == NO_NODE) and look.store.coverage(RESOURCE_SLICES).covers_node(look.name)
+def _can_judge(context: RuleContext) -> bool:
+    return (context.ready or context.name == NO_NODE) and context.store.coverage(RESOURCE_SLICES).covers_node(
+        context.name
+    )
 
 
 def _drivers(store: Store, node: str) -> frozenset[str]:
@@ -67,48 +72,48 @@ _USUAL_DRIVERS = Tally((NODES, PODS, RESOURCE_SLICES), _publishers, _usual)
 
 
 @rule("dra-pool-missing", needs=(NODES, RESOURCE_SLICES), uses=(PODS,))
-def pool_missing(look: Look) -> Iterator[Finding]:
+def pool_missing(context: RuleContext) -> Iterator[Finding]:
     """A Ready node publishes no ResourceSlice for a DRA driver, while its peers do.
 
     A kubelet wipes its node's slices when it starts, and some plugins never publish them again. Peers are the nodes
     that run the same DRA plugin, known by its DaemonSet's name, or else those of the same node pool and instance type,
     of which two must publish. At least half of the peers must have the driver.
     """
-    if not look.store.all(RESOURCE_SLICES):
-        look.follow(RESOURCE_SLICES)
+    if not context.store.all(RESOURCE_SLICES):
+        context.follow(RESOURCE_SLICES)
         return
-    if not _can_judge(look):
+    if not _can_judge(context):
         return
-    drivers, told = _drivers(look.store, look.name), set[str]()
-    for group, plugin in _peer_groups(look.store, look.name).items():
-        for driver, peers in look.shared(_USUAL_DRIVERS, group).items():
-            started = (ready_changed_at(look.node), epoch(plugin.metadata.creation_timestamp) if plugin else None)
-            grace = look.thresholds.node_start_seconds
-            if driver in told or not _has_lasted(look, driver, driver not in drivers, started, grace):
+    drivers, told = _drivers(context.store, context.name), set[str]()
+    for group, plugin in _peer_groups(context.store, context.name).items():
+        for driver, peers in context.shared(_USUAL_DRIVERS, group).items():
+            started = (ready_changed_at(context.node), epoch(plugin.metadata.creation_timestamp) if plugin else None)
+            grace = context.thresholds.node_start_seconds
+            if driver in told or not _has_lasted(context, driver, driver not in drivers, started, grace):
                 continue
             if plugin is not None or peers != "1":
                 told.add(driver)
-                yield _missing(look, driver, plugin, peers)
+                yield _missing(context, driver, plugin, peers)
 
 
-def _missing(look: Look, driver: str, plugin: Pod | None, peers: str) -> Finding:
+def _missing(context: RuleContext, driver: str, plugin: Pod | None, peers: str) -> Finding:
     others = "1 peer does" if peers == "1" else f"{peers} peers do"
     if plugin is None:
-        return look.finding(
+        return context.finding(
             Severity.WARNING,
-            f"{look.name} publishes no ResourceSlice for {driver}; {others}, of the same pool and instance type.",
+            f"{context.name} publishes no ResourceSlice for {driver}; {others}, of the same pool and instance type.",
             "Check that the driver's plugin pod runs on this node, and restart it if it does.",
             outlook="No claim gets a device here until a slice is published.",
         )
     runs = "runs" if plugin.ready else "is not ready"
-    return look.finding(
+    return context.finding(
         Severity.WARNING,
-        f"The DRA plugin {plugin.key} {runs} on {look.name} and publishes no slice for {driver}; {others}.",
+        f"The DRA plugin {plugin.key} {runs} on {context.name} and publishes no slice for {driver}; {others}.",
         "Restart the plugin's pod, which publishes its slices when it starts."
         if plugin.ready
         else "Read the plugin's log to see why it is not ready.",
-        related=(f"pod/{plugin.key}",),
-        command=look.commands.kubectl(
+        related=(ObjectRef("pod", plugin.key),),
+        command=context.commands.kubectl(
             *(("delete", "pod") if plugin.ready else ("logs",)), plugin.name, "-n", plugin.metadata.namespace
         ),
         outlook="No claim gets a device here until a slice is published.",
@@ -116,24 +121,24 @@ def _missing(look: Look, driver: str, plugin: Pod | None, peers: str) -> Finding
 
 
 @rule("dra-pool-incomplete", needs=(RESOURCE_SLICES,), uses=(NODES,), scope=(Scope.NODE, Scope.CLUSTER))
-def pool_incomplete(look: Look) -> Iterator[Finding]:
+def pool_incomplete(context: RuleContext) -> Iterator[Finding]:
     """A DRA pool has another number of slices than its driver announced, or names a device twice.
 
     Only the pool's highest generation counts. Nothing is said for `dra-settle-seconds`, since a driver writes its
     slices one by one.
     """
-    for pool in node_pools(look.store, look.name) if _can_judge(look) else ():
+    for pool in node_pools(context.store, context.name) if _can_judge(context) else ():
         twice = pool.duplicates
         written = (epoch(each.metadata.creation_timestamp) for each in pool.slices)
         if not _has_lasted(
-            look, pool.id, not pool.complete or bool(twice), written, look.thresholds.dra_settle_seconds
+            context, pool.id, not pool.complete or bool(twice), written, context.thresholds.dra_settle_seconds
         ):
             continue
-        slices = [f"resourceslice/{each.key}" for each in pool.slices]
+        slices = [ObjectRef("resourceslice", each.key) for each in pool.slices]
         fault = f"names {listed(twice)} more than once"
         if not pool.complete:
             fault = f"has {counted(len(pool.slices), 'slice')}, but its driver announced {pool.expected}"
-        yield look.finding(
+        yield context.finding(
             Severity.WARNING,
             f"Pool {pool.id.name} of {pool.id.driver} {fault}. The scheduler may allocate none of its devices.",
             "Read the driver's log for errors in writing ResourceSlices, then restart its pod.",
@@ -148,37 +153,37 @@ def pool_incomplete(look: Look) -> Iterator[Finding]:
     uses=(NODES, PODS),
     scope=(Scope.NODE, Scope.CLUSTER),
 )
-def claim_without_slice(look: Look) -> Iterator[Finding]:
+def claim_without_slice(context: RuleContext) -> Iterator[Finding]:
     """A ResourceClaim holds a device that no ResourceSlice lists.
 
     The allocation outlives the slice, as when the driver has stopped. It is critical while a pod that the claim is
     reserved for waits to start or to be deleted. Nothing is said for `dra-settle-seconds`, nor on a node that is not
     Ready.
     """
-    store = look.store
-    for claim in store.on_node(RESOURCE_CLAIMS, look.name) if _can_judge(look) else ():
+    store = context.store
+    for claim in store.on_node(RESOURCE_CLAIMS, context.name) if _can_judge(context) else ():
         held = claim.held_devices()
         pools = {pool_id: pool_of(store, pool_id) for pool_id in {each.pool_id for each in held}}
         published = {(pool.id, name) for pool in pools.values() for each in pool.slices for name in each.device_names()}
         lost = [each for each in held if (each.pool_id, each.device) not in published]
         times = [epoch(claim.status.allocation.allocation_timestamp), epoch(claim.metadata.creation_timestamp)]
-        times.append(ready_changed_at(look.found) if look.found else None)
-        if not _has_lasted(look, claim.key, bool(lost), times, look.thresholds.dra_settle_seconds):
+        times.append(ready_changed_at(context.found) if context.found else None)
+        if not _has_lasted(context, claim.key, bool(lost), times, context.thresholds.dra_settle_seconds):
             continue
-        if look.name == NO_NODE:
-            look.follow(PODS)
+        if context.name == NO_NODE:
+            context.follow(PODS)
         pool = pools[lost[0].pool_id]
         cause = f"driver {pool.id.driver} has no slice for pool {pool.id.name}"
         if pool.slices:
             cause = f"no slice of driver {pool.id.driver} lists {listed([each.device for each in lost])}"
         pods = [pod for key in claim.pod_keys() if (pod := store.pods.get(key))]
         stuck = [pod.key for pod in pods if pod.deleting or pod.status.phase == "Pending"]
-        yield look.finding(
+        yield context.finding(
             Severity.CRITICAL if stuck else Severity.WARNING,
-            f"Claim {claim.key} is allocated{f' on {look.name}' if look.name else ''}, but {cause}."
+            f"Claim {claim.key} is allocated{f' on {context.name}' if context.name else ''}, but {cause}."
             + (f" Waiting for it: {listed(stuck)}." if stuck else ""),
             "Restore the driver first: starting a pod with this claim needs it, and so does deleting one.",
-            about=f"resourceclaim/{claim.key}",
-            related=tuple(f"pod/{pod.key}" for pod in pods),
-            other_nodes=tuple(sorted({pod.spec.node_name for pod in pods} - {look.name, NO_NODE})),
+            about=ObjectRef("resourceclaim", claim.key),
+            related=tuple(ObjectRef("pod", pod.key) for pod in pods),
+            other_nodes=tuple(sorted({pod.spec.node_name for pod in pods} - {context.name, NO_NODE})),
         )

@@ -4,36 +4,37 @@ from collections.abc import Iterable, Iterator
 
 from inspector.analysis.volumes.expansion import Expansion, Step, expansion_of
 from inspector.analysis.volumes.mentions import mentions
+from inspector.audit.context import RuleContext
 from inspector.audit.finding import AGE, Finding, Severity
-from inspector.audit.look import Look
 from inspector.audit.rule import Scope, rule
 from inspector.model.kinds import NODES, PODS, PVCS, PVS
 from inspector.model.meta import NO_NODE
+from inspector.model.refs import ObjectRef
 from inspector.model.storage import PersistentVolumeClaim
 from inspector.model.units import size
 from inspector.store.store import Store
 
 
 @rule("expansion-failed", needs=(PVCS, PODS), uses=(PVS,), scope=(Scope.NAME, Scope.CLUSTER))
-def expansion_failed(look: Look) -> Iterator[Finding]:
+def expansion_failed(context: RuleContext) -> Iterator[Finding]:
     """The expansion of a claim fails.
 
     The claim has had the condition `ControllerResizeError` or `NodeResizeError` for `error-seconds`, or its
     `allocatedResourceStatuses` says that the expansion is infeasible. For a ReadWriteMany volume this and
     `expansion-stuck` belong to no node, and are shown on all that use it.
     """
-    for claim, expansion in look.once(_expansions):
+    for claim, expansion in context.once(_expansions):
         if expansion.infeasible or (
-            expansion.error and look.lasted(expansion.since or 0, look.thresholds.error_seconds)
+            expansion.error and context.lasted(expansion.since or 0, context.thresholds.error_seconds)
         ):
             cause = f": {expansion.error.rstrip('.')}" if expansion.error else ""
             lower = " If the size cannot be had, lower the request to one above the present size."
-            yield look.finding(
+            yield context.finding(
                 Severity.WARNING,
                 f"{_subject(claim, expansion)} fails on the {expansion.step}{cause}.",
                 f"Read the log of {_worker(expansion)}." + lower * (expansion.step is Step.CONTROLLER),
-                about=f"pvc/{claim.key}",
-                other_nodes=() if look.name else _nodes(look.store, claim),
+                about=ObjectRef("pvc", claim.key),
+                other_nodes=() if context.name else _nodes(context.store, claim),
                 since=expansion.since,
                 clears=False if expansion.infeasible else None,
                 outlook="" if expansion.infeasible else "It is retried.",
@@ -41,39 +42,39 @@ def expansion_failed(look: Look) -> Iterator[Finding]:
 
 
 @rule("expansion-stuck", needs=(PVCS, PODS, NODES), uses=(PVS,), scope=(Scope.NODE, Scope.CLUSTER))
-def expansion_stuck(look: Look) -> Iterator[Finding]:
+def expansion_stuck(context: RuleContext) -> Iterator[Finding]:
     """The expansion of a claim that a running pod uses does not finish.
 
     It has stood at one step for `expansion-seconds` without an error. A claim that no pod has mounted waits for one by
     design, and is left out. A step for which the claim has no time counts from when it was first seen.
     """
-    for claim, expansion in look.once(_expansions):
-        if expansion.failed or not _is_mounted(look, claim):
+    for claim, expansion in context.once(_expansions):
+        if expansion.failed or not _is_mounted(context, claim):
             continue
-        since = expansion.since or look.first_seen((claim.key, expansion.step, expansion.wanted))
-        if look.lasted(since, look.thresholds.expansion_seconds):
+        since = expansion.since or context.first_seen((claim.key, expansion.step, expansion.wanted))
+        if context.lasted(since, context.thresholds.expansion_seconds):
             waits_for = "a resizer to take it up" if expansion.step is Step.REQUESTED else f"the {expansion.step}"
-            yield look.finding(
+            yield context.finding(
                 Severity.WARNING,
                 f"{_subject(claim, expansion)} has waited {AGE} for {waits_for}.",
                 f"Read the log of {_worker(expansion)}. Some drivers expand only a volume that no pod uses.",
-                about=f"pvc/{claim.key}",
-                other_nodes=() if look.name else _nodes(look.store, claim),
+                about=ObjectRef("pvc", claim.key),
+                other_nodes=() if context.name else _nodes(context.store, claim),
                 since=since,
             )
 
 
-def _expansions(look: Look) -> list[tuple[PersistentVolumeClaim, Expansion]]:
+def _expansions(context: RuleContext) -> list[tuple[PersistentVolumeClaim, Expansion]]:
     """Each claim in one place: on its node, or with the cluster if it has no node or may have many."""
-    store = look.store
-    if look.name != NO_NODE:
-        keys = dict.fromkeys(each.claim for each in mentions(store, look.name).values())
+    store = context.store
+    if context.name != NO_NODE:
+        keys = dict.fromkeys(each.claim for each in mentions(store, context.name).values())
         own = _expanding(store.claims[key] for key in keys if key in store.claims)
         return [(claim, expansion) for claim, expansion in own if not _is_shared(store, claim)]
-    look.follow(PVCS)
+    context.follow(PVCS)
     found = _expanding(store.claims.values())
     for kind in (PODS, PVS) if found else ():
-        look.follow(kind)
+        context.follow(kind)
     return [(claim, expansion) for claim, expansion in found if _is_shared(store, claim) or not _nodes(store, claim)]
 
 
@@ -90,10 +91,10 @@ def _nodes(store: Store, claim: PersistentVolumeClaim) -> tuple[str, ...]:
     return tuple(sorted(store.links.nodes_of_claim(claim.key) - {NO_NODE}))
 
 
-def _is_mounted(look: Look, claim: PersistentVolumeClaim) -> bool:
+def _is_mounted(context: RuleContext, claim: PersistentVolumeClaim) -> bool:
     """By a running pod on a Ready node: on this one, or for the cluster on any."""
-    for pod in look.store.links.pods_by_claim[claim.key].values():
-        node = look.store.nodes.get(pod.spec.node_name) if look.name in (NO_NODE, pod.spec.node_name) else None
+    for pod in context.store.links.pods_by_claim[claim.key].values():
+        node = context.store.nodes.get(pod.spec.node_name) if context.name in (NO_NODE, pod.spec.node_name) else None
         if node and node.ready and pod.status.phase == "Running" and not pod.deleting:
             return True
     return False

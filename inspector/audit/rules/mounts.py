@@ -9,38 +9,39 @@ from inspector.analysis.wording import pod_names, pod_objects, quoted
 from inspector.audit.causes.drivers import driver_unknown_to_kubelet, mount_failures
 from inspector.audit.causes.pods import earliest_start
 from inspector.audit.causes.starts import waiting_for_volumes
+from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding, Severity
-from inspector.audit.look import Look
 from inspector.audit.phrases import RETRIED, for_age
 from inspector.audit.rule import rule
 from inspector.model.event import Event
 from inspector.model.kinds import DAEMON_SETS, NODES, PODS, WARNINGS
 from inspector.model.pod import Pod
+from inspector.model.refs import ObjectRef
 
 
 @rule("mount-failing", needs=(NODES, PODS, WARNINGS), uses=(*VOLUME_KINDS, DAEMON_SETS))
-def mount_failing(look: Look) -> Iterator[Finding]:
+def mount_failing(context: RuleContext) -> Iterator[Finding]:
     """The kubelet keeps failing to mount a volume for a pod that has not started.
 
     From its warnings, after `pod-settle-seconds`, and only where no fault of the attachment or the driver explains it.
     Pods with the same error share one finding. A pod that lost its containers in a reboot counts as not started.
     """
     groups: dict[str, list[tuple[Pod, Event]]] = {}
-    for pod, event in look.once(mount_failures):
-        if pod.key not in look.once(waiting_for_volumes) and not (driver_unknown_to_kubelet(event)):
+    for pod, event in context.once(mount_failures):
+        if pod.key not in context.once(waiting_for_volumes) and not (driver_unknown_to_kubelet(event)):
             groups.setdefault(re.sub(r'for volume "[^"]*"|\[[^]]*\]', "", event.message), []).append((pod, event))
     for group in groups.values():
         pods, message = [pod for pod, _ in group], group[0][1].message
         since = earliest_start(pods)
-        volumes = [each for pod in pods for each in pod_volumes(look.store, pod) if each.claim]
+        volumes = [each for pod in pods for each in pod_volumes(context.store, pod) if each.claim]
         volumes = [each for each in volumes if f'"{each.pv}"' in message] or volumes
-        yield look.finding(
+        yield context.finding(
             Severity.WARNING,
-            f"A mount for {pod_names(pods)} on {look.name} has been failing{for_age(since)}: {quoted(message)}",
+            f"A mount for {pod_names(pods)} on {context.name} has been failing{for_age(since)}: {quoted(message)}",
             "Fix what the error names. For a disk, check in the storage backend that this machine really has it, and "
             "read the log of the driver's node plugin.",
-            about=f"pod/{pods[0].key}",
-            related=pod_objects(pods[1:]) + tuple(f"pvc/{each.claim}" for each in volumes),
+            about=ObjectRef("pod", pods[0].key),
+            related=pod_objects(pods[1:]) + tuple(ObjectRef("pvc", each.claim) for each in volumes),
             since=since,
             outlook=RETRIED,
             evidence=tuple(

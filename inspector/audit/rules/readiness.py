@@ -12,13 +12,14 @@ from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.wording import agree, listed, pod_objects, quoted
 from inspector.audit.causes.node import eviction_forecast, heartbeat, is_dead, is_new, is_renewing
 from inspector.audit.causes.pods import live_pods, unsettled_pods
+from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding, Severity
-from inspector.audit.look import Look
 from inspector.audit.phrases import for_age, machine, sentences
 from inspector.audit.rule import rule
 from inspector.audit.tally import Tally, about
 from inspector.model.kinds import EVENTS, LEASES, NODE_EVENTS, NODES, PODS
 from inspector.model.node import OUT_OF_SERVICE, Node, NodeCondition
+from inspector.model.refs import ObjectRef
 from inspector.model.units import clock_time, counted, epoch, rfc3339
 from inspector.store.store import Store
 
@@ -69,10 +70,10 @@ def _common_traits(counts: Counter[str]) -> tuple[str, str]:
 _FAILURES = Tally((NODES,), _failure_entries, _common_traits)
 
 
-def _company(look: Look) -> str:
-    at = _failed_at(look.node)
+def _company(context: RuleContext) -> str:
+    at = _failed_at(context.node)
     for group, how in ((str(int(at // TOGETHER_SECONDS)), "failed together"), ("", "are down")) if at else ():
-        count, traits = look.shared(_FAILURES, group)
+        count, traits = context.shared(_FAILURES, group)
         if count != "1":
             return f"It is one of {count} nodes that {how}" + (f"; they share {traits}." if traits else ".")
     return ""
@@ -86,104 +87,104 @@ def _taints_in_words(node: Node) -> str:
     )
 
 
-def _is_expected(look: Look, since: float | None) -> bool:
+def _is_expected(context: RuleContext, since: float | None) -> bool:
     """An emptied node that is being removed goes down before its Node is deleted."""
-    node = look.node
+    node = context.node
     return (
         is_being_removed(node)
         and not node.status.volumes_attached
-        and look.store.coverage(PODS).covers_node(look.name)
-        and all(map(belongs_to_node, look.once(live_pods)))
-        and look.recent(since, look.thresholds.node_removal_seconds)
+        and context.store.coverage(PODS).covers_node(context.name)
+        and all(map(belongs_to_node, context.once(live_pods)))
+        and context.recent(since, context.thresholds.node_removal_seconds)
     )
 
 
 @rule("node-unreachable", needs=(NODES,), uses=(PODS, LEASES))
-def node_unreachable(look: Look) -> Iterator[Finding]:
+def node_unreachable(context: RuleContext) -> Iterator[Finding]:
     """The control plane has stopped hearing from a node: Ready is Unknown.
 
     Critical at once, as the controller has already waited. Its pods are listed as consequences, with the time of their
     eviction once the NoExecute taint is there. Says how many nodes failed together, and what they share. It is
     information for an emptied node that is being removed, and for a new one that has yet to report.
     """
-    node = look.node
-    ready = None if look.ready else node.condition("Ready")
+    node = context.node
+    ready = None if context.ready else node.condition("Ready")
     if ready is None or not node.unreachable:
         return
-    since, pods = epoch(ready.last_transition_time), look.once(live_pods)
+    since, pods = epoch(ready.last_transition_time), context.once(live_pods)
     never = _never_ready(node, ready)
-    outlook, countdowns = eviction_forecast(look, pods)
-    beat = look.once(heartbeat)
+    outlook, countdowns = eviction_forecast(context, pods)
+    beat = context.once(heartbeat)
     renewed = rfc3339(beat.last) if beat.pulse is Pulse.SILENT else ""
     terminating = sum(pod.deleting for pod in pods)
     remedy = "Look at the machine from outside the cluster. If it runs, check its network and restart the kubelet."
-    fence = bool(node.status.volumes_attached or terminating) and not is_renewing(look)
+    fence = bool(node.status.volumes_attached or terminating) and not is_renewing(context)
     if any(taint.key == OUT_OF_SERVICE for taint in node.spec.taints):
         fence, remedy = False, "It is fenced. Delete the Node, or power-cycle the machine before you unfence it."
     elif fence:
         remedy += " Only if it is powered off, fence it to free its pods and volumes."
-    yield look.finding(
-        Severity.INFO if (never and is_new(look)) or _is_expected(look, since) else Severity.CRITICAL,
+    yield context.finding(
+        Severity.INFO if (never and is_new(context)) or _is_expected(context, since) else Severity.CRITICAL,
         sentences(
-            f"{look.name} has never reported its status."
+            f"{context.name} has never reported its status."
             if never
-            else f"{look.name} has been unreachable{for_age(since)}.",
+            else f"{context.name} has been unreachable{for_age(since)}.",
             "Its Lease is being renewed, so the machine runs: it may be coming back, or its clock stepped back."
-            * is_renewing(look),
+            * is_renewing(context),
             f"Its {counted(len(pods), 'pod')} may still be running and writing; what is shown of "
             f"{agree(len(pods), 'it', 'them')} is stale." * bool(pods),
             f"{terminating} {agree(terminating, 'is', 'are')} terminating and cannot finish." * bool(terminating),
-            _company(look),
+            _company(context),
             _taints_in_words(node),
         ),
         remedy,
         related=pod_objects(pods)
-        + tuple(f"volume/{each.name}" for each in node.status.volumes_attached)
-        + (f"lease/kube-node-lease/{look.name}",),
+        + tuple(ObjectRef("volume", each.name) for each in node.status.volumes_attached)
+        + (f"lease/kube-node-lease/{context.name}",),
         since=since,
         outlook=sentences("It clears only if the kubelet comes back.", outlook),
         countdowns=countdowns,
-        evidence=(*machine(look), ("Reason", ready.reason), ("Last Lease renewal", renewed or "")),
+        evidence=(*machine(context), ("Reason", ready.reason), ("Last Lease renewal", renewed or "")),
         action="fence" * fence,
     )
 
 
 @rule("node-not-ready", needs=(NODES,), uses=(PODS, LEASES))
-def node_not_ready(look: Look) -> Iterator[Finding]:
+def node_not_ready(context: RuleContext) -> Iterator[Finding]:
     """The kubelet itself reports that the node is not Ready.
 
     Critical after `error-seconds`, with the kubelet's message. A node that has never been Ready gets
     `node-start-seconds`, and is then a warning.
     """
-    node = look.node
-    if look.ready or node.unreachable or not node.status.conditions:
+    node = context.node
+    if context.ready or node.unreachable or not node.status.conditions:
         return
     ready = node.condition("Ready") or NodeCondition()
-    since, pods = epoch(ready.last_transition_time or node.metadata.creation_timestamp), look.once(live_pods)
+    since, pods = epoch(ready.last_transition_time or node.metadata.creation_timestamp), context.once(live_pods)
     never = not ready.status or _never_ready(node, ready)
-    if never and is_new(look):
+    if never and is_new(context):
         return
     severity = Severity.WARNING if never else Severity.CRITICAL
-    if look.recent(since, look.thresholds.error_seconds) or _is_expected(look, since):
+    if context.recent(since, context.thresholds.error_seconds) or _is_expected(context, since):
         severity = Severity.INFO
     speaker = (
         "Its kubelet has since fallen silent, and last said"
-        if look.once(is_dead)
+        if context.once(is_dead)
         else "Its kubelet is alive and says"
-        if is_renewing(look)
+        if is_renewing(context)
         else "Its kubelet says"
     )
     said = ready.message or ready.reason
-    outlook, countdowns = eviction_forecast(look, pods)
+    outlook, countdowns = eviction_forecast(context, pods)
     cordon = not node.spec.unschedulable
-    yield look.finding(
+    yield context.finding(
         severity,
         sentences(
-            f"{look.name} has been NotReady{for_age(since)}{', ever since it joined' * never}.",
+            f"{context.name} has been NotReady{for_age(since)}{', ever since it joined' * never}.",
             said and f"{speaker}: {quoted(said)}",
             "That huge age means never." * ("2562047h" in said),
             f"It has {counted(len(pods), 'pod')}." * bool(pods),
-            _company(look),
+            _company(context),
             _taints_in_words(node),
         ),
         sentences("Cordon it." * cordon, _not_ready_remedy(said), "Do not fence a machine that is running."),
@@ -191,9 +192,9 @@ def node_not_ready(look: Look) -> Iterator[Finding]:
         since=since,
         outlook=outlook,
         countdowns=countdowns,
-        evidence=machine(look),
+        evidence=machine(context),
         action="cordon" * cordon,
-        command=look.commands.inspector("cordon", look.name) * cordon,
+        command=context.commands.inspector("cordon", context.name) * cordon,
     )
 
 
@@ -207,14 +208,16 @@ def _not_ready_remedy(said: str) -> str:
 
 
 @rule("node-flapping", needs=(NODES,), uses=(NODE_EVENTS, EVENTS))
-def node_flapping(look: Look) -> Iterator[Finding]:
+def node_flapping(context: RuleContext) -> Iterator[Finding]:
     """A node has stopped being Ready three times within an hour.
 
     Counted from the transitions that we saw, and from `NodeNotReady` events where those are loaded.
     """
-    seen = [at for at in look.memory.outages.get(look.name, ()) if look.recent(at, _FLAP_WINDOW_SECONDS)]
+    seen = [at for at in context.memory.outages.get(context.name, ()) if context.recent(at, _FLAP_WINDOW_SECONDS)]
     events = {
-        each.key: each for kind in (EVENTS, NODE_EVENTS) for each in look.store.events_about(kind, "Node", look.name)
+        each.key: each
+        for kind in (EVENTS, NODE_EVENTS)
+        for each in context.store.events_about(kind, "Node", context.name)
     }
     if not events and len(seen) < _FLAPS:
         return
@@ -222,40 +225,40 @@ def node_flapping(look: Look) -> Iterator[Finding]:
     by_reporter: Counter[str] = Counter()
     for event in events.values():
         first, last = epoch(event.first_seen), epoch(event.last_seen)
-        if event.reason == "NodeNotReady" and first and last and look.recent(last, _FLAP_WINDOW_SECONDS):
+        if event.reason == "NodeNotReady" and first and last and context.recent(last, _FLAP_WINDOW_SECONDS):
             share = min(1.0, _FLAP_WINDOW_SECONDS / max(1.0, last - first))
             by_reporter[reporter(event)] += max(1, int(event.occurrences * share))
     count = max([len(seen), *by_reporter.values()])
     if count >= _FLAPS:
-        cordon = not look.node.spec.unschedulable
-        yield look.finding(
+        cordon = not context.node.spec.unschedulable
+        yield context.finding(
             Severity.WARNING,
-            f"{look.name} has stopped being Ready {count} times within about an hour. Each time, its pods drop "
+            f"{context.name} has stopped being Ready {count} times within about an hour. Each time, its pods drop "
             "out of their Services.",
             sentences("Cordon it." * cordon, "Check its container runtime, disk latency, memory, network and clock."),
-            evidence=machine(look),
+            evidence=machine(context),
             action="cordon" * cordon,
-            command=look.commands.inspector("cordon", look.name) * cordon,
+            command=context.commands.inspector("cordon", context.name) * cordon,
         )
 
 
 @rule("node-pressure", needs=(NODES,), uses=(PODS,))
-def node_pressure(look: Look) -> Iterator[Finding]:
+def node_pressure(context: RuleContext) -> Iterator[Finding]:
     """A node is short of memory, disk or process IDs, or its network is not set up.
 
     Pods that the kubelet evicted are counted in the finding. `NetworkUnavailable` is normal on a new node.
     """
-    for condition in pressures(look.node):
+    for condition in pressures(context.node):
         network = condition.type == "NetworkUnavailable"
-        if look.node.unreachable or (network and is_new(look)):
+        if context.node.unreachable or (network and is_new(context)):
             continue
         since = epoch(condition.last_transition_time)
-        evicted = [pod for pod in look.once(unsettled_pods) if pod.status.reason == "Evicted" and not network]
+        evicted = [pod for pod in context.once(unsettled_pods) if pod.status.reason == "Evicted" and not network]
         said = condition.message or condition.reason
-        yield look.finding(
+        yield context.finding(
             Severity.WARNING,
             sentences(
-                f"{look.name} has had {condition.type}{for_age(since)}" + (f": {quoted(said)}" if said else "."),
+                f"{context.name} has had {condition.type}{for_age(since)}" + (f": {quoted(said)}" if said else "."),
                 "Its pods may be unreachable." if network else "The kubelet evicts pods and turns new ones away.",
                 f"{counted(len(evicted), 'pod')} here {agree(len(evicted), 'has', 'have')} been evicted."
                 * bool(evicted),
@@ -264,28 +267,28 @@ def node_pressure(look: Look) -> Iterator[Finding]:
             related=pod_objects(evicted),
             since=since,
             outlook="" if network else "It clears about five minutes after enough has been freed.",
-            evidence=machine(look),
+            evidence=machine(context),
         )
 
 
 @rule("node-problem", needs=(NODES,))
-def node_problem(look: Look) -> Iterator[Finding]:
+def node_problem(context: RuleContext) -> Iterator[Finding]:
     """node-problem-detector or a cloud agent has raised a condition.
 
     A warning if the name marks a fault, such as `KernelDeadlock` being True or `StorageReady` being False. Another
     condition that is True is information, unless it is known to be harmless.
     """
-    for condition, fault in agent_conditions(look.node):
-        if look.node.unreachable or (condition.status == "False" and is_new(look)):
+    for condition, fault in agent_conditions(context.node):
+        if context.node.unreachable or (condition.status == "False" and is_new(context)):
             continue
         since, said = epoch(condition.last_transition_time), condition.message or condition.reason
-        cordon = fault and not look.node.spec.unschedulable
-        yield look.finding(
+        cordon = fault and not context.node.spec.unschedulable
+        yield context.finding(
             Severity.WARNING if fault else Severity.INFO,
-            f"An agent on {look.name} has reported {condition.type}={condition.status}{for_age(since)}"
+            f"An agent on {context.name} has reported {condition.type}={condition.status}{for_age(since)}"
             + (f": {quoted(said)}" if said else "."),
             "Kubernetes does not act on this. Look at the machine, and cordon and drain it if the fault is real.",
             since=since,
-            evidence=(*machine(look), ("Reason", condition.reason)),
+            evidence=(*machine(context), ("Reason", condition.reason)),
             action="cordon" * cordon,
         )

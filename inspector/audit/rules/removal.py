@@ -21,8 +21,8 @@ from inspector.analysis.pods.budgets import (
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.wording import agree, listed, pod_names, pod_objects
 from inspector.audit.causes.pods import live_pods
+from inspector.audit.context import RuleContext
 from inspector.audit.finding import AGE, Finding, Severity
-from inspector.audit.look import Look
 from inspector.audit.phrases import for_age, machine, sentences
 from inspector.audit.rule import rule
 from inspector.audit.tally import Tally
@@ -30,79 +30,81 @@ from inspector.model.kinds import ATTACHMENTS, BUDGETS, NODES, PODS
 from inspector.model.meta import NO_NODE, KubeObject
 from inspector.model.node import UNSCHEDULABLE, Taint
 from inspector.model.pod import Pod
+from inspector.model.refs import ObjectRef
 from inspector.model.units import counted, epoch
 from inspector.model.workload import PodDisruptionBudget
 from inspector.store.store import Store
 
 
-def _marked_at(look: Look, taint: Taint) -> float:
+def _marked_at(context: RuleContext, taint: Taint) -> float:
     """The cluster autoscaler puts the time in the taint's value."""
     if taint.key == AUTOSCALER_DELETION and taint.value.isdecimal() and 9 <= len(taint.value) <= 10:
         return float(taint.value)
-    return epoch(taint.time_added) or look.first_seen(taint.key)
+    return epoch(taint.time_added) or context.first_seen(taint.key)
 
 
-def _workloads(look: Look) -> list[Pod]:
-    return [pod for pod in look.once(live_pods) if not belongs_to_node(pod)]
+def _workloads(context: RuleContext) -> list[Pod]:
+    return [pod for pod in context.once(live_pods) if not belongs_to_node(pod)]
 
 
-def _removal_is_late(look: Look, since: float | None) -> bool:
+def _removal_is_late(context: RuleContext, since: float | None) -> bool:
     """A pod's own grace period may be longer than ours."""
-    if not look.lasted(since, look.thresholds.node_removal_seconds):
+    if not context.lasted(since, context.thresholds.node_removal_seconds):
         return False
-    pods = _workloads(look)
-    return not pods or not all(look.recent(pod.metadata.deletion_timestamp, 0) for pod in pods)
+    pods = _workloads(context)
+    return not pods or not all(context.recent(pod.metadata.deletion_timestamp, 0) for pod in pods)
 
 
 @rule("node-leaving", needs=(NODES,), uses=(PODS,))
-def node_leaving(look: Look) -> Iterator[Finding]:
+def node_leaving(context: RuleContext) -> Iterator[Finding]:
     """A taint says that a cloud or an autoscaler is taking the node away.
 
     A warning for a spot interruption or a shutdown, which does not wait for pods. Information for an orderly removal.
     Once the node is not Ready, that finding says what the taint means.
     """
-    for taint in look.node.spec.taints if look.ready else ():
+    for taint in context.node.spec.taints if context.ready else ():
         if taint.key in INTERRUPTIONS:
             severity, remedy = Severity.WARNING, "Drain it while there is time, unless a handler is doing so."
         elif taint.key in REMOVALS and not _removal_is_late(
-            look, epoch(look.node.metadata.deletion_timestamp) or _marked_at(look, taint)
+            context, epoch(context.node.metadata.deletion_timestamp) or _marked_at(context, taint)
         ):
             severity, remedy = Severity.INFO, "Nothing."
         else:
             continue
-        yield look.finding(
+        yield context.finding(
             severity,
-            f"{look.name} has the taint {taint.key}: {meaning(taint)}.",
+            f"{context.name} has the taint {taint.key}: {meaning(taint)}.",
             remedy,
             since=epoch(taint.time_added),
             clears=True,
             outlook="The node will go away.",
-            evidence=machine(look),
+            evidence=machine(context),
             action="drain" * (severity is Severity.WARNING),
         )
         return
 
 
 @rule("scale-down-stuck", needs=(NODES,), uses=(PODS, BUDGETS))
-def scale_down_stuck(look: Look) -> Iterator[Finding]:
+def scale_down_stuck(context: RuleContext) -> Iterator[Finding]:
     """An autoscaler marked the node for removal more than `node-removal-seconds` ago.
 
     Karpenter's taint has no time, so it counts from when we first saw it.
     """
-    for taint in () if look.node.metadata.deletion_timestamp else look.node.spec.taints:
-        if taint.key in REMOVALS and _removal_is_late(look, since := _marked_at(look, taint)):
+    for taint in () if context.node.metadata.deletion_timestamp else context.node.spec.taints:
+        if taint.key in REMOVALS and _removal_is_late(context, since := _marked_at(context, taint)):
             who = "the cluster autoscaler" if taint.key == AUTOSCALER_DELETION else "Karpenter"
-            pods = _workloads(look)
-            yield look.finding(
+            pods = _workloads(context)
+            yield context.finding(
                 Severity.WARNING,
                 sentences(
-                    f"{look.name} was marked for deletion by {who} {AGE} ago, and is still here. It takes no new pods.",
+                    f"{context.name} was marked for deletion by {who} {AGE} ago, and is still here. "
+                    f"It takes no new pods.",
                     f"It still has {pod_names(pods)}." if pods else "",
-                    _kept_by_budgets(look, pods),
+                    _kept_by_budgets(context, pods),
                 ),
                 f"Read the log of {who}. Then finish the removal, or remove the taint and uncordon the node.",
                 since=since,
-                evidence=(*machine(look), ("Taint", str(taint))),
+                evidence=(*machine(context), ("Taint", str(taint))),
                 action="taint",
                 argument=f"{taint.key}:{taint.effect}-",
             )
@@ -110,28 +112,28 @@ def scale_down_stuck(look: Look) -> Iterator[Finding]:
 
 
 @rule("node-deletion-stuck", needs=(NODES,), uses=(PODS, ATTACHMENTS, BUDGETS))
-def node_deletion_stuck(look: Look) -> Iterator[Finding]:
+def node_deletion_stuck(context: RuleContext) -> Iterator[Finding]:
     """A Node has been deleting for more than `node-removal-seconds`.
 
     Names its finalizers, and the pods and attachments that they may be waiting for.
     """
-    meta = look.node.metadata
+    meta = context.node.metadata
     since = epoch(meta.deletion_timestamp)
-    if _removal_is_late(look, since):
-        pods, attachments = _workloads(look), len(look.store.on_node(ATTACHMENTS, look.name))
+    if _removal_is_late(context, since):
+        pods, attachments = _workloads(context), len(context.store.on_node(ATTACHMENTS, context.name))
         left = [pod_names(pods)] * bool(pods) + [counted(attachments, "VolumeAttachment")] * bool(attachments)
-        yield look.finding(
+        yield context.finding(
             Severity.WARNING,
             sentences(
-                f"{look.name} has been deleting{for_age(since)}, held by the finalizer "
+                f"{context.name} has been deleting{for_age(since)}, held by the finalizer "
                 f"{listed(meta.finalizers) or 'of its owner'}.",
                 f"It may be waiting for {' and '.join(left)}." * bool(left),
-                _kept_by_budgets(look, pods),
+                _kept_by_budgets(context, pods),
             ),
             "Clear what it waits for, and read the log of the finalizer's controller. Removing the node's "
             "finalizer can leave the machine running.",
             since=since,
-            evidence=machine(look),
+            evidence=machine(context),
         )
 
 
@@ -153,35 +155,35 @@ def _groups(found: KubeObject, labels: Mapping[str, str]) -> list[str]:
 _BUDGETS = Tally((BUDGETS,), _budget_entries, frozenset)
 
 
-def _budgets_near(look: Look, pod: Pod) -> list[PodDisruptionBudget]:
+def _budgets_near(context: RuleContext, pod: Pod) -> list[PodDisruptionBudget]:
     """Among them are all that match it."""
     groups = (pod.metadata.namespace, *_groups(pod, pod.metadata.labels))
-    return [look.store.all(BUDGETS)[key] for group in groups for key, _ in look.shared(_BUDGETS, group)]
+    return [context.store.all(BUDGETS)[key] for group in groups for key, _ in context.shared(_BUDGETS, group)]
 
 
-def _kept_by_budgets(look: Look, pods: list[Pod]) -> str:
-    checks = (check_eviction(_budgets_near(look, pod), pod) for pod in pods)
+def _kept_by_budgets(context: RuleContext, pods: list[Pod]) -> str:
+    checks = (check_eviction(_budgets_near(context, pod), pod) for pod in pods)
     keys = sorted({budget.key for check in checks if check.reason for budget in check.budgets})
     return f"Eviction is refused by {agree(len(keys), 'budget', 'budgets')} {listed(keys)}." if keys else ""
 
 
 @rule("drain-blocked", needs=(NODES, PODS, BUDGETS))
-def drain_blocked(look: Look) -> Iterator[Finding]:
+def drain_blocked(context: RuleContext) -> Iterator[Finding]:
     """A disruption budget keeps a pod on a node that is cordoned or being removed.
 
     A warning at once if waiting cannot help. A budget that waits for its other pods is information until it has
     allowed nothing for `node-removal-seconds` of the drain. Budgets on nodes that nobody is draining are not reported.
     """
-    node = look.node
+    node = context.node
     if not (node.spec.unschedulable or is_being_removed(node)) or node.unreachable:
         return
     groups: dict[tuple[str, ...], tuple[BudgetCheck, list[Pod]]] = {}
-    for pod in _workloads(look):
-        check = check_eviction(_budgets_near(look, pod), pod)
+    for pod in _workloads(context):
+        check = check_eviction(_budgets_near(context, pod), pod)
         if check.reason:
             groups.setdefault(tuple(budget.key for budget in check.budgets), (check, []))[1].append(pod)
     cordoned = next((taint.time_added for taint in node.spec.taints if taint.key == UNSCHEDULABLE), None)
-    marked = (_marked_at(look, taint) for taint in node.spec.taints if taint.key in REMOVALS)
+    marked = (_marked_at(context, taint) for taint in node.spec.taints if taint.key in REMOVALS)
     since = epoch(cordoned or node.metadata.deletion_timestamp) or next(marked, None)
     for keys, (check, pods) in groups.items():
         longhorn = guards_longhorn_replica(pods[0])
@@ -200,12 +202,12 @@ def drain_blocked(look: Look) -> Iterator[Finding]:
             remedy = "Wait, and if it lasts, find out why the budget's other pods are not healthy."
         # A long drain that moves one pod after another spends the budget again and again.
         waiting_since = since and max(since, refusing_since(check.budgets[0]) or since)
-        late = check.hopeless or look.lasted(waiting_since, look.thresholds.node_removal_seconds)
-        yield look.finding(
+        late = check.hopeless or context.lasted(waiting_since, context.thresholds.node_removal_seconds)
+        yield context.finding(
             Severity.WARNING if late else Severity.INFO,
-            f"A drain of {look.name} cannot evict {pod_names(pods)}: {check.reason}.",
+            f"A drain of {context.name} cannot evict {pod_names(pods)}: {check.reason}.",
             remedy,
-            about=f"pdb/{keys[0]}",
+            about=ObjectRef("pdb", keys[0]),
             related=pod_objects(pods),
             since=since,
             clears=False if check.hopeless and not longhorn else None,

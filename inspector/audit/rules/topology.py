@@ -9,14 +9,15 @@ from inspector.analysis.wording import agree, capitalized, listed, pod_names, po
 from inspector.audit.causes.holdings import Trouble, holdings
 from inspector.audit.causes.node import is_new
 from inspector.audit.causes.pods import earliest_start, misplaced_pods
+from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding, Severity
-from inspector.audit.look import Look
 from inspector.audit.phrases import check_first, for_age, sentences
 from inspector.audit.rule import Scope, rule
 from inspector.audit.tally import Tally
 from inspector.model.kinds import ATTACHMENTS, NODES, PODS, PVCS, PVS
 from inspector.model.meta import NO_NODE, NodeSelector, find_condition
 from inspector.model.pod import Pod
+from inspector.model.refs import ObjectRef
 from inspector.model.selectors import unmet
 from inspector.model.units import epoch
 from inspector.store.store import Store
@@ -49,52 +50,53 @@ _FITS = Tally((NODES,), _placement_entries, _Fits)
 
 
 @rule("volume-topology", needs=(NODES, PODS, PVS, PVCS), uses=(ATTACHMENTS,), scope=(Scope.NODE, Scope.CLUSTER))
-def volume_topology(look: Look) -> Iterator[Finding]:
+def volume_topology(context: RuleContext) -> Iterator[Finding]:
     """A pod's volumes are tied to a zone or node where it is not, or cannot be.
 
     Either a pod is bound to a node that a PV's `nodeAffinity` rules out, or it has been unschedulable for
     `pod-start-seconds` and no Ready, uncordoned node satisfies all of its PVs. Unschedulable pods whose
     volumes need the same share one finding. An attach that fails or hangs on the wrong node is part of this finding.
     """
-    if look.name == NO_NODE:
-        yield from _unschedulable(look)
+    if context.name == NO_NODE:
+        yield from _unschedulable(context)
         return
-    for pod, pv, selector in look.once(misplaced_pods):
-        if not is_new(look):
-            terms = (unmet(term, look.node) for term in selector.node_selector_terms)
+    for pod, pv, selector in context.once(misplaced_pods):
+        if not is_new(context):
+            terms = (unmet(term, context.node) for term in selector.node_selector_terms)
             failing = min(terms, key=len, default=[])
-            labels = look.node.metadata.labels
+            labels = context.node.metadata.labels
             has = [
                 f"has {each.key}={labels[each.key]}" if each.key in labels else f"lacks the label {each.key}"
                 for each in failing
             ]
-            error = next((each.error for each in holdings(look, Trouble.ATTACH_FAILED) if each.facts.pv == pv), "")
-            yield look.finding(
+            error = next((each.error for each in holdings(context, Trouble.ATTACH_FAILED) if each.facts.pv == pv), "")
+            yield context.finding(
                 Severity.WARNING,
                 sentences(
-                    f"Pod {pod.key} is on {look.name}, but its volume {pv} needs {describe_affinity(selector)}; this "
+                    f"Pod {pod.key} is on {context.name}, but its volume {pv} needs "
+                    f"{describe_affinity(selector)}; this "
                     f"node {listed(has) or 'is ruled out'}.",
                     error and f"The attach fails: {quoted(error)}",
                 ),
                 "Delete the pod, so that it is scheduled where the volume is. If it is the node's label that "
                 "is wrong, correct that.",
-                about=f"pod/{pod.key}",
-                related=(f"pv/{pv}",),
+                about=ObjectRef("pod", pod.key),
+                related=(ObjectRef("pv", pv),),
                 since=earliest_start([pod]),
                 clears=False,
             )
 
 
-def _unschedulable(look: Look) -> Iterator[Finding]:
-    store = look.store
+def _unschedulable(context: RuleContext) -> Iterator[Finding]:
+    store = context.store
     groups: dict[_Needs, list[Pod]] = {}
     for pod in store.on_node(PODS, NO_NODE) if store.coverage(NODES).whole else ():
         needs = tuple(dict.fromkeys(affinities(store, pod).values()))
-        if needs and look.lasted(_unscheduled_since(pod), look.thresholds.pod_start_seconds):
+        if needs and context.lasted(_unscheduled_since(pod), context.thresholds.pod_start_seconds):
             groups.setdefault(needs, []).append(pod)
     for needs, pods in groups.items():
-        if (unusable := look.shared(_FITS).unusable(store, needs)) is not None:
-            yield _no_node(look, sorted(pods, key=lambda pod: pod.key), needs, unusable)
+        if (unusable := context.shared(_FITS).unusable(store, needs)) is not None:
+            yield _no_node(context, sorted(pods, key=lambda pod: pod.key), needs, unusable)
 
 
 def _unscheduled_since(pod: Pod) -> float | None:
@@ -105,8 +107,8 @@ def _unscheduled_since(pod: Pod) -> float | None:
     return epoch((scheduled and scheduled.last_transition_time) or pod.metadata.creation_timestamp)
 
 
-def _no_node(look: Look, pods: list[Pod], needs: _Needs, unusable: list[str]) -> Finding:
-    store, since = look.store, min(filter(None, map(_unscheduled_since, pods)), default=None)
+def _no_node(context: RuleContext, pods: list[Pod], needs: _Needs, unusable: list[str]) -> Finding:
+    store, since = context.store, min(filter(None, map(_unscheduled_since, pods)), default=None)
     by_pv = {pv: affinity for pod in pods for pv, affinity in affinities(store, pod).items()}
     why = f"their volumes need {', and '.join(map(describe_affinity, needs))}"
     if len(pods) == 1:
@@ -116,17 +118,17 @@ def _no_node(look: Look, pods: list[Pod], needs: _Needs, unusable: list[str]) ->
     else:
         where = " in this file" * store.coverage(NODES).assumed
         fits = f"No node{where} satisfies {agree(len(needs), 'that', 'all of that')}."
-        remedy = check_first(look, NODES, "no such node exists") + (
+        remedy = check_first(context, NODES, "no such node exists") + (
             "Add a node there, or restore the volume elsewhere. For new claims, use volumeBindingMode: "
             "WaitForFirstConsumer."
         )
-    claims = (f"pvc/{claim}" for pod in pods for claim in pod.claim_keys())
-    return look.finding(
+    claims = (ObjectRef("pvc", claim) for pod in pods for claim in pod.claim_keys())
+    return context.finding(
         Severity.WARNING,
         capitalized(f"{pod_names(pods)} {agree(len(pods), 'has', 'have')} had no node{for_age(since)}: {why}. {fits}"),
         remedy,
-        about=f"pod/{pods[0].key}",
-        related=(*pod_objects(pods[1:]), *(f"pv/{pv}" for pv in by_pv), *dict.fromkeys(claims)),
+        about=ObjectRef("pod", pods[0].key),
+        related=(*pod_objects(pods[1:]), *(ObjectRef("pv", pv) for pv in by_pv), *dict.fromkeys(claims)),
         since=since,
         clears=None if unusable else False,
     )

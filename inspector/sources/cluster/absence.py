@@ -9,10 +9,10 @@ from inspector.kube.connection import Connection
 from inspector.model.errors import InspectorError
 from inspector.model.meta import KubeObject
 from inspector.sources.cluster import failures, reads
-from inspector.sources.cluster.codecs import Odd, StructCodec
+from inspector.sources.cluster.codecs import StructCodec, UndecodableObject
 from inspector.sources.cluster.endpoint import Endpoint, Scope
-from inspector.sources.cluster.feed import Feed
-from inspector.sources.cluster.pacing import Backoff, Pulse
+from inspector.sources.cluster.feed import Informer
+from inspector.sources.cluster.pacing import Backoff, ReaderSignals
 
 log = logging.getLogger(__name__)
 
@@ -23,13 +23,13 @@ _MANY = 20
 class AbsenceChecker:
     """One thread, which lives while there is work."""
 
-    def __init__(self, connection: Connection, pulse: Pulse) -> None:
+    def __init__(self, connection: Connection, pulse: ReaderSignals) -> None:
         self._connection, self._pulse = connection, pulse
         self._lock = threading.Lock()
-        self._doubts: dict[Feed, dict[str, None]] = {}  # in order of arrival
+        self._doubts: dict[Informer, dict[str, None]] = {}  # in order of arrival
         self._working = False
 
-    def check(self, feed: Feed, key: str) -> None:
+    def check(self, feed: Informer, key: str) -> None:
         with self._lock:
             self._doubts.setdefault(feed, {})[key] = None
             if not self._working:
@@ -60,7 +60,7 @@ class AbsenceChecker:
                 if left := [*(key for key in self._doubts.pop(feed) if key not in done), *again]:
                     self._doubts[feed] = dict.fromkeys(left)
 
-    def _read(self, feed: Feed, keys: list[str]) -> dict[str, KubeObject | Odd]:
+    def _read(self, feed: Informer, keys: list[str]) -> dict[str, KubeObject | UndecodableObject]:
         codec = StructCodec(feed.kind)
         if len(keys) > 1:
             return reads.list_all(Endpoint(self._connection, feed.kind, Scope()), self._pulse, codec)

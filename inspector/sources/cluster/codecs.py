@@ -25,7 +25,7 @@ class WholeObject(KubeObject, frozen=True):
 
 
 @dataclass(frozen=True)
-class Odd:
+class UndecodableObject:
     """An object that cannot be understood. The key is empty if even that is unreadable."""
 
     key: str
@@ -35,7 +35,7 @@ class Odd:
 @dataclass
 class Batch:
     objects: list[KubeObject]
-    odd: list[Odd] = field(default_factory=list)
+    odd: list[UndecodableObject] = field(default_factory=list)
 
 
 class WatchEvent(msgspec.Struct, Generic[T], gc=False):
@@ -78,14 +78,14 @@ class Codec(ABC):
         self.kind = kind
 
     @abstractmethod
-    def one(self, raw: msgspec.Raw, version: str) -> KubeObject | Odd: ...
+    def one(self, raw: msgspec.Raw, version: str) -> KubeObject | UndecodableObject: ...
 
     def array(self, text: bytes, version: str) -> Batch:
         """Raises msgspec.DecodeError unless the text is one JSON array."""
         batch = Batch([])
         for raw in at_any_depth(decoder(list[msgspec.Raw]).decode, text):
             found = self.one(raw, version)
-            if isinstance(found, Odd):
+            if isinstance(found, UndecodableObject):
                 batch.odd.append(found)
             else:
                 batch.objects.append(found)
@@ -104,14 +104,14 @@ class StructCodec(Codec):
         struct: Any = kind.struct
         self._array, self._event = list[struct], WatchEvent[struct]
 
-    def one(self, raw: msgspec.Raw, version: str) -> KubeObject | Odd:
+    def one(self, raw: msgspec.Raw, version: str) -> KubeObject | UndecodableObject:
         try:
             return decode_object(self.kind, parse_whole(bytes(raw)))
         except OddObjectError as error:
-            return Odd(read_head(raw).key, str(error))
+            return UndecodableObject(read_head(raw).key, str(error))
         except UNDECODABLE as error:
             key = read_head(raw).key
-            return Odd(key, f"{self.kind.kind} {key}: {error}")
+            return UndecodableObject(key, f"{self.kind.kind} {key}: {error}")
 
     def array(self, text: bytes, version: str) -> Batch:
         try:
@@ -130,11 +130,11 @@ class StructCodec(Codec):
 
 
 class WholeCodec(Codec):
-    def one(self, raw: msgspec.Raw, version: str) -> KubeObject | Odd:
+    def one(self, raw: msgspec.Raw, version: str) -> KubeObject | UndecodableObject:
         head = read_head(raw)
         meta = head.metadata
         if not meta.name:
-            return Odd("", f"a {self.kind.kind} has no name")
+            return UndecodableObject("", f"a {self.kind.kind} has no name")
         text = bytes(raw)
         if not head.kind:  # items of a list leave out their type
             text = f'{{"kind":"{self.kind.kind}","apiVersion":"{self.kind.api_version(version)}",'.encode() + text[1:]

@@ -19,11 +19,11 @@ from inspector.model.errors import InspectorError, UnavailableError
 from inspector.model.kinds import PODS
 from inspector.model.meta import KubeObject
 from inspector.sources.base import Emit
-from inspector.sources.cluster.codecs import Batch, Codec, Odd
+from inspector.sources.cluster.codecs import Batch, Codec, UndecodableObject
 from inspector.sources.cluster.endpoint import Endpoint, Scope, fallback_namespaces
 from inspector.sources.cluster.listing import CACHED, Listing
-from inspector.sources.cluster.overtaking import Overtaking
-from inspector.sources.cluster.pacing import Pulse
+from inspector.sources.cluster.overtaking import ReadOrdering
+from inspector.sources.cluster.pacing import ReaderSignals
 from inspector.sources.cluster.reflector import Reflector
 from inspector.sources.cluster.scopes import combine
 from inspector.sources.cluster.watch_decoder import Events
@@ -34,9 +34,9 @@ _BATCH = 250  # objects that the store applies in about 5 ms
 _NOTICES = 5
 
 
-class Feed:
+class Informer:
     def __init__(
-        self, connection: Connection, codec: Codec, emit: Emit, pulse: Pulse, *, namespace: str, follow: bool
+        self, connection: Connection, codec: Codec, emit: Emit, pulse: ReaderSignals, *, namespace: str, follow: bool
     ) -> None:
         self.lock = threading.RLock()
         self.kind = codec.kind
@@ -47,7 +47,7 @@ class Feed:
         self._narrow: dict[str, Reflector] = {}
         self._published = LOADING
         self._previewed: frozenset[str] = frozenset()  # nodes whose objects came ahead of the big list
-        self._overtaking = Overtaking()
+        self._overtaking = ReadOrdering()
         self._noticed: set[str] = set()
         self._wish_lock = threading.Lock()  # never held while emitting, as `want` must not block
         self._whole = False
@@ -125,17 +125,17 @@ class Feed:
         with self.lock:
             self._overtaking.begin(keys)
 
-    def end_check(self, found: Mapping[str, KubeObject | Odd]) -> Collection[str]:
+    def end_check(self, found: Mapping[str, KubeObject | UndecodableObject]) -> Collection[str]:
         """Passes on what a consistent read found of the keys being checked. Returns those to check again."""
         with self.lock:
             undisturbed, again = self._overtaking.end()
             if not self._published.has_data:
                 raise UnavailableError(f"{self.kind} are not loaded")
             answers = [found[key] for key in undisturbed if key in found]
-            present = [answer for answer in answers if not isinstance(answer, Odd)]
+            present = [answer for answer in answers if not isinstance(answer, UndecodableObject)]
             self._overtaking.overtook(present)
             self._put_listed(present)
-            self._notice([answer for answer in answers if isinstance(answer, Odd)])
+            self._notice([answer for answer in answers if isinstance(answer, UndecodableObject)])
             if absent := [key for key in undisturbed if key not in found]:
                 self._emit(Removed(self.kind, absent, self._now()))
             return again
@@ -229,7 +229,7 @@ class Feed:
         for start in range(0, len(objects), _BATCH):
             self._emit(Put(self.kind, objects[start : start + _BATCH], at, listed=True))
 
-    def _notice(self, odds: Sequence[Odd]) -> None:
+    def _notice(self, odds: Sequence[UndecodableObject]) -> None:
         for odd in odds:
             log.warning("skipped %s", odd.message)
             if odd.key not in self._noticed and len(self._noticed) < _NOTICES:

@@ -33,7 +33,7 @@ from inspector.model.urls import public_url
 from inspector.sources.cluster import failures, reads
 from inspector.sources.cluster.codecs import StructCodec
 from inspector.sources.cluster.endpoint import Endpoint, Scope
-from inspector.sources.cluster.pacing import Pulse
+from inspector.sources.cluster.pacing import ReaderSignals
 
 CONCURRENCY = 8
 _ANSWER_SECONDS = 10
@@ -130,13 +130,13 @@ def _explain(error: InspectorError) -> str:
     return "no answer in time" if failures.is_timeout(error) else str(error)
 
 
-def all_reports(connection: Connection, pulse: Pulse) -> Iterator[KubeletReport]:
+def all_reports(connection: Connection, pulse: ReaderSignals) -> Iterator[KubeletReport]:
     """Of every node, a few at a time, in the order of arrival."""
     names = reads.list_all(Endpoint(connection, NODES, Scope()), pulse, StructCodec(NODES))
     return _reports(connection, pulse, names)
 
 
-def _reports(connection: Connection, pulse: Pulse, names: Iterable[str]) -> Iterator[KubeletReport]:
+def _reports(connection: Connection, pulse: ReaderSignals, names: Iterable[str]) -> Iterator[KubeletReport]:
     waiting: queue.SimpleQueue[str] = queue.SimpleQueue()
     results: queue.SimpleQueue[KubeletReport | Exception | None] = queue.SimpleQueue()
     done = threading.Event()

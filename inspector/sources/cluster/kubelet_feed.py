@@ -13,7 +13,7 @@ from inspector.model.kubelet import KubeletReport, without_silent
 from inspector.model.meta import NO_NODE
 from inspector.sources.base import Emit
 from inspector.sources.cluster.kubelet import Inquiry, ProxyForbiddenError, all_reports
-from inspector.sources.cluster.pacing import Pulse
+from inspector.sources.cluster.pacing import ReaderSignals
 
 # The cursor must rest this many debounce periods on a node, since each question is relayed and audited.
 _REST = 3
@@ -22,7 +22,7 @@ _KEPT_FOR = 8
 
 
 class KubeletFeed:
-    def __init__(self, connection: Connection, pulse: Pulse, emit: Emit, *, follow: bool) -> None:
+    def __init__(self, connection: Connection, pulse: ReaderSignals, emit: Emit, *, follow: bool) -> None:
         self._connection, self._pulse, self._emit, self._follow = connection, pulse, emit, follow
         self._wanted: str | None = NO_NODE
         self._inquiry: Inquiry | None = None

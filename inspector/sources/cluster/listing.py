@@ -11,7 +11,7 @@ from inspector.sources.cluster import failures
 from inspector.sources.cluster.codecs import Batch, Codec
 from inspector.sources.cluster.endpoint import Endpoint
 from inspector.sources.cluster.list_decoder import BadListError, CutListError, ListDecoder
-from inspector.sources.cluster.pacing import Pulse
+from inspector.sources.cluster.pacing import ReaderSignals
 
 # How fresh a list must be; any other value is a resource version that it must have reached.
 CACHED = "0"
@@ -57,7 +57,7 @@ class Listing:
             if not self._token:
                 return
 
-    def with_quick_retries(self, pulse: Pulse) -> Iterator[Batch]:
+    def with_quick_retries(self, pulse: ReaderSignals) -> Iterator[Batch]:
         """For commands, which must end soon either way."""
         timings, patience, pages = pulse.timings, None, 0
         silence = timings.one_shot_silence

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from inspector.model.meta import KubeObject
 
 
-class Overtaking:
+class ReadOrdering:
     def __init__(self) -> None:
         self._checking: set[str] = set()  # being read, and not mentioned by the watch since the read began
         self._again: set[str] = set()

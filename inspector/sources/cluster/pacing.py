@@ -20,7 +20,7 @@ class Backoff:
         return delay * random.uniform(0.5, 1)
 
 
-class Pulse:
+class ReaderSignals:
     """What the readers of one source share: a tick, and news of the server and of this machine."""
 
     def __init__(self, timings: Timings) -> None:

@@ -10,14 +10,16 @@ from inspector.model.coverage import COMPLETE, LOADING, State
 from inspector.model.errors import ClusterError, InspectorError
 from inspector.model.kinds import LEASES, NODES, PVS
 from inspector.model.meta import KubeObject, split_key
-from inspector.sources.cluster.codecs import Codec, Odd, WholeCodec, WholeObject
+from inspector.sources.cluster.codecs import Codec, UndecodableObject, WholeCodec, WholeObject
 from inspector.sources.cluster.endpoint import Endpoint, Scope, fallback_namespaces, served_version
 from inspector.sources.cluster.listing import CACHED, CONSISTENT, Listing
-from inspector.sources.cluster.pacing import Pulse
+from inspector.sources.cluster.pacing import ReaderSignals
 from inspector.sources.cluster.scopes import combine
 
 
-def get_one(connection: Connection, pulse: Pulse, codec: Codec, key: str) -> KubeObject | Odd | None:
+def get_one(
+    connection: Connection, pulse: ReaderSignals, codec: Codec, key: str
+) -> KubeObject | UndecodableObject | None:
     """None only if the server says that this very object does not exist."""
     kind, (namespace, name) = codec.kind, split_key(key)
     if not name or (kind.namespaced and not (namespace or kind.only_namespace)):
@@ -35,17 +37,17 @@ def get_one(connection: Connection, pulse: Pulse, codec: Codec, key: str) -> Kub
     return codec.one(msgspec.Raw(body.strip()), version)
 
 
-def list_all(endpoint: Endpoint, pulse: Pulse, codec: Codec) -> dict[str, KubeObject | Odd]:
+def list_all(endpoint: Endpoint, pulse: ReaderSignals, codec: Codec) -> dict[str, KubeObject | UndecodableObject]:
     listing = Listing(endpoint, codec, CONSISTENT)
-    found: dict[str, KubeObject | Odd] = {}
+    found: dict[str, KubeObject | UndecodableObject] = {}
     for batch in listing.with_quick_retries(pulse):
         found.update((one.key, one) for one in batch.objects)
         found.update((odd.key, odd) for odd in batch.odd)
     return {key: one for key, one in found.items() if key in listing.keys}  # not those of a pass that was cut
 
 
-def understood(found: KubeObject | Odd) -> KubeObject:
-    if isinstance(found, Odd):
+def understood(found: KubeObject | UndecodableObject) -> KubeObject:
+    if isinstance(found, UndecodableObject):
         raise ClusterError(f"cannot understand {found.message}")
     return found
 
@@ -58,7 +60,7 @@ class WholeList:
     """
 
     def __init__(
-        self, connection: Connection, pulse: Pulse, codec: WholeCodec, node: str | None, namespace: str
+        self, connection: Connection, pulse: ReaderSignals, codec: WholeCodec, node: str | None, namespace: str
     ) -> None:
         self.coverage = LOADING
         self.resource_version = ""

@@ -18,8 +18,8 @@ from inspector.sources.cluster import failures
 from inspector.sources.cluster.codecs import Batch, Codec
 from inspector.sources.cluster.endpoint import Endpoint
 from inspector.sources.cluster.listing import CACHED, CONSISTENT, Listing
-from inspector.sources.cluster.pacing import Backoff, Pulse
-from inspector.sources.cluster.standing import Standing
+from inspector.sources.cluster.pacing import Backoff, ReaderSignals
+from inspector.sources.cluster.standing import CoverageTracker
 from inspector.sources.cluster.watch_decoder import Events, WatchDecoder
 
 log = logging.getLogger(__name__)
@@ -39,9 +39,9 @@ class Sink(Protocol):
 class Reflector:
     """`run` is one thread's whole work. `tick` and `retire` come from others."""
 
-    def __init__(self, endpoint: Endpoint, codec: Codec, sink: Sink, pulse: Pulse, *, follow: bool) -> None:
+    def __init__(self, endpoint: Endpoint, codec: Codec, sink: Sink, pulse: ReaderSignals, *, follow: bool) -> None:
         self.endpoint = endpoint
-        self.standing = Standing(sink.lock, lambda: sink.coverage_changed(self))
+        self.standing = CoverageTracker(sink.lock, lambda: sink.coverage_changed(self))
         self.listing: Listing | None = None  # while a list is unfinished
         self.first_failure: InspectorError | None = None
         self._kind, self._now, self._timings = endpoint.kind, endpoint.connection.now, pulse.timings

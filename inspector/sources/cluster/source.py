@@ -16,14 +16,14 @@ from inspector.model.errors import ClusterError, InspectorError, UnavailableErro
 from inspector.model.kinds import KUBELET_REPORTS, NODES, OWN_GROUP, AnyKind, Kind
 from inspector.model.logs import LogRequest, LogStream
 from inspector.model.meta import KubeObject
-from inspector.sources.base import Emit, Origin, Source, Whole
+from inspector.sources.base import Emit, Origin, RawObject, Source
 from inspector.sources.cluster import failures, kubelet, reads
 from inspector.sources.cluster.absence import AbsenceChecker
 from inspector.sources.cluster.codecs import Codec, StructCodec, WholeCodec, WholeObject
-from inspector.sources.cluster.feed import Feed
+from inspector.sources.cluster.feed import Informer
 from inspector.sources.cluster.kubelet_feed import KubeletFeed
 from inspector.sources.cluster.logs import ClusterLog
-from inspector.sources.cluster.pacing import Backoff, Pulse
+from inspector.sources.cluster.pacing import Backoff, ReaderSignals
 from inspector.sources.cluster.timings import Timings
 
 T = TypeVar("T", bound=KubeObject)
@@ -46,13 +46,13 @@ class ClusterSource(Source):
         self.origin = Origin("cluster", connection.target.context, connection.target.server)
         self._namespace = namespace or connection.target.namespace or "default"
         self._follow = follow
-        self._pulse = Pulse(timings)
+        self._pulse = ReaderSignals(timings)
         self._absence = AbsenceChecker(connection, self._pulse)
         self._lock = threading.Lock()
         self._emit: Emit | None = None
         self._early_wishes: list[tuple[AnyKind, str | None]] = []
-        self._feeds: dict[AnyKind, Feed] = {}
-        self._all_feeds: list[Feed] = []  # also those of `follow_whole`
+        self._feeds: dict[AnyKind, Informer] = {}
+        self._all_feeds: list[Informer] = []  # also those of `follow_whole`
         self._kubelets: KubeletFeed | None = None
 
     @property
@@ -103,13 +103,13 @@ class ClusterSource(Source):
             self._identify()
         return self.origin
 
-    def fetch(self, kind: AnyKind, key: str) -> Whole | None:
+    def fetch(self, kind: AnyKind, key: str) -> RawObject | None:
         if kind is KUBELET_REPORTS:
             return to_whole(KUBELET_REPORTS, kubelet.Inquiry(self.connection, key).report())
         found = reads.get_one(self.connection, self._pulse, WholeCodec(_resource(kind)), key)
         return None if found is None else parse_whole(cast(WholeObject, reads.understood(found)).json)
 
-    def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[Whole]:
+    def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[RawObject]:
         """With few rights, those that may be read. Raises if none may."""
         if kind is KUBELET_REPORTS:
             one = [kubelet.Inquiry(self.connection, node).report()] if node else None
@@ -145,8 +145,8 @@ class ClusterSource(Source):
             return
         spawn(kind.name, lambda: emit(Health(kind, Coverage(State.NOT_COLLECTED, _NO_RESOURCE), self.now())))
 
-    def _feed(self, codec: Codec, emit: Emit, *, follow: bool) -> Feed:
-        feed = Feed(self.connection, codec, emit, self._pulse, namespace=self._namespace, follow=follow)
+    def _feed(self, codec: Codec, emit: Emit, *, follow: bool) -> Informer:
+        feed = Informer(self.connection, codec, emit, self._pulse, namespace=self._namespace, follow=follow)
         if follow and not any(other.follow for other in self._all_feeds):
             spawn("tick", self._tick)
         self._all_feeds.append(feed)

@@ -10,7 +10,7 @@ from inspector.model.coverage import LOADING, Coverage, State
 _WAITING = "waiting for the server"
 
 
-class Standing:
+class CoverageTracker:
     """A reflector's thread is mostly blocked in a read, so what must happen meanwhile is left to `tick`."""
 
     def __init__(self, lock: threading.RLock, on_change: Callable[[], None]) -> None:

@@ -7,7 +7,7 @@ import msgspec
 
 from inspector.model.json_text import at_any_depth
 from inspector.model.meta import KubeObject, Meta
-from inspector.sources.cluster.codecs import UNDECODABLE, Codec, Odd, WatchEvent, decoder, read_head
+from inspector.sources.cluster.codecs import UNDECODABLE, Codec, UndecodableObject, WatchEvent, decoder, read_head
 
 _RAW_EVENT = WatchEvent[msgspec.Raw]
 _CHANGES = ("ADDED", "MODIFIED", "DELETED")
@@ -22,7 +22,7 @@ class Run:
 @dataclass
 class Events:
     runs: list[Run] = field(default_factory=list)
-    odd: list[Odd] = field(default_factory=list)
+    odd: list[UndecodableObject] = field(default_factory=list)
     resource_version: str = ""  # where to resume; empty if nothing was read
     # What ended the watch after these events: the server's Status, or text that is no event.
     status: dict[str, Any] | None = None
@@ -75,7 +75,7 @@ class WatchDecoder:
         meta = read_head(event.object).metadata
         if event.type in _CHANGES:
             found = self._codec.one(event.object, self._version)
-            if not isinstance(found, Odd):
+            if not isinstance(found, UndecodableObject):
                 events.add(event.type, found)
             elif event.type == "DELETED" and found.key:
                 events.add(event.type, KubeObject(Meta(meta.name, meta.namespace, "", meta.resource_version)))

@@ -13,7 +13,7 @@ from inspector.model.pod import Pod
 from inspector.sources.cluster import reads
 from inspector.sources.cluster.codecs import StructCodec
 from inspector.sources.cluster.endpoint import Endpoint, Scope
-from inspector.sources.cluster.pacing import Pulse
+from inspector.sources.cluster.pacing import ReaderSignals
 from inspector.sources.cluster.source import ClusterSource
 from inspector.sources.cluster.timings import Timings
 from inspector.sources.writer import Place, T, Writer, eviction_body
@@ -25,7 +25,7 @@ _THROTTLED_READS = 5
 class ClusterWriter(Writer):
     def __init__(self, source: ClusterSource) -> None:
         self._source, self._connection = source, source.connection
-        self._pulse = Pulse(Timings())
+        self._pulse = ReaderSignals(Timings())
         target = self._connection.target
         self.place = Place(target.context, target.server, connection_flags(self._connection.options, target))
 

@@ -9,7 +9,7 @@ import msgspec
 from inspector.model.decode import decode_object
 from inspector.model.kinds import KINDS, AnyKind, Kind
 from inspector.model.meta import KubeObject
-from inspector.sources.base import Whole
+from inspector.sources.base import RawObject
 
 T = TypeVar("T", bound=KubeObject)
 
@@ -21,16 +21,16 @@ class Cluster:
         self.lock = threading.RLock()
         self.on_change: Callable[[AnyKind, str], None] = lambda kind, key: None
         self._version = 1_000_000
-        self._wholes: dict[AnyKind, dict[str, Whole]] = {kind: {} for kind in KINDS if kind.part_of is None}
+        self._wholes: dict[AnyKind, dict[str, RawObject]] = {kind: {} for kind in KINDS if kind.part_of is None}
         self._structs: dict[AnyKind, dict[str, Any]] = {kind: {} for kind in self._wholes}
 
-    def get(self, kind: AnyKind, key: str) -> Whole | None:
+    def get(self, kind: AnyKind, key: str) -> RawObject | None:
         """A copy, which the caller may change."""
         with self.lock:
             whole = self._wholes[kind.part_of or kind].get(key)
         return None if whole is None else _copy(whole)
 
-    def list(self, kind: AnyKind, node: str | None = None) -> list[Whole]:
+    def list(self, kind: AnyKind, node: str | None = None) -> list[RawObject]:
         """Copies, in the order of their keys."""
         with self.lock:
             structs = self._structs[kind.part_of or kind]
@@ -47,7 +47,7 @@ class Cluster:
         with self.lock:
             return self._structs[kind].get(key)
 
-    def put(self, kind: AnyKind, whole: Whole) -> str:
+    def put(self, kind: AnyKind, whole: RawObject) -> str:
         """Create or replace, under a new resource version, and give the key. `whole` must not be changed afterwards."""
         with self.lock:
             self._version += 1
@@ -59,7 +59,7 @@ class Cluster:
             self.on_change(kind, key)
             return key
 
-    def patch(self, kind: AnyKind, key: str, patch: Whole) -> None:
+    def patch(self, kind: AnyKind, key: str, patch: RawObject) -> None:
         """A JSON merge patch. One that changes nothing keeps the resource version. KeyError if there is no object."""
         with self.lock:
             old = self._wholes[kind][key]
@@ -74,11 +74,11 @@ class Cluster:
                 self.on_change(kind, key)
 
 
-def _copy(whole: Whole) -> Whole:
+def _copy(whole: RawObject) -> RawObject:
     return msgspec.json.decode(msgspec.json.encode(whole), type=dict)
 
 
-def _merged(old: Any, patch: Whole) -> Whole:
+def _merged(old: Any, patch: RawObject) -> RawObject:
     new = dict(old) if isinstance(old, dict) else {}
     for name, value in patch.items():
         if value is None:

@@ -1,7 +1,7 @@
 """What kubeadm puts on a control-plane node: static pods, and the Leases that they hold."""
 
 from inspector.model.kinds import LEASES, NODES, PODS
-from inspector.sources.base import Whole
+from inspector.sources.base import RawObject
 from inspector.sources.demo.apps import stable_uid
 from inspector.sources.demo.pods import node_status
 from inspector.sources.demo.world import VERSION, World, micro_stamp, owner
@@ -62,7 +62,7 @@ def _add_mirror(world: World, component: str, name: str) -> None:
         "resources": {"requests": _REQUESTS[component]},
         "volumeMounts": [{"name": "k8s-certs", "mountPath": _PKI, "readOnly": True}],
     }
-    spec: Whole = {
+    spec: RawObject = {
         "nodeName": name,
         "hostNetwork": True,
         "priorityClassName": "system-node-critical",

@@ -14,7 +14,7 @@ from inspector.model.kinds import (
     RESOURCE_SLICES,
     AnyKind,
 )
-from inspector.sources.base import Whole
+from inspector.sources.base import RawObject
 from inspector.sources.demo import inventory, kubelet
 from inspector.sources.demo.world import World
 
@@ -28,7 +28,7 @@ class Extra:
     """
 
     kinds: tuple[AnyKind, ...]
-    generate: Callable[[World], Iterable[Whole]]
+    generate: Callable[[World], Iterable[RawObject]]
     every: float = 15.0  # seconds
 
 

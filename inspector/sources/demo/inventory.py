@@ -8,7 +8,7 @@ from inspector.model.endpoints import SERVICE_NAME_LABEL
 from inspector.model.kinds import NODES, PODS
 from inspector.model.node import Node
 from inspector.model.pod import Pod
-from inspector.sources.base import Whole
+from inspector.sources.base import RawObject
 from inspector.sources.demo.apps import APPS, stable_uid
 from inspector.sources.demo.nodes import ACCELERATED
 from inspector.sources.demo.pods import FABRIC_CLAIM, app_of
@@ -19,7 +19,7 @@ _ADAPTERS = 4
 _LOST_ITS_SLICE = "gpu-4"
 
 
-def _object(api_version: str, kind: str, key: str, created: datetime | None, **metadata: object) -> Whole:
+def _object(api_version: str, kind: str, key: str, created: datetime | None, **metadata: object) -> RawObject:
     namespace, _, name = key.rpartition("/")
     named = {"name": name, "uid": stable_uid(f"{kind} {key}")} | ({"namespace": namespace} if namespace else {})
     born = {"creationTimestamp": stamp(created.timestamp())} if created else {}
@@ -31,7 +31,7 @@ def _founded(world: World) -> datetime:
     return min(filter(None, (node.metadata.creation_timestamp for node in nodes)), default=datetime.now(UTC))
 
 
-def namespaces(world: World) -> Iterator[Whole]:
+def namespaces(world: World) -> Iterator[RawObject]:
     meshed, founded = {app.namespace for app in APPS if app.mesh}, _founded(world)
     for name in sorted({"default", "istio-system", "kube-node-lease", *(app.namespace for app in APPS)}):
         labels = {"kubernetes.io/metadata.name": name} | ({"istio-injection": "enabled"} if name in meshed else {})
@@ -40,9 +40,9 @@ def namespaces(world: World) -> Iterator[Whole]:
         yield _object("v1", "Namespace", name, founded, labels=labels)
 
 
-def endpoint_slices(world: World) -> Iterator[Whole]:
+def endpoint_slices(world: World) -> Iterator[RawObject]:
     nodes, founded = world.cluster.structs(NODES), _founded(world)
-    endpoints: dict[str, list[Whole]] = {app.key: [] for app in APPS if app.port}
+    endpoints: dict[str, list[RawObject]] = {app.key: [] for app in APPS if app.port}
     for _, pod in sorted(world.cluster.structs(PODS).items()):
         app, node = app_of(pod), nodes.get(pod.spec.node_name)
         if app and app.port and node and pod.status.pod_ip and not pod.finished:
@@ -56,7 +56,7 @@ def endpoint_slices(world: World) -> Iterator[Whole]:
         }
 
 
-def _endpoint(pod: Pod, node: Node) -> Whole:
+def _endpoint(pod: Pod, node: Node) -> RawObject:
     return {
         "addresses": [pod.status.pod_ip],
         "conditions": {"ready": pod.ready and not pod.deleting, "serving": pod.ready, "terminating": pod.deleting},
@@ -66,7 +66,7 @@ def _endpoint(pod: Pod, node: Node) -> Whole:
     }
 
 
-def devices(world: World) -> Iterator[Whole]:
+def devices(world: World) -> Iterator[RawObject]:
     """The GPU machines' RDMA adapters. Each trainer holds two."""
     for node in world.cluster.structs(NODES).values():
         if node.pool == ACCELERATED.name and node.name != _LOST_ITS_SLICE:
@@ -80,7 +80,7 @@ def devices(world: World) -> Iterator[Whole]:
             yield _claim(pod, range(first, min(first + 2, _ADAPTERS)))
 
 
-def _slice(node: Node) -> Whole:
+def _slice(node: Node) -> RawObject:
     adapters = [
         {
             "name": f"rdma-{index}",
@@ -99,7 +99,7 @@ def _slice(node: Node) -> Whole:
     return _object("resource.k8s.io/v1", "ResourceSlice", key, node.metadata.creation_timestamp) | {"spec": spec}
 
 
-def _claim(pod: Pod, adapters: range) -> Whole:
+def _claim(pod: Pod, adapters: range) -> RawObject:
     node = pod.spec.node_name
     results = [{"request": "nic", "driver": _FABRIC, "pool": node, "device": f"rdma-{index}"} for index in adapters]
     here = {"nodeSelectorTerms": [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}]}
@@ -113,7 +113,7 @@ def _claim(pod: Pod, adapters: range) -> Whole:
     }
 
 
-def authentication(world: World) -> Iterator[Whole]:
+def authentication(world: World) -> Iterator[RawObject]:
     founded = _founded(world)
     data = {
         "client-ca-file": _authority("kubernetes", founded),

@@ -9,7 +9,7 @@ from inspector.model.kubelet import PATHS
 from inspector.model.node import Node
 from inspector.model.pod import Pod
 from inspector.model.quantity import amount
-from inspector.sources.base import Whole
+from inspector.sources.base import RawObject
 from inspector.sources.demo.control_plane import NAMES
 from inspector.sources.demo.world import World
 
@@ -33,7 +33,7 @@ _CONFIG = {
 }
 
 
-def metrics(world: World) -> Iterator[Whole]:
+def metrics(world: World) -> Iterator[RawObject]:
     for node, pods in _nodes(world):
         if node.name in world.dead:
             continue
@@ -46,7 +46,7 @@ def metrics(world: World) -> Iterator[Whole]:
             yield {**stamped, "kind": "PodMetrics", "metadata": metadata, "containers": [container]}
 
 
-def reports(world: World) -> Iterator[Whole]:
+def reports(world: World) -> Iterator[RawObject]:
     for node, pods in _nodes(world):
         report = {
             "apiVersion": "kube-node-inspector.local/v1",
@@ -96,15 +96,15 @@ def _node_usage(world: World, pods: list[Pod]) -> tuple[int, int]:
     return 80 + sum(cpu for cpu, _ in used), _GIB + sum(memory for _, memory in used)
 
 
-def _quantities(usage: tuple[int, int]) -> Whole:
+def _quantities(usage: tuple[int, int]) -> RawObject:
     return {"cpu": f"{usage[0]}m", "memory": str(usage[1])}
 
 
-def _stats(world: World, usage: tuple[int, int]) -> Whole:
+def _stats(world: World, usage: tuple[int, int]) -> RawObject:
     return {"cpu": {"time": world.stamp, "usageNanoCores": usage[0] * 10**6}, "memory": {"workingSetBytes": usage[1]}}
 
 
-def _filesystem(world: World, capacity: int, share: float) -> Whole:
+def _filesystem(world: World, capacity: int, share: float) -> RawObject:
     used, inodes = int(capacity * share), capacity >> 14
     return {
         "time": world.stamp,
@@ -117,7 +117,7 @@ def _filesystem(world: World, capacity: int, share: float) -> Whole:
     }
 
 
-def _node_stats(world: World, node: Node, pods: list[Pod]) -> Whole:
+def _node_stats(world: World, node: Node, pods: list[Pod]) -> RawObject:
     pressure = node.condition("DiskPressure")
     share = 0.93 if pressure and pressure.status == "True" else 0.2 + 0.4 * _share(node.name)
     rlimit = {"maxpid": 4194304, "curproc": 300 + 25 * len(pods)}
@@ -128,13 +128,13 @@ def _uid(pod: Pod) -> str:
     return pod.metadata.annotations.config_mirror or pod.metadata.uid
 
 
-def _own_pod(pod: Pod) -> Whole:
+def _own_pod(pod: Pod) -> RawObject:
     annotations = {"kubernetes.io/config.source": pod.metadata.annotations.config_source or "api"}
     metadata = {"name": pod.name, "namespace": pod.metadata.namespace, "uid": _uid(pod), "annotations": annotations}
     return {"metadata": metadata, "status": {"phase": pod.status.phase}}
 
 
-def _pod_stats(world: World, pod: Pod) -> Whole:
+def _pod_stats(world: World, pod: Pod) -> RawObject:
     volumes = []
     for volume in pod.spec.volumes:
         claim = world.cluster.struct(PVCS, pod.claim_key(volume) or "")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from inspector.model.kinds import CSI_NODES, LEASES, NODES
 from inspector.model.node import CONTROLLER_MANAGED_ATTACH, NODE_LEASE_NAMESPACE
-from inspector.sources.base import Whole
+from inspector.sources.base import RawObject
 from inspector.sources.demo.apps import APPS, EBS, EFS, GPU, stable_uid
 from inspector.sources.demo.world import VERSION, World, micro_stamp
 
@@ -59,7 +59,7 @@ def add_node(world: World, name: str, pool: Pool) -> None:
     }
     metadata = world.meta(name, labels=labels, annotations=annotations)
     cidr = f"10.244.{host}.0/24"
-    spec: Whole = {"podCIDR": cidr, "podCIDRs": [cidr], "providerID": f"aws:///{zone}/{instance}"}
+    spec: RawObject = {"podCIDR": cidr, "podCIDRs": [cidr], "providerID": f"aws:///{zone}/{instance}"}
     if pool.taint:
         spec["taints"] = [{"key": pool.taint, "effect": "NoSchedule"}]
     status = _status(world, name, pool, f"10.0.{number % 3}.{host}")
@@ -86,7 +86,7 @@ def set_conditions(world: World, name: str, types: tuple[str, ...], status: str,
     world.cluster.put(NODES, node)
 
 
-def _status(world: World, name: str, pool: Pool, address: str) -> Whole:
+def _status(world: World, name: str, pool: Pool, address: str) -> RawObject:
     kibibytes = pool.memory * 1024 * 1000
     others = {"hugepages-2Mi": "0", "pods": "110"} | ({GPU: str(pool.gpus)} if pool.gpus else {})
     times = {"lastHeartbeatTime": world.stamp, "lastTransitionTime": world.stamp}
@@ -119,8 +119,8 @@ def _status(world: World, name: str, pool: Pool, address: str) -> Whole:
     }
 
 
-def _images(pool: str) -> list[Whole]:
-    images: list[Whole] = []
+def _images(pool: str) -> list[RawObject]:
+    images: list[RawObject] = []
     for image in sorted({app.image for app in APPS if app.pool in ("", pool)}):
         digest = (stable_uid(image) + stable_uid(image[::-1])).replace("-", "")
         size = int(digest[:7], 16) * (30 if "/ml/" in image else 1) + 20_000_000

@@ -6,7 +6,7 @@ import msgspec
 
 from inspector.model.kinds import NODES, PODS
 from inspector.model.pod import Pod
-from inspector.sources.base import Whole
+from inspector.sources.base import RawObject
 from inspector.sources.demo.apps import BY_KEY, GPU, App, stable_uid
 from inspector.sources.demo.cluster import Cluster
 from inspector.sources.demo.nodes import POOL_LABEL
@@ -45,19 +45,19 @@ def claim_name(app: App, ordinal: int) -> str:
     return f"data-{app.name}-{ordinal}" if app.kind == "StatefulSet" else f"{app.name}-data"
 
 
-def template(app: App, ordinal: int = 0) -> Whole:
+def template(app: App, ordinal: int = 0) -> RawObject:
     memory = f"{app.memory // 1024}Gi" if app.memory % 1024 == 0 else f"{app.memory}Mi"
     cpu = str(app.cpu // 1000) if app.cpu % 1000 == 0 else f"{app.cpu}m"
     limits = {"memory": memory} | ({GPU: str(app.gpus)} if app.gpus else {})
     requests = {"cpu": cpu, **limits}
     volumes = _volumes(app, ordinal)
-    container: Whole = {
+    container: RawObject = {
         "name": app.name,
         "image": app.image,
         "resources": {"requests": requests, "limits": requests if app.kind == "StatefulSet" else limits},
         "volumeMounts": [{"name": volume["name"], "mountPath": f"/mnt/{volume['name']}"} for volume in volumes],
     }
-    spec: Whole = {
+    spec: RawObject = {
         "containers": [container],
         "volumes": volumes,
         "serviceAccountName": app.name,
@@ -79,8 +79,8 @@ def template(app: App, ordinal: int = 0) -> Whole:
     return spec
 
 
-def _volumes(app: App, ordinal: int) -> list[Whole]:
-    volumes: list[Whole] = [{"name": "config", "configMap": {"name": f"{app.name}-config"}}, _TOKEN]
+def _volumes(app: App, ordinal: int) -> list[RawObject]:
+    volumes: list[RawObject] = [{"name": "config", "configMap": {"name": f"{app.name}-config"}}, _TOKEN]
     if app.disk:
         volumes.append({"name": "data", "persistentVolumeClaim": {"claimName": claim_name(app, ordinal)}})
     if app.shared_claim:
@@ -106,7 +106,7 @@ def add_pod(world: World, app: App, ordinal: int, node: str, *, running: bool = 
     spec = template(app, ordinal)
     if app.fabric:
         spec["resourceClaims"] = [{"name": FABRIC_CLAIM, "resourceClaimName": f"{metadata['name']}-{FABRIC_CLAIM}"}]
-    status: Whole = {"phase": "Pending", "qosClass": "Guaranteed" if kind == "StatefulSet" else "Burstable"}
+    status: RawObject = {"phase": "Pending", "qosClass": "Guaranteed" if kind == "StatefulSet" else "Burstable"}
     if node:
         spec["nodeName"] = node
         status |= node_status(world, spec, running=running)
@@ -115,7 +115,7 @@ def add_pod(world: World, app: App, ordinal: int, node: str, *, running: bool = 
     return pod
 
 
-def node_status(world: World, spec: Whole, *, running: bool) -> Whole:
+def node_status(world: World, spec: RawObject, *, running: bool) -> RawObject:
     """What the kubelet reports of a pod whose containers are all running, or all being created."""
     node = world.cluster.struct(NODES, spec["nodeName"])
     assert node is not None
@@ -124,12 +124,12 @@ def node_status(world: World, spec: Whole, *, running: bool) -> Whole:
     waiting = {"waiting": {"reason": "PodInitializing" if sidecars else "ContainerCreating"}}
     state = {"running": {"startedAt": now}} if running else waiting
 
-    def of(container: Whole) -> Whole:
+    def of(container: RawObject) -> RawObject:
         name, image = container["name"], container["image"]
         return {"name": name, "image": image, "ready": running, "started": running, "restartCount": 0, "state": state}
 
     met = {"PodScheduled": True, "Initialized": running or not sidecars, "ContainersReady": running, "Ready": running}
-    status: Whole = {
+    status: RawObject = {
         "phase": "Running" if running else "Pending",
         "hostIP": host,
         "conditions": [{"type": name, "status": str(value), "lastTransitionTime": now} for name, value in met.items()],

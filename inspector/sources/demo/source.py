@@ -13,7 +13,7 @@ from inspector.model.decode import decode_object
 from inspector.model.kinds import EVENTS, LEASES, AnyKind, kind_for
 from inspector.model.logs import LogRequest, LogStream
 from inspector.model.meta import KubeObject, key_of
-from inspector.sources.base import Emit, Origin, Source, Whole
+from inspector.sources.base import Emit, Origin, RawObject, Source
 from inspector.sources.demo.extras import EXTRAS, Extra
 from inspector.sources.demo.logs import DemoLog
 from inspector.sources.demo.simulation import Simulation
@@ -53,11 +53,11 @@ class DemoSource(Source):
     def now(self) -> float:
         return self._clock()
 
-    def fetch(self, kind: AnyKind, key: str) -> Whole | None:
+    def fetch(self, kind: AnyKind, key: str) -> RawObject | None:
         self._require(kind)
         return self.cluster.get(kind, key)
 
-    def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[Whole]:
+    def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[RawObject]:
         self._require(kind)
         return iter(self.cluster.list(kind, node if kind.by_node else None))
 

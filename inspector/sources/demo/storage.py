@@ -3,7 +3,7 @@
 from inspector.model.kinds import CSI_DRIVERS, PVCS, PVS, STORAGE_CLASSES
 from inspector.model.pod import Pod
 from inspector.model.storage import PersistentVolume
-from inspector.sources.base import Whole
+from inspector.sources.base import RawObject
 from inspector.sources.demo.apps import EBS, EFS
 from inspector.sources.demo.nodes import ZONE_LABEL
 from inspector.sources.demo.world import World
@@ -32,7 +32,7 @@ def add_volume(world: World, namespace: str, claim: str, gibibytes: int, zone: s
     name, size = f"pvc-{metadata['uid']}", {"storage": f"{gibibytes}Gi"}
     modes = ["ReadWriteOnce" if zone else "ReadWriteMany"]
     both = {"accessModes": modes, "storageClassName": _CLASSES[driver], "volumeMode": "Filesystem"}
-    spec: Whole = {
+    spec: RawObject = {
         **both,
         "capacity": size,
         "claimRef": {"kind": "PersistentVolumeClaim", "namespace": namespace, "name": claim, "uid": metadata["uid"]},

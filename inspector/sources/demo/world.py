@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from inspector.model.kinds import EVENTS
 from inspector.model.meta import KubeObject
-from inspector.sources.base import Whole
+from inspector.sources.base import RawObject
 from inspector.sources.demo.cluster import Cluster
 
 VERSION = "v1.34.3"
@@ -40,7 +40,7 @@ class World:
         digits = self.hex(30)
         return f"{digits[:8]}-{digits[8:12]}-4{digits[12:15]}-a{digits[15:18]}-{digits[18:]}"
 
-    def meta(self, name: str, namespace: str = "", **more: object) -> Whole:
+    def meta(self, name: str, namespace: str = "", **more: object) -> RawObject:
         scope = {"namespace": namespace} if namespace else {}
         return {"name": name, **scope, "uid": self.uid(), "creationTimestamp": self.stamp, **more}
 
@@ -86,5 +86,5 @@ def micro_stamp(at: float) -> str:
     return f"{stamp(at)[:-1]}.{int(at % 1 * 1e6):06d}Z"
 
 
-def owner(api_version: str, kind: str, name: str, uid: str) -> list[Whole]:
+def owner(api_version: str, kind: str, name: str, uid: str) -> list[RawObject]:
     return [{"apiVersion": api_version, "kind": kind, "name": name, "uid": uid, "controller": True}]

@@ -5,12 +5,12 @@ from typing import Any
 
 import msgspec
 
+from inspector.files.limits import LimitError
+from inspector.files.syntax.yaml_load import YAMLSyntaxError, load_dialect
 from inspector.model.decode import without_nulls
 from inspector.model.manifest import Manifest
 from inspector.model.meta import Model
 from inspector.model.text import decode_text
-from inspector.snapshot.limits import LimitError
-from inspector.snapshot.syntax.yaml_load import YAMLSyntaxError, load_dialect
 from inspector.sources.manifests.go_yaml import plain_value
 
 SIZE_LIMIT = 10 << 20

@@ -14,7 +14,7 @@ from inspector.model.errors import InputError
 from inspector.model.kinds import MANIFESTS, AnyKind
 from inspector.model.manifest import Manifest
 from inspector.model.urls import public_url
-from inspector.sources.base import Emit, Origin, Source, Whole
+from inspector.sources.base import Emit, Origin, RawObject, Source
 from inspector.sources.manifests.folder import read_folder
 from inspector.sources.manifests.url import parse_headers, read_url
 
@@ -46,10 +46,10 @@ class ManifestSource(Source):
     def now(self) -> float:
         return self._now()
 
-    def fetch(self, kind: AnyKind, key: str) -> Whole | None:
+    def fetch(self, kind: AnyKind, key: str) -> RawObject | None:
         return next((to_whole(MANIFESTS, each) for each in self._manifests or () if each.key == key), None)
 
-    def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[Whole]:
+    def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[RawObject]:
         return (to_whole(MANIFESTS, each) for each in self._manifests or ())
 
     def stop(self) -> None:

@@ -11,15 +11,15 @@ from inspector.actions.job import Job
 from inspector.actions.nodes import NodesPlan, plan_nodes
 from inspector.actions.plan import Plan, Result
 from inspector.model.errors import InspectorError
-from inspector.runtime.acting import Acting
-from inspector.runtime.previews import news_line, place_line, preview_lines, tally
+from inspector.queries.acting import Acting
+from inspector.reports.previews import news_line, place_line, preview_lines, tally
 from inspector.ui.app import InspectorApp
 from inspector.ui.handlers.copying import put_on_clipboard
 from inspector.ui.lines import BLANK, Ground, Line, line, width_of, wrap
 from inspector.ui.panes.base import FAR
 from inspector.ui.panes.page import PagePane
 from inspector.ui.prompt import Prompt
-from inspector.views.base import Scene
+from inspector.views.base import ViewContext
 from inspector.views.cells import Cell, Span, Tone
 
 T = TypeVar("T")
@@ -77,7 +77,7 @@ class ActionDialog(PagePane):
         self._enter(Stage.PLANNING, Span("Asking the cluster…", Tone.DIM))
         self.app.in_background(partial(_caught, partial(self._planner, job)), partial(self._planned, job))
 
-    def draw(self, scene: Scene, width: int, height: int, focused: bool) -> list[Line]:
+    def draw(self, scene: ViewContext, width: int, height: int, focused: bool) -> list[Line]:
         top = [line(parts) for parts in wrap(Span(place_line(self._job.writer.place), Tone.ACCENT), width - 2)]
         notes: list[Cell] = [self._status]
         if self._switches and self.stage in (Stage.PLANNING, Stage.REFUSED, Stage.ASKING):

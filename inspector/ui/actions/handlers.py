@@ -13,14 +13,14 @@ from inspector.actions.journal import Entry
 from inspector.actions.nodes import ONE_AT_A_TIME, Request, named, plan_nodes
 from inspector.actions.plan import Plan
 from inspector.actions.undo import plan_undo
-from inspector.actions.wishes import EFFECTS, Wish, parse_wish
+from inspector.actions.wishes import EFFECTS, NodePatchIntent, parse_wish
 from inspector.analysis.kubelet.kubeadm import CRI_SOCKET
 from inspector.model.errors import InputError, RefusedError
 from inspector.model.kinds import PODS
 from inspector.model.node import Node
 from inspector.model.pod import Pod
-from inspector.runtime.acting import Acting
-from inspector.runtime.previews import journal_lines
+from inspector.queries.acting import Acting
+from inspector.reports.previews import journal_lines
 from inspector.ui.actions.dialog import ActionDialog, Stage, Switch
 from inspector.ui.actions.drain_form import DrainForm
 from inspector.ui.app import InspectorApp
@@ -166,7 +166,7 @@ def _open(
     return dialog
 
 
-def _change(app: InspectorApp, nodes: Nodes, wish: Wish) -> None:
+def _change(app: InspectorApp, nodes: Nodes, wish: NodePatchIntent) -> None:
     if wish.touches_fence and len(nodes) > 1:
         raise RefusedError(f"{ONE_AT_A_TIME}: clear the marks")
 

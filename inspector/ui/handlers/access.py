@@ -5,10 +5,10 @@ from functools import partial
 from inspector.analysis.inventory.access import Review
 from inspector.model.errors import InputError
 from inspector.model.kinds import POD_REFERENCES
-from inspector.runtime.access_review import connection_for_review, review_access
+from inspector.queries.access_review import connection_for_review, review_access
 from inspector.ui.app import InspectorApp
 from inspector.views.access import VIEW
-from inspector.views.base import Link, Scene
+from inspector.views.base import Link, ViewContext
 from inspector.views.cells import Cell, Span, Tone
 from inspector.views.gaps import gaps
 from inspector.views.pages.access_review import review_page
@@ -25,7 +25,7 @@ def confirm(app: InspectorApp) -> None:
     lines: list[Cell] = [Span("Asking the server…", Tone.DIM)]
     asked = False
 
-    def content(scene: Scene) -> list[Cell]:
+    def content(scene: ViewContext) -> list[Cell]:
         """The questions wait until the node's pods are known."""
         nonlocal asked
         has_pods = scene.store.coverage(POD_REFERENCES).covers_node(node) or not session.is_loading([POD_REFERENCES])

@@ -6,8 +6,8 @@ from functools import partial
 from inspector.kube.kubeconfig import context_names
 from inspector.kube.options import ConnectionOptions
 from inspector.model.errors import InputError
-from inspector.runtime.loading import no_such
-from inspector.runtime.opening import open_session
+from inspector.queries.loading import no_such
+from inspector.queries.opening import open_session
 from inspector.ui.app import InspectorApp
 from inspector.ui.panes.choice import ChoicePane, Choices
 from inspector.views.cells import Span, Tone

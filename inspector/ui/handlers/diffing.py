@@ -7,14 +7,14 @@ from functools import partial
 from inspector.analysis.diff.compare import comparable, compare
 from inspector.analysis.diff.difference import Difference
 from inspector.model.errors import InputError
-from inspector.runtime.comparing import WANTS, copy_of_side, side_of
-from inspector.runtime.loading import load
-from inspector.runtime.opening import open_session
-from inspector.runtime.options import Options
+from inspector.queries.comparing import WANTS, copy_of_side, side_of
+from inspector.queries.loading import load
+from inspector.queries.opening import open_session
+from inspector.queries.options import Options
+from inspector.reports import diff as diff_report
 from inspector.ui.app import InspectorApp
 from inspector.ui.panes.choice import ChoicePane, Choices
 from inspector.views.cells import Span, Tone
-from inspector.views.pages import differences
 from inspector.views.timeline import link_to
 
 _MOST_ROWS = 2000
@@ -41,13 +41,13 @@ def diff(app: InspectorApp, path: str) -> None:
         old, new = side_of(other), newer()
         comparison = compare(old, new, session.selector, session.options.namespace)
         if not comparable(old.store, new.store, by_label=session.selector is not None):
-            raise InputError(differences.nothing_to_compare(comparison))
-        found = differences.in_order(comparison)
-        lines, below = differences.table(found[:_MOST_ROWS]), differences.left_out(comparison)
+            raise InputError(diff_report.nothing_to_compare(comparison))
+        found = diff_report.in_order(comparison)
+        lines, below = diff_report.table(found[:_MOST_ROWS]), diff_report.left_out(comparison)
         if len(found) > _MOST_ROWS:
             below.insert(0, Span(f"{len(found) - _MOST_ROWS:,} more: the diff command prints them all.", Tone.WARN))
         rows = [(line, partial(_visit, app, each)) for line, each in zip(lines[1:], found, strict=False)]
-        return Choices(list(rows), [*differences.summary(comparison), *lines[:1]], below)
+        return Choices(list(rows), [*diff_report.summary(comparison), *lines[:1]], below)
 
     def show(choices: Choices) -> None:
         app.say(f"Compared with {path}", keep=False)

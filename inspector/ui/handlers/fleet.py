@@ -4,14 +4,14 @@ from functools import partial
 
 from inspector.model.errors import InputError
 from inspector.model.kinds import NODES, PODS, PVCS, PVS
-from inspector.runtime.loading import no_such
+from inspector.queries.loading import no_such
 from inspector.ui.app import InspectorApp
 from inspector.ui.handlers import looking, moving
 from inspector.ui.handlers.tables import node_labels
 from inspector.ui.panes.choice import ChoicePane, Choices
 from inspector.ui.panes.fleet_map import MapPane
 from inspector.ui.prompt import Prompt
-from inspector.views.base import Link, Scene
+from inspector.views.base import Link, ViewContext
 from inspector.views.cells import Cell, Span, Tone
 from inspector.views.fleet import group_lines, groups
 from inspector.views.gaps import gaps
@@ -23,7 +23,7 @@ from inspector.views.search import Match, search
 
 
 def find(app: InspectorApp, text: str) -> None:
-    def content(scene: Scene) -> Choices:
+    def content(scene: ViewContext) -> Choices:
         matches = search(scene.store, prompt.text)
         rows: list[list[Cell]] = [
             [
@@ -76,7 +76,7 @@ class _GroupPane(ChoicePane):
             self.reload()
         return key == "b"
 
-    def _groups(self, _: Scene) -> Choices:
+    def _groups(self, _: ViewContext) -> Choices:
         by = self._workspace.grouped_by
         self.title = f"Nodes by {by}"
         found = groups((entry.row for entry in self._workspace.node_list.table.all_entries()), by)

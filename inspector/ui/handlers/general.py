@@ -1,11 +1,11 @@
 """Help, the `:` prompt, the theme and leaving."""
 
 from inspector.model.errors import InputError
-from inspector.runtime.loading import no_such
+from inspector.queries.loading import no_such
 from inspector.ui.app import InspectorApp
 from inspector.ui.commands import ALIASES, COMMANDS, SECTIONS, Command, keys_of
 from inspector.ui.prompt import Prompt
-from inspector.views.base import Scene
+from inspector.views.base import ViewContext
 from inspector.views.catalog import APP_VIEWS, view_name
 from inspector.views.cells import Cell, Span, Tone
 from inspector.views.pages.data_page import data_page
@@ -32,8 +32,8 @@ def show_help(app: InspectorApp) -> None:
             ],
         ]
 
-    def content(_: Scene) -> list[Cell]:
-        order = sorted(SECTIONS.items(), key=lambda item: item[0] != "Look")
+    def content(_: ViewContext) -> list[Cell]:
+        order = sorted(SECTIONS.items(), key=lambda item: item[0] != "RuleContext")
         rows = [row(command) for _, commands in order for command in commands]
         lines, page = iter(aligned(rows, indent="")), list[Cell]()
         for title, commands in order:

@@ -12,7 +12,7 @@ from inspector.model.text import visible
 from inspector.model.units import clock_time
 from inspector.ui.app import InspectorApp
 from inspector.ui.panes.page import PagePane
-from inspector.views.base import Scene
+from inspector.views.base import ViewContext
 from inspector.views.cells import Cell, Span, Tone
 from inspector.views.pages.layout import labelled
 
@@ -65,7 +65,7 @@ def fetch_yaml(
     source, known = app.session.source, app.session.store.all(kind).get(key)
 
     def fetch() -> tuple[Callable[[str], None], str]:
-        from inspector.snapshot.syntax.yaml_dump import dump_yaml
+        from inspector.files.syntax.yaml_dump import dump_yaml
 
         try:
             whole = source.fetch(kind, key)
@@ -95,7 +95,7 @@ def info(app: InspectorApp) -> None:
     if view.name == "volumes":
         app.session.want_all(view.usage_wants(entry.node))
 
-    def content(scene: Scene) -> list[Cell]:
+    def content(scene: ViewContext) -> list[Cell]:
         current = table.entry(entry.id)
         if current is None:
             return [Span("This row has gone.", Tone.WARN)]

@@ -3,9 +3,9 @@
 import threading
 import time
 
+from inspector.files.recording.moment import parse_moment
 from inspector.model.errors import InputError
 from inspector.model.units import duration
-from inspector.snapshot.recording.moment import parse_moment
 from inspector.sources.recording import RecordingSource
 from inspector.ui.app import InspectorApp
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from inspector.model.coverage import State
 from inspector.model.errors import ClusterError, RefusedError
 from inspector.model.kinds import NODES
-from inspector.runtime.export.save import Export, LastKnown, Saved, save_last_known, save_snapshot
+from inspector.queries.export.save import Export, LastKnown, Saved, save_last_known, save_snapshot
 from inspector.ui.app import InspectorApp
 from inspector.views.cells import Tone
 

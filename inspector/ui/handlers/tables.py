@@ -1,7 +1,7 @@
 """Filtering, sorting, columns and marks."""
 
 from inspector.model.errors import InputError
-from inspector.runtime.loading import no_such
+from inspector.queries.loading import no_such
 from inspector.ui.app import InspectorApp
 from inspector.ui.panes.table import TablePane
 from inspector.ui.prompt import Prompt

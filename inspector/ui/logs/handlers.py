@@ -5,14 +5,14 @@ import re
 import time
 from dataclasses import replace
 
+from inspector.files.output import whole_file
 from inspector.model.errors import InputError, UnavailableError
 from inspector.model.kinds import PODS
 from inspector.model.logs import NodeLog
 from inspector.model.pod import Pod
 from inspector.model.units import counted
-from inspector.runtime.logs.roster import Roster
-from inspector.runtime.logs.targets import STREAM_LIMIT, all_containers, container_names, one_container
-from inspector.snapshot.output import whole_file
+from inspector.queries.logs.roster import Roster
+from inspector.queries.logs.targets import STREAM_LIMIT, all_containers, container_names, one_container
 from inspector.ui.app import InspectorApp
 from inspector.ui.logs.pane import LogPane
 from inspector.ui.prompt import Prompt

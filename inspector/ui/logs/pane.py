@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 
 from inspector.model.logs import ContainerLog, LogRequest
 from inspector.model.units import counted
-from inspector.runtime.logs.reader import LogReader
-from inspector.runtime.logs.ring import Ring
+from inspector.queries.logs.reader import LogReader
+from inspector.queries.logs.ring import Ring
 from inspector.sources.base import Source
 from inspector.ui.lines import Line, line, wrap
 from inspector.ui.logs.rows import chopped, line_spans, shifted
 from inspector.ui.panes.base import FAR, Pane
-from inspector.views.base import Scene
+from inspector.views.base import ViewContext
 from inspector.views.cells import Span, Tone
 
 _SHIFT = 20
@@ -54,7 +54,7 @@ class LogPane(Pane):
             changed |= bool(lines)
         return changed
 
-    def draw(self, scene: Scene, width: int, height: int, focused: bool) -> list[Line]:
+    def draw(self, scene: ViewContext, width: int, height: int, focused: bool) -> list[Line]:
         own = [(key.replace("ctrl+", "^"), word) for key, (word, _) in self.keys.items()]
         self.hints = (("/", "search"), ("f", "follow" if self._top else "pause"), ("w", "wrap"), *own, ("t", "times"))
         notes = [line(parts) for note in self._notes() for parts in wrap(note, width - 2)[:3]][: height // 2]

@@ -5,7 +5,7 @@ import re
 from rich.cells import chop_cells
 
 from inspector.model.text import visible
-from inspector.runtime.logs.ring import Line
+from inspector.queries.logs.ring import Line
 from inspector.ui.lines import width_of
 from inspector.views.cells import Span, Tone
 

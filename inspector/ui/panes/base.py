@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 
 from inspector.ui.lines import Line
-from inspector.views.base import Scene
+from inspector.views.base import ViewContext
 
 FAR = 10**9
 
@@ -15,7 +15,7 @@ class Pane(ABC):
     page_size = 10  # lines that one Page Down moves
 
     @abstractmethod
-    def draw(self, scene: Scene, width: int, height: int, focused: bool) -> list[Line]:
+    def draw(self, scene: ViewContext, width: int, height: int, focused: bool) -> list[Line]:
         """At most `height` lines."""
 
     @abstractmethod
@@ -25,7 +25,7 @@ class Pane(ABC):
     def shift(self, by: int) -> None:  # noqa: B027
         """Sideways."""
 
-    def click(self, x: int, y: int, scene: Scene) -> bool:
+    def click(self, x: int, y: int, scene: ViewContext) -> bool:
         """True if the click hit what was selected already, which counts as Enter."""
         return False
 

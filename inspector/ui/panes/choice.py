@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from inspector.ui.lines import Ground, Line, wrap
 from inspector.ui.panes.base import Pane, scrolled
-from inspector.views.base import Scene
+from inspector.views.base import ViewContext
 from inspector.views.cells import Cell, Span, plain, spans
 
 
@@ -19,14 +19,14 @@ class Choices:
 class ChoicePane(Pane):
     hints: tuple[tuple[str, str], ...] = (("enter", "choose"), ("/", "filter"))
 
-    def __init__(self, content: Callable[[Scene], Choices], title: str, *, live: bool = False) -> None:
+    def __init__(self, content: Callable[[ViewContext], Choices], title: str, *, live: bool = False) -> None:
         self.title, self._content, self._live = title, content, live
         self._choices: Choices | None = None
         self._made_at = 0.0
         self._options: list[tuple[Cell, Callable[[], None]]] = []
         self._cursor = self._top = self._first_row_y = 0
 
-    def draw(self, scene: Scene, width: int, height: int, focused: bool) -> list[Line]:
+    def draw(self, scene: ViewContext, width: int, height: int, focused: bool) -> list[Line]:
         if self._choices is None or (self._live and abs(scene.now - self._made_at) >= 2):
             self._choices, self._made_at = self._content(scene), scene.now
         choices, wanted = self._choices, self.filter_text.lower()
@@ -45,7 +45,7 @@ class ChoicePane(Pane):
     def move(self, by: int) -> None:
         self._cursor = max(0, min(self._cursor + by, len(self._options) - 1))
 
-    def click(self, x: int, y: int, scene: Scene) -> bool:
+    def click(self, x: int, y: int, scene: ViewContext) -> bool:
         at = self._top + y - self._first_row_y
         if not self._top <= at < len(self._options):
             return False

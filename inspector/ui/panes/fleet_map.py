@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from inspector.ui.lines import Line, cut, line
 from inspector.ui.panes.base import Pane, scrolled
-from inspector.views.base import Scene
+from inspector.views.base import ViewContext
 from inspector.views.cells import Span, Tone, fullness_tone, natural, spans
 from inspector.views.fleet import groups
 from inspector.views.nodes import CORDONED, CRITICAL, DOWN, TROUBLED, VIEW, WELL, NodeRow
@@ -40,7 +40,7 @@ class MapPane(Pane):
         self._top = 0
         self.title = "Map: health"
 
-    def draw(self, scene: Scene, width: int, height: int, focused: bool) -> list[Line]:
+    def draw(self, scene: ViewContext, width: int, height: int, focused: bool) -> list[Line]:
         self.page_size = room = max(1, height - 2)
         if self._laid_out != (self._table.revision, width, room):
             self._laid_out = (self._table.revision, width, room)
@@ -72,7 +72,7 @@ class MapPane(Pane):
             at = names.index(self._selected) if self._selected in names else 0
             self._selected = names[max(0, min(at + by, len(names) - 1))]
 
-    def click(self, x: int, y: int, scene: Scene) -> bool:
+    def click(self, x: int, y: int, scene: ViewContext) -> bool:
         y, x = self._top + y - 1, (x - _LABEL_WIDTH - 1) // self._step
         if not (0 <= y < len(self._grid) and 0 <= x < len(self._grid[y][1])):
             return False
@@ -119,7 +119,7 @@ class MapPane(Pane):
         calm = Tone.DIM if share < 0.3 else Tone.GOOD if share < 0.6 else Tone.ACCENT
         return Span("#" if share >= 1 else str(max(0, int(share * 10))), calm if tone is Tone.PLAIN else tone)
 
-    def _facts(self, row: NodeRow, scene: Scene) -> list[Span]:
+    def _facts(self, row: NodeRow, scene: ViewContext) -> list[Span]:
         """With the figure that the map is coloured by."""
         columns = {column.title: column for column in VIEW.columns}
         parts: list[Span] = []

@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 from inspector.ui.lines import Line, wrap
 from inspector.ui.panes.base import Pane
-from inspector.views.base import Scene
+from inspector.views.base import ViewContext
 from inspector.views.cells import Cell, Span, Tone
 
 
 class PagePane(Pane):
     hints: tuple[tuple[str, str], ...] = (("/", "search"),)
 
-    def __init__(self, content: Callable[[Scene], list[Cell]], title: str = "") -> None:
+    def __init__(self, content: Callable[[ViewContext], list[Cell]], title: str = "") -> None:
         """`content` is called again whenever the data changes. To say that it has not, it returns the same list."""
         self.title, self.content = title, content
         self._cells: list[Cell] = []
@@ -20,7 +20,7 @@ class PagePane(Pane):
         self._current = False
         self._top = 0
 
-    def draw(self, scene: Scene, width: int, height: int, focused: bool) -> list[Line]:
+    def draw(self, scene: ViewContext, width: int, height: int, focused: bool) -> list[Line]:
         cells = self._cells if self._current else self.content(scene)
         if cells is not self._cells or width != self._width:
             self._cells, self._width = cells, width

@@ -8,7 +8,7 @@ from inspector.model.kinds import CORE_KINDS
 from inspector.ui.lines import Ground, Line, cut, cut_middle, line, width_of, wrap
 from inspector.ui.panes.base import Pane, scrolled
 from inspector.ui.panes.widths import GAP, fit
-from inspector.views.base import Column, Scene, View
+from inspector.views.base import Column, View, ViewContext
 from inspector.views.cells import Cell, Span, Tone, plain, spans
 from inspector.views.gaps import gaps
 from inspector.views.rows.live_table import Entry, LiveTable, RowId
@@ -20,7 +20,7 @@ _MOST_PREFACE_LINES = 4
 
 class TablePane(Pane):
     def __init__(
-        self, view: View[Any], scene: Scene, selection: Selection, columns: Callable[[bool], list[Column[Any]]]
+        self, view: View[Any], scene: ViewContext, selection: Selection, columns: Callable[[bool], list[Column[Any]]]
     ) -> None:
         """`columns` is told whether the wide ones are wanted."""
         self.view = view
@@ -64,7 +64,7 @@ class TablePane(Pane):
     def visible_nodes(self) -> list[str]:
         return [entry.node for entry in self.table.entries[self._top : self._top + self.page_size]]
 
-    def show_node(self, scene: Scene, selection: Selection) -> None:
+    def show_node(self, scene: ViewContext, selection: Selection) -> None:
         """Another node's rows, sorted and filtered as before."""
         old, self.table = self.table, LiveTable(self.view, scene, selection)
         self.table.sort_by(scene, old.sort_column, old.descending)
@@ -90,19 +90,19 @@ class TablePane(Pane):
         if self._cursor is None or self.table.find(self._cursor) is None:
             self._index = 0
 
-    def sort_by(self, scene: Scene, column: Column[Any] | None, descending: bool) -> None:
+    def sort_by(self, scene: ViewContext, column: Column[Any] | None, descending: bool) -> None:
         """The cursor goes to the top, which is what sorting is for."""
         self.table.sort_by(scene, column, descending)
         self._cursor, self._awaited, self._index, self.anchored = None, None, 0, True
 
-    def sort_by_next(self, scene: Scene) -> None:
+    def sort_by_next(self, scene: ViewContext) -> None:
         shown: list[Column[Any] | None] = [*(column for _, column in self._header), None]
         titles = [column and column.title for column in shown]
         current = self.table.sort_column and self.table.sort_column.title
         column = shown[(titles.index(current) + 1) % len(shown) if current in titles else 0]
         self.sort_by(scene, column, bool(column and column.descending))
 
-    def click(self, x: int, y: int, scene: Scene) -> bool:
+    def click(self, x: int, y: int, scene: ViewContext) -> bool:
         if y == self._first_row_y - 1:
             if column := next((column for end, column in self._header if x < end), None):
                 again = self.table.sort_column is not None and self.table.sort_column.title == column.title
@@ -126,10 +126,10 @@ class TablePane(Pane):
             parts.append(f"{min(self._index + 1, shown):,}/{shown:,}" + f" of {table.total:,}" * (shown < table.total))
         return " · ".join(parts)
 
-    def row_text(self, entry: Entry, scene: Scene) -> str:
+    def row_text(self, entry: Entry, scene: ViewContext) -> str:
         return "  ".join(plain(column.cell(entry.row, scene)) for column in self._columns)
 
-    def draw(self, scene: Scene, width: int, height: int, focused: bool) -> list[Line]:
+    def draw(self, scene: ViewContext, width: int, height: int, focused: bool) -> list[Line]:
         columns = self._choose_columns(self.wide)
         if [column.title for column in columns] != [column.title for column in self._columns]:
             self._cells.clear()
@@ -160,7 +160,7 @@ class TablePane(Pane):
             lines.append(Line(parts[:-1], ground))
         return lines
 
-    def _format(self, entry: Entry, scene: Scene) -> _Cells:
+    def _format(self, entry: Entry, scene: ViewContext) -> _Cells:
         cells = []
         for column in self._columns:
             parts = spans(column.cell(entry.row, scene))
@@ -191,7 +191,7 @@ class TablePane(Pane):
             self._header.append((width_of(parts), column))
         return Line([*parts[:-1], parts[-1]._replace(text=parts[-1].text.rstrip())])
 
-    def _preface(self, scene: Scene) -> list[Cell]:
+    def _preface(self, scene: ViewContext) -> list[Cell]:
         store, node = scene.store, self.table.selection.node
         # The header speaks of loading and staleness, and the upper table of the core kinds.
         kinds = [
@@ -203,7 +203,7 @@ class TablePane(Pane):
         missing: list[Cell] = [Span(text, Tone.WARN) for text in gaps(store, kinds, scene.now, node, brief=True)]
         return missing + ([] if node is None else self.view.preface(scene, node))
 
-    def _emptiness(self, scene: Scene) -> list[Cell]:
+    def _emptiness(self, scene: ViewContext) -> list[Cell]:
         table, node = self.table, self.table.selection.node
         if table.total:
             hidden = (

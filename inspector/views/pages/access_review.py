@@ -6,7 +6,7 @@ from typing import Any
 from inspector.analysis.inventory.access import KUBELET_PATHS, PROXY, Reach, Review
 from inspector.model.units import counted
 from inspector.views.access import Access
-from inspector.views.base import Column, Scene
+from inspector.views.base import Column, ViewContext
 from inspector.views.cells import UNKNOWN, Cell, Span, Tone, yes_no
 from inspector.views.pages.layout import aligned, heading
 
@@ -17,10 +17,10 @@ class ReviewedAccess(Access):
         self.columns = (*Access.columns, Column("ALLOWED", self._allowed))
         self.fields = (*Access.fields, "allowed")
 
-    def record(self, row: Reach, scene: Scene) -> dict[str, Any]:
-        return super().record(row, scene) | {"allowed": self._review.targets[row.target]}
+    def record(self, row: Reach, context: ViewContext) -> dict[str, Any]:
+        return super().record(row, context) | {"allowed": self._review.targets[row.target]}
 
-    def _allowed(self, row: Reach, _: Scene) -> Cell:
+    def _allowed(self, row: Reach, _: ViewContext) -> Cell:
         allowed = self._review.targets[row.target]
         return UNKNOWN if allowed is None else "yes" if allowed else Span("no", Tone.WARN)
 
@@ -70,12 +70,12 @@ def kubelet_path_lines(review: Review) -> list[Cell]:
     ]
 
 
-def review_page(review: Review, rows: Sequence[Reach], scene: Scene) -> list[Cell]:
+def review_page(review: Review, rows: Sequence[Reach], context: ViewContext) -> list[Cell]:
     view = ReviewedAccess(review)
     columns = [view.columns[-1], *(each for each in view.columns if each.title in ("KIND", "NAMESPACE", "NAME"))]
     refused_first = sorted(rows, key=lambda row: review.targets[row.target] is True)
-    table = [[column.cell(row, scene) for column in columns] for row in refused_first]
-    lines = [verdict(review), *view.preface(scene, ""), *kubelet_path_lines(review)]
+    table = [[column.cell(row, context) for column in columns] for row in refused_first]
+    lines = [verdict(review), *view.preface(context, ""), *kubelet_path_lines(review)]
     if table:
         lines += [*heading("What the node's credential may read"), *aligned(table, titles=[c.title for c in columns])]
     return lines

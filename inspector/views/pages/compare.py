@@ -6,7 +6,7 @@ from inspector.model.kinds import CSI_NODES, PODS
 from inspector.model.node import Node
 from inspector.model.quantity import amount
 from inspector.model.units import resource_amount
-from inspector.views.base import Scene
+from inspector.views.base import ViewContext
 from inspector.views.cells import NONE, Cell, Span, Tone
 from inspector.views.gaps import gaps
 from inspector.views.pages.layout import aligned
@@ -14,12 +14,12 @@ from inspector.views.pages.layout import aligned
 Facts = dict[str, dict[str, str]]
 
 
-def comparison(scene: Scene, first: str, second: str) -> list[Cell]:
-    store = scene.store
+def comparison(context: ViewContext, first: str, second: str) -> list[Cell]:
+    store = context.store
     for name in (first, second):
         if name not in store.nodes:
             return [Span(f"Node {name} is not known, so there is nothing to compare.", Tone.WARN)]
-    one, other = (_facts(scene, store.nodes[name]) for name in (first, second))
+    one, other = (_facts(context, store.nodes[name]) for name in (first, second))
     rows: list[list[Cell]] = []
     for section in (section for section in one if section in other):
         left, right = one[section], other[section]
@@ -28,15 +28,15 @@ def comparison(scene: Scene, first: str, second: str) -> list[Cell]:
             rows.append([Span(section, Tone.HEADING)])
             rows += [[f"  {key}", left.get(key, NONE), right.get(key, NONE)] for key in differing]
     unknown = dict.fromkeys(
-        line for name in (first, second) for line in gaps(store, [PODS, CSI_NODES], scene.now, name)
+        line for name in (first, second) for line in gaps(store, [PODS, CSI_NODES], context.now, name)
     )
     notes: list[Cell] = [Span(line, Tone.DIM) for line in unknown]
     return notes + (aligned(rows, titles=("", first, second), indent="") if rows else ["They do not differ."])
 
 
-def _facts(scene: Scene, node: Node) -> Facts:
+def _facts(context: ViewContext, node: Node) -> Facts:
     """A section that is not known is left out."""
-    store, info = scene.store, node.status.node_info
+    store, info = context.store, node.status.node_info
     facts = {
         "Status": {"status": node_status(node)} | {each.type: each.status for each in node.status.conditions},
         "Versions": {

@@ -5,18 +5,20 @@ from collections.abc import Iterable
 from inspector.model.coverage import State
 from inspector.model.kinds import AnyKind
 from inspector.sources.base import Origin
-from inspector.views.base import Scene
+from inspector.views.base import ViewContext
 from inspector.views.cells import NONE, Cell, Span, Tone
 from inspector.views.gaps import describe
 from inspector.views.pages.layout import aligned, heading, labelled
 
 
-def data_page(scene: Scene, origin: Origin, read_only: str, wanted: Iterable[AnyKind], said: list[str]) -> list[Cell]:
+def data_page(
+    context: ViewContext, origin: Origin, read_only: str, wanted: Iterable[AnyKind], said: list[str]
+) -> list[Cell]:
     rows: list[list[Cell]] = []
     for kind in wanted:
-        coverage = scene.store.coverage(kind)
-        trouble = describe(coverage, scene.now)
-        count = f"{len(scene.store.all(kind)):,}" if coverage.has_data or coverage.state is State.LOADING else NONE
+        coverage = context.store.coverage(kind)
+        trouble = describe(coverage, context.now)
+        count = f"{len(context.store.all(kind)):,}" if coverage.has_data or coverage.state is State.LOADING else NONE
         complete = "complete, as far as the file shows" if coverage.assumed else "complete"
         rows.append([str(kind), count, Span(trouble, Tone.WARN) if trouble else Span(complete, Tone.GOOD)])
     return [

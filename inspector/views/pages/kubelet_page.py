@@ -10,7 +10,7 @@ from inspector.model.coverage import State
 from inspector.model.kinds import CONTROL_PLANE, KUBELET_REPORTS, MANIFESTS, NODE_METRICS, POD_DEFINITIONS, PODS
 from inspector.model.kubelet import CONFIG_PATH, HEALTH_PATH, PODS_PATH, SUMMARY_PATH, KubeletConfig
 from inspector.model.units import age, counted, size
-from inspector.views.base import Scene, Want
+from inspector.views.base import ViewContext, Want
 from inspector.views.cells import Cell, Span, Tone, bar, some
 from inspector.views.gaps import gaps
 from inspector.views.pages.layout import aligned, heading, labelled
@@ -30,26 +30,26 @@ def wants(node: str) -> list[Want]:
     ]
 
 
-def kubelet_page(scene: Scene, node: str) -> list[Cell]:
+def kubelet_page(context: ViewContext, node: str) -> list[Cell]:
     return [
-        _health(scene, node),
+        _health(context, node),
         *heading("Usage"),
-        *node_usage_lines(scene, node),
-        *_filesystems(scene, node),
+        *node_usage_lines(context, node),
+        *_filesystems(context, node),
         *heading("Pods"),
-        *_pods(scene, node),
-        *_nominations(scene, node),
-        *_static_pods(scene, node),
-        *_configuration(scene, node),
-        *_kubeadm(scene, node),
+        *_pods(context, node),
+        *_nominations(context, node),
+        *_static_pods(context, node),
+        *_configuration(context, node),
+        *_kubeadm(context, node),
     ]
 
 
-def why_unanswered(scene: Scene, node: str, path: str) -> str:
+def why_unanswered(context: ViewContext, node: str, path: str) -> str:
     """Empty if the kubelet has answered on this path."""
-    if report := report_of(scene.store, node):
+    if report := report_of(context.store, node):
         return f"No answer on /{path}: {report.errors[path]}" if path in report.errors else ""
-    coverage = scene.store.coverage(KUBELET_REPORTS)
+    coverage = context.store.coverage(KUBELET_REPORTS)
     if coverage.state is State.FORBIDDEN:
         return f"The kubelet is not asked: {coverage.reason}."
     # Only a live source polls. The part in a file is all that there will be.
@@ -58,12 +58,12 @@ def why_unanswered(scene: Scene, node: str, path: str) -> str:
     return "The kubelet's answers were not collected; snapshot --kubelet saves them."
 
 
-def _health(scene: Scene, node: str) -> Cell:
-    report = report_of(scene.store, node)
+def _health(context: ViewContext, node: str) -> Cell:
+    report = report_of(context.store, node)
     if report is None:
-        return Span(why_unanswered(scene, node, HEALTH_PATH), Tone.DIM)
-    fresh = is_fresh(report, scene.now)
-    asked = Span(f"  asked {age(report.asked_at, scene.now)} ago", Tone.DIM if fresh else Tone.WARN)
+        return Span(why_unanswered(context, node, HEALTH_PATH), Tone.DIM)
+    fresh = is_fresh(report, context.now)
+    asked = Span(f"  asked {age(report.asked_at, context.now)} ago", Tone.DIM if fresh else Tone.WARN)
     if report.health == "ok":
         return [Span("● The kubelet is healthy.", Tone.GOOD) if fresh else Span("The kubelet was healthy."), asked]
     if report.health is None:
@@ -71,18 +71,18 @@ def _health(scene: Scene, node: str) -> Cell:
     return [Span(f"✗ The kubelet is not healthy: {report.health}", Tone.BAD), asked]
 
 
-def _own_failure(scene: Scene, node: str, path: str) -> list[Cell]:
+def _own_failure(context: ViewContext, node: str, path: str) -> list[Cell]:
     """Unless the first line of the page has said it."""
-    report = report_of(scene.store, node)
+    report = report_of(context.store, node)
     if report is None or report.errors.get(path) in (None, report.errors.get(HEALTH_PATH)):
         return []
-    return [Span(f"  {why_unanswered(scene, node, path)}", Tone.WARN)]
+    return [Span(f"  {why_unanswered(context, node, path)}", Tone.WARN)]
 
 
-def _filesystems(scene: Scene, node: str) -> list[Cell]:
-    report = report_of(scene.store, node)
+def _filesystems(context: ViewContext, node: str) -> list[Cell]:
+    report = report_of(context.store, node)
     if report is None or report.summary is None:
-        return _own_failure(scene, node, SUMMARY_PATH)
+        return _own_failure(context, node, SUMMARY_PATH)
     rows: list[list[Cell]] = []
     for each in filesystems(report):
         for title, signal, fill, word in (
@@ -99,18 +99,18 @@ def _filesystems(scene: Scene, node: str) -> list[Cell]:
     return aligned(rows)
 
 
-def _pods(scene: Scene, node: str) -> list[Cell]:
-    store, report = scene.store, report_of(scene.store, node)
+def _pods(context: ViewContext, node: str) -> list[Cell]:
+    store, report = context.store, report_of(context.store, node)
     pairs: list[tuple[str, Cell]] = []
     if store.coverage(PODS).covers_node(node):
         pairs.append(("API server", _by_source([pod_source(pod) for pod in store.on_node(PODS, node)])))
     else:
-        pairs.append(("API server", Span("; ".join(gaps(store, [PODS], scene.now, node)), Tone.DIM)))
+        pairs.append(("API server", Span("; ".join(gaps(store, [PODS], context.now, node)), Tone.DIM)))
     if report and report.pods is not None:
         pairs.append(("Kubelet", _by_source([pod.metadata.annotations.config_source or "api" for pod in report.pods])))
     lines, disputes = labelled(pairs), disagreements(store, node)
     if disputes is None:
-        return lines + _own_failure(scene, node, PODS_PATH)
+        return lines + _own_failure(context, node, PODS_PATH)
     rows: list[list[Cell]] = [[Span(f"! {key}", Tone.WARN), str(verdict)] for key, verdict in disputes.items()]
     return lines + (aligned(rows) or [Span("  The two lists agree.", Tone.DIM)])
 
@@ -120,20 +120,20 @@ def _by_source(sources: list[str]) -> str:
     return counted(len(sources), "pod") + (f": {', '.join(parts)}" if parts else "")
 
 
-def _nominations(scene: Scene, node: str) -> list[Cell]:
-    found = nominations(scene.store, node)
+def _nominations(context: ViewContext, node: str) -> list[Cell]:
+    found = nominations(context.store, node)
     rows: list[list[Cell]] = [[pod.key, "nominated to this node, and not bound yet"] for pod in found.waiting]
     rows += [[pod.key, f"bound here, but nominated to {pod.status.nominated_node_name}"] for pod in found.arrived]
     return heading("Nominations") + aligned(rows) if rows else []
 
 
-def _static_pods(scene: Scene, node: str) -> list[Cell]:
-    store = scene.store
+def _static_pods(context: ViewContext, node: str) -> list[Cell]:
+    store = context.store
     rows: list[list[Cell]] = [
         [row.key or "-", state_cell(row), row.manifest.name if row.manifest else row.source, row.hash, row.reason]
         for row in static_pods(store, node)
     ]
-    trouble = gaps(store, [MANIFESTS], scene.now) if store.coverage(MANIFESTS).reason else []
+    trouble = gaps(store, [MANIFESTS], context.now) if store.coverage(MANIFESTS).reason else []
     notes: list[Cell] = [Span(f"  {line}", Tone.WARN) for line in trouble]
     if not rows:
         return heading("Static pods") + notes if notes else []
@@ -142,9 +142,9 @@ def _static_pods(scene: Scene, node: str) -> list[Cell]:
     return [*heading("Static pods"), *aligned(rows, titles=("", "STATE", "FROM", "HASH", "")), *notes]
 
 
-def _configuration(scene: Scene, node: str) -> list[Cell]:
-    report = report_of(scene.store, node)
-    lines = labelled(_settings(report.config)) if report and report.config else _own_failure(scene, node, CONFIG_PATH)
+def _configuration(context: ViewContext, node: str) -> list[Cell]:
+    report = report_of(context.store, node)
+    lines = labelled(_settings(report.config)) if report and report.config else _own_failure(context, node, CONFIG_PATH)
     return heading("Configuration") + lines if lines else []
 
 
@@ -182,8 +182,8 @@ def _settings(config: KubeletConfig) -> list[tuple[str, Cell]]:
     ]
 
 
-def _kubeadm(scene: Scene, node: str) -> list[Cell]:
-    facts = kubeadm_facts(scene.store, node)
+def _kubeadm(context: ViewContext, node: str) -> list[Cell]:
+    facts = kubeadm_facts(context.store, node)
     lines = labelled(
         [
             ("CRI socket", facts.cri_socket),
@@ -191,15 +191,15 @@ def _kubeadm(scene: Scene, node: str) -> list[Cell]:
             ("etcd advertises", facts.etcd_client_urls),
         ]
     )
-    return (heading("kubeadm") + lines if lines else []) + _control_plane(scene, node, bool(facts.apiserver_endpoint))
+    return (heading("kubeadm") + lines if lines else []) + _control_plane(context, node, bool(facts.apiserver_endpoint))
 
 
-def _control_plane(scene: Scene, node: str, runs_apiserver: bool) -> list[Cell]:
-    store, title = scene.store, heading("Differences from other control-plane nodes")
+def _control_plane(context: ViewContext, node: str, runs_apiserver: bool) -> list[Cell]:
+    store, title = context.store, heading("Differences from other control-plane nodes")
     nodes = control_plane(store)
     if node not in nodes and not runs_apiserver:
         return []
-    notes = gaps(store, [CONTROL_PLANE], scene.now)
+    notes = gaps(store, [CONTROL_PLANE], context.now)
     rows: list[list[Cell]] = []
     for each in control_plane_differences(store):
         by_value: dict[str, list[str]] = {}

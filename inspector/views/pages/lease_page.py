@@ -7,7 +7,7 @@ from inspector.model.kinds import LEASES
 from inspector.model.node import node_lease_key
 from inspector.model.units import age, clock_time, counted, duration, rfc3339
 from inspector.store.heartbeats import Renewals
-from inspector.views.base import Scene
+from inspector.views.base import ViewContext
 from inspector.views.cells import Cell, Span, Tone, spans, sparkline
 from inspector.views.gaps import gaps
 from inspector.views.leases import owner_cell, pulse_cell, skew_cell
@@ -16,13 +16,13 @@ from inspector.views.pages.layout import aligned, heading, labelled
 _LISTED = 8
 
 
-def lease_page(scene: Scene, node: str) -> list[Cell]:
-    store = scene.store
-    heartbeat = node_heartbeat(store, node, scene.now)
+def lease_page(context: ViewContext, node: str) -> list[Cell]:
+    store = context.store
+    heartbeat = node_heartbeat(store, node, context.now)
     lease = heartbeat.lease
     if lease is None:
         if heartbeat.pulse is Pulse.UNKNOWN:
-            return [Span(line, Tone.DIM) for line in gaps(store, [LEASES], scene.now)]
+            return [Span(line, Tone.DIM) for line in gaps(store, [LEASES], context.now)]
         absent = "is not in this file" if store.coverage(LEASES).assumed else "does not exist"
         return [Span(f"The Lease {node_lease_key(node)} {absent}. A running kubelet creates it.", Tone.WARN)]
     renewals = store.heartbeats.renewals[lease.key]
@@ -31,23 +31,26 @@ def lease_page(scene: Scene, node: str) -> list[Cell]:
     return [
         *labelled(
             [
-                ("Renewed", [*spans(pulse_cell(scene, heartbeat)), Span(f" ago. {_basis(scene, heartbeat)}")]),
+                ("Renewed", [*spans(pulse_cell(context, heartbeat)), Span(f" ago. {_basis(context, heartbeat)}")]),
                 ("renewTime", rfc3339(lease.spec.renew_time) or "never"),
                 ("Node's clock", skew_cell(heartbeat)),
-                ("Stepped back", f"{age(renewals.stepped_back_at, scene.now)} ago" if renewals.stepped_back_at else ""),
+                (
+                    "Stepped back",
+                    f"{age(renewals.stepped_back_at, context.now)} ago" if renewals.stepped_back_at else "",
+                ),
                 ("Lasts", f"{duration(4 * heartbeat.interval)}; a renewal is due every {duration(heartbeat.interval)}"),
                 ("Holder", lease.spec.holder_identity),
-                ("Owner", owner_cell(scene, lease)),
-                ("Status posted", f"{age(posted, scene.now)} ago; every 5m is normal" if posted else ""),
+                ("Owner", owner_cell(context, lease)),
+                ("Status posted", f"{age(posted, context.now)} ago; every 5m is normal" if posted else ""),
             ]
         ),
         *heading("Heartbeats seen"),
-        *_history(renewals, heartbeat, scene.now),
+        *_history(renewals, heartbeat, context.now),
     ]
 
 
-def _basis(scene: Scene, heartbeat: Heartbeat) -> str:
-    if scene.store.heartbeats.live_since is None:
+def _basis(context: ViewContext, heartbeat: Heartbeat) -> str:
+    if context.store.heartbeats.live_since is None:
         return "That is as of when our watch went down."
     if heartbeat.skew is not None:
         return "Judged by when renewals arrive."

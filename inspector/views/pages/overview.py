@@ -8,7 +8,7 @@ from inspector.model.kinds import ATTACHMENTS, CSI_NODES, NODES, PODS
 from inspector.model.node import Node, NodeCondition
 from inspector.model.quantity import amount
 from inspector.model.units import age, counted, resource_amount
-from inspector.views.base import Scene
+from inspector.views.base import ViewContext
 from inspector.views.cells import NONE, Cell, Span, Tone, bar, missing, spans
 from inspector.views.drivers import slots_cell, topology_cell
 from inspector.views.gaps import gaps
@@ -18,32 +18,32 @@ from inspector.views.usage import node_usage_lines
 _FIRST = ("cpu", "memory", "pods", "ephemeral-storage")
 
 
-def overview(scene: Scene, name: str) -> list[Cell]:
-    node = scene.store.nodes.get(name)
+def overview(context: ViewContext, name: str) -> list[Cell]:
+    node = context.store.nodes.get(name)
     if node is None:
-        return _absent(scene, name)
+        return _absent(context, name)
     labels = sorted(node.metadata.labels.items())
     return [
-        *_removal(scene, node),
-        *_conditions(scene, node),
-        *_taints(scene, node),
+        *_removal(context, node),
+        *_conditions(context, node),
+        *_taints(context, node),
         *heading("Resources"),
-        *_resources(scene, node),
+        *_resources(context, node),
         *heading("Usage"),
-        *node_usage_lines(scene, name),
+        *node_usage_lines(context, name),
         *heading("CSI drivers"),
-        *_drivers(scene, name),
+        *_drivers(context, name),
         *heading("Machine"),
-        *_machine(scene, node),
+        *_machine(context, node),
         *heading("Labels"),
         *([Span(f"  {key}=", Tone.DIM), Span(value)] for key, value in labels),
     ]
 
 
-def _absent(scene: Scene, name: str) -> list[Cell]:
-    store = scene.store
+def _absent(context: ViewContext, name: str) -> list[Cell]:
+    store = context.store
     if not store.is_gone(NODES, name):
-        reasons = gaps(store, [NODES], scene.now) or ["Asking the server whether this node still exists."]
+        reasons = gaps(store, [NODES], context.now) or ["Asking the server whether this node still exists."]
         return [Span(reason, Tone.DIM) for reason in reasons]
     attachments = store.on_node(ATTACHMENTS, name)
     verdict = "is not in this file" if store.coverage(NODES).assumed else "no longer exists"
@@ -59,21 +59,21 @@ def _absent(scene: Scene, name: str) -> list[Cell]:
     ]
 
 
-def _removal(scene: Scene, node: Node) -> list[Cell]:
+def _removal(context: ViewContext, node: Node) -> list[Cell]:
     meta = node.metadata
     if meta.deletion_timestamp is None:
         return []
     waiting = f", waiting for {', '.join(meta.finalizers)}" if meta.finalizers else ""
-    return [Span(f"Being deleted for {age(meta.deletion_timestamp, scene.now)}{waiting}.", Tone.WARN)]
+    return [Span(f"Being deleted for {age(meta.deletion_timestamp, context.now)}{waiting}.", Tone.WARN)]
 
 
-def _conditions(scene: Scene, node: Node) -> list[Cell]:
+def _conditions(context: ViewContext, node: Node) -> list[Cell]:
     conditions = sorted(node.status.conditions, key=lambda each: (each.type != "Ready", _tone(each) is Tone.DIM))
     rows: list[list[Cell]] = [
         [
             each.type,
             Span(each.status, _tone(each)),
-            age(each.last_transition_time, scene.now),
+            age(each.last_transition_time, context.now),
             Span(
                 "likewise" if at and _said(each) and _said(each) == _said(conditions[at - 1]) else _said(each),
                 Tone.DIM if _tone(each) in (Tone.DIM, Tone.GOOD) else Tone.PLAIN,
@@ -95,18 +95,18 @@ def _tone(condition: NodeCondition) -> Tone:
     return Tone.DIM if condition.status == "False" else Tone.WARN
 
 
-def _taints(scene: Scene, node: Node) -> list[Cell]:
+def _taints(context: ViewContext, node: Node) -> list[Cell]:
     taints = node.spec.taints
-    rows = aligned([str(taint), age(taint.time_added, scene.now) if taint.time_added else ""] for taint in taints)
+    rows = aligned([str(taint), age(taint.time_added, context.now) if taint.time_added else ""] for taint in taints)
     lines = heading("Taints") if taints else []
     for taint, row in zip(taints, rows, strict=True):
         lines += [row, Span(f"    {text}", Tone.DIM)] if (text := meaning(taint)) else [row]
     return lines
 
 
-def _resources(scene: Scene, node: Node) -> list[Cell]:
-    allocated, limits = allocation(scene.store, node.name), node_limits(scene.store, node.name)
-    unknown = missing(scene.store, PODS)
+def _resources(context: ViewContext, node: Node) -> list[Cell]:
+    allocated, limits = allocation(context.store, node.name), node_limits(context.store, node.name)
+    unknown = missing(context.store, PODS)
     requests = None if allocated is None else {**allocated.requests, "pods": allocated.pods}
     names = {*node.status.capacity, *node.status.allocatable, *(requests or ())}
     rows = []
@@ -124,17 +124,17 @@ def _resources(scene: Scene, node: Node) -> list[Cell]:
     return aligned(rows, titles=("", "CAPACITY", "ALLOCATABLE", "REQUESTS", "", "LIMITS"))
 
 
-def _drivers(scene: Scene, name: str) -> list[Cell]:
+def _drivers(context: ViewContext, name: str) -> list[Cell]:
     rows: list[list[Cell]] = [
-        [each.driver.name, slots_cell(each, scene), each.driver.node_id, topology_cell(each, scene)]
-        for each in driver_slots(scene.store, name)
+        [each.driver.name, slots_cell(each, context), each.driver.node_id, topology_cell(each, context)]
+        for each in driver_slots(context.store, name)
     ]
     if rows:
         return aligned(rows, titles=("", "SLOTS", "NODE ID", "TOPOLOGY"))
-    return [Span(f"  {line}", Tone.DIM) for line in gaps(scene.store, [CSI_NODES], scene.now, name) or ["None."]]
+    return [Span(f"  {line}", Tone.DIM) for line in gaps(context.store, [CSI_NODES], context.now, name) or ["None."]]
 
 
-def _machine(scene: Scene, node: Node) -> list[Cell]:
+def _machine(context: ViewContext, node: Node) -> list[Cell]:
     info = node.status.node_info
     return labelled(
         [
@@ -149,6 +149,6 @@ def _machine(scene: Scene, node: Node) -> list[Cell]:
             ("Boot ID", info.boot_id),
             ("Machine ID", info.machine_id),
             ("UID", node.metadata.uid),
-            ("Age", age(node.metadata.creation_timestamp, scene.now)),
+            ("Age", age(node.metadata.creation_timestamp, context.now)),
         ]
     )

@@ -5,16 +5,16 @@ from inspector.analysis.volumes.mount_paths import DEFAULT_ROOT, mount_paths
 from inspector.analysis.volumes.states import NodeVolume
 from inspector.model.kubelet import SUMMARY_PATH
 from inspector.model.units import age, size
-from inspector.views.base import Scene
+from inspector.views.base import ViewContext
 from inspector.views.cells import Cell, Span, Tone, spans
 from inspector.views.pages.kubelet_page import why_unanswered
 from inspector.views.pages.layout import aligned, heading, labelled
 from inspector.views.usage import expansion_line, fill_cells
 
 
-def volume_page(scene: Scene, volume: NodeVolume) -> list[Cell]:
+def volume_page(context: ViewContext, volume: NodeVolume) -> list[Cell]:
     facts = volume.facts
-    pv, claim = scene.store.pvs.get(facts.pv), scene.store.claims.get(facts.claim)
+    pv, claim = context.store.pvs.get(facts.pv), context.store.claims.get(facts.claim)
     identity: list[tuple[str, Cell]] = [
         ("Node", facts.node),
         ("State", str(volume.state)),
@@ -28,23 +28,23 @@ def volume_page(scene: Scene, volume: NodeVolume) -> list[Cell]:
         ("Handle", facts.backing.handle if facts.backing else ""),
         ("Attachment", facts.attachment.name if facts.attachment else ""),
     ]
-    expansion: list[Cell] = [[Span("  "), *spans(line)] for line in expansion_line(volume, scene)]
+    expansion: list[Cell] = [[Span("  "), *spans(line)] for line in expansion_line(volume, context)]
     return [
         Span("Volume", Tone.HEADING),
         *labelled(identity),
         *heading("Usage"),
-        *_usage(scene, volume),
+        *_usage(context, volume),
         *(heading("Expansion") + (expansion or [Span("  None under way.", Tone.DIM)]) if claim else []),
-        *_paths(scene, volume),
+        *_paths(context, volume),
     ]
 
 
-def _usage(scene: Scene, volume: NodeVolume) -> list[Cell]:
+def _usage(context: ViewContext, volume: NodeVolume) -> list[Cell]:
     node = volume.facts.node
-    stats, report = volume_stats(scene.store, volume.facts), report_of(scene.store, node)
+    stats, report = volume_stats(context.store, volume.facts), report_of(context.store, node)
     if stats is None or report is None:
         unmeasured = "The kubelet has no figures: it is not mounted, or its driver gives none."
-        return [Span(f"  {why_unanswered(scene, node, SUMMARY_PATH) or unmeasured}", Tone.DIM)]
+        return [Span(f"  {why_unanswered(context, node, SUMMARY_PATH) or unmeasured}", Tone.DIM)]
     health = Span("not reported", Tone.DIM)
     if stats.volume_health_stats:
         health = Span("✗ abnormal", Tone.BAD) if stats.volume_health_stats.abnormal else Span("normal", Tone.GOOD)
@@ -53,13 +53,13 @@ def _usage(scene: Scene, volume: NodeVolume) -> list[Cell]:
             [Span("Bytes", Tone.DIM), *fill_cells(bytes_fill(stats), size)],
             [Span("Inodes", Tone.DIM), *fill_cells(inodes_fill(stats), "{:,}".format)],
             [Span("Health", Tone.DIM), health],
-            [Span("Measured", Tone.DIM), f"{age(stats.time or report.asked_at, scene.now)} ago"],
+            [Span("Measured", Tone.DIM), f"{age(stats.time or report.asked_at, context.now)} ago"],
         ]
     )
 
 
-def _paths(scene: Scene, volume: NodeVolume) -> list[Cell]:
-    paths = mount_paths(scene.store, volume.facts)
+def _paths(context: ViewContext, volume: NodeVolume) -> list[Cell]:
+    paths = mount_paths(context.store, volume.facts)
     if paths is None:
         return []
     places = {"Staging, if the driver stages": paths.staging} | {f"In {key}": at for key, at in paths.publish.items()}

@@ -7,7 +7,7 @@ from inspector.config.settings import Settings
 from inspector.model.kinds import AnyKind
 from inspector.model.text import visible
 from inspector.store.store import Store
-from inspector.views.base import Column, Scene, View
+from inspector.views.base import Column, View, ViewContext
 from inspector.views.cells import NONE, Cell
 
 
@@ -36,7 +36,7 @@ def column_name(column: Column[Any]) -> str:
 
 
 def label_column(label: str) -> Column[Any]:
-    def cell(row: Any, _: Scene) -> Cell:
+    def cell(row: Any, _: ViewContext) -> Cell:
         value: str | None = row.node.metadata.labels.get(label) if row.node else None
         return NONE if value is None else value
 

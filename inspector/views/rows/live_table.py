@@ -10,7 +10,7 @@ from typing import Any
 
 from inspector.model.kinds import NODES
 from inspector.store.dirty import Dirty
-from inspector.views.base import Column, Scene, View
+from inspector.views.base import Column, View, ViewContext
 from inspector.views.cells import Span, natural, plain
 from inspector.views.rows.selection import Filter, Selection
 
@@ -55,7 +55,7 @@ def _text_rank(cell: str | Span, descending: bool) -> str | _Reversed:
 
 
 class LiveTable:
-    def __init__(self, view: View[Any], scene: Scene, selection: Selection) -> None:
+    def __init__(self, view: View[Any], context: ViewContext, selection: Selection) -> None:
         self.view, self.selection = view, selection
         self.entries: list[Entry] = []  # those shown, in order
         self.total = 0
@@ -64,8 +64,8 @@ class LiveTable:
         self.only_faults = False
         self.sort_column: Column[Any] | None = None
         self.descending = False
-        self._store = scene.store
-        self._dirty = scene.store.subscribe((*view.kinds, *view.follows, NODES))
+        self._store = context.store
+        self._dirty = context.store.subscribe((*view.kinds, *view.follows, NODES))
         self._pending: set[str] = set()
         # A column that reads its own kinds changes the order, but no row.
         self._sort_input: Dirty | None = None
@@ -76,18 +76,18 @@ class LiveTable:
     def settled(self) -> bool:
         return not (self._pending or self._dirty or self._misplaced or self._sort_input)
 
-    def refresh(self, scene: Scene, deadline: float, first: Iterable[str] = ()) -> None:
+    def refresh(self, context: ViewContext, deadline: float, first: Iterable[str] = ()) -> None:
         """Work until `time.monotonic()` passes the deadline, beginning with the nodes that are on screen."""
         self._collect()
         for node in self._pending.intersection(first):
             self._pending.remove(node)
-            self._rebuild(scene, node)
+            self._rebuild(context, node)
         while self._pending:
-            self._rebuild(scene, self._pending.pop())
+            self._rebuild(context, self._pending.pop())
             if time.monotonic() > deadline:
                 return
         while self._misplaced:
-            self._place_again(scene, self._misplaced.pop())
+            self._place_again(context, self._misplaced.pop())
             if time.monotonic() > deadline:
                 return
 
@@ -101,11 +101,11 @@ class LiveTable:
     def all_entries(self) -> Iterable[Entry]:
         return (entry for entries in self._by_node.values() for entry in entries)
 
-    def sort_by(self, scene: Scene, column: Column[Any] | None, descending: bool) -> None:
+    def sort_by(self, context: ViewContext, column: Column[Any] | None, descending: bool) -> None:
         self.sort_column, self.descending = column, descending
         self._sort_input = self._store.subscribe(column.needs) if column and column.needs else None
         for entry in self.all_entries():
-            entry.rank = self._rank(scene, entry)
+            entry.rank = self._rank(context, entry)
         self.entries.sort(key=_RANK)
         self.revision += 1
 
@@ -129,16 +129,16 @@ class LiveTable:
                 self._pending.update(self._by_node)
             self._pending |= self._store.take(self._dirty)
 
-    def _rebuild(self, scene: Scene, node: str) -> None:
+    def _rebuild(self, context: ViewContext, node: str) -> None:
         view = self.view
         old = self._by_node.pop(node, [])
         for entry in old:
             if entry.shown:
                 del self.entries[self._position(entry)]
-        rows = self.selection.rows(view, scene, node)
+        rows = self.selection.rows(view, context, node)
         new = [Entry((node, view.key(row)), row, view.words(row).lower(), view.faulty(row)) for row in rows]
         for entry in new:
-            entry.rank, entry.shown = self._rank(scene, entry), self._passes(entry)
+            entry.rank, entry.shown = self._rank(context, entry), self._passes(entry)
             if entry.shown:
                 self.entries.insert(bisect_left(self.entries, entry.rank, key=_RANK), entry)
         if new:
@@ -146,11 +146,11 @@ class LiveTable:
         self.total += len(new) - len(old)
         self.revision += bool(old or new)
 
-    def _place_again(self, scene: Scene, node: str) -> None:
+    def _place_again(self, context: ViewContext, node: str) -> None:
         for entry in self._by_node.get(node, ()):
             if entry.shown:
                 del self.entries[self._position(entry)]
-            entry.rank = self._rank(scene, entry)
+            entry.rank = self._rank(context, entry)
             if entry.shown:
                 self.entries.insert(bisect_left(self.entries, entry.rank, key=_RANK), entry)
         self.revision += 1
@@ -158,15 +158,15 @@ class LiveTable:
     def _position(self, entry: Entry) -> int:
         return self.entries.index(entry, bisect_left(self.entries, entry.rank, key=_RANK))
 
-    def _rank(self, scene: Scene, entry: Entry) -> tuple[Any, ...]:
+    def _rank(self, context: ViewContext, entry: Entry) -> tuple[Any, ...]:
         column, row = self.sort_column, entry.row
         if column is None:
             return self.view.order(row), natural(entry.node), entry.id
         if column.sort is None:
-            cell = column.cell(row, scene)
+            cell = column.cell(row, context)
             text = _text_rank(cell if isinstance(cell, (str, Span)) else plain(cell), self.descending)
             return False, text, natural(entry.node), entry.id
-        value = column.sort(row, scene)
+        value = column.sort(row, context)
         if value is None:
             return True, 0, natural(entry.node), entry.id
         if self.descending:

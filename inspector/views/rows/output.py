@@ -8,24 +8,24 @@ from typing import Any
 
 from inspector.model.kinds import AnyKind
 from inspector.model.text import visible
-from inspector.views.base import Column, Scene, View
+from inspector.views.base import Column, View, ViewContext
 from inspector.views.cells import plain
 from inspector.views.pages.layout import text_width
 
 
 def render(
-    view: View[Any], rows: Sequence[Any], scene: Scene, form: str, loaded: Iterable[AnyKind], **more: Any
+    view: View[Any], rows: Sequence[Any], context: ViewContext, form: str, loaded: Iterable[AnyKind], **more: Any
 ) -> str:
-    records = [view.record(row, scene) for row in rows]
+    records = [view.record(row, context) for row in rows]
     if form == "csv":
         return as_csv(view.fields, records)
-    coverage = {kind.name: str(scene.store.coverage(kind).state) for kind in loaded}
+    coverage = {kind.name: str(context.store.coverage(kind).state) for kind in loaded}
     return as_document({"items": records, **more, "coverage": coverage}, form)
 
 
 def as_document(document: Any, form: str) -> str:
     if form == "yaml":
-        from inspector.snapshot.syntax.yaml_dump import dump_yaml
+        from inspector.files.syntax.yaml_dump import dump_yaml
 
         return dump_yaml(document)
     import msgspec
@@ -34,9 +34,9 @@ def as_document(document: Any, form: str) -> str:
     return msgspec.json.format(json.dumps(document), indent=2).replace("\x7f", "\\u007f") + "\n"
 
 
-def as_table(columns: Sequence[Column[Any]], rows: Sequence[Any], scene: Scene) -> str:
+def as_table(columns: Sequence[Column[Any]], rows: Sequence[Any], context: ViewContext) -> str:
     table = [[column.title for column in columns]]
-    table += [[plain(column.cell(row, scene)) or "-" for column in columns] for row in rows]
+    table += [[plain(column.cell(row, context)) or "-" for column in columns] for row in rows]
     widths = [max(map(text_width, cells)) for cells in zip(*table, strict=True)]
     lines = ("  ".join(map(_pad, cells, widths, columns)).rstrip() for cells in table)
     return "\n".join(lines) + "\n"

@@ -7,7 +7,7 @@ from inspector.model.meta import LabelSelector
 from inspector.model.node import Node
 from inspector.model.selectors import parse_selector, selects
 from inspector.store.store import Store
-from inspector.views.base import Scene, View
+from inspector.views.base import View, ViewContext
 from inspector.views.cells import natural
 
 GROUPINGS = ("zone", "pool", "type", "version")
@@ -24,16 +24,18 @@ class Selection:
             return False
         return self.selector is None or node_matches(store, node, self.selector)
 
-    def rows(self, view: View[Any], scene: Scene, node: str) -> list[Any]:
-        if not self.has_node(scene.store, node):
+    def rows(self, view: View[Any], context: ViewContext, node: str) -> list[Any]:
+        if not self.has_node(context.store, node):
             return []
-        return [row for row in view.rows(scene, node) if not self.namespace or self._in_namespace(view.namespace(row))]
+        return [
+            row for row in view.rows(context, node) if not self.namespace or self._in_namespace(view.namespace(row))
+        ]
 
-    def all_rows(self, view: View[Any], scene: Scene) -> list[Any]:
+    def all_rows(self, view: View[Any], context: ViewContext) -> list[Any]:
         """In the view's own order."""
-        store = scene.store
+        store = context.store
         nodes = store.take(store.subscribe(view.kinds + view.follows)) if self.node is None else {self.node}
-        found = [(node, row) for node in nodes for row in self.rows(view, scene, node)]
+        found = [(node, row) for node in nodes for row in self.rows(view, context, node)]
         found.sort(key=lambda pair: (view.order(pair[1]), natural(pair[0]), pair[0], view.key(pair[1])))
         return [row for _, row in found]
 

@@ -10,7 +10,7 @@ from inspector.model.errors import ClusterError
 from inspector.model.kinds import NODE_METRICS, NODES, PODS
 from inspector.model.meta import KubeObject, Meta
 from inspector.sources.cluster import list_decoder
-from inspector.sources.cluster.overtaking import Overtaking
+from inspector.sources.cluster.overtaking import ReadOrdering
 from inspector.sources.cluster.writer import ClusterWriter
 from tests.lab import objects
 from tests.sources.cluster.harness import until, watching
@@ -97,7 +97,7 @@ def test_a_watch_or_list_that_lags_does_not_undo_an_answer():
     def at(version):
         return [KubeObject(Meta("a", resource_version=str(version)))]
 
-    order = Overtaking()
+    order = ReadOrdering()
     order.overtook(at(10))
     assert not order.current(at(9))
     assert order.relisted(set(), "9") == {"a"}

@@ -1,0 +1,63 @@
+"""Writes a snapshot: objects arrive in any order, and leave sorted between a header and an end."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from inspector.files.format import Header, KindRecord, end_document, header_document, object_document
+from inspector.files.redact import redact
+from inspector.files.shelf import CompressedBlobs
+from inspector.files.syntax.yaml_dump import dump_yaml
+from inspector.model.coverage import Coverage
+from inspector.model.kinds import KINDS, AnyKind
+from inspector.model.meta import key_of
+
+
+class SnapshotWriter:
+    """Holds the documents compressed in memory, as the header that precedes them is known only after them."""
+
+    def __init__(self, *, redacted: bool) -> None:
+        self._redacted = redacted
+        self._shelf = CompressedBlobs()
+        self._places: dict[AnyKind, dict[str, tuple[int, int]]] = {kind: {} for kind in KINDS}
+        self._versions = dict.fromkeys(KINDS, "")
+        self._extras: list[tuple[int, int]] = []
+
+    def __len__(self) -> int:
+        return sum(map(len, self._places.values())) + len(self._extras)
+
+    def add(self, kind: AnyKind, whole: dict[str, Any]) -> None:
+        document = object_document(kind, whole)
+        meta = document["metadata"]
+        key = key_of(str(meta.get("namespace") or ""), str(meta.get("name")))
+        self._places[kind][key] = self._shelf.add(_encode(redact(document) if self._redacted else document))
+        version = str(meta.get("resourceVersion") or "")
+        if (len(version), version) > (len(self._versions[kind]), self._versions[kind]):
+            self._versions[kind] = version
+
+    def add_extra(self, document: dict[str, Any]) -> None:
+        """A document in our own API group that is no kind, such as a timeline. It is written as it is."""
+        self._extras.append(self._shelf.add(_encode(document)))
+
+    def discard(self, kind: AnyKind) -> None:
+        self._places[kind], self._versions[kind] = {}, ""
+
+    def records(self, coverage: Mapping[AnyKind, Coverage], versions: Mapping[AnyKind, str]) -> dict[str, KindRecord]:
+        """A kind whose list gave no resource version gets the newest among its objects."""
+        return {
+            kind.name: KindRecord.of(
+                coverage[kind], len(self._places[kind]), versions.get(kind) or self._versions[kind]
+            )
+            for kind in KINDS
+            if kind in coverage
+        }
+
+    def documents(self, header: Header) -> Iterator[bytes]:
+        yield _encode(header_document(header))
+        for places in self._places.values():
+            yield from (self._shelf.get(places[key]) for key in sorted(places))
+        yield from map(self._shelf.get, self._extras)
+        yield _encode(end_document(len(self)))
+
+
+def _encode(document: dict[str, Any]) -> bytes:
+    return f"---\n{dump_yaml(document)}".encode()

@@ -1,0 +1,40 @@
+"""Asks the server what a node's credential may read, and which of its kubelet's paths we may reach. Reads no object."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+
+from inspector.analysis.inventory.access import KUBELET_PATHS, PROXY, REQUESTS, Review, Target
+from inspector.background.threads import in_parallel
+from inspector.kube.connection import Connection
+from inspector.kube.reviews import can_i, can_user
+from inspector.model.errors import InputError
+from inspector.queries.session import Session
+
+_AT_ONCE = 6
+Question = Callable[[], bool | None]
+
+
+def connection_for_review(session: Session) -> Connection:
+    if session.connection is None:
+        raise InputError("only a cluster can confirm access, not a file or the demo")
+    return session.connection
+
+
+def review_access(connection: Connection, node: str, targets: Collection[Target]) -> Review:
+    """Blocks."""
+    subresources = sorted({PROXY, *(each.subresource for each in KUBELET_PATHS)})
+    ours = _ask([partial(can_i, connection, "get", "", "nodes", each, name=node) for each in subresources])
+    questions = [partial(_can_node, connection, node, target) for target in targets]
+    # Who may not create reviews is refused once, and not for every object.
+    answers = _ask(questions[:1])
+    answers += [None] * len(questions[1:]) if answers == [None] else _ask(questions[1:])
+    return Review(dict(zip(targets, answers, strict=True)), dict(zip(subresources, ours, strict=True)))
+
+
+def _can_node(connection: Connection, node: str, target: Target) -> bool | None:
+    user, groups = f"system:node:{node}", ("system:nodes", "system:authenticated")
+    return can_user(connection, user, groups, *REQUESTS[target.kind], target.namespace, target.name)
+
+
+def _ask(questions: Sequence[Question]) -> list[bool | None]:
+    return in_parallel(lambda question: question(), questions, _AT_ONCE)

@@ -1,0 +1,111 @@
+"""Ties actions to a session: its writer, its journal, and whether an action can be used now."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from inspector.actions.job import Job
+from inspector.actions.journal import Journal
+from inspector.analysis.nodes.fencing import LifeSigns, life_signs
+from inspector.analysis.nodes.heartbeat import node_heartbeat
+from inspector.analysis.pods.budgets import Verdict, check_eviction
+from inspector.analysis.volumes.mentions import VOLUME_KINDS
+from inspector.background.threads import spawn
+from inspector.config.file import APP_NAME
+from inspector.model import kinds
+from inspector.model.coverage import State
+from inspector.model.errors import RefusedError
+from inspector.model.pod import Pod
+from inspector.model.workload import PodDisruptionBudget
+from inspector.queries.session import Session
+
+if TYPE_CHECKING:
+    from inspector.sources.writer import Writer
+
+_LENT_KINDS: tuple[kinds.AnyKind, ...] = (*VOLUME_KINDS, kinds.DAEMON_SETS)
+_RESTS_ON = {"evict": (kinds.PODS,), "fence": (kinds.NODES, kinds.LEASES)}
+
+
+class Acting:
+    """Its methods belong to the thread that owns the store, and never block."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.writer = _writer(session)
+        self.journal = Journal(None if session.options.demo else journal_path())
+        self._rights: dict[str | None, bool | None] = {}  # to evict, by namespace; to patch nodes, under None
+
+    def read_only(self) -> str:
+        """From any thread."""
+        return self.session.read_only and f"read-only: {self.session.read_only}"
+
+    def job(self) -> Job:
+        if self.writer is None:
+            raise RefusedError(self.read_only())
+        store = self.session.store
+        current = (kind for kind in _LENT_KINDS if store.coverage(kind).whole and store.coverage(kind).live)
+        at_hand = {kind: dict(store.all(kind)) for kind in current}
+        return Job(self.writer, self.journal, self.read_only, at_hand, self._watched())
+
+    def unavailable(self, action: str, namespace: str = "") -> str:
+        """Empty if it can be used. `namespace` is that of the pod to evict, if one is chosen."""
+        if self.session.read_only:
+            return self.read_only()
+        for kind in _RESTS_ON.get(action, (kinds.NODES,)):
+            coverage = self.session.store.coverage(kind)
+            if coverage.state is State.STALE:
+                return f"what is shown of {kind} is stale" + (f": {coverage.reason}" if coverage.reason else "")
+            if coverage.state is State.FORBIDDEN:
+                return coverage.reason or f"no right to list {kind}"
+        if action == "evict":
+            denied = namespace and self._may(namespace) is False
+            return f"no right to create pods/eviction in {namespace}" if denied else ""
+        return "no right to patch nodes" if self._may(None) is False else ""
+
+    def _may(self, namespace: str | None) -> bool | None:
+        """Asked once, in the background. Until the answer is in, the preview's dry run is the check."""
+        writer = self.writer
+        if writer is not None and namespace not in self._rights:
+            self._rights[namespace] = None
+
+            def ask() -> None:
+                self._rights[namespace] = writer.may_patch_nodes() if namespace is None else writer.may_evict(namespace)
+                self.session.on_arrival()
+
+            spawn("rights", ask)
+        return self._rights.get(namespace)
+
+    def _watched(self) -> dict[str, tuple[LifeSigns, float]]:
+        store, now = self.session.store, self.session.now()
+        beats = ((node, node_heartbeat(store, node.name, now)) for node in store.nodes.values() if not node.ready)
+        return {node.name: (life_signs(node, beat.lease), beat.watched_still) for node, beat in beats if beat.lease}
+
+
+def journal_path() -> Path:
+    import platformdirs
+
+    return platformdirs.user_state_path(APP_NAME, appauthor=False) / "journal.jsonl"
+
+
+def _writer(session: Session) -> "Writer | None":
+    source = session.source
+    if source.origin.type == "cluster":
+        from inspector.sources.cluster.source import ClusterSource
+        from inspector.sources.cluster.writer import ClusterWriter
+
+        return ClusterWriter(source) if isinstance(source, ClusterSource) else None
+    if source.origin.type == "demo":
+        from inspector.sources.demo.source import DemoSource
+        from inspector.sources.demo.writer import DemoWriter
+
+        return DemoWriter(source, _budget_rule) if isinstance(source, DemoSource) else None
+    from inspector.sources.file_writer import FileWriter
+    from inspector.sources.files import FileSource
+    from inspector.sources.recording import RecordingSource
+
+    return FileWriter(source) if isinstance(source, FileSource | RecordingSource) else None
+
+
+def _budget_rule(budgets: Iterable[PodDisruptionBudget], pod: Pod) -> tuple[str, Iterable[PodDisruptionBudget]]:
+    check = check_eviction(budgets, pod)
+    return check.reason, check.budgets if check.verdict is Verdict.ALLOWED else ()

@@ -1,0 +1,184 @@
+"""One source feeding one store. The thread that calls `pump` owns the store."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+from inspector.analysis.timeline.history import Timeline
+from inspector.audit.auditor import Auditor
+from inspector.config.file import Config
+from inspector.model.changes import Change, Health, Notice, Put
+from inspector.model.coverage import LOADING, NOT_COLLECTED, State
+from inspector.model.errors import InspectorError
+from inspector.model.kinds import ATTACHMENTS, LEASES, MANIFESTS, NODES, PODS, PVS, AnyKind
+from inspector.model.selectors import parse_selector
+from inspector.queries.inbox import Inbox
+from inspector.queries.options import Options
+from inspector.queries.pulses import PulseWatch
+from inspector.sources.base import Source
+from inspector.store.store import Store
+from inspector.views.base import ViewContext, Want
+from inspector.views.rows.selection import Selection
+
+if TYPE_CHECKING:
+    from inspector.kube.connection import Connection
+
+
+class Session:
+    def __init__(
+        self,
+        source: Source,
+        options: Options,
+        config: Config,
+        *,
+        connection: "Connection | None" = None,
+        read_only: str = "",
+        manifests: Source | None = None,
+    ) -> None:
+        self.source, self.options, self.config, self.connection = source, options, config, connection
+        self.read_only = read_only  # the reason; empty if actions may write
+        self.selector = parse_selector(options.selector) if options.selector else None
+        self.store = Store()
+        self.auditor = Auditor(self.store, config.settings)
+        self.timeline = Timeline(self.store)
+        self.store.observers.append(self.timeline.observe)
+        self.notices: deque[str] = deque(maxlen=100)
+        self.wanted: dict[AnyKind, str | None] = {}  # None for all nodes
+        self.on_arrival: Callable[[], None] = lambda: None  # called on a reader's thread
+        self._manifests = manifests
+        self._inbox = Inbox()
+        self._pulses = PulseWatch(self.store)
+        self._unchecked = self.store.subscribe((NODES, PODS, PVS, ATTACHMENTS))
+        self._asked: set[tuple[AnyKind, str]] = set()
+        self._frozen_at: float | None = None
+        self._restore_timeline()
+        for each in (source, manifests):
+            if each is not None:
+                each.start(self._emit)
+
+    def want(self, kind: AnyKind, node: str | None = None) -> None:
+        node = node if kind.by_node else None
+        source = self._manifests if kind is MANIFESTS else self.source
+        if kind not in self.wanted:
+            self.store.apply(Health(kind, LOADING if source else NOT_COLLECTED, self.now()))
+            self.wanted[kind] = node
+        elif self.wanted[kind] is None:
+            if node is None or self.store.coverage(kind).state is not State.LOADING:
+                return
+        elif self.wanted[kind] == node:
+            return
+        else:
+            self.wanted[kind] = node
+        if source is not None:
+            source.want(kind, node)
+
+    def announce(self, kinds: Iterable[AnyKind]) -> None:
+        """These will be wanted soon, and until then count as loading, not as left out."""
+        for kind in kinds:
+            if kind not in self.wanted and self.store.coverage(kind).state is not State.LOADING:
+                self.store.apply(Health(kind, LOADING, self.now()))
+
+    def want_all(self, wants: Iterable[Want]) -> None:
+        for kind, node in wants:
+            self.want(kind, node)
+
+    def is_loading(self, kinds: Iterable[AnyKind]) -> bool:
+        return any(self.store.coverage(kind).state is State.LOADING for kind in kinds)
+
+    def pump(self, deadline: float, *, wait: float = 0.0) -> bool:
+        """Apply what has arrived until `time.monotonic()` passes the deadline. True if more is waiting."""
+        while (change := self._inbox.take(wait)) is not None:
+            self._apply(change)
+            if time.monotonic() >= deadline:
+                return True
+            wait = 0.0
+        self._check_absences()
+        return False
+
+    @property
+    def behind(self) -> float:
+        """For how many seconds a change has been waiting for `pump`."""
+        return self._inbox.waited
+
+    def tick(self) -> None:
+        """About once a second, for what changes with time alone."""
+        self._pulses.sweep(self.now())
+
+    @property
+    def in_doubt(self) -> bool:
+        """The server has yet to confirm that some Node or PV is gone."""
+        self._check_absences()
+        self._asked = {(kind, key) for kind, key in self._asked if self._still_in_doubt(kind, key)}
+        return bool(self._asked)
+
+    @property
+    def first_failure(self) -> InspectorError | None:
+        """Why the cluster was never reached, if waiting is unlikely to help."""
+        return self.source.first_failure
+
+    def now(self) -> float:
+        return self.source.now() if self._frozen_at is None else self._frozen_at
+
+    def freeze_clock(self) -> None:
+        """For data that is listed once: the seconds that a long list takes must not age every Lease."""
+        if self.source.origin.type == "recording":
+            return  # its clock stands at the moment that was asked for
+        self._frozen_at = self.store.heartbeats.alive_at(self.source.now()) or self.source.now()
+
+    def scene(self) -> ViewContext:
+        return ViewContext(self.store, self.now(), self.auditor, self.timeline)
+
+    def selection(self, node: str | None = None) -> Selection:
+        return Selection(node, self.selector, self.options.namespace)
+
+    def notify(self, message: str) -> None:
+        """From any thread."""
+        self.notices.append(message)
+        self.on_arrival()
+
+    def close(self) -> None:
+        """Never blocks. Whatever arrives later is dropped."""
+        self._inbox.close()
+        for each in (self.source, self._manifests):
+            if each is not None:
+                each.stop()
+        if self.connection is not None:
+            self.connection.close()
+
+    def _restore_timeline(self) -> None:
+        if self.source.origin.type != "file":
+            return
+        from inspector.sources.files import FileSource
+
+        try:
+            self.timeline.restore(self.source.dump.extras if isinstance(self.source, FileSource) else ())
+        except InspectorError as error:
+            self.notices.append(f"Skipped a part of {self.source.origin.name}: {error}")
+
+    def _emit(self, change: Change) -> None:
+        if self._inbox.put(change):
+            self.on_arrival()
+
+    def _apply(self, change: Change) -> None:
+        if isinstance(change, Notice):
+            self.notices.append(change.message)
+            return
+        self.timeline.before(change)
+        self.store.apply(change)
+        self.timeline.after(change)
+        if isinstance(change, Put) and change.kind is LEASES:
+            self._pulses.renewed((lease.key for lease in change.objects), change.at)
+
+    def _check_absences(self) -> None:
+        if not self._unchecked or self.is_loading(self._unchecked.kinds):
+            return
+        self._asked = {(kind, key) for kind, key in self._asked if self._still_in_doubt(kind, key)}
+        for node in self.store.take(self._unchecked):
+            for kind, key in self.store.doubts(node):
+                if (kind, key) not in self._asked:
+                    self._asked.add((kind, key))
+                    self.source.confirm_absent(kind, key)
+
+    def _still_in_doubt(self, kind: AnyKind, key: str) -> bool:
+        return key not in self.store.all(kind) and not self.store.is_gone(kind, key)

@@ -1,0 +1,1 @@
+"""Each answer's record, and the formats in which it is printed."""

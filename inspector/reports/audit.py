@@ -1,0 +1,133 @@
+"""An audit's result as text, a document, Markdown or JUnit XML."""
+
+import re
+from collections import Counter
+from typing import Any
+from xml.etree import ElementTree
+
+from inspector.audit.finding import Finding, Severity
+from inspector.audit.report import Report
+from inspector.model.text import visible
+from inspector.model.units import counted, rfc3339
+from inspector.views.findings import finding_record
+
+FORMAT_VERSION = 1
+# With the colon, the at sign and the dot after www, so that nothing turns into a link or a mention by itself.
+_MARKDOWN = re.compile(r"[\\`*_{}\[\]()#+!|~$@]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+def summary(report: Report) -> str:
+    counts = Counter(each.severity for each in report.findings)
+    parts = [
+        counted(counts[severity], "warning") if severity is Severity.WARNING else f"{counts[severity]:,} {severity}"
+        for severity in reversed(Severity)
+        if counts[severity]
+    ]
+    found = ", ".join(parts) or "No findings"
+    ignored = f"; {report.ignored:,} ignored" if report.ignored else ""
+    in_part = len(report.unchecked.keys() & {each.rule for each in report.findings})
+    partly = f", and {in_part} in part" if in_part else ""
+    return (
+        f"{found}{ignored}. Checked {len(report.rules) - len(report.unchecked)} of "
+        f"{counted(len(report.rules), 'rule')}{partly}."
+    )
+
+
+def as_record(report: Report) -> dict[str, Any]:
+    return {
+        "version": FORMAT_VERSION,
+        "time": rfc3339(report.now),
+        "findings": [finding_record(each, report.now) for each in report.findings],
+        "unchecked": [{"rule": rule, "reason": reason} for rule, reason in report.unchecked.items()],
+        "ignored": report.ignored,
+    }
+
+
+def as_text(report: Report) -> str:
+    lines = []
+    for finding in report.findings:
+        lines.append(f"{str(finding.severity).upper()}  {_title(finding)}")
+        lines += [*(f"  {line}" for line in _body(finding, report.now)), ""]
+    if report.unchecked:
+        lines += [f"Unchecked: {', '.join(report.unchecked)}", *(f"  {gap}" for gap in report.gaps), ""]
+    lines.append(summary(report))
+    return "".join(f"{visible(line)}\n" for line in lines)
+
+
+def as_markdown(report: Report) -> str:
+    lines = [f"# Node audit, {rfc3339(report.now)}", "", summary(report), ""]
+    for finding in report.findings:
+        lines += [f"## {str(finding.severity).capitalize()}: {_markdown(_title(finding))}", ""]
+        lines += [f"- **What:** {_markdown(finding.text(report.now))}"]
+        if forecast := finding.forecast(report.now):
+            lines.append(f"- **Outlook:** {_markdown(forecast)}")
+        lines.append(f"- **Do:** {_markdown(finding.remedy)}")
+        copies = (("Command", finding.command), *finding.evidence)
+        lines += [*(f"- {_markdown(label)}: {_code(value)}" for label, value in copies if value), ""]
+    if report.unchecked:
+        lines += ["## Unchecked", ""]
+        lines += [f"- {', '.join(rules)}: {_markdown(reason)}" for reason, rules in _by_reason(report).items()] + [""]
+    return "\n".join(lines)
+
+
+def as_junit(report: Report, fail_on: Severity | None) -> str:
+    """A test case for each finding, and one for each rule that found nothing or went unchecked."""
+    suite = ElementTree.Element("testsuite", name="kube-node-inspector", timestamp=(rfc3339(report.now) or "")[:-1])
+    for finding in report.findings:
+        case = ElementTree.SubElement(suite, "testcase", classname=finding.rule, name=_xml(_title(finding)))
+        if fail_on is not None and finding.severity >= fail_on:
+            message = _xml(finding.text(report.now))
+            detail = ElementTree.SubElement(case, "failure", type=str(finding.severity), message=message)
+        else:
+            detail = ElementTree.SubElement(case, "system-out")
+        detail.text = "\n".join(map(_xml, _body(finding, report.now)))
+    with_findings = {each.rule for each in report.findings}
+    for rule in report.rules:
+        if rule in report.unchecked or rule not in with_findings:
+            case = ElementTree.SubElement(suite, "testcase", classname=rule, name=rule)
+            if rule in report.unchecked:
+                ElementTree.SubElement(case, "skipped", message=_xml(report.unchecked[rule]))
+    totals = {"tests": str(len(suite)), "failures": str(len(suite.findall("*/failure"))), "errors": "0"}
+    suite.attrib |= {**totals, "skipped": str(len(report.unchecked))}
+    root = ElementTree.Element("testsuites", totals)
+    root.append(suite)
+    ElementTree.indent(root)
+    document: bytes = ElementTree.tostring(root, "us-ascii")
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{document.decode()}\n'
+
+
+def _title(finding: Finding) -> str:
+    elsewhere = finding.node and finding.object.name != finding.node
+    return f"{finding.rule}  {finding.object}" + (f" on {finding.node}" if elsewhere else "")
+
+
+def _body(finding: Finding, now: float) -> list[str]:
+    lines = [
+        finding.text(now),
+        finding.forecast(now),
+        f"Do: {finding.remedy}",
+        finding.command and f"$ {finding.command}",
+    ]
+    return [line for line in lines if line] + [f"{label}: {value}" for label, value in finding.evidence if value]
+
+
+def _by_reason(report: Report) -> dict[str, list[str]]:
+    grouped: dict[str, list[str]] = {}
+    for rule, reason in report.unchecked.items():
+        grouped.setdefault(reason, []).append(rule)
+    return grouped
+
+
+def _markdown(text: str) -> str:
+    return _MARKDOWN.sub(lambda match: f"\\{match[0]}", visible(text)).translate(_ENTITIES)
+
+
+def _code(text: str) -> str:
+    """A code span for what is plainly safe in one; some renderers differ on the rest."""
+    return f"`{text}`" if re.fullmatch(r"[\w ./:=,^#'@+-]+", text, re.ASCII) else _markdown(text)
+
+
+def _xml(text: str) -> str:
+    """XML has no way to write these two."""
+    return visible(text).replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")
