@@ -1,6 +1,7 @@
-"""Text from a cluster or a file stays text."""
+"""Turns bytes into text, and text from a cluster or a file into something that is safe to print."""
 
-import codecs
+import io
+import json
 import re
 
 # Control characters, bidi controls, zero-width and line separators, and surrogates that cannot be encoded.
@@ -9,8 +10,20 @@ _NAMED = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
 
 def decode_text(data: bytes) -> str:
-    """UTF-8, or UTF-16 with a byte order mark, as PowerShell writes it. Raises UnicodeDecodeError."""
-    return data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+    """The text of a file in UTF-8, or in UTF-16 as PowerShell writes it. Other bytes raise UnicodeDecodeError."""
+    return data.decode(json.detect_encoding(data))
+
+
+def open_text(stream: io.BufferedReader) -> io.TextIOWrapper:
+    """Like `decode_text`, for a file of any size. Every line ends in a plain newline."""
+    return io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)))
+
+
+def why_not_text(error: UnicodeDecodeError) -> str:
+    """The cause and the remedy, for a message that begins with the file's name."""
+    if error.reason in ("unexpected end of data", "truncated data"):
+        return "truncated: it ends in the middle of a character"
+    return f"it is not UTF-8 or UTF-16 text (it has the byte 0x{error.object[error.start]:02x}): save it as UTF-8"
 
 
 def visible(text: str) -> str:

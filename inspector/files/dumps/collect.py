@@ -13,6 +13,7 @@ from inspector.files.format import END_KIND, HEADER_KIND, parse_header
 from inspector.files.limits import LimitError
 from inspector.files.shelf import CompressedBlobs
 from inspector.files.syntax.pieces import Damage, Document, Item, Log, Noise, Piece
+from inspector.model.damage import FileDamage
 from inspector.model.decode import OddObjectError, decode_object
 from inspector.model.errors import InputError
 from inspector.model.kinds import KINDS, NODES, OWN_GROUP, PODS, AnyKind, kind_for
@@ -62,7 +63,7 @@ class Collector:
         named = _own_kind(text)
         if OWN_GROUP in text and named == HEADER_KIND:
             raise InputError(f"{message}: the snapshot's first document is damaged or truncated")
-        self._skipped.damage.add(message)
+        self._note_damage(cause, line)
         self._dump.unfinished.setdefault(self._file.name, message)
         self._file.broken |= not named
         if kind := _BY_KIND.get(named) if named else self._file.place.kind:
@@ -71,6 +72,11 @@ class Collector:
     def finish(self) -> None:
         if self._in_snapshot:
             raise InputError(f"{self._file.name} is truncated: the snapshot's last document is missing")
+
+    def _note_damage(self, cause: str, line: int = 0) -> None:
+        damage = FileDamage(self._file.name, cause, line or None)
+        self._dump.damage.append(damage)
+        self._skipped.damage.add(str(damage))
 
     def _where(self, line: int) -> str:
         return f"{self._file.name}, line {line}" if line else self._file.name
@@ -111,7 +117,7 @@ class Collector:
             self._held(kind)
             if isinstance(meta := envelope.get("metadata"), dict) and meta.get("continue"):
                 self._file.lost[kind].add(None)
-                self._skipped.damage.add(f"{self._file.name}: only the first page of {kind.name} is there")
+                self._note_damage(f"only the first page of {kind.name} is there")
         for item, line in map(msgspec.json.decode, kindless):
             own = item.get("kind") not in (None, "", implied["kind"])
             self._object(item if own or "metadata" not in item else implied | item | implied, line)
@@ -157,7 +163,7 @@ class Collector:
 
     def _note_edits(self, expected: str) -> None:
         assert self._dump.header is not None
-        self._skipped.damage.add(f"{self._file.name}: {expected} objects were saved, and {self._objects - 1} read")
+        self._note_damage(f"{expected} objects were saved, and {self._objects - 1} read")
         for kind in _BY_KIND.values():
             record = self._dump.header.kinds.get(kind.name)
             if record and record.count > len(self._dump.objects(kind)):
@@ -172,7 +178,7 @@ class Collector:
             found = decode_object(kind, whole)
         except (OddObjectError, *_UNENCODABLE) as error:
             cause = error if isinstance(error, OddObjectError) else f"a {kind.kind} holds what JSON cannot"
-            self._skipped.damage.add(f"{self._where(line)}: {cause}")
+            self._note_damage(str(cause), line)
             node = whole["spec"].get("nodeName") if kind is PODS and isinstance(whole.get("spec"), dict) else None
             self._file.lost[kind].add(node if isinstance(node, str) else None)
             return

@@ -9,6 +9,7 @@ import msgspec
 from inspector.files.format import Header
 from inspector.files.shelf import CompressedBlobs
 from inspector.model.coverage import Coverage
+from inspector.model.damage import FileDamage
 from inspector.model.kinds import AnyKind
 from inspector.model.meta import KubeObject
 
@@ -46,6 +47,7 @@ class Dump:
     beyond_snapshot: bool = False  # some objects are not that snapshot's, so its header does not speak for them
     extras: list[dict[str, Any]] = field(default_factory=list)  # other documents of ours, such as a timeline
     notices: list[str] = field(default_factory=list)
+    damage: list[FileDamage] = field(default_factory=list)
     used: set[str] = field(default_factory=set)  # the files that gave something
     unfinished: dict[str, str] = field(default_factory=dict)  # the files that are empty or damaged, and how
 

@@ -12,6 +12,7 @@ import msgspec
 from inspector.files.recording import format as lines
 from inspector.files.recording.input import HEAD_BYTES, READ_ERRORS, RecordingInput, is_header
 from inspector.model.coverage import NOT_COLLECTED, Coverage, State
+from inspector.model.damage import FileDamage
 from inspector.model.errors import InputError
 from inspector.model.kinds import ATTACHMENTS, CORE_KINDS, NODES, PODS, PVCS, PVS, AnyKind
 from inspector.model.meta import key_of
@@ -102,6 +103,7 @@ class Recording:
         if start is None:
             raise InputError(f"{self.name} is truncated or damaged within its first snapshot: {damage or 'it ends'}")
         self.start = start
+        self.damage = [FileDamage(self.name, damage)] if damage and not ended else []
         if not ended:
             how = damage or "it was cut short, or is still being recorded"
             self.notices.append(f"{self.name} opens up to its last whole entry, at {rfc3339(self.end)}: {how}")
