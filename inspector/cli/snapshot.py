@@ -29,8 +29,6 @@ def snapshot(file: str, nodes: tuple[str, ...], overwrite: bool, no_redact: bool
     from inspector.cli import console
     from inspector.files.output import check_target
     from inspector.queries.export.save import Export, save_snapshot
-    from inspector.sources.files import FileSource
-    from inspector.sources.recording import RecordingSource
 
     options = given_options()
     check_target(file, overwrite=overwrite)
@@ -39,9 +37,7 @@ def snapshot(file: str, nodes: tuple[str, ...], overwrite: bool, no_redact: bool
         if number is not None and signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
             signal.signal(number, signal.default_int_handler)
     with console.opened(options) as session:
-        for notice in session.source.dump.notices if isinstance(session.source, FileSource) else ():
-            console.say(notice)
-        for notice in session.source.recording.notices if isinstance(session.source, RecordingSource) else ():
+        for notice in session.source.notices:
             console.say(notice)
         with console.Progress() as progress:
             export = Export(

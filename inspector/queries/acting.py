@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from inspector.actions.job import Job
 from inspector.actions.journal import Journal
@@ -19,9 +18,6 @@ from inspector.model.pod import Pod
 from inspector.model.workload import PodDisruptionBudget
 from inspector.queries.session import Session
 
-if TYPE_CHECKING:
-    from inspector.sources.writer import Writer
-
 _LENT_KINDS: tuple[kinds.AnyKind, ...] = (*VOLUME_KINDS, kinds.DAEMON_SETS)
 _RESTS_ON = {"evict": (kinds.PODS,), "fence": (kinds.NODES, kinds.LEASES)}
 
@@ -31,7 +27,7 @@ class Acting:
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.writer = _writer(session)
+        self.writer = session.source.writer(_budget_rule)
         self.journal = Journal(None if session.options.demo else journal_path())
         self._rights: dict[str | None, bool | None] = {}  # to evict, by namespace; to patch nodes, under None
 
@@ -85,25 +81,6 @@ def journal_path() -> Path:
     import platformdirs
 
     return platformdirs.user_state_path(APP_NAME, appauthor=False) / "journal.jsonl"
-
-
-def _writer(session: Session) -> "Writer | None":
-    source = session.source
-    if source.origin.type == "cluster":
-        from inspector.sources.cluster.source import ClusterSource
-        from inspector.sources.cluster.writer import ClusterWriter
-
-        return ClusterWriter(source) if isinstance(source, ClusterSource) else None
-    if source.origin.type == "demo":
-        from inspector.sources.demo.source import DemoSource
-        from inspector.sources.demo.writer import DemoWriter
-
-        return DemoWriter(source, _budget_rule) if isinstance(source, DemoSource) else None
-    from inspector.sources.file_writer import FileWriter
-    from inspector.sources.files import FileSource
-    from inspector.sources.recording import RecordingSource
-
-    return FileWriter(source) if isinstance(source, FileSource | RecordingSource) else None
 
 
 def _budget_rule(budgets: Iterable[PodDisruptionBudget], pod: Pod) -> tuple[str, Iterable[PodDisruptionBudget]]:

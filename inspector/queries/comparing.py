@@ -6,7 +6,6 @@ from dataclasses import replace
 from inspector.analysis.diff.compare import Side
 from inspector.analysis.volumes.mentions import VOLUME_KINDS
 from inspector.queries.session import Session
-from inspector.sources.files import FileSource
 from inspector.store.store import Store
 from inspector.views.base import Want
 
@@ -15,11 +14,7 @@ WANTS: list[Want] = [(kind, None) for kind in VOLUME_KINDS]
 
 def side_of(session: Session) -> Side:
     source = session.source
-    if isinstance(source, FileSource):
-        redacted = source.dump.header is not None and source.dump.header.redacted
-    else:
-        redacted = source.origin.type == "recording"
-    return Side(source.origin.name or "the cluster", session.store, source.now(), redacted, source.origin.server)
+    return Side(source.origin.name or "the cluster", session.store, source.now(), source.redacted, source.origin.server)
 
 
 def copy_of_side(session: Session) -> Callable[[], Side]:

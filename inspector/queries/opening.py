@@ -24,7 +24,7 @@ def open_session(options: Options, *, follow: bool, writes: bool = False, config
         read_only = read_only_reason(options.read_only, config, context="demo", cluster="demo", server="")
     elif options.paths:
         source = _open_files(options, follow)
-        read_only = f"this is a {source.origin.type}, not a cluster"
+        read_only = f"this is a {source.origin.noun}, not a cluster"
     else:
         from inspector.kube.connection import connect
         from inspector.sources.cluster.source import ClusterSource

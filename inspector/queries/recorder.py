@@ -10,14 +10,10 @@ from inspector.files.recording.format import RECORDED_KINDS
 from inspector.files.recording.write import RecordingWriter
 from inspector.model.changes import Change, Health, Put, Removed, Reset
 from inspector.model.coverage import LOADING, Coverage, State
-from inspector.model.decode import parse_whole
 from inspector.model.errors import ClusterError
 from inspector.model.kinds import CORE_KINDS, CSI_DRIVERS, LEASES, NODES, AnyKind
-from inspector.model.meta import KubeObject
-from inspector.queries.export.reading import Reading
-from inspector.sources.base import RawObject, Source
-from inspector.sources.cluster.codecs import WholeObject
-from inspector.sources.cluster.source import ClusterSource
+from inspector.queries.export.reading import RawReader
+from inspector.sources.base import Source
 
 _POLL_SECONDS = 0.1
 
@@ -33,9 +29,8 @@ class Recorder:
 
     def __init__(self, source: Source, path: str, *, overwrite: bool, say: Callable[[str], None]) -> None:
         self._source, self._say = source, say
-        reading = Reading(source)
-        list(reading.wholes(CSI_DRIVERS))  # small, and fails at once if the server does not answer
-        origin = reading.origin()
+        list(RawReader(source).objects(CSI_DRIVERS))  # small, and fails at once if the server does not answer
+        origin = source.identify()
         self._writer = RecordingWriter(path, Cluster(origin.name, origin.server, origin.version), overwrite=overwrite)
         self._coverage: dict[AnyKind, Coverage] = dict.fromkeys(RECORDED_KINDS, LOADING)
         self._failure: Exception | None = None
@@ -45,7 +40,7 @@ class Recorder:
         """Blocks for `seconds` after the first snapshot, or until `stop`. None if that came before the snapshot."""
         source, writer = self._source, self._writer
         try:
-            self._follow()
+            source.follow_raw(RECORDED_KINDS, self._take)
             while not self._has_snapshot():
                 progress("Reading " + ", ".join(str(kind) for kind, each in self._coverage.items() if each is LOADING))
                 if self._wait(stop):
@@ -62,16 +57,6 @@ class Recorder:
         finally:
             source.stop()
             writer.close()
-
-    def _follow(self) -> None:
-        source = self._source
-        if not isinstance(source, ClusterSource):
-            source.start(self._take)
-        for kind in RECORDED_KINDS:
-            if isinstance(source, ClusterSource):
-                source.follow_whole(kind, self._take)
-            else:
-                source.want(kind)
 
     def _wait(self, stop: threading.Event) -> bool:
         time.sleep(_POLL_SECONDS)  # not `stop.wait`: a signal handler sets it, and would need the lock that this holds
@@ -107,8 +92,8 @@ class Recorder:
             if isinstance(change, Put):
                 # An empty one is a sign of life from the watch, which only the heartbeats need.
                 if change.objects or change.kind is LEASES:
-                    wholes = filter(None, (self._whole(change.kind, each) for each in change.objects))
-                    self._writer.put(change.kind, wholes, change.at, listed=change.listed)
+                    raws = filter(None, (self._source.raw_of(change.kind, each) for each in change.objects))
+                    self._writer.put(change.kind, raws, change.at, listed=change.listed)
                 if self._writer.started and change.kind is not LEASES:
                     self._changes += len(change.objects)
             elif not isinstance(change, Reset):
@@ -118,8 +103,3 @@ class Recorder:
                     self._coverage[change.kind] = change.coverage
         except Exception as error:  # a reader would take it for trouble with the server, and try again
             self._failure = self._failure or error
-
-    def _whole(self, kind: AnyKind, found: KubeObject) -> RawObject | None:
-        if not isinstance(found, WholeObject):
-            return self._source.fetch(kind, found.key)
-        return parse_whole(found.json)

@@ -122,7 +122,7 @@ class Session:
 
     def freeze_clock(self) -> None:
         """For data that is listed once: the seconds that a long list takes must not age every Lease."""
-        if self.source.origin.type == "recording":
+        if self.source.replay is not None:
             return  # its clock stands at the moment that was asked for
         self._frozen_at = self.store.heartbeats.alive_at(self.source.now()) or self.source.now()
 
@@ -147,12 +147,8 @@ class Session:
             self.connection.close()
 
     def _restore_timeline(self) -> None:
-        if self.source.origin.type != "file":
-            return
-        from inspector.sources.files import FileSource
-
         try:
-            self.timeline.restore(self.source.dump.extras if isinstance(self.source, FileSource) else ())
+            self.timeline.restore(self.source.extras)
         except InspectorError as error:
             self.notices.append(f"Skipped a part of {self.source.origin.name}: {error}")
 

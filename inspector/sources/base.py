@@ -1,34 +1,71 @@
-"""What every source offers."""
+"""What every source offers, so that no caller has to ask which one it has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
+from inspector.files.format import Header
 from inspector.model.changes import Change
+from inspector.model.coverage import COMPLETE, Coverage
 from inspector.model.errors import InspectorError, UnavailableError
 from inspector.model.kinds import AnyKind
 from inspector.model.logs import LogRequest, LogStream
+from inspector.model.meta import KubeObject
+from inspector.sources.writer import BudgetRule, Writer
 
 Emit = Callable[[Change], None]
+# An object with all its fields, as parsed JSON. The store's structs keep only the fields in use.
 RawObject = dict[str, Any]
+Playback = Literal["playing", "paused", "seeking", "ended"]
 
 
 @dataclass(frozen=True)
 class Origin:
     """Where the data is from, for the header and for snapshots. What is not known is empty."""
 
-    type: Literal["cluster", "file", "recording", "demo"]
+    noun: str  # what messages call the source: cluster, file, recording or demo
     name: str  # the context, or the file's name
     server: str = ""
     version: str = ""
     user: str = ""
 
 
+@dataclass(frozen=True)
+class Listed:
+    """How much of a kind a list held, and the resource version at which it was read."""
+
+    coverage: Coverage
+    resource_version: str = ""
+
+
+class Replay(Protocol):
+    """The controls of a source that plays a span of time. Times are epoch seconds."""
+
+    @property
+    def playback(self) -> Playback: ...
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The first and the last moment."""
+
+    @property
+    def target(self) -> float:
+        """Where the replay is, or is on its way to."""
+
+    def seek(self, moment: float, *, play: bool | None = None) -> None: ...
+
+    def pause(self, paused: bool) -> None: ...
+
+    def next_change(self, *, back: bool = False) -> float | None: ...
+
+
 class Source(ABC):
-    """Reads on daemon threads of its own, and hands changes to `emit`, which blocks while the queue is full."""
+    """Where objects come from. It reads on daemon threads of its own, and hands changes to `emit`."""
 
     origin: Origin  # replaced as more is learnt
+    # The data was saved earlier, so it is never live, has no logs and takes no writes.
+    stored = False
 
     @property
     def first_failure(self) -> InspectorError | None:
@@ -36,13 +73,33 @@ class Source(ABC):
         return None
 
     @property
-    def playback(self) -> str:
-        """For the header of a recording, such as "paused"."""
-        return ""
+    def replay(self) -> Replay | None:
+        """The controls, if this source can be played."""
+        return None
+
+    @property
+    def notices(self) -> Sequence[str]:
+        """What was skipped or assumed when the source was opened. `start` also emits these."""
+        return ()
+
+    @property
+    def snapshot_header(self) -> Header | None:
+        """The header of the snapshot that was opened, if it is one of ours."""
+        return None
+
+    @property
+    def extras(self) -> Sequence[RawObject]:
+        """Documents of ours that were saved beside the objects, such as a timeline."""
+        return ()
+
+    @property
+    def redacted(self) -> bool:
+        """Whether every object had its secrets removed when it was saved."""
+        return False
 
     @abstractmethod
     def start(self, emit: Emit) -> None:
-        """Never blocks. No kind is sent until it is wanted."""
+        """Begin to send changes to `emit`, which blocks while the queue is full. No kind is sent until it is wanted."""
 
     @abstractmethod
     def want(self, kind: AnyKind, node: str | None = None) -> None:
@@ -57,21 +114,50 @@ class Source(ABC):
     def now(self) -> float:
         """The server's clock, or the time of capture, in epoch seconds."""
 
+    def identify(self) -> Origin:
+        """The origin, with all that the source can tell of it. May block."""
+        return self.origin
+
+    def stated_coverage(self, kind: AnyKind) -> Coverage:
+        """How much of a kind the source has, as far as it knows without asking a server."""
+        return COMPLETE
+
     @abstractmethod
     def fetch(self, kind: AnyKind, key: str) -> RawObject | None:
-        """One whole object with its apiVersion and kind, or None if it does not exist. May block."""
+        """One raw object with its apiVersion and kind, or None if it does not exist. May block."""
 
     @abstractmethod
     def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[RawObject]:
-        """Whole objects, streamed; with `node`, for a kind that is `by_node`, only that node's. May block."""
+        """Raw objects, streamed; with `node`, for a kind that is `by_node`, only that node's. May block."""
+
+    def list_raw(self, kind: AnyKind, on_end: Callable[[Listed], None]) -> Iterator[RawObject]:
+        """All the raw objects of a kind that can be had, for a snapshot. `on_end` is told how many that was."""
+        coverage = self.stated_coverage(kind)
+        if coverage.has_data:
+            yield from self.fetch_all(kind)
+        on_end(Listed(coverage))
+
+    def follow_raw(self, kinds: Iterable[AnyKind], emit: Emit) -> None:
+        """Send every change of these kinds until `stop`, for a recording. `raw_of` gives each object's fields."""
+        self.start(emit)
+        for kind in kinds:
+            self.want(kind)
+
+    def raw_of(self, kind: AnyKind, found: KubeObject) -> RawObject | None:
+        """All the fields of an object that `follow_raw` sent."""
+        return self.fetch(kind, found.key)
+
+    def writer(self, budget_rule: BudgetRule) -> Writer | None:
+        """What actions read from and write to. A source that stands in for a server evicts by `budget_rule`."""
+        return None
 
     def logs(self, request: LogRequest) -> LogStream:
-        """Never blocks: the request is sent when the stream is read."""
-        raise UnavailableError(f"a {self.origin.type} holds no logs")
+        """A container's or the node's log. Never blocks: the request is sent when the stream is read."""
+        raise UnavailableError(f"a {self.origin.noun} holds no logs")
 
     def confirm_absent(self, kind: AnyKind, key: str) -> None:  # noqa: B027
         """Answer with Removed or Put. Needed only of a source whose coverage is `cached`. Never blocks."""
 
     @abstractmethod
     def stop(self) -> None:
-        """Never blocks."""
+        """End the readers. Never blocks."""

@@ -10,9 +10,7 @@ from inspector.model.kinds import Kind
 from inspector.model.meta import split_key
 from inspector.model.node import Node
 from inspector.model.pod import Pod
-from inspector.sources.base import RawObject
-from inspector.sources.files import FileSource
-from inspector.sources.recording import RecordingSource
+from inspector.sources.base import RawObject, Source
 from inspector.sources.writer import Place, T, Writer
 
 _NO_WRITES = "read-only: this is a file, not a cluster"
@@ -21,7 +19,7 @@ _NO_WRITES = "read-only: this is a file, not a cluster"
 class FileWriter(Writer):
     """What the file does not cover fails as a refused read does, so a plan calls it unknown."""
 
-    def __init__(self, source: FileSource | RecordingSource) -> None:
+    def __init__(self, source: Source) -> None:
         self._source = source
         self._lock = threading.Lock()  # a plan reads on several threads
         self.place = Place("", source.origin.server or "(not known)", UNKNOWN_CONTEXT)

@@ -12,7 +12,7 @@ from inspector.background.threads import spawn
 from inspector.files.dumps.dump import Dump
 from inspector.files.dumps.inputs import STDIN, display_name
 from inspector.files.dumps.read import read_dump
-from inspector.files.format import narrowed
+from inspector.files.format import Header, narrowed
 from inspector.model.changes import Health, Notice, Put, Replaced
 from inspector.model.coverage import Coverage
 from inspector.model.decode import OddObjectError, decode_object
@@ -20,6 +20,8 @@ from inspector.model.errors import InputError, UnavailableError
 from inspector.model.kinds import AnyKind
 from inspector.model.meta import KubeObject
 from inspector.sources.base import Emit, Origin, RawObject, Source
+from inspector.sources.file_writer import FileWriter
+from inspector.sources.writer import BudgetRule, Writer
 
 _BATCH = 250
 _RECHECK_SECONDS = 20
@@ -27,6 +29,8 @@ _RECHECK_SECONDS = 20
 
 class FileSource(Source):
     """The constructor reads the paths, and raises InputError if nothing in them is usable."""
+
+    stored = True
 
     def __init__(self, paths: Sequence[str], *, follow: bool) -> None:
         self._paths = list(paths)
@@ -36,6 +40,22 @@ class FileSource(Source):
         self._adopt(read_dump(paths))
         self._jobs: queue.SimpleQueue[tuple[AnyKind, str | None] | Dump | Notice | None] = queue.SimpleQueue()
         self._stopped = threading.Event()
+
+    @property
+    def notices(self) -> Sequence[str]:
+        return self.dump.notices
+
+    @property
+    def snapshot_header(self) -> Header | None:
+        return self.dump.header
+
+    @property
+    def extras(self) -> Sequence[RawObject]:
+        return self.dump.extras
+
+    @property
+    def redacted(self) -> bool:
+        return self.dump.header is not None and self.dump.header.redacted and not self.dump.beyond_snapshot
 
     def start(self, emit: Emit) -> None:
         spawn("files", lambda: self._serve(emit))
@@ -68,6 +88,9 @@ class FileSource(Source):
 
     def stated_coverage(self, kind: AnyKind) -> Coverage:
         return self.dump.coverage[kind]
+
+    def writer(self, budget_rule: BudgetRule) -> Writer:
+        return FileWriter(self)
 
     def stop(self) -> None:
         self._stopped.set()

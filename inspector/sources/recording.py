@@ -3,7 +3,7 @@
 import threading
 import time
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -19,7 +19,9 @@ from inspector.model.decode import decode_object
 from inspector.model.errors import InputError, UnavailableError
 from inspector.model.kinds import CORE_KINDS, AnyKind
 from inspector.model.meta import KubeObject, key_of
-from inspector.sources.base import Emit, Origin, RawObject, Source
+from inspector.sources.base import Emit, Origin, Playback, RawObject, Replay, Source
+from inspector.sources.file_writer import FileWriter
+from inspector.sources.writer import BudgetRule, Writer
 
 _BATCH = 250
 _FRAME_SECONDS = 0.1
@@ -30,6 +32,8 @@ class RecordingSource(Source):
 
     All core kinds are sent once any kind is wanted: what the store remembers depends on their order.
     """
+
+    stored = True
 
     def __init__(self, recording: Recording, *, follow: bool, at: str | None = None) -> None:
         self.recording, self._follow = recording, follow
@@ -50,10 +54,28 @@ class RecordingSource(Source):
         self._skipped: set[AnyKind] = set()
 
     @property
-    def playback(self) -> str:
+    def notices(self) -> Sequence[str]:
+        return self.recording.notices
+
+    @property
+    def redacted(self) -> bool:
+        return True
+
+    @property
+    def replay(self) -> Replay:
+        return self
+
+    @property
+    def span(self) -> tuple[float, float]:
+        return self.recording.start, self.recording.end
+
+    @property
+    def playback(self) -> Playback:
         if self._seeking:
             return "seeking"
-        return "ended" if self._target >= self.recording.end else "playing" if self._playing else "paused"
+        if self._target >= self.recording.end:
+            return "ended"
+        return "playing" if self._playing else "paused"
 
     @property
     def target(self) -> float:
@@ -84,6 +106,9 @@ class RecordingSource(Source):
 
     def stated_coverage(self, kind: AnyKind) -> Coverage:
         return self._contents.coverage(kind)
+
+    def writer(self, budget_rule: BudgetRule) -> Writer:
+        return FileWriter(self)
 
     def stop(self) -> None:
         self._stopped.set()

@@ -1,6 +1,7 @@
 """What actions need of a cluster: fresh reads, and the only two writes that this program makes."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -8,8 +9,11 @@ from inspector.model.kinds import Kind
 from inspector.model.meta import KubeObject
 from inspector.model.node import Node
 from inspector.model.pod import Pod
+from inspector.model.workload import PodDisruptionBudget
 
 T = TypeVar("T", bound=KubeObject)
+# Why the budgets forbid a pod's eviction, and those whose disruption it would use up. That rule lives a layer above.
+BudgetRule = Callable[[Iterable[PodDisruptionBudget], Pod], tuple[str, Iterable[PodDisruptionBudget]]]
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def _relevant(workspace: Workspace, usable: Callable[[str], bool]) -> list[str]:
     here, session = workspace.here(), workspace.session
     on_pod = here.view is not None and here.view.name == "pods"
     names = ["help", "filter", "follow", *["back"] * workspace.lower_focused]
-    names += ["pause", "step", "forward"] * (session.source.origin.type == "recording")
+    names += ["pause", "step", "forward"] * (session.source.replay is not None)
     names += ["confirm"] * (workspace.node_tab == "access" and session.connection is not None)
     names += ["explain", "yaml", *["logs"] * on_pod]
     if not session.read_only:

@@ -17,7 +17,7 @@ _COUNT_TONES = {"ready": Tone.GOOD, "not ready": Tone.BAD, "unreachable": Tone.B
 
 def header(session: Session, feed: Feed, width: int) -> Line:
     origin = session.source.origin
-    badges = ["DEMO"] * (origin.type == "demo") + ["READ-ONLY"] * bool(session.read_only)
+    badges = ["DEMO"] * session.options.demo + ["READ-ONLY"] * bool(session.read_only)
     state = [span for badge in badges for span in (Span(" "), Span(f" {badge} ", Tone.SELECTED))]
     state += [Span("  "), *spans(_state(session, feed))]
     name = cut_middle(spans(Span(origin.name, Tone.HEADING)), max(12, min(width // 3, width - width_of(state) - 2)))
@@ -54,11 +54,11 @@ def banners(session: Session) -> list[Cell]:
 
 
 def _state(session: Session, feed: Feed) -> Cell:
-    store, now, origin = session.store, session.now(), session.source.origin
+    store, now = session.store, session.now()
     coverages = {kind: store.coverage(kind) for kind in CORE_KINDS}
     stale = [each.since or now for each in coverages.values() if each.state is State.STALE]
-    if origin.type in ("file", "recording") and feed.loaded:
-        moment = f"{session.source.playback} " if origin.type == "recording" else "captured "
+    if session.source.stored and feed.loaded:
+        moment = f"{session.source.replay.playback} " if session.source.replay else "captured "
         return [Span(f"{moment}{rfc3339(now)}", Tone.ACCENT), Span(" stale" * bool(stale), Tone.BAD)]
     if stale:
         return Span(f"✗ stale since {clock_time(min(stale))} ({age(min(stale), now)}), reconnecting", Tone.BAD)

@@ -18,7 +18,7 @@ from inspector.model.kinds import BY_NAME, AnyKind
 from inspector.model.meta import KubeObject
 from inspector.model.selectors import parse_selector
 from inspector.model.units import counted, from_epoch
-from inspector.queries.export.reading import Reading
+from inspector.queries.export.reading import RawReader
 from inspector.queries.export.scope import SHARED_KINDS, NodeScope
 from inspector.sources.base import Origin, RawObject, Source
 from inspector.store.store import Store
@@ -107,28 +107,28 @@ class LastKnown:
 def save_snapshot(source: Source, export: Export) -> Saved:
     """Blocks. The source need not be started. Raises an InspectorError, and then has left no file and changed none."""
     _check(export)
-    reading = Reading(source)
-    draft = _Draft(replace(export, extras=export.extras or reading.extras))
+    reading = RawReader(source)
+    draft = _Draft(replace(export, extras=export.extras or source.extras))
     for kind in _ORDER:
-        draft.take(kind, reading.wholes(kind))
+        draft.take(kind, reading.objects(kind))
         if not reading.coverage[kind].has_data:
             draft.discard(kind)
-    captured_at, earlier = source.now(), reading.header
+    captured_at, earlier = source.now(), source.snapshot_header
     if earlier and earlier.reduced:
-        draft.take(kinds.EVENTS, reading.wholes(kinds.WARNINGS))
-        reading.coverage |= {kind: reading.stated(kind) for kind in kinds.KINDS if kind.part_of}
+        draft.take(kinds.EVENTS, reading.objects(kinds.WARNINGS))
+        reading.coverage |= {kind: source.stated_coverage(kind) for kind in kinds.KINDS if kind.part_of}
     if not any(coverage.has_data for coverage in reading.coverage.values()):
         raise ClusterError(f"nothing could be read: {reading.coverage[kinds.NODES].reason}")
     scope = draft.narrow(reading.coverage)
-    if export.kubelet or reading.holds(kinds.KUBELET_REPORTS):
+    if export.kubelet or (source.stored and source.stated_coverage(kinds.KUBELET_REPORTS).has_data):
         draft.take(
-            kinds.KUBELET_REPORTS, reading.wholes(kinds.KUBELET_REPORTS, sorted(scope.chosen) if scope else None)
+            kinds.KUBELET_REPORTS, reading.objects(kinds.KUBELET_REPORTS, sorted(scope.chosen) if scope else None)
         )
-    header = _header(export, earlier.cluster if earlier else _cluster(reading.origin()), captured_at, scope)
+    header = _header(export, earlier.cluster if earlier else _cluster(source.identify()), captured_at, scope)
     if earlier:
         header = msgspec.structs.replace(
             header,
-            redacted=header.redacted or reading.redacted,
+            redacted=header.redacted or source.redacted,
             reduced=earlier.reduced,
             scope=header.scope if scope else earlier.scope,
         )

@@ -2,9 +2,9 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import TypeVar, cast
+from typing import cast
 
 from inspector.background.threads import spawn
 from inspector.kube import discovery, reviews
@@ -13,10 +13,10 @@ from inspector.model.changes import Change, Health
 from inspector.model.coverage import Coverage, State
 from inspector.model.decode import parse_whole, to_whole
 from inspector.model.errors import ClusterError, InspectorError, UnavailableError
-from inspector.model.kinds import KUBELET_REPORTS, NODES, OWN_GROUP, AnyKind, Kind
+from inspector.model.kinds import KUBELET_REPORTS, NODES, OWN_GROUP, AnyKind
 from inspector.model.logs import LogRequest, LogStream
 from inspector.model.meta import KubeObject
-from inspector.sources.base import Emit, Origin, RawObject, Source
+from inspector.sources.base import Emit, Listed, Origin, RawObject, Source
 from inspector.sources.cluster import failures, kubelet, reads
 from inspector.sources.cluster.absence import AbsenceChecker
 from inspector.sources.cluster.codecs import Codec, StructCodec, WholeCodec, WholeObject
@@ -25,8 +25,8 @@ from inspector.sources.cluster.kubelet_feed import KubeletFeed
 from inspector.sources.cluster.logs import ClusterLog
 from inspector.sources.cluster.pacing import Backoff, ReaderSignals
 from inspector.sources.cluster.timings import Timings
-
-T = TypeVar("T", bound=KubeObject)
+from inspector.sources.cluster.writer import ClusterWriter
+from inspector.sources.writer import BudgetRule, Writer
 
 _NO_RESOURCE = "not an API resource"
 
@@ -52,7 +52,7 @@ class ClusterSource(Source):
         self._emit: Emit | None = None
         self._early_wishes: list[tuple[AnyKind, str | None]] = []
         self._feeds: dict[AnyKind, Informer] = {}
-        self._all_feeds: list[Informer] = []  # also those of `follow_whole`
+        self._all_feeds: list[Informer] = []  # also those of `follow_raw`
         self._kubelets: KubeletFeed | None = None
 
     @property
@@ -115,7 +115,7 @@ class ClusterSource(Source):
             one = [kubelet.Inquiry(self.connection, node).report()] if node else None
             yield from (to_whole(kind, each) for each in one or kubelet.all_reports(self.connection, self._pulse))
             return
-        whole = self.stream_whole(kind, node)
+        whole = self._list(kind, node)
         yield from map(parse_whole, whole)
         if whole.coverage.state is State.FORBIDDEN:
             raise ClusterError(whole.coverage.reason)
@@ -123,19 +123,26 @@ class ClusterSource(Source):
     def logs(self, request: LogRequest) -> LogStream:
         return ClusterLog(self.connection, request)
 
-    def stream_whole(self, kind: AnyKind, node: str | None = None) -> reads.WholeList:
+    def list_raw(self, kind: AnyKind, on_end: Callable[[Listed], None]) -> Iterator[RawObject]:
+        listing = self._list(kind)
+        yield from map(parse_whole, listing)
+        on_end(Listed(listing.coverage, listing.resource_version))
+
+    def follow_raw(self, kinds: Iterable[AnyKind], emit: Emit) -> None:
+        for kind in kinds:
+            with self._lock:
+                feed = self._feed(WholeCodec(_resource(kind)), self._until_stopped(emit), follow=True)
+            feed.want(None)
+
+    def raw_of(self, kind: AnyKind, found: KubeObject) -> RawObject:
+        return parse_whole(cast(WholeObject, found).json)
+
+    def writer(self, budget_rule: BudgetRule) -> Writer:
+        return ClusterWriter(self, self.connection)
+
+    def _list(self, kind: AnyKind, node: str | None = None) -> reads.WholeList:
         codec = WholeCodec(_resource(kind))
         return reads.WholeList(self.connection, self._pulse, codec, node if kind.by_node else None, self._namespace)
-
-    def follow_whole(self, kind: AnyKind, emit: Emit, node: str | None = None) -> None:
-        """List and watch until `stop`, apart from `want`. The objects in each Put are WholeObjects. Never blocks."""
-        with self._lock:
-            feed = self._feed(WholeCodec(_resource(kind)), self._until_stopped(emit), follow=True)
-        feed.want(node if kind.by_node else None)
-
-    def get_consistent(self, kind: Kind[T], key: str) -> T | None:
-        found = reads.get_one(self.connection, self._pulse, StructCodec(_resource(kind)), key)
-        return None if found is None else cast(T, reads.understood(found))
 
     def _want_own(self, kind: AnyKind, node: str | None, emit: Emit) -> None:
         """Kinds of our own making, which need a reader other than list and watch."""

@@ -4,17 +4,18 @@ import time
 from typing import Any, cast
 
 from inspector.kube import reviews
+from inspector.kube.connection import Connection
 from inspector.kube.errors import ApiError
 from inspector.kube.replies import decode_reply
 from inspector.kube.shell import connection_flags
 from inspector.model.kinds import NODES, PODS, Kind
 from inspector.model.node import Node
 from inspector.model.pod import Pod
+from inspector.sources.base import Source
 from inspector.sources.cluster import reads
 from inspector.sources.cluster.codecs import StructCodec
 from inspector.sources.cluster.endpoint import Endpoint, Scope
 from inspector.sources.cluster.pacing import ReaderSignals
-from inspector.sources.cluster.source import ClusterSource
 from inspector.sources.cluster.timings import Timings
 from inspector.sources.writer import Place, T, Writer, eviction_body
 
@@ -23,8 +24,8 @@ _THROTTLED_READS = 5
 
 
 class ClusterWriter(Writer):
-    def __init__(self, source: ClusterSource) -> None:
-        self._source, self._connection = source, source.connection
+    def __init__(self, source: Source, connection: Connection) -> None:
+        self._source, self._connection = source, connection
         self._pulse = ReaderSignals(Timings())
         target = self._connection.target
         self.place = Place(target.context, target.server, connection_flags(self._connection.options, target))
@@ -39,12 +40,16 @@ class ClusterWriter(Writer):
     def get(self, kind: Kind[T], key: str) -> T | None:
         for _ in range(_THROTTLED_READS):
             try:
-                return self._source.get_consistent(kind, key)
+                return self._get_once(kind, key)
             except ApiError as error:
                 if error.status != 429:
                     raise
                 time.sleep(min(error.retry_after or 0.2, 2.0))
-        return self._source.get_consistent(kind, key)
+        return self._get_once(kind, key)
+
+    def _get_once(self, kind: Kind[T], key: str) -> T | None:
+        found = reads.get_one(self._connection, self._pulse, StructCodec(kind), key)
+        return None if found is None else cast(T, reads.understood(found))
 
     def get_all(self, kind: Kind[T], *, node: str | None = None, namespace: str | None = None) -> list[T]:
         """As of now and whole, or an error: an action must not be planned on a part."""

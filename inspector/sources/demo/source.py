@@ -18,6 +18,8 @@ from inspector.sources.demo.extras import EXTRAS, Extra
 from inspector.sources.demo.logs import DemoLog
 from inspector.sources.demo.simulation import Simulation
 from inspector.sources.demo.world import VERSION
+from inspector.sources.demo.writer import DemoWriter
+from inspector.sources.writer import BudgetRule, Writer
 
 # A demo that stands still does so at one moment, so that its output never varies: 2026-01-15T09:30:00Z.
 STILL_AT = 1_768_469_400.0
@@ -60,6 +62,9 @@ class DemoSource(Source):
     def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[RawObject]:
         self._require(kind)
         return iter(self.cluster.list(kind, node if kind.by_node else None))
+
+    def writer(self, budget_rule: BudgetRule) -> Writer:
+        return DemoWriter(self, self.cluster, budget_rule)
 
     def logs(self, request: LogRequest) -> LogStream:
         return DemoLog(self.world, request, self.now)

@@ -1,6 +1,5 @@
 """Writes to the demo, with the preconditions that a real API server checks."""
 
-from collections.abc import Callable, Iterable
 from typing import Any
 
 from inspector.kube.errors import ApiError
@@ -8,21 +7,17 @@ from inspector.model.decode import decode_object
 from inspector.model.kinds import BUDGETS, NODES, PODS, Kind
 from inspector.model.node import Node
 from inspector.model.pod import Pod
-from inspector.model.workload import PodDisruptionBudget
+from inspector.sources.base import Source
 from inspector.sources.demo import pods
 from inspector.sources.demo.cluster import Cluster
-from inspector.sources.demo.source import DemoSource
-from inspector.sources.writer import Place, T, Writer
-
-# Why the budgets forbid a pod's eviction, and those whose disruption it would use up. That rule lives a layer above.
-BudgetRule = Callable[[Iterable[PodDisruptionBudget], Pod], tuple[str, Iterable[PodDisruptionBudget]]]
+from inspector.sources.writer import BudgetRule, Place, T, Writer
 
 
 class DemoWriter(Writer):
     place = Place("demo", "in memory", ("--context", "demo"))
 
-    def __init__(self, source: DemoSource, budget_rule: BudgetRule) -> None:
-        self._source, self._cluster, self._budget_rule = source, source.cluster, budget_rule
+    def __init__(self, source: Source, cluster: Cluster, budget_rule: BudgetRule) -> None:
+        self._source, self._cluster, self._budget_rule = source, cluster, budget_rule
 
     def now(self) -> float:
         return self._source.now()

@@ -16,7 +16,7 @@ from inspector.views.cells import Span, Tone
 def context(app: InspectorApp, name: str) -> None:
     session = app.session
     if session.connection is None:
-        raise InputError(f"a {session.source.origin.type} has no contexts")
+        raise InputError(f"a {session.source.origin.noun} has no contexts")
     names = context_names(session.options.connection)
     if not name:
         current = session.connection.target.context

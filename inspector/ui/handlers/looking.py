@@ -78,7 +78,7 @@ def fetch_yaml(
         if whole is None:
             return (
                 failed,
-                f"{kind.kind} {key} {'is not in this file' if source.origin.type == 'file' else 'does not exist'}.",
+                f"{kind.kind} {key} {'is not in this file' if source.stored else 'does not exist'}.",
             )
         metadata = {name: value for name, value in whole.get("metadata", {}).items() if name != "managedFields"}
         return done, dump_yaml(whole | {"metadata": metadata})

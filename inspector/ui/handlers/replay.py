@@ -6,7 +6,7 @@ import time
 from inspector.files.recording.moment import parse_moment
 from inspector.model.errors import InputError
 from inspector.model.units import duration
-from inspector.sources.recording import RecordingSource
+from inspector.sources.base import Replay
 from inspector.ui.app import InspectorApp
 
 _JUMP_SECONDS = 30
@@ -16,19 +16,19 @@ _SEEK = "seek"
 def pause(app: InspectorApp) -> None:
     replay = _replay(app)
     if replay.playback == "ended":
-        _go(app, replay.recording.start, play=True)
+        _go(app, replay.span[0], play=True)
     else:
         replay.pause(replay.playback != "paused")
 
 
 def step(app: InspectorApp) -> None:
     replay = _replay(app)
-    _go(app, replay.next_change() or replay.recording.end, play=False)
+    _go(app, replay.next_change() or replay.span[1], play=False)
 
 
 def step_back(app: InspectorApp) -> None:
     replay = _replay(app)
-    _go(app, replay.next_change(back=True) or replay.recording.start, play=False)
+    _go(app, replay.next_change(back=True) or replay.span[0], play=False)
 
 
 def forward(app: InspectorApp) -> None:
@@ -40,23 +40,23 @@ def rewind(app: InspectorApp) -> None:
 
 
 def seek(app: InspectorApp, text: str) -> None:
-    recording = _replay(app).recording
+    start, end = _replay(app).span
     if text:
-        _go(app, parse_moment(text, recording.start, recording.end), play=False)
+        _go(app, parse_moment(text, start, end), play=False)
     else:
         app.ask_for("seek")
 
 
-def _replay(app: InspectorApp) -> RecordingSource:
-    source = app.session.source
-    if not isinstance(source, RecordingSource):
+def _replay(app: InspectorApp) -> Replay:
+    replay = app.session.source.replay
+    if replay is None:
         raise InputError("this is not a recording: make one with the record command, and open it with --from")
-    return source
+    return replay
 
 
 def _go(app: InspectorApp, moment: float, *, play: bool | None = None) -> None:
     replay = _replay(app)
-    start, end = replay.recording.start, replay.recording.end
+    start, end = replay.span
     back = moment < replay.target
     replay.seek(moment, play=play)
     if back:
@@ -64,7 +64,7 @@ def _go(app: InspectorApp, moment: float, *, play: bool | None = None) -> None:
     app.say(f"+{duration(replay.target - start)} of {duration(end - start)}", keep=False)
 
 
-def _keep_cursors(app: InspectorApp, replay: RecordingSource) -> None:
+def _keep_cursors(app: InspectorApp, replay: Replay) -> None:
     """Going back empties every table for a moment, and a cursor would fall to whichever row came first."""
     if _SEEK in app.cancellable:
         return  # the cursors of before the first jump are the ones to keep

@@ -140,9 +140,9 @@ def _left_out(count: int) -> str:
 
 
 def _require_logs(app: InspectorApp) -> None:
-    origin = app.session.source.origin
-    if origin.type in ("file", "recording"):
-        raise UnavailableError(f"a {origin.type} holds no logs")
+    source = app.session.source
+    if source.stored:
+        raise UnavailableError(f"a {source.origin.noun} holds no logs")
 
 
 def _open(app: InspectorApp) -> LogPane:

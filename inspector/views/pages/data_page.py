@@ -25,7 +25,7 @@ def data_page(
         Span("Source", Tone.HEADING),
         *labelled(
             [
-                (origin.type.capitalize(), origin.name),
+                (origin.noun.capitalize(), origin.name),
                 ("Server", origin.server),
                 ("Version", origin.version),
                 ("User", origin.user),

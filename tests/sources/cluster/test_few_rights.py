@@ -31,7 +31,8 @@ def test_a_namespace_is_partial_and_the_rest_forbidden(api_lab, api_scope, read,
 
     assert [pod["metadata"]["name"] for pod in reader.source.fetch_all(PODS)] == ["mine"]
     assert reader.source.fetch(PODS, f"{namespace}/mine")["kind"] == "Pod"  # without the right to get
-    for refused in (lambda: ClusterWriter(reader.source).get_all(PODS), lambda: list(reader.source.fetch_all(NODES))):
+    writer = ClusterWriter(reader.source, reader.source.connection)
+    for refused in (lambda: writer.get_all(PODS), lambda: list(reader.source.fetch_all(NODES))):
         with pytest.raises(ClusterError, match=r"list"):
             refused()
 

@@ -23,16 +23,16 @@ def test_whole_objects_equal_the_servers(api_lab, api_scope, read):
     source, key = read(api_lab.kubeconfig, follow=False).source, f"{api_scope.namespace}/p"
     assert source.fetch(PODS, key) == pod
     until(lambda: list(source.fetch_all(PODS, node)) == [pod])
-    assert source.fetch(PODS, f"{key}x") is None and source.get_consistent(NODES, "nowhere") is None
-    assert ClusterWriter(source).get_all(PODS, node=node) == [source.get_consistent(PODS, key)]
+    writer = ClusterWriter(source, source.connection)
+    assert source.fetch(PODS, f"{key}x") is None and writer.get(NODES, "nowhere") is None
+    assert writer.get_all(PODS, node=node) == [writer.get(PODS, key)]
     assert source.identify().user == api_lab.admin.name
 
-    whole = source.stream_whole(PODS, node)
-    assert [json.loads(text) for text in whole] == [pod]
-    assert (whole.coverage.state, whole.coverage.nodes) == (State.PARTIAL, {node})
-    assert int(whole.resource_version) >= int(pod["metadata"]["resourceVersion"])
-    metrics = source.stream_whole(NODE_METRICS)
-    assert not list(metrics) and metrics.coverage.state is State.NOT_SERVED
+    ends = []
+    assert pod in list(source.list_raw(PODS, ends.append))
+    assert not list(source.list_raw(NODE_METRICS, ends.append))
+    assert [end.coverage.state for end in ends] == [State.COMPLETE, State.NOT_SERVED]
+    assert int(ends[0].resource_version) >= int(pod["metadata"]["resourceVersion"])
 
 
 def test_a_cut_stream_gives_each_object_once(api_lab, api_scope, proxy, read):
@@ -47,13 +47,13 @@ def test_a_cut_stream_gives_each_object_once(api_lab, api_scope, proxy, read):
 def test_a_gateways_404_is_not_absence(proxy, read):
     proxy.reply(404, html=True)
     with pytest.raises(ClusterError, match="web page"):
-        read(proxy.kubeconfig, follow=False).source.get_consistent(NODES, "a")
+        read(proxy.kubeconfig, follow=False).source.fetch(NODES, "a")
 
 
 def test_whole_objects_can_be_followed_with_their_gaps(api_lab, api_scope, proxy, read):
     reader, changes = read(proxy.kubeconfig), []
     listed = api_scope.pod("listed", api_scope.name("a"))
-    reader.source.follow_whole(PODS, changes.append, api_scope.name("a"))
+    reader.source.follow_raw([PODS], changes.append)
     watching(proxy, "pods")
     proxy.break_watches()
     watched = api_scope.pod("watched", api_scope.name("a"))
@@ -61,7 +61,7 @@ def test_whole_objects_can_be_followed_with_their_gaps(api_lab, api_scope, proxy
     def check():
         wholes = [json.loads(one.json) for change in changes if isinstance(change, Put) for one in change.objects]
         states = [change.coverage.state for change in changes if isinstance(change, Health)]
-        return listed in wholes and watched in wholes and states == [State.PARTIAL, State.STALE, State.PARTIAL]
+        return listed in wholes and watched in wholes and states == [State.COMPLETE, State.STALE, State.COMPLETE]
 
     until(check)
     assert not reader.changes
