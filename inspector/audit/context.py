@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, TypeVar, cast
 
-from inspector.audit.finding import Finding, Severity
+from inspector.audit.finding import Aged, Finding, Severity
 from inspector.audit.tally import Count, Tally
 from inspector.config.thresholds import Thresholds
 from inspector.model.commands import Commands
@@ -114,7 +114,10 @@ class RuleContext:
         return cast(R, self._results[function])
 
     def finding(
-        self, severity: Severity, message: str, remedy: str, *, about: ObjectRef | None = None, **more: Any
+        self, severity: Severity, message: str | Aged, remedy: str, *, about: ObjectRef | None = None, **more: Any
     ) -> Finding:
         """`about` is the finding's object, by default the node. `more` are the other fields of Finding."""
+        if isinstance(message, Aged):
+            more["age_at"], message = len(message.before), message.before + message.after
+        more.setdefault("subject", self.name)
         return Finding(self.rule, severity, self.name, about or ObjectRef("node", self.name), message, remedy, **more)

@@ -6,11 +6,10 @@ from enum import IntEnum
 from inspector.model.refs import ObjectRef
 from inspector.model.units import age, duration
 
-# Stands in a message for the time that has passed since `since`.
-AGE = "\ue000"
-
 
 class Severity(IntEnum):
+    """How urgent a finding is."""
+
     INFO = 1
     WARNING = 2
     CRITICAL = 3
@@ -20,22 +19,37 @@ class Severity(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Aged:
+    """A message with a gap for the time that has passed since the finding began, which is filled when it is shown."""
+
+    before: str
+    after: str
+
+
+@dataclass(frozen=True, slots=True)
 class Countdown:
+    """Something that a controller will do at a known time."""
+
     event: str  # such as "the node is marked NotReady"
     at: float
+    latest: bool = False  # the timer may have started before we could see it, so it can happen sooner
 
     def text(self, now: float) -> str:
         when = f"in about {duration(self.at - now)}" if self.at - now >= 1 else "at any moment"
+        if self.latest and self.at - now >= 1:
+            when += " at the latest"
         return f"With default controller settings, {self.event} {when}."
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
+    """One thing that is wrong, with what will happen and what to do."""
+
     rule: str
     severity: Severity
     node: str  # NO_NODE for a finding about the cluster
     object: ObjectRef
-    message: str  # show it through `text`
+    message: str  # without its age: show it through `text`
     remedy: str
     # Every row that the finding explains. A volume's row also answers to volume/UNIQUE-NAME.
     related: tuple[ObjectRef, ...] = ()
@@ -48,9 +62,18 @@ class Finding:
     countdowns: tuple[Countdown, ...] = ()
     evidence: tuple[tuple[str, str], ...] = ()  # labelled values, such as the IDs to look up outside the cluster
     other_nodes: tuple[str, ...] = ()  # whose rows it also explains, such as the node that waits for a volume
+    whole_node: bool = False  # it is the node's own trouble, which concerns every namespace
+    subject: str = ""  # the message's opening words, which a table leaves out as its columns name the object
+    age_at: int | None = None  # where in the message the age belongs
 
     def text(self, now: float) -> str:
-        return self.message if self.since is None else self.message.replace(AGE, age(self.since, now), 1)
+        """The message, with its age."""
+        if self.age_at is None:
+            return self.message
+        return self.message[: self.age_at] + age(self.since, now) + self.message[self.age_at :]
+
+    def text_without_subject(self, now: float) -> str:
+        return self.text(now).removeprefix(f"{self.subject} ")
 
     def forecast(self, now: float) -> str:
         """Whether it clears by itself, and about when."""
@@ -63,11 +86,11 @@ class Finding:
     @property
     def namespaces(self) -> set[str]:
         """Those of its pods and claims. Empty for the trouble of a whole node, which concerns every namespace."""
-        if self.rule.startswith("node-"):
+        if self.whole_node:
             return set()
         return {each.namespace for each in (self.object, *self.related) if each.namespace and each.kind != "lease"}
 
 
 def worst_first(finding: Finding) -> tuple[int, bool, str, ObjectRef]:
     """A sort key. Among equals, the node's own trouble comes before what follows from it."""
-    return -finding.severity, not finding.rule.startswith("node-"), finding.rule, finding.object
+    return -finding.severity, not finding.whole_node, finding.rule, finding.object

@@ -157,7 +157,7 @@ class Devices(View[Row]):
     def findings(self, row: Row, context: ViewContext) -> Sequence[Finding]:
         if isinstance(row, ExtendedResource):
             unhealthy = (each for each in context.auditor.on_node(row.node) if each.rule == "device-unhealthy")
-            return [each for each in unhealthy if row.name in each.message]
+            return [each for each in unhealthy if ("Resource", row.name) in each.evidence]
         slices = [ObjectRef("resourceslice", row.slice.key)] if row.slice else []
         return context.auditor.about(row.node, *slices, *(ObjectRef("resourceclaim", key) for key in _claims(row)))
 

@@ -72,11 +72,7 @@ def object_label(finding: Finding) -> str:
 
 
 def _message(row: FindingRow, context: ViewContext) -> Cell:
-    """Without a subject that the columns before it name."""
-    text, node = row.finding.text(context.auditor.as_of(context.now)), row.finding.node
-    name = _shown_object(row.finding).key
-    subjects = (f"Volume {name} ", f"Pod {name} on {node} ", f"{node} ")
-    return next((text.removeprefix(each) for each in subjects if text.startswith(each)), text)
+    return row.finding.text_without_subject(context.auditor.as_of(context.now))
 
 
 def _for(row: FindingRow, context: ViewContext) -> Cell:

@@ -18,7 +18,7 @@ from inspector.analysis.wording import agree, capitalized, listed, pod_names, po
 from inspector.audit.causes.node import is_dead
 from inspector.audit.causes.pods import earliest_start
 from inspector.audit.context import RuleContext
-from inspector.audit.finding import Finding, Severity
+from inspector.audit.finding import Aged, Finding, Severity
 from inspector.audit.phrases import machine
 from inspector.model.kinds import NODES, PODS, PVCS, PVS
 from inspector.model.pod import Pod
@@ -100,7 +100,9 @@ class Holding:
             times += [epoch(each.metadata.creation_timestamp) for each in moved if each]
         return max(filter(None, times), default=None)
 
-    def finding(self, context: RuleContext, severity: Severity, message: str, remedy: str, **more: Any) -> Finding:
+    def finding(
+        self, context: RuleContext, severity: Severity, message: str | Aged, remedy: str, **more: Any
+    ) -> Finding:
         facts, waiters = self.facts, self.waiters
         names = volume_objects(facts) or (ObjectRef("node", context.name),)
         attachment = facts.attachment
@@ -114,6 +116,7 @@ class Holding:
         )
         related = names[1:] + pod_objects(facts.wanting_pods + waiters)
         nodes = tuple(sorted({pod.spec.node_name for pod in waiters}))
+        more["subject"] = f"Volume {self.name}"
         return context.finding(
             severity, message, remedy, about=names[0], related=related, evidence=evidence, other_nodes=nodes, **more
         )

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from inspector.analysis.nodes.countdowns import evictions
-from inspector.analysis.nodes.heartbeat import Heartbeat, Pulse, node_heartbeat
+from inspector.analysis.nodes.heartbeat import Heartbeat, node_heartbeat
+from inspector.analysis.nodes.liveness import Liveness, liveness
 from inspector.analysis.nodes.status import ready_changed_at
-from inspector.analysis.nodes.taint_meanings import CLOUD_SHUTDOWN
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Countdown
-from inspector.model.node import OUT_OF_SERVICE, TAINT_PREFIX
+from inspector.model.node import TAINT_PREFIX
 from inspector.model.pod import Pod
-from inspector.model.units import counted, epoch
+from inspector.model.units import counted
 
 # How late a controller may be before its countdown is called overdue.
 SLACK_SECONDS = 60
@@ -20,28 +20,19 @@ def heartbeat(context: RuleContext) -> Heartbeat:
     return node_heartbeat(context.store, context.name, context.now)
 
 
+def node_liveness(context: RuleContext) -> Liveness:
+    verdict = liveness(context.store, context.name, context.now)
+    if verdict.provisional:
+        context.again(1)
+    return verdict
+
+
 def is_dead(context: RuleContext) -> bool:
-    """Not Ready, and not by the word of a kubelet that still speaks."""
-    if context.found is None or context.ready:
-        return False
-    if context.found.unreachable or context.once(heartbeat).pulse is Pulse.SILENT:
-        return True
-    declared_off = any(taint.key in (CLOUD_SHUTDOWN, OUT_OF_SERVICE) for taint in context.found.spec.taints)
-    return declared_off and not is_renewing(context)
+    return node_liveness(context).dead
 
 
 def is_renewing(context: RuleContext) -> bool:
-    """A Lease from a clock that runs ahead looks fresh long after its node has died."""
-    beat = context.once(heartbeat)
-    if (
-        beat.pulse is Pulse.FRESH
-        and context.node.unreachable
-        and (beat.last or 0) <= (ready_changed_at(context.node) or 0)
-    ):
-        context.again(1)  # a controller with a short grace period gives up while the last renewal is still fresh
-        return False
-    renewed = epoch(beat.lease.spec.renew_time) if beat.lease else None
-    return beat.pulse is Pulse.FRESH and (beat.skew is not None or (renewed or 0) <= context.now + beat.interval)
+    return node_liveness(context).renewing
 
 
 def is_new(context: RuleContext) -> bool:

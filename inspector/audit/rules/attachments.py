@@ -47,8 +47,9 @@ def attach_failed(context: RuleContext) -> Iterator[Finding]:
             context,
             Severity.INFO if context.recent(since, context.thresholds.error_seconds) else Severity.WARNING,
             sentences(
-                f"Volume {holding.name} has failed to attach to {context.name}{for_age(since)}: "
-                f"{quoted(holding.error)}",
+                for_age(
+                    f"Volume {holding.name} has failed to attach to {context.name}", since, f": {quoted(holding.error)}"
+                ),
                 _needed_by(holding),
                 holders and f"It also has an attachment on {holders}.",
                 _oldest_failure(context, holding),
@@ -74,8 +75,11 @@ def detach_failed(context: RuleContext) -> Iterator[Finding]:
             context,
             Severity.CRITICAL if context.once(is_dead) else severity,
             sentences(
-                f"Volume {holding.name} has failed to detach from {context.name}{for_age(since)}: "
-                f"{quoted(holding.error)}",
+                for_age(
+                    f"Volume {holding.name} has failed to detach from {context.name}",
+                    since,
+                    f": {quoted(holding.error)}",
+                ),
                 "The node runs Windows." * (system == "windows"),
                 holding.waiting,
                 _oldest_failure(context, holding),
@@ -112,7 +116,7 @@ def attach_stuck(context: RuleContext) -> Iterator[Finding]:
             if attachment is not None:
                 step = "The driver calls it attached, but the controller has not put it in the node's status."
             remedy = "Move the pod to another node. If that fails too, check or restart the controller manager."
-        waits = f"Volume {holding.name} has been waiting{for_age(since)} to attach to {context.name}."
+        waits = for_age(f"Volume {holding.name} has been waiting", since, f" to attach to {context.name}.")
         message = sentences(waits, step, _needed_by(holding), _oldest_failure(context, holding))
         yield holding.finding(context, Severity.WARNING if since else Severity.INFO, message, remedy, since=since)
 
@@ -131,9 +135,10 @@ def detach_stuck(context: RuleContext) -> Iterator[Finding]:
         if known and not stuck:
             continue
         if holding.deleted_at:
-            message = (
-                f"Volume {holding.name} has been detaching from {context.name}{for_age(start)}, with no answer from "
-                "the driver."
+            message = for_age(
+                f"Volume {holding.name} has been detaching from {context.name}",
+                start,
+                ", with no answer from the driver.",
             )
             remedy = f"Check that the driver's controller pod runs, and read its attacher's log. {_TWO_CAUSES}"
         else:

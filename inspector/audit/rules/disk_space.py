@@ -95,6 +95,7 @@ def node_filesystem_nearly_full(context: RuleContext) -> Iterator[Finding]:
             f"On {context.name}, {'; '.join(text for _, text in found)}.",
             "Find what fills it (container logs, emptyDir volumes, images) and free that, or grow the disk.",
             outlook="The kubelet removes unused images by itself, and after that evicts pods.",
+            whole_node=True,
         )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from inspector.analysis.volumes.expansion import Expansion, Step, expansion_of
 from inspector.analysis.volumes.mentions import mentions
 from inspector.audit.context import RuleContext
-from inspector.audit.finding import AGE, Finding, Severity
+from inspector.audit.finding import Aged, Finding, Severity
 from inspector.audit.rule import Scope, rule
 from inspector.model.kinds import NODES, PODS, PVCS, PVS
 from inspector.model.meta import NO_NODE
@@ -56,7 +56,7 @@ def expansion_stuck(context: RuleContext) -> Iterator[Finding]:
             waits_for = "a resizer to take it up" if expansion.step is Step.REQUESTED else f"the {expansion.step}"
             yield context.finding(
                 Severity.WARNING,
-                f"{_subject(claim, expansion)} has waited {AGE} for {waits_for}.",
+                Aged(f"{_subject(claim, expansion)} has waited ", f" for {waits_for}."),
                 f"Read the log of {_worker(expansion)}. Some drivers expand only a volume that no pod uses.",
                 about=ObjectRef("pvc", claim.key),
                 other_nodes=() if context.name else _nodes(context.store, claim),

@@ -35,5 +35,9 @@ def device_unhealthy(context: RuleContext) -> Iterator[Finding]:
             f"{has - offers} of {has} {resource} on {context.name} cannot be used: the device plugin {cause}.",
             "Read the device plugin's log and check the hardware. If it is sound, restart the plugin's pod.",
             outlook="Many plugins never take that mark back.",
-            evidence=((f"{resource} capacity", str(has)), (f"{resource} allocatable", str(offers))),
+            evidence=(
+                ("Resource", resource),
+                (f"{resource} capacity", str(has)),
+                (f"{resource} allocatable", str(offers)),
+            ),
         )

@@ -64,7 +64,7 @@ def volume_stranded(context: RuleContext) -> Iterator[Finding]:
         keeps = f"{state}{pod_names(pods)} {agree(len(pods), 'keeps', 'keep')} it there." if pods else ""
         # Not "down": the machine may well be running.
         down = "unreachable" if node.unreachable else "NotReady"
-        held = f"Volume {holding.name} is held by {context.name}, which has been {down}{for_age(since)}."
+        held = for_age(f"Volume {holding.name} is held by {context.name}, which has been {down}", since)
         yield holding.finding(
             context,
             Severity.CRITICAL,

@@ -64,7 +64,7 @@ def lease_stale(context: RuleContext) -> Iterator[Finding]:
     yield context.finding(
         Severity.WARNING if beat.pulse is Pulse.SILENT and not early else Severity.INFO,
         sentences(
-            f"{context.name} is still Ready, but its Lease has not been renewed{for_age(beat.last)}.",
+            for_age(f"{context.name} is still Ready, but its Lease has not been renewed", beat.last),
             "All Leases in this file are old, so they may just have been collected first." * early,
             "Or else its clock is that far behind: one reading cannot tell." * (beat.skew is None and not early),
         ),
@@ -201,8 +201,11 @@ def leader_lease_expired(context: RuleContext) -> Iterator[Finding]:
         yield context.finding(
             Severity.CRITICAL if effect else Severity.WARNING if held else Severity.INFO,
             sentences(
-                f"Leader Lease {lease.key} has not been renewed{for_age(beat.last)}, and nobody has taken over "
-                f"from {holder}.",
+                for_age(
+                    f"Leader Lease {lease.key} has not been renewed",
+                    beat.last,
+                    f", and nobody has taken over from {holder}.",
+                ),
                 effect
                 or ("Its controller is doing nothing." if held else "Its controller is down, or was uninstalled."),
             ),

@@ -10,7 +10,7 @@ from inspector.analysis.nodes.taint_meanings import (
 )
 from inspector.audit.causes.node import heartbeat, is_renewing
 from inspector.audit.context import RuleContext
-from inspector.audit.finding import AGE, Finding, Severity
+from inspector.audit.finding import Aged, Finding, Severity
 from inspector.audit.phrases import machine, sentences
 from inspector.audit.rule import rule
 from inspector.audit.tally import Tally
@@ -63,7 +63,9 @@ def startup_taint_stuck(context: RuleContext) -> Iterator[Finding]:
         yield context.finding(
             Severity.WARNING,
             sentences(
-                f"{context.name} still has the startup taint {taint.key} after {AGE}, which keeps workloads off it.",
+                Aged(
+                    f"{context.name} still has the startup taint {taint.key} after ", ", which keeps workloads off it."
+                ),
                 "Its driver is registered, so the taint was probably written back."
                 if done
                 else f"It means that {startup_meaning(taint)}.",

@@ -37,7 +37,7 @@ def mount_failing(context: RuleContext) -> Iterator[Finding]:
         volumes = [each for each in volumes if f'"{each.pv}"' in message] or volumes
         yield context.finding(
             Severity.WARNING,
-            f"A mount for {pod_names(pods)} on {context.name} has been failing{for_age(since)}: {quoted(message)}",
+            for_age(f"A mount for {pod_names(pods)} on {context.name} has been failing", since, f": {quoted(message)}"),
             "Fix what the error names. For a disk, check in the storage backend that this machine really has it, and "
             "read the log of the driver's node plugin.",
             about=ObjectRef("pod", pods[0].key),

@@ -64,11 +64,16 @@ def pods_marked_not_ready(context: RuleContext) -> Iterator[Finding]:
         since = epoch(min(filter(None, times), default=None))
         yield context.finding(
             Severity.WARNING,
-            f"{_subject(pods, context, 'has ready containers but has', 'have ready containers but have')} "
-            f"been marked not ready{for_age(since)}, so Services send no traffic there. The node controller does "
-            "that in an outage, and the kubelet has not taken it back.",
+            for_age(
+                f"{_subject(pods, context, 'has ready containers but has', 'have ready containers but have')} "
+                "been marked not ready",
+                since,
+                ", so Services send no traffic there. The node controller does "
+                "that in an outage, and the kubelet has not taken it back.",
+            ),
             "Restart the kubelet, which leaves the containers running.",
             about=_about(context, pods),
+            subject=f"Pod {pods[0].key} on {context.name}",
             related=pod_objects(pods),
             since=since,
             clears=False,
@@ -107,9 +112,10 @@ def pod_stuck_terminating(context: RuleContext) -> Iterator[Finding]:
             )
         yield context.finding(
             Severity.WARNING,
-            f"{_subject(pods, context, 'has', 'have')} been past the deletion deadline{for_age(since)}. {cause}",
+            for_age(f"{_subject(pods, context, 'has', 'have')} been past the deletion deadline", since, f". {cause}"),
             remedy,
             about=_about(context, pods),
+            subject=f"Pod {pods[0].key} on {context.name}",
             related=pod_objects(pods),
             since=since,
         )
@@ -143,9 +149,10 @@ def pods_not_starting(context: RuleContext) -> Iterator[Finding]:
         since = earliest_start(pods)
         yield context.finding(
             Severity.INFO if cause.reported else Severity.WARNING,
-            f"{_subject(pods, context, 'has', 'have')} not started{for_age(since)}. {cause.text}",
+            for_age(f"{_subject(pods, context, 'has', 'have')} not started", since, f". {cause.text}"),
             cause.remedy,
             about=_about(context, pods),
+            subject=f"Pod {pods[0].key} on {context.name}",
             related=pod_objects(pods),
             since=since,
         )
@@ -210,6 +217,7 @@ def pods_older_than_node(context: RuleContext) -> Iterator[Finding]:
             "Node was created.",
             "If the machine was replaced, delete them so that they are scheduled afresh.",
             about=_about(context, pods),
+            subject=f"Pod {pods[0].key} on {context.name}",
             related=pod_objects(pods),
         )
 
@@ -270,4 +278,5 @@ def node_full(context: RuleContext) -> Iterator[Finding]:
         ),
         "If pods are waiting, add nodes, or lower requests that are far above usage.",
         related=pod_objects(refused),
+        whole_node=True,
     )

@@ -18,7 +18,7 @@ from inspector.audit.phrases import for_age, machine, sentences
 from inspector.audit.rule import rule
 from inspector.audit.tally import Tally, about
 from inspector.model.kinds import EVENTS, LEASES, NODE_EVENTS, NODES, PODS
-from inspector.model.node import OUT_OF_SERVICE, Node, NodeCondition
+from inspector.model.node import OUT_OF_SERVICE, Node, NodeCondition, node_lease_key
 from inspector.model.refs import ObjectRef
 from inspector.model.units import clock_time, counted, epoch, rfc3339
 from inspector.store.store import Store
@@ -128,7 +128,7 @@ def node_unreachable(context: RuleContext) -> Iterator[Finding]:
         sentences(
             f"{context.name} has never reported its status."
             if never
-            else f"{context.name} has been unreachable{for_age(since)}.",
+            else for_age(f"{context.name} has been unreachable", since),
             "Its Lease is being renewed, so the machine runs: it may be coming back, or its clock stepped back."
             * is_renewing(context),
             f"Its {counted(len(pods), 'pod')} may still be running and writing; what is shown of "
@@ -140,10 +140,11 @@ def node_unreachable(context: RuleContext) -> Iterator[Finding]:
         remedy,
         related=pod_objects(pods)
         + tuple(ObjectRef("volume", each.name) for each in node.status.volumes_attached)
-        + (f"lease/kube-node-lease/{context.name}",),
+        + (ObjectRef("lease", node_lease_key(context.name)),),
         since=since,
         outlook=sentences("It clears only if the kubelet comes back.", outlook),
         countdowns=countdowns,
+        whole_node=True,
         evidence=(*machine(context), ("Reason", ready.reason), ("Last Lease renewal", renewed or "")),
         action="fence" * fence,
     )
@@ -180,7 +181,7 @@ def node_not_ready(context: RuleContext) -> Iterator[Finding]:
     yield context.finding(
         severity,
         sentences(
-            f"{context.name} has been NotReady{for_age(since)}{', ever since it joined' * never}.",
+            for_age(f"{context.name} has been NotReady", since, ", ever since it joined." if never else "."),
             said and f"{speaker}: {quoted(said)}",
             "That huge age means never." * ("2562047h" in said),
             f"It has {counted(len(pods), 'pod')}." * bool(pods),
@@ -192,6 +193,7 @@ def node_not_ready(context: RuleContext) -> Iterator[Finding]:
         since=since,
         outlook=outlook,
         countdowns=countdowns,
+        whole_node=True,
         evidence=machine(context),
         action="cordon" * cordon,
         command=context.commands.inspector("cordon", context.name) * cordon,
@@ -236,6 +238,7 @@ def node_flapping(context: RuleContext) -> Iterator[Finding]:
             f"{context.name} has stopped being Ready {count} times within about an hour. Each time, its pods drop "
             "out of their Services.",
             sentences("Cordon it." * cordon, "Check its container runtime, disk latency, memory, network and clock."),
+            whole_node=True,
             evidence=machine(context),
             action="cordon" * cordon,
             command=context.commands.inspector("cordon", context.name) * cordon,
@@ -258,7 +261,7 @@ def node_pressure(context: RuleContext) -> Iterator[Finding]:
         yield context.finding(
             Severity.WARNING,
             sentences(
-                f"{context.name} has had {condition.type}{for_age(since)}" + (f": {quoted(said)}" if said else "."),
+                for_age(f"{context.name} has had {condition.type}", since, f": {quoted(said)}" if said else "."),
                 "Its pods may be unreachable." if network else "The kubelet evicts pods and turns new ones away.",
                 f"{counted(len(evicted), 'pod')} here {agree(len(evicted), 'has', 'have')} been evicted."
                 * bool(evicted),
@@ -267,6 +270,7 @@ def node_pressure(context: RuleContext) -> Iterator[Finding]:
             related=pod_objects(evicted),
             since=since,
             outlook="" if network else "It clears about five minutes after enough has been freed.",
+            whole_node=True,
             evidence=machine(context),
         )
 
@@ -285,10 +289,14 @@ def node_problem(context: RuleContext) -> Iterator[Finding]:
         cordon = fault and not context.node.spec.unschedulable
         yield context.finding(
             Severity.WARNING if fault else Severity.INFO,
-            f"An agent on {context.name} has reported {condition.type}={condition.status}{for_age(since)}"
-            + (f": {quoted(said)}" if said else "."),
+            for_age(
+                f"An agent on {context.name} has reported {condition.type}={condition.status}",
+                since,
+                f": {quoted(said)}" if said else ".",
+            ),
             "Kubernetes does not act on this. Look at the machine, and cordon and drain it if the fault is real.",
             since=since,
+            whole_node=True,
             evidence=(*machine(context), ("Reason", condition.reason)),
             action="cordon" * cordon,
         )

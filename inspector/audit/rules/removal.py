@@ -22,7 +22,7 @@ from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.wording import agree, listed, pod_names, pod_objects
 from inspector.audit.causes.pods import live_pods
 from inspector.audit.context import RuleContext
-from inspector.audit.finding import AGE, Finding, Severity
+from inspector.audit.finding import Aged, Finding, Severity
 from inspector.audit.phrases import for_age, machine, sentences
 from inspector.audit.rule import rule
 from inspector.audit.tally import Tally
@@ -78,6 +78,7 @@ def node_leaving(context: RuleContext) -> Iterator[Finding]:
             since=epoch(taint.time_added),
             clears=True,
             outlook="The node will go away.",
+            whole_node=True,
             evidence=machine(context),
             action="drain" * (severity is Severity.WARNING),
         )
@@ -97,8 +98,8 @@ def scale_down_stuck(context: RuleContext) -> Iterator[Finding]:
             yield context.finding(
                 Severity.WARNING,
                 sentences(
-                    f"{context.name} was marked for deletion by {who} {AGE} ago, and is still here. "
-                    f"It takes no new pods.",
+                    Aged(f"{context.name} was marked for deletion by {who} ", " ago, and is still here."),
+                    "It takes no new pods.",
                     f"It still has {pod_names(pods)}." if pods else "",
                     _kept_by_budgets(context, pods),
                 ),
@@ -125,13 +126,17 @@ def node_deletion_stuck(context: RuleContext) -> Iterator[Finding]:
         yield context.finding(
             Severity.WARNING,
             sentences(
-                f"{context.name} has been deleting{for_age(since)}, held by the finalizer "
-                f"{listed(meta.finalizers) or 'of its owner'}.",
+                for_age(
+                    f"{context.name} has been deleting",
+                    since,
+                    f", held by the finalizer {listed(meta.finalizers) or 'of its owner'}.",
+                ),
                 f"It may be waiting for {' and '.join(left)}." * bool(left),
                 _kept_by_budgets(context, pods),
             ),
             "Clear what it waits for, and read the log of the finalizer's controller. Removing the node's "
             "finalizer can leave the machine running.",
+            whole_node=True,
             since=since,
             evidence=machine(context),
         )

@@ -125,7 +125,9 @@ def _no_node(context: RuleContext, pods: list[Pod], needs: _Needs, unusable: lis
     claims = (ObjectRef("pvc", claim) for pod in pods for claim in pod.claim_keys())
     return context.finding(
         Severity.WARNING,
-        capitalized(f"{pod_names(pods)} {agree(len(pods), 'has', 'have')} had no node{for_age(since)}: {why}. {fits}"),
+        for_age(
+            capitalized(f"{pod_names(pods)} {agree(len(pods), 'has', 'have')} had no node"), since, f": {why}. {fits}"
+        ),
         remedy,
         about=ObjectRef("pod", pods[0].key),
         related=(*pod_objects(pods[1:]), *(ObjectRef("pv", pv) for pv in by_pv), *dict.fromkeys(claims)),
