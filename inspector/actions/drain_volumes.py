@@ -33,7 +33,6 @@ def volume_notes(job: Job, drain: NodeDrain, leaving: list[str], *, whole_node: 
     if relocation.moves(store, going):
         try:
             survey.add_whole(job, store, (kinds.NODES, kinds.CSI_NODES, kinds.CSI_DRIVERS))
-            survey.fill(store, kinds.POD_REFERENCES, job.writer.get_all(kinds.POD_REFERENCES, node=node.name))
             stranded = relocation.homeless(store, relocation.moves(store, going), leaving).items()
             notes += [Note(f"No other node can take the volumes of {key}: {why}.", "danger") for key, why in stranded]
         except ClusterError as error:

@@ -3,7 +3,8 @@
 from msgspec import field
 
 from inspector.model.meta import Condition, KubeObject, LabelledMeta, Model, Present, Time, is_true
-from inspector.model.storage import VolumeSource
+from inspector.model.placement import Placement, SpreadConstraint
+from inspector.model.storage import ClaimTemplate, VolumeSource
 
 
 class Resources(Model, frozen=True):
@@ -11,11 +12,19 @@ class Resources(Model, frozen=True):
     limits: dict[str, str] | None = None
 
 
+class ContainerPort(Model, frozen=True):
+    container_port: int = 0
+    host_port: int = 0
+    host_ip: str = field(default="", name="hostIP")
+    protocol: str = ""
+
+
 class Container(Model, frozen=True):
     name: str = ""
     image: str = ""
     resources: Resources = Resources()
     restart_policy: str = ""
+    ports: tuple[ContainerPort, ...] = ()
 
     @property
     def is_sidecar(self) -> bool:
@@ -27,35 +36,47 @@ class ClaimSource(Model, frozen=True):
     claim_name: str = ""
 
 
+class EphemeralSource(Model, frozen=True):
+    volume_claim_template: ClaimTemplate = ClaimTemplate()
+
+
 class Volume(VolumeSource, frozen=True):
     name: str = ""
     persistent_volume_claim: ClaimSource | None = None
-    ephemeral: Present | None = None
+    ephemeral: EphemeralSource | None = None
     empty_dir: Present | None = None
-
-
-class Toleration(Model, frozen=True):
-    key: str = ""
-    operator: str = ""
-    value: str = ""
-    effect: str = ""
-    toleration_seconds: int | None = None
 
 
 class ReadinessGate(Model, frozen=True):
     condition_type: str = ""
 
 
-class PodSpec(Model, frozen=True):
+class SchedulingGate(Model, frozen=True):
+    name: str = ""
+
+
+class ResourceClaimName(Model, frozen=True):
+    name: str = ""
+    resource_claim_name: str = ""
+
+
+class PodSpec(Placement, frozen=True):
     node_name: str = ""
     containers: tuple[Container, ...] = ()
     init_containers: tuple[Container, ...] = ()
     volumes: tuple[Volume, ...] = ()
-    tolerations: tuple[Toleration, ...] = ()
     readiness_gates: tuple[ReadinessGate, ...] = ()
     resources: Resources | None = None
     overhead: dict[str, str] | None = None
     termination_grace_period_seconds: int | None = None
+    topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
+    scheduling_gates: tuple[SchedulingGate, ...] = ()
+    resource_claims: tuple[ResourceClaimName, ...] = ()
+    scheduler_name: str = ""
+    priority: int = 0
+    priority_class_name: str = ""
+    preemption_policy: str = ""
+    host_network: bool = False
 
 
 class Waiting(Model, frozen=True):
@@ -98,6 +119,7 @@ class PodStatus(Model, frozen=True):
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
     ephemeral_container_statuses: tuple[ContainerStatus, ...] = ()
+    resource_claim_statuses: tuple[ResourceClaimName, ...] = ()
     resources: Resources | None = None
     allocated_resources: dict[str, str] | None = None
 

@@ -6,8 +6,7 @@ No value of its environment is ever decoded.
 from msgspec import field
 
 from inspector.model.meta import KubeObject, Meta, Model, Present
-from inspector.model.pod import ClaimSource, PodAnnotations
-from inspector.model.workload import Placement
+from inspector.model.pod import ClaimSource, PodAnnotations, ResourceClaimName
 
 
 class Named(Model, frozen=True):
@@ -78,12 +77,7 @@ class VolumeReferences(Model, frozen=True):
         ]
 
 
-class ResourceClaimName(Model, frozen=True):
-    name: str = ""
-    resource_claim_name: str = ""
-
-
-class ReferencesSpec(Placement, frozen=True):
+class ReferencesSpec(Model, frozen=True):
     node_name: str = ""
     service_account_name: str = ""
     image_pull_secrets: tuple[Named, ...] = ()

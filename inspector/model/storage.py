@@ -7,6 +7,7 @@ from inspector.model.meta import (
     Condition,
     KubeObject,
     LabelledMeta,
+    LabelSelector,
     Meta,
     Model,
     NodeSelector,
@@ -14,6 +15,9 @@ from inspector.model.meta import (
     Present,
     Time,
 )
+
+# It still overrides storageClassName.
+_BETA_CLASS = "volume.beta.kubernetes.io/storage-class"
 
 
 class SecretReference(Model, frozen=True):
@@ -57,6 +61,7 @@ class ISCSISource(Model, frozen=True):
     target_portal: str = ""
     iqn: str = ""
     lun: int = 0
+    read_only: bool = False
     secret_ref: SecretReference | None = None
 
 
@@ -73,6 +78,8 @@ class OtherSource(Model, frozen=True):
 class RBDSource(OtherSource, frozen=True):
     pool: str = "rbd"
     image: str = ""
+    monitors: tuple[str, ...] = ()
+    read_only: bool = False
 
 
 class VolumeSource(Model, frozen=True):
@@ -101,10 +108,12 @@ class VolumeNodeAffinity(Model, frozen=True):
 
 class PersistentVolumeSpec(VolumeSource, frozen=True):
     access_modes: tuple[str, ...] = ()
+    capacity: dict[str, str] | None = None
     claim_ref: ObjectReference | None = None
     node_affinity: VolumeNodeAffinity | None = None
     storage_class_name: str = ""
     volume_mode: str = ""
+    volume_attributes_class_name: str = ""
     local: Present | None = None
     host_path: Present | None = None
     scale_io: OtherSource | None = field(default=None, name="scaleIO")
@@ -113,6 +122,7 @@ class PersistentVolumeSpec(VolumeSource, frozen=True):
 
 class PersistentVolumeAnnotations(Model, frozen=True):
     azure_resource_group: str = field(default="", name="kubernetes.io/azure-file-resource-group")
+    storage_class: str | None = field(default=None, name=_BETA_CLASS)
 
 
 class PersistentVolumeMeta(LabelledMeta, frozen=True):
@@ -132,15 +142,37 @@ class PersistentVolume(KubeObject, frozen=True):
     spec: PersistentVolumeSpec = PersistentVolumeSpec()
     status: PersistentVolumeStatus = PersistentVolumeStatus()
 
+    @property
+    def storage_class(self) -> str:
+        annotated = self.metadata.annotations.storage_class
+        return self.spec.storage_class_name if annotated is None else annotated
+
 
 class ClaimResources(Model, frozen=True):
     requests: dict[str, str] = {}
 
 
-class ClaimSpec(Model, frozen=True):
+class ClaimRequest(Model, frozen=True):
+    """What a claim, or the template of one, asks of a volume."""
+
+    resources: ClaimResources = ClaimResources()
+    access_modes: tuple[str, ...] = ()
+    volume_mode: str = ""
+    volume_attributes_class_name: str = ""
+    selector: LabelSelector | None = None
+
+
+class ClaimSpec(ClaimRequest, frozen=True):
     volume_name: str = ""
     storage_class_name: str = ""
-    resources: ClaimResources = ClaimResources()
+
+
+class ClaimTemplateSpec(ClaimRequest, frozen=True):
+    storage_class_name: str | None = None  # None asks for the default class
+
+
+class ClaimTemplate(Model, frozen=True):
+    spec: ClaimTemplateSpec = ClaimTemplateSpec()
 
 
 class ClaimStatus(PhaseStatus, frozen=True):
@@ -152,6 +184,8 @@ class ClaimStatus(PhaseStatus, frozen=True):
 class ClaimAnnotations(Model, frozen=True):
     provisioner: str = field(default="", name="volume.kubernetes.io/storage-provisioner")
     selected_node: str = field(default="", name="volume.kubernetes.io/selected-node")
+    bind_completed: str | None = field(default=None, name="pv.kubernetes.io/bind-completed")
+    storage_class: str | None = field(default=None, name=_BETA_CLASS)
 
 
 class ClaimMeta(Meta, frozen=True):
@@ -162,6 +196,11 @@ class PersistentVolumeClaim(KubeObject, frozen=True):
     metadata: ClaimMeta
     spec: ClaimSpec = ClaimSpec()
     status: ClaimStatus = ClaimStatus()
+
+    @property
+    def storage_class(self) -> str:
+        annotated = self.metadata.annotations.storage_class
+        return self.spec.storage_class_name if annotated is None else annotated
 
 
 class AttachmentSource(Model, frozen=True):
@@ -239,11 +278,52 @@ class CSINode(KubeObject, frozen=True):
 
 class CSIDriverSpec(Model, frozen=True):
     attach_required: bool = True
+    storage_capacity: bool = False
+    prevent_pod_scheduling_if_missing: bool = False
 
 
 class CSIDriver(KubeObject, frozen=True):
     spec: CSIDriverSpec = CSIDriverSpec()
 
 
+class TopologyRequirement(Model, frozen=True):
+    key: str = ""
+    values: tuple[str, ...] = ()
+
+
+class TopologyTerm(Model, frozen=True):
+    match_label_expressions: tuple[TopologyRequirement, ...] = ()
+
+
+class StorageClassAnnotations(Model, frozen=True):
+    is_default: str = field(default="", name="storageclass.kubernetes.io/is-default-class")
+    is_default_beta: str = field(default="", name="storageclass.beta.kubernetes.io/is-default-class")
+
+
+class StorageClassMeta(Meta, frozen=True):
+    annotations: StorageClassAnnotations = StorageClassAnnotations()
+
+
 class StorageClass(KubeObject, frozen=True):
+    metadata: StorageClassMeta
     provisioner: str = ""
+    volume_binding_mode: str = ""
+    allowed_topologies: tuple[TopologyTerm, ...] = ()
+
+    @property
+    def waits_for_pod(self) -> bool:
+        return self.volume_binding_mode == "WaitForFirstConsumer"
+
+    @property
+    def is_default(self) -> bool:
+        annotations = self.metadata.annotations
+        return "true" in (annotations.is_default, annotations.is_default_beta)
+
+
+class CSIStorageCapacity(KubeObject, frozen=True):
+    """How much a driver can still provision of one class, for the nodes that `node_topology` selects."""
+
+    storage_class_name: str = ""
+    node_topology: LabelSelector | None = None
+    capacity: str | None = None
+    maximum_volume_size: str | None = None

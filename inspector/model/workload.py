@@ -1,19 +1,11 @@
 """DaemonSets and PodDisruptionBudgets."""
 
-from inspector.model.meta import Condition, KubeObject, LabelSelector, Meta, Model, NodeSelector
-from inspector.model.pod import Toleration
+from inspector.model.meta import Condition, KubeObject, LabelSelector, Meta, Model
+from inspector.model.placement import Placement
 
 
 class GenerationMeta(Meta, frozen=True):
     generation: int = 0
-
-
-class NodeAffinity(Model, frozen=True):
-    required_during_scheduling_ignored_during_execution: NodeSelector | None = None
-
-
-class Affinity(Model, frozen=True):
-    node_affinity: NodeAffinity = NodeAffinity()
 
 
 class HostPath(Model, frozen=True):
@@ -29,15 +21,7 @@ class TemplateContainer(Model, frozen=True):
     image: str = ""
 
 
-class Placement(Model, frozen=True):
-    """The part of a pod's spec that says which nodes it may run on."""
-
-    node_selector: dict[str, str] = {}
-    affinity: Affinity = Affinity()
-
-
 class TemplateSpec(Placement, frozen=True):
-    tolerations: tuple[Toleration, ...] = ()
     containers: tuple[TemplateContainer, ...] = ()
     volumes: tuple[TemplateVolume, ...] = ()
 

@@ -4,33 +4,78 @@ from sys import intern
 
 from msgspec.structs import force_setattr
 
+from inspector.model.placement import Affinity
 from inspector.model.pod import Pod
+from inspector.store.index import Recent
+
+_SPEC_PARTS = (
+    "tolerations",
+    "containers",
+    "init_containers",
+    "node_selector",
+    "affinity",
+    "topology_spread_constraints",
+)
+_REMEMBERED = 6_000  # owners, or nodes
 
 
 class Sharing:
-    """Replicas arrive one after another in a list, so each pod is compared only with the one before it."""
+    """Compares each pod with one other: its earlier version, or else a pod of the same owner, or else the last."""
 
     def __init__(self) -> None:
         self._last: Pod | None = None
+        self._by_owner: Recent[str, Pod] = Recent(_REMEMBERED)
+        self._affinity_by_node: Recent[str, Affinity] = Recent(_REMEMBERED)
 
     def share(self, pod: Pod, earlier_version: Pod | None) -> None:
         """Swaps parts for equal ones, so the pod stays frozen for all who look at it."""
-        other, self._last = earlier_version or self._last, pod
-        meta, spec, status = pod.metadata, pod.spec, pod.status
-        force_setattr(meta, "namespace", intern(meta.namespace))
-        force_setattr(spec, "node_name", intern(spec.node_name))
-        force_setattr(status, "phase", intern(status.phase))
-        force_setattr(status, "qos_class", intern(status.qos_class))
-        for condition in status.conditions:
-            force_setattr(condition, "type", intern(condition.type))
-            force_setattr(condition, "status", intern(condition.status))
-        if other is None:
-            return
-        if spec.tolerations == other.spec.tolerations:
-            force_setattr(spec, "tolerations", other.spec.tolerations)
-        if spec.containers == other.spec.containers:
-            force_setattr(spec, "containers", other.spec.containers)
-        if status.container_statuses == other.status.container_statuses:
-            force_setattr(status, "container_statuses", other.status.container_statuses)
-        if meta.labels == other.metadata.labels:
-            force_setattr(meta, "labels", other.metadata.labels)
+        _intern_words(pod)
+        owners = pod.metadata.owner_references
+        other = earlier_version or self._last
+        if owners and earlier_version is None:
+            if sibling := self._by_owner.get(owners[0].uid):
+                other = sibling
+            else:
+                self._by_owner.remember(owners[0].uid, pod)
+        self._last = pod
+        if other is not None:
+            _share_parts(pod, other)
+        if owners and owners[0].kind == "DaemonSet":
+            self._share_pinning(pod)
+
+    def _share_pinning(self, pod: Pod) -> None:
+        """A DaemonSet pod's affinity names its node, so it equals that of other DaemonSets' pods there."""
+        spec = pod.spec
+        known = self._affinity_by_node.get(spec.node_name)
+        if known is None:
+            self._affinity_by_node.remember(spec.node_name, spec.affinity)
+        elif known == spec.affinity:
+            force_setattr(spec, "affinity", known)
+
+
+def _intern_words(pod: Pod) -> None:
+    meta, spec, status = pod.metadata, pod.spec, pod.status
+    force_setattr(meta, "namespace", intern(meta.namespace))
+    force_setattr(spec, "node_name", intern(spec.node_name))
+    force_setattr(spec, "scheduler_name", intern(spec.scheduler_name))
+    force_setattr(spec, "priority_class_name", intern(spec.priority_class_name))
+    force_setattr(spec, "preemption_policy", intern(spec.preemption_policy))
+    force_setattr(status, "phase", intern(status.phase))
+    force_setattr(status, "qos_class", intern(status.qos_class))
+    for condition in status.conditions:
+        force_setattr(condition, "type", intern(condition.type))
+        force_setattr(condition, "status", intern(condition.status))
+
+
+def _share_parts(pod: Pod, other: Pod) -> None:
+    meta, spec, status = pod.metadata, pod.spec, pod.status
+    for name in _SPEC_PARTS:
+        mine = getattr(spec, name)
+        if mine and mine == (theirs := getattr(other.spec, name)):
+            force_setattr(spec, name, theirs)
+    if status.container_statuses == other.status.container_statuses:
+        force_setattr(status, "container_statuses", other.status.container_statuses)
+    if meta.labels == other.metadata.labels:
+        force_setattr(meta, "labels", other.metadata.labels)
+    if meta.owner_references == other.metadata.owner_references:
+        force_setattr(meta, "owner_references", other.metadata.owner_references)

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from inspector.analysis.pods.daemon_sets import chooses
+from inspector.analysis.scheduling.node_affinity import admits
+from inspector.analysis.scheduling.taints import seconds_until_evicted
 from inspector.model.node import TAINT_PREFIX, UNSCHEDULABLE, Node, Taint
 from inspector.model.pod import Pod
-from inspector.model.selectors import admits, seconds_until_evicted
 from inspector.model.storage import PersistentVolume
 from inspector.model.workload import DaemonSet
 

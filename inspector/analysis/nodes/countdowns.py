@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from inspector.analysis.nodes.signs import minor_version
+from inspector.analysis.scheduling.taints import seconds_until_evicted
 from inspector.model.node import Node
 from inspector.model.pod import Pod
-from inspector.model.selectors import seconds_until_evicted
 
 FORCED_DETACH_SECONDS = 360
 

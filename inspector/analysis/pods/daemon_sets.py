@@ -1,9 +1,11 @@
 """Which pods are a DaemonSet's, and on which nodes its controller puts one."""
 
+from inspector.analysis.scheduling.node_affinity import may_run_on
+from inspector.analysis.scheduling.taints import barring_taints
 from inspector.model.meta import key_of
 from inspector.model.node import OUT_OF_SERVICE, TAINT_PREFIX, Node, Taint
-from inspector.model.pod import Pod, Toleration
-from inspector.model.selectors import barring_taints, may_run_on
+from inspector.model.placement import Toleration
+from inspector.model.pod import Pod
 from inspector.model.workload import DaemonSet
 
 

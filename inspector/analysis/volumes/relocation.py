@@ -5,14 +5,15 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from inspector.analysis.nodes.status import takes_pods
+from inspector.analysis.scheduling.node_affinity import admits, may_run_on
+from inspector.analysis.scheduling.taints import barring_taints
 from inspector.analysis.volumes.claims import needs_attach, pod_volumes
 from inspector.analysis.volumes.topology import affinity_of, describe_affinity
 from inspector.model.backing import Backing, backing_of_name
-from inspector.model.kinds import ATTACHMENTS, POD_REFERENCES
+from inspector.model.kinds import ATTACHMENTS
 from inspector.model.meta import NodeSelector
 from inspector.model.node import Node
 from inspector.model.pod import Pod
-from inspector.model.selectors import admits, barring_taints, may_run_on
 from inspector.store.store import Store
 
 
@@ -88,8 +89,7 @@ def _place(store: Store, together: list[Move], nodes: list[Node], slots: _Slots)
     nodes = [node for node in nodes if not any(barring_taints(together[0].pod.spec.tolerations, node))]
     if not nodes:
         return "no other node is Ready, uncordoned and free of taints that it does not tolerate"
-    whole = store.all(POD_REFERENCES).get(together[0].pod.key)
-    if whole is not None and not (nodes := [node for node in nodes if may_run_on(whole.spec, node)]):
+    if not (nodes := [node for node in nodes if may_run_on(together[0].pod.spec, node)]):
         return "no other usable node meets the pod's node selector and affinity"
     for move in together:
         if move.affinity is not None and not (nodes := [node for node in nodes if admits(move.affinity, node)]):

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from inspector.analysis.scheduling.node_affinity import admits
 from inspector.analysis.volumes.claims import pod_volumes
 from inspector.model.backing import GCE_PD
 from inspector.model.meta import NodeSelector, NodeSelectorTerm, Requirement
 from inspector.model.node import ZONE_LABELS, Node
 from inspector.model.pod import Pod
-from inspector.model.selectors import admits
 from inspector.store.store import Store
 
 _TOPOLOGY_IS_TRANSLATED = (GCE_PD, "ebs.csi.aws.com", "cinder.csi.openstack.org")

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from inspector.analysis.nodes.status import ready_changed_at
 from inspector.analysis.pods.status import is_creating, starting_since
 from inspector.analysis.pods.warnings import is_overcome, is_timeout, warnings_of
+from inspector.analysis.scheduling.node_affinity import admits
 from inspector.analysis.volumes.topology import affinities
 from inspector.audit.context import RuleContext
 from inspector.model.event import Event
 from inspector.model.kinds import PODS
 from inspector.model.meta import NodeSelector
 from inspector.model.pod import Pod
-from inspector.model.selectors import admits
 from inspector.model.units import epoch
 
 # As long as the API server keeps an event. The kubelet repeats a warning far sooner while it applies.

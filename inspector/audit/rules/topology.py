@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from inspector.analysis.nodes.status import takes_pods
+from inspector.analysis.scheduling.node_affinity import unmet
 from inspector.analysis.volumes.topology import NodeFinder, affinities, describe_affinity
 from inspector.analysis.wording import agree, capitalized, listed, pod_names, pod_objects, quoted
 from inspector.audit.causes.holdings import Trouble, holdings
@@ -18,7 +19,6 @@ from inspector.model.kinds import ATTACHMENTS, NODES, PODS, PVCS, PVS
 from inspector.model.meta import NO_NODE, NodeSelector, find_condition
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
-from inspector.model.selectors import unmet
 from inspector.model.units import epoch
 from inspector.store.store import Store
 

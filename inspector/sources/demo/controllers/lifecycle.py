@@ -2,9 +2,9 @@
 
 import msgspec
 
+from inspector.analysis.scheduling.taints import seconds_until_evicted
 from inspector.model.kinds import NODES, PODS
 from inspector.model.node import OUT_OF_SERVICE, Node
-from inspector.model.selectors import seconds_until_evicted
 from inspector.sources.demo.nodes import set_conditions
 from inspector.sources.demo.pods import set_condition, terminate
 from inspector.sources.demo.world import World

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import msgspec
 
+from inspector.analysis.scheduling.node_affinity import admits
+from inspector.analysis.scheduling.taints import barring_taints
 from inspector.model.kinds import NODES, PODS
 from inspector.model.node import Node
-from inspector.model.pod import Toleration
+from inspector.model.placement import Toleration
 from inspector.model.quantity import amount
-from inspector.model.selectors import admits, barring_taints
 from inspector.model.storage import PersistentVolume
 from inspector.sources.demo.apps import GPU, App
 from inspector.sources.demo.nodes import ATTACH_LIMIT

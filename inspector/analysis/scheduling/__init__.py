@@ -1,0 +1,1 @@
+"""The scheduler's filters: which nodes can take a pod, and why the others cannot."""
