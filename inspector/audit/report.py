@@ -1,24 +1,63 @@
 """One audit's result: the findings that were asked for, and the rules that could not be checked."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import StrEnum
 
 from inspector.audit.auditor import Auditor
-from inspector.audit.finding import Finding, worst_first
+from inspector.audit.finding import Finding, Severity, worst_first
 from inspector.audit.rule import Rule
 from inspector.model.coverage import Coverage, State
 from inspector.model.kinds import KINDS, ON_DEMAND_KINDS, AnyKind
+from inspector.model.units import counted
 from inspector.store.store import Store
+
+
+class Cause(StrEnum):
+    """Why an audit cannot vouch for what it was asked about."""
+
+    WITHHELD = "withheld"  # the cluster refuses all or part of a core kind
+    DAMAGED = "damaged"
+    STALE = "stale"
+    NOTHING_CHECKED = "nothing-checked"
+    RULE_FAILED = "rule-failed"
+    UNCHECKED = "unchecked"  # only with --strict
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    """One reason why an audit is incomplete. An audit with a shortfall never passes."""
+
+    cause: Cause
+    message: str
 
 
 @dataclass(frozen=True)
 class Report:
+    """The result of one audit."""
+
     now: float
     rules: list[str]  # those requested
     findings: list[Finding]  # the worst first
     unchecked: dict[str, str]  # the reason, by rule; such a rule may have been checked in part
     gaps: list[str]  # all those reasons, each once
     ignored: int
+    shortfalls: list[Shortfall]
+
+    def strict(self) -> "Report":
+        """The same result, in which any unchecked rule is a shortfall."""
+        if not self.unchecked:
+            return self
+        shortfall = Shortfall(Cause.UNCHECKED, f"{counted(len(self.unchecked), 'rule')} went unchecked")
+        return replace(self, shortfalls=[*self.shortfalls, shortfall])
+
+    def exit_status(self, fail_on: Severity | None) -> int:
+        """1 for findings at or above `fail_on`, 3 for an incomplete audit, and else 0."""
+        if any(each.cause in (Cause.WITHHELD, Cause.UNCHECKED) for each in self.shortfalls):
+            return 3
+        if fail_on is not None and any(each.severity >= fail_on for each in self.findings):
+            return 1
+        return 3 if self.shortfalls else 0
 
 
 def build_report(
@@ -30,7 +69,7 @@ def build_report(
     namespace: str | None = None,
     asked: Collection[AnyKind] = (),
 ) -> Report:
-    """A rule that needs a kind that is loaded on demand is requested only if that kind was `asked` for."""
+    """The auditor's findings as a result. A rule that needs an on-demand kind counts only if that was `asked` for."""
 
     def shown(finding: Finding) -> bool:
         selected = any(has_node(node) for node in (finding.node, *finding.other_nodes))
@@ -42,6 +81,11 @@ def build_report(
     reasons = {rule.id: auditor.failures.get(rule.id) or _reason(store, rule, gaps) for rule in rules}
     unchecked = {rule_id: reason for rule_id, reason in reasons.items() if reason}
     lacking = sorted({kind for rule in rules if rule.id in unchecked for kind in rule.needs}, key=KINDS.index)
+    shortfalls = [Shortfall(Cause.RULE_FAILED, f"rule {rule}: {how}") for rule, how in auditor.failures.items()]
+    # A rule for an API that the cluster does not serve has looked at nothing either.
+    if lacking and all(rule.id in unchecked or _lacks_api(store, rule) for rule in rules):
+        missing = "; ".join(_grouped(lacking, gaps))
+        shortfalls.append(Shortfall(Cause.NOTHING_CHECKED, f"no rule could be checked in full ({missing})"))
     return Report(
         auditor.as_of(now),
         [rule.id for rule in rules],
@@ -49,12 +93,17 @@ def build_report(
         unchecked,
         _grouped(lacking, gaps) + [f"{rule_id}: {how}" for rule_id, how in auditor.failures.items()],
         sum(shown(each) for found in auditor.ignored.values() for each in found),
+        shortfalls,
     )
 
 
+def _lacks_api(store: Store, rule: Rule) -> bool:
+    return any(store.coverage(kind).state is State.NOT_SERVED for kind in rule.needs)
+
+
 def _reason(store: Store, rule: Rule, gaps: dict[AnyKind, str]) -> str:
-    if any(store.coverage(kind).state is State.NOT_SERVED for kind in rule.needs):
-        return ""  # a cluster without that API has nothing to check
+    if _lacks_api(store, rule):
+        return ""  # there is nothing to check
     return "; ".join(_grouped(rule.needs, gaps))
 
 

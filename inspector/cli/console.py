@@ -3,16 +3,15 @@
 import contextlib
 import sys
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterator
+from functools import partial
 
 from inspector.kube.scrub import scrub
 from inspector.model.kinds import AnyKind
 from inspector.model.text import visible, visible_lines
-from inspector.queries import loading
 from inspector.queries.opening import open_session
 from inspector.queries.options import Options
 from inspector.queries.session import Session
-from inspector.views.base import Want
 
 
 def show(text: str) -> None:
@@ -40,6 +39,7 @@ class Progress:
 
     def clear(self) -> None:
         if self._shown:
+            self._shown = False
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
     def update(self, text: str) -> None:
@@ -52,6 +52,7 @@ class Progress:
 def opened(options: Options, *, follow: bool = False, writes: bool = False) -> Iterator[Session]:
     """A session for one command, with credentials in hand. Its notices are printed when it ends."""
     session = open_session(options, follow=follow, writes=writes)
+    session.on_loading = partial(_show_loading, session, Progress())
     try:
         if session.connection is not None:
             session.connection.authenticate()
@@ -66,13 +67,9 @@ def say_notices(session: Session) -> None:
         say(session.notices.popleft())
 
 
-def load(session: Session, wants: Iterable[Want], *, optional: Collection[AnyKind] = ()) -> None:
-    """`runtime.loading.load`, with progress."""
-    with Progress() as progress:
-
-        def report(session: Session) -> None:
-            waiting = (kind for kind in session.wanted if session.is_loading([kind]))
-            progress.update("Loading " + ", ".join(f"{len(session.store.all(kind)):,} {kind}" for kind in waiting))
-
-        loading.load(session, wants, optional=optional, progress=report)
-    say_notices(session)
+def _show_loading(session: Session, progress: Progress, waiting: list[AnyKind]) -> None:
+    if waiting:
+        progress.update("Loading " + ", ".join(f"{len(session.store.all(kind)):,} {kind}" for kind in waiting))
+    else:
+        progress.clear()
+        say_notices(session)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from inspector.cli.common import Command, given_options
-from inspector.model.errors import ClusterError, InputError
+from inspector.model.errors import InputError
 
 if TYPE_CHECKING:
     from inspector.analysis.diff.compare import Side
@@ -30,13 +30,13 @@ def diff(a: str, b: str | None, output: str) -> None:
     A and B are anything that --from opens. --at applies to the first of them that is a recording.
     The exit status is 1 if there are differences.
     """
-    from inspector.analysis.diff.compare import comparable, compare
     from inspector.cli import console
     from inspector.files.recording.input import is_recording
     from inspector.model.selectors import parse_selector
-    from inspector.reports import diff as diff_report
-    from inspector.views.cells import plain
-    from inspector.views.rows.output import as_document
+    from inspector.queries import comparing
+    from inspector.reports.diff import as_text, document
+    from inspector.reports.formats import as_document
+    from inspector.views.rows.selection import Selection
 
     options = given_options()
     if b is not None and (options.paths or options.demo):
@@ -50,26 +50,16 @@ def diff(a: str, b: str | None, output: str) -> None:
     if b is not None and old.name == new.name:
         old, new = replace(old, name=a), replace(new, name=b)
     selector = parse_selector(options.selector) if options.selector else None
-    comparison = compare(old, new, selector, options.namespace)
-    if not comparable(old.store, new.store, by_label=selector is not None):
-        raise (InputError if newer.paths or newer.demo else ClusterError)(diff_report.nothing_to_compare(comparison))
-    if output == "json":
-        console.show(as_document(diff_report.document(comparison), output))
-    else:
-        parts = (
-            diff_report.summary(comparison),
-            diff_report.table(diff_report.in_order(comparison)),
-            diff_report.left_out(comparison),
-        )
-        console.show("\n".join("".join(f"{plain(line)}\n" for line in part) for part in parts if part))
+    selection = Selection(selector=selector, namespace=options.namespace)
+    comparison = comparing.diff(old, new, selection, of_cluster=not (newer.paths or newer.demo))
+    console.show(as_document(document(comparison), output) if output == "json" else as_text(comparison))
     if comparison.differences:
         raise click.exceptions.Exit(1)
 
 
 def _side(options: "Options") -> "Side":
     from inspector.cli import console
-    from inspector.queries.comparing import WANTS, side_of
+    from inspector.queries.comparing import load_side
 
     with console.opened(options) as session:
-        console.load(session, WANTS)
-        return side_of(session)
+        return load_side(session)

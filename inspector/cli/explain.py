@@ -46,7 +46,7 @@ def explain(words: tuple[str, ...]) -> None:
     from inspector.views.pages.explanation import explanation
 
     with console.opened(options_without_selector(harmless=True)) as session:
-        audit_once(session, console.load)
+        audit_once(session)
         kind, scene = BY_NAME[resource], session.scene()
         console.show("".join(f"{plain(line)}\n" for line in explanation(scene, kind, _find(session, kind, name))))
         for line in gaps(scene.store, CORE_KINDS, scene.now):

@@ -1,16 +1,11 @@
 """`get VIEW`: the app's tables, printed once."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
 
 import click
 
 from inspector.cli.common import Command, given_options, node_options
 from inspector.views.catalog import GET_VIEWS, view_name, view_named
-
-if TYPE_CHECKING:
-    from inspector.queries.session import Session
-    from inspector.views.base import View
 
 # Not aliases, as the rows are not those objects.
 _FOUND_IN = {
@@ -59,16 +54,13 @@ def get(
     view: str, name: str | None, all_namespaces: bool, output: str, labels: tuple[str, ...], usage: bool, confirm: bool
 ) -> None:
     from inspector.cli import console
-    from inspector.model.kinds import NODES, WARNINGS
-    from inspector.model.meta import NO_NODE
-    from inspector.queries.loading import require_node
+    from inspector.queries.tables import confirm_access, get_table
+    from inspector.reports.tables import as_data, as_text
     from inspector.views.cells import plain
-    from inspector.views.gaps import gaps
     from inspector.views.rows.columns import chosen_columns
-    from inspector.views.rows.output import as_table, render
 
     view, node = _view_and_node(view, name)
-    options, table = given_options(), view_named(view)
+    options = given_options()
     if node and options.node not in (None, node):
         raise click.UsageError(f"{node} and --node {options.node} are different nodes.")
     options = replace(options, node=node or options.node, namespace=None if all_namespaces else options.namespace)
@@ -77,45 +69,24 @@ def get(
     if labels and view != "nodes":
         raise click.UsageError("-L goes with `get nodes`.")
     with console.opened(options) as session:
-        wants = table.wants(options.node) + [(NODES, None)] * bool(options.selector)
-        extras = table.usage_wants(options.node) if usage else []
-        # A reduced snapshot may hold only the warnings, which the table then shows.
-        fallback = [(WARNINGS, None)] if view == "events" and options.paths else []
-        console.load(session, [*wants, *extras, *fallback], optional=[kind for kind, _ in extras])
-        if options.node:
-            require_node(session, options.node)
-        scene, loaded = session.scene(), [kind for kind, _ in wants + extras]
-        rows = session.selection(options.node).all_rows(table, scene)
-        missing = gaps(scene.store, loaded, scene.now, options.node)
-        notes = table.preface(scene, options.node or NO_NODE) if table.preface_in_get else []
-        more: dict[str, Any] = {}
+        selection, store = session.selection(options.node), session.store
+        table = get_table(session, view_named(view), selection, usage=usage)
         if confirm and options.node:
-            from inspector.cli.access import confirmed
-
-            table, more, answers = confirmed(session, options.node, rows)
-            notes += answers
-        if output not in ("table", "wide"):
-            console.show(render(table, rows, scene, output, loaded, **more))
-        elif rows:
-            wide, settings = output == "wide", session.config.settings
-            columns = chosen_columns(table, scene.store, settings, wide=wide, one_node=False, labels=labels)
-            console.show(as_table(columns, rows, scene))
-        elif not missing:
-            console.say(table.nothing())
-        for line in [*missing, *map(plain, notes if output in ("table", "wide") else ())]:
-            console.say(line)
-        if _withheld(session, table):
+            table = confirm_access(session, table, options.node)
+        notes = list(table.gaps)
+        if output in ("table", "wide"):
+            notes += map(plain, table.notes)
+            if table.rows:
+                settings, wide = session.config.settings, output == "wide"
+                columns = chosen_columns(table.view, store, settings, wide=wide, one_node=False, labels=labels)
+                console.show(as_text(table, columns))
+            elif not table.gaps:
+                notes.insert(0, table.view.nothing())
+        else:
+            console.show(as_data(table, output))
+        if options.selector and store.nodes and not any(selection.has_node(store, node) for node in store.nodes):
+            notes.append(f"No node matches {options.selector}. -l selects nodes by their labels, in every view.")
+        for note in notes:
+            console.say(note)
+        if table.withheld:
             raise click.exceptions.Exit(3)
-
-
-def _withheld(session: "Session", view: "View[Any]") -> bool:
-    """The cluster refused what the table is made of, so that an empty table would prove nothing."""
-    from inspector.model.coverage import State
-    from inspector.model.kinds import NODES
-
-    def forbidden(kind: Any) -> bool:
-        return session.connection is not None and session.store.coverage(kind).state is State.FORBIDDEN
-
-    if session.selector is not None and forbidden(NODES):
-        return True
-    return all(map(forbidden, view.kinds[: view.sources]))

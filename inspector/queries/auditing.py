@@ -1,33 +1,51 @@
-"""Connects a session's auditor to its source, and runs it once for the commands."""
+"""The question behind `audit`: what is wrong? It also connects a session's auditor to its source."""
 
 import contextlib
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from inspector.audit.context import Target
+from inspector.audit.report import Cause, Report, Shortfall, build_report
+from inspector.audit.rule import all_rules
 from inspector.background.threads import spawn
 from inspector.kube.shell import connection_flags
 from inspector.model.commands import UNKNOWN_CONTEXT, Commands
+from inspector.model.coverage import State
 from inspector.model.errors import InspectorError
-from inspector.model.kinds import CORE_KINDS, FINDING_KINDS, MANIFESTS, NODE_EVENTS, AnyKind
+from inspector.model.kinds import CORE_KINDS, FINDING_KINDS, MANIFESTS, NODE_EVENTS, ON_DEMAND_KINDS, AnyKind
+from inspector.queries.loading import load, no_such, require_selection
 from inspector.queries.session import Session
 from inspector.views.base import Want
+from inspector.views.gaps import gaps
+from inspector.views.rows.selection import Selection
 
 _VERSION_SECONDS = 5.0
 
 
-def commands_for(session: Session) -> Commands:
-    if session.connection is not None:
-        return Commands(connection_flags(session.connection.options, session.connection.target))
-    return Commands(("--demo",) if session.options.demo else UNKNOWN_CONTEXT)
+def audit(
+    session: Session, selection: Selection, *, rules: Collection[str] = (), asked: Collection[AnyKind] = ()
+) -> Report:
+    """Run the rules, or only those named, and give the findings on what is selected.
+
+    `asked` are the on-demand kinds to load too. A selection that matches nothing is an InputError.
+    """
+    _warn_of_unknown_ignores(session)
+    session.auditor.choose(rules)
+    audit_once(session, asked)
+    require_selection(session, selection)
+    store = session.store
+    report = build_report(
+        store,
+        session.auditor,
+        session.now(),
+        has_node=lambda node: selection.has_node(store, node),
+        namespace=selection.namespace,
+        asked=ON_DEMAND_KINDS if rules else asked,
+    )
+    return replace(report, shortfalls=[*_shortfalls_of_source(session), *report.shortfalls])
 
 
-def aim_auditor(session: Session) -> None:
-    """To be repeated while the session lasts, as the server's version is learnt late."""
-    session.auditor.aim(Target(commands_for(session), session.source.origin.version))
-
-
-def audit_once(session: Session, load: Callable[..., None], asked: Collection[AnyKind] = ()) -> None:
+def audit_once(session: Session, asked: Collection[AnyKind] = ()) -> None:
     """Load what the chosen rules read, with these on-demand kinds, and run them. Only the core kinds must arrive."""
     read = {kind for rule in session.auditor.rules for kind in rule.needs + rule.uses}
     extras = [*(kind for kind in (*FINDING_KINDS, NODE_EVENTS) if kind in read), *asked]
@@ -39,8 +57,39 @@ def audit_once(session: Session, load: Callable[..., None], asked: Collection[An
     session.auditor.finish(session.now())
 
 
-def _learn_version(session: Session) -> None:
+def commands_for(session: Session) -> Commands:
+    """How the commands in remedies reach the same cluster."""
     if session.connection is not None:
+        return Commands(connection_flags(session.connection.options, session.connection.target))
+    return Commands(("--demo",) if session.options.demo else UNKNOWN_CONTEXT)
+
+
+def aim_auditor(session: Session) -> None:
+    """Tell the auditor which cluster it judges. Repeat it while the session lasts, as the version is learnt late."""
+    session.auditor.aim(Target(commands_for(session), session.source.origin.version))
+
+
+def _shortfalls_of_source(session: Session) -> Iterator[Shortfall]:
+    store = session.store
+    for damage in session.source.damage:
+        yield Shortfall(Cause.DAMAGED, f"a file is damaged: {damage}")
+    if session.connection is not None:
+        if withheld := [kind.name for kind in CORE_KINDS if not store.coverage(kind).whole]:
+            yield Shortfall(Cause.WITHHELD, f"the cluster withholds {', '.join(withheld)}")
+    elif not any(store.all(kind) for kind in CORE_KINDS):
+        yield Shortfall(Cause.NOTHING_CHECKED, f"{session.source.origin.name} holds no nodes, pods or volumes")
+    if stale := [kind for kind in CORE_KINDS if store.coverage(kind).state is State.STALE]:
+        yield Shortfall(Cause.STALE, f"the data is not current ({'; '.join(gaps(store, stale, session.now()))})")
+
+
+def _warn_of_unknown_ignores(session: Session) -> None:
+    for ignore in session.config.settings.ignore:
+        if ignore.rule not in all_rules():
+            session.notify(f"{session.config.where(ignore.rule)}: {no_such('rule', ignore.rule, all_rules())}")
+
+
+def _learn_version(session: Session) -> None:
+    if session.connection is not None and not session.source.origin.version:
         from inspector.kube.discovery import server_version
 
         with contextlib.suppress(InspectorError):

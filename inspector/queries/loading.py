@@ -1,26 +1,21 @@
-"""Loading once, for the commands."""
+"""Waiting until a question's kinds have arrived, and checking that what the user named is there."""
 
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 
 from inspector.model.coverage import State
 from inspector.model.errors import ClusterError, InputError, InspectorError
-from inspector.model.kinds import NODES, AnyKind
+from inspector.model.kinds import KINDS, NAMESPACES, NODES, AnyKind
 from inspector.model.suggestion import did_you_mean
 from inspector.queries.session import Session
 from inspector.views.base import Want
+from inspector.views.rows.selection import Selection
 
 _CONFIRM_SECONDS = 10.0
 
 
-def load(
-    session: Session,
-    wants: Iterable[Want],
-    *,
-    optional: Collection[AnyKind] = (),
-    progress: Callable[[Session], None] = lambda _: None,
-) -> None:
-    """Block until every kind has its answer, then stop the clock.
+def load(session: Session, wants: Iterable[Want], *, optional: Collection[AnyKind] = ()) -> None:
+    """Block until every kind has its answer. A session that does not follow its source then stops its clock.
 
     A kind that is forbidden or not served is an answer. One that the cluster fails to deliver is a ClusterError,
     unless it is optional.
@@ -28,13 +23,16 @@ def load(
     wants = list(wants)
     kinds = [kind for kind, _ in wants]
     session.want_all(wants)
-    while session.is_loading(kinds):
-        session.pump(time.monotonic() + 0.1, wait=0.1)
-        _raise_on_failure(session, [kind for kind in kinds if kind not in optional])
-        progress(session)
-    give_up = time.monotonic() + _CONFIRM_SECONDS
-    while session.in_doubt and time.monotonic() < give_up:
-        session.pump(time.monotonic() + 0.1, wait=0.1)
+    try:
+        while session.is_loading(kinds):
+            session.pump(time.monotonic() + 0.1, wait=0.1)
+            _raise_on_failure(session, [kind for kind in kinds if kind not in optional])
+            session.on_loading([kind for kind in session.wanted if session.is_loading([kind])])
+        give_up = time.monotonic() + _CONFIRM_SECONDS
+        while session.in_doubt and time.monotonic() < give_up:
+            session.pump(time.monotonic() + 0.1, wait=0.1)
+    finally:
+        session.on_loading([])
     session.freeze_clock()
 
 
@@ -54,8 +52,37 @@ def require_node(session: Session, name: str) -> None:
         raise InputError(no_such("node", name, store.node_names()))
 
 
+def require_selection(session: Session, selection: Selection) -> None:
+    """Raise InputError if --node, -l or -n matches nothing. A verdict on nothing would pass for a clean one."""
+    store = session.store
+    if session.connection is not None and not store.coverage(NODES).has_data:
+        return  # the cluster withholds the nodes, which is a failure of its own
+    if selection.node and not store.mentions_node(selection.node):
+        raise InputError(no_such("node", selection.node, store.node_names()))
+    if selection.selector is not None and not any(selection.has_node(store, node) for node in store.nodes):
+        if selection.node:
+            raise InputError(f"node {selection.node!r} does not match the selector")
+        raise InputError("no node matches the selector. -l selects nodes by their labels")
+    if selection.namespace:
+        _require_namespace(session, selection.namespace)
+
+
 def no_such(what: str, name: str, known: Collection[str]) -> str:
+    """The message for a name that does not exist, with the nearest that does."""
     return f"there is no {what} {name!r}.{did_you_mean(name, known)}"
+
+
+def _require_namespace(session: Session, namespace: str) -> None:
+    store = session.store
+    used = {each.metadata.namespace for kind in KINDS if kind.namespaced for each in store.all(kind).values()}
+    if namespace in used:
+        return
+    try:
+        if session.source.fetch(NAMESPACES, namespace) is not None:
+            return  # it is empty, and no typo
+    except InspectorError:
+        pass  # without the right to ask, an empty namespace cannot be told from a typo
+    raise InputError(f"nothing was found in namespace {namespace!r}.{did_you_mean(namespace, used)}")
 
 
 def _raise_on_failure(session: Session, kinds: Iterable[AnyKind]) -> None:

@@ -38,7 +38,9 @@ def open_session(options: Options, *, follow: bool, writes: bool = False, config
         if writes and not read_only:
             connection.allow_writes()
     manifests = _open_manifests(options, source, follow)
-    session = Session(source, options, config, connection=connection, read_only=read_only, manifests=manifests)
+    session = Session(
+        source, options, config, connection=connection, follow=follow, read_only=read_only, manifests=manifests
+    )
     if config.mistake:
         session.notify(f"{config.mistake}. Going on read-only, with default settings.")
     return session

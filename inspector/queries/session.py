@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 
 class Session:
+    """A source with the store that it feeds, and the auditor and timeline that follow that store."""
+
     def __init__(
         self,
         source: Source,
@@ -33,10 +35,12 @@ class Session:
         config: Config,
         *,
         connection: "Connection | None" = None,
+        follow: bool = False,
         read_only: str = "",
         manifests: Source | None = None,
     ) -> None:
         self.source, self.options, self.config, self.connection = source, options, config, connection
+        self.follow = follow  # changes keep arriving; without it each kind is listed once
         self.read_only = read_only  # the reason; empty if actions may write
         self.selector = parse_selector(options.selector) if options.selector else None
         self.store = Store()
@@ -46,6 +50,8 @@ class Session:
         self.notices: deque[str] = deque(maxlen=100)
         self.wanted: dict[AnyKind, str | None] = {}  # None for all nodes
         self.on_arrival: Callable[[], None] = lambda: None  # called on a reader's thread
+        # Told which kinds a question still waits for, and of none when the wait is over.
+        self.on_loading: Callable[[list[AnyKind]], None] = lambda _: None
         self._manifests = manifests
         self._inbox = Inbox()
         self._pulses = PulseWatch(self.store)
@@ -121,9 +127,10 @@ class Session:
         return self.source.now() if self._frozen_at is None else self._frozen_at
 
     def freeze_clock(self) -> None:
-        """For data that is listed once: the seconds that a long list takes must not age every Lease."""
-        if self.source.replay is not None:
-            return  # its clock stands at the moment that was asked for
+        """Stop the clock of data that is listed once, so that the seconds of a long list do not age every Lease."""
+        # A replay's clock stands at the moment that was asked for.
+        if self.follow or self.source.replay is not None:
+            return
         self._frozen_at = self.store.heartbeats.alive_at(self.source.now()) or self.source.now()
 
     def scene(self) -> ViewContext:

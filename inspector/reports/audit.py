@@ -6,9 +6,13 @@ from typing import Any
 from xml.etree import ElementTree
 
 from inspector.audit.finding import Finding, Severity
-from inspector.audit.report import Report
+from inspector.audit.report import Report, Shortfall
+from inspector.audit.rule import all_rules
+from inspector.kube.scrub import scrub
+from inspector.model.errors import InspectorError
 from inspector.model.text import visible
 from inspector.model.units import counted, rfc3339
+from inspector.reports.formats import as_document
 from inspector.views.findings import finding_record
 
 FORMAT_VERSION = 1
@@ -17,14 +21,46 @@ _MARKDOWN = re.compile(r"[\\`*_{}\[\]()#+!|~$@]|:(?=\S)|(?<=www)\.", re.IGNORECA
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
+def render(report: Report, form: str, fail_on: Severity | None) -> str:
+    """The report in one of `audit`'s output forms."""
+    match form:
+        case "text":
+            return as_text(report)
+        case "markdown":
+            return as_markdown(report)
+        case "junit":
+            return as_junit(report, fail_on)
+    return as_document(as_record(report), form)
+
+
+def rule_list(form: str) -> str:
+    """Every rule's ID with what it looks for, as a document or as text."""
+    rules = sorted(all_rules().values(), key=lambda rule: rule.id)
+    if form in ("json", "yaml"):
+        records = [
+            {"rule": each.id, "summary": each.summary, "needs": [kind.name for kind in each.needs]} for each in rules
+        ]
+        return as_document({"rules": records}, form)
+    width = max(len(rule.id) for rule in rules)
+    return "".join(f"{rule.id:<{width}}  {rule.summary}\n" for rule in rules)
+
+
+def incomplete(shortfall: Shortfall) -> str:
+    """A shortfall as a sentence."""
+    return f"This audit is incomplete: {shortfall.message.rstrip('.')}."
+
+
 def summary(report: Report) -> str:
+    """The last line of a report: how many findings there are, and how many rules were checked."""
     counts = Counter(each.severity for each in report.findings)
     parts = [
         counted(counts[severity], "warning") if severity is Severity.WARNING else f"{counts[severity]:,} {severity}"
         for severity in reversed(Severity)
         if counts[severity]
     ]
-    found = ", ".join(parts) or "No findings"
+    found = ", ".join(parts)
+    if not found:
+        found = "No verdict, as the audit is incomplete" if report.shortfalls else "No findings"
     ignored = f"; {report.ignored:,} ignored" if report.ignored else ""
     in_part = len(report.unchecked.keys() & {each.rule for each in report.findings})
     partly = f", and {in_part} in part" if in_part else ""
@@ -35,12 +71,14 @@ def summary(report: Report) -> str:
 
 
 def as_record(report: Report) -> dict[str, Any]:
+    """The report in JSON and YAML. These fields are public."""
     return {
         "version": FORMAT_VERSION,
         "time": rfc3339(report.now),
         "findings": [finding_record(each, report.now) for each in report.findings],
         "unchecked": [{"rule": rule, "reason": reason} for rule, reason in report.unchecked.items()],
         "ignored": report.ignored,
+        "incomplete": [{"cause": str(each.cause), "message": each.message} for each in report.shortfalls],
     }
 
 
@@ -57,6 +95,8 @@ def as_text(report: Report) -> str:
 
 def as_markdown(report: Report) -> str:
     lines = [f"# Node audit, {rfc3339(report.now)}", "", summary(report), ""]
+    for shortfall in report.shortfalls:
+        lines += [f"**{_markdown(incomplete(shortfall))}**", ""]
     for finding in report.findings:
         lines += [f"## {str(finding.severity).capitalize()}: {_markdown(_title(finding))}", ""]
         lines += [f"- **What:** {_markdown(finding.text(report.now))}"]
@@ -72,8 +112,10 @@ def as_markdown(report: Report) -> str:
 
 
 def as_junit(report: Report, fail_on: Severity | None) -> str:
-    """A test case for each finding, and one for each rule that found nothing or went unchecked."""
+    """A test case for each shortfall, for each finding, and for each rule that found nothing or went unchecked."""
     suite = ElementTree.Element("testsuite", name="kube-node-inspector", timestamp=(rfc3339(report.now) or "")[:-1])
+    for shortfall in report.shortfalls:
+        _add_error(suite, shortfall.cause, incomplete(shortfall))
     for finding in report.findings:
         case = ElementTree.SubElement(suite, "testcase", classname=finding.rule, name=_xml(_title(finding)))
         if fail_on is not None and finding.severity >= fail_on:
@@ -88,8 +130,28 @@ def as_junit(report: Report, fail_on: Severity | None) -> str:
             case = ElementTree.SubElement(suite, "testcase", classname=rule, name=rule)
             if rule in report.unchecked:
                 ElementTree.SubElement(case, "skipped", message=_xml(report.unchecked[rule]))
-    totals = {"tests": str(len(suite)), "failures": str(len(suite.findall("*/failure"))), "errors": "0"}
-    suite.attrib |= {**totals, "skipped": str(len(report.unchecked))}
+    return _junit_document(suite)
+
+
+def failure_as_junit(error: InspectorError) -> str:
+    """The JUnit report of an audit that could not run."""
+    suite = ElementTree.Element("testsuite", name="kube-node-inspector")
+    _add_error(suite, "not-run", scrub(str(error)))
+    return _junit_document(suite)
+
+
+def _add_error(suite: ElementTree.Element, cause: str, message: str) -> None:
+    case = ElementTree.SubElement(suite, "testcase", classname="audit", name=str(cause))
+    ElementTree.SubElement(case, "error", type=str(cause), message=_xml(message)).text = _xml(message)
+
+
+def _junit_document(suite: ElementTree.Element) -> str:
+    totals = {
+        "tests": str(len(suite)),
+        "failures": str(len(suite.findall("*/failure"))),
+        "errors": str(len(suite.findall("*/error"))),
+    }
+    suite.attrib |= {**totals, "skipped": str(len(suite.findall("*/skipped")))}
     root = ElementTree.Element("testsuites", totals)
     root.append(suite)
     ElementTree.indent(root)

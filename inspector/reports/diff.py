@@ -7,6 +7,7 @@ from typing import Any
 from inspector.analysis.diff.compare import Comparison, Side
 from inspector.analysis.diff.difference import Difference, Effect
 from inspector.model.units import counted, duration, rfc3339
+from inspector.reports.formats import as_lines
 from inspector.views.cells import NONE, Cell, Span, Tone, natural
 from inspector.views.pages.layout import aligned
 from inspector.views.timeline import EFFECT_MARKS
@@ -50,6 +51,12 @@ def nothing_to_compare(comparison: Comparison) -> str:
 
 def left_out(comparison: Comparison) -> list[Cell]:
     return [Span(f"Not compared: {each.what} ({each.reason}).", Tone.DIM) for each in comparison.not_compared]
+
+
+def as_text(comparison: Comparison) -> str:
+    """The comparison as the command prints it."""
+    parts = (summary(comparison), table(in_order(comparison)), left_out(comparison))
+    return "\n".join(as_lines(part) for part in parts if part)
 
 
 def document(comparison: Comparison) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 from inspector.files.format import Header
 from inspector.model.changes import Change
 from inspector.model.coverage import COMPLETE, Coverage
+from inspector.model.damage import FileDamage
 from inspector.model.errors import InspectorError, UnavailableError
 from inspector.model.kinds import AnyKind
 from inspector.model.logs import LogRequest, LogStream
@@ -80,6 +81,11 @@ class Source(ABC):
     @property
     def notices(self) -> Sequence[str]:
         """What was skipped or assumed when the source was opened. `start` also emits these."""
+        return ()
+
+    @property
+    def damage(self) -> Sequence[FileDamage]:
+        """The files of which a part could not be read. Anything at all may have been in that part."""
         return ()
 
     @property

@@ -15,6 +15,7 @@ from inspector.files.dumps.read import read_dump
 from inspector.files.format import Header, narrowed
 from inspector.model.changes import Health, Notice, Put, Replaced
 from inspector.model.coverage import Coverage
+from inspector.model.damage import FileDamage
 from inspector.model.decode import OddObjectError, decode_object
 from inspector.model.errors import InputError, UnavailableError
 from inspector.model.kinds import AnyKind
@@ -52,6 +53,10 @@ class FileSource(Source):
     @property
     def extras(self) -> Sequence[RawObject]:
         return self.dump.extras
+
+    @property
+    def damage(self) -> Sequence[FileDamage]:
+        return self.dump.damage
 
     @property
     def redacted(self) -> bool:

@@ -15,6 +15,7 @@ from inspector.files.recording.moment import parse_moment
 from inspector.files.recording.read import UNDECODABLE, Contents, Line, Recording
 from inspector.model.changes import Change, Health, Notice, Put, Removed, Replaced, Reset
 from inspector.model.coverage import LOADING, NOT_COLLECTED, Coverage, State
+from inspector.model.damage import FileDamage
 from inspector.model.decode import decode_object
 from inspector.model.errors import InputError, UnavailableError
 from inspector.model.kinds import CORE_KINDS, AnyKind
@@ -56,6 +57,10 @@ class RecordingSource(Source):
     @property
     def notices(self) -> Sequence[str]:
         return self.recording.notices
+
+    @property
+    def damage(self) -> Sequence[FileDamage]:
+        return self.recording.damage
 
     @property
     def redacted(self) -> bool:

@@ -72,6 +72,6 @@ def report(node, answers):
 def audited(folder, *wholes, rules, **options):
     """The findings of these rules, as {(rule, object): finding}."""
     with opened(paths=(saved(folder, *wholes),), **options) as session:
-        audit_once(session, load, [KUBELET_REPORTS, *[MANIFESTS] * ("manifests" in options)])
+        audit_once(session, [KUBELET_REPORTS, *[MANIFESTS] * ("manifests" in options)])
         found = (each for node in ("", *session.store.nodes) for each in session.auditor.on_node(node))
         return {(each.rule, str(each.object)): each for each in found if each.rule.startswith(rules)}

@@ -9,10 +9,11 @@ import yaml
 
 from inspector.config.settings import Settings
 from inspector.model.coverage import NOT_COLLECTED
+from inspector.reports.formats import as_csv
+from inspector.reports.tables import Table, as_data, as_text
 from inspector.views.catalog import view_named
 from inspector.views.cells import plain
 from inspector.views.rows.columns import chosen_columns
-from inspector.views.rows.output import as_csv, as_table, render
 from inspector.views.rows.selection import Selection
 from tests.analysis.scenes import LOADED, scene_of, store_of
 from tests.lab import objects
@@ -38,10 +39,10 @@ def cluster(text):
 
 def printed(name, form, store):
     view, scene = view_named(name), scene_of(store)
-    rows = Selection().all_rows(view, scene)
+    table = Table(view, Selection().all_rows(view, scene), scene, view.kinds)
     if form == "wide":
-        return as_table(chosen_columns(view, store, Settings(), wide=True, one_node=False), rows, scene)
-    return render(view, rows, scene, form, view.kinds)
+        return as_text(table, chosen_columns(view, store, Settings(), wide=True, one_node=False))
+    return as_data(table, form)
 
 
 @pytest.mark.parametrize("name", VIEWS)

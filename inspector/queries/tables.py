@@ -1,0 +1,61 @@
+"""The question behind `get`: what does this view show now?"""
+
+from dataclasses import replace
+from typing import Any
+
+from inspector.model.coverage import State
+from inspector.model.kinds import EVENTS, NODES, WARNINGS
+from inspector.model.meta import NO_NODE
+from inspector.queries.access_review import connection_for_review, review_access
+from inspector.queries.loading import load, require_node
+from inspector.queries.session import Session
+from inspector.reports.tables import Table
+from inspector.views.base import View
+from inspector.views.gaps import gaps
+from inspector.views.pages.access_review import ReviewedAccess, kubelet_path_lines, kubelet_path_records, verdict
+from inspector.views.rows.selection import Selection
+
+
+def get_table(session: Session, view: View[Any], selection: Selection, *, usage: bool = False) -> Table:
+    """Load what the view reads, and give its selected rows. `usage` also asks for the usage columns' data."""
+    node = selection.node
+    wants = view.wants(node)
+    if selection.selector is not None:
+        wants.append((NODES, None))
+    optional = view.usage_wants(node) if usage else []
+    kinds = [kind for kind, _ in wants + optional]
+    if session.source.stored and EVENTS in kinds:
+        wants.append((WARNINGS, None))  # a reduced snapshot holds only these events
+    load(session, wants + optional, optional=[kind for kind, _ in optional])
+    if node:
+        require_node(session, node)
+    context = session.scene()
+    return Table(
+        view,
+        selection.all_rows(view, context),
+        context,
+        kinds,
+        gaps(context.store, kinds, context.now, node),
+        view.preface(context, node or NO_NODE) if view.preface_in_get else [],
+        withheld=_is_withheld(session, view, selection),
+    )
+
+
+def confirm_access(session: Session, table: Table, node: str) -> Table:
+    """The access table of one node, with the server's own answer for each row."""
+    review = review_access(connection_for_review(session), node, [row.target for row in table.rows])
+    return replace(
+        table,
+        view=ReviewedAccess(review),
+        notes=[*table.notes, verdict(review), *kubelet_path_lines(review)],
+        more_fields={"kubeletPaths": kubelet_path_records(review)},
+    )
+
+
+def _is_withheld(session: Session, view: View[Any], selection: Selection) -> bool:
+    if session.source.stored:
+        return False
+    forbidden = {kind for kind in session.wanted if session.store.coverage(kind).state is State.FORBIDDEN}
+    if selection.selector is not None and NODES in forbidden:
+        return True
+    return forbidden.issuperset(view.kinds[: view.sources])
