@@ -1,6 +1,6 @@
 # All that kube-node-inspector reads, except the kubelet's own answers. See docs/rights.md.
 #
-# It is bound to the group kube-node-inspector-viewers: put your own group in the two bindings, then
+# It is bound to the group kube-node-inspector-viewers: put your own group in each binding, then
 #   kubectl apply -f viewer.yaml
 #
 # It grants no Secrets, and no nodes/proxy, which would allow running commands in every container.
@@ -12,9 +12,6 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods, persistentvolumes, persistentvolumeclaims, events, namespaces]
     verbs: [get, list, watch]
-  - apiGroups: [""]
-    resources: [pods/log]
-    verbs: [get]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list, watch]
@@ -27,15 +24,18 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets]
     verbs: [get, list, watch]
-  - apiGroups: [discovery.k8s.io]
-    resources: [endpointslices]
-    verbs: [get, list, watch]
   - apiGroups: [resource.k8s.io]
     resources: [resourceslices, resourceclaims]
+    verbs: [get, list, watch]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
     verbs: [get, list, watch]
   - apiGroups: [metrics.k8s.io]
     resources: [nodes, pods]
     verbs: [list]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -50,7 +50,6 @@ subjects:
     kind: Group
     name: kube-node-inspector-viewers
 ---
-# One ConfigMap, which holds the cluster's public CA certificates.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

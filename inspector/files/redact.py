@@ -1,32 +1,43 @@
 """Takes out of an object what may be a credential, and nothing that a table or a finding reads."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cache, partial
 from typing import Any
 
 from msgspec import inspect
 
-from inspector.model.kinds import KINDS, OWN_GROUP
+from inspector.model.kinds import KINDS, OWN_GROUP, AnyKind, kind_of
 from inspector.model.node import CONTROLLER_MANAGED_ATTACH
+from inspector.model.redaction import METADATA, REDACTED, Hide, Redaction
 from inspector.model.urls import masked_url
 
-REDACTED = "<redacted>"
 
-# A function that rewrites a value, or the rules for a mapping's fields, which also apply to each item of a list.
-Rule = Callable[[Any], Any] | dict[str, "Rule"]
+def _alternatives(shapes: Iterable[inspect.Type]) -> Iterator[inspect.Type]:
+    """The types that a value may have, with unions spread out."""
+    for shape in shapes:
+        if isinstance(shape, inspect.Metadata):
+            yield from _alternatives([shape.type])
+        elif isinstance(shape, inspect.UnionType):
+            yield from _alternatives(shape.types)
+        else:
+            yield shape
+
+
+def _fields(shapes: Iterable[inspect.Type]) -> dict[str, list[inspect.Type]]:
+    """The fields of those types that are structs, by their names in JSON."""
+    fields: dict[str, list[inspect.Type]] = {}
+    for shape in _alternatives(shapes):
+        if isinstance(shape, inspect.StructType):
+            for field in shape.fields:
+                fields.setdefault(field.encode_name, []).append(field.type)
+    return fields
 
 
 def _declared_annotations() -> set[str]:
-    """Those that the model's structs name as fields."""
-    found: set[str] = set()
-    for kind in KINDS:
-        shape = inspect.type_info(kind.struct)
-        for step in ("metadata", "annotations"):
-            fields = shape.fields if isinstance(shape, inspect.StructType) else ()
-            shape = next((field.type for field in fields if field.name == step), inspect.AnyType())
-        if isinstance(shape, inspect.StructType):
-            found.update(field.encode_name for field in shape.fields)
-    return found
+    """The annotations that the model's structs name as fields."""
+    metadata = _fields(inspect.multi_type_info([kind.struct for kind in KINDS]))["metadata"]
+    return set(_fields(_fields(metadata)["annotations"]))
 
 
 # An annotation that is read from a plain mapping, as a Node's are, must be listed here.
@@ -74,30 +85,63 @@ _PLAIN_MOUNT_OPTION = re.compile(
 )
 
 
-def redact(whole: dict[str, Any]) -> dict[str, Any]:
-    """A copy that shares its untouched parts with the original. Keys stay, so that one can see what was there."""
-    redacted: dict[str, Any] = apply(_BY_KIND.get(str(whole.get("kind")), _ANY_OBJECT), whole)
+def redact(document: dict[str, Any]) -> dict[str, Any]:
+    """A redacted copy, which shares its untouched parts with the original. Keys stay, to show what was there."""
+    return redact_as(kind_of(document), document)
+
+
+def redact_as(kind: AnyKind | None, document: dict[str, Any]) -> dict[str, Any]:
+    """Like `redact`, for an object whose kind is known. Of a kind that we do not read, only the metadata is kept."""
+    identity = {key: document[key] for key in ("apiVersion", "kind") if key in document}
+    if kind is None:
+        return identity | {"metadata": _apply(METADATA, document.get("metadata"))}
+    kind = kind.part_of or kind
+    if kind.redaction is None:
+        document = identity | _declared_part(document, _shapes(kind))
+    redacted: dict[str, Any] = _apply({"metadata": METADATA, **(kind.redaction or {})}, document)
     return redacted
 
 
-def apply(rule: Rule, value: Any) -> Any:
+@cache
+def _shapes(kind: AnyKind) -> tuple[inspect.Type, ...]:
+    """The kind's struct, and those of its parts, which are read from the same saved objects."""
+    return inspect.multi_type_info([kind.struct, *(part.struct for part in KINDS if part.part_of is kind)])
+
+
+def _declared_part(value: Any, shapes: Iterable[inspect.Type]) -> Any:
+    """The value without the fields that none of the types declares."""
+    if not isinstance(value, dict | list):
+        return value
+    shapes = list(_alternatives(shapes))
+    if any(isinstance(shape, inspect.AnyType) for shape in shapes):
+        return value
+    if isinstance(value, list):
+        item_shapes = [shape.item_type for shape in shapes if isinstance(shape, inspect.CollectionType)]
+        return [_declared_part(item, item_shapes) for item in value] if item_shapes else []
+    if value_shapes := [shape.value_type for shape in shapes if isinstance(shape, inspect.DictType)]:
+        return {key: _declared_part(item, value_shapes) for key, item in value.items()}
+    fields = _fields(shapes)
+    return {key: _declared_part(item, fields[key]) for key, item in value.items() if key in fields}
+
+
+def _apply(rule: Hide | Redaction, value: Any) -> Any:
     if value is None:
         return None
-    if not isinstance(rule, dict):
-        return rule(value)
+    if isinstance(rule, Hide):
+        return _HIDERS[rule](value)
     if isinstance(value, list):
-        return [apply(rule, item) for item in value]
+        return [_apply(rule, item) for item in value]
     if not isinstance(value, dict):
         return REDACTED  # not of the shape that the API gives it, so there is no telling what it holds
     copy = dict(value)
     for key, inner in rule.items():
         if key in value:
-            copy[key] = apply(inner, value[key])
+            copy[key] = _apply(inner, value[key])
     return copy
 
 
-def hide(value: Any) -> Any:
-    """Keeps the type, so that the object stays valid."""
+def _hide(value: Any) -> Any:
+    """Hides a value and keeps its type, so that the object stays valid."""
     if not value and value != 0:
         return value
     if isinstance(value, dict):
@@ -105,20 +149,17 @@ def hide(value: Any) -> Any:
     return [REDACTED] if isinstance(value, list) else REDACTED
 
 
-def _hide_all_but(kept: Collection[str]) -> Rule:
-    def rule(values: Any) -> Any:
-        if not isinstance(values, dict):
-            return hide(values)
-        return {
-            key: value if key in kept or str(key).startswith(f"{OWN_GROUP}/") else hide(value)
-            for key, value in values.items()
-        }
-
-    return rule
+def _hide_all_but(kept: Collection[str], values: Any) -> Any:
+    if not isinstance(values, dict):
+        return _hide(values)
+    return {
+        key: value if key in kept or str(key).startswith(f"{OWN_GROUP}/") else _hide(value)
+        for key, value in values.items()
+    }
 
 
 def _mount_options(entries: Any) -> Any:
-    return [_mount_option(str(entry)) for entry in entries] if isinstance(entries, list) else hide(entries)
+    return [_mount_option(str(entry)) for entry in entries] if isinstance(entries, list) else _hide(entries)
 
 
 def _mount_option(entry: str) -> str:
@@ -132,72 +173,19 @@ def _mount_option(entry: str) -> str:
 
 
 def _url(url: Any) -> Any:
-    return masked_url(url, REDACTED) if isinstance(url, str) else hide(url)
+    return masked_url(url, REDACTED) if isinstance(url, str) else _hide(url)
 
 
 def _headers(headers: Any) -> Any:
-    return {name: hide(values) for name, values in headers.items()} if isinstance(headers, dict) else hide(headers)
+    return {name: _hide(values) for name, values in headers.items()} if isinstance(headers, dict) else _hide(headers)
 
 
-_METADATA: Rule = {"annotations": _hide_all_but(KEPT_ANNOTATIONS)}
-_DRIVER_MAP = _hide_all_but(_DRIVER_KEYS)
-_HANDLER: Rule = {"exec": {"command": hide}, "httpGet": {"httpHeaders": {"value": hide}, "path": _url}}
-_SECURITY: Rule = {"windowsOptions": {"gmsaCredentialSpec": hide}}
-_CONTAINER: Rule = {
-    "command": hide,
-    "args": hide,
-    "env": {"value": hide},
-    "livenessProbe": _HANDLER,
-    "readinessProbe": _HANDLER,
-    "startupProbe": _HANDLER,
-    "lifecycle": {"postStart": _HANDLER, "preStop": _HANDLER},
-    "securityContext": _SECURITY,
-}
-_VOLUME: Rule = {
-    "csi": {"volumeAttributes": _DRIVER_MAP},
-    "flexVolume": {"options": _DRIVER_MAP},
-    "gitRepo": {"repository": _url},
-    "ephemeral": {"volumeClaimTemplate": {"metadata": _METADATA}},
-    "projected": {"sources": {"podCertificate": {"userAnnotations": hide}}},
-    "mountOptions": _mount_options,
-}
-_POD_SPEC: Rule = {
-    "containers": _CONTAINER,
-    "initContainers": _CONTAINER,
-    "ephemeralContainers": _CONTAINER,
-    "volumes": _VOLUME,
-    "securityContext": _SECURITY,
-}
-_STATE: Rule = {"terminated": {"message": hide}}
-_CONTAINER_STATUS: Rule = {"state": _STATE, "lastState": _STATE}
-_DEVICES: Rule = {"config": {"opaque": {"parameters": hide}}}
-_V1ALPHA2_HANDLE: Rule = {
-    "data": hide,
-    "structuredData": {
-        "vendorClassParameters": hide,
-        "vendorClaimParameters": hide,
-        "results": {"vendorRequestParameters": hide},
-    },
-}
-_ALLOCATION: Rule = {"devices": _DEVICES, "resourceHandles": _V1ALPHA2_HANDLE}
-_ANY_OBJECT: dict[str, Rule] = {"metadata": _METADATA}
-POD: dict[str, Rule] = _ANY_OBJECT | {
-    "spec": _POD_SPEC,
-    "status": {
-        "containerStatuses": _CONTAINER_STATUS,
-        "initContainerStatuses": _CONTAINER_STATUS,
-        "ephemeralContainerStatuses": _CONTAINER_STATUS,
-    },
-}
-_BY_KIND: dict[str, Rule] = {
-    "Pod": POD,
-    "KubeletReport": _ANY_OBJECT | {"config": {"staticPodURL": _url, "staticPodURLHeader": _headers}, "pods": POD},
-    "StaticPodManifest": POD,
-    "DaemonSet": _ANY_OBJECT | {"spec": {"template": POD}},
-    "PersistentVolume": _ANY_OBJECT | {"spec": _VOLUME},
-    "StorageClass": _ANY_OBJECT | {"parameters": _DRIVER_MAP, "mountOptions": _mount_options},
-    "VolumeAttachment": _ANY_OBJECT
-    | {"spec": {"source": {"inlineVolumeSpec": _VOLUME}}, "status": {"attachmentMetadata": _DRIVER_MAP}},
-    "ResourceClaim": _ANY_OBJECT
-    | {"spec": {"devices": _DEVICES}, "status": {"allocation": _ALLOCATION, "devices": {"data": hide}}},
+_HIDERS: dict[Hide, Callable[[Any], Any]] = {
+    Hide.VALUE: _hide,
+    Hide.ANNOTATIONS: partial(_hide_all_but, KEPT_ANNOTATIONS),
+    Hide.DRIVER_VALUES: partial(_hide_all_but, _DRIVER_KEYS),
+    Hide.MOUNT_OPTIONS: _mount_options,
+    Hide.URL: _url,
+    Hide.HEADERS: _headers,
+    Hide.SECRETS: lambda value: value,
 }

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from inspector.files.format import Header, KindRecord, end_document, header_document, object_document
-from inspector.files.redact import redact
+from inspector.files.redact import redact_as
 from inspector.files.shelf import CompressedBlobs
 from inspector.files.syntax.yaml_dump import dump_yaml
 from inspector.model.coverage import Coverage
@@ -29,7 +29,7 @@ class SnapshotWriter:
         document = object_document(kind, whole)
         meta = document["metadata"]
         key = key_of(str(meta.get("namespace") or ""), str(meta.get("name")))
-        self._places[kind][key] = self._shelf.add(_encode(redact(document) if self._redacted else document))
+        self._places[kind][key] = self._shelf.add(_encode(redact_as(kind, document) if self._redacted else document))
         version = str(meta.get("resourceVersion") or "")
         if (len(version), version) > (len(self._versions[kind]), self._versions[kind]):
             self._versions[kind] = version

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from inspector.kube.errors import ReadOnlyError
-from inspector.model.kinds import AUTHENTICATION, KINDS, OWN_GROUP, AnyKind
+from inspector.model.kinds import KINDS, OWN_GROUP, AnyKind
 
 # No name is "." or "..", or holds "?", "/" or an escape other than a colon's, which some Events have.
 # A colon in a node's name would choose another port.
@@ -12,8 +12,14 @@ _NAME = r"[A-Za-z0-9](?:[A-Za-z0-9._:-]|%3A)*"
 _HOST = r"[a-z0-9][a-z0-9.-]*"
 _VERSION = r"v\d+(?:(?:alpha|beta)\d+)?"
 _POD = rf"/api/v1/namespaces/{_HOST}/pods/{_HOST}"
-_CONFIGMAPS = AUTHENTICATION.path()
-_CONFIGMAP = "extension-apiserver-authentication"
+_SERVED = [kind for kind in KINDS if kind.group != OWN_GROUP]
+# Of some resources, such as ConfigMaps, only single objects may be read. These are their lists' paths and selectors.
+_NAMED_LISTS = {
+    (kind.path(version), f"metadata.name={kind.only_name}")
+    for kind in _SERVED
+    if kind.only_name
+    for version in kind.versions
+}
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -21,6 +27,8 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 
 def _objects(kind: AnyKind) -> str:
+    if kind.only_name:
+        return "|".join(re.escape(kind.path(version, name=kind.only_name)) for version in kind.versions)
     prefix = f"/apis/{re.escape(kind.group)}/{_VERSION}" if kind.group else "/api/v1"
     scope = f"(?:/namespaces/{_HOST})?" if kind.namespaced else ""
     return f"{prefix}{scope}/{kind.resource}(?:/{_NAME})?"
@@ -30,10 +38,9 @@ _READS = _any_of(
     "/version",
     "/api(?:/v1)?",
     rf"/apis(?:/{_HOST}(?:/{_VERSION})?)?",
-    *{_objects(kind) for kind in KINDS if kind is not AUTHENTICATION and kind.group != OWN_GROUP},
+    *{_objects(kind) for kind in _SERVED},
     f"{_POD}/log",
     f"/api/v1/nodes/{_HOST}/proxy/(?:healthz|configz|pods|stats/summary|logs/)",
-    f"{_CONFIGMAPS}/{_CONFIGMAP}",
 )
 _REVIEWS = _any_of(
     r"/apis/authorization\.k8s\.io/v1/(?:selfsubjectaccessreviews|selfsubjectrulesreviews|subjectaccessreviews)",
@@ -58,6 +65,4 @@ def is_review(method: str, path: str) -> bool:
 
 
 def _is_read(path: str, query: Mapping[str, str]) -> bool:
-    if path == _CONFIGMAPS:
-        return query.get("fieldSelector") == f"metadata.name={_CONFIGMAP}"
-    return bool(_READS.fullmatch(path))
+    return (path, query.get("fieldSelector")) in _NAMED_LISTS or bool(_READS.fullmatch(path))

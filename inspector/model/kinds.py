@@ -1,9 +1,15 @@
-"""The table of kinds: where each is served, what it decodes to, and when it is loaded."""
+"""The table of kinds: where each is served, what it decodes to, when it is loaded, and how it is redacted.
+
+To add a kind, write its struct, describe it here, and put it in one of the three lists at the end. Sources, the store,
+snapshots, recordings, the gate and `doctor` follow. `python -m tests.queries.rights_page` then updates the role.
+"""
 
 from dataclasses import KW_ONLY, dataclass
+from enum import Enum, auto
 from typing import Any, Generic, TypeVar
 from urllib.parse import quote
 
+from inspector.model import redaction
 from inspector.model.dra import ResourceClaim, ResourceSlice
 from inspector.model.endpoints import EndpointSlice, Namespace
 from inspector.model.event import Event
@@ -12,6 +18,7 @@ from inspector.model.manifest import Manifest, PodDefinition
 from inspector.model.meta import KubeObject
 from inspector.model.node import Lease, Node, NodeImages
 from inspector.model.pod import Pod
+from inspector.model.redaction import NOTHING_MORE, Redaction
 from inspector.model.references import AuthenticationConfig, PodReferences
 from inspector.model.storage import (
     CSIDriver,
@@ -30,8 +37,22 @@ T_co = TypeVar("T_co", bound=KubeObject, covariant=True)
 OWN_GROUP = "kube-node-inspector.local"
 
 
+class NodeLink(Enum):
+    """How the objects of a kind relate to nodes."""
+
+    # Each belongs to the nodes that its struct's `nodes()` names, or is reached from an object that does, as a claim is
+    # from its pod. A snapshot of some nodes keeps only theirs.
+    OWN_NODES = auto()
+    # They belong to no node. A snapshot of some nodes keeps them all.
+    SHARED = auto()
+    # They are shared, and when one changes, whatever depends on the kind is worked out again for every node.
+    EVERY_NODE = auto()
+
+
 @dataclass(frozen=True, eq=False)
 class Kind(Generic[T_co]):
+    """One kind of object that we read, with all that the rest of the program needs to know of it."""
+
     name: str  # in JSON and files
     kind: str
     struct: type[T_co]
@@ -47,6 +68,10 @@ class Kind(Generic[T_co]):
     by_node: bool = False  # can be asked for one node at a time
     watchable: bool = True
     called: str = ""  # in messages, where the name is not one that kubectl knows
+    without: str = ""  # what the user loses without the right to list it
+    node_link: NodeLink = NodeLink.SHARED
+    # With a rule, whole objects are saved, less what the rule hides. Without one, only the struct's fields are saved.
+    redaction: Redaction | None = None
 
     def __repr__(self) -> str:
         return self.name
@@ -57,6 +82,16 @@ class Kind(Generic[T_co]):
     @property
     def resource(self) -> str:
         return self.served_as or (self.part_of.resource if self.part_of else self.name)
+
+    @property
+    def only_name(self) -> str:
+        """The name of the one object that the kind consists of, or empty. No other object of the resource is read."""
+        return self.only[1] if self.only and self.only[0] == "metadata.name" else ""
+
+    @property
+    def is_add_on(self) -> bool:
+        """Whether it is a custom resource, which most clusters do not serve."""
+        return "." in self.group and not self.group.endswith(".k8s.io") and self.group != OWN_GROUP
 
     def api_version(self, version: str = "") -> str:
         version = version or self.versions[0]
@@ -69,13 +104,13 @@ class Kind(Generic[T_co]):
         tail = f"/{quote(name, safe='')}" if name else ""
         return f"{root}/{self.api_version(version)}{scope}/{self.resource}{tail}"
 
-    def includes(self, whole: dict[str, Any]) -> bool:
-        """Whether a whole object of this resource is one that the kind keeps."""
-        if self.only_namespace and _at(whole, "metadata", "namespace") != self.only_namespace:
+    def includes(self, document: dict[str, Any]) -> bool:
+        """Whether an object of this resource is one that the kind keeps."""
+        if self.only_namespace and _at(document, "metadata", "namespace") != self.only_namespace:
             return False
-        if self.only_label and _at(whole, "metadata", "labels", self.only_label[0]) != self.only_label[1]:
+        if self.only_label and _at(document, "metadata", "labels", self.only_label[0]) != self.only_label[1]:
             return False
-        return self.only is None or _at(whole, *self.only[0].split(".")) == self.only[1]
+        return self.only is None or _at(document, *self.only[0].split(".")) == self.only[1]
 
 
 def _at(value: object, *path: str) -> object:
@@ -91,26 +126,25 @@ _DRA = "resource.k8s.io"
 _DRA_VERSIONS = ("v1", "v1beta2", "v1beta1")
 _METRICS = "metrics.k8s.io"
 
-NODES = Kind("nodes", "Node", Node)
-LEASES = Kind("leases", "Lease", Lease, group="coordination.k8s.io", namespaced=True)
-PODS = Kind("pods", "Pod", Pod, namespaced=True, by_node=True)
-PVS = Kind("persistentvolumes", "PersistentVolume", PersistentVolume)
-PVCS = Kind("persistentvolumeclaims", "PersistentVolumeClaim", PersistentVolumeClaim, namespaced=True)
-ATTACHMENTS = Kind("volumeattachments", "VolumeAttachment", VolumeAttachment, group=_STORAGE)
-CSI_NODES = Kind("csinodes", "CSINode", CSINode, group=_STORAGE)
-CSI_DRIVERS = Kind("csidrivers", "CSIDriver", CSIDriver, group=_STORAGE)
+NODES = Kind("nodes", "Node", Node, without="no nodes, and so almost nothing", node_link=NodeLink.OWN_NODES, redaction=NOTHING_MORE,)
+LEASES = Kind("leases", "Lease", Lease, group="coordination.k8s.io", namespaced=True, without="no heartbeats, and no fencing", node_link=NodeLink.OWN_NODES, redaction=NOTHING_MORE,)
+PODS = Kind("pods", "Pod", Pod, namespaced=True, by_node=True, without="no pods, requests or desired volumes, and no drain", node_link=NodeLink.OWN_NODES, redaction=redaction.POD,)
+PVS = Kind("persistentvolumes", "PersistentVolume", PersistentVolume, without="attachments cannot be traced to claims", node_link=NodeLink.OWN_NODES, redaction=redaction.PERSISTENT_VOLUME,)
+PVCS = Kind("persistentvolumeclaims", "PersistentVolumeClaim", PersistentVolumeClaim, namespaced=True, without="volumes cannot be traced to pods", node_link=NodeLink.OWN_NODES, redaction=NOTHING_MORE,)
+ATTACHMENTS = Kind("volumeattachments", "VolumeAttachment", VolumeAttachment, group=_STORAGE, without="no attach state or attach errors", node_link=NodeLink.OWN_NODES, redaction=redaction.VOLUME_ATTACHMENT,)
+CSI_NODES = Kind("csinodes", "CSINode", CSINode, group=_STORAGE, without="no attach limits or registered drivers", node_link=NodeLink.OWN_NODES, redaction=NOTHING_MORE,)
+CSI_DRIVERS = Kind("csidrivers", "CSIDriver", CSIDriver, group=_STORAGE, without="unknown whether a volume needs attaching", node_link=NodeLink.EVERY_NODE, redaction=NOTHING_MORE,)
 
-STORAGE_CLASSES = Kind("storageclasses", "StorageClass", StorageClass, group=_STORAGE)
-EVENTS = Kind("events", "Event", Event, namespaced=True)
+STORAGE_CLASSES = Kind("storageclasses", "StorageClass", StorageClass, group=_STORAGE, without="unbound claims are not explained", node_link=NodeLink.EVERY_NODE, redaction=redaction.STORAGE_CLASS,)
+EVENTS = Kind("events", "Event", Event, namespaced=True, without="no events, or findings that rest on them", node_link=NodeLink.OWN_NODES, redaction=NOTHING_MORE,)
 WARNINGS = Kind(
     "warnings", "Event", Event, namespaced=True, part_of=EVENTS, only=("type", "Warning"), called="warning events"
 )
-BUDGETS = Kind("poddisruptionbudgets", "PodDisruptionBudget", PodDisruptionBudget, group="policy", namespaced=True)
-DAEMON_SETS = Kind("daemonsets", "DaemonSet", DaemonSet, group="apps", namespaced=True)
-RESOURCE_SLICES = Kind("resourceslices", "ResourceSlice", ResourceSlice, group=_DRA, versions=_DRA_VERSIONS)
+BUDGETS = Kind("poddisruptionbudgets", "PodDisruptionBudget", PodDisruptionBudget, group="policy", namespaced=True, without="a drain plan cannot say which budget blocks it", redaction=NOTHING_MORE,)
+DAEMON_SETS = Kind("daemonsets", "DaemonSet", DaemonSet, group="apps", namespaced=True, without="no findings or previews about DaemonSets", redaction=redaction.WORKLOAD,)
+RESOURCE_SLICES = Kind("resourceslices", "ResourceSlice", ResourceSlice, group=_DRA, versions=_DRA_VERSIONS, without="no DRA devices", node_link=NodeLink.OWN_NODES, redaction=NOTHING_MORE,)
 RESOURCE_CLAIMS = Kind(
-    "resourceclaims", "ResourceClaim", ResourceClaim, group=_DRA, versions=_DRA_VERSIONS, namespaced=True
-)
+    "resourceclaims", "ResourceClaim", ResourceClaim, group=_DRA, versions=_DRA_VERSIONS, namespaced=True, without="unknown who holds a DRA device", node_link=NodeLink.OWN_NODES, redaction=redaction.RESOURCE_CLAIM,)
 AUTHENTICATION = Kind(
     "authentication",
     "ConfigMap",
@@ -119,10 +153,9 @@ AUTHENTICATION = Kind(
     served_as="configmaps",
     only=("metadata.name", "extension-apiserver-authentication"),
     only_namespace="kube-system",
-    called="cluster CAs",
-)
+    called="cluster CAs", without="no expiry dates of the cluster's CAs", redaction=NOTHING_MORE,)
 
-ENDPOINT_SLICES = Kind("endpointslices", "EndpointSlice", EndpointSlice, group="discovery.k8s.io", namespaced=True)
+ENDPOINT_SLICES = Kind("endpointslices", "EndpointSlice", EndpointSlice, group="discovery.k8s.io", namespaced=True, without="no endpoints", node_link=NodeLink.OWN_NODES, redaction=NOTHING_MORE,)
 NODE_EVENTS = Kind(
     "nodeevents",
     "Event",
@@ -132,7 +165,7 @@ NODE_EVENTS = Kind(
     only=("involvedObject.kind", "Node"),
     called="node events",
 )
-NAMESPACES = Kind("namespaces", "Namespace", Namespace)
+NAMESPACES = Kind("namespaces", "Namespace", Namespace, without="no checks on namespaces", redaction=NOTHING_MORE,)
 NODE_IMAGES = Kind("nodeimages", "Node", NodeImages, part_of=NODES, called="node images")
 POD_REFERENCES = Kind(
     "podreferences",
@@ -164,8 +197,7 @@ NODE_METRICS = Kind(
     versions=("v1beta1",),
     served_as="nodes",
     watchable=False,
-    called="node metrics",
-)
+    called="node metrics", without="no measured usage of nodes", node_link=NodeLink.OWN_NODES, redaction=NOTHING_MORE,)
 POD_METRICS = Kind(
     "podmetrics",
     "PodMetrics",
@@ -175,8 +207,7 @@ POD_METRICS = Kind(
     namespaced=True,
     served_as="pods",
     watchable=False,
-    called="pod metrics",
-)
+    called="pod metrics", without="no measured usage of pods", node_link=NodeLink.OWN_NODES, redaction=NOTHING_MORE,)
 KUBELET_REPORTS = Kind(
     "kubeletreports",
     "KubeletReport",
@@ -184,10 +215,9 @@ KUBELET_REPORTS = Kind(
     group=OWN_GROUP,
     by_node=True,
     watchable=False,
-    called="kubelet reports",
-)
+    called="kubelet reports", node_link=NodeLink.OWN_NODES, redaction=redaction.KUBELET_REPORT,)
 # Read from --manifests, not from the cluster.
-MANIFESTS = Kind("manifests", "StaticPodManifest", Manifest, group=OWN_GROUP, watchable=False)
+MANIFESTS = Kind("manifests", "StaticPodManifest", Manifest, group=OWN_GROUP, watchable=False, node_link=NodeLink.OWN_NODES, redaction=redaction.MANIFEST,)
 # Never stored. They are touched like kinds, so that tables follow them in the same way.
 FINDINGS = Kind("findings", "Finding", KubeObject, group=OWN_GROUP)
 TIMELINE = Kind("timeline", "Timeline", KubeObject, group=OWN_GROUP)
@@ -220,9 +250,19 @@ ON_DEMAND_KINDS: tuple[AnyKind, ...] = (
 )
 KINDS = CORE_KINDS + FINDING_KINDS + ON_DEMAND_KINDS
 BY_NAME = {kind.name: kind for kind in KINDS}
-_BY_GROUP_AND_KIND = {(kind.group, kind.kind): kind for kind in KINDS if kind.part_of is None}
+# Those that are not a part of another. Files hold objects of these.
+BASE_KINDS = tuple(kind for kind in KINDS if kind.part_of is None)
+_BY_KIND = {name: [kind for kind in BASE_KINDS if kind.kind == name] for name in {kind.kind for kind in BASE_KINDS}}
 
 
-def kind_for(api_version: str, kind: str) -> AnyKind | None:
-    """The kind of a whole object. The group matters: Longhorn also has a kind called Node."""
-    return _BY_GROUP_AND_KIND.get((api_version.rpartition("/")[0], kind))
+def kind_of(document: dict[str, Any]) -> AnyKind | None:
+    """The kind of an object, or None if we do not read it.
+
+    The group matters, as Longhorn also has a kind called Node. So does the name, as we read only certain ConfigMaps.
+    """
+    api_version = str(document.get("apiVersion") or "")
+    for kind in _BY_KIND.get(str(document.get("kind")), ()):
+        in_group = not api_version or api_version.rpartition("/")[0] == kind.group
+        if in_group and kind.includes(document):
+            return kind
+    return None

@@ -14,6 +14,8 @@ Purpose = Literal["core", "view", "extra", "act"]
 
 @dataclass(frozen=True, slots=True)
 class Right:
+    """One verb on one resource, and what the user loses without it."""
+
     purpose: Purpose  # assets/rbac/viewer.yaml grants "core" and "view"
     verb: str
     group: str
@@ -23,8 +25,8 @@ class Right:
 
     @property
     def name(self) -> str:
-        """Of the one object that the right is needed for, or empty."""
-        return self.kind.only[1] if self.kind and self.kind.only else ""
+        """The name of the one object that the right is needed for, or empty."""
+        return self.kind.only_name if self.kind else ""
 
     @property
     def resource_name(self) -> str:
@@ -35,36 +37,15 @@ class Right:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """The server's answer about one right."""
+
     right: Right
     allowed: bool | None  # wherever it is needed; None if the server would not say
     namespaces: tuple[str, ...] = ()  # of those that we fall back on, where it is allowed all the same
 
 
-_WITHOUT_LIST: dict[AnyKind, str] = {
-    kinds.NODES: "no nodes, and so almost nothing",
-    kinds.LEASES: "no heartbeats, and no fencing",
-    kinds.PODS: "no pods, requests or desired volumes, and no drain",
-    kinds.PVS: "attachments cannot be traced to claims",
-    kinds.PVCS: "volumes cannot be traced to pods",
-    kinds.ATTACHMENTS: "no attach state or attach errors",
-    kinds.CSI_NODES: "no attach limits or registered drivers",
-    kinds.CSI_DRIVERS: "unknown whether a volume needs attaching",
-    kinds.STORAGE_CLASSES: "unbound claims are not explained",
-    kinds.EVENTS: "no events, or findings that rest on them",
-    kinds.BUDGETS: "a drain plan cannot say which budget blocks it",
-    kinds.DAEMON_SETS: "no findings or previews about DaemonSets",
-    kinds.RESOURCE_SLICES: "no DRA devices",
-    kinds.RESOURCE_CLAIMS: "unknown who holds a DRA device",
-    kinds.AUTHENTICATION: "no expiry dates of the cluster's CAs",
-    kinds.ENDPOINT_SLICES: "no endpoints",
-    kinds.NAMESPACES: "no checks on namespaces",
-    kinds.NODE_METRICS: "no measured usage of nodes",
-    kinds.POD_METRICS: "no measured usage of pods",
-}
-
-
 def _to_read(kind: AnyKind) -> list[Right]:
-    costs = {"list": _WITHOUT_LIST[kind]}
+    costs = {"list": kind.without or f"no {kind}"}
     if kind.watchable:
         costs |= {"watch": "refreshed slowly, not live", "get": "no YAML or fresh check of a single one"}
     purpose: Purpose = "core" if kind in kinds.CORE_KINDS else "view"
@@ -72,7 +53,7 @@ def _to_read(kind: AnyKind) -> list[Right]:
 
 
 RIGHTS = (
-    *(right for kind in _WITHOUT_LIST for right in _to_read(kind)),
+    *(right for kind in kinds.BASE_KINDS if kind.group != kinds.OWN_GROUP for right in _to_read(kind)),
     Right("view", "get", "", "pods/log", "no container logs", kinds.PODS),
     Right("extra", "get", "", "nodes/proxy", "no kubelet health, configuration, statistics or logs"),
     Right("extra", "create", "authorization.k8s.io", "subjectaccessreviews", "a node's access is not confirmed"),
@@ -82,7 +63,7 @@ RIGHTS = (
 
 
 def check(connection: Connection, right: Right, namespace: str) -> Verdict:
-    """`namespace` is where to look when the right is not held across the cluster."""
+    """Asks the server about a right. `namespace` is where to look when the right is not held across the cluster."""
     resource, _, subresource = right.resource.partition("/")
     kind = right.kind
 

@@ -27,7 +27,6 @@ R = TypeVar("R")
 Observer = Callable[[AnyKind, KubeObject | None, KubeObject | None, float], None]
 
 _LINKED = frozenset({kinds.NODES, kinds.PODS, kinds.PVS, kinds.PVCS, kinds.ATTACHMENTS})
-_CONCERN_EVERY_NODE = frozenset({kinds.CSI_DRIVERS, kinds.STORAGE_CLASSES})
 
 
 class Store:
@@ -307,7 +306,7 @@ class Store:
 
     def _changed(self, kind: AnyKind, touched: set[str]) -> None:
         self._revisions[kind] += 1
-        if kind in _CONCERN_EVERY_NODE:
+        if kind.node_link is kinds.NodeLink.EVERY_NODE:
             self._invalidation.touch_all(kind)
         else:
             self.touch(kind, touched)

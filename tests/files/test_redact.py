@@ -8,14 +8,14 @@ import pytest
 import inspector
 from inspector.files.redact import KEPT_ANNOTATIONS, REDACTED, redact
 from inspector.model.decode import decode_object
-from inspector.model.kinds import kind_for
+from inspector.model.kinds import kind_of
 from tests.files.canaries import CANARY, planted
 from tests.lab import objects
 
 
 @pytest.mark.parametrize("whole", planted("x", "x", "x"), ids=lambda whole: whole["kind"])
 def test_canaries_go_and_what_the_views_read_stays(whole):
-    before, kind = copy.deepcopy(whole), kind_for(whole["apiVersion"], whole["kind"])
+    before, kind = copy.deepcopy(whole), kind_of(whole)
     redacted = redact(whole)
     assert CANARY in json.dumps(whole)
     assert CANARY not in json.dumps(redacted)

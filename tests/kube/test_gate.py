@@ -2,7 +2,7 @@ import pytest
 
 from inspector.kube import gate
 from inspector.kube.errors import ReadOnlyError
-from inspector.model.kinds import AUTHENTICATION, KINDS, OWN_GROUP
+from inspector.model.kinds import KINDS, OWN_GROUP
 
 POD = "/api/v1/namespaces/shop/pods/db-0"
 PROXY = "/api/v1/nodes/worker-1/proxy"
@@ -21,7 +21,7 @@ def passes(request, read_only):
 
 def test_every_kind_can_be_read():
     for kind in KINDS:
-        if kind.group != OWN_GROUP and kind is not AUTHENTICATION:
+        if kind.group != OWN_GROUP and not kind.only_name:
             for version in kind.versions:
                 for path in (kind.path(version), kind.path(version, "shop"), kind.path(version, "shop", "a:b.1")):
                     assert passes(f"GET {path} watch=true", read_only=True), path

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from inspector.analysis.kubelet.pod_sources import mirror_pods
 from inspector.analysis.kubelet.usage import report_of
-from inspector.files.redact import REDACTED
+from inspector.model.redaction import REDACTED
 from inspector.model.kinds import CONTROL_PLANE
 from inspector.model.manifest import PodDefinition
 from inspector.store.store import Store

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from inspector.files.redact import REDACTED
+from inspector.model.redaction import REDACTED
 from inspector.model.quantity import nanos
 
 # The kubelet and admission plugins rewrite these.

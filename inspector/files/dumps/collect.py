@@ -16,10 +16,10 @@ from inspector.files.syntax.pieces import Damage, Document, Item, Log, Noise, Pi
 from inspector.model.damage import FileDamage
 from inspector.model.decode import OddObjectError, decode_object
 from inspector.model.errors import InputError
-from inspector.model.kinds import KINDS, NODES, OWN_GROUP, PODS, AnyKind, kind_for
+from inspector.model.kinds import BASE_KINDS, NODES, OWN_GROUP, PODS, AnyKind, kind_of
 from inspector.model.meta import KubeObject
 
-_BY_KIND = {kind.kind: kind for kind in KINDS if kind.part_of is None}
+_BY_KIND = {kind.kind: kind for kind in reversed(BASE_KINDS)}
 _SPELLINGS = {name.lower(): name for name in _BY_KIND}
 _UNENCODABLE = (TypeError, ValueError, OverflowError)
 # The server serves each event in two groups, under other field names.
@@ -113,7 +113,7 @@ class Collector:
         self._kindless, self._items = CompressedBlobs(), 0
         self._file.lists[named] += 1
         self._file.empty_pod_lists += empty and named == "PodList"
-        if (kind := _kind_of(implied)) and kind.only is None and (empty or named not in ("", "List")):
+        if (kind := kind_of(implied)) and (empty or named not in ("", "List")):
             self._held(kind)
             if isinstance(meta := envelope.get("metadata"), dict) and meta.get("continue"):
                 self._file.lost[kind].add(None)
@@ -134,10 +134,10 @@ class Collector:
         group = str(whole.get("apiVersion") or "").rpartition("/")[0]
         if (group, whole["kind"]) == ("events.k8s.io", "Event"):
             whole = {_CORE_EVENT_FIELDS.get(key, key): value for key, value in whole.items()} | {"apiVersion": "v1"}
-        kind = _kind_of(whole)
+        kind = kind_of(whole)
         if kind is None and group == OWN_GROUP:
             self._own(whole)
-        elif kind is None or (kind.only and not (isinstance(whole.get("metadata"), dict) and kind.includes(whole))):
+        elif kind is None:
             self._skipped.kinds[f"{whole['kind']}.{group}".rstrip(".")[:100]] += 1
         else:
             self._keep(kind, whole, line)
@@ -164,7 +164,7 @@ class Collector:
     def _note_edits(self, expected: str) -> None:
         assert self._dump.header is not None
         self._note_damage(f"{expected} objects were saved, and {self._objects - 1} read")
-        for kind in _BY_KIND.values():
+        for kind in BASE_KINDS:
             record = self._dump.header.kinds.get(kind.name)
             if record and record.count > len(self._dump.objects(kind)):
                 self._file.lost[kind].add(None)
@@ -209,11 +209,6 @@ def _own_kind(text: str) -> str:
     margin = len(text) - len(text.lstrip(" -"))
     found = re.search(rf"""^[ -]{{{margin}}}kind: +["']?(\w+)["']?$""", text, re.M)
     return "" if found is None or found[1].endswith("List") else found[1]
-
-
-def _kind_of(whole: dict[str, Any]) -> AnyKind | None:
-    version, kind = whole.get("apiVersion"), str(whole["kind"])
-    return kind_for(str(version), kind) if version else _BY_KIND.get(kind)
 
 
 def _age(found: KubeObject) -> tuple[float, int, str]:

@@ -9,7 +9,7 @@ from inspector.files.dumps.dump import Dump
 from inspector.files.dumps.layouts import Place
 from inspector.model.coverage import Coverage, State
 from inspector.model.errors import InputError
-from inspector.model.kinds import AUTHENTICATION, LEASES, NAMESPACES, NODES, PODS, PVCS, PVS, AnyKind
+from inspector.model.kinds import LEASES, NAMESPACES, NODES, PODS, PVCS, PVS, AnyKind
 from inspector.model.meta import NO_NODE
 from inspector.model.node import NODE_LEASE_NAMESPACE
 from inspector.model.units import some_of
@@ -47,7 +47,7 @@ def assumed_coverage(dump: Dump, files: Sequence[Evidence]) -> dict[AnyKind, Cov
     for kind in dump.held:
         holding = [file for file in files if kind in file.kinds]
         covered = {name for file in holding for name in file.kinds[kind] if name}
-        if not kind.namespaced or kind is AUTHENTICATION:
+        if not kind.namespaced or kind.only_name:
             reason = ""
         elif holding and all(file.place.tool for file in holding):
             covered |= _namespaces_collected(holding, files)

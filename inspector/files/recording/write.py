@@ -12,7 +12,7 @@ import msgspec
 from inspector.files.format import Cluster, KindRecord, object_document
 from inspector.files.output import STDOUT, compressor, put_in_place, temporary_beside
 from inspector.files.recording import format as lines
-from inspector.files.redact import redact
+from inspector.files.redact import redact_as
 from inspector.model.changes import Health, Notice, Removed, Replaced
 from inspector.model.errors import RefusedError
 from inspector.model.kinds import AnyKind
@@ -46,7 +46,7 @@ class RecordingWriter:
             if size >= _ENTRY_BYTES:
                 self._write(lines.PutEntry, at, kind.name, batch, listed)
                 batch, size = [], 0
-            batch.append(msgspec.Raw(msgspec.json.encode(redact(object_document(kind, whole)))))
+            batch.append(msgspec.Raw(msgspec.json.encode(redact_as(kind, object_document(kind, whole)))))
             size += len(batch[-1])
         self._write(lines.PutEntry, at, kind.name, batch, listed)
 

@@ -19,7 +19,7 @@ from inspector.model.meta import KubeObject
 from inspector.model.selectors import parse_selector
 from inspector.model.units import counted, from_epoch
 from inspector.queries.export.reading import RawReader
-from inspector.queries.export.scope import SHARED_KINDS, NodeScope
+from inspector.queries.export.scope import NodeScope, is_shared
 from inspector.sources.base import Origin, RawObject, Source
 from inspector.store.store import Store
 
@@ -191,8 +191,9 @@ class _Draft:
         for kind, held in self._waiting.items():
             for whole in filter(None, map(held.whole, scope.keys(kind))):
                 self._writer.add(kind, whole)
-        for kind in coverage.keys() - SHARED_KINDS:
-            coverage[kind] = narrowed(coverage[kind], scope.nodes)
+        for kind in coverage:
+            if not is_shared(kind):
+                coverage[kind] = narrowed(coverage[kind], scope.nodes)
         self._waiting = {}
         return scope
 

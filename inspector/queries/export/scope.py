@@ -15,17 +15,10 @@ from inspector.store.store import Store
 
 T = TypeVar("T", bound=KubeObject)
 
-# Small, and of use to every node.
-SHARED_KINDS: frozenset[AnyKind] = frozenset(
-    {
-        kinds.CSI_DRIVERS,
-        kinds.STORAGE_CLASSES,
-        kinds.BUDGETS,
-        kinds.DAEMON_SETS,
-        kinds.AUTHENTICATION,
-        kinds.NAMESPACES,
-    }
-)
+
+def is_shared(kind: AnyKind) -> bool:
+    """Whether a snapshot of some nodes holds all objects of the kind."""
+    return (kind.part_of or kind).node_link is not kinds.NodeLink.OWN_NODES
 
 
 class NodeScope:
@@ -47,7 +40,7 @@ class NodeScope:
         self._add_the_rest()
 
     def keys(self, kind: AnyKind) -> list[str]:
-        return [key for key in self._held[kind].objects if kind in SHARED_KINDS or key in self._keys[kind]]
+        return [key for key in self._held[kind].objects if is_shared(kind) or key in self._keys[kind]]
 
     def _choose(self, names: Collection[str], selector: str) -> set[str]:
         store = self._store
