@@ -126,25 +126,139 @@ _DRA = "resource.k8s.io"
 _DRA_VERSIONS = ("v1", "v1beta2", "v1beta1")
 _METRICS = "metrics.k8s.io"
 
-NODES = Kind("nodes", "Node", Node, without="no nodes, and so almost nothing", node_link=NodeLink.OWN_NODES, redaction=NOTHING_MORE,)
-LEASES = Kind("leases", "Lease", Lease, group="coordination.k8s.io", namespaced=True, without="no heartbeats, and no fencing", node_link=NodeLink.OWN_NODES, redaction=NOTHING_MORE,)
-PODS = Kind("pods", "Pod", Pod, namespaced=True, by_node=True, without="no pods, requests or desired volumes, and no drain", node_link=NodeLink.OWN_NODES, redaction=redaction.POD,)
-PVS = Kind("persistentvolumes", "PersistentVolume", PersistentVolume, without="attachments cannot be traced to claims", node_link=NodeLink.OWN_NODES, redaction=redaction.PERSISTENT_VOLUME,)
-PVCS = Kind("persistentvolumeclaims", "PersistentVolumeClaim", PersistentVolumeClaim, namespaced=True, without="volumes cannot be traced to pods", node_link=NodeLink.OWN_NODES, redaction=NOTHING_MORE,)
-ATTACHMENTS = Kind("volumeattachments", "VolumeAttachment", VolumeAttachment, group=_STORAGE, without="no attach state or attach errors", node_link=NodeLink.OWN_NODES, redaction=redaction.VOLUME_ATTACHMENT,)
-CSI_NODES = Kind("csinodes", "CSINode", CSINode, group=_STORAGE, without="no attach limits or registered drivers", node_link=NodeLink.OWN_NODES, redaction=NOTHING_MORE,)
-CSI_DRIVERS = Kind("csidrivers", "CSIDriver", CSIDriver, group=_STORAGE, without="unknown whether a volume needs attaching", node_link=NodeLink.EVERY_NODE, redaction=NOTHING_MORE,)
+NODES = Kind(
+    "nodes",
+    "Node",
+    Node,
+    without="no nodes, and so almost nothing",
+    node_link=NodeLink.OWN_NODES,
+    redaction=NOTHING_MORE,
+)
+LEASES = Kind(
+    "leases",
+    "Lease",
+    Lease,
+    group="coordination.k8s.io",
+    namespaced=True,
+    without="no heartbeats, and no fencing",
+    node_link=NodeLink.OWN_NODES,
+    redaction=NOTHING_MORE,
+)
+PODS = Kind(
+    "pods",
+    "Pod",
+    Pod,
+    namespaced=True,
+    by_node=True,
+    without="no pods, requests or desired volumes, and no drain",
+    node_link=NodeLink.OWN_NODES,
+    redaction=redaction.POD,
+)
+PVS = Kind(
+    "persistentvolumes",
+    "PersistentVolume",
+    PersistentVolume,
+    without="attachments cannot be traced to claims",
+    node_link=NodeLink.OWN_NODES,
+    redaction=redaction.PERSISTENT_VOLUME,
+)
+PVCS = Kind(
+    "persistentvolumeclaims",
+    "PersistentVolumeClaim",
+    PersistentVolumeClaim,
+    namespaced=True,
+    without="volumes cannot be traced to pods",
+    node_link=NodeLink.OWN_NODES,
+    redaction=NOTHING_MORE,
+)
+ATTACHMENTS = Kind(
+    "volumeattachments",
+    "VolumeAttachment",
+    VolumeAttachment,
+    group=_STORAGE,
+    without="no attach state or attach errors",
+    node_link=NodeLink.OWN_NODES,
+    redaction=redaction.VOLUME_ATTACHMENT,
+)
+CSI_NODES = Kind(
+    "csinodes",
+    "CSINode",
+    CSINode,
+    group=_STORAGE,
+    without="no attach limits or registered drivers",
+    node_link=NodeLink.OWN_NODES,
+    redaction=NOTHING_MORE,
+)
+CSI_DRIVERS = Kind(
+    "csidrivers",
+    "CSIDriver",
+    CSIDriver,
+    group=_STORAGE,
+    without="unknown whether a volume needs attaching",
+    node_link=NodeLink.EVERY_NODE,
+    redaction=NOTHING_MORE,
+)
 
-STORAGE_CLASSES = Kind("storageclasses", "StorageClass", StorageClass, group=_STORAGE, without="unbound claims are not explained", node_link=NodeLink.EVERY_NODE, redaction=redaction.STORAGE_CLASS,)
-EVENTS = Kind("events", "Event", Event, namespaced=True, without="no events, or findings that rest on them", node_link=NodeLink.OWN_NODES, redaction=NOTHING_MORE,)
+STORAGE_CLASSES = Kind(
+    "storageclasses",
+    "StorageClass",
+    StorageClass,
+    group=_STORAGE,
+    without="unbound claims are not explained",
+    node_link=NodeLink.EVERY_NODE,
+    redaction=redaction.STORAGE_CLASS,
+)
+EVENTS = Kind(
+    "events",
+    "Event",
+    Event,
+    namespaced=True,
+    without="no events, or findings that rest on them",
+    node_link=NodeLink.OWN_NODES,
+    redaction=NOTHING_MORE,
+)
 WARNINGS = Kind(
     "warnings", "Event", Event, namespaced=True, part_of=EVENTS, only=("type", "Warning"), called="warning events"
 )
-BUDGETS = Kind("poddisruptionbudgets", "PodDisruptionBudget", PodDisruptionBudget, group="policy", namespaced=True, without="a drain plan cannot say which budget blocks it", redaction=NOTHING_MORE,)
-DAEMON_SETS = Kind("daemonsets", "DaemonSet", DaemonSet, group="apps", namespaced=True, without="no findings or previews about DaemonSets", redaction=redaction.WORKLOAD,)
-RESOURCE_SLICES = Kind("resourceslices", "ResourceSlice", ResourceSlice, group=_DRA, versions=_DRA_VERSIONS, without="no DRA devices", node_link=NodeLink.OWN_NODES, redaction=NOTHING_MORE,)
+BUDGETS = Kind(
+    "poddisruptionbudgets",
+    "PodDisruptionBudget",
+    PodDisruptionBudget,
+    group="policy",
+    namespaced=True,
+    without="a drain plan cannot say which budget blocks it",
+    redaction=NOTHING_MORE,
+)
+DAEMON_SETS = Kind(
+    "daemonsets",
+    "DaemonSet",
+    DaemonSet,
+    group="apps",
+    namespaced=True,
+    without="no findings or previews about DaemonSets",
+    redaction=redaction.WORKLOAD,
+)
+RESOURCE_SLICES = Kind(
+    "resourceslices",
+    "ResourceSlice",
+    ResourceSlice,
+    group=_DRA,
+    versions=_DRA_VERSIONS,
+    without="no DRA devices",
+    node_link=NodeLink.OWN_NODES,
+    redaction=NOTHING_MORE,
+)
 RESOURCE_CLAIMS = Kind(
-    "resourceclaims", "ResourceClaim", ResourceClaim, group=_DRA, versions=_DRA_VERSIONS, namespaced=True, without="unknown who holds a DRA device", node_link=NodeLink.OWN_NODES, redaction=redaction.RESOURCE_CLAIM,)
+    "resourceclaims",
+    "ResourceClaim",
+    ResourceClaim,
+    group=_DRA,
+    versions=_DRA_VERSIONS,
+    namespaced=True,
+    without="unknown who holds a DRA device",
+    node_link=NodeLink.OWN_NODES,
+    redaction=redaction.RESOURCE_CLAIM,
+)
 AUTHENTICATION = Kind(
     "authentication",
     "ConfigMap",
@@ -153,9 +267,21 @@ AUTHENTICATION = Kind(
     served_as="configmaps",
     only=("metadata.name", "extension-apiserver-authentication"),
     only_namespace="kube-system",
-    called="cluster CAs", without="no expiry dates of the cluster's CAs", redaction=NOTHING_MORE,)
+    called="cluster CAs",
+    without="no expiry dates of the cluster's CAs",
+    redaction=NOTHING_MORE,
+)
 
-ENDPOINT_SLICES = Kind("endpointslices", "EndpointSlice", EndpointSlice, group="discovery.k8s.io", namespaced=True, without="no endpoints", node_link=NodeLink.OWN_NODES, redaction=NOTHING_MORE,)
+ENDPOINT_SLICES = Kind(
+    "endpointslices",
+    "EndpointSlice",
+    EndpointSlice,
+    group="discovery.k8s.io",
+    namespaced=True,
+    without="no endpoints",
+    node_link=NodeLink.OWN_NODES,
+    redaction=NOTHING_MORE,
+)
 NODE_EVENTS = Kind(
     "nodeevents",
     "Event",
@@ -165,7 +291,13 @@ NODE_EVENTS = Kind(
     only=("involvedObject.kind", "Node"),
     called="node events",
 )
-NAMESPACES = Kind("namespaces", "Namespace", Namespace, without="no checks on namespaces", redaction=NOTHING_MORE,)
+NAMESPACES = Kind(
+    "namespaces",
+    "Namespace",
+    Namespace,
+    without="no checks on namespaces",
+    redaction=NOTHING_MORE,
+)
 NODE_IMAGES = Kind("nodeimages", "Node", NodeImages, part_of=NODES, called="node images")
 POD_REFERENCES = Kind(
     "podreferences",
@@ -197,7 +329,11 @@ NODE_METRICS = Kind(
     versions=("v1beta1",),
     served_as="nodes",
     watchable=False,
-    called="node metrics", without="no measured usage of nodes", node_link=NodeLink.OWN_NODES, redaction=NOTHING_MORE,)
+    called="node metrics",
+    without="no measured usage of nodes",
+    node_link=NodeLink.OWN_NODES,
+    redaction=NOTHING_MORE,
+)
 POD_METRICS = Kind(
     "podmetrics",
     "PodMetrics",
@@ -207,7 +343,11 @@ POD_METRICS = Kind(
     namespaced=True,
     served_as="pods",
     watchable=False,
-    called="pod metrics", without="no measured usage of pods", node_link=NodeLink.OWN_NODES, redaction=NOTHING_MORE,)
+    called="pod metrics",
+    without="no measured usage of pods",
+    node_link=NodeLink.OWN_NODES,
+    redaction=NOTHING_MORE,
+)
 KUBELET_REPORTS = Kind(
     "kubeletreports",
     "KubeletReport",
@@ -215,9 +355,20 @@ KUBELET_REPORTS = Kind(
     group=OWN_GROUP,
     by_node=True,
     watchable=False,
-    called="kubelet reports", node_link=NodeLink.OWN_NODES, redaction=redaction.KUBELET_REPORT,)
+    called="kubelet reports",
+    node_link=NodeLink.OWN_NODES,
+    redaction=redaction.KUBELET_REPORT,
+)
 # Read from --manifests, not from the cluster.
-MANIFESTS = Kind("manifests", "StaticPodManifest", Manifest, group=OWN_GROUP, watchable=False, node_link=NodeLink.OWN_NODES, redaction=redaction.MANIFEST,)
+MANIFESTS = Kind(
+    "manifests",
+    "StaticPodManifest",
+    Manifest,
+    group=OWN_GROUP,
+    watchable=False,
+    node_link=NodeLink.OWN_NODES,
+    redaction=redaction.MANIFEST,
+)
 # Never stored. They are touched like kinds, so that tables follow them in the same way.
 FINDINGS = Kind("findings", "Finding", KubeObject, group=OWN_GROUP)
 TIMELINE = Kind("timeline", "Timeline", KubeObject, group=OWN_GROUP)

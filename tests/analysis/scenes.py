@@ -19,7 +19,7 @@ LOADED = (*kinds.CORE_KINDS, kinds.STORAGE_CLASSES)
 
 
 def decoded(whole):
-    kind = kinds.kind_for(whole["apiVersion"], whole["kind"])
+    kind = kinds.kind_of(whole)
     return kind, decode_object(kind, whole)
 
 

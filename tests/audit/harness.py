@@ -98,7 +98,7 @@ audit = World
 def _by_kind(items):
     found = defaultdict(list)
     for item in o.flatten(items):
-        whole = kinds.kind_for(item["apiVersion"], item["kind"])
+        whole = kinds.kind_of(item)
         for kind in (kinds.WARNINGS, kinds.NODE_EVENTS) if whole is kinds.EVENTS else (whole,):
             if kind.includes(item):
                 found[kind].append(decode_object(kind, item))

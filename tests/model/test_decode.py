@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from inspector.model.decode import OddObjectError, decode_object, to_whole
-from inspector.model.kinds import CSI_DRIVERS, NODES, PODS, kind_for
+from inspector.model.kinds import CSI_DRIVERS, NODES, PODS, kind_of
 from inspector.model.text import visible
 from inspector.model.units import duration, rfc3339, size
 from tests.lab import objects
@@ -47,7 +47,8 @@ def test_what_is_kept_survives_a_round_trip():
 
 
 def test_the_group_tells_kinds_apart():
-    assert (kind_for("v1", "Node"), kind_for("longhorn.io/v1beta2", "Node")) == (NODES, None)
+    nodes = [{"apiVersion": version, "kind": "Node"} for version in ("v1", "longhorn.io/v1beta2")]
+    assert list(map(kind_of, nodes)) == [NODES, None]
 
 
 def test_ages_read_as_in_kubectl():

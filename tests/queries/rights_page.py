@@ -43,7 +43,9 @@ def _grants():
     by_resource = {}
     for right in RIGHTS:
         if right.purpose in ("core", "view"):
-            by_resource.setdefault((right.kind.only_namespace, right.group, right.resource, right.name), []).append(right)
+            by_resource.setdefault((right.kind.only_namespace, right.group, right.resource, right.name), []).append(
+                right
+            )
     return [(key[0], rights[0], ", ".join(sorted(each.verb for each in rights))) for key, rights in by_resource.items()]
 
 

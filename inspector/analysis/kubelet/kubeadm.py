@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from inspector.analysis.kubelet.pod_sources import mirror_pods
 from inspector.analysis.kubelet.usage import report_of
-from inspector.model.redaction import REDACTED
 from inspector.model.kinds import CONTROL_PLANE
 from inspector.model.manifest import PodDefinition
+from inspector.model.redaction import REDACTED
 from inspector.store.store import Store
 
 CRI_SOCKET = "kubeadm.alpha.kubernetes.io/cri-socket"

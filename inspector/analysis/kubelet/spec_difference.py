@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from inspector.model.redaction import REDACTED
 from inspector.model.quantity import nanos
+from inspector.model.redaction import REDACTED
 
 # The kubelet and admission plugins rewrite these.
 _IGNORED = frozenset({"tolerations", "nodeName", "priority", "preemptionPolicy"})

@@ -31,7 +31,8 @@ def fallback_namespaces(kind: AnyKind, namespace: str) -> list[str]:
 
 
 def served_version(connection: Connection, kind: AnyKind) -> str:
-    if len(kind.versions) == 1:
+    # Without the right to list it, a custom resource that the cluster lacks would seem forbidden.
+    if len(kind.versions) == 1 and not kind.is_add_on:
         return kind.versions[0]
     version = discovery.served_version(connection, kind.group, kind.resource, kind.versions)
     if version is None:

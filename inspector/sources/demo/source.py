@@ -10,7 +10,7 @@ from inspector.background.threads import spawn
 from inspector.model.changes import Health, Put, Removed, Replaced
 from inspector.model.coverage import COMPLETE
 from inspector.model.decode import decode_object
-from inspector.model.kinds import EVENTS, LEASES, AnyKind, kind_for
+from inspector.model.kinds import EVENTS, LEASES, AnyKind, kind_of
 from inspector.model.logs import LogRequest, LogStream
 from inspector.model.meta import KubeObject, key_of
 from inspector.sources.base import Emit, Origin, RawObject, Source
@@ -101,7 +101,7 @@ class DemoSource(Source):
         self._generated[extra] = self.now()
         left = {(kind, key) for kind in extra.kinds for key in self.cluster.structs(kind)}
         for whole in extra.generate(self.world):
-            kind = kind_for(whole["apiVersion"], whole["kind"])
+            kind = kind_of(whole)
             assert kind is not None, whole["kind"]
             key = key_of(whole["metadata"].get("namespace", ""), whole["metadata"]["name"])
             left.discard((kind, key))

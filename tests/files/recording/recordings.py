@@ -20,7 +20,7 @@ DATA = objects.unique_name("data")
 
 
 def kind_of(whole):
-    return kinds.kind_for(whole["apiVersion"], whole["kind"])
+    return kinds.kind_of(whole)
 
 
 def key(whole):
