@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from inspector.actions import survey
+from inspector.actions.drain_options import DrainOptions
 from inspector.actions.drain_volumes import volume_notes
-from inspector.actions.draining import DrainOptions, NodeDrain, drain_node, fates_now
+from inspector.actions.draining import NodeDrain, drain_node, fates_now
+from inspector.actions.intents import CORDONING
 from inspector.actions.job import CancelledError, Job
 from inspector.actions.journal import Outcome
 from inspector.actions.nodes import named, read_node, try_change
 from inspector.actions.patching import apply_change
 from inspector.actions.plan import Level, Note, Plan, Result, Section
-from inspector.actions.wishes import CORDONING
 from inspector.analysis.inventory.endpoints import services_losing_last_endpoint
 from inspector.analysis.nodes.heartbeat import Pulse
 from inspector.analysis.pods.drain import DrainDecision, PodFate

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from inspector.actions import survey
+from inspector.actions.drain_options import DrainOptions
 from inspector.actions.evict import Eviction, same_pod
 from inspector.actions.job import CancelledError, Job, object_name
 from inspector.actions.journal import Outcome
@@ -12,14 +13,13 @@ from inspector.actions.patching import NodeChange
 from inspector.actions.plan import Result
 from inspector.analysis.nodes.fencing import listed_volumes
 from inspector.analysis.pods.daemon_sets import daemon_set_of
-from inspector.analysis.pods.drain import DrainDecision, DrainFlags, PodFate, pod_fates
+from inspector.analysis.pods.drain import DrainDecision, PodFate, pod_fates
 from inspector.analysis.volumes.relocation import moves
 from inspector.background.threads import in_parallel
 from inspector.model.backing import Backing, attachment_name
 from inspector.model.errors import ClusterError, InspectorError, RefusedError
 from inspector.model.kinds import ATTACHMENTS, DAEMON_SETS, NODES
 from inspector.model.pod import Pod
-from inspector.model.selectors import parse_selector
 from inspector.model.units import counted, duration, some_of
 from inspector.model.workload import PodDisruptionBudget
 from inspector.sources.cluster.failures import is_forbidden
@@ -27,31 +27,6 @@ from inspector.sources.cluster.failures import is_forbidden
 # kubectl's intervals
 _POLL_SECONDS = 1.0
 _RETRY_SECONDS = 5.0
-
-
-@dataclass(frozen=True)
-class DrainOptions:
-    ignore_daemonsets: bool = False
-    delete_emptydir_data: bool = False
-    force: bool = False
-    pod_selector: str = ""
-    grace_period: int | None = None
-    timeout: float = 0.0  # for each node; 0 is none
-
-    def flags(self) -> DrainFlags:
-        selector = parse_selector(self.pod_selector) if self.pod_selector else None
-        return DrainFlags(self.ignore_daemonsets, self.delete_emptydir_data, self.force, selector, self.grace_period)
-
-    def words(self) -> list[str]:
-        given = {
-            "--ignore-daemonsets": self.ignore_daemonsets,
-            "--delete-emptydir-data": self.delete_emptydir_data,
-            "--force": self.force,
-            f"--pod-selector={self.pod_selector}": self.pod_selector,
-            f"--grace-period={self.grace_period}": self.grace_period,
-            f"--timeout={self.timeout:g}s": self.timeout,
-        }
-        return [word for word, value in given.items() if value]
 
 
 @dataclass

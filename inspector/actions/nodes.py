@@ -1,4 +1,4 @@
-"""The plan for cordon, uncordon, label, annotate, taint, fence, unfence and undo: a wish for each of some nodes."""
+"""The plan for cordon, uncordon, label, annotate, taint, fence, unfence and undo: a intent for each of some nodes."""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from inspector.actions import fence
 from inspector.actions.edits import Edit, differences, edited, merge_patch
 from inspector.actions.effects import effects
+from inspector.actions.intents import NodePatchIntent
 from inspector.actions.job import CancelledError, Job
 from inspector.actions.journal import Outcome
 from inspector.actions.patching import PATIENCE_SECONDS, NodeChange, apply_change, back_off, is_busy
 from inspector.actions.plan import Note, Plan, Result, Section
-from inspector.actions.wishes import NodePatchIntent
 from inspector.background.threads import in_parallel
 from inspector.kube.errors import ApiError
 from inspector.model.errors import ClusterError, RefusedError
@@ -28,7 +28,7 @@ _VERBS = {"label": "label", "annotation": "annotate", "taint": "taint"}
 @dataclass(frozen=True)
 class Request:
     node: str
-    wish: NodePatchIntent
+    intent: NodePatchIntent
     uid: str = ""  # the node that is meant, where the name alone could mislead
     undoes: str = ""
 
@@ -48,7 +48,7 @@ class NodesPlan(Plan):
         """What to ask the user about again."""
         names = {result.object for result in results if result.outcome is Outcome.OUTDATED}
         return [
-            Request(change.before.name, change.wish, change.before.metadata.uid, change.undoes)
+            Request(change.before.name, change.intent, change.before.metadata.uid, change.undoes)
             for change in self.changes
             if f"node/{change.before.name}" in names
         ]
@@ -76,8 +76,8 @@ def read_node(job: Job, name: str, uid: str = "", *, suggest: bool = True) -> No
 
 def plan_nodes(job: Job, requests: Sequence[Request], *, ask_server: bool = True) -> NodesPlan:
     job.refuse_if(job.read_only())
-    job.refuse_if(ONE_AT_A_TIME if len(requests) > 1 and any(each.wish.touches_fence for each in requests) else "")
-    action, names = requests[0].wish.action, [each.node for each in requests]
+    job.refuse_if(ONE_AT_A_TIME if len(requests) > 1 and any(each.intent.touches_fence for each in requests) else "")
+    action, names = requests[0].intent.action, [each.node for each in requests]
     plan = NodesPlan(title=f"{action.capitalize()} {named(names)}", action=action)
     guards: list[fence.Guard] = []
 
@@ -116,22 +116,22 @@ def named(names: Sequence[str]) -> str:
     return names[0] if len(names) == 1 else counted(len(names), "node")
 
 
-def try_change(job: Job, wish: NodePatchIntent, node: Node, *, ask_server: bool) -> NodeChange:
+def try_change(job: Job, intent: NodePatchIntent, node: Node, *, ask_server: bool) -> NodeChange:
     """A server-side dry run, which also meets RBAC, validation and admission."""
     give_up, attempt = time.monotonic() + PATIENCE_SECONDS, 0
     while True:
-        edits = wish.edits(node)
+        edits = intent.edits(node)
         if not edits or not ask_server:
-            return NodeChange(wish, node, edits, edited(node, edits))
+            return NodeChange(intent, node, edits, edited(node, edits))
         try:
-            after = job.writer.patch_node(node.name, merge_patch(node, edits), dry_run=True)
+            after = job.writer.patch_node(node.name, merge_patch(node, edits), "kube-node-inspector", dry_run=True)
         except ApiError as error:
             if not is_busy(error) or time.monotonic() > give_up:
                 raise RefusedError(f"the server refuses: {error}") from None
             back_off(job, attempt := attempt + 1, error)
             node = read_node(job, node.name, node.metadata.uid)
         else:
-            return NodeChange(wish, node, edits, after)
+            return NodeChange(intent, node, edits, after)
 
 
 def kubectl_commands(job: Job, changes: Iterable[tuple[str, Sequence[Edit]]]) -> list[str]:
@@ -149,10 +149,10 @@ def kubectl_commands(job: Job, changes: Iterable[tuple[str, Sequence[Edit]]]) ->
 
 
 def _guarded(job: Job, request: Request, node: Node, guards: list[fence.Guard], ask_server: bool) -> NodeChange:
-    wish = request.wish
-    adds = any(each.out_of_service and each.after is not None for each in wish.edits(node))
+    intent = request.intent
+    adds = any(each.out_of_service and each.after is not None for each in intent.edits(node))
     signs = fence.watch_for_life(job, node) if adds else None
-    change = replace(try_change(job, wish, node, ask_server=ask_server), undoes=request.undoes)
+    change = replace(try_change(job, intent, node, ask_server=ask_server), undoes=request.undoes)
     touched = [each for each in change.edits if each.out_of_service]
     if not touched:
         return change

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from inspector.actions.edits import Edit, differences, hold, merge_patch
+from inspector.actions.intents import NodePatchIntent
 from inspector.actions.job import CancelledError, Job, object_name
 from inspector.actions.journal import Outcome
 from inspector.actions.plan import Result
-from inspector.actions.wishes import NodePatchIntent
 from inspector.kube.errors import ApiError
 from inspector.model.errors import ClusterError, RefusedError
 from inspector.model.kinds import NODES
@@ -24,7 +24,7 @@ _READS_AFTER_LOSS = 5
 
 @dataclass(frozen=True)
 class NodeChange:
-    wish: NodePatchIntent
+    intent: NodePatchIntent
     before: Node
     edits: tuple[Edit, ...]
     after: Node  # as the dry run returned it
@@ -100,7 +100,7 @@ class _Patching:
             self.change.guard(node)
             self.job.pause(0)
             try:
-                patched = self.job.writer.patch_node(node.name, merge_patch(node, edits))
+                patched = self.job.writer.patch_node(node.name, merge_patch(node, edits), "kube-node-inspector")
             except ClusterError as error:
                 if may_have_arrived(error):
                     self.lost.append(error)  # sending again is safe: of two with one resource version, one fails
@@ -133,7 +133,7 @@ class _Patching:
     def _still_wanted(self, node: Node) -> tuple[Edit, ...]:
         """Others may have done part of the work, but nothing may be needed that the preview did not show."""
         try:
-            edits = self.change.wish.edits(node)
+            edits = self.change.intent.edits(node)
         except RefusedError as error:
             if hold(self.change.edits, node):
                 return ()

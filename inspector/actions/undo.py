@@ -1,10 +1,10 @@
 """Reversing our last change on this cluster. Each undo goes one change further back."""
 
+from inspector.actions.intents import reversal
 from inspector.actions.job import Job
 from inspector.actions.journal import Entry, Outcome
 from inspector.actions.nodes import NodesPlan, Request, kubectl_commands, named, plan_nodes
 from inspector.actions.plan import Note, Section
-from inspector.actions.wishes import reversal
 from inspector.model.errors import RefusedError
 from inspector.model.units import counted
 

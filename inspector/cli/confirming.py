@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
-from inspector.actions import wishes
+from inspector.actions import intents
+from inspector.actions.drain_options import DrainOptions
 from inspector.actions.drain_plan import plan_drain
-from inspector.actions.draining import DrainOptions
 from inspector.actions.evict import checked_grace_period, plan_evict
 from inspector.actions.job import Job
 from inspector.actions.journal import Outcome
@@ -46,21 +46,21 @@ class Consent:
 
 
 def change_nodes(action: str, words: Sequence[str], consent: Consent, *, overwrite: bool = False) -> None:
-    options, wish = given_options(), wishes.WITHOUT_ARGUMENTS.get(action)
-    if wish is None:
+    options, intent = given_options(), intents.WITHOUT_ARGUMENTS.get(action)
+    if intent is None:
         words, changes = targets.split_changes(words)
-        wish = wishes.parse_wish(action, changes, overwrite=overwrite)
+        intent = intents.parse_intent(action, changes, overwrite=overwrite)
     names = targets.node_names(words, options.selector)
-    if wish.touches_fence and len(names) != 1:
+    if intent.touches_fence and len(names) != 1:
         raise RefusedError(ONE_AT_A_TIME)
     if consent.powered_off and [consent.powered_off] != names:
         raise RefusedError(f"--powered-off says {consent.powered_off}, which is not the node to {action}")
     with _started(options, consent) as (_, job):
-        if wish is wishes.FENCING and consent.to_apply and consent.yes and not consent.powered_off:
+        if intent is intents.FENCING and consent.to_apply and consent.yes and not consent.powered_off:
             # Said now, rather than after watching the Lease.
             raise RefusedError(f"give --powered-off {names[0]} as well, to confirm that the machine is powered off")
         with _progress(job):
-            requests = [Request(name, wish) for name in names or selected_nodes(job, options.selector or "")]
+            requests = [Request(name, intent) for name in names or selected_nodes(job, options.selector or "")]
             plan = plan_nodes(job, requests, ask_server=consent.ask_server)
         _carry_out(job, plan, consent)
 

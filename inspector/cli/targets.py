@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from inspector.actions.wishes import check_object_name
+from inspector.actions.intents import check_object_name
 from inspector.model.errors import InputError
 
 _NODE_WORDS = ("node", "nodes", "no")

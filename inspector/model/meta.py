@@ -25,6 +25,7 @@ class OwnerReference(Model, frozen=True):
     name: str = ""
     uid: str = ""
     controller: bool = False
+    api_version: str = ""
 
 
 class Meta(Model, frozen=True):

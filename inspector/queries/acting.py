@@ -5,6 +5,7 @@ from pathlib import Path
 
 from inspector.actions.job import Job
 from inspector.actions.journal import Journal
+from inspector.actions.run import ActionRun, Planner, Stage
 from inspector.analysis.nodes.fencing import LifeSigns, life_signs
 from inspector.analysis.nodes.heartbeat import node_heartbeat
 from inspector.analysis.pods.budgets import Verdict, check_eviction
@@ -23,17 +24,30 @@ _RESTS_ON = {"evict": (kinds.PODS,), "fence": (kinds.NODES, kinds.LEASES)}
 
 
 class Acting:
-    """Its methods belong to the thread that owns the store, and never block."""
+    """A session's actions. Its methods belong to the thread that owns the store, and never block."""
 
     def __init__(self, session: Session) -> None:
         self.session = session
         self.writer = session.source.writer(_budget_rule)
         self.journal = Journal(None if session.options.demo else journal_path())
         self._rights: dict[str | None, bool | None] = {}  # to evict, by namespace; to patch nodes, under None
+        self._drains: dict[str, ActionRun] = {}  # the latest of each node
 
     def read_only(self) -> str:
         """From any thread."""
         return self.session.read_only and f"read-only: {self.session.read_only}"
+
+    def start(self, action: str, planner: Planner, nodes: Iterable[str] = ()) -> ActionRun:
+        """A run that has yet to make its plan. `nodes` are those that a drain is for."""
+        run = ActionRun(self.job(), action, planner)
+        if action == "drain":
+            self._drains.update(dict.fromkeys(nodes, run))
+        return run
+
+    def running_drain(self, nodes: Iterable[str]) -> ActionRun | None:
+        """The drain that is under way on one of these nodes."""
+        runs = map(self._drains.get, nodes)
+        return next((run for run in runs if run is not None and run.stage is Stage.RUNNING), None)
 
     def job(self) -> Job:
         if self.writer is None:

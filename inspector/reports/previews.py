@@ -28,6 +28,18 @@ def place_line(place: Place) -> str:
     return f"context {place.context or '(none)'}, server {place.server}"
 
 
+def title(plan: Plan) -> str:
+    return plan.title
+
+
+def commands(plan: Plan) -> list[str]:
+    return plan.commands
+
+
+def typing_means(plan: Plan) -> str:
+    return plan.typing_means
+
+
 def preview_lines(plan: Plan) -> list[Cell]:
     lines: list[Cell] = []
     for section in plan.sections:

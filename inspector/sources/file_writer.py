@@ -52,7 +52,7 @@ class FileWriter(Writer):
     def may_evict(self, namespace: str) -> bool | None:
         return False
 
-    def patch_node(self, name: str, patch: dict[str, Any], *, dry_run: bool = False) -> Node:
+    def patch_node(self, name: str, patch: dict[str, Any], manager: str, *, dry_run: bool = False) -> Node:
         raise RefusedError(_NO_WRITES)
 
     def evict(self, pod: Pod, grace_period: int | None, *, dry_run: bool = False) -> None:

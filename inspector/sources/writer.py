@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from inspector.model.kinds import Kind
-from inspector.model.meta import KubeObject
+from inspector.model.meta import KubeObject, Model
 from inspector.model.node import Node
 from inspector.model.pod import Pod
 from inspector.model.workload import PodDisruptionBudget
@@ -18,13 +18,22 @@ BudgetRule = Callable[[Iterable[PodDisruptionBudget], Pod], tuple[str, Iterable[
 
 @dataclass(frozen=True)
 class Place:
+    """The cluster that an action goes to."""
+
     context: str
     server: str
     flags: tuple[str, ...]  # make kubectl reach the same cluster as the same user
 
 
+class ManagedFields(Model, frozen=True):
+    """One entry of an object's `metadata.managedFields`."""
+
+    manager: str = ""
+    fields_v1: dict[str, Any] = {}
+
+
 class Writer(ABC):
-    """Every call may block, is safe on any thread, and fails with the errors of `kube.errors`."""
+    """A cluster as actions see it. Every call may block, is safe on any thread, and fails as `kube.errors` do."""
 
     place: Place
 
@@ -36,7 +45,7 @@ class Writer(ABC):
 
     @abstractmethod
     def get(self, kind: Kind[T], key: str) -> T | None:
-        """As of now, never from a cache."""
+        """The object as of now, never from a cache."""
 
     @abstractmethod
     def get_all(self, kind: Kind[T], *, node: str | None = None, namespace: str | None = None) -> list[T]:
@@ -50,8 +59,12 @@ class Writer(ABC):
     def may_evict(self, namespace: str) -> bool | None: ...
 
     @abstractmethod
-    def patch_node(self, name: str, patch: dict[str, Any], *, dry_run: bool = False) -> Node:
-        """A JSON merge patch. Returns the node as the server then has it."""
+    def patch_node(self, name: str, patch: dict[str, Any], manager: str, *, dry_run: bool = False) -> Node:
+        """Send a JSON merge patch as this field manager. Returns the node as the server then has it."""
+
+    def managed_fields(self, node: str) -> tuple[ManagedFields, ...]:
+        """Who last set each of a node's fields. Empty where that is not recorded."""
+        return ()
 
     @abstractmethod
     def evict(self, pod: Pod, grace_period: int | None, *, dry_run: bool = False) -> None:

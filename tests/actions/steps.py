@@ -2,8 +2,8 @@
 
 import json
 
+from inspector.actions.intents import WITHOUT_ARGUMENTS, parse_intent
 from inspector.actions.nodes import Request, plan_nodes
-from inspector.actions.wishes import WITHOUT_ARGUMENTS, parse_wish
 from inspector.queries.acting import journal_path
 from inspector.reports.previews import preview_lines
 from inspector.views.cells import plain
@@ -12,8 +12,8 @@ WRITES = ("create", "update", "patch", "delete", "deletecollection")
 
 
 def plan(job, action, node, *words, overwrite=False):
-    wish = WITHOUT_ARGUMENTS.get(action) or parse_wish(action, words, overwrite=overwrite)
-    return plan_nodes(job, [Request(node, wish)])
+    intent = WITHOUT_ARGUMENTS.get(action) or parse_intent(action, words, overwrite=overwrite)
+    return plan_nodes(job, [Request(node, intent)])
 
 
 def apply(job, planned, typed=""):

@@ -1,11 +1,11 @@
 """The dialog, on the demo and on a real cluster."""
 
+from inspector.actions.run import Stage
 from inspector.kube.options import ConnectionOptions
 from inspector.model.kinds import NODES
 from inspector.queries.acting import journal_path
 from inspector.queries.opening import open_session
 from inspector.queries.options import Options
-from inspector.ui.actions.dialog import Stage
 from inspector.ui.actions.handlers import unavailable
 from inspector.views.base import Link
 from tests.lab import objects

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from inspector.actions.drain_options import DrainOptions
 from inspector.actions.drain_plan import plan_drain
-from inspector.actions.draining import DrainOptions
 from inspector.actions.evict import plan_evict
 from inspector.actions.undo import plan_undo
 from inspector.analysis.pods.budgets import Verdict

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from inspector.actions.wishes import parse_wish
+from inspector.actions.intents import parse_intent
 from inspector.analysis.kubelet.kubeadm import CRI_SOCKET
 from inspector.model.errors import InputError
 from tests.actions import steps
@@ -89,7 +89,7 @@ def test_keys_and_values_are_judged_as_the_server_judges_them(api_lab, api_scope
             assert error.status == 422
             server = False
         try:
-            parse_wish(action, [f"{key}={value}" + ":NoSchedule" * (action == "taint")])
+            parse_intent(action, [f"{key}={value}" + ":NoSchedule" * (action == "taint")])
         except InputError:
             ours = False
         assert ours == server, (key, value)

@@ -37,8 +37,10 @@ def get_one(
     return codec.one(msgspec.Raw(body.strip()), version)
 
 
-def list_all(endpoint: Endpoint, pulse: ReaderSignals, codec: Codec) -> dict[str, KubeObject | UndecodableObject]:
-    listing = Listing(endpoint, codec, CONSISTENT)
+def list_all(
+    endpoint: Endpoint, pulse: ReaderSignals, codec: Codec, freshness: str = CONSISTENT
+) -> dict[str, KubeObject | UndecodableObject]:
+    listing = Listing(endpoint, codec, freshness)
     found: dict[str, KubeObject | UndecodableObject] = {}
     for batch in listing.with_quick_retries(pulse):
         found.update((one.key, one) for one in batch.objects)

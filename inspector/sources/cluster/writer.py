@@ -8,19 +8,33 @@ from inspector.kube.connection import Connection
 from inspector.kube.errors import ApiError
 from inspector.kube.replies import decode_reply
 from inspector.kube.shell import connection_flags
+from inspector.model.errors import ClusterError
 from inspector.model.kinds import NODES, PODS, Kind
+from inspector.model.meta import Model
 from inspector.model.node import Node
 from inspector.model.pod import Pod
 from inspector.sources.base import Source
 from inspector.sources.cluster import reads
 from inspector.sources.cluster.codecs import StructCodec
 from inspector.sources.cluster.endpoint import Endpoint, Scope
+from inspector.sources.cluster.listing import CONSISTENT
 from inspector.sources.cluster.pacing import ReaderSignals
 from inspector.sources.cluster.timings import Timings
-from inspector.sources.writer import Place, T, Writer, eviction_body
+from inspector.sources.writer import ManagedFields, Place, T, Writer, eviction_body
 
-_FIELD_MANAGER = "kube-node-inspector"
 _THROTTLED_READS = 5
+# Up to this many objects, reading them all from etcd costs less than waiting for a quiet cache.
+_FEW_OBJECTS = 2_000
+
+
+class _ReplyMeta(Model, frozen=True):
+    resource_version: str = ""
+    remaining_item_count: int = 0
+    managed_fields: tuple[ManagedFields, ...] = ()
+
+
+class _Reply(Model, frozen=True):
+    metadata: _ReplyMeta = _ReplyMeta()
 
 
 class ClusterWriter(Writer):
@@ -54,8 +68,25 @@ class ClusterWriter(Writer):
     def get_all(self, kind: Kind[T], *, node: str | None = None, namespace: str | None = None) -> list[T]:
         """As of now and whole, or an error: an action must not be planned on a part."""
         endpoint = Endpoint(self._connection, kind, Scope(namespace, node))
-        found = reads.list_all(endpoint, self._pulse, StructCodec(kind))
+        freshness = self._current_version(kind, namespace) if node else CONSISTENT
+        found = reads.list_all(endpoint, self._pulse, StructCodec(kind), freshness)
         return [cast(T, reads.understood(one)) for one in found.values()]
+
+    def _current_version(self, kind: Kind[T], namespace: str | None) -> str:
+        """The version that the server's cache must have reached to answer as etcd would.
+
+        The cache has an index by node and etcd has none, so a server that asks etcd for one node's pods decodes every
+        pod. If the cache does not get there within its three seconds, the list is read from etcd after all.
+        """
+        try:
+            with Endpoint(self._connection, kind, Scope(namespace)).open({"limit": 1}, silence=10) as stream:
+                head = decode_reply(b"".join(stream), _Reply).metadata
+        except ClusterError:
+            return CONSISTENT  # the list itself retries, and names the cause
+        return head.resource_version if head.remaining_item_count > _FEW_OBJECTS else CONSISTENT
+
+    def managed_fields(self, node: str) -> tuple[ManagedFields, ...]:
+        return decode_reply(self._connection.get(NODES.path(name=node)), _Reply).metadata.managed_fields
 
     def may_patch_nodes(self) -> bool | None:
         return reviews.can_i(self._connection, "patch", "", "nodes")
@@ -63,8 +94,8 @@ class ClusterWriter(Writer):
     def may_evict(self, namespace: str) -> bool | None:
         return reviews.can_i(self._connection, "create", "", "pods", "eviction", namespace)
 
-    def patch_node(self, name: str, patch: dict[str, Any], *, dry_run: bool = False) -> Node:
-        query = {"fieldManager": _FIELD_MANAGER, "dryRun": "All" if dry_run else None}
+    def patch_node(self, name: str, patch: dict[str, Any], manager: str, *, dry_run: bool = False) -> Node:
+        query = {"fieldManager": manager, "dryRun": "All" if dry_run else None}
         path, content_type = NODES.path(name=name), "application/merge-patch+json"
         return decode_reply(self._connection.send("PATCH", path, patch, content_type=content_type, query=query), Node)
 

@@ -38,7 +38,7 @@ class DemoWriter(Writer):
     def may_evict(self, namespace: str) -> bool | None:
         return True
 
-    def patch_node(self, name: str, patch: dict[str, Any], *, dry_run: bool = False) -> Node:
+    def patch_node(self, name: str, patch: dict[str, Any], manager: str, *, dry_run: bool = False) -> Node:
         with self._cluster.lock:
             whole = self._cluster.get(NODES, name)
             if whole is None:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from inspector.actions.drain_options import DrainOptions
 from inspector.actions.drain_plan import plan_drain
-from inspector.actions.draining import DrainOptions
 from inspector.actions.evict import checked_grace_period
 from inspector.actions.job import Job
 from inspector.actions.plan import Plan

@@ -1,19 +1,19 @@
 """What the action keys do: find what is meant, and open its preview."""
 
 import shlex
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
-from inspector.actions import wishes
+from inspector.actions import intents
 from inspector.actions.edits import edit, values
 from inspector.actions.evict import plan_evict
+from inspector.actions.intents import EFFECTS, NodePatchIntent, parse_intent
 from inspector.actions.job import Job
 from inspector.actions.journal import Entry
 from inspector.actions.nodes import ONE_AT_A_TIME, Request, named, plan_nodes
 from inspector.actions.plan import Plan
 from inspector.actions.undo import plan_undo
-from inspector.actions.wishes import EFFECTS, NodePatchIntent, parse_wish
 from inspector.analysis.kubelet.kubeadm import CRI_SOCKET
 from inspector.model.errors import InputError, RefusedError
 from inspector.model.kinds import PODS
@@ -21,7 +21,7 @@ from inspector.model.node import Node
 from inspector.model.pod import Pod
 from inspector.queries.acting import Acting
 from inspector.reports.previews import journal_lines
-from inspector.ui.actions.dialog import ActionDialog, Stage, Switch
+from inspector.ui.actions.dialog import ActionDialog, Switch
 from inspector.ui.actions.drain_form import DrainForm
 from inspector.ui.app import InspectorApp
 from inspector.ui.prompt import Prompt
@@ -37,35 +37,29 @@ _HINTS = {
 }
 
 
-@dataclass
-class _Context:
-    acting: Acting
-    drains: dict[str, ActionDialog] = field(default_factory=dict)  # by node
-
-
-_contexts: WeakKeyDictionary[InspectorApp, _Context] = WeakKeyDictionary()
+_actings: WeakKeyDictionary[InspectorApp, Acting] = WeakKeyDictionary()
 
 
 def unavailable(app: InspectorApp, action: str) -> str:
     """Why the action cannot be used now, or nothing."""
     pod = _pod(app) if action == "evict" else None
-    return _context(app).acting.unavailable(action, pod.metadata.namespace if pod else "")
+    return _acting(app).unavailable(action, pod.metadata.namespace if pod else "")
 
 
 def cordon(app: InspectorApp) -> None:
-    _change(app, _nodes(app, "cordon"), wishes.CORDONING)
+    _change(app, _nodes(app, "cordon"), intents.CORDONING)
 
 
 def uncordon(app: InspectorApp) -> None:
-    _change(app, _nodes(app, "uncordon"), wishes.UNCORDONING)
+    _change(app, _nodes(app, "uncordon"), intents.UNCORDONING)
 
 
 def fence(app: InspectorApp) -> None:
-    _change(app, _nodes(app, "fence"), wishes.FENCING)
+    _change(app, _nodes(app, "fence"), intents.FENCING)
 
 
 def unfence(app: InspectorApp) -> None:
-    _change(app, _nodes(app, "unfence"), wishes.UNFENCING)
+    _change(app, _nodes(app, "unfence"), intents.UNFENCING)
 
 
 def label(app: InspectorApp) -> None:
@@ -81,7 +75,8 @@ def taint(app: InspectorApp) -> None:
 
 
 def drain(app: InspectorApp) -> None:
-    _drain(app, _with_uids(app, app.here.nodes) if _running_drain(app, app.here.nodes) else _nodes(app, "drain"))
+    running = _acting(app).running_drain(app.here.nodes)
+    _drain(app, _with_uids(app, app.here.nodes) if running else _nodes(app, "drain"))
 
 
 def evict(app: InspectorApp) -> None:
@@ -107,16 +102,16 @@ def remedy(app: InspectorApp) -> None:
     nodes = _with_uids(app, [finding.node])
     if finding.action == "drain":
         _drain(app, nodes)
-    elif finding.action in wishes.WITHOUT_ARGUMENTS:
-        _change(app, nodes, wishes.WITHOUT_ARGUMENTS[finding.action])
+    elif finding.action in intents.WITHOUT_ARGUMENTS:
+        _change(app, nodes, intents.WITHOUT_ARGUMENTS[finding.action])
     elif finding.argument:
-        _change(app, nodes, parse_wish(finding.action, [finding.argument]))
+        _change(app, nodes, parse_intent(finding.action, [finding.argument]))
     else:
         _ask_what(app, nodes, finding.action)
 
 
 def journal(app: InspectorApp) -> None:
-    kept = _context(app).acting.journal
+    kept = _acting(app).journal
     page = app.open_page(f"Journal: {kept.path or 'in memory'}", lambda _: [Span("Reading…", Tone.DIM)])
 
     def fill(entries: list[Entry]) -> None:
@@ -129,10 +124,10 @@ def journal(app: InspectorApp) -> None:
     app.in_background(kept.entries, fill)
 
 
-def _context(app: InspectorApp) -> _Context:
-    if app not in _contexts or _contexts[app].acting.session is not app.session:
-        _contexts[app] = _Context(Acting(app.session))
-    return _contexts[app]
+def _acting(app: InspectorApp) -> Acting:
+    if app not in _actings or _actings[app].session is not app.session:
+        _actings[app] = Acting(app.session)
+    return _actings[app]
 
 
 def _require(app: InspectorApp, action: str) -> None:
@@ -160,41 +155,38 @@ def _with_uids(app: InspectorApp, names: Sequence[str]) -> Nodes:
 def _open(
     app: InspectorApp, action: str, title: str, planner: Callable[[Job], Plan], switches: tuple[Switch, ...] = ()
 ) -> ActionDialog:
-    dialog = ActionDialog(app, _context(app).acting, action, title, planner, switches)
+    dialog = ActionDialog(app, _acting(app), action, title, planner, switches)
     app.open(dialog)
     dialog.replan()
     return dialog
 
 
-def _change(app: InspectorApp, nodes: Nodes, wish: NodePatchIntent) -> None:
-    if wish.touches_fence and len(nodes) > 1:
+def _change(app: InspectorApp, nodes: Nodes, intent: NodePatchIntent) -> None:
+    if intent.touches_fence and len(nodes) > 1:
         raise RefusedError(f"{ONE_AT_A_TIME}: clear the marks")
 
     def plan(job: Job) -> Plan:
-        return plan_nodes(job, [Request(name, wish, uid) for name, uid in nodes.items()])
+        return plan_nodes(job, [Request(name, intent, uid) for name, uid in nodes.items()])
 
     def toggle(dialog: ActionDialog) -> None:
-        nonlocal wish
-        wish = replace(wish, overwrite=not wish.overwrite)
+        nonlocal intent
+        intent = replace(intent, overwrite=not intent.overwrite)
         dialog.replan()
 
-    overwrite = Switch("o", lambda: f"[{'x' if wish.overwrite else ' '}] overwrite", toggle)
-    sets_values = wish.action in _HINTS and any(value is not None for value in wish.wanted.values())
-    _open(app, wish.action, f"{wish.action.capitalize()} {named(list(nodes))}", plan, (overwrite,) * sets_values)
-
-
-def _running_drain(app: InspectorApp, names: Iterable[str]) -> ActionDialog | None:
-    dialogs = map(_context(app).drains.get, names)
-    return next((dialog for dialog in dialogs if dialog and dialog.stage is Stage.RUNNING), None)
+    overwrite = Switch("o", lambda: f"[{'x' if intent.overwrite else ' '}] overwrite", toggle)
+    sets_values = intent.action in _HINTS and any(value is not None for value in intent.wanted.values())
+    _open(app, intent.action, f"{intent.action.capitalize()} {named(list(nodes))}", plan, (overwrite,) * sets_values)
 
 
 def _drain(app: InspectorApp, nodes: Nodes) -> None:
-    if running := _running_drain(app, nodes):
-        app.open(running)
-        return
     form = DrainForm(nodes)
-    dialog = _open(app, "drain", f"Drain {named(list(nodes))}", form.plan, form.switches())
-    _context(app).drains |= dict.fromkeys(nodes, dialog)
+    title = f"Drain {named(list(nodes))}"
+    dialog = ActionDialog(app, _acting(app), "drain", title, form.plan, form.switches(), nodes)
+    app.open(dialog)
+    if running := _acting(app).running_drain(nodes):
+        dialog.follow(running)
+    else:
+        dialog.replan()
 
 
 def _ask_what(app: InspectorApp, nodes: Nodes, action: str, typed: str = "") -> None:
@@ -202,11 +194,11 @@ def _ask_what(app: InspectorApp, nodes: Nodes, action: str, typed: str = "") -> 
         try:
             words = shlex.split(text)
             changes = [word for word in words if word != "--overwrite"]
-            wish = parse_wish(action, changes, overwrite=changes != words)
+            intent = parse_intent(action, changes, overwrite=changes != words)
         except (InputError, ValueError) as error:
             _ask_what(app, nodes, action, text)
             raise InputError(str(error)) from None
-        _change(app, nodes, wish)
+        _change(app, nodes, intent)
 
     node = app.session.store.nodes.get(next(iter(nodes)))
     name = named(list(nodes))

@@ -62,10 +62,10 @@ CORDONING = NodePatchIntent("cordon", {CORDON: "true"})
 UNCORDONING = NodePatchIntent("uncordon", {CORDON: None})
 FENCING = NodePatchIntent("fence", {("taint", OUT_OF_SERVICE, "NoExecute"): "nodeshutdown"}, overwrite=True)
 UNFENCING = NodePatchIntent("unfence", {("taint", OUT_OF_SERVICE, ""): None})
-WITHOUT_ARGUMENTS = {wish.action: wish for wish in (CORDONING, UNCORDONING, FENCING, UNFENCING)}
+WITHOUT_ARGUMENTS = {intent.action: intent for intent in (CORDONING, UNCORDONING, FENCING, UNFENCING)}
 
 
-def parse_wish(action: str, words: Sequence[str], *, overwrite: bool = False) -> NodePatchIntent:
+def parse_intent(action: str, words: Sequence[str], *, overwrite: bool = False) -> NodePatchIntent:
     """For label, annotate and taint."""
     if not words:
         example = "key=value:Effect or key-" if action == "taint" else "key=value or key-"
