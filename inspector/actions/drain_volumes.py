@@ -6,7 +6,7 @@ from inspector.actions.job import Job
 from inspector.actions.plan import Note
 from inspector.analysis.pods.drain import DrainDecision
 from inspector.analysis.volumes import relocation
-from inspector.analysis.volumes.mentions import mentions
+from inspector.analysis.volumes.facts import volume_facts
 from inspector.model import kinds
 from inspector.model.errors import ClusterError
 from inspector.model.node import Node
@@ -55,7 +55,7 @@ def _left_behind(store: Store, node: Node, drain: NodeDrain) -> list[Note]:
     """Those whose pods have gone already, as when a drain is run again."""
     survey.fill(store, kinds.NODES, [node])
     notes, awaited = [], {backing.volume for backing in drain.detaching.values()}
-    for each in mentions(store, node.name).values():
+    for each in volume_facts(store, node.name).values():
         unwanted = each.present and each.needs_attach and each.desired is False
         if unwanted and each.backing is not None and each.backing.volume not in awaited:
             name = each.claim or each.pv or each.volume

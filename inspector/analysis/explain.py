@@ -8,9 +8,9 @@ from inspector.analysis.nodes.taint_meanings import meaning
 from inspector.analysis.pods.status import in_trouble, summarize
 from inspector.analysis.pods.warnings import warnings_of
 from inspector.analysis.volumes.claims import PodVolume, likely_pv, pod_volumes
-from inspector.analysis.volumes.mentions import VolumeFacts
+from inspector.analysis.volumes.facts import VolumeFacts
 from inspector.analysis.volumes.states import AT_REST, NodeVolume, VolumeState, elsewhere, volumes_on
-from inspector.analysis.wording import agree, listed, pod_names, quoted, volume_name, volume_objects
+from inspector.analysis.wording import agree, listed, pod_names, quoted
 from inspector.model.kinds import ATTACHMENTS, NODES, PODS, PVCS, PVS, WARNINGS, AnyKind
 from inspector.model.meta import NO_NODE, find_condition, key_of
 from inspector.model.pod import Pod
@@ -220,9 +220,9 @@ class _Telling:
         facts = row.facts
         if not self.first_time(facts.node, facts.id):
             return
-        self.story.rows.append((facts.node, volume_objects(facts)))
+        self.story.rows.append((facts.node, facts.refs))
         if facts.backing:
-            self.story.ids.append((f"Volume handle of {facts.pv or volume_name(facts)}", facts.backing.handle))
+            self.story.ids.append((f"Volume handle of {facts.pv or facts.name}", facts.backing.handle))
         self.say(self.state(row), healthy=None if row.state is VolumeState.UNKNOWN else row.state in AT_REST)
         self.node_state(facts.node)
         if facts.backing is None or facts.exclusive:
@@ -232,7 +232,7 @@ class _Telling:
 
     def state(self, row: NodeVolume) -> str:
         facts = row.facts
-        name, node = f"Volume {volume_name(facts)}", facts.node
+        name, node = f"Volume {facts.name}", facts.node
         so_far = f" ({age(row.since, self.now)} so far)" if row.since else ""
         users = f" for {pod_names(facts.wanting_pods)}" if facts.wanting_pods else ""
         return {

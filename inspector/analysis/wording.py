@@ -1,8 +1,7 @@
-"""How findings and explanations name things."""
+"""Small pieces of English that findings, explanations and plans share."""
 
 from collections.abc import Iterable, Sequence
 
-from inspector.analysis.volumes.mentions import VolumeFacts
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
 
@@ -10,12 +9,13 @@ _QUOTE_LENGTH = 600
 
 
 def listed(names: Sequence[str], shown: int = 3) -> str:
-    """a, b, c and 4 more"""
+    """Names as a phrase, such as "a, b, c and 4 more"."""
     parts = list(names) if len(names) <= shown else [*names[:shown], f"{len(names) - shown:,} more"]
     return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)
 
 
 def pod_names(pods: Sequence[Pod]) -> str:
+    """A phrase such as "pod shop/db-0" or "pods shop/db-0 and shop/db-1"."""
     return f"{'pod' if len(pods) == 1 else 'pods'} {listed([pod.key for pod in pods])}"
 
 
@@ -24,11 +24,12 @@ def pod_objects(pods: Iterable[Pod]) -> tuple[ObjectRef, ...]:
 
 
 def capitalized(text: str) -> str:
-    """Unlike str.capitalize, it leaves the names in the text as they are."""
+    """The text with a capital first letter. Unlike str.capitalize, this leaves the names in it as they are."""
     return text[:1].upper() + text[1:]
 
 
 def agree(count: int, one: str, many: str) -> str:
+    """The form of a word that agrees with the count, such as "is" or "are"."""
     return one if count == 1 else many
 
 
@@ -38,16 +39,3 @@ def quoted(text: str) -> str:
     if len(text) > _QUOTE_LENGTH:
         text = f"{text[: _QUOTE_LENGTH // 2]} … {text[-_QUOTE_LENGTH // 2 :]}"
     return f'"{text}"' if text.endswith(".") else f'"{text}".'
-
-
-def volume_name(facts: VolumeFacts) -> str:
-    """What a person would call the volume."""
-    handle = facts.backing.handle if facts.backing else ""
-    return facts.claim or facts.pv or handle or facts.volume or facts.id.rpartition(" ")[2]
-
-
-def volume_objects(facts: VolumeFacts) -> tuple[ObjectRef, ...]:
-    """The names that a volume's row answers to, the most telling first."""
-    attachment = facts.attachment.name if facts.attachment else ""
-    named = (("pv", facts.pv), ("pvc", facts.claim), ("volumeattachment", attachment), ("volume", facts.volume))
-    return tuple(ObjectRef(kind, name) for kind, name in named if name)

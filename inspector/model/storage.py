@@ -217,6 +217,7 @@ class AttachmentSpec(Model, frozen=True):
 class VolumeError(Model, frozen=True):
     time: Time = None
     message: str = ""
+    error_code: int | None = None  # the driver's gRPC status
 
 
 class AttachmentStatus(Model, frozen=True):
@@ -278,6 +279,7 @@ class CSINode(KubeObject, frozen=True):
 
 class CSIDriverSpec(Model, frozen=True):
     attach_required: bool = True
+    node_allocatable_update_period_seconds: int | None = None  # if set, the kubelet keeps the attach limit current
     storage_capacity: bool = False
     prevent_pod_scheduling_if_missing: bool = False
 

@@ -9,7 +9,7 @@ from inspector.actions.run import ActionRun, Planner, Stage
 from inspector.analysis.nodes.fencing import LifeSigns, life_signs
 from inspector.analysis.nodes.heartbeat import node_heartbeat
 from inspector.analysis.pods.budgets import Verdict, check_eviction
-from inspector.analysis.volumes.mentions import VOLUME_KINDS
+from inspector.analysis.volumes.facts import VOLUME_KINDS
 from inspector.background.threads import spawn
 from inspector.config.file import APP_NAME
 from inspector.model import kinds

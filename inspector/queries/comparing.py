@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from inspector.analysis.diff.compare import Comparison, Side, comparable, compare
-from inspector.analysis.volumes.mentions import VOLUME_KINDS
+from inspector.analysis.volumes.facts import VOLUME_KINDS
 from inspector.model.errors import ClusterError, InputError
 from inspector.queries.loading import load
 from inspector.queries.session import Session

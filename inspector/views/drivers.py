@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from inspector.analysis.volumes.claims import attach_required
 from inspector.analysis.volumes.slots import SLOT_KINDS, DriverSlots, driver_slots
 from inspector.model.kinds import ATTACHMENTS, CSI_DRIVERS, CSI_NODES, NODES, PODS, PVCS, PVS, STORAGE_CLASSES, AnyKind
 from inspector.views.base import Column, Link, View, ViewContext
@@ -10,14 +11,23 @@ from inspector.views.cells import NONE, Cell, Span, missing, ratio, yes_no
 
 
 def slots_cell(row: DriverSlots, context: ViewContext) -> Span:
-    limit = row.driver.limit
-    if row.used is None:
+    """The scheduler's count and the limit, such as "3/25", and what is attached where that is more."""
+    limit = "∞" if row.limit is None else row.limit
+    if row.by_scheduler is None:
         unknown = missing(context.store, *SLOT_KINDS)
-        return unknown if limit is None else Span(f"{unknown.text}/{limit}", unknown.tone)
-    return Span(f"{row.used}/∞") if limit is None else ratio(row.used, limit)
+        count = unknown if row.limit is None else Span(f"{unknown.text}/{limit}", unknown.tone)
+    elif row.limit is None:
+        count = Span(f"{row.by_scheduler}/{limit}")
+    else:
+        count = ratio(row.by_scheduler, row.limit)
+    if not row.undercounted:
+        return count
+    tone = count.tone if row.limit is None else ratio(row.taken, row.limit).tone
+    return Span(f"{count.text} ({row.attached} attached)", tone)
 
 
 def topology(row: DriverSlots, context: ViewContext) -> dict[str, str | None]:
+    """The node's label for each of the driver's topology keys."""
     node = context.store.nodes.get(row.node)
     return {key: node.metadata.labels.get(key) if node else None for key in row.driver.topology_keys or ()}
 
@@ -27,23 +37,23 @@ def topology_cell(row: DriverSlots, context: ViewContext) -> Cell:
 
 
 def _attaches(row: DriverSlots, context: ViewContext) -> bool | None:
-    if driver := context.store.csi_drivers.get(row.driver.name):
-        return driver.spec.attach_required
-    return True if context.store.coverage(CSI_DRIVERS).whole else None
+    return attach_required(context.store, row.driver.name)
 
 
 class Drivers(View[DriverSlots]):
+    """The table behind `get drivers`."""
+
     name = "drivers"
     kinds = (CSI_NODES, NODES, PODS, PVS, PVCS, ATTACHMENTS, CSI_DRIVERS, STORAGE_CLASSES)
     columns = (
         Column("NODE", lambda row, _: row.node, priority=0, names_node=True),
         Column("DRIVER", lambda row, _: row.driver.name, priority=0),
-        Column("SLOTS", slots_cell, sort=lambda row, _: row.used, descending=True, priority=0),
+        Column("SLOTS", slots_cell, sort=lambda row, _: row.by_scheduler, descending=True, priority=0),
         Column("ATTACHES", lambda row, context: yes_no(_attaches(row, context)), priority=3),
         Column("NODE ID", lambda row, _: row.driver.node_id, priority=1),
         Column("TOPOLOGY", topology_cell, priority=5, width=60),
     )
-    fields = ("node", "driver", "nodeID", "topology", "limit", "used", "attachRequired")
+    fields = ("node", "driver", "nodeID", "topology", "limit", "used", "attachRequired", "attached")
     loads_by_node = True
 
     def rows(self, context: ViewContext, node: str) -> Sequence[DriverSlots]:
@@ -59,8 +69,9 @@ class Drivers(View[DriverSlots]):
             "nodeID": row.driver.node_id,
             "topology": topology(row, context),
             "limit": row.driver.limit,
-            "used": row.used,
+            "used": row.by_scheduler,
             "attachRequired": _attaches(row, context),
+            "attached": row.attached,
         }
 
     def words(self, row: DriverSlots) -> str:
@@ -70,7 +81,7 @@ class Drivers(View[DriverSlots]):
         return not self.faulty(row)
 
     def faulty(self, row: DriverSlots) -> bool:
-        return row.used is not None and row.driver.limit is not None and row.used >= row.driver.limit
+        return row.full
 
     def subject(self, row: DriverSlots) -> tuple[AnyKind, str]:
         return CSI_NODES, row.node

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from inspector.analysis.inventory.events import FoldedEvent, identity, node_events, reporter, subject_key
-from inspector.analysis.volumes.mentions import mentions
+from inspector.analysis.volumes.facts import volume_facts
 from inspector.model.kinds import ATTACHMENTS, EVENTS, PODS, PVCS, PVS, WARNINGS, AnyKind
 from inspector.model.meta import split_key
 from inspector.model.units import age, counted, epoch, rfc3339
@@ -123,7 +123,7 @@ class Events(View[FoldedEvent]):
         if kind == "Pod":
             pod = context.store.pods.get(key)
             return Link(pod.spec.node_name, "pods", key) if pod else None
-        volumes = mentions(context.store, row.node).values() if kind in _SHORT_KINDS else ()
+        volumes = volume_facts(context.store, row.node).values() if kind in _SHORT_KINDS else ()
         return next((Link(row.node, "volumes", each.id) for each in volumes if key in (each.claim, each.pv)), None)
 
     def detail(self, row: FoldedEvent, context: ViewContext) -> list[Cell]:

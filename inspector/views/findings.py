@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from inspector.analysis.volumes.states import volumes_on
-from inspector.analysis.wording import volume_objects
 from inspector.audit.finding import Finding, Severity, worst_first
 from inspector.model import kinds
 from inspector.model.kinds import CORE_KINDS, FINDINGS, AnyKind
@@ -142,7 +141,7 @@ class Findings(View[FindingRow]):
         if kind == "pod":
             return Link(finding.node, "pods", key)
         for volume in volumes_on(context.store, finding.node):
-            if finding.object in volume_objects(volume.facts):
+            if finding.object in volume.facts.refs:
                 return Link(finding.node, "volumes", volume.facts.id)
         return Link(finding.node, _TABS.get(kind, "overview"))
 

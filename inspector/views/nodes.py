@@ -9,7 +9,7 @@ from inspector.analysis.kubelet.usage import node_usage
 from inspector.analysis.nodes.heartbeat import Pulse, node_heartbeat
 from inspector.analysis.nodes.status import internal_ip, node_roles, node_status, pressures
 from inspector.analysis.pods.allocation import Allocation, allocatable, allocation
-from inspector.analysis.volumes.mentions import VOLUME_KINDS
+from inspector.analysis.volumes.facts import VOLUME_KINDS
 from inspector.analysis.volumes.slots import SLOT_KINDS, DriverSlots, driver_slots, tightest
 from inspector.analysis.volumes.states import FAULTY, volumes_on
 from inspector.audit.finding import Finding, Severity
@@ -32,6 +32,7 @@ from inspector.views.cells import (
     ratio,
     some,
 )
+from inspector.views.drivers import slots_cell
 from inspector.views.leases import pulse_cell, pulse_rank
 
 DOWN, CRITICAL, TROUBLED, CORDONED, WELL = range(5)
@@ -60,7 +61,7 @@ class NodeRow:
 
     def share(self, resource: str) -> float | None:
         if resource == "slots":
-            used, available = (self.slots.used, self.slots.driver.limit) if self.slots else (None, None)
+            used, available = (self.slots.by_scheduler, self.slots.driver.limit) if self.slots else (None, None)
         else:
             used, available = self.requested(resource), self.available(resource)
         return None if used is None or not available else used / available
@@ -138,10 +139,12 @@ def _volumes(row: NodeRow, context: ViewContext) -> Cell:
     if slots is None:
         known = context.store.coverage(CSI_NODES).covers_node(row.name)
         count = NONE if known else missing(context.store, CSI_NODES)
-    elif slots.used is None:
+    elif slots.by_scheduler is None and not slots.undercounted:
         count = missing(context.store, *SLOT_KINDS)
+    elif slots.limit is None and not slots.undercounted:
+        count = Span(str(slots.by_scheduler))
     else:
-        count = Span(str(slots.used)) if slots.driver.limit is None else ratio(slots.used, slots.driver.limit)
+        count = slots_cell(slots, context)
     if not row.faulty_volumes:
         return count
     faults = Span(f"✗ {row.faulty_volumes}", Tone.BAD)
@@ -246,7 +249,7 @@ class Nodes(View[NodeRow]):
             "memoryRequestBytes": row.requested("memory"),
             "memoryAllocatableBytes": row.available("memory"),
             **usage.usage_record(node_usage(context.store, row.name, context.now)),
-            "attachSlotsUsed": row.slots and row.slots.used,
+            "attachSlotsUsed": row.slots and row.slots.by_scheduler,
             "attachSlotsLimit": row.slots and row.slots.driver.limit,
             "zone": (node and node.zone) or None,
             "version": (node and node.status.node_info.kubelet_version) or None,

@@ -9,7 +9,7 @@ from inspector.analysis.kubelet.pod_sources import pod_source
 from inspector.analysis.kubelet.usage import pod_usage
 from inspector.analysis.pods.allocation import pod_limits, pod_requests
 from inspector.analysis.pods.status import PodSummary, in_trouble, summarize
-from inspector.analysis.volumes.mentions import mentions
+from inspector.analysis.volumes.facts import volume_facts
 from inspector.audit.finding import Finding
 from inspector.model.kinds import FINDINGS, POD_METRICS, PODS, AnyKind
 from inspector.model.meta import split_key
@@ -172,7 +172,7 @@ class Pods(View[PodRow]):
     def link(self, row: PodRow, context: ViewContext) -> Link | None:
         """To its volume: one that is not attached, if there is one."""
         node, key = row.pod.spec.node_name, row.pod.key
-        used = [each for each in mentions(context.store, node).values() if any(pod.key == key for pod in each.pods)]
+        used = [each for each in volume_facts(context.store, node).values() if any(pod.key == key for pod in each.pods)]
         used.sort(key=lambda each: (not each.unbound and (bool(each.attached) or not each.desired), each.id))
         return Link(node, "volumes", used[0].id) if used else None
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from inspector.analysis.volumes.mentions import mentions
+from inspector.analysis.volumes.facts import volume_facts
 from inspector.model.kinds import PVCS, PVS, AnyKind
 from inspector.model.meta import NO_NODE
 from inspector.store.store import Store
@@ -70,7 +70,7 @@ def _volumes(store: Store, text: str) -> Iterator[Match]:
     for volume in islice((name for name in links.named_volumes() if text in name.lower()), _EACH):
         nodes |= links.nodes_of_volume(volume)
     for node in sorted(nodes - {NO_NODE}):
-        for facts in mentions(store, node).values():
+        for facts in volume_facts(store, node).values():
             handle = facts.backing.handle if facts.backing else ""
             matched = next((each for each in (facts.claim, facts.pv, handle, facts.volume) if text in each.lower()), "")
             if matched:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from inspector.analysis.volumes.mentions import VolumeFacts
+from inspector.analysis.volumes.facts import VolumeFacts
 from inspector.analysis.volumes.slots import driver_slots
 from inspector.analysis.volumes.states import (
     AT_REST,
@@ -12,12 +12,12 @@ from inspector.analysis.volumes.states import (
     VolumeState,
     elsewhere,
     held_and_wanted,
-    holds,
     volumes_on,
 )
 from inspector.audit.finding import Finding
 from inspector.model.kinds import ATTACHMENTS, CSI_DRIVERS, CSI_NODES, FINDINGS, NODES, PODS, PVCS, PVS, AnyKind
 from inspector.model.meta import split_key
+from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
 from inspector.model.units import age, rfc3339
 from inspector.views import usage
@@ -26,28 +26,30 @@ from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, marked, natur
 from inspector.views.drivers import slots_cell
 
 
-def label(facts: VolumeFacts) -> str:
-    """What a person would call the volume."""
-    inline = facts.id.rpartition(" ")[2] if facts.id.startswith("inline ") else ""
-    handle = facts.backing.handle if facts.backing else ""
-    return facts.claim or facts.pv or inline or handle or facts.id
-
-
 def attachment_state(facts: VolumeFacts) -> str | None:
+    """What the VolumeAttachment itself says, in one word. None if there is none."""
     attachment = facts.attachment
     if attachment is None:
         return None
-    if attachment.metadata.deletion_timestamp is not None:
+    if facts.detach_started:
         return "deleting"
-    return "attached" if attachment.status.attached else "error" if attachment.status.attach_error else "pending"
+    if attachment.status.attached:
+        return "attached"
+    return "error" if attachment.status.attach_error else "pending"
 
 
 def _claim(row: NodeVolume, context: ViewContext) -> Cell:
-    return marked(label(row.facts), max((each.severity for each in VIEW.findings(row, context)), default=None))
+    return marked(row.facts.name, max((each.severity for each in VIEW.findings(row, context)), default=None))
+
+
+def _pod_name(pod: Pod) -> str:
+    if pod.finished:
+        return f"{pod.name} (Done)"
+    return f"{pod.name} (Term)" if pod.deleting else pod.name
 
 
 def _pods(row: NodeVolume, context: ViewContext) -> Cell:
-    names = [pod.name + (" (Done)" if pod.finished else " (Term)" if pod.deleting else "") for pod in row.facts.pods]
+    names = [_pod_name(pod) for pod in row.facts.pods]
     return some(names) or (NONE if context.store.coverage(PODS).covers_node(row.facts.node) else UNKNOWN)
 
 
@@ -75,12 +77,13 @@ def _elsewhere(row: NodeVolume, context: ViewContext) -> Cell:
         return Span("shareable", Tone.DIM) if backing.volume else NONE
     held, wanted = held_and_wanted(context.store, row.facts)
     waiting = [node for node in wanted if node not in held]
-    parts = [f"held by {some(held)}"] * bool(held) + [f"wanted by {some(waiting)}"] * bool(waiting)
+    parts = [f"{verb} by {some(nodes)}" for verb, nodes in (("held", held), ("wanted", waiting)) if nodes]
     return Span(", ".join(parts), Tone.WARN) if parts else NONE
 
 
 def _contention(row: NodeVolume, context: ViewContext) -> tuple[int, str]:
-    """A shared volume's row is not made again when other nodes change, so their names cannot decide its place."""
+    """The sort key of ELSEWHERE."""
+    # A shared volume's row is not made again when other nodes change, so their names cannot decide its place.
     if row.facts.backing and row.facts.backing.shared:
         return 1 if row.state in AT_REST else 2, ""
     cell = _elsewhere(row, context)
@@ -92,13 +95,15 @@ def _flag(title: str, name: str, priority: int) -> Column[NodeVolume]:
 
 
 class Volumes(View[NodeVolume]):
+    """The table behind `get volumes` and the Volumes tab."""
+
     name = "volumes"
     kinds = (ATTACHMENTS, NODES, PODS, PVS, PVCS, CSI_NODES, CSI_DRIVERS)
     follows = (FINDINGS,)
     sources = 3
     columns = (
         Column("NODE", lambda row, _: row.facts.node, priority=0, width=28, names_node=True),
-        Column("CLAIM", _claim, sort=lambda row, _: natural(label(row.facts)), priority=0, width=32),
+        Column("CLAIM", _claim, sort=lambda row, _: natural(row.facts.name), priority=0, width=32),
         Column("POD", _pods, priority=4, width=26),
         _flag("DESIRED", "desired", 1),
         Column("ATTACHMENT", _attachment, priority=2),
@@ -169,10 +174,12 @@ class Volumes(View[NodeVolume]):
         return " ".join((*names, row.state, row.error))
 
     def order(self, row: NodeVolume) -> Any:
-        """Among failures the oldest first, as it may be holding up the rest."""
+        """Failures first, and among them the oldest, as it may be holding up the rest."""
         if row.state in FAULTY:
             return 0, row.since or 0.0
-        return (1 if self.faulty(row) else 2 if row.state is VolumeState.ATTACHED else 3), 0.0
+        if self.faulty(row):
+            return 1, 0.0
+        return (2 if row.state is VolumeState.ATTACHED else 3), 0.0
 
     def faulty(self, row: NodeVolume) -> bool:
         return row.state not in AT_REST and row.state is not VolumeState.UNKNOWN
@@ -195,7 +202,7 @@ class Volumes(View[NodeVolume]):
         """To the node that holds the volume; from there, to the pod that keeps it there, or to who waits for it."""
         facts = row.facts
         others = elsewhere(context.store, facts)
-        holder = next((other for other in others if holds(other)), None)
+        holder = next((other for other in others if other.holds), None)
         if holder and not facts.attached:
             return Link(holder.node, "volumes", holder.id)
         if facts.pods:

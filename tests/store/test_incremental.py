@@ -7,7 +7,7 @@ import time
 import pytest
 
 from inspector.analysis.pods.allocation import allocation, node_limits
-from inspector.analysis.volumes.mentions import mentions
+from inspector.analysis.volumes.facts import volume_facts
 from inspector.analysis.volumes.slots import driver_slots
 from inspector.analysis.volumes.states import volumes_on
 from inspector.model import kinds
@@ -164,7 +164,7 @@ def test_incremental_equals_from_scratch(seed):
             store.apply(change)
         pulses.sweep(NOW)
         fresh = scene_of(from_scratch(store), NOW)
-        for function in (mentions, volumes_on, driver_slots, allocation, node_limits):
+        for function in (volume_facts, volumes_on, driver_slots, allocation, node_limits):
             for node in NODES:
                 assert function(store, node) == function(fresh.store, node), (step, function.__name__, node, changes)
         for table in tables:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from inspector.analysis.diff.difference import Difference, Effect
-from inspector.analysis.volumes.mentions import VolumeFacts
+from inspector.analysis.volumes.facts import VolumeFacts
 from inspector.analysis.volumes.states import FAULTY, NodeVolume, VolumeState, held_and_wanted
-from inspector.analysis.wording import listed, volume_name
+from inspector.analysis.wording import listed
 from inspector.store.store import Store
 
 Pair = tuple[NodeVolume | None, NodeVolume | None]
@@ -74,4 +74,4 @@ def _why(store: Store, volume: NodeVolume) -> str:
 
 
 def _object(facts: VolumeFacts) -> str:
-    return f"pvc/{facts.claim}" if facts.claim else f"pv/{facts.pv}" if facts.pv else f"volume/{volume_name(facts)}"
+    return f"pvc/{facts.claim}" if facts.claim else f"pv/{facts.pv}" if facts.pv else f"volume/{facts.name}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from inspector.analysis.pods.warnings import is_about
-from inspector.analysis.volumes.mentions import mentions
+from inspector.analysis.volumes.facts import volume_facts
 from inspector.model.coverage import State
 from inspector.model.event import Event
 from inspector.model.kinds import EVENTS, PODS, WARNINGS, Kind
@@ -60,7 +60,7 @@ def _concerning(store: Store, kind: Kind[Event], node: str) -> Iterator[Event]:
     for pod in store.on_node(PODS, node):
         claims.update(pod.claim_keys())
         yield from (event for event in store.events_about(kind, "Pod", pod.key) if is_about(event, pod))
-    volumes = mentions(store, node).values()
+    volumes = volume_facts(store, node).values()
     for claim in claims.union(each.claim for each in volumes if each.claim):
         yield from store.events_about(kind, "PersistentVolumeClaim", claim)
     for volume in volumes:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from inspector.analysis.volumes.mentions import VolumeFacts
+from inspector.analysis.volumes.facts import VolumeFacts
 from inspector.model.backing import backing_of_inline
 from inspector.model.kinds import KUBELET_REPORTS, NODE_METRICS, POD_METRICS
 from inspector.model.kubelet import FsStats, KubeletReport, PodStats, VolumeStats

@@ -29,11 +29,3 @@ def untolerated(tolerations: tuple[Toleration, ...], node: Node) -> Taint | None
     """The first taint that keeps a DaemonSet's pod off. Its controller adds tolerations for the node's conditions."""
     barring = barring_taints(tolerations, node)
     return next((each for each in barring if each.key == OUT_OF_SERVICE or not each.key.startswith(TAINT_PREFIX)), None)
-
-
-def kept_off_by(daemon_set: DaemonSet, node: Node) -> str:
-    """Why the DaemonSet will not put a pod on the node, or nothing."""
-    if not chooses(daemon_set, node):
-        return "does not select this node"
-    taint = untolerated(daemon_set.spec.template.spec.tolerations, node)
-    return f"does not tolerate the taint {taint}" if taint else ""

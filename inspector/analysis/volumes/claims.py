@@ -18,6 +18,8 @@ _LAST_WITH_RBD = 30
 
 @dataclass(frozen=True, slots=True)
 class PodVolume:
+    """One entry of a pod's `volumes`, followed as far as the objects lead."""
+
     name: str  # in the pod's spec
     claim: str = ""
     pv: str = ""
@@ -74,17 +76,17 @@ _PVS_BY_CLAIM = grouped(PVS, _claimed_by, _nodes_claiming)
 
 
 def pvs_naming(store: Store, claim: str) -> list[PersistentVolume]:
-    """Those whose claimRef has this key, whatever its UID."""
+    """The PVs whose claimRef has this key, whatever its UID."""
     return list(_PVS_BY_CLAIM.of(store)[claim].values())
 
 
 def likely_pv(store: Store, claim: str, pv: str) -> str:
-    """For a claim that could not be followed: the PV that it names, or else a bound one that names it."""
+    """The PV of a claim that could not be followed: the one that it names, or else a bound one that names it."""
     return pv or min((each.name for each in pvs_naming(store, claim) if each.status.phase == "Bound"), default="")
 
 
 def _is_same(name: str, uid: str, meta: Meta) -> bool:
-    """By name where a file leaves a UID out."""
+    """Whether a reference points to this object. Where a file leaves a UID out, the name decides."""
     return uid == meta.uid if uid and meta.uid else name == meta.name
 
 
@@ -93,27 +95,32 @@ def _absent(assumed: bool) -> str:
 
 
 def needs_attach(store: Store, backing: Backing, node: str) -> bool | None:
-    """None when that depends on a CSIDriver, CSINode or Node that was not collected."""
+    """Whether the controller attaches the volume. None if the CSIDriver, CSINode or Node that decides is unknown."""
     if not backing.volume:
         return False
     if not backing.driver:
         return backing.type != "rbd" or _has_rbd_plugin(store, node)
     if not (migrated := is_migrated(store, backing, node)):
         return migrated
-    if driver := store.csi_drivers.get(backing.driver):
-        return driver.spec.attach_required
+    return attach_required(store, backing.driver)
+
+
+def attach_required(store: Store, driver: str) -> bool | None:
+    """Whether the driver's volumes are attached. Without a CSIDriver object they are. None if that is not known."""
+    if found := store.csi_drivers.get(driver):
+        return found.spec.attach_required
     return True if store.coverage(CSI_DRIVERS).whole else None
 
 
 def _has_rbd_plugin(store: Store, name: str) -> bool | None:
-    """By the kubelet's version: files seldom give the controller's, and it is the kubelet that waits for the attach."""
+    """Whether the node's kubelet still has the in-tree RBD plugin. Files seldom give the controller's version."""
     node = store.nodes.get(name)
     minor = minor_version(node.status.node_info.kubelet_version) if node else None
     return None if minor is None else minor <= _LAST_WITH_RBD
 
 
 def is_migrated(store: Store, backing: Backing, node: str) -> bool | None:
-    """Only Portworx still waits for the node to say that it has moved to CSI."""
+    """Whether CSI handles the volume on this node. Only Portworx still waits for the node to say so."""
     if not backing.in_tree_plugin or backing.driver != PORTWORX:
         return True
     csi_node = store.csi_nodes.get(node)

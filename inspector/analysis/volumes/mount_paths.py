@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 
 from inspector.analysis.kubelet.usage import volume_names
-from inspector.analysis.volumes.mentions import VolumeFacts
+from inspector.analysis.volumes.facts import VolumeFacts
 from inspector.store.store import Store
 
 # No API tells the kubelet's --root-dir.

@@ -4,13 +4,16 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from inspector.analysis.pods.status import scheduled_at
-from inspector.analysis.volumes.mentions import VOLUME_KINDS, VolumeFacts, mentions
+from inspector.analysis.volumes.facts import VOLUME_KINDS, VolumeFacts, volume_facts
 from inspector.model.kinds import ATTACHMENTS, NODES
+from inspector.model.meta import find_condition
 from inspector.model.units import epoch
 from inspector.store.store import Store, per_node
 
 
 class VolumeState(StrEnum):
+    """Where a volume stands on a node. docs/views.md defines each state."""
+
     ORPHANED = "orphaned"
     DETACH_FAILED = "detach-failed"
     ATTACH_FAILED = "attach-failed"
@@ -33,6 +36,8 @@ AT_REST = frozenset({VolumeState.ATTACHED, VolumeState.NO_ATTACH, VolumeState.RE
 
 @dataclass(frozen=True, slots=True)
 class NodeVolume:
+    """One volume on one node, with its state. `diagnosis` adds what is wrong and whom it concerns."""
+
     facts: VolumeFacts
     state: VolumeState
     error: str
@@ -42,8 +47,9 @@ class NodeVolume:
 
 @per_node(*VOLUME_KINDS)
 def volumes_on(store: Store, node: str) -> list[NodeVolume]:
+    """The node's volumes with their states."""
     volumes = []
-    for _, facts in sorted(mentions(store, node).items()):
+    for _, facts in sorted(volume_facts(store, node).items()):
         state = _state(store, facts)
         volumes.append(NodeVolume(facts, state, _error(facts), _since(store, facts, state)))
     return volumes
@@ -59,8 +65,8 @@ def elsewhere(store: Store, facts: VolumeFacts) -> list[VolumeFacts]:
     return _counterparts(store, facts, names)
 
 
-def holders(store: Store, facts: VolumeFacts) -> list[VolumeFacts]:
-    """The same volume where it is present. Quick even when a claim is wanted on every node, as by a DaemonSet."""
+def present_elsewhere(store: Store, facts: VolumeFacts) -> list[VolumeFacts]:
+    """The same volume on other nodes where it is present. Quick even when every node wants the claim."""
     return [other for other in _counterparts(store, facts, store.links.nodes_holding(facts.volume)) if other.present]
 
 
@@ -69,41 +75,40 @@ def held_and_wanted(store: Store, facts: VolumeFacts) -> tuple[list[str], list[s
     if facts.needs_attach is False and not facts.exclusive and not facts.present:
         return [], []
     others = elsewhere(store, facts)
-    return [other.node for other in others if holds(other)], [other.node for other in others if other.desired]
+    return [other.node for other in others if other.holds], [other.node for other in others if other.desired]
 
 
-def holds(facts: VolumeFacts) -> bool:
-    """An attach that is pending or failing holds nothing yet; a detach that has not ended still does."""
-    attachment = facts.attachment
-    leaving = attachment is not None and attachment.metadata.deletion_timestamp is not None
-    return bool(facts.attached or leaving or (attachment and attachment.status.attached))
-
-
-def confirmed_attached(store: Store, facts: VolumeFacts) -> bool:
-    """Only a confirmed attachment blocks another node; after a failed attach or detach it is uncertain."""
-    if facts.attached:
-        return True
-    attachment = facts.attachment
-    if attachment is None or not attachment.status.attached or attachment.status.detach_error:
-        return False
-    # The status entry goes before the detach starts, and with the Node.
-    return attachment.metadata.deletion_timestamp is not None or facts.node not in store.nodes
-
-
-def undesired_since(store: Store, facts: VolumeFacts) -> float | None:
-    """When we saw the last pod let go. The controller's six minutes count from then, and no object records it."""
+def seen_released_at(store: Store, facts: VolumeFacts) -> float | None:
+    """When we saw the node's last pod let go of the volume. The controller's six minutes count from then."""
     released = store.links.released_at
     return released.get((facts.node, facts.claim)) or released.get((facts.node, facts.volume))
 
 
+def released_by(store: Store, facts: VolumeFacts) -> float | None:
+    """A time by which the node's last pod had let go: when we saw it, or else since when the claim has been unused."""
+    if seen := seen_released_at(store, facts):
+        return seen
+    claim = store.claims.get(facts.claim)
+    if claim is None or facts.wanting_pods or claim.spec.volume_name != facts.pv:
+        return None
+    unused = find_condition(claim.status.conditions, "Unused")  # from Kubernetes 1.37
+    if unused is None or unused.status != "True" or unused.last_transition_time is None:
+        return None
+    attached_at = facts.attachment.metadata.creation_timestamp if facts.attachment else None
+    if attached_at is not None and attached_at > unused.last_transition_time:
+        return None  # a pod has used it since, which the condition does not show yet
+    return epoch(unused.last_transition_time)
+
+
 def _counterparts(store: Store, facts: VolumeFacts, nodes: set[str]) -> list[VolumeFacts]:
-    others = (_counterpart(mentions(store, name), facts) for name in sorted(nodes - {facts.node}))
+    others = (_counterpart(volume_facts(store, name), facts) for name in sorted(nodes - {facts.node}))
     return [other for other in others if other is not None]
 
 
 def _counterpart(others: dict[str, VolumeFacts], facts: VolumeFacts) -> VolumeFacts | None:
     backing = facts.backing
-    for name in (facts.volume, backing and backing.volume, backing and backing.in_tree_volume):
+    names = (facts.volume, backing.volume, backing.in_tree_volume) if backing else (facts.volume,)
+    for name in names:
         if name and name in others:
             return others[name]
     return next((other for other in others.values() if facts.pv and other.pv == facts.pv), None)
@@ -116,19 +121,20 @@ def _state(store: Store, facts: VolumeFacts) -> VolumeState:
         return VolumeState.ORPHANED
     if attachment is not None and attachment.status.detach_error:
         return VolumeState.DETACH_FAILED
-    if attachment is not None and attachment.status.attach_error:
+    # An attach error stays in the status while the attachment is deleted, although the driver now has to detach.
+    if attachment is not None and attachment.status.attach_error and not facts.detach_started:
         return VolumeState.ATTACH_FAILED
+    if facts.detach_started:
+        return VolumeState.DETACHING
     if facts.unbound:
         return VolumeState.UNBOUND
     if not facts.present and facts.needs_attach is False:
         return VolumeState.NO_ATTACH
-    if attachment is not None and attachment.metadata.deletion_timestamp is not None:
-        return VolumeState.DETACHING
     if facts.desired is None or facts.attached is None:
         return VolumeState.UNKNOWN
     if facts.desired and facts.attached:
         return VolumeState.ATTACHED
-    if facts.desired and facts.exclusive and any(confirmed_attached(store, each) for each in holders(store, facts)):
+    if facts.desired and facts.exclusive and any(each.blocks_attach for each in present_elsewhere(store, facts)):
         return VolumeState.BLOCKED
     if not facts.present and not _attachments_known(store, facts):
         return VolumeState.UNKNOWN
@@ -162,4 +168,4 @@ def _since(store: Store, facts: VolumeFacts, state: VolumeState) -> float | None
         return None
     if facts.wanting_pods:
         return epoch(min(filter(None, map(scheduled_at, facts.wanting_pods)), default=None))
-    return undesired_since(store, facts)
+    return released_by(store, facts)

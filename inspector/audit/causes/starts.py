@@ -4,26 +4,25 @@ from typing import NamedTuple
 
 from inspector.analysis.pods.warnings import SANDBOX_REASONS
 from inspector.analysis.volumes.claims import likely_pv, pod_volumes
-from inspector.analysis.volumes.mentions import VolumeFacts
-from inspector.analysis.volumes.states import NodeVolume, VolumeState, holders, volumes_on
-from inspector.analysis.wording import quoted, volume_name
-from inspector.audit.causes.drivers import (
-    attach_refusal,
-    attached_since,
-    awaited_volumes,
+from inspector.analysis.volumes.diagnosis import VolumeProblem, stale_attachments
+from inspector.analysis.volumes.facts import VolumeFacts
+from inspector.analysis.volumes.states import NodeVolume, VolumeState, present_elsewhere, volumes_on
+from inspector.analysis.volumes.waits import attach_refusal, attached_since, awaited_volumes, is_multi_attach
+from inspector.analysis.wording import quoted
+from inspector.audit.causes.node import is_new
+from inspector.audit.causes.pods import current_warning, misplaced_pods, start_of
+from inspector.audit.context import RuleContext
+from inspector.audit.drivers import (
     follows_claims,
     lacks_csinode,
     needed_drivers,
     peers_have_csinodes,
+    plugin_outages,
     reported_drivers,
     unregistered_drivers,
 )
-from inspector.audit.causes.holdings import Trouble, holdings, holds_on, is_shareable, stale_attachments
-from inspector.audit.causes.node import is_new
-from inspector.audit.causes.plugins import plugin_outages
-from inspector.audit.causes.pods import current_warning, misplaced_pods, start_of
-from inspector.audit.context import RuleContext
 from inspector.audit.phrases import sentences
+from inspector.audit.volumes import diagnoses
 from inspector.model.kinds import ATTACHMENTS, NODES, WARNINGS
 from inspector.model.meta import is_true
 from inspector.model.pod import Pod
@@ -50,7 +49,7 @@ def waiting_for_volumes(context: RuleContext) -> set[str]:
         if _has_own_finding(context, volume)
         for pod in volume.facts.pods
     ]
-    pods += [pod for facts, _ in context.once(stale_attachments) for pod in facts.pods]
+    pods += [pod for stale in stale_attachments(store, context.name) for pod in stale.facts.pods]
     pods += [pod for held in reported_drivers(context).values() for pod in held]
     pods += [pod for driver in context.once(plugin_outages) for pod in context.once(needed_drivers).get(driver, ())]
     if lacks_csinode(context) and peers_have_csinodes(context):
@@ -64,16 +63,16 @@ def _has_own_finding(context: RuleContext, volume: NodeVolume) -> bool:
     if volume.state in _HAVE_OWN_FINDING:
         return True
     if volume.state is VolumeState.BLOCKED:
-        return follows_claims(context) or any(_is_stuck(context, other) for other in holders(store, facts))
+        return follows_claims(context) or any(_is_stuck(context, other) for other in present_elsewhere(store, facts))
     if volume.state is VolumeState.ATTACHING:
         return store.coverage(ATTACHMENTS).has_data
     if facts.attached or not facts.pods:
         return False
     # A file may lack what decides the state, and still show an attach that hangs, or another node that holds on.
-    if facts.attachment and any(each.facts is facts for each in holdings(context, Trouble.ATTACHING)):
+    if facts.attachment and any(each.facts is facts for each in diagnoses(context, VolumeProblem.ATTACHING)):
         return True
     if facts.backing is not None or facts.unbound:
-        holding = [other for other in holders(store, facts) if holds_on(context, other)] if facts.exclusive else []
+        holding = [other for other in present_elsewhere(store, facts) if other.holds] if facts.exclusive else []
         return any(follows_claims(context) or _is_stuck(context, other) for other in holding)
     pv = likely_pv(store, facts.claim, facts.pv)
     if not pv:  # whose attachment it is cannot be told, so any in trouble here may be
@@ -86,8 +85,8 @@ def _has_own_finding(context: RuleContext, volume: NodeVolume) -> bool:
 
 
 def _troubled_attaches(context: RuleContext) -> list[VolumeFacts]:
-    pending = holdings(context, Trouble.ATTACH_FAILED) + holdings(context, Trouble.ATTACHING)
-    return [each.facts for each in pending] + [facts for facts, _ in context.once(stale_attachments)]
+    pending = diagnoses(context, VolumeProblem.ATTACH_FAILED) + diagnoses(context, VolumeProblem.ATTACHING)
+    return [each.facts for each in pending] + [each.facts for each in stale_attachments(context.store, context.name)]
 
 
 def _is_stuck_elsewhere(context: RuleContext, attachment: VolumeAttachment) -> bool:
@@ -111,8 +110,8 @@ def _unclaimed_holders(context: RuleContext) -> list[VolumeFacts]:
     store = context.store
     listed = (each.facts for each in volumes_on(store, context.name))
     awaited = (each for each in listed if each.in_use and not (each.present or each.pods))
-    single = (each for each in awaited if not (is_shareable(context, each) or store.links.is_widely_named(each.volume)))
-    return [other for each in single for other in holders(store, each)]
+    single = (each for each in awaited if not (each.shareable or store.links.is_widely_named(each.volume)))
+    return [other for each in single for other in present_elsewhere(store, each)]
 
 
 def _held_elsewhere(context: RuleContext, lacking: list[VolumeFacts]) -> Cause | None:
@@ -123,7 +122,7 @@ def _held_elsewhere(context: RuleContext, lacking: list[VolumeFacts]) -> Cause |
     holder = max(context.once(_unclaimed_holders), key=lambda each: _is_stuck(context, each), default=None)
     if holder is None:
         return None
-    text = f"The kubelet here waits for volume {volume_name(holder)}, which {holder.node} holds."
+    text = f"The kubelet here waits for volume {holder.name}, which {holder.node} holds."
     return Cause("held", text, f"Find out why {holder.node} keeps the volume.", _is_stuck(context, holder))
 
 
@@ -137,7 +136,7 @@ def cause_of_delay(context: RuleContext, pod: Pod) -> Cause | None:
             if is_new(context)
             else Cause("sandbox", f"The sandbox cannot be created: {quoted(event.message)}", remedy)
         )
-    start = max(start_of(context, pod) or 0.0, attached_since(context, pod))
+    start = max(start_of(context, pod) or 0.0, attached_since(store, pod))
     if not start or not context.lasted(start, context.thresholds.pod_start_seconds):
         return None
     if unbound := next((each for each in pod_volumes(store, pod) if each.unbound), None):
@@ -145,20 +144,20 @@ def cause_of_delay(context: RuleContext, pod: Pod) -> Cause | None:
         return Cause(f"claim {unbound.claim}", text, "Look at that claim and its events.")
     if driver := next((name for name, pods in context.once(unregistered_drivers).items() if pod in pods), None):
         return Cause(driver, f"Driver {driver} is not registered here.", "Get the driver's node plugin to run here.")
-    lacking = awaited_volumes(context, pod)
+    lacking = awaited_volumes(store, pod)
     held = _held_elsewhere(context, lacking)
     if held and held.reported:
         return held
-    if event := attach_refusal(context, pod) or current_warning(context, pod):
+    if event := attach_refusal(store, pod) or current_warning(context, pod):
         remedy = "Fix what the warning names."
-        if "Multi-Attach" in event.message:
+        if is_multi_attach(event):
             remedy = "Find out which node has the volume attached, and why."
         return Cause(event.reason, f"The last {event.reason} warning says: {quoted(event.message)}", remedy)
     if held:
         return held
     if lacking:
         known = lacking[0].needs_attach and lacking[0].attached is False
-        text = f"Volume {volume_name(lacking[0])} is not {'' if known else 'known to be '}attached here."
+        text = f"Volume {lacking[0].name} is not {'' if known else 'known to be '}attached here."
         return Cause("volume", text, "Look at the pod's events, and at the volume's PV and VolumeAttachments.")
     if _may_be_pulling(context, pod) and not context.lasted(start, context.thresholds.pod_start_seconds * _PULL_FACTOR):
         return None

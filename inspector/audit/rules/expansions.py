@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from inspector.analysis.volumes.expansion import Expansion, Step, expansion_of
-from inspector.analysis.volumes.mentions import mentions
+from inspector.analysis.volumes.facts import volume_facts
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Aged, Finding, Severity
 from inspector.audit.rule import Scope, rule
@@ -68,7 +68,7 @@ def _expansions(context: RuleContext) -> list[tuple[PersistentVolumeClaim, Expan
     """Each claim in one place: on its node, or with the cluster if it has no node or may have many."""
     store = context.store
     if context.name != NO_NODE:
-        keys = dict.fromkeys(each.claim for each in mentions(store, context.name).values())
+        keys = dict.fromkeys(each.claim for each in volume_facts(store, context.name).values())
         own = _expanding(store.claims[key] for key in keys if key in store.claims)
         return [(claim, expansion) for claim, expansion in own if not _is_shared(store, claim)]
     context.follow(PVCS)

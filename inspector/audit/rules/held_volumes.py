@@ -5,22 +5,23 @@ from collections.abc import Iterator
 from inspector.analysis.nodes.countdowns import FORCED_DETACH_SECONDS, evictions
 from inspector.analysis.nodes.status import ready_changed_at
 from inspector.analysis.nodes.taint_meanings import CLOUD_SHUTDOWN
-from inspector.analysis.volumes.mentions import VOLUME_KINDS
-from inspector.analysis.volumes.states import undesired_since
+from inspector.analysis.volumes.diagnosis import VolumeDiagnosis, VolumeProblem, release_of
+from inspector.analysis.volumes.facts import VOLUME_KINDS
 from inspector.analysis.wording import agree, capitalized, pod_names
-from inspector.audit.causes.holdings import Holding, Trouble, holdings
 from inspector.audit.causes.node import SLACK_SECONDS, eviction_forecast, is_renewing
 from inspector.audit.causes.pods import earliest_start
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Countdown, Finding, Severity
 from inspector.audit.phrases import check_first, for_age, sentences, undated
 from inspector.audit.rule import rule
+from inspector.audit.volumes import diagnoses, unwanted_since, volume_finding, who_waits
 from inspector.model.kinds import LEASES, NODES, PODS, PVCS, PVS
 from inspector.model.node import OUT_OF_SERVICE, Node, Taint
 from inspector.model.pod import Pod
 
 _USES = (*VOLUME_KINDS, LEASES)
 _DANGER = "A forced detach can corrupt the volume if the machine is still running."
+_MAY_BE_MOUNTED = "Leave the attachment alone: it may be mounted."
 # The default termination grace period, and time to unmount.
 _HANDOVER_SECONDS = 45
 
@@ -30,11 +31,11 @@ def volume_stranded(context: RuleContext) -> Iterator[Finding]:
     """A dead node holds a volume, whether or not another node waits for it.
 
     Critical. While a pod there still wants the volume, even a terminating one that was last seen running, nothing
-    detaches it. Once no pod does, the controller forces the detach after six minutes; the start of that timer is
-    known only if we saw it. Volumes that several nodes may share are left out.
+    detaches it. Once no pod does, the controller forces the detach after six minutes. The start of that timer is
+    known if we saw it, or if the claim has an `Unused` condition. Volumes that several nodes may share are left out.
     """
-    for holding in holdings(context, Trouble.STRANDED):
-        node, pods = context.node, holding.facts.wanting_pods
+    for volume in diagnoses(context, VolumeProblem.STRANDED):
+        node, pods = context.node, volume.facts.wanting_pods
         since = ready_changed_at(context.node)
         taints = {taint.key: taint for taint in node.spec.taints}
         countdowns: tuple[Countdown, ...] = ()
@@ -52,10 +53,10 @@ def volume_stranded(context: RuleContext) -> Iterator[Finding]:
         elif pods:
             clears, countdowns = False, eviction_forecast(context, pods)[1]
             outlook = "This will not clear by itself: no kubelet is there to confirm that a pod has stopped."
-        elif holding.facts.desired is None:
+        elif volume.facts.desired is None:
             outlook = "Whether a pod still keeps it there is not known."
-        elif holding.facts.in_use:
-            clears, outlook, countdowns = _forced_detach(context, holding)
+        elif volume.facts.in_use:
+            clears, outlook, countdowns = _forced_detach(context, volume)
         else:
             clears, outlook = True, "No pod needs it there and it is not mounted, so the controller should detach it."
         if is_renewing(context):
@@ -64,11 +65,12 @@ def volume_stranded(context: RuleContext) -> Iterator[Finding]:
         keeps = f"{state}{pod_names(pods)} {agree(len(pods), 'keeps', 'keep')} it there." if pods else ""
         # Not "down": the machine may well be running.
         down = "unreachable" if node.unreachable else "NotReady"
-        held = for_age(f"Volume {holding.name} is held by {context.name}, which has been {down}", since)
-        yield holding.finding(
+        held = for_age(f"Volume {volume.name} is held by {context.name}, which has been {down}", since)
+        yield volume_finding(
             context,
+            volume,
             Severity.CRITICAL,
-            sentences(held, capitalized(keeps), holding.waiting),
+            sentences(held, capitalized(keeps), who_waits(volume)),
             remedy,
             since=since,
             clears=clears,
@@ -87,58 +89,30 @@ def multi_attach(context: RuleContext) -> Iterator[Finding]:
     itself. An ordinary handover is at most information until the old pod is `pod-settle-seconds` past its deletion
     deadline. Never offers a detach.
     """
-    limits = context.thresholds
-    for holding in holdings(context, Trouble.CONTENDED):
-        pods, since = holding.facts.wanting_pods, earliest_start(holding.waiters)
-        staying = [pod for pod in pods if not pod.deleting]
-        waited = not context.recent(since, limits.error_seconds)
-        if not pods:
-            if waited:
-                message = (
-                    f"Volume {holding.name} fits one node at a time, and is held by {context.name}; for which pod is "
-                    "not known."
-                )
-                severity = Severity.INFO if context.recent(since, _HANDOVER_SECONDS) else Severity.WARNING
-                remedy = (
-                    f"Look for the pod that uses it on {context.name}. Leave the attachment alone: it may be mounted."
-                )
-                yield holding.finding(context, severity, sentences(message, holding.waiting), remedy, since=since)
-            continue
-        if staying:
-            stuck, state = waited, "running " * all(pod.status.phase == "Running" for pod in staying)
-            cause, remedy = _rivalry(staying[0], holding.waiters[0])
+    for volume in diagnoses(context, VolumeProblem.CONTENDED):
+        waited = not context.recent(earliest_start(volume.waiters), context.thresholds.error_seconds)
+        if staying := [pod for pod in volume.facts.wanting_pods if not pod.deleting]:
+            yield _kept_by_rival(context, volume, staying, waited)
+        elif waited and volume.facts.wanting_pods:
+            yield _kept_by_terminating_pods(context, volume)
         elif waited:
-            stuck = all(context.lasted(pod.metadata.deletion_timestamp, limits.pod_settle_seconds) for pod in pods)
-            state, cause = "terminating ", "It moves once that has stopped and the volume is unmounted."
-            remedy = f"Find out why the kubelet on {context.name} cannot stop the pod." if stuck else "Wait."
-        else:
-            continue
-        held = (
-            f"Volume {holding.name} fits one node at a time, and is held by {state}{pod_names(staying or pods)} on "
-            f"{context.name}."
-        )
-        yield holding.finding(
-            context,
-            Severity.WARNING if stuck else Severity.INFO,
-            sentences(held, holding.waiting, cause),
-            f"{remedy} Leave the attachment alone: {context.name} may be writing to the volume.",
-            since=since,
-            clears=False if staying else None if stuck else True,
-        )
-    for holding in holdings(context, Trouble.UNMOUNTING):
-        since, known = holding.unwanted_since(context)
-        slow = known and holding.waiters and holding.facts.present and context.lasted(since, _HANDOVER_SECONDS)
-        if slow and not context.lasted(since, limits.volume_seconds):
+            yield _kept_by_unknown_pod(context, volume)
+    for volume in diagnoses(context, VolumeProblem.UNMOUNTING):
+        since, known = unwanted_since(context, volume)
+        slow = known and volume.waiters and volume.facts.present and context.lasted(since, _HANDOVER_SECONDS)
+        if slow and not context.lasted(since, context.thresholds.volume_seconds):
             held = (
-                f"Volume {holding.name} is held by {context.name}, where no pod needs it any more but the kubelet has "
+                f"Volume {volume.name} is held by {context.name}, where no pod needs it any more but the kubelet has "
                 "not reported it unmounted."
             )
-            remedy = (
-                f"If it lasts, read the kubelet's log on {context.name}. Leave the attachment alone: it may be mounted."
-            )
-            outlook = "It moves once the kubelet reports the unmount."
-            yield holding.finding(
-                context, Severity.WARNING, sentences(held, holding.waiting), remedy, since=since, outlook=outlook
+            yield volume_finding(
+                context,
+                volume,
+                Severity.WARNING,
+                sentences(held, who_waits(volume)),
+                f"If it lasts, read the kubelet's log on {context.name}. {_MAY_BE_MOUNTED}",
+                since=since,
+                outlook="It moves once the kubelet reports the unmount.",
             )
 
 
@@ -146,18 +120,18 @@ def multi_attach(context: RuleContext) -> Iterator[Finding]:
 def unmount_stuck(context: RuleContext) -> Iterator[Finding]:
     """A live kubelet lists a volume as in use, although no pod there needs it.
 
-    A warning after `volume-seconds`. No object records when the last pod left, so this counts from when we saw it go,
-    or else from when it ended, its claim was deleted, or a pod elsewhere asked for the volume. With none of these, it
-    is information until we have watched it for that long.
+    A warning after `volume-seconds`. This counts from when we saw the last pod go, or else from the claim's `Unused`
+    condition (Kubernetes 1.37), or else from when that pod ended, its claim was deleted, or a pod elsewhere asked for
+    the volume. With none of these, it is information until we have watched it for that long.
     """
-    for holding in holdings(context, Trouble.UNMOUNTING):
-        start, known = holding.unwanted_since(context)
-        stuck = context.lasted(start, context.thresholds.volume_seconds) or bool(holding.waiters and not known)
+    for volume in diagnoses(context, VolumeProblem.UNMOUNTING):
+        start, known = unwanted_since(context, volume)
+        stuck = context.lasted(start, context.thresholds.volume_seconds) or bool(volume.waiters and not known)
         if known and not stuck:
             continue
         countdowns: tuple[Countdown, ...] = ()
         clears: bool | None = False if stuck else None
-        if not holding.facts.present:
+        if not volume.facts.present:
             outlook = "It is already detached, so a mount that is left there is stale."
         elif context.ready:
             outlook = (
@@ -165,13 +139,14 @@ def unmount_stuck(context: RuleContext) -> Iterator[Finding]:
                 "node stop being Ready, the detach can be forced at once, which can corrupt a mounted volume."
             )
         else:
-            clears, outlook, countdowns = _forced_detach(context, holding)
-        yield holding.finding(
+            clears, outlook, countdowns = _forced_detach(context, volume)
+        yield volume_finding(
             context,
+            volume,
             Severity.WARNING if stuck else Severity.INFO,
             sentences(
-                f"The kubelet on {context.name} reports volume {holding.name} in use, but no pod there needs it.",
-                holding.waiting,
+                f"The kubelet on {context.name} reports volume {volume.name} in use, but no pod there needs it.",
+                who_waits(volume),
                 "" if stuck else undated(context),
             ),
             check_first(context, PODS, "no pod there uses it")
@@ -184,8 +159,61 @@ def unmount_stuck(context: RuleContext) -> Iterator[Finding]:
         )
 
 
+def _kept_by_rival(context: RuleContext, volume: VolumeDiagnosis, pods: list[Pod], waited: bool) -> Finding:
+    running = all(pod.status.phase == "Running" for pod in pods)
+    keepers = f"running {pod_names(pods)}" if running else pod_names(pods)
+    cause, remedy = _rivalry(pods[0], volume.waiters[0])
+    severity = Severity.WARNING if waited else Severity.INFO
+    return _contention(context, volume, severity, keepers, cause, remedy, clears=False)
+
+
+def _kept_by_terminating_pods(context: RuleContext, volume: VolumeDiagnosis) -> Finding:
+    pods = volume.facts.wanting_pods
+    keepers, cause = f"terminating {pod_names(pods)}", "It moves once that has stopped and the volume is unmounted."
+    if all(context.lasted(pod.metadata.deletion_timestamp, context.thresholds.pod_settle_seconds) for pod in pods):
+        remedy = f"Find out why the kubelet on {context.name} cannot stop the pod."
+        return _contention(context, volume, Severity.WARNING, keepers, cause, remedy, clears=None)
+    return _contention(context, volume, Severity.INFO, keepers, cause, "Wait.", clears=True)
+
+
+def _contention(
+    context: RuleContext,
+    volume: VolumeDiagnosis,
+    severity: Severity,
+    keepers: str,
+    cause: str,
+    remedy: str,
+    *,
+    clears: bool | None,
+) -> Finding:
+    held = f"Volume {volume.name} fits one node at a time, and is held by {keepers} on {context.name}."
+    return volume_finding(
+        context,
+        volume,
+        severity,
+        sentences(held, who_waits(volume), cause),
+        f"{remedy} Leave the attachment alone: {context.name} may be writing to the volume.",
+        since=earliest_start(volume.waiters),
+        clears=clears,
+    )
+
+
+def _kept_by_unknown_pod(context: RuleContext, volume: VolumeDiagnosis) -> Finding:
+    since = earliest_start(volume.waiters)
+    held = f"Volume {volume.name} fits one node at a time, and is held by {context.name}; for which pod is not known."
+    return volume_finding(
+        context,
+        volume,
+        Severity.INFO if context.recent(since, _HANDOVER_SECONDS) else Severity.WARNING,
+        sentences(held, who_waits(volume)),
+        f"Look for the pod that uses it on {context.name}. {_MAY_BE_MOUNTED}",
+        since=since,
+    )
+
+
 def _eviction_frees(node: Node, pods: list[Pod]) -> bool:
-    """A deleting pod with no running container counts as terminated. A file may have cut a running pod's statuses."""
+    """Whether eviction alone frees the volume, as a deleting pod with no running container counts as terminated."""
+    # A file may have cut a running pod's statuses.
     idle = all(pod.idle and (pod.status.container_statuses or pod.status.phase == "Pending") for pod in pods)
     return idle and len(evictions(node, pods)) == len(pods)
 
@@ -208,23 +236,23 @@ def _after_fence(context: RuleContext, fence: Taint, pods: list[Pod]) -> tuple[b
     )
 
 
-def _forced_detach(context: RuleContext, holding: Holding) -> tuple[bool | None, str, tuple[Countdown, ...]]:
-    """For a volume that is in use and not desired, on a node that is not Ready."""
-    start = undesired_since(context.store, holding.facts)
-    if start is None:
+def _forced_detach(context: RuleContext, volume: VolumeDiagnosis) -> tuple[bool | None, str, tuple[Countdown, ...]]:
+    """Whether it clears, the outlook and the countdown, for an unwanted volume in use on a node that is not Ready."""
+    release = release_of(context.store, volume)
+    if release.latest is None:
         timer = (
             "With default controller settings the detach is forced six minutes after the last pod left; when that "
             "was is unknown."
         )
         return True, sentences(timer, _DANGER), ()
-    due = max(start + FORCED_DETACH_SECONDS, ready_changed_at(context.node) or 0.0)
+    due = max(release.latest + FORCED_DETACH_SECONDS, ready_changed_at(context.node) or 0.0)
     if context.lasted(due, SLACK_SECONDS):
         return None, "The forced detach is overdue: it may be switched off, or the controller has restarted.", ()
-    return True, _DANGER, (Countdown("the detach is forced", due),)
+    return True, _DANGER, (Countdown("the detach is forced", due, latest=release.seen is None),)
 
 
 def _rivalry(holder: Pod, waiter: Pod) -> tuple[str, str]:
-    """The cause and the remedy."""
+    """Why two pods want the same claim, and the remedy."""
     one, other = holder.metadata.controller, waiter.metadata.controller
     if one and other and one.kind == other.kind == "ReplicaSet":
         deployment = one.name.rpartition("-")[0]

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 
 from inspector.analysis.volumes.claims import pod_volumes
-from inspector.analysis.volumes.mentions import VOLUME_KINDS
+from inspector.analysis.volumes.facts import VOLUME_KINDS
+from inspector.analysis.volumes.waits import unknown_driver
 from inspector.analysis.wording import pod_names, pod_objects, quoted
-from inspector.audit.causes.drivers import driver_unknown_to_kubelet, mount_failures
 from inspector.audit.causes.pods import earliest_start
 from inspector.audit.causes.starts import waiting_for_volumes
 from inspector.audit.context import RuleContext
+from inspector.audit.drivers import mount_failures
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.phrases import RETRIED, for_age
 from inspector.audit.rule import rule
@@ -28,7 +29,7 @@ def mount_failing(context: RuleContext) -> Iterator[Finding]:
     """
     groups: dict[str, list[tuple[Pod, Event]]] = {}
     for pod, event in context.once(mount_failures):
-        if pod.key not in context.once(waiting_for_volumes) and not (driver_unknown_to_kubelet(event)):
+        if pod.key not in context.once(waiting_for_volumes) and not unknown_driver(event):
             groups.setdefault(re.sub(r'for volume "[^"]*"|\[[^]]*\]', "", event.message), []).append((pod, event))
     for group in groups.values():
         pods, message = [pod for pod, _ in group], group[0][1].message

@@ -7,18 +7,19 @@ from inspector.analysis.nodes.signs import is_virtual
 from inspector.analysis.pods.allocation import allocatable, allocation
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.pods.status import scheduled_at
-from inspector.analysis.volumes.mentions import VOLUME_KINDS
+from inspector.analysis.volumes.diagnosis import VolumeProblem
+from inspector.analysis.volumes.facts import VOLUME_KINDS
 from inspector.analysis.wording import agree, listed, pod_names, pod_objects, quoted
-from inspector.audit.causes.drivers import mount_failures
-from inspector.audit.causes.holdings import Trouble, holdings
 from inspector.audit.causes.node import is_steady
 from inspector.audit.causes.pods import creating_pods, current_warning, earliest_start, live_pods, unsettled_pods
 from inspector.audit.causes.starts import Cause, cause_of_delay, waiting_for_volumes
 from inspector.audit.context import RuleContext
+from inspector.audit.drivers import mount_failures
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.phrases import absent, check_first, for_age, sentences
 from inspector.audit.rule import Scope, rule
 from inspector.audit.tally import Tally
+from inspector.audit.volumes import diagnoses
 from inspector.model.kinds import NODES, PODS, WARNINGS
 from inspector.model.meta import NO_NODE, find_condition, is_true
 from inspector.model.pod import Pod
@@ -124,7 +125,9 @@ def pod_stuck_terminating(context: RuleContext) -> Iterator[Finding]:
 def _still_mounted(context: RuleContext, pods: list[Pod]) -> list[str]:
     keys = {pod.key for pod in pods}
     return [
-        each.name for each in holdings(context, Trouble.UNMOUNTING) if any(pod.key in keys for pod in each.facts.pods)
+        each.name
+        for each in diagnoses(context, VolumeProblem.UNMOUNTING)
+        if any(pod.key in keys for pod in each.facts.pods)
     ]
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from inspector.analysis.nodes.status import takes_pods
 from inspector.analysis.scheduling.node_affinity import unmet
+from inspector.analysis.volumes.diagnosis import VolumeProblem
 from inspector.analysis.volumes.topology import NodeFinder, affinities, describe_affinity
 from inspector.analysis.wording import agree, capitalized, listed, pod_names, pod_objects, quoted
-from inspector.audit.causes.holdings import Trouble, holdings
 from inspector.audit.causes.node import is_new
 from inspector.audit.causes.pods import earliest_start, misplaced_pods
 from inspector.audit.context import RuleContext
@@ -15,6 +15,7 @@ from inspector.audit.finding import Finding, Severity
 from inspector.audit.phrases import check_first, for_age, sentences
 from inspector.audit.rule import Scope, rule
 from inspector.audit.tally import Tally
+from inspector.audit.volumes import diagnoses
 from inspector.model.kinds import ATTACHMENTS, NODES, PODS, PVCS, PVS
 from inspector.model.meta import NO_NODE, NodeSelector, find_condition
 from inspector.model.pod import Pod
@@ -69,7 +70,9 @@ def volume_topology(context: RuleContext) -> Iterator[Finding]:
                 f"has {each.key}={labels[each.key]}" if each.key in labels else f"lacks the label {each.key}"
                 for each in failing
             ]
-            error = next((each.error for each in holdings(context, Trouble.ATTACH_FAILED) if each.facts.pv == pv), "")
+            error = next(
+                (each.error for each in diagnoses(context, VolumeProblem.ATTACH_FAILED) if each.facts.pv == pv), ""
+            )
             yield context.finding(
                 Severity.WARNING,
                 sentences(
