@@ -74,13 +74,17 @@ def _pods(job: Job, changes: Sequence[NodeChange]) -> dict[str, list[Pod]]:
 
 def _evictions(job: Job, changes: Sequence[NodeChange]) -> Iterator[Note]:
     pods = _pods(job, changes)
-    evicted = sorted(
-        (wait, pod.key)
+    found = [
+        each
         for change in changes
-        for wait, pod in consequences.taint_evictions(pods[change.before.name], change.before, change.after)
-    )
-    if not evicted:
+        for each in consequences.taint_evictions(pods[change.before.name], change.before, change.after)
+    ]
+    if not found:
         yield Note("No pod is evicted.")
+    if running := sorted(each.pod.key for each in found if each.seconds is None):
+        how = f"An earlier taint has started the eviction timer of {counted(len(running), 'pod')}, and this one"
+        yield Note(f"{how} does not change it: {some_of(running, _PODS_SHOWN)}", "danger")
+    evicted = sorted((each.seconds, each.pod.key) for each in found if each.seconds is not None)
     for wait, group in groupby(evicted, key=lambda each: each[0]):
         keys, when = [key for _, key in group], f"after {duration(wait)}" if wait else "at once"
         how = f"Evicts {counted(len(keys), 'pod')} {when}, regardless of disruption budgets"

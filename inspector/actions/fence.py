@@ -62,7 +62,7 @@ def fence_guard(job: Job, signs: LifeSigns, before: Node, after: Node) -> Guard:
             notes.append(Note(f"{together}: this may be a network partition, with the machines running.", "danger"))
     except ClusterError as error:
         notes.append(Note(f"Whether other nodes went silent too is not known: {error}", "warning"))
-    doomed = {pod.key for _, pod in taint_evictions(pods, before, after)} | {pod.key for pod in pods if pod.deleting}
+    doomed = {each.pod.key for each in taint_evictions(pods, before, after)} | {pod.key for pod in pods if pod.deleting}
     deleted = f"Its pods will be force-deleted, whatever their disruption budgets: {some_of(sorted(doomed), 20)}"
     notes.append(Note(deleted, "warning") if doomed else Note("It has no pod that would be force-deleted now."))
     if staying := sorted({pod.key for pod in pods} - doomed):

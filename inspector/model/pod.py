@@ -108,9 +108,29 @@ class ContainerStatus(Model, frozen=True):
     allocated_resources: dict[str, str] | None = None
 
 
+class ClaimedResource(Model, frozen=True):
+    """An amount of CPU, memory or the like that comes with a DRA claim."""
+
+    name: str = ""
+    quantity: str | None = None
+    per_pod: str | None = None
+    per_container: str | None = None
+
+
+class NodeResourceClaim(Model, frozen=True):
+    """What one DRA claim takes of the node's allocatable resources."""
+
+    containers: tuple[str, ...] = ()
+    resources: dict[str, str] | None = None  # in 1.36; later releases have the two fields below
+    mapping: tuple[ClaimedResource, ...] = ()
+    overhead: tuple[ClaimedResource, ...] = ()
+
+
 class PodStatus(Model, frozen=True):
     phase: str = ""
     reason: str = ""
+    message: str = ""
+    node_allocatable_resource_claim_statuses: tuple[NodeResourceClaim, ...] = ()
     qos_class: str = ""
     pod_ip: str = field(default="", name="podIP")
     nominated_node_name: str = ""

@@ -29,12 +29,14 @@ _TABS = {"csinode": "volumes", "lease": "lease", "resourceclaim": "devices", "re
 
 
 class FindingRow(NamedTuple):
+    """A finding, with what tells it from its like."""
+
     finding: Finding
     ordinal: int  # among the node's findings of the same rule and object
 
 
 def finding_record(finding: Finding, now: float) -> dict[str, Any]:
-    """These fields are public."""
+    """A finding in JSON. These fields are public."""
     return {
         "rule": finding.rule,
         "severity": str(finding.severity),
@@ -45,7 +47,7 @@ def finding_record(finding: Finding, now: float) -> dict[str, Any]:
         "command": finding.command or None,
         "since": rfc3339(finding.since),
         "clearsByItself": finding.clears,
-        "countdowns": [{"event": each.event, "at": rfc3339(each.at)} for each in finding.countdowns],
+        "countdowns": [{"event": each.event, "at": rfc3339(each.at), "atTheLatest": each.latest} for each in finding.countdowns],
         "evidence": {label: value for label, value in finding.evidence if value},
         "related": [str(each) for each in finding.related],
         "otherNodes": [node for node in finding.other_nodes if node],
@@ -83,6 +85,8 @@ def _clears(row: FindingRow, _: ViewContext) -> Cell:
 
 
 class Findings(View[FindingRow]):
+    """The table of findings."""
+
     name = "findings"
     kinds = (*CORE_KINDS, kinds.WARNINGS, kinds.BUDGETS)  # the table names those of them that are missing
     follows = (FINDINGS,)

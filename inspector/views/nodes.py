@@ -6,7 +6,8 @@ from operator import attrgetter
 from typing import Any
 
 from inspector.analysis.kubelet.usage import node_usage
-from inspector.analysis.nodes.heartbeat import Pulse, node_heartbeat
+from inspector.analysis.nodes.heartbeat import node_heartbeat
+from inspector.analysis.nodes.liveness import Liveness, NodeState, liveness
 from inspector.analysis.nodes.status import internal_ip, node_roles, node_status, pressures
 from inspector.analysis.pods.allocation import Allocation, allocatable, allocation
 from inspector.analysis.volumes.facts import VOLUME_KINDS
@@ -35,18 +36,21 @@ from inspector.views.cells import (
 from inspector.views.drivers import slots_cell
 from inspector.views.leases import pulse_cell, pulse_rank
 
+# Where a node ranks in the table and on the map, the worst first.
 DOWN, CRITICAL, TROUBLED, CORDONED, WELL = range(5)
 
 
 @dataclass(slots=True)
 class NodeRow:
+    """A node, with the figures that its cells and its rank are made from."""
+
     name: str
     node: Node | None
     status: str | None  # None for a node of which only the name is known
     allocation: Allocation | None
     slots: DriverSlots | None
     faulty_volumes: int
-    pulse: Pulse
+    liveness: Liveness
     pulse_rank: float | None
     worst: Severity | None
     trouble: int = WELL
@@ -73,16 +77,17 @@ def node_row(context: ViewContext, name: str) -> NodeRow:
     # Until the lists have ended, every batch would have the volumes worked out again for nothing.
     loading = any(store.coverage(kind).state is State.LOADING for kind in VOLUME_KINDS)
     findings = context.auditor.on_node(name)
-    heartbeat = node_heartbeat(store, name, context.now)
+    verdict = liveness(store, name, context.now)
+    status = node_status(node) if node else None
     row = NodeRow(
         name,
         node,
-        node_status(node) if node else "Gone" if store.is_gone(NODES, name) else None,
+        "Gone" if verdict.state is NodeState.GONE else status,
         allocation(store, name),
         tightest(driver_slots(store, name)),
         0 if loading else sum(volume.state in FAULTY for volume in volumes_on(store, name)),
-        heartbeat.pulse,
-        pulse_rank(heartbeat),
+        verdict,
+        pulse_rank(verdict.heartbeat),
         findings[0].severity if findings else None,
     )
     row.trouble = _trouble(row)
@@ -91,9 +96,9 @@ def node_row(context: ViewContext, name: str) -> NodeRow:
 
 def _trouble(row: NodeRow) -> int:
     node = row.node
-    if row.status == "Gone" or (node and not node.ready):
+    if row.liveness.down:
         return DOWN
-    if row.worst is Severity.CRITICAL or row.pulse is Pulse.SILENT:
+    if row.worst is Severity.CRITICAL or row.liveness.unresponsive:
         return CRITICAL
     if row.worst is Severity.WARNING or row.faulty_volumes or (node and pressures(node)):
         return TROUBLED
@@ -106,7 +111,7 @@ def status_cell(row: NodeRow, context: ViewContext) -> Cell:
             return Span("Gone (not in this file)", Tone.BAD)
         return Span(row.status, Tone.BAD) if row.status else UNKNOWN
     ready, comma, cordoned = (row.status or "").partition(",")
-    return [Span(ready, Tone.GOOD if ready == "Ready" else Tone.BAD), Span(comma + cordoned, Tone.WARN)]
+    return [Span(ready, Tone.GOOD if row.liveness.ready else Tone.BAD), Span(comma + cordoned, Tone.WARN)]
 
 
 def _pressure(row: NodeRow, _: ViewContext) -> Cell:
@@ -166,6 +171,8 @@ def _created(row: NodeRow, _: ViewContext) -> float | None:
 
 
 class Nodes(View[NodeRow]):
+    """The table of nodes."""
+
     name = "nodes"
     kinds = (*CORE_KINDS, STORAGE_CLASSES)
     follows = (FINDINGS,)
@@ -265,7 +272,9 @@ class Nodes(View[NodeRow]):
             return f"{row.name} {row.status or ''}"
         facts = [node.zone, node.pool, node.instance_type, node.status.node_info.kubelet_version, internal_ip(node)]
         facts += [*node_roles(node), *map(str, node.spec.taints), *(each.type for each in pressures(node))]
-        return " ".join([row.name, row.status or "", "cordoned" * node.spec.unschedulable, *facts])
+        if node.spec.unschedulable:
+            facts.append("cordoned")
+        return " ".join([row.name, row.status or "", *facts])
 
     def order(self, row: NodeRow) -> Any:
         return row.trouble, -(row.worst or 0) if row.trouble < CORDONED else 0

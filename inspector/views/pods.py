@@ -7,11 +7,12 @@ from typing import Any
 
 from inspector.analysis.kubelet.pod_sources import pod_source
 from inspector.analysis.kubelet.usage import pod_usage
-from inspector.analysis.pods.allocation import pod_limits, pod_requests
+from inspector.analysis.nodes.liveness import liveness
+from inspector.analysis.pods.allocation import Amounts, pod_limits, pod_requests, release_of
 from inspector.analysis.pods.status import PodSummary, in_trouble, summarize
 from inspector.analysis.volumes.facts import volume_facts
 from inspector.audit.finding import Finding
-from inspector.model.kinds import FINDINGS, POD_METRICS, PODS, AnyKind
+from inspector.model.kinds import FINDINGS, NODES, POD_METRICS, PODS, AnyKind
 from inspector.model.meta import split_key
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
@@ -25,9 +26,12 @@ _ON_THE_WAY = ("Pending", "ContainerCreating", "PodInitializing", "Terminating",
 
 @dataclass(slots=True)
 class PodRow:
+    """A pod, with what its cells share."""
+
     pod: Pod
     summary: PodSummary
     troubled: bool
+    release: int | None  # the minor version of its node
 
 
 def _name(row: PodRow, context: ViewContext) -> Cell:
@@ -38,7 +42,8 @@ def _status(row: PodRow, _: ViewContext) -> Cell:
     status = row.summary.status
     if not row.troubled:
         return Span(status, Tone.DIM if row.pod.finished else Tone.PLAIN)
-    return Span(status, Tone.WARN if status in _ON_THE_WAY or status[5:6].isdigit() else Tone.BAD)
+    initializing = status.startswith("Init:") and status.removeprefix("Init:")[:1].isdigit()
+    return Span(status, Tone.WARN if initializing or status in _ON_THE_WAY else Tone.BAD)
 
 
 def _restarts(row: PodRow, context: ViewContext) -> Cell:
@@ -48,14 +53,17 @@ def _restarts(row: PodRow, context: ViewContext) -> Cell:
     return str(summary.restarts)
 
 
-def _amount(title: str, resource: str, of: Callable[[Pod], dict[str, int]], **options: Any) -> Column[PodRow]:
-    def cell(row: PodRow, _: ViewContext) -> Cell:
-        value = of(row.pod).get(resource)
+def _amount(title: str, resource: str, of: Callable[[Pod, int | None], Amounts], **options: Any) -> Column[PodRow]:
+    def amount(row: PodRow, _: ViewContext) -> int | None:
+        return of(row.pod, row.release).get(resource)
+
+    def cell(row: PodRow, context: ViewContext) -> Cell:
+        value = amount(row, context)
         # A finished pod holds nothing.
         tone = Tone.DIM if row.pod.finished else Tone.PLAIN
         return NONE if value is None else Span(resource_amount(resource, value), tone)
 
-    return Column(title, cell, sort=lambda row, _: of(row.pod).get(resource), descending=True, right=True, **options)
+    return Column(title, cell, sort=amount, descending=True, right=True, **options)
 
 
 def _owner(pod: Pod) -> str | None:
@@ -68,9 +76,11 @@ def _claims(pod: Pod) -> list[str]:
 
 
 class Pods(View[PodRow]):
+    """The table of pods."""
+
     name = "pods"
     kinds = (PODS,)
-    follows = (FINDINGS,)
+    follows = (FINDINGS, NODES)
     columns = (
         Column("NAMESPACE", lambda row, _: row.pod.metadata.namespace, priority=1, width=20),
         Column("NAME", _name, sort=lambda row, _: row.pod.name, priority=0, width=44),
@@ -123,13 +133,14 @@ class Pods(View[PodRow]):
         return usage.usage_wants(POD_METRICS, node)
 
     def rows(self, context: ViewContext, node: str) -> Sequence[PodRow]:
-        return [PodRow(pod, summarize(pod), in_trouble(pod)) for pod in context.store.on_node(PODS, node)]
+        release = release_of(context.store, node)
+        return [PodRow(pod, summarize(pod), in_trouble(pod), release) for pod in context.store.on_node(PODS, node)]
 
     def key(self, row: PodRow) -> str:
         return row.pod.key
 
     def record(self, row: PodRow, context: ViewContext) -> dict[str, Any]:
-        pod, summary, requests = row.pod, row.summary, pod_requests(row.pod)
+        pod, summary, requests = row.pod, row.summary, pod_requests(row.pod, row.release)
         return {
             "namespace": pod.metadata.namespace,
             "name": pod.name,
@@ -157,8 +168,8 @@ class Pods(View[PodRow]):
     def order(self, row: PodRow) -> Any:
         """Trouble first, and among it the stateful pods; finished pods last."""
         pod = row.pod
-        group = 3 if pod.finished else 2 if not row.troubled else 0 if pod.claim_keys() else 1
-        return group, pod.metadata.namespace, pod.name
+        stateful_trouble = row.troubled and not pod.finished and bool(pod.claim_keys())
+        return pod.finished, not (row.troubled or pod.finished), not stateful_trouble, pod.metadata.namespace, pod.name
 
     def faulty(self, row: PodRow) -> bool:
         return row.troubled
@@ -187,8 +198,7 @@ class Pods(View[PodRow]):
         return [Span(message, Tone.DIM) for message in messages[:1]] or usage.pod_usage_line(context, row.pod)
 
     def preface(self, context: ViewContext, node: str) -> list[Cell]:
-        found = context.store.nodes.get(node)
-        if found is not None and found.unreachable:
+        if liveness(context.store, node, context.now).unresponsive:
             return [Span("The kubelet is silent: these statuses are the last that it reported.", Tone.WARN)]
         return []
 

@@ -79,9 +79,17 @@ def is_finished_and_deleting(pod):
     return pod["status"]["phase"] in ("Succeeded", "Failed") and "deletionTimestamp" in pod["metadata"]
 
 
+def hides_a_failure(pod):
+    """Servers through 1.34 print Completed or NotReady for such a pod. We print the failure, as later ones do."""
+    ended = [each["state"]["terminated"] for each in pod["status"]["containerStatuses"] if "terminated" in each["state"]]
+    completed = pod["status"].get("reason") == "Completed" or any(each.get("reason") == "Completed" for each in ended)
+    return completed and any(each["exitCode"] for each in ended)
+
+
 def test_pod_columns(api_lab, api_scope):
     chance, titles = random.Random(1), ("Name", "Ready", "Status", "Restarts")
     pods = [odd_pod(chance, f"p{number}", api_scope.namespace) for number in range(250)]
+    pods = [pod for pod in pods if programs.MINOR >= 35 or not hides_a_failure(pod)]
     made = api_scope.create(pod for pod in pods if programs.MINOR >= 31 or not is_finished_and_deleting(pod))
     theirs = their_table(api_lab.table("pods", api_scope.namespace), titles)
     assert our_table(made, "pods", titles) == theirs

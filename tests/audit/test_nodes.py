@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from inspector.analysis.nodes.signs import PLANNED_STATES
 from inspector.audit.context import Target
 from inspector.audit.finding import Severity
 from inspector.model import kinds
@@ -296,3 +297,15 @@ def test_version_skew(kubelet, alarms):
     world = World(machine("a", version=kubelet))
     world.auditor.aim(Target(version="v1.34.3"))
     assert world.settle().alarms == ["version-skew"] * alarms
+
+
+@pytest.mark.parametrize("name", PLANNED_STATES)
+def test_a_planned_state_is_no_fault(name):
+    assert World(with_condition(name, True)).rules == []
+    conditions = [o.condition("Ready", False, "KubeletNotReady", "node is shutting down"), o.condition(name, True)]
+    assert f"condition {name} says" in World(machine("a", status={"conditions": conditions})).says("node-not-ready")
+
+
+def test_a_drained_node_with_a_fault_is_not_to_be_drained_again():
+    conditions = [*o.node_conditions(), o.condition("Drained", True), o.condition("KernelDeadlock", True)]
+    assert "drain" not in World(machine("a", unschedulable=True, status={"conditions": conditions})).says("node-problem")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from inspector.analysis.diff.difference import Difference, Effect
-from inspector.analysis.nodes.signs import is_well
+from inspector.analysis.nodes.signs import PLANNED_STATES, is_well
 from inspector.analysis.nodes.status import node_status
 from inspector.model.node import UNSCHEDULABLE, Node, NodeCondition, Taint
 from inspector.model.quantity import nanos
@@ -58,7 +58,9 @@ def condition_difference(node: Node, old: NodeCondition | None, new: NodeConditi
         words = f"{new.type} is {new.status}"
     why = "" if well else new.message or new.reason
     before = f"{old.type}={old.status}" if old else ""
-    effect = Effect.WORSE if not well else Effect.BETTER if old else Effect.NEUTRAL
+    effect = Effect.BETTER if well else Effect.WORSE
+    if new.type in PLANNED_STATES or (well and old is None):
+        effect = Effect.NEUTRAL
     return _of(node, "condition", f"{words}: {why}" if why else words, effect, before, f"{new.type}={new.status}")
 
 
@@ -81,7 +83,8 @@ def _conditions(old: Node, new: Node) -> Iterator[Difference]:
         if (earlier and earlier.status == condition.status) or follows_ready(new, condition):
             continue
         no_news = condition.type != "Ready" and (earlier is None or follows_ready(old, earlier))
-        if not (no_news and is_well(condition)):
+        planned = condition.type in PLANNED_STATES and condition.status == "True"
+        if planned or not (no_news and is_well(condition)):
             yield condition_difference(new, earlier, condition)
     for earlier in old.status.conditions:
         if new.condition(earlier.type) is None and not is_well(earlier):

@@ -1,6 +1,7 @@
 """What controllers do once a node's taints or labels have changed."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from inspector.analysis.pods.daemon_sets import chooses
 from inspector.analysis.scheduling.node_affinity import admits
@@ -21,11 +22,25 @@ _CONDITION_TAINTS = {
 }
 
 
-def taint_evictions(pods: Iterable[Pod], before: Node, after: Node) -> list[tuple[int, Pod]]:
-    """The pods that new NoExecute taints delete, and after how many seconds. The soonest come first."""
+@dataclass(frozen=True, slots=True)
+class TaintEviction:
+    """A pod that a new NoExecute taint does not let stay."""
+
+    pod: Pod
+    seconds: int | None  # None if an earlier taint has started its timer, which the controller then keeps
+
+
+def taint_evictions(pods: Iterable[Pod], before: Node, after: Node) -> list[TaintEviction]:
+    """The pods that the node's new NoExecute taints delete, and after how long."""
     added = [taint for taint in after.spec.taints if taint not in before.spec.taints]
-    waits = ((seconds_until_evicted(pod.spec.tolerations, added), pod) for pod in pods if not pod.deleting)
-    return sorted(((wait, pod) for wait, pod in waits if wait is not None), key=lambda each: (each[0], each[1].key))
+    found = []
+    for pod in sorted(pods, key=lambda pod: pod.key):
+        seconds = seconds_until_evicted(pod.spec.tolerations, added)
+        if seconds is None or pod.deleting:
+            continue
+        timer_runs = seconds_until_evicted(pod.spec.tolerations, before.spec.taints) is not None
+        found.append(TaintEviction(pod, None if seconds and timer_runs else seconds))
+    return found
 
 
 def controller_wants(node: Node, taint: Taint) -> bool | None:
@@ -42,11 +57,12 @@ def controller_wants(node: Node, taint: Taint) -> bool | None:
 
 
 def daemon_sets_leaving(daemon_sets: Iterable[DaemonSet], before: Node, after: Node) -> list[DaemonSet]:
+    """The DaemonSets that stop choosing the node."""
     return [each for each in daemon_sets if chooses(each, before) and not chooses(each, after)]
 
 
 def volumes_shut_out(pvs: Iterable[PersistentVolume], before: Node, after: Node) -> list[PersistentVolume]:
-    """Those whose node affinity the node stops meeting."""
+    """The PVs whose node affinity the node stops meeting."""
     return [
         pv
         for pv in pvs

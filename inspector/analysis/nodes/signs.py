@@ -14,10 +14,18 @@ _BAD_IF_TRUE = re.compile(
 )
 _GOOD_IF_TRUE = re.compile("(Ready|Healthy|Available|OK|Ok)$")
 _HARMLESS = re.compile("Voter|Deprecated|SysctlChanged|Swap|Schedulable")
+# Kubernetes' lifecycle conditions, from 1.37. They announce what someone intends, and are no faults.
+PLANNED_STATES = {
+    "MaintenancePlanned": "maintenance is planned",
+    "DrainInProgress": "it is being drained",
+    "Drained": "it has been drained",
+    "MaintenanceInProgress": "it is under maintenance",
+    "GracefulNodeShutdownInProgress": "it is shutting down gracefully",
+}
 
 
 def is_virtual(node: Node) -> bool:
-    """No machine and no ordinary kubelet stands behind it, so it may lack a Lease, a CSINode and plugin pods."""
+    """Whether no ordinary kubelet stands behind the node. It may then lack a Lease, a CSINode and plugin pods."""
     labels = node.metadata.labels
     return (
         labels.get("eks.amazonaws.com/compute-type") == "fargate"
@@ -28,18 +36,26 @@ def is_virtual(node: Node) -> bool:
 
 
 def is_being_removed(node: Node) -> bool:
+    """Whether the Node is being deleted, or an autoscaler has marked it for that."""
     return node.metadata.deletion_timestamp is not None or any(taint.key in REMOVALS for taint in node.spec.taints)
 
 
 def minor_version(version: str) -> int | None:
+    """The 34 of v1.34.3-eks-1."""
     match = re.match(r"v?1\.([0-9]{1,4})\b", version)
     return int(match[1]) if match else None
 
 
 def is_well(condition: NodeCondition) -> bool:
-    if _HARMLESS.search(condition.type):
+    """Whether a condition's status is the good one, going by its name."""
+    if condition.type in PLANNED_STATES or _HARMLESS.search(condition.type):
         return True
     return condition.status == ("True" if _is_good_if_true(condition.type) else "False")
+
+
+def planned_states(node: Node) -> list[NodeCondition]:
+    """The lifecycle conditions that hold, such as Drained."""
+    return [each for each in node.status.conditions if each.type in PLANNED_STATES and each.status == "True"]
 
 
 def agent_conditions(node: Node) -> list[tuple[NodeCondition, bool]]:

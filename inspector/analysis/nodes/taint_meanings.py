@@ -40,18 +40,16 @@ _OTHERS = {
 
 
 def meaning(taint: Taint) -> str:
-    """A clause, or nothing for a taint that is not known here."""
+    """What a taint means, as a clause. Empty for one that is not known here."""
     key = taint.key
     return INTERRUPTIONS.get(key) or REMOVALS.get(key) or _OTHERS.get(key) or startup_meaning(taint)
 
 
 def startup_meaning(taint: Taint) -> str:
-    """Nothing unless it is a taint that a node is born with, for an agent to remove."""
+    """What a taint means that a node is born with, for an agent to remove. Empty for any other."""
     agent, _, name = taint.key.partition("/")
     if name == "agent-not-ready":
         return f"the agent of {agent} has not reported ready here"
-    return (
-        "its agent has not reported ready here"
-        if taint.key.startswith(_STARTUP_PREFIXES)
-        else _STARTUP.get(taint.key, "")
-    )
+    if taint.key.startswith(_STARTUP_PREFIXES):
+        return "its agent has not reported ready here"
+    return _STARTUP.get(taint.key, "")

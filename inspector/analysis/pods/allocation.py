@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from inspector.model.kinds import PODS
+from inspector.analysis.nodes.signs import minor_version
+from inspector.model.kinds import NODES, PODS
 from inspector.model.meta import find_condition
 from inspector.model.node import Node
 from inspector.model.pod import Container, ContainerStatus, Pod, PodStatus, Resources
@@ -12,33 +13,48 @@ from inspector.store.store import Store, per_node
 
 Amounts = dict[str, int]
 Quantities = Mapping[str, str] | None
-# What is asked for in a spec, and what a status says is in force; the largest counts while a resize is under way.
-_Candidates = Callable[[Resources, ContainerStatus | PodStatus | None], list[Quantities]]
+# Gives a spec's requests or limits, and then the figures that a status reports as in force, which differ in a resize.
+_Figures = Callable[[Resources, ContainerStatus | PodStatus | None], list[Quantities]]
+
+# From this release a pod in a resize counts by its largest sum. Before, each container counted by its largest figure.
+_SUMS_FIRST_FROM = 37
 
 
 @dataclass(frozen=True, slots=True)
 class Allocation:
+    """What a node's pods take of it."""
+
     pods: int
     requests: Amounts
 
 
-@per_node(PODS)
+@per_node(PODS, NODES)
 def allocation(store: Store, node: str) -> Allocation | None:
-    """None while the node's pods are not all known."""
+    """The count and the requests of a node's pods. None while they are not all known."""
     if not store.coverage(PODS).covers_node(node):
         return None
-    pods = counted_pods(store, node)
-    return Allocation(len(pods), _total(map(pod_requests, pods)))
+    pods, release = counted_pods(store, node), release_of(store, node)
+    return Allocation(len(pods), _total(pod_requests(pod, release) for pod in pods))
 
 
-@per_node(PODS)
+@per_node(PODS, NODES)
 def node_limits(store: Store, node: str) -> Amounts | None:
-    return _total(map(pod_limits, counted_pods(store, node))) if store.coverage(PODS).covers_node(node) else None
+    """The limits of a node's pods. None while they are not all known."""
+    if not store.coverage(PODS).covers_node(node):
+        return None
+    release = release_of(store, node)
+    return _total(pod_limits(pod, release) for pod in counted_pods(store, node))
 
 
 def counted_pods(store: Store, node: str) -> list[Pod]:
-    """Terminating pods still hold their resources; finished ones do not."""
+    """The pods that hold resources on a node. Terminating pods still do; finished ones do not."""
     return [pod for pod in store.on_node(PODS, node) if not pod.finished]
+
+
+def release_of(store: Store, node: str) -> int | None:
+    """The minor version of a node's kubelet, which its scheduler has at least."""
+    found = store.nodes.get(node)
+    return minor_version(found.status.node_info.kubelet_version) if found else None
 
 
 def allocatable(node: Node, resource: str) -> int | None:
@@ -46,19 +62,21 @@ def allocatable(node: Node, resource: str) -> int | None:
 
 
 def percent(used: int | None, available: int | None) -> int | None:
-    """Truncated, as kubectl does."""
+    """A percentage, truncated as kubectl does."""
     return None if used is None or not available else int(used / available * 100)
 
 
-def pod_requests(pod: Pod) -> Amounts:
-    total = _effective(pod, _requests)
+def pod_requests(pod: Pod, release: int | None = None) -> Amounts:
+    """What the scheduler of this minor version reserves for a pod."""
+    total = _containers(pod, _requests, release, _claimed(pod)) | _pod_level(pod, _requests)
     for resource, value in _largest([pod.spec.overhead]).items():
         total[resource] = total.get(resource, 0) + value
     return {resource: in_units(resource, value) for resource, value in total.items()}
 
 
-def pod_limits(pod: Pod) -> Amounts:
-    total = _effective(pod, _limits)
+def pod_limits(pod: Pod, release: int | None = None) -> Amounts:
+    """A pod's limits, summed like its requests."""
+    total = _containers(pod, _limits, release, {}) | _pod_level(pod, _limits)
     for resource, value in _largest([pod.spec.overhead]).items():
         if total.get(resource):  # no limit plus overhead is still no limit
             total[resource] += value
@@ -77,39 +95,86 @@ def _limits(spec: Resources, status: ContainerStatus | PodStatus | None) -> list
     return [spec.limits, status.resources.limits]
 
 
-def _effective(pod: Pod, candidates: _Candidates) -> Amounts:
-    """In billionths, without overhead."""
-    spec, status = pod.spec, pod.status
-    statuses = {each.name: each for each in status.container_statuses + status.init_container_statuses}
+def _containers(pod: Pod, figures: _Figures, release: int | None, claimed: Amounts) -> Amounts:
+    """What the containers need together with what is `claimed` for them, in billionths."""
+    statuses = {each.name: each for each in pod.status.container_statuses + pod.status.init_container_statuses}
+    # Where the version is not known, figures in the pod's own status show a recent one.
+    sums_first = pod.status.resources is not None if release is None else release >= _SUMS_FIRST_FROM
+    if sums_first:
+        return _largest_sum(pod, figures, statuses, claimed)
 
-    def in_force(resources: Resources, reported: ContainerStatus | PodStatus | None) -> Amounts:
-        first, *others = candidates(resources, reported)
-        if others.count(first) == len(others):
-            return _largest([first])
-        return _largest(others if _resize_is_infeasible(pod) else [first, *others])
+    def largest_figure(container: Container, lasting: bool) -> Amounts:
+        return _in_force(pod, figures(container.resources, statuses.get(container.name) if lasting else None))
 
-    def of(container: Container) -> Amounts:
-        return in_force(container.resources, statuses.get(container.name))
+    total = _sum_over_containers(pod, largest_figure)
+    return _total([total, claimed]) if claimed else total
 
-    total = _total(map(of, spec.containers))
-    if spec.init_containers:
-        sidecars: Amounts = {}
-        peaks = []
-        for container in spec.init_containers:
-            if container.is_sidecar:
-                sidecars = _total([sidecars, of(container)])
-            else:
-                peaks.append(_total([sidecars, in_force(container.resources, None)]))
-        total = _total([total, sidecars])
-        for peak in peaks:
-            for resource, value in peak.items():
-                total[resource] = max(total.get(resource, 0), value)
-    if spec.resources is not None:
-        named = candidates(spec.resources, None)[0] or {}
-        for resource, value in in_force(spec.resources, status).items():
-            if resource in named and (resource in ("cpu", "memory") or resource.startswith("hugepages-")):
-                total[resource] = value
-    return total
+
+def _largest_sum(pod: Pod, figures: _Figures, statuses: dict[str, ContainerStatus], claimed: Amounts) -> Amounts:
+    """The largest of the sums of what is asked for, what is in force, and what is allocated."""
+    infeasible = _resize_is_infeasible(pod)
+
+    def sum_of(index: int) -> Amounts:
+        def figure(container: Container, _lasting: bool) -> Amounts:
+            asked, *reported = figures(container.resources, statuses.get(container.name))
+            if index == 0:
+                return _largest([asked])
+            known = [each for each in reported[index - 1 :] if each is not None]
+            return _largest(known[:1] or [None if infeasible else asked])
+
+        return _total([_sum_over_containers(pod, figure), claimed])
+
+    own = figures(Resources(), pod.status)[1:]
+    sums = [_largest(own)] if own and None not in own else [sum_of(1), sum_of(2)]
+    return _greatest(sums if infeasible else [sum_of(0), *sums])
+
+
+def _sum_over_containers(pod: Pod, needs: Callable[[Container, bool], Amounts]) -> Amounts:
+    """Containers and sidecars, or an init container's peak if that is more. `needs` is told whether one lasts."""
+    total = _total(needs(container, True) for container in pod.spec.containers)
+    if not pod.spec.init_containers:
+        return total
+    sidecars: Amounts = {}
+    peaks = []
+    for container in pod.spec.init_containers:
+        with_it = _total([sidecars, needs(container, container.is_sidecar)])
+        if container.is_sidecar:
+            sidecars = with_it
+        else:
+            peaks.append(with_it)
+    return _greatest([_total([total, sidecars]), *peaks])
+
+
+def _pod_level(pod: Pod, figures: _Figures) -> Amounts:
+    """The resources that the pod sets for itself, which replace its containers' sums."""
+    if pod.spec.resources is None:
+        return {}
+    named = figures(pod.spec.resources, None)[0] or {}
+    return {
+        resource: value
+        for resource, value in _in_force(pod, figures(pod.spec.resources, pod.status)).items()
+        if resource in named and (resource in ("cpu", "memory") or resource.startswith("hugepages-"))
+    }
+
+
+def _claimed(pod: Pod) -> Amounts:
+    """The node's own resources that the pod holds through DRA claims."""
+    parts: list[Amounts] = []
+    for claim in pod.status.node_allocatable_resource_claim_statuses:
+        parts.append(_largest([claim.resources]))
+        for each in claim.mapping + claim.overhead:
+            once = sum(nanos(text) or 0 for text in (each.quantity, each.per_pod) if text)
+            per_container = nanos(each.per_container or "0") or 0
+            parts.append({each.name: once + per_container * len(claim.containers)})
+    return _total(parts)
+
+
+def _in_force(pod: Pod, figures: list[Quantities]) -> Amounts:
+    """The largest figure counts while a resize is under way, but not a spec that cannot be granted."""
+    asked, *reported = figures
+    if reported.count(asked) == len(reported):
+        return _largest([asked])
+    return _largest(reported if _resize_is_infeasible(pod) else figures)
 
 
 def _resize_is_infeasible(pod: Pod) -> bool:
@@ -126,6 +191,14 @@ def _largest(candidates: list[Quantities]) -> Amounts:
                 if value is not None and value > largest.get(resource, -1):
                     largest[resource] = value
     return largest
+
+
+def _greatest(parts: Iterable[Amounts]) -> Amounts:
+    greatest: Amounts = {}
+    for part in parts:
+        for resource, value in part.items():
+            greatest[resource] = max(greatest.get(resource, 0), value)
+    return greatest
 
 
 def _total(parts: Iterable[Amounts]) -> Amounts:

@@ -13,6 +13,8 @@ _LOST = ("Unknown", "ContainerStatusUnknown")  # how a container ends when its m
 
 @dataclass(frozen=True, slots=True)
 class PodSummary:
+    """The columns that kubectl prints for a pod."""
+
     status: str
     ready: int
     containers: int
@@ -21,6 +23,7 @@ class PodSummary:
 
 
 def summarize(pod: Pod) -> PodSummary:
+    """A pod's STATUS, READY and RESTARTS. Each step overrides the one before, as in the API server."""
     status = pod.status
     sidecars = {container.name for container in pod.spec.init_containers if container.is_sidecar}
     text = status.reason or status.phase
@@ -50,8 +53,8 @@ def summarize(pod: Pod) -> PodSummary:
         )
         ready += running
         text = next(filter(None, reasons), text)
-        if text == "Completed" and running:
-            text = "Running" if pod.ready else "NotReady"
+        if text == "Completed":
+            text = _beside_completed(pod, running)
 
     if pod.deleting and status.reason == "NodeLost":
         text = "Unknown"
@@ -69,11 +72,12 @@ def summarize(pod: Pod) -> PodSummary:
 
 
 def in_trouble(pod: Pod) -> bool:
-    """Neither running and ready, nor finished well."""
+    """Whether the pod is neither running and ready, nor finished well."""
     return pod.status.phase != "Succeeded" and (pod.deleting or not pod.ready)
 
 
 def scheduled_at(pod: Pod) -> datetime | None:
+    """When the pod was bound to its node, or else when it was created."""
     scheduled = find_condition(pod.status.conditions, "PodScheduled")
     if scheduled is not None and scheduled.status == "True" and scheduled.last_transition_time:
         return scheduled.last_transition_time
@@ -81,7 +85,7 @@ def scheduled_at(pod: Pod) -> datetime | None:
 
 
 def is_creating(pod: Pod) -> bool:
-    """The kubelet has not got as far as a first container: since the pod came, or since the machine restarted."""
+    """Whether the kubelet has yet to create a first container, since the pod came or the machine restarted."""
     status = pod.status
     states = [each.state for each in status.container_statuses]
     init_states = [each.state for each in status.init_container_statuses]
@@ -97,7 +101,7 @@ def is_creating(pod: Pod) -> bool:
 
 
 def starting_since(pod: Pod) -> float | None:
-    """A pod whose containers went with a restart of its machine stays in phase Running, and starts a second time."""
+    """When the pod began to start. After a reboot of its machine it stays in phase Running, and starts again."""
     ready = find_condition(pod.status.conditions, "Ready")
     if pod.status.phase == "Running" and is_creating(pod):
         return epoch(ready.last_transition_time) if ready else None
@@ -119,6 +123,16 @@ def ended_at(pod: Pod) -> float | None:
     elif not any(times):
         times = [epoch(each.last_transition_time) for each in pod.status.conditions]
     return max(filter(None, times), default=None)
+
+
+def _beside_completed(pod: Pod, running: int) -> str:
+    """The status of a pod whose first container has ended well. Servers through 1.34 hide another one's failure."""
+    if running and pod.ready:
+        return "Running"
+    for container in pod.status.container_statuses:
+        if container.state.terminated is not None and container.state.terminated.exit_code:
+            return _exit_reason(container.state.terminated)
+    return "NotReady" if running else "Completed"
 
 
 def _is_not_yet_created(state: ContainerState) -> bool:

@@ -48,14 +48,16 @@ def eviction_forecast(context: RuleContext, pods: Sequence[Pod]) -> tuple[str, t
     """What the node's taints will do to these pods."""
     if all(pod.deleting for pod in pods):
         return "", ()
-    due, taints = evictions(context.node, pods), context.node.spec.taints
-    if not due and not any(each.effect == "NoExecute" and each.key.startswith(TAINT_PREFIX) for each in taints):
+    due, taints = evictions(context.store, context.node, pods), context.node.spec.taints
+    if not due:
+        if any(each.effect == "NoExecute" and each.key.startswith(TAINT_PREFIX) for each in taints):
+            return "", ()
         return "No eviction is under way: the node has no NoExecute taint, which is held back when many nodes fail.", ()
-    times = [at for at, _ in due if at is not None]
-    if not times:
-        return ("Its taints evict pods, but when they were added is unknown." if due else ""), ()
-    first = min(times)
-    if context.lasted(first, SLACK_SECONDS):
+    first = min((each.at for each in due if each.at is not None), default=None)
+    if first is None:
+        return "Its taints evict pods, but when they were added is unknown.", ()
+    if context.lasted(min(each.overdue_at for each in due if each.overdue_at is not None), SLACK_SECONDS):
         return "Eviction is overdue: check the controller manager.", ()
-    count = sum(at - first <= SLACK_SECONDS for at in times)
-    return "", (Countdown(f"{counted(count, 'pod')} will be evicted", first),)
+    soon = [each for each in due if each.at is not None and each.at - first <= SLACK_SECONDS]
+    latest = not all(each.exact for each in soon)
+    return "", (Countdown(f"{counted(len(soon), 'pod')} will be evicted", first, latest),)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from inspector.analysis.nodes.countdowns import FORCED_DETACH_SECONDS, evictions
+from inspector.analysis.nodes.countdowns import FORCED_DETACH_SECONDS, evicted_pods
 from inspector.analysis.nodes.status import ready_changed_at
 from inspector.analysis.nodes.taint_meanings import CLOUD_SHUTDOWN
 from inspector.analysis.volumes.diagnosis import VolumeDiagnosis, VolumeProblem, release_of
@@ -215,12 +215,12 @@ def _eviction_frees(node: Node, pods: list[Pod]) -> bool:
     """Whether eviction alone frees the volume, as a deleting pod with no running container counts as terminated."""
     # A file may have cut a running pod's statuses.
     idle = all(pod.idle and (pod.status.container_statuses or pod.status.phase == "Pending") for pod in pods)
-    return idle and len(evictions(node, pods)) == len(pods)
+    return idle and len(evicted_pods(node, pods)) == len(pods)
 
 
 def _after_fence(context: RuleContext, fence: Taint, pods: list[Pod]) -> tuple[bool, str, str]:
     """Whether it clears, the outlook and the remedy. Even on a fenced node, a volume stays while a pod wants it."""
-    evicted = {pod.key for _, pod in evictions(context.node, pods)}
+    evicted = {pod.key for pod in evicted_pods(context.node, pods)}
     if staying := [pod for pod in pods if not pod.deleting and pod.key not in evicted]:
         remedy = "Evict or delete the pod. On a fenced node the deletion then finishes by itself."
         return False, f"The node is fenced, but no taint evicts {pod_names(staying)}, so the volume stays.", remedy

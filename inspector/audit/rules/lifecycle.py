@@ -3,12 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from inspector.analysis.nodes.heartbeat import Pulse
 from inspector.analysis.nodes.signs import is_virtual, minor_version
-from inspector.analysis.nodes.taint_meanings import (
-    startup_meaning,
-)
-from inspector.audit.causes.node import heartbeat, is_renewing
+from inspector.analysis.nodes.taint_meanings import startup_meaning
+from inspector.audit.causes.node import node_liveness
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Aged, Finding, Severity
 from inspector.audit.phrases import machine, sentences
@@ -29,7 +26,7 @@ def out_of_service_on_live_node(context: RuleContext) -> Iterator[Finding]:
     Critical: the controller detaches its volumes without waiting for an unmount, whatever the taint's effect.
     """
     taint = next((each for each in context.node.spec.taints if each.key == OUT_OF_SERVICE), None)
-    if taint and (is_renewing(context) or (context.ready and context.once(heartbeat).pulse is not Pulse.SILENT)):
+    if taint and context.once(node_liveness).running:
         yield context.finding(
             Severity.CRITICAL,
             f"{context.name} is running, but has the taint {OUT_OF_SERVICE}. Its volumes are detached by force, even "
@@ -53,32 +50,33 @@ def startup_taint_stuck(context: RuleContext) -> Iterator[Finding]:
     """
     taints = [taint for taint in context.node.spec.taints if startup_meaning(taint)]
     back_at = context.began("taint", bool(taints))
-    for taint in taints if context.ready and not context.recent(back_at, context.thresholds.pod_settle_seconds) else ():
+    if not context.ready or context.recent(back_at, context.thresholds.pod_settle_seconds):
+        return
+    for taint in taints:
         added = epoch(taint.time_added or context.node.metadata.creation_timestamp)
         if not context.lasted(added, context.thresholds.node_start_seconds):
             continue
         csi_node = context.store.csi_nodes.get(context.name)
-        done = csi_node is not None and csi_node.driver(taint.key.partition("/")[0]) is not None
-        removal = f"{taint.key}:{taint.effect}-"
-        yield context.finding(
-            Severity.WARNING,
-            sentences(
-                Aged(
-                    f"{context.name} still has the startup taint {taint.key} after ", ", which keeps workloads off it."
-                ),
-                "Its driver is registered, so the taint was probably written back."
-                if done
-                else f"It means that {startup_meaning(taint)}.",
-            ),
-            "Remove that one taint."
-            if done
-            else "Check the agent that should remove it. Without that agent, pods here would fail.",
-            since=back_at or added,
-            clears=False if done else None,
-            action="taint" * done,
-            argument=removal * done,
-            command=context.commands.inspector("taint", context.name, removal) * done,
-        )
+        still = Aged(f"{context.name} still has the startup taint {taint.key} after ", ", which keeps workloads off it.")
+        if csi_node is not None and csi_node.driver(taint.key.partition("/")[0]) is not None:
+            removal = f"{taint.key}:{taint.effect}-"
+            yield context.finding(
+                Severity.WARNING,
+                sentences(still, "Its driver is registered, so the taint was probably written back."),
+                "Remove that one taint.",
+                since=back_at or added,
+                clears=False,
+                action="taint",
+                argument=removal,
+                command=context.commands.inspector("taint", context.name, removal),
+            )
+        else:
+            yield context.finding(
+                Severity.WARNING,
+                sentences(still, f"It means that {startup_meaning(taint)}."),
+                "Check the agent that should remove it. Without that agent, pods here would fail.",
+                since=back_at or added,
+            )
 
 
 def _version_entries(store: Store, name: str) -> Iterator[tuple[str, int]]:
@@ -87,10 +85,12 @@ def _version_entries(store: Store, name: str) -> Iterator[tuple[str, int]]:
         return
     if (minor := minor_version(node.status.node_info.kubelet_version)) and not is_virtual(node):
         yield "kubelet", minor
-    for pod in store.on_node(PODS, name) if any(key in node.metadata.labels for key in _CONTROL_PLANE_LABELS) else ():
-        for container in pod.spec.containers if pod.name.startswith("kube-apiserver-") else ():
-            if "kube-apiserver" in container.image and (minor := minor_version(container.image.rpartition(":")[2])):
-                yield "server", minor
+    if not any(key in node.metadata.labels for key in _CONTROL_PLANE_LABELS):
+        return
+    servers = (pod for pod in store.on_node(PODS, name) if pod.name.startswith("kube-apiserver-"))
+    for image in (container.image for pod in servers for container in pod.spec.containers):
+        if "kube-apiserver" in image and (minor := minor_version(image.partition("@")[0].rpartition(":")[2])):
+            yield "server", minor
 
 
 def _newest(counts: Counter[int]) -> int | None:
