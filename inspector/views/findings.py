@@ -47,7 +47,9 @@ def finding_record(finding: Finding, now: float) -> dict[str, Any]:
         "command": finding.command or None,
         "since": rfc3339(finding.since),
         "clearsByItself": finding.clears,
-        "countdowns": [{"event": each.event, "at": rfc3339(each.at), "atTheLatest": each.latest} for each in finding.countdowns],
+        "countdowns": [
+            {"event": each.event, "at": rfc3339(each.at), "atTheLatest": each.latest} for each in finding.countdowns
+        ],
         "evidence": {label: value for label, value in finding.evidence if value},
         "related": [str(each) for each in finding.related],
         "otherNodes": [node for node in finding.other_nodes if node],

@@ -13,7 +13,7 @@ from inspector.analysis.kubelet.usage import (
     report_of,
     volume_stats,
 )
-from inspector.analysis.pods.allocation import allocatable, percent, pod_limits
+from inspector.analysis.pods.allocation import allocatable, percent, pod_limits, release_of
 from inspector.analysis.volumes.expansion import Expansion, Step, expansion_of
 from inspector.analysis.volumes.states import NodeVolume
 from inspector.model.coverage import State
@@ -79,7 +79,9 @@ def pod_column(resource: str, pod_of: Callable[[R], Pod]) -> Column[R]:
         pod, value = pod_of(row), used(row, context)
         if value is None:
             return NONE if pod.finished else UNKNOWN
-        tone = fullness_tone(percent(value, pod_limits(pod).get(resource)))
+        tone = fullness_tone(
+            percent(value, pod_limits(pod, release_of(context.store, pod.spec.node_name)).get(resource))
+        )
         return Span(("" if tone is Tone.PLAIN else "! ") + resource_amount(resource, value), tone)
 
     needs = (POD_METRICS, KUBELET_REPORTS)
@@ -106,7 +108,10 @@ def pod_usage_line(context: ViewContext, pod: Pod) -> list[Cell]:
     sample = pod_usage(context.store, pod, context.now)
     if sample is None:
         return []
-    history, limits = context.store.usage.of_pod(pod.key, sample), pod_limits(pod)
+    history, limits = (
+        context.store.usage.of_pod(pod.key, sample),
+        pod_limits(pod, release_of(context.store, pod.spec.node_name)),
+    )
     line: list[Span] = []
     for resource in _TITLES:
         limit = f" of {resource_amount(resource, limits[resource])}" if limits.get(resource) else ""

@@ -81,7 +81,9 @@ def is_finished_and_deleting(pod):
 
 def hides_a_failure(pod):
     """Servers through 1.34 print Completed or NotReady for such a pod. We print the failure, as later ones do."""
-    ended = [each["state"]["terminated"] for each in pod["status"]["containerStatuses"] if "terminated" in each["state"]]
+    ended = [
+        each["state"]["terminated"] for each in pod["status"]["containerStatuses"] if "terminated" in each["state"]
+    ]
     completed = pod["status"].get("reason") == "Completed" or any(each.get("reason") == "Completed" for each in ended)
     return completed and any(each["exitCode"] for each in ended)
 

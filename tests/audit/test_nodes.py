@@ -308,4 +308,6 @@ def test_a_planned_state_is_no_fault(name):
 
 def test_a_drained_node_with_a_fault_is_not_to_be_drained_again():
     conditions = [*o.node_conditions(), o.condition("Drained", True), o.condition("KernelDeadlock", True)]
-    assert "drain" not in World(machine("a", unschedulable=True, status={"conditions": conditions})).says("node-problem")
+    assert "drain" not in World(machine("a", unschedulable=True, status={"conditions": conditions})).says(
+        "node-problem"
+    )

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from inspector.analysis.nodes.signs import minor_version
-from inspector.analysis.pods.status import scheduled_at
+from inspector.analysis.scheduling.taints import seconds_until_evicted
 from inspector.model.kinds import NODES
 from inspector.model.node import TAINT_PREFIX, Node, Taint
 from inspector.model.pod import Pod
-from inspector.model.selectors import seconds_until_evicted
 from inspector.model.units import epoch
 from inspector.store.derived import Derived
 from inspector.store.store import Store
@@ -58,11 +57,11 @@ def evictions(store: Store, node: Node, pods: Iterable[Pod]) -> list[Eviction]:
 
 
 def _eviction(pod: Pod, history: Sequence[Taints]) -> Eviction:
-    tolerations, bound_at = pod.spec.tolerations, epoch(scheduled_at(pod)) or 0.0
+    tolerations, born = pod.spec.tolerations, epoch(pod.metadata.creation_timestamp) or 0.0
 
     def due(taint: Taint, wait: int | None) -> float | None:
         added = epoch(taint.time_added)
-        return None if added is None or wait is None else max(added, bound_at) + wait
+        return None if added is None or wait is None else max(added, born) + wait
 
     # Only what came after the last moment at which the pod could stay for ever bears on its timer.
     start = len(history)
@@ -71,14 +70,14 @@ def _eviction(pod: Pod, history: Sequence[Taints]) -> Eviction:
     waits = {taint: seconds_until_evicted(tolerations, [taint]) for taints in history[start:] for taint in taints}
     evicting = [taint for taint, wait in waits.items() if wait is not None]
     # A taint that was gone before the pod came started nothing.
-    later = [taint for taint in evicting if (epoch(taint.time_added) or 0.0) > bound_at]
+    later = [taint for taint in evicting if (epoch(taint.time_added) or 0.0) > born]
     earlier = [taint for taint in evicting if taint not in later]
     met = ([taint for taint in earlier if taint in history[-1]] or earlier[-1:]) + later
     dated = [taint for taint in met if taint.time_added]
     if not dated:
         return Eviction(pod, None, False, None)
 
-    first = min(dated, key=lambda taint: (max(epoch(taint.time_added) or 0.0, bound_at), waits[taint]))
+    first = min(dated, key=lambda taint: (max(epoch(taint.time_added) or 0.0, born), waits[taint]))
     times = [due(taint, waits[taint]) for taint in dated if taint is first or waits[taint] == 0]
     at = min(filter(None, times), default=None)
     exact = len(dated) == len(met) and (start > 0 or first in earlier)

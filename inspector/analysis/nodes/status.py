@@ -13,10 +13,9 @@ _REGISTRATION_SECONDS = 15
 
 def node_status(node: Node) -> str:
     """kubectl's STATUS column. It prints NotReady for a Ready condition of Unknown too."""
+    status = "Ready" if node.ready else "NotReady"
     if node.condition("Ready") is None:
         status = "Unknown"
-    else:
-        status = "Ready" if node.ready else "NotReady"
     return f"{status},SchedulingDisabled" if node.spec.unschedulable else status
 
 

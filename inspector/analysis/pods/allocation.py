@@ -119,8 +119,8 @@ def _largest_sum(pod: Pod, figures: _Figures, statuses: dict[str, ContainerStatu
             asked, *reported = figures(container.resources, statuses.get(container.name))
             if index == 0:
                 return _largest([asked])
-            known = [each for each in reported[index - 1 :] if each is not None]
-            return _largest(known[:1] or [None if infeasible else asked])
+            known = (each for each in reported[index - 1 :] if each is not None)
+            return _largest([next(known, None if infeasible else asked)])
 
         return _total([_sum_over_containers(pod, figure), claimed])
 

@@ -57,7 +57,9 @@ def startup_taint_stuck(context: RuleContext) -> Iterator[Finding]:
         if not context.lasted(added, context.thresholds.node_start_seconds):
             continue
         csi_node = context.store.csi_nodes.get(context.name)
-        still = Aged(f"{context.name} still has the startup taint {taint.key} after ", ", which keeps workloads off it.")
+        still = Aged(
+            f"{context.name} still has the startup taint {taint.key} after ", ", which keeps workloads off it."
+        )
         if csi_node is not None and csi_node.driver(taint.key.partition("/")[0]) is not None:
             removal = f"{taint.key}:{taint.effect}-"
             yield context.finding(

@@ -25,7 +25,11 @@ def verdict(world):
         ({"ready": False, "renewed": 30}, NodeState.NOT_READY, "down"),
         ({"ready": False, "taints": [SHUTDOWN]}, NodeState.NOT_READY, "down running"),
         ({"ready": False, "renewed": 90}, NodeState.SILENT, "down dead unresponsive fenceable"),
-        ({"ready": False, "renewed": 30, "taints": [SHUTDOWN]}, NodeState.DECLARED_OFF, "down dead unresponsive fenceable"),
+        (
+            {"ready": False, "renewed": 30, "taints": [SHUTDOWN]},
+            NodeState.DECLARED_OFF,
+            "down dead unresponsive fenceable",
+        ),
         ({"ready": False, "renewed": 30, "taints": [FENCE]}, NodeState.DECLARED_OFF, "down dead unresponsive"),
         ({"ready": "Unknown", "renewed": 900}, NodeState.UNREACHABLE, "down dead unresponsive fenceable"),
         ({"ready": "Unknown"}, NodeState.UNREACHABLE, "down dead unresponsive running"),
