@@ -1,6 +1,5 @@
 """`doctor`: the connection, who we are, and what each missing right costs."""
 
-import json
 from contextlib import closing
 
 import click
@@ -20,11 +19,13 @@ from inspector.cli.common import Command, options_without_selector
 )
 @click.option("-o", "--output", type=click.Choice(["text", "json"]), default="text")
 def doctor(output: str) -> None:
-    from inspector.cli import console, doctor_report
+    from inspector.cli import console
     from inspector.config.file import find_config
     from inspector.config.read_only import read_only_reason
     from inspector.kube.connection import connect
     from inspector.queries.doctor import examine
+    from inspector.reports import doctor as doctor_report
+    from inspector.reports.formats import as_document
 
     options = options_without_selector(harmless=True)
     if options.demo or options.paths:
@@ -39,8 +40,8 @@ def doctor(output: str) -> None:
             console.show(doctor_report.settings_text(connection, read_only))
         found = examine(connection, options.namespace)
     if output == "text":
-        console.show(doctor_report.findings_text(found, connection.now()))
+        console.show(doctor_report.examination_text(found, connection.now()))
     else:
-        console.show(json.dumps(doctor_report.as_json(connection, read_only, found), indent=2) + "\n")
+        console.show(as_document(doctor_report.as_record(connection, read_only, found), output))
     if found.failure:
         raise found.failure

@@ -1,36 +1,25 @@
 """Examines a connection: the server, who we are there, and what we may do."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 
 from inspector.analysis.inventory.certificates import Bundle, cluster_authorities
+from inspector.background.threads import in_parallel
 from inspector.kube import discovery, reviews
 from inspector.kube.connection import Connection
 from inspector.kube.errors import ApiError
 from inspector.kube.replies import decode_reply
 from inspector.model.errors import ClusterError
 from inspector.model.kinds import AUTHENTICATION, NODES
-from inspector.queries.rights import RIGHTS, Verdict, check
+from inspector.model.rights import RIGHTS, Right, RightStatus
+from inspector.reports.doctor import Examination
+from inspector.sources.cluster.endpoint import fallback_namespaces
 
 _PARALLEL_REVIEWS = 6
 _LATENCY_SAMPLES = 3
 
 
-@dataclass
-class Examination:
-    """What was learned before `failure`, if there was one. None is unknown."""
-
-    version: str | None = None
-    identity: reviews.Identity | None = None
-    latency: float | None = None  # seconds
-    clock_offset: float | None = None
-    authorities: dict[str, Bundle] | None = None
-    verdicts: list[Verdict] = field(default_factory=list)
-    failure: ClusterError | None = None
-
-
 def examine(connection: Connection, namespace: str | None) -> Examination:
+    """Ask the server all that `doctor` tells. A failure ends the examination, and is part of the result."""
     found = Examination()
     try:
         connection.authenticate()
@@ -40,7 +29,7 @@ def examine(connection: Connection, namespace: str | None) -> Examination:
             connection.get(NODES.path(), {"limit": 1})  # its refusal names the user, as in "system:anonymous"
         found.clock_offset = connection.clock_offset if connection.clock_known else None
         found.authorities = _authorities(connection)
-        found.verdicts = _check_rights(connection, namespace or connection.target.namespace or "default")
+        found.rights = _check_rights(connection, namespace or connection.target.namespace or "default")
     except ClusterError as error:
         found.failure = error
     return found
@@ -70,15 +59,25 @@ def _authorities(connection: Connection) -> dict[str, Bundle] | None:
     return cluster_authorities(decode_reply(body, AUTHENTICATION.struct))
 
 
-def _check_rights(connection: Connection, namespace: str) -> list[Verdict]:
-    # Not a `with` block: after Ctrl-C that would wait for requests which only closing the connection ends.
-    pool = ThreadPoolExecutor(_PARALLEL_REVIEWS)
-    try:
-        verdicts = []
-        for verdict in pool.map(lambda right: check(connection, right, namespace), RIGHTS):
-            if verdict.allowed is None:
-                reviews.who_am_i(connection)  # raises if the server has gone, which spares a timeout for every right
-            verdicts.append(verdict)
-        return verdicts
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+def _check_rights(connection: Connection, namespace: str) -> list[RightStatus]:
+    def ask(right: Right) -> RightStatus:
+        status = _check(connection, right, namespace)
+        if status.allowed is None:
+            reviews.who_am_i(connection)  # raises if the server has gone, which spares a timeout for every right
+        return status
+
+    return in_parallel(ask, RIGHTS, _PARALLEL_REVIEWS)
+
+
+def _check(connection: Connection, right: Right, namespace: str) -> RightStatus:
+    """Ask the server about a right. `namespace` is where to look when the right is not held across the cluster."""
+    resource, _, subresource = right.resource.partition("/")
+    kind = right.kind
+
+    def allowed_in(place: str) -> bool | None:
+        return reviews.can_i(connection, right.verb, right.group, resource, subresource, place, right.name)
+
+    allowed = allowed_in(kind.only_namespace if kind else "")
+    if allowed is not False or kind is None:
+        return RightStatus(right, allowed)
+    return RightStatus(right, False, tuple(filter(allowed_in, fallback_namespaces(kind, namespace))))

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from inspector.model.kinds import KINDS, OWN_GROUP
-from inspector.queries.rights import RIGHTS
+from inspector.model.rights import RIGHTS
 from tests.kube import configs
 from tests.lab import command, objects, wait_for
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from inspector.queries.rights import RIGHTS
+from inspector.model.rights import RIGHTS
 
 ROOT = Path(__file__).parents[2]
 ROLE, PAGE = ROOT / "assets/rbac/viewer.yaml", ROOT / "docs/rights.md"

@@ -1,13 +1,10 @@
-"""Every right that the program can use, what its lack costs, and how to ask the server about it."""
+"""Every right that the program can use, and what its lack costs."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-from inspector.kube.connection import Connection
-from inspector.kube.reviews import can_i
 from inspector.model import kinds
 from inspector.model.kinds import AnyKind
-from inspector.sources.cluster.endpoint import fallback_namespaces
 
 Purpose = Literal["core", "view", "extra", "act"]
 
@@ -36,7 +33,7 @@ class Right:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class RightStatus:
     """The server's answer about one right."""
 
     right: Right
@@ -60,17 +57,3 @@ RIGHTS = (
     Right("act", "patch", "", "nodes", "no cordon, label, annotate, taint, drain or fence"),
     Right("act", "create", "", "pods/eviction", "no evict or drain", kinds.PODS),
 )
-
-
-def check(connection: Connection, right: Right, namespace: str) -> Verdict:
-    """Asks the server about a right. `namespace` is where to look when the right is not held across the cluster."""
-    resource, _, subresource = right.resource.partition("/")
-    kind = right.kind
-
-    def allowed_in(place: str) -> bool | None:
-        return can_i(connection, right.verb, right.group, resource, subresource, place, right.name)
-
-    allowed = allowed_in(kind.only_namespace if kind else "")
-    if allowed is not False or kind is None:
-        return Verdict(right, allowed)
-    return Verdict(right, False, tuple(filter(allowed_in, fallback_namespaces(kind, namespace))))
