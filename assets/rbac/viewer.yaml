@@ -25,7 +25,7 @@ rules:
     resources: [daemonsets]
     verbs: [get, list, watch]
   - apiGroups: [resource.k8s.io]
-    resources: [resourceslices, resourceclaims]
+    resources: [resourceslices, resourceclaims, devicetaintrules]
     verbs: [get, list, watch]
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from inspector.model.meta import NO_NODE, KubeObject, Model, NodeSelector, Time, key_of
+from inspector.model.meta import NO_NODE, KubeObject, Model, NodeSelector, Present, Time, key_of
 
 
 class PoolId(NamedTuple):
@@ -17,6 +17,20 @@ class Capacity(Model, frozen=True):
     value: str | int | float = ""
 
 
+class CounterSet(Model, frozen=True):
+    """What the partitions of one piece of hardware share, such as a card's memory."""
+
+    name: str = ""
+    counters: dict[str, Capacity] = {}
+
+
+class CounterUse(Model, frozen=True):
+    """How much of a counter set a device takes while it is allocated."""
+
+    counter_set: str = ""
+    counters: dict[str, Capacity] = {}
+
+
 class DeviceTaint(Model, frozen=True):
     key: str = ""
     effect: str = ""
@@ -27,6 +41,7 @@ class BasicDevice(Model, frozen=True):
     attributes: dict[str, dict[str, Any]] = {}
     capacity: dict[str, Capacity | str | int | float] = {}  # bare in v1alpha3
     taints: tuple[DeviceTaint, ...] = ()
+    consumes_counters: tuple[CounterUse, ...] = ()
     node_name: str = ""  # with perDeviceNodeSelection
 
 
@@ -46,6 +61,7 @@ class SliceSpec(Model, frozen=True):
     pool: ResourcePool = ResourcePool()
     node_name: str = ""
     devices: tuple[SliceDevice, ...] = ()
+    shared_counters: tuple[CounterSet, ...] = ()
 
 
 class NamedInstance(Model, frozen=True):
@@ -58,11 +74,14 @@ class NamedResources(Model, frozen=True):
 
 
 class Device(NamedTuple):
+    """A published device, in the same form for every version of the API."""
+
     name: str
     node: str  # NO_NODE if several nodes can reach it
     attributes: dict[str, Any]
     capacity: dict[str, str]
     taints: tuple[DeviceTaint, ...] = ()
+    consumes: tuple[CounterUse, ...] = ()
 
 
 class ResourceSlice(KubeObject, frozen=True):
@@ -90,9 +109,8 @@ class ResourceSlice(KubeObject, frozen=True):
             basic = device.basic or device
             attributes = {name: _untyped(value) for name, value in basic.attributes.items()}
             capacity = {name: str(c.value if isinstance(c, Capacity) else c) for name, c in basic.capacity.items()}
-            found.append(
-                Device(device.name, self.spec.node_name or basic.node_name, attributes, capacity, basic.taints)
-            )
+            node = self.spec.node_name or basic.node_name
+            found.append(Device(device.name, node, attributes, capacity, basic.taints, basic.consumes_counters))
         for instance in self.named_resources.instances:
             attributes = {str(each.get("name")): _untyped(each) for each in instance.attributes}
             found.append(Device(instance.name, self.node_name, attributes, {}))
@@ -153,7 +171,14 @@ class Consumer(Model, frozen=True):
     uid: str = ""
 
 
+class DeviceStatus(AllocatedDevice, frozen=True):
+    """What a driver reports of a device that it has prepared."""
+
+    network_data: Present | None = None
+
+
 class ResourceClaimStatus(Model, frozen=True):
+    devices: tuple[DeviceStatus, ...] = ()
     allocation: Allocation = Allocation()
     reserved_for: tuple[Consumer, ...] = ()
     driver_name: str = ""  # v1alpha2
@@ -183,6 +208,42 @@ class ResourceClaim(KubeObject, frozen=True):
             for each in handle.structured_data.results
         ]
 
+    @property
+    def reserved_for_group(self) -> bool:
+        """Whether it is reserved for a PodGroup. It then names no pods, and they name it."""
+        return any(each.resource == "podgroups" for each in self.status.reserved_for)
+
     def pod_keys(self) -> list[str]:
+        """The pods that it is reserved for by name."""
         namespace = self.metadata.namespace
         return [key_of(namespace, each.name) for each in self.status.reserved_for if each.resource == "pods"]
+
+
+class DeviceTaintSelector(Model, frozen=True):
+    driver: str | None = None
+    pool: str | None = None
+    device: str | None = None
+    # Only before 1.35. They take CEL to evaluate.
+    device_class_name: str | None = None
+    selectors: tuple[Present, ...] = ()
+
+
+class DeviceTaintRuleSpec(Model, frozen=True):
+    device_selector: DeviceTaintSelector | None = None
+    taint: DeviceTaint = DeviceTaint()
+
+
+class DeviceTaintRule(KubeObject, frozen=True):
+    """A taint that an administrator puts on devices, without the driver's help."""
+
+    spec: DeviceTaintRuleSpec = DeviceTaintRuleSpec()
+
+    def selects(self, pool: PoolId, device: str) -> bool | None:
+        """Whether it taints the device, or None if that depends on an expression. No selector selects nothing."""
+        selector = self.spec.device_selector
+        if selector is None:
+            return False
+        asked = ((selector.driver, pool.driver), (selector.pool, pool.name), (selector.device, device))
+        if any(wanted not in (None, actual) for wanted, actual in asked):
+            return False
+        return None if selector.device_class_name or selector.selectors else True

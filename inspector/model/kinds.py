@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 from urllib.parse import quote
 
 from inspector.model import redaction
-from inspector.model.dra import ResourceClaim, ResourceSlice
+from inspector.model.dra import DeviceTaintRule, ResourceClaim, ResourceSlice
 from inspector.model.endpoints import EndpointSlice, Namespace
 from inspector.model.event import Event
 from inspector.model.kubelet import KubeletReport
@@ -67,6 +67,7 @@ class Kind(Generic[T_co]):
     only_namespace: str = ""
     by_node: bool = False  # can be asked for one node at a time
     watchable: bool = True
+    optional: bool = False  # most clusters and files lack it, which needs no mention
     called: str = ""  # in messages, where the name is not one that kubectl knows
     without: str = ""  # what the user loses without the right to list it
     node_link: NodeLink = NodeLink.SHARED
@@ -259,6 +260,16 @@ RESOURCE_CLAIMS = Kind(
     node_link=NodeLink.OWN_NODES,
     redaction=redaction.RESOURCE_CLAIM,
 )
+DEVICE_TAINT_RULES = Kind(
+    "devicetaintrules",
+    "DeviceTaintRule",
+    DeviceTaintRule,
+    group=_DRA,
+    versions=("v1", "v1beta2", "v1alpha3"),
+    optional=True,
+    without="a DRA device that an administrator took out shows as unknown",
+    node_link=NodeLink.EVERY_NODE,
+)
 AUTHENTICATION = Kind(
     "authentication",
     "ConfigMap",
@@ -390,6 +401,7 @@ ON_DEMAND_KINDS: tuple[AnyKind, ...] = (
     NODE_EVENTS,
     ENDPOINT_SLICES,
     NAMESPACES,
+    DEVICE_TAINT_RULES,
     NODE_IMAGES,
     POD_REFERENCES,
     POD_DEFINITIONS,

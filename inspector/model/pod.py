@@ -97,6 +97,17 @@ class ContainerState(Model, frozen=True):
     terminated: Terminated | None = None
 
 
+class DeviceHealth(Model, frozen=True):
+    resource_id: str = field(default="", name="resourceID")
+    health: str = ""
+    message: str = ""
+
+
+class ResourceHealth(Model, frozen=True):
+    name: str = ""
+    resources: tuple[DeviceHealth, ...] = ()
+
+
 class ContainerStatus(Model, frozen=True):
     name: str = ""
     ready: bool = False
@@ -106,6 +117,7 @@ class ContainerStatus(Model, frozen=True):
     last_state: ContainerState = ContainerState()
     resources: Resources | None = None
     allocated_resources: dict[str, str] | None = None
+    allocated_resources_status: tuple[ResourceHealth, ...] = ()
 
 
 class ClaimedResource(Model, frozen=True):

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from inspector.model.meta import split_key
 
+# Their names have slashes of their own, and no namespace.
+_WITH_SLASHES = ("volume", "device")
+
 
 @dataclass(frozen=True, slots=True, order=True)
 class ObjectRef:
@@ -17,12 +20,11 @@ class ObjectRef:
 
     @property
     def namespace(self) -> str:
-        # A volume's unique name has slashes of its own.
-        return "" if self.kind == "volume" else split_key(self.key)[0]
+        return "" if self.kind in _WITH_SLASHES else split_key(self.key)[0]
 
     @property
     def name(self) -> str:
-        return self.key if self.kind == "volume" else split_key(self.key)[1]
+        return self.key if self.kind in _WITH_SLASHES else split_key(self.key)[1]
 
 
 # The subject of a finding that is about no single object.

@@ -1,4 +1,4 @@
-"""Asks the server what a node's credential may read, and which of its kubelet's paths we may reach. Reads no object."""
+"""Asks the server what a node's credential may read, and which of its kubelet's paths we may reach. Reads no Secret."""
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
@@ -6,8 +6,11 @@ from functools import partial
 from inspector.analysis.inventory.access import KUBELET_PATHS, PROXY, REQUESTS, Review, Target
 from inspector.background.threads import in_parallel
 from inspector.kube.connection import Connection
+from inspector.kube.errors import ApiError
+from inspector.kube.replies import decode_reply
 from inspector.kube.reviews import can_i, can_user
 from inspector.model.errors import InputError
+from inspector.model.kinds import NODES
 from inspector.queries.session import Session
 
 _AT_ONCE = 6
@@ -21,14 +24,22 @@ def connection_for_review(session: Session) -> Connection:
 
 
 def review_access(connection: Connection, node: str, targets: Collection[Target]) -> Review:
-    """Blocks."""
+    """Ask the server about each target and about the kubelet's paths. Blocks."""
     subresources = sorted({PROXY, *(each.subresource for each in KUBELET_PATHS)})
     ours = _ask([partial(can_i, connection, "get", "", "nodes", each, name=node) for each in subresources])
     questions = [partial(_can_node, connection, node, target) for target in targets]
     # Who may not create reviews is refused once, and not for every object.
     answers = _ask(questions[:1])
     answers += [None] * len(questions[1:]) if answers == [None] else _ask(questions[1:])
-    return Review(dict(zip(targets, answers, strict=True)), dict(zip(subresources, ours, strict=True)))
+    by_target, by_subresource = dict(zip(targets, answers, strict=True)), dict(zip(subresources, ours, strict=True))
+    return Review(by_target, by_subresource, _kubelet_version(connection, node))
+
+
+def _kubelet_version(connection: Connection, node: str) -> str:
+    try:
+        return decode_reply(connection.get(NODES.path(name=node)), NODES.struct).status.node_info.kubelet_version
+    except ApiError:
+        return ""
 
 
 def _can_node(connection: Connection, node: str, target: Target) -> bool | None:

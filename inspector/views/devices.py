@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from inspector.analysis.inventory.devices import (
+    DeviceState,
     ExtendedResource,
     NodeDevice,
     extended_resources,
@@ -12,7 +13,7 @@ from inspector.analysis.inventory.devices import (
     node_pools,
 )
 from inspector.audit.finding import Finding
-from inspector.model.kinds import FINDINGS, NODES, PODS, RESOURCE_CLAIMS, RESOURCE_SLICES, AnyKind
+from inspector.model.kinds import DEVICE_TAINT_RULES, FINDINGS, NODES, PODS, RESOURCE_CLAIMS, RESOURCE_SLICES, AnyKind
 from inspector.model.meta import NO_NODE
 from inspector.model.refs import ObjectRef
 from inspector.model.units import counted
@@ -20,7 +21,13 @@ from inspector.views.base import Column, Link, View, ViewContext
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, missing, natural, some
 
 Row = NodeDevice | ExtendedResource
-_TONES = {"missing": Tone.BAD, "tainted": Tone.WARN, "free": Tone.GOOD, "unknown": Tone.DIM}
+_TONES = {
+    DeviceState.MISSING: Tone.BAD,
+    DeviceState.UNHEALTHY: Tone.BAD,
+    DeviceState.TAINTED: Tone.WARN,
+    DeviceState.FREE: Tone.GOOD,
+    DeviceState.UNKNOWN: Tone.DIM,
+}
 
 
 def _name(row: Row) -> str:
@@ -36,13 +43,14 @@ def _claims(row: Row) -> list[str]:
 
 
 def _nobody(row: Row) -> Span:
-    unknown = row.state == "unknown" if isinstance(row, NodeDevice) else row.requests is None
+    unknown = row.state is DeviceState.UNKNOWN if isinstance(row, NodeDevice) else row.requests is None
     return UNKNOWN if unknown else NONE
 
 
 def _state(row: Row, context: ViewContext) -> Cell:
     if isinstance(row, NodeDevice):
-        return Span("✗ " * (row.state == "missing") + row.state, _TONES.get(row.state, Tone.PLAIN))
+        tone = _TONES.get(row.state, Tone.PLAIN)
+        return Span(f"✗ {row.state}" if tone is Tone.BAD else str(row.state), tone)
     used = missing(context.store, PODS).text if row.requested is None else row.requested
     text = Span(f"{used}/{'?' if row.allocatable is None else row.allocatable} used")
     return [text, Span(f", {row.unhealthy} unhealthy", Tone.WARN)] if row.unhealthy else text
@@ -53,14 +61,16 @@ def _attributes(row: Row) -> str:
         return ""
     device = row.device
     pairs = [*sorted(device.attributes.items()), *sorted(device.capacity.items())]
-    pairs += [("taint", f"{taint.key}:{taint.effect}") for taint in device.taints]
+    pairs += [("taint", f"{taint.key}:{taint.effect}") for taint in row.taints]
     return ", ".join(f"{name}={value if isinstance(value, str) else json.dumps(value)}" for name, value in pairs)
 
 
 class Devices(View[Row]):
+    """A row for each DRA device and each extended resource."""
+
     name = "devices"
     preface_in_get = True
-    kinds = (RESOURCE_SLICES, NODES, RESOURCE_CLAIMS, PODS)
+    kinds = (RESOURCE_SLICES, NODES, RESOURCE_CLAIMS, PODS, DEVICE_TAINT_RULES)
     sources = 2
     follows = (FINDINGS,)
     columns = (
@@ -118,12 +128,12 @@ class Devices(View[Row]):
                 "allocatable": row.allocatable,
                 "requested": row.requested,
             }
-        known = row.state != "unknown"
+        known = row.state is not DeviceState.UNKNOWN
         return record | {
             "type": "dra",
             "driver": row.pool.id.driver,
             "pool": row.pool.id.name,
-            "state": row.state,
+            "state": str(row.state),
             "claims": _claims(row) if known else None,
             "pods": row.pods if known else None,
             "attributes": dict(sorted(row.device.attributes.items())),
@@ -133,7 +143,12 @@ class Devices(View[Row]):
         }
 
     def words(self, row: Row) -> str:
-        state = row.state if isinstance(row, NodeDevice) else "extended" + " unhealthy" * bool(row.unhealthy)
+        if isinstance(row, NodeDevice):
+            state = str(row.state)
+        elif row.unhealthy:
+            state = "extended unhealthy"
+        else:
+            state = "extended"
         return " ".join((row.node, self.key(row), state, _attributes(row), *_claims(row), *_pods(row)))
 
     def order(self, row: Row) -> Any:
@@ -141,7 +156,7 @@ class Devices(View[Row]):
 
     def faulty(self, row: Row) -> bool:
         if isinstance(row, NodeDevice):
-            return row.state in ("missing", "tainted") or not row.pool.complete
+            return _TONES.get(row.state) in (Tone.BAD, Tone.WARN) or not row.pool.complete
         return bool(row.unhealthy)
 
     def subject(self, row: Row) -> tuple[AnyKind, str]:
@@ -156,10 +171,10 @@ class Devices(View[Row]):
 
     def findings(self, row: Row, context: ViewContext) -> Sequence[Finding]:
         if isinstance(row, ExtendedResource):
-            unhealthy = (each for each in context.auditor.on_node(row.node) if each.rule == "device-unhealthy")
-            return [each for each in unhealthy if ("Resource", row.name) in each.evidence]
+            return context.auditor.about(row.node, ObjectRef("device", row.name))
         slices = [ObjectRef("resourceslice", row.slice.key)] if row.slice else []
-        return context.auditor.about(row.node, *slices, *(ObjectRef("resourceclaim", key) for key in _claims(row)))
+        claims = [ObjectRef("resourceclaim", key) for key in _claims(row)]
+        return context.auditor.about(row.node, ObjectRef("device", self.key(row)), *slices, *claims)
 
     def detail(self, row: Row, context: ViewContext) -> list[Cell]:
         if isinstance(row, ExtendedResource):

@@ -11,8 +11,10 @@ from inspector.store.store import Store
 def gaps(
     store: Store, kinds: Iterable[AnyKind], now: float, node: str | None = None, *, brief: bool = False
 ) -> list[str]:
-    """One line for each reason why some of these kinds are not complete and live. With `brief`, all that are
-    forbidden share a line."""
+    """One line for each reason why some of these kinds are not complete and live.
+
+    With `brief`, all that are forbidden share a line.
+    """
     by_reason: dict[str, list[AnyKind]] = {}
     kinds = list(dict.fromkeys(kinds))
     brief = brief and sum(store.coverage(kind).state is State.FORBIDDEN for kind in kinds) > 2
@@ -20,12 +22,19 @@ def gaps(
         coverage = store.coverage(kind)
         if node is not None and coverage.covers_node(node) and coverage.state in (State.LOADING, State.PARTIAL):
             continue
+        if kind.optional and _is_absent(coverage):
+            continue
         if reason := "forbidden" if brief and coverage.state is State.FORBIDDEN else describe(coverage, now):
             by_reason.setdefault(reason, []).append(kind)
     return [
         f"{', '.join(str(kind) for kind in alike if kind.part_of not in alike)}: {reason}"
         for reason, alike in by_reason.items()
     ]
+
+
+def _is_absent(coverage: Coverage) -> bool:
+    """The cluster or the file does not have the kind, and no attempt to read it has failed."""
+    return coverage.state is State.NOT_SERVED or (coverage.state is State.NOT_COLLECTED and not coverage.reason)
 
 
 def describe(coverage: Coverage, now: float) -> str:

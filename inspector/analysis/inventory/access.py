@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from inspector.analysis.nodes.signs import minor_version
 from inspector.analysis.volumes.claims import pvs_naming
 from inspector.model.kinds import POD_REFERENCES
 from inspector.model.meta import NO_NODE, key_of
@@ -24,6 +25,8 @@ REQUESTS = {
 }
 REACHED_KINDS = tuple(REQUESTS)
 PROXY = "proxy"
+# From this minor version a kubelet honours nodes/pods, nodes/healthz and nodes/configz by default.
+_FINE_GRAINED_FROM = 33
 
 
 class KubeletPath(NamedTuple):
@@ -52,6 +55,8 @@ class Target(NamedTuple):
 
 @dataclass(slots=True)
 class Reach:
+    """An object that a node can read, with the pods and the ways that give it the right."""
+
     node: str
     target: Target
     pods: set[str] = field(default_factory=set)
@@ -60,20 +65,29 @@ class Reach:
 
 @dataclass(frozen=True)
 class Review:
-    """The server's answers. None where it gave none."""
+    """The server's answers about one node's access. None stands where it gave none."""
 
     targets: dict[Target, bool | None]  # for the node's credential
     subresources: dict[str, bool | None]  # of the node, for the current user
+    kubelet_version: str = ""
 
     def directly(self, path: KubeletPath) -> bool | None:
-        answers = [self.subresources[path.subresource], *[self.subresources[PROXY]] * path.falls_back]
-        return any(answers) or (None if None in answers else False)
+        """Whether the kubelet lets the current user read the path over a direct connection."""
+        own, proxy = self.subresources[path.subresource], self.subresources[PROXY]
+        if not path.falls_back:
+            return own
+        minor = minor_version(self.kubelet_version)
+        if proxy or own is False or (minor is not None and minor < _FINE_GRAINED_FROM):
+            return proxy
+        return None if minor is None else own
 
 
 def reach(store: Store, node: str) -> list[Reach]:
-    """Finished pods count. Mirror pods do not, since a node can make those itself."""
+    """What the node's credential can reach. Finished pods count; mirror pods do not, as a node makes those itself."""
+    if node == NO_NODE:
+        return []
     found: dict[Target, Reach] = {}
-    for pod in store.on_node(POD_REFERENCES, node) if node != NO_NODE else ():
+    for pod in store.on_node(POD_REFERENCES, node):
         if pod.metadata.annotations.config_mirror is None:
             for target, way in _targets(store, pod):
                 each = found.setdefault(target, Reach(node, target))
@@ -88,8 +102,10 @@ def _targets(store: Store, pod: PodReferences) -> Iterator[tuple[Target, str]]:
         if named is None or not named.name:
             continue
         yield Target(kind, namespace, named.name), way
+        if kind != CLAIM:
+            continue
         # The authorizer goes by the name in claimRef alone, so a released volume counts while a claim has that name.
-        for pv in pvs_naming(store, key_of(namespace, named.name)) if kind == CLAIM else ():
+        for pv in pvs_naming(store, key_of(namespace, named.name)):
             yield Target(VOLUME, "", pv.name), "claim"
             for secret, use in _secrets_of(pv):
                 if secret is not None and secret.name:
@@ -127,7 +143,7 @@ def _references(pod: PodReferences) -> Iterator[tuple[str, Named | None, str]]:
 
 
 def _secrets_of(pv: PersistentVolume) -> Iterator[tuple[SecretReference | None, str]]:
-    """Those that a kubelet needs. A CSI controller's Secrets are not among them."""
+    """The Secrets of a volume that a kubelet needs. A CSI controller's Secrets are not among them."""
     spec = pv.spec
     if csi := spec.csi:
         yield csi.node_stage_secret_ref, "csi-stage"

@@ -3,19 +3,39 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 
 from inspector.analysis.pods.allocation import counted_pods, pod_requests
-from inspector.model.dra import Device, PoolId, ResourceClaim, ResourceSlice
-from inspector.model.kinds import PODS, RESOURCE_CLAIMS, RESOURCE_SLICES
-from inspector.model.meta import NO_NODE
+from inspector.model.coverage import State
+from inspector.model.dra import AllocatedDevice, CounterUse, Device, DeviceTaint, PoolId, ResourceClaim, ResourceSlice
+from inspector.model.kinds import DEVICE_TAINT_RULES, PODS, RESOURCE_CLAIMS, RESOURCE_SLICES
+from inspector.model.meta import NO_NODE, key_of
+from inspector.model.pod import Pod
 from inspector.model.quantity import amount, in_units, nanos
 from inspector.store.derived import Derived, grouped
 from inspector.store.index import Index
 from inspector.store.store import Store
 
+# It publishes what it finds on the host, so a virtual interface drops out of the slice once it has moved into a pod.
+_DRANET = "dra.net"
+
+
+class DeviceState(StrEnum):
+    """What can be done with a DRA device. These values are public."""
+
+    FREE = "free"
+    ALLOCATED = "allocated"
+    UNHEALTHY = "unhealthy"  # allocated, and its pod's kubelet reports it so
+    MISSING = "missing"  # allocated, and no slice lists it
+    TAINTED = "tainted"
+    EXHAUSTED = "exhausted"  # other partitions of the same hardware have used up what it needs
+    UNKNOWN = "unknown"
+
 
 @dataclass(frozen=True, slots=True)
-class Pool:
+class DevicePool:
+    """The slices that one driver publishes under one pool name."""
+
     id: PoolId
     slices: list[ResourceSlice]  # of the highest generation, as the scheduler ignores the rest
 
@@ -36,20 +56,20 @@ class Pool:
 
 @dataclass(frozen=True, slots=True)
 class NodeDevice:
+    """A DRA device as one node sees it."""
+
     node: str
-    pool: Pool
+    pool: DevicePool
     device: Device
     slice: ResourceSlice | None  # None for a device that a claim holds and no slice lists
     claims: list[ResourceClaim]
-    state: str  # free, allocated, missing, tainted or unknown
-
-    @property
-    def pods(self) -> list[str]:
-        return sorted({key for claim in self.claims for key in claim.pod_keys()})
+    pods: list[str]
+    taints: tuple[DeviceTaint, ...]  # its slice's, and those of DeviceTaintRules
+    state: DeviceState
 
     @property
     def consumed(self) -> dict[str, int]:
-        """Of the capacity of a device that claims share."""
+        """How much of each capacity the claims that share the device have taken."""
         total: Counter[str] = Counter()
         for claim in self.claims:
             for held in claim.held_devices():
@@ -60,6 +80,8 @@ class NodeDevice:
 
 @dataclass(frozen=True, slots=True)
 class ExtendedResource:
+    """What a device plugin offers on a node, such as nvidia.com/gpu."""
+
     node: str
     name: str
     capacity: int | None
@@ -75,6 +97,16 @@ class ExtendedResource:
         return 0 if self.capacity is None or self.allocatable is None else max(0, self.capacity - self.allocatable)
 
 
+@dataclass(frozen=True, slots=True)
+class UnhealthyDevice:
+    """A device that a kubelet reports as unhealthy in the status of the pod that holds it."""
+
+    pod: Pod
+    resource: str  # an extended resource, or claim:NAME
+    device: str  # the driver's ID for it
+    message: str
+
+
 def _claim_groups(claim: ResourceClaim) -> set[str]:
     held = claim.held_devices()
     pods = claim.pod_keys() if held else []
@@ -82,8 +114,13 @@ def _claim_groups(claim: ResourceClaim) -> set[str]:
     return groups | {f"pod {key}" for key in pods}
 
 
+def _claims_named_by(pod: Pod) -> set[str]:
+    named = pod.spec.resource_claims + pod.status.resource_claim_statuses
+    return {key_of(pod.metadata.namespace, each.resource_claim_name) for each in named if each.resource_claim_name}
+
+
 def _pod_nodes(store: Store, claims: Iterable[ResourceClaim]) -> set[str]:
-    return {pod.spec.node_name for claim in claims for key in claim.pod_keys() if (pod := store.pods.get(key))}
+    return {pod.spec.node_name for claim in claims for key in claim_pods(store, claim) if (pod := store.pods.get(key))}
 
 
 def _nodes_of_claim(store: Store, claim: ResourceClaim) -> set[str]:
@@ -105,16 +142,27 @@ _SLICES: Derived[ResourceSlice, Index[ResourceSlice]] = grouped(
     RESOURCE_SLICES, lambda each: [str(each.pool)], _nodes_of_pool
 )
 _CLAIMS: Derived[ResourceClaim, Index[ResourceClaim]] = grouped(RESOURCE_CLAIMS, _claim_groups, _nodes_of_claim)
+_PODS_BY_CLAIM: Derived[Pod, Index[Pod]] = grouped(PODS, _claims_named_by)
 
 
-def pool_of(store: Store, pool: PoolId) -> Pool:
+def claim_pods(store: Store, claim: ResourceClaim) -> list[str]:
+    """The keys of the pods that use a claim: those it is reserved for, by name or through their PodGroup."""
+    if not claim.reserved_for_group:
+        return claim.pod_keys()
+    members = (pod.key for pod in _PODS_BY_CLAIM.of(store)[claim.key].values() if not pod.finished)
+    return sorted({*claim.pod_keys(), *members})
+
+
+def pool_of(store: Store, pool: PoolId) -> DevicePool:
     slices = _SLICES.of(store)[str(pool)].values()
     newest = max((each.spec.pool.generation for each in slices), default=0)
-    return Pool(pool, sorted((each for each in slices if each.spec.pool.generation == newest), key=lambda s: s.key))
+    return DevicePool(
+        pool, sorted((each for each in slices if each.spec.pool.generation == newest), key=lambda s: s.key)
+    )
 
 
-def node_pools(store: Store, node: str) -> list[Pool]:
-    """With NO_NODE, those that several nodes can reach."""
+def node_pools(store: Store, node: str) -> list[DevicePool]:
+    """The pools with a slice on the node. With NO_NODE, those that several nodes can reach."""
     return [pool_of(store, pool) for pool in sorted({each.pool for each in store.on_node(RESOURCE_SLICES, node)})]
 
 
@@ -124,8 +172,12 @@ def node_claims(store: Store, node: str) -> list[ResourceClaim]:
     if not store.all(RESOURCE_CLAIMS):
         return []
     claims = {each.key: each for each in store.on_node(RESOURCE_CLAIMS, node)}
-    for pod in store.on_node(PODS, node) if node != NO_NODE else ():
-        claims.update((key, each) for key, each in by_group[f"pod {pod.key}"].items() if each.nodes() == (NO_NODE,))
+    if node == NO_NODE:
+        return list(claims.values())
+    for pod in store.on_node(PODS, node):
+        named = filter(None, map(store.all(RESOURCE_CLAIMS).get, _claims_named_by(pod)))
+        used = [*by_group[f"pod {pod.key}"].values(), *(each for each in named if each.reserved_for_group)]
+        claims.update((each.key, each) for each in used if each.nodes() == (NO_NODE,))
     return list(claims.values())
 
 
@@ -146,21 +198,124 @@ def node_devices(store: Store, node: str) -> list[NodeDevice]:
             if device.node == node or device.name in names
         }
         listed |= {name: (Device(name, node, {}, {}), None) for name in names - listed.keys()}
+        used = _counters_used(store, pool)
         for device, published in listed.values():
-            if device.node not in (node, NO_NODE):
-                continue
-            claims = sorted(_CLAIMS.of(store)[f"device {pool_id} {device.name}"].values(), key=lambda each: each.key)
-            state = _state(store, node, device, published is not None, bool(claims))
-            found.append(NodeDevice(node, pool, device, published, claims, state))
+            if device.node in (node, NO_NODE):
+                found.append(_node_device(store, node, pool, device, published, used))
     return found
 
 
-def _state(store: Store, node: str, device: Device, published: bool, held: bool) -> str:
-    if held:
-        return "missing" if not published and store.coverage(RESOURCE_SLICES).covers_node(node) else "allocated"
-    if not store.coverage(RESOURCE_CLAIMS).covers_node(node):
-        return "unknown"
-    return "tainted" if any(taint.effect in ("NoSchedule", "NoExecute") for taint in device.taints) else "free"
+def lost_devices(store: Store, claim: ResourceClaim) -> list[AllocatedDevice]:
+    """The devices that a claim holds and that their driver no longer publishes, although it should."""
+    lost = []
+    for held in claim.held_devices():
+        slices = pool_of(store, held.pool_id).slices
+        if any(held.device in each.device_names() for each in slices):
+            continue
+        if not (slices and _is_interface(claim, held) and claim.status.reserved_for):
+            lost.append(held)
+    return lost
+
+
+def unhealthy_devices(pod: Pod) -> list[UnhealthyDevice]:
+    """The pod's devices that its kubelet reports as unhealthy, each once."""
+    found = {
+        health.resource_id: UnhealthyDevice(pod, resource.name, health.resource_id, health.message)
+        for container in pod.status.init_container_statuses + pod.status.container_statuses
+        for resource in container.allocated_resources_status
+        for health in resource.resources
+        if health.health == "Unhealthy"
+    }
+    return [] if pod.finished else list(found.values())
+
+
+def _is_interface(claim: ResourceClaim, held: AllocatedDevice) -> bool:
+    """Whether it is a network interface, which leaves the host while its pod runs."""
+    reported = (each for each in claim.status.devices if (each.pool_id, each.device) == (held.pool_id, held.device))
+    return held.driver == _DRANET or any(each.network_data for each in reported)
+
+
+def _holders(store: Store, pool: DevicePool, device: str) -> list[ResourceClaim]:
+    return sorted(_CLAIMS.of(store)[f"device {pool.id} {device}"].values(), key=lambda each: each.key)
+
+
+def _node_device(
+    store: Store, node: str, pool: DevicePool, device: Device, published: ResourceSlice | None, used: "_Counters"
+) -> NodeDevice:
+    claims = _holders(store, pool, device.name)
+    pods = sorted({key for claim in claims for key in claim_pods(store, claim)})
+    rules = [(rule.spec.taint, rule.selects(pool.id, device.name)) for rule in store.all(DEVICE_TAINT_RULES).values()]
+    taints = (*device.taints, *(taint for taint, selected in rules if selected))
+    if claims:
+        state = _held_state(store, node, pool.id, device.name, claims, pods)
+    elif not store.coverage(RESOURCE_CLAIMS).covers_node(node):
+        state = DeviceState.UNKNOWN
+    elif any(map(_keeps_off, taints)):
+        state = DeviceState.TAINTED
+    elif published is not None and _is_exhausted(pool, published, device, used):
+        state = DeviceState.EXHAUSTED
+    elif any(selected is None and _keeps_off(taint) for taint, selected in rules) or _rules_are_withheld(store):
+        state = DeviceState.UNKNOWN
+    else:
+        state = DeviceState.FREE
+    return NodeDevice(node, pool, device, published, claims, pods, taints, state)
+
+
+def _held_state(
+    store: Store, node: str, pool: PoolId, device: str, claims: list[ResourceClaim], pods: list[str]
+) -> DeviceState:
+    lost = {(each.pool_id, each.device) for claim in claims for each in lost_devices(store, claim)}
+    if (pool, device) in lost and store.coverage(RESOURCE_SLICES).covers_node(node):
+        return DeviceState.MISSING
+    reports = (report for key in pods if (pod := store.pods.get(key)) for report in unhealthy_devices(pod))
+    if any(report.device == f"{pool}/{device}" for report in reports):
+        return DeviceState.UNHEALTHY
+    return DeviceState.ALLOCATED
+
+
+def _keeps_off(taint: DeviceTaint) -> bool:
+    return taint.effect in ("NoSchedule", "NoExecute")
+
+
+def _rules_are_withheld(store: Store) -> bool:
+    return store.coverage(DEVICE_TAINT_RULES).state is State.FORBIDDEN
+
+
+# Amounts by the slice that defines a counter set, the set's name and the counter's name.
+_Counters = Counter[tuple[str, str, str]]
+
+
+def _counter_set(pool: DevicePool, published: ResourceSlice, use: CounterUse) -> tuple[str, dict[str, int]]:
+    """The slice that defines a counter set, and its amounts. Before 1.35 that is the device's own slice."""
+    for each in (published, *pool.slices):
+        for defined in each.spec.shared_counters:
+            if defined.name == use.counter_set:
+                return each.key, {name: nanos(str(total.value)) or 0 for name, total in defined.counters.items()}
+    return "", {}
+
+
+def _counters_used(store: Store, pool: DevicePool) -> _Counters:
+    used: _Counters = Counter()
+    if not any(each.spec.shared_counters for each in pool.slices):
+        return used
+    for published in pool.slices:
+        for device in published.devices():
+            if not _holders(store, pool, device.name):
+                continue
+            for use in device.consumes:
+                owner, _ = _counter_set(pool, published, use)
+                for name, taken in use.counters.items():
+                    used[owner, use.counter_set, name] += nanos(str(taken.value)) or 0
+    return used
+
+
+def _is_exhausted(pool: DevicePool, published: ResourceSlice, device: Device, used: _Counters) -> bool:
+    for use in device.consumes:
+        owner, totals = _counter_set(pool, published, use)
+        for name, needed in use.counters.items():
+            if used[owner, use.counter_set, name] + (nanos(str(needed.value)) or 0) > totals.get(name, 0):
+                return True
+    return False
 
 
 def is_extended(resource: str) -> bool:

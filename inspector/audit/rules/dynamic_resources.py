@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 
-from inspector.analysis.inventory.devices import node_pools, pool_of
+from inspector.analysis.inventory.devices import claim_pods, lost_devices, node_pools, pool_of
 from inspector.analysis.nodes.status import ready_changed_at
 from inspector.analysis.wording import listed
 from inspector.audit.context import RuleContext
@@ -25,16 +25,18 @@ _PLUGIN_NAME = re.compile(r"(^|-)dra(net)?(-|$)|kubelet-?plugin|resource-driver"
 def _has_lasted(
     context: RuleContext, what: Hashable, broken: bool, times: Iterable[float | None], grace: float
 ) -> bool:
-    """Slices are wiped and rewritten without a trace, so what we saw break counts from then, not by objects' times."""
+    """Whether something has been broken for longer than its grace period.
+
+    Slices are wiped and rewritten without a trace, so what we saw break counts from then, not by objects' times.
+    """
     if context.recent(context.began(what, broken), context.thresholds.dra_settle_seconds) or not broken:
         return False
     return context.lasted(max(filter(None, times), default=0.0), grace)
 
 
 def _can_judge(context: RuleContext) -> bool:
-    return (context.ready or context.name == NO_NODE) and context.store.coverage(RESOURCE_SLICES).covers_node(
-        context.name
-    )
+    known = context.store.coverage(RESOURCE_SLICES).covers_node(context.name)
+    return known and (context.ready or context.name == NO_NODE)
 
 
 def _drivers(store: Store, node: str) -> frozenset[str]:
@@ -127,7 +129,9 @@ def pool_incomplete(context: RuleContext) -> Iterator[Finding]:
     Only the pool's highest generation counts. Nothing is said for `dra-settle-seconds`, since a driver writes its
     slices one by one.
     """
-    for pool in node_pools(context.store, context.name) if _can_judge(context) else ():
+    if not _can_judge(context):
+        return
+    for pool in node_pools(context.store, context.name):
         twice = pool.duplicates
         written = (epoch(each.metadata.creation_timestamp) for each in pool.slices)
         if not _has_lasted(
@@ -158,25 +162,24 @@ def claim_without_slice(context: RuleContext) -> Iterator[Finding]:
 
     The allocation outlives the slice, as when the driver has stopped. It is critical while a pod that the claim is
     reserved for waits to start or to be deleted. Nothing is said for `dra-settle-seconds`, nor on a node that is not
-    Ready.
+    Ready, nor of a network interface that has moved into its pod.
     """
     store = context.store
-    for claim in store.on_node(RESOURCE_CLAIMS, context.name) if _can_judge(context) else ():
-        held = claim.held_devices()
-        pools = {pool_id: pool_of(store, pool_id) for pool_id in {each.pool_id for each in held}}
-        published = {(pool.id, name) for pool in pools.values() for each in pool.slices for name in each.device_names()}
-        lost = [each for each in held if (each.pool_id, each.device) not in published]
+    if not _can_judge(context):
+        return
+    for claim in store.on_node(RESOURCE_CLAIMS, context.name):
+        lost = lost_devices(store, claim)
         times = [epoch(claim.status.allocation.allocation_timestamp), epoch(claim.metadata.creation_timestamp)]
         times.append(ready_changed_at(context.found) if context.found else None)
         if not _has_lasted(context, claim.key, bool(lost), times, context.thresholds.dra_settle_seconds):
             continue
         if context.name == NO_NODE:
             context.follow(PODS)
-        pool = pools[lost[0].pool_id]
+        pool = pool_of(store, lost[0].pool_id)
         cause = f"driver {pool.id.driver} has no slice for pool {pool.id.name}"
         if pool.slices:
             cause = f"no slice of driver {pool.id.driver} lists {listed([each.device for each in lost])}"
-        pods = [pod for key in claim.pod_keys() if (pod := store.pods.get(key))]
+        pods = [pod for key in claim_pods(store, claim) if (pod := store.pods.get(key))]
         stuck = [pod.key for pod in pods if pod.deleting or pod.status.phase == "Pending"]
         yield context.finding(
             Severity.CRITICAL if stuck else Severity.WARNING,

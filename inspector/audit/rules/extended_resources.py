@@ -1,26 +1,54 @@
-"""Devices that a device plugin offers."""
+"""Devices that their plugin or driver reports as unhealthy."""
 
 from collections.abc import Iterator
 
-from inspector.analysis.inventory.devices import is_extended
+from inspector.analysis.inventory.devices import is_extended, unhealthy_devices
+from inspector.analysis.wording import listed, quoted
 from inspector.audit.causes.node import is_new
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.rule import rule
-from inspector.model.kinds import NODES
+from inspector.model.kinds import NODES, PODS
 from inspector.model.quantity import amount
+from inspector.model.refs import ObjectRef
 
 
-@rule("device-unhealthy", needs=(NODES,))
+@rule("device-unhealthy", needs=(NODES,), uses=(PODS,))
 def device_unhealthy(context: RuleContext) -> Iterator[Finding]:
-    """A node offers fewer devices than it has.
+    """A node offers fewer devices than it has, or a pod holds a device that is unhealthy.
 
     An extended resource's `allocatable` is below its `capacity`. CPU, memory and other native resources always differ,
     and are not compared. Nodes that are new or not Ready are left out. A plugin offers nothing while it restarts, so
-    one that we saw stop gets `pod-settle-seconds`.
+    one that we saw stop gets `pod-settle-seconds`. From Kubernetes 1.36 a pod's status also tells the health of each
+    device that it holds, whether a device plugin or a DRA driver gave it.
     """
+    if context.ready:
+        yield from _not_offered(context)
+        yield from _held_by_pods(context)
+
+
+def _held_by_pods(context: RuleContext) -> Iterator[Finding]:
+    for pod in context.store.on_node(PODS, context.name):
+        devices = unhealthy_devices(pod)
+        if not devices:
+            continue
+        message = (
+            f"Pod {pod.key} holds {listed([each.device for each in devices])} on {context.name}, reported unhealthy"
+        )
+        said = next((each.message for each in devices if each.message), "")
+        yield context.finding(
+            Severity.WARNING,
+            f"{message}: {quoted(said)}" if said else f"{message}.",
+            "Read the driver's log and check the hardware. Delete the pod to give its replacement another device.",
+            about=ObjectRef("pod", pod.key),
+            related=tuple(ObjectRef("device", name) for each in devices for name in (each.device, each.resource)),
+            outlook="Kubernetes does not move a pod off an unhealthy device.",
+        )
+
+
+def _not_offered(context: RuleContext) -> Iterator[Finding]:
     status = context.node.status
-    if not context.ready or not status.allocatable:
+    if not status.allocatable:
         return
     for resource, text in status.capacity.items():
         if not is_extended(resource):
@@ -34,6 +62,7 @@ def device_unhealthy(context: RuleContext) -> Iterator[Finding]:
             Severity.WARNING,
             f"{has - offers} of {has} {resource} on {context.name} cannot be used: the device plugin {cause}.",
             "Read the device plugin's log and check the hardware. If it is sound, restart the plugin's pod.",
+            related=(ObjectRef("device", resource),),
             outlook="Many plugins never take that mark back.",
             evidence=(
                 ("Resource", resource),

@@ -22,7 +22,9 @@ class ReviewedAccess(Access):
 
     def _allowed(self, row: Reach, _: ViewContext) -> Cell:
         allowed = self._review.targets[row.target]
-        return UNKNOWN if allowed is None else "yes" if allowed else Span("no", Tone.WARN)
+        if allowed is None:
+            return UNKNOWN
+        return "yes" if allowed else Span("no", Tone.WARN)
 
 
 def verdict(review: Review) -> Span:
@@ -33,7 +35,10 @@ def verdict(review: Review) -> Span:
         return Span("Not confirmed: the server gave no answer. It takes create on subjectaccessreviews.", Tone.WARN)
     refused, open_ = answers.count(False), answers.count(None)
     text = f"The server confirms {answers.count(True):,} of {counted(len(answers), 'object')}"
-    text += f", refuses {refused:,}" * bool(refused) + f", gave no answer for {open_:,}" * bool(open_)
+    if refused:
+        text += f", refuses {refused:,}"
+    if open_:
+        text += f", gave no answer for {open_:,}"
     return Span(f"{text}.", Tone.WARN if refused or open_ else Tone.GOOD)
 
 
@@ -53,7 +58,7 @@ def kubelet_path_lines(review: Review) -> list[Cell]:
     rows: list[list[Cell]] = [
         [
             each.path,
-            f"nodes/{each.subresource}" + f" or nodes/{PROXY}" * each.falls_back,
+            f"nodes/{each.subresource} or nodes/{PROXY}" if each.falls_back else f"nodes/{each.subresource}",
             yes_no(review.directly(each)),
             yes_no(review.subresources[PROXY]),
         ]
