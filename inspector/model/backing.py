@@ -28,6 +28,8 @@ _NEVER_NAMED = {"nfs": "nfs", "glusterfs": "glusterfs", "cephfs": "cephfs", "fle
 
 
 class Backing(Model, frozen=True):
+    """The storage behind a volume, after the translation of in-tree volumes to CSI."""
+
     type: str  # the CSI driver, or the name of the source, such as iscsi or nfs
     volume: str = ""  # the unique name; empty for a volume that never attaches
     driver: str = ""
@@ -38,6 +40,7 @@ class Backing(Model, frozen=True):
 
 
 def backing_of_pv(pv: PersistentVolume) -> Backing:
+    """The storage behind a PersistentVolume."""
     spec, meta = pv.spec, pv.metadata
     modes = set(spec.access_modes)
     if spec.gce_persistent_disk is not None and modes:
@@ -49,26 +52,31 @@ def backing_of_pv(pv: PersistentVolume) -> Backing:
     if spec.azure_file is not None:
         namespace = spec.azure_file.secret_namespace or (spec.claim_ref and spec.claim_ref.namespace) or "default"
         return _azure_file(spec.azure_file, meta.annotations.azure_resource_group, meta.name, namespace, shared)
-    found = _migrated(spec, meta.labels, shared) or _unmigrated(spec, shared)
-    return found or Backing("local" if spec.local else "hostPath" if spec.host_path else "other")
+    if found := _migrated(spec, meta.labels, shared) or _unmigrated(spec, shared):
+        return found
+    if spec.local:
+        return Backing("local")
+    return Backing("hostPath" if spec.host_path else "other")
 
 
 def backing_of_inline(volume: Volume, namespace: str) -> Backing | None:
-    """None for a claim, and for what lives and dies with the pod, such as emptyDir or a ConfigMap."""
+    """The storage that a pod's spec names itself. None for a claim, an emptyDir, a ConfigMap and the like."""
     if volume.csi is not None:
         return Backing(volume.csi.driver, driver=volume.csi.driver)
     if volume.azure_file is not None:
         return _azure_file(volume.azure_file, "", volume.name, namespace or "default", shared=True)
-    read_only_disk = volume.gce_persistent_disk is not None and volume.gce_persistent_disk.read_only
-    return _migrated(volume, {}, read_only_disk) or _unmigrated(volume, shared=True)
+    # The translation makes these two ReadOnlyMany if they are read-only, and every other disk ReadWriteOnce.
+    disk = volume.gce_persistent_disk or volume.portworx_volume
+    return _migrated(volume, {}, disk is not None and disk.read_only) or _unmigrated(volume, shared=True)
 
 
 def inline_backings(volumes: tuple[Volume, ...], namespace: str) -> list[Backing]:
+    """The storage that a pod's volumes name without a claim."""
     return [found for volume in volumes if is_inline(volume) and (found := backing_of_inline(volume, namespace))]
 
 
 def is_inline(volume: Volume) -> bool:
-    """A quick test, since nearly every pod volume is a claim, a token or a ConfigMap."""
+    """Whether a pod's volume names outside storage itself. It is quick, as nearly none does."""
     return bool(
         volume.csi
         or volume.nfs
@@ -89,6 +97,7 @@ def is_inline(volume: Volume) -> bool:
 
 
 def backing_of_inline_attachment(attachment: VolumeAttachment) -> Backing | None:
+    """The storage behind an attachment that was made for a migrated inline volume."""
     spec = attachment.spec.source.inline_volume_spec
     if spec is None or spec.csi is None:
         return None
@@ -104,6 +113,7 @@ def backing_of_name(volume: str) -> Backing:
 
 
 def attachment_name(backing: Backing, node: str) -> str:
+    """The name that the controller gives the volume's VolumeAttachment on a node."""
     return "csi-" + hashlib.sha256(f"{backing.handle}{backing.driver}{node}".encode(errors="replace")).hexdigest()
 
 
@@ -128,6 +138,9 @@ def _migrated(source: VolumeSource, labels: Mapping[str, str], shared: bool) -> 
         handle = f"projects/UNSPECIFIED/{_gce_location(labels)}/disks/{gce.pd_name}"
         return _translated("gce-pd", handle, gce.pd_name, shared)
     if azure := source.azure_disk:
+        if azure.kind.lower() != "managed":  # the translation refuses it, so only the old plugin could attach it
+            in_tree_volume = f"kubernetes.io/azure-disk/{azure.disk_uri}"
+            return Backing("azureDisk", handle=azure.disk_uri, shared=shared, in_tree_volume=in_tree_volume)
         return _translated("azure-disk", azure.disk_uri, azure.disk_uri, shared)
     if cinder := source.cinder:
         return _translated("cinder", cinder.volume_id, cinder.volume_id, shared)

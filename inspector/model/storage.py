@@ -35,6 +35,7 @@ class CSISource(Model, frozen=True):
 
 class VolumeIDSource(Model, frozen=True):
     volume_id: str = field(default="", name="volumeID")
+    read_only: bool = False
     secret_ref: SecretReference | None = None
 
 
@@ -45,6 +46,7 @@ class GCEDiskSource(Model, frozen=True):
 
 class AzureDiskSource(Model, frozen=True):
     disk_uri: str = field(default="", name="diskURI")
+    kind: str = "Managed"  # the server always sets it
 
 
 class AzureFileSource(Model, frozen=True):

@@ -5,26 +5,32 @@ from collections.abc import Sequence
 from typing import Any
 
 from inspector.analysis.diff.compare import Comparison, Side
-from inspector.analysis.diff.difference import Difference, Effect
+from inspector.analysis.diff.difference import Difference, Effect, Subject
 from inspector.model.units import counted, duration, rfc3339
 from inspector.reports.formats import as_lines
 from inspector.views.cells import NONE, Cell, Span, Tone, natural
 from inspector.views.pages.layout import aligned
 from inspector.views.timeline import EFFECT_MARKS
 
-_SUBJECTS = ("node", "volume", "pod")
+_SUBJECTS = (Subject.NODE, Subject.VOLUME, Subject.POD)
 _EFFECTS = (Effect.WORSE, Effect.BETTER, Effect.NEUTRAL)
 
 
 def in_order(comparison: Comparison) -> list[Difference]:
-    """Nodes, volumes, pods; within each, what got worse first."""
+    """The differences of nodes, then of volumes, then of pods. Within each, what got worse comes first."""
     return sorted(
         comparison.differences,
-        key=lambda each: (_SUBJECTS.index(each.subject), _EFFECTS.index(each.effect), natural(each.node), each.object),
+        key=lambda each: (
+            _SUBJECTS.index(each.subject),
+            _EFFECTS.index(each.effect),
+            natural(each.node),
+            each.object_name,
+        ),
     )
 
 
 def summary(comparison: Comparison) -> list[Cell]:
+    """The lines above the table: the two sides, the cautions and the counts."""
     old, new = comparison.old, comparison.new
     counts = Counter(each.subject for each in comparison.differences)
     parts = ", ".join(f"{counts[subject]:,} in {subject}s" for subject in _SUBJECTS if counts[subject])
@@ -38,9 +44,10 @@ def summary(comparison: Comparison) -> list[Cell]:
 
 
 def table(differences: Sequence[Difference]) -> list[Cell]:
-    """The titles, and then a line for each."""
+    """The columns' titles, and then a line for each difference."""
     rows: list[list[Cell]] = [
-        [each.node or NONE, each.object, [EFFECT_MARKS[each.effect], Span(f" {each.message}")]] for each in differences
+        [each.node or NONE, each.object_name, [EFFECT_MARKS[each.effect], Span(f" {each.message}")]]
+        for each in differences
     ]
     return aligned(rows, titles=("NODE", "OBJECT", "CHANGE"), indent="") if rows else []
 
@@ -50,6 +57,7 @@ def nothing_to_compare(comparison: Comparison) -> str:
 
 
 def left_out(comparison: Comparison) -> list[Cell]:
+    """The lines below the table, on what could not be compared."""
     return [Span(f"Not compared: {each.what} ({each.reason}).", Tone.DIM) for each in comparison.not_compared]
 
 
@@ -60,7 +68,7 @@ def as_text(comparison: Comparison) -> str:
 
 
 def document(comparison: Comparison) -> dict[str, Any]:
-    """These fields are public."""
+    """The comparison for `-o json`. These fields are public."""
 
     def side(of: Side) -> dict[str, Any]:
         return {"name": of.name, "time": rfc3339(of.at)}
@@ -71,7 +79,7 @@ def document(comparison: Comparison) -> dict[str, Any]:
         "differences": [
             {
                 "change": each.change,
-                "object": each.object,
+                "object": each.object_name,
                 "node": each.node or None,
                 "fromNode": each.from_node or None,
                 "effect": str(each.effect),

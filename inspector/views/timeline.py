@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from inspector.analysis.diff.difference import Difference, Effect
-from inspector.analysis.timeline.history import Entry
+from inspector.analysis.diff.difference import Difference, Effect, Subject
+from inspector.analysis.timeline.history import TimelineEntry
 from inspector.model.kinds import NODES, PODS, PVCS, PVS, TIMELINE, AnyKind
 from inspector.model.units import age, clock_time, rfc3339
 from inspector.views.base import Column, Link, View, ViewContext
@@ -16,23 +16,26 @@ EFFECT_MARKS = {
     Effect.NEUTRAL: Span("·", Tone.DIM),
 }
 _KINDS: dict[str, AnyKind] = {"node": NODES, "pod": PODS, "pvc": PVCS, "pv": PVS}
-_TABS = {"pod": "pods", "volume": "volumes"}
+_TABS = {Subject.POD: "pods", Subject.VOLUME: "volumes"}
 
 
-def _time(row: Entry, context: ViewContext) -> Cell:
+def _time(row: TimelineEntry, context: ViewContext) -> Cell:
     text = clock_time(row.at) if context.now - row.at < 86400 else str(rfc3339(row.at))[:10]
     return Span(f"~{text}", Tone.DIM) if row.inferred else f" {text}"
 
 
-def _change(row: Entry, _: ViewContext) -> Cell:
+def _change(row: TimelineEntry, _: ViewContext) -> Cell:
     return [EFFECT_MARKS[row.what.effect], Span(f" {row.what.message}")]
 
 
 def link_to(what: Difference) -> Link | None:
+    """The row that a change is about."""
     return Link(what.node, _TABS.get(what.subject, "overview"), what.row) if what.node else None
 
 
-class TimelineView(View[Entry]):
+class TimelineView(View[TimelineEntry]):
+    """The table behind the Timeline tab."""
+
     name = "timeline"
     kinds = (NODES,)
     follows = (TIMELINE,)
@@ -42,45 +45,45 @@ class TimelineView(View[Entry]):
             "AGO", lambda row, context: age(row.at, context.now), sort=lambda row, _: -row.at, priority=3, right=True
         ),
         Column("NODE", lambda row, _: row.what.node or NONE, priority=2, names_node=True, width=28),
-        Column("OBJECT", lambda row, _: row.what.object or NONE, priority=0, width=32),
+        Column("OBJECT", lambda row, _: row.what.object_name or NONE, priority=0, width=32),
         Column("TYPE", lambda row, _: row.what.change, wide=True),
         Column("CHANGE", _change, sort=lambda row, _: row.what.message, priority=0, width=60),
     )
     fields = ("time", "node", "object", "change", "message")
 
-    def rows(self, context: ViewContext, node: str) -> Sequence[Entry]:
+    def rows(self, context: ViewContext, node: str) -> Sequence[TimelineEntry]:
         return context.timeline.entries(node)
 
-    def key(self, row: Entry) -> str:
+    def key(self, row: TimelineEntry) -> str:
         return str(row.number)
 
-    def record(self, row: Entry, context: ViewContext) -> dict[str, Any]:
+    def record(self, row: TimelineEntry, context: ViewContext) -> dict[str, Any]:
         what = row.what
-        values = (rfc3339(row.at), what.node or None, what.object or None, what.change, what.message)
+        values = (rfc3339(row.at), what.node or None, what.object_name or None, what.change, what.message)
         return dict(zip(self.fields, values, strict=True))
 
-    def words(self, row: Entry) -> str:
-        return f"{row.what.node} {row.what.object} {row.what.change} {row.what.message}"
+    def words(self, row: TimelineEntry) -> str:
+        return f"{row.what.node} {row.what.object_name} {row.what.change} {row.what.message}"
 
-    def order(self, row: Entry) -> Any:
+    def order(self, row: TimelineEntry) -> Any:
         return -row.at, -row.number
 
-    def faulty(self, row: Entry) -> bool:
+    def faulty(self, row: TimelineEntry) -> bool:
         return row.what.effect is Effect.WORSE
 
-    def namespace(self, row: Entry) -> str | None:
+    def namespace(self, row: TimelineEntry) -> str | None:
         return row.what.namespace
 
-    def subject(self, row: Entry) -> tuple[AnyKind, str] | None:
-        kind, _, key = row.what.object.partition("/")
-        return (_KINDS[kind], key) if kind in _KINDS else None
+    def subject(self, row: TimelineEntry) -> tuple[AnyKind, str] | None:
+        about = row.what.object
+        return (_KINDS[about.kind], about.key) if about and about.kind in _KINDS else None
 
-    def link(self, row: Entry, context: ViewContext) -> Link | None:
+    def link(self, row: TimelineEntry, context: ViewContext) -> Link | None:
         return link_to(row.what) if context.store.mentions_node(row.what.node) else None
 
-    def detail(self, row: Entry, context: ViewContext) -> list[Cell]:
-        origin = "  ~ Not seen happening: the time is from the object." * row.inferred
-        return [[Span(f"{rfc3339(row.at)} {row.what.object} {row.what.message}"), Span(origin, Tone.DIM)]]
+    def detail(self, row: TimelineEntry, context: ViewContext) -> list[Cell]:
+        origin = "  ~ Not seen happening: the time is from the object." if row.inferred else ""
+        return [[Span(f"{rfc3339(row.at)} {row.what.object_name} {row.what.message}"), Span(origin, Tone.DIM)]]
 
     def preface(self, context: ViewContext, node: str) -> list[Cell]:
         gaps = context.timeline.gaps()[-2:] if node else []

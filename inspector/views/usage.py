@@ -14,7 +14,7 @@ from inspector.analysis.kubelet.usage import (
     volume_stats,
 )
 from inspector.analysis.pods.allocation import allocatable, percent, pod_limits, release_of
-from inspector.analysis.volumes.expansion import Expansion, Step, expansion_of
+from inspector.analysis.volumes.expansion import Expansion, ExpansionStep, expansion_of
 from inspector.analysis.volumes.states import NodeVolume
 from inspector.model.coverage import State
 from inspector.model.kinds import KUBELET_REPORTS, NODE_METRICS, POD_METRICS, AnyKind
@@ -157,7 +157,7 @@ def expansion_line(row: NodeVolume, context: ViewContext) -> list[Cell]:
     if expansion.failed:
         verb = "was refused for good" if expansion.infeasible else "is failing"
         state = f"{verb} on the {expansion.step}{since}" + (expansion.error and f": {expansion.error}")
-    elif expansion.step is Step.REQUESTED:
+    elif expansion.step is ExpansionStep.REQUESTED:
         state = "has not been taken up by a resizer"
     else:
         state = f"has been waiting for the {expansion.step}{since}"

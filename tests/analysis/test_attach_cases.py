@@ -10,6 +10,8 @@ from tests.lab.objects import bound_volume, csidriver, pod, unique_name
 EBS, GCE, PORTWORX = "ebs.csi.aws.com", "pd.csi.storage.gke.io", "pxd.portworx.com"
 ZONE, BETA_ZONE = "topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"
 DISK_URI = "/subscriptions/s/resourceGroups/Mixed-Case/providers/Microsoft.Compute/disks/d1"
+BLOB_URI = "https://account.blob.example/vhds/d.vhd"
+READ_ONLY_PORTWORX = {"name": "v", "portworxVolume": {"volumeID": "p5", "readOnly": True}}
 ISCSI = {"targetPortal": "192.0.2.1:3260", "iqn": "iqn.2026-01.com.example:disk", "lun": 2}
 SHARE = {"secretName": "azure-storage-account-acct-secret", "shareName": "share"}
 RBD = {"monitors": ["192.0.2.1:6789"], "pool": "kube", "image": "disk"}
@@ -81,6 +83,9 @@ EXPECTED = {
     "portworx-not-migrated": ("no-attach", False, False),
     "portworx-no-csinode": ("no-attach", False, False),
     "portworx-no-driver": ("attached", True, True),
+    "portworx-read-only": ("attached", True, True),
+    "portworx-read-only-2": ("attached", True, True),
+    "azure-unmanaged": ("no-attach", False, False),
     "ephemeral": ("attached", True, True),
     "ephemeral-foreign": ("unbound", False, False),
     "pending-claim": ("unbound", False, False),
@@ -139,6 +144,9 @@ def first_stage():
     yield objects.csinode("portworx", {PORTWORX: None}, annotations=migrated("portworx-volume"))
     yield objects.csinode("portworx-not-migrated", {PORTWORX: None})
     yield objects.csinode("portworx-no-driver", {}, annotations=migrated("portworx-volume"))
+    for node in ("portworx-read-only", "portworx-read-only-2"):
+        yield objects.csinode(node, {PORTWORX: None}, annotations=migrated("portworx-volume"))
+    yield pod("portworx-read-only", "portworx-read-only", volumes=[READ_ONLY_PORTWORX])
     yield csinodes_for_migration(node for node in EXPECTED if "portworx" not in node)
     if not BEFORE_1_31:
         yield volume("rbd", source={"rbd": RBD}), pod("rbd", "rbd", claims=["rbd"])
@@ -156,6 +164,7 @@ def first_stage():
         "portworx-not-migrated": {"source": {"portworxVolume": {"volumeID": "p2"}}},
         "portworx-no-csinode": {"source": {"portworxVolume": {"volumeID": "p3"}}},
         "portworx-no-driver": {"source": {"portworxVolume": {"volumeID": "p4"}}},
+        "azure-unmanaged": {"source": {"azureDisk": {"diskName": "d", "diskURI": BLOB_URI, "kind": "Dedicated"}}},
         "many": {"modes": ["ReadWriteMany"]},
         "gce-many": {"modes": ["ReadWriteMany"], "source": {"gcePersistentDisk": {"pdName": "d5"}}},
     }.items():
@@ -182,6 +191,7 @@ def second_stage(lab):
     lab.create(pod(f"{case}-2", f"{case}-2", claims=[case]) for case in (*MOVED, "held", "many", "gce-many"))
     disk = {"name": "v", "awsElasticBlockStore": {"volumeID": "vol-2"}}
     lab.create(pod("inline-twice-2", "inline-twice-2", volumes=[disk]))
+    lab.create(pod("portworx-read-only-2", "portworx-read-only-2", volumes=[READ_ONLY_PORTWORX]))
     lab.patch_status("nodes", "unmounted", {"volumesInUse": None})
     lab.patch("nodes", "fenced", {"spec": {"taints": [objects.taint(f"{OUT_OF_SERVICE}=nodeshutdown:NoExecute")]}})
 

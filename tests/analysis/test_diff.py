@@ -83,7 +83,7 @@ def test_pods(file):
     new = [pod("web-3", "c", owner=owner), pod("web-4", "b", owner=owner)]
     new.append(pod("loop", "a", restarts=3, waiting="CrashLoopBackOff"))
     found = {
-        (each.change, each.object[12:], each.from_node) for each in compared(file("a", old), file("b", new)).differences
+        (each.change, each.object.name, each.from_node) for each in compared(file("a", old), file("b", new)).differences
     }
     assert found == {
         ("pod-moved", "web-3", "a"),
@@ -135,8 +135,8 @@ def test_selector_and_namespace(file):
     old = file("old", [*nodes, pod("stays", "a")])
     new = file("new", [*nodes, pod("stays", "a"), pod("p", "a"), pod("q", "b"), pod("r", "b", "shop")])
     in_y = parse_selector("topology.kubernetes.io/zone=y")
-    assert [each.object for each in compared(old, new, in_y).differences] == ["pod/default/q", "pod/shop/r"]
-    assert [each.object for each in compared(old, new, None, "shop").differences] == ["pod/shop/r"]
+    assert [str(each.object) for each in compared(old, new, in_y).differences] == ["pod/default/q", "pod/shop/r"]
+    assert [str(each.object) for each in compared(old, new, None, "shop").differences] == ["pod/shop/r"]
 
 
 def test_the_command(cli, file):

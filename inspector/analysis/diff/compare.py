@@ -23,6 +23,8 @@ _DECIDE_VOLUMES: tuple[AnyKind, ...] = (NODES, PODS, PVS, PVCS, ATTACHMENTS)
 
 @dataclass(frozen=True)
 class Side:
+    """One of the two states: a file or a cluster, at one time."""
+
     name: str
     store: Store
     at: float
@@ -32,12 +34,16 @@ class Side:
 
 @dataclass(frozen=True)
 class NotCompared:
+    """Something that one side does not know, so that it cannot differ."""
+
     what: str
     reason: str
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """The answer of `diff`."""
+
     old: Side
     new: Side
     differences: list[Difference]
@@ -47,7 +53,7 @@ class Comparison:
 
 
 def compare(old: Side, new: Side, selector: LabelSelector | None = None, namespace: str | None = None) -> Comparison:
-    """A node is selected if its labels match on either side."""
+    """The differences between two states. A node is selected if its labels match on either side."""
     a, b = old.store, new.store
     chosen = {
         name
@@ -81,7 +87,7 @@ def _knows_some(coverage: Coverage) -> bool:
 
 
 def _would_hold(store: Store, kind: AnyKind, node: str, namespace: str = "") -> bool:
-    """An object of that node and namespace would be there if it existed."""
+    """Whether an object of that node and namespace would be in the store if it existed."""
     coverage = store.coverage(kind)
     if coverage.covers_node(node):
         return True
@@ -107,15 +113,17 @@ def _pods(a: Store, b: Store) -> Iterator[Difference]:
             yield from pod_differences(earlier, pod)
     gone: dict[str, list[Pod]] = defaultdict(list)
     for pod in lacking(b, a):
-        gone[_replaceable_under(pod)].append(pod)
+        gone[_replica_owner(pod)].append(pod)
     added = lacking(a, b)
     # A replacement on the same node has not moved, and must not be paired with a pod elsewhere.
-    stayed = {_place(pod) for pod in added} & {_place(pod) for pods in gone.values() for pod in pods}
-    movers = {owner: [pod for pod in pods if _place(pod) not in stayed] for owner, pods in gone.items() if owner}
+    stayed = {_owner_and_node(pod) for pod in added} & {_owner_and_node(pod) for pods in gone.values() for pod in pods}
+    movers = {
+        owner: [pod for pod in pods if _owner_and_node(pod) not in stayed] for owner, pods in gone.items() if owner
+    }
     replaced = set()
     for pod in added:
-        candidates = movers.get(_replaceable_under(pod))
-        if candidates and _place(pod) not in stayed:
+        candidates = movers.get(_replica_owner(pod))
+        if candidates and _owner_and_node(pod) not in stayed:
             earlier = candidates.pop()
             replaced.add(earlier.key)
             yield pod_moved(earlier.spec.node_name, pod, earlier.name)
@@ -125,15 +133,15 @@ def _pods(a: Store, b: Store) -> Iterator[Difference]:
         yield from (each for pod in pods if pod.key not in replaced for each in pod_differences(pod, None))
 
 
-def _replaceable_under(pod: Pod) -> str:
+def _replica_owner(pod: Pod) -> str:
     """The owner whose pods stand in for each other under new names, if there is one."""
     owner = pod.metadata.controller
     interchangeable = owner and owner.kind in ("ReplicaSet", "ReplicationController") and pod.spec.node_name
     return f"{pod.metadata.namespace}/{owner.name}" if owner and interchangeable else ""
 
 
-def _place(pod: Pod) -> tuple[str, str]:
-    return _replaceable_under(pod), pod.spec.node_name
+def _owner_and_node(pod: Pod) -> tuple[str, str]:
+    return _replica_owner(pod), pod.spec.node_name
 
 
 def _volumes(a: Store, b: Store) -> Iterator[Difference]:
@@ -160,29 +168,29 @@ def _not_compared(old: Side, new: Side) -> list[NotCompared]:
     for side in (old, new):
         by_gap: dict[str, list[AnyKind]] = defaultdict(list)
         for kind in _DECIDE_VOLUMES:
-            if gap := _gap(side.store.coverage(kind)):
+            if gap := _describe_gap(side.store.coverage(kind), "objects"):
                 by_gap[gap].append(kind)
-        for gap, kinds in by_gap.items():
+        for kinds in by_gap.values():
             subjects = [kind.name for kind in kinds if kind in (NODES, PODS)] + ["volumes"]
-            names = ", ".join(kind.name for kind in kinds)
-            reason = f"{side.name} {gap.replace('KINDS', names, 1)}"
-            found[reason].update(dict.fromkeys(subjects))
+            gap = _describe_gap(side.store.coverage(kinds[0]), ", ".join(kind.name for kind in kinds))
+            found[f"{side.name} {gap}"].update(dict.fromkeys(subjects))
     missing = [NotCompared(listed(list(subjects)), reason) for reason, subjects in found.items()]
     if redacted := list(dict.fromkeys(side.name for side in (old, new) if side.redacted)):
         missing.append(NotCompared("annotations, environment values and commands", f"redacted in {listed(redacted)}"))
     return missing
 
 
-def _gap(coverage: Coverage) -> str:
+def _describe_gap(coverage: Coverage, kinds: str) -> str:
+    """What a side lacks of the named kinds, or nothing."""
     if coverage.whole:
         return ""
     if coverage.nodes is not None:
         return f"holds only those of {listed(sorted(coverage.nodes)) or 'no node'}"
     if coverage.namespaces is not None:
-        return f"holds KINDS only in {listed(sorted(coverage.namespaces)) or 'no namespace'}"
+        return f"holds {kinds} only in {listed(sorted(coverage.namespaces)) or 'no namespace'}"
     if coverage.has_data:
-        return "may lack some KINDS, so those that it lacks are left out"
-    return f"has no KINDS ({coverage.state.replace('-', ' ')})"
+        return f"may lack some {kinds}, so those that it lacks are left out"
+    return f"has no {kinds} ({coverage.state.replace('-', ' ')})"
 
 
 def _cautions(old: Side, new: Side) -> Iterator[str]:

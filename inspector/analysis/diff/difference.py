@@ -1,19 +1,35 @@
 """One thing that changed, in an operator's terms. `diff` and the timeline both list these."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 
-from inspector.model.meta import Model
+from inspector.model.refs import ObjectRef
+
+
+class Subject(StrEnum):
+    """The sort of thing that changed."""
+
+    NODE = "node"
+    VOLUME = "volume"
+    POD = "pod"
+    CONNECTION = "connection"  # our own, to the API server
 
 
 class Effect(StrEnum):
+    """Whether a change is bad or good news."""
+
     WORSE = "worse"
     BETTER = "better"
     NEUTRAL = "neutral"
 
 
-class Difference(Model, frozen=True):
-    change: str  # such as "node-rebooted". Its first word is the subject: node, volume, pod or connection
-    object: str  # as findings name it: node/NAME, pvc/NAMESPACE/NAME, pod/NAMESPACE/NAME
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """One change to one object."""
+
+    subject: Subject
+    event: str  # what happened to it, such as "rebooted"
+    object: ObjectRef | None  # None for the connection
     node: str
     message: str
     effect: Effect = Effect.NEUTRAL
@@ -23,10 +39,16 @@ class Difference(Model, frozen=True):
     row: str = ""  # the key of its row in the node's tab
 
     @property
-    def subject(self) -> str:
-        return self.change.partition("-")[0]
+    def change(self) -> str:
+        """Its public type, such as "node-rebooted"."""
+        return f"{self.subject}-{self.event}"
+
+    @property
+    def object_name(self) -> str:
+        """The object as it is printed, or nothing."""
+        return str(self.object) if self.object else ""
 
     @property
     def namespace(self) -> str | None:
-        kind, _, key = self.object.partition("/")
-        return key.partition("/")[0] if kind in ("pod", "pvc") else None
+        """None for what belongs to no namespace."""
+        return (self.object and self.object.namespace) or None

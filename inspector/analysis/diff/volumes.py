@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from inspector.analysis.diff.difference import Difference, Effect
+from inspector.analysis.diff.difference import Difference, Effect, Subject
 from inspector.analysis.volumes.facts import VolumeFacts
 from inspector.analysis.volumes.states import FAULTY, NodeVolume, VolumeState, held_and_wanted
 from inspector.analysis.wording import listed
+from inspector.model.refs import ObjectRef
 from inspector.store.store import Store
 
+# A volume's old and new row. None stands for no row.
 Pair = tuple[NodeVolume | None, NodeVolume | None]
 
 # Such a row comes and goes with its pod, which says all there is to say.
@@ -25,7 +27,10 @@ def changed_volumes(old: Sequence[NodeVolume], new: Sequence[NodeVolume]) -> Ite
 
 
 def volume_difference(store: Store, old: NodeVolume | None, new: NodeVolume | None, came_from: str = "") -> Difference:
-    """`store` holds the newer state. `came_from` is the node on which the volume was attached before."""
+    """The difference between two states of a volume on a node.
+
+    `store` holds the newer state. `came_from` is the node on which the volume was attached before.
+    """
     either = new or old
     assert either is not None
     facts, was_stuck = either.facts, old is not None and old.state in _STUCK
@@ -33,21 +38,22 @@ def volume_difference(store: Store, old: NodeVolume | None, new: NodeVolume | No
     came_from = came_from if new and new.state is VolumeState.ATTACHED and came_from != facts.node else ""
     arrow = f"{old.state} → " if old else ""
     if new is None or new.state in _HOLDS_NOTHING:
-        change, message = "released", "detached" if old and old.facts.present else f"no longer {old and old.state}"
+        event = "released"
+        message = "detached" if old and old.facts.present else f"no longer {old and old.state}"
     elif new.state in _STUCK:
-        change, message, effect = "stuck", f"{arrow}{new.state}{_why(store, new)}", Effect.WORSE
+        event, message, effect = "stuck", f"{arrow}{new.state}{_why(store, new)}", Effect.WORSE
     elif came_from:
-        change, message, effect = "moved", f"moved from {came_from}, attached", Effect.BETTER
+        event, message, effect = "moved", f"moved from {came_from}, attached", Effect.BETTER
     else:
-        change, message = "state", f"{arrow}{new.state}"
+        event, message = "state", f"{arrow}{new.state}"
     before, after = (str(each.state) if each else "" for each in (old, new))
     return Difference(
-        f"volume-{change}", _object(facts), facts.node, message, effect, before, after, came_from, facts.id
+        Subject.VOLUME, event, _object(facts), facts.node, message, effect, before, after, came_from, facts.id
     )
 
 
 def identity(volume: NodeVolume) -> str:
-    """What a volume that only one node can have is known by on every node; empty for any other."""
+    """The name by which to follow a volume from node to node. It is empty for one that several nodes may share."""
     return volume.facts.volume if volume.facts.exclusive else ""
 
 
@@ -73,5 +79,7 @@ def _why(store: Store, volume: NodeVolume) -> str:
     return f": {why}" if why else ""
 
 
-def _object(facts: VolumeFacts) -> str:
-    return f"pvc/{facts.claim}" if facts.claim else f"pv/{facts.pv}" if facts.pv else f"volume/{facts.name}"
+def _object(facts: VolumeFacts) -> ObjectRef:
+    if facts.claim:
+        return ObjectRef("pvc", facts.claim)
+    return ObjectRef("pv", facts.pv) if facts.pv else ObjectRef("volume", facts.name)

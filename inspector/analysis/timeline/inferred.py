@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from inspector.analysis.diff.difference import Difference, Effect
+from inspector.analysis.diff.difference import Difference
 from inspector.analysis.diff.nodes import condition_difference, follows_ready, taint_difference
-from inspector.analysis.diff.pods import pod_restarted
+from inspector.analysis.diff.pods import pod_deleting, pod_restarted
 from inspector.analysis.diff.volumes import changed_volumes, volume_difference
 from inspector.analysis.nodes.signs import is_well
 from inspector.analysis.pods.status import deleted_at, summarize
@@ -17,6 +17,7 @@ _PODS_PER_NODE = 5
 
 
 def inferred_changes(store: Store, name: str) -> Iterator[tuple[float | None, Difference]]:
+    """The changes on a node that its objects date, each with that time."""
     if node := store.nodes.get(name):
         for condition in node.status.conditions:
             if condition.type == "Ready" or not (is_well(condition) or follows_ready(node, condition)):
@@ -35,8 +36,4 @@ def _of_pods(store: Store, node: str) -> Iterator[tuple[float, Difference]]:
         if summary.restarts and summary.last_restart:
             yield summary.last_restart.timestamp(), pod_restarted(pod, summary.restarts - 1, summary.restarts)
         if (asked := deleted_at(pod)) and not pod.finished:
-            status = summary.status
-            yield (
-                asked,
-                Difference("pod-status", f"pod/{pod.key}", node, status, Effect.NEUTRAL, "", status, "", pod.key),
-            )
+            yield asked, pod_deleting(pod)

@@ -9,7 +9,9 @@ from inspector.model.storage import PersistentVolumeClaim
 from inspector.model.units import epoch
 
 
-class Step(StrEnum):
+class ExpansionStep(StrEnum):
+    """Who has to act next."""
+
     REQUESTED = "requested"  # no resizer has taken it up
     CONTROLLER = "controller"
     NODE = "node"
@@ -17,7 +19,9 @@ class Step(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Expansion:
-    step: Step
+    """An expansion that has not finished. Sizes are in bytes."""
+
+    step: ExpansionStep
     size: int | None
     wanted: int | None
     since: float | None
@@ -30,21 +34,22 @@ class Expansion:
 
 
 def expansion_of(claim: PersistentVolumeClaim) -> Expansion | None:
+    """The claim's unfinished expansion, if it has one."""
     has, asks = claim.status.capacity.get("storage"), claim.spec.resources.requests.get("storage")
-    at_rest = has == asks and not claim.status.conditions and not claim.status.allocated_resource_statuses
+    held = {each.type: each for each in claim.status.conditions if each.status == "True" and each.type != "Unused"}
+    at_rest = has == asks and not held and not claim.status.allocated_resource_statuses
     if at_rest or claim.status.phase != "Bound":
         return None
     size, wanted = amount("storage", has), amount("storage", asks)
     status = claim.status.allocated_resource_statuses.get("storage", "")
-    held = {each.type: each for each in claim.status.conditions if each.status == "True"}
     on_node = [held[name] for name in ("NodeResizeError", "FileSystemResizePending") if name in held]
     on_controller = [held[name] for name in ("ControllerResizeError", "Resizing") if name in held]
     if status.startswith("Node") or (on_node and not status):
-        step, conditions = Step.NODE, on_node
+        step, conditions = ExpansionStep.NODE, on_node
     elif status or on_controller:
-        step, conditions = Step.CONTROLLER, on_controller
+        step, conditions = ExpansionStep.CONTROLLER, on_controller
     elif size is not None and wanted is not None and wanted > size:
-        step, conditions = Step.REQUESTED, []
+        step, conditions = ExpansionStep.REQUESTED, []
     else:
         return None
     since = min(filter(None, (epoch(each.last_transition_time) for each in conditions)), default=None)

@@ -14,12 +14,14 @@ _PLUGIN = f"{DEFAULT_ROOT}/plugins/kubernetes.io/csi"
 
 @dataclass(frozen=True, slots=True)
 class MountPaths:
+    """The folders on the node in which a volume is mounted."""
+
     staging: str  # empty for an inline CSI volume, which is never staged
     publish: dict[str, str]  # by the pod's key
 
 
 def mount_paths(store: Store, facts: VolumeFacts) -> MountPaths | None:
-    """None for a volume that no CSI driver mounts."""
+    """The volume's paths under the kubelet's default folder. None if no CSI driver mounts it."""
     backing = facts.backing
     if backing is None or not backing.driver:
         return None

@@ -183,7 +183,7 @@ def _attachment_handles(store: Store, node: str) -> Handles | None:
         if backing is None and pv and not _pvs_known(store, node):
             return None
         if backing is not None and backing.driver and not backing.in_tree_plugin:
-            handles.setdefault(backing.driver, set()).add(backing.handle)
+            handles.setdefault(attachment.spec.attacher, set()).add(backing.handle)
     return handles
 
 
@@ -214,10 +214,10 @@ def _claim_backing(store: Store, key: str, namespace: str, node: str) -> Backing
         return backing
     if claim.spec.volume_name and not _pvs_known(store, node):
         return None
-    storage_class = store.all(kinds.STORAGE_CLASSES).get(claim.spec.storage_class_name)
+    storage_class = store.all(kinds.STORAGE_CLASSES).get(claim.storage_class)
     if storage_class is not None:
         provisioner = storage_class.provisioner
-    elif store.coverage(kinds.STORAGE_CLASSES).whole or not claim.spec.storage_class_name:
+    elif store.coverage(kinds.STORAGE_CLASSES).whole or not claim.storage_class:
         return uncounted
     elif not (provisioner := claim.metadata.annotations.provisioner):
         return None

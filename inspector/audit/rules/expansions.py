@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from inspector.analysis.volumes.expansion import Expansion, Step, expansion_of
+from inspector.analysis.volumes.expansion import Expansion, ExpansionStep, expansion_of
 from inspector.analysis.volumes.facts import volume_facts
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Aged, Finding, Severity
+from inspector.audit.phrases import sentences
 from inspector.audit.rule import Scope, rule
 from inspector.model.kinds import NODES, PODS, PVCS, PVS
 from inspector.model.meta import NO_NODE
@@ -13,6 +14,8 @@ from inspector.model.refs import ObjectRef
 from inspector.model.storage import PersistentVolumeClaim
 from inspector.model.units import size
 from inspector.store.store import Store
+
+_LOWER = "If the size cannot be had, lower the request to one above the present size."
 
 
 @rule("expansion-failed", needs=(PVCS, PODS), uses=(PVS,), scope=(Scope.NAME, Scope.CLUSTER))
@@ -28,11 +31,11 @@ def expansion_failed(context: RuleContext) -> Iterator[Finding]:
             expansion.error and context.lasted(expansion.since or 0, context.thresholds.error_seconds)
         ):
             cause = f": {expansion.error.rstrip('.')}" if expansion.error else ""
-            lower = " If the size cannot be had, lower the request to one above the present size."
+            lower = _LOWER if expansion.step is ExpansionStep.CONTROLLER else ""
             yield context.finding(
                 Severity.WARNING,
                 f"{_subject(claim, expansion)} fails on the {expansion.step}{cause}.",
-                f"Read the log of {_worker(expansion)}." + lower * (expansion.step is Step.CONTROLLER),
+                sentences(f"Read the log of {_worker(expansion)}.", lower),
                 about=ObjectRef("pvc", claim.key),
                 other_nodes=() if context.name else _nodes(context.store, claim),
                 since=expansion.since,
@@ -53,7 +56,9 @@ def expansion_stuck(context: RuleContext) -> Iterator[Finding]:
             continue
         since = expansion.since or context.first_seen((claim.key, expansion.step, expansion.wanted))
         if context.lasted(since, context.thresholds.expansion_seconds):
-            waits_for = "a resizer to take it up" if expansion.step is Step.REQUESTED else f"the {expansion.step}"
+            waits_for = (
+                "a resizer to take it up" if expansion.step is ExpansionStep.REQUESTED else f"the {expansion.step}"
+            )
             yield context.finding(
                 Severity.WARNING,
                 Aged(f"{_subject(claim, expansion)} has waited ", f" for {waits_for}."),
@@ -65,7 +70,7 @@ def expansion_stuck(context: RuleContext) -> Iterator[Finding]:
 
 
 def _expansions(context: RuleContext) -> list[tuple[PersistentVolumeClaim, Expansion]]:
-    """Each claim in one place: on its node, or with the cluster if it has no node or may have many."""
+    """The expansions to report here. A claim goes with its node, or with the cluster if it has none or many."""
     store = context.store
     if context.name != NO_NODE:
         keys = dict.fromkeys(each.claim for each in volume_facts(store, context.name).values())
@@ -73,8 +78,9 @@ def _expansions(context: RuleContext) -> list[tuple[PersistentVolumeClaim, Expan
         return [(claim, expansion) for claim, expansion in own if not _is_shared(store, claim)]
     context.follow(PVCS)
     found = _expanding(store.claims.values())
-    for kind in (PODS, PVS) if found else ():
-        context.follow(kind)
+    if found:
+        context.follow(PODS)
+        context.follow(PVS)
     return [(claim, expansion) for claim, expansion in found if _is_shared(store, claim) or not _nodes(store, claim)]
 
 
@@ -92,7 +98,7 @@ def _nodes(store: Store, claim: PersistentVolumeClaim) -> tuple[str, ...]:
 
 
 def _is_mounted(context: RuleContext, claim: PersistentVolumeClaim) -> bool:
-    """By a running pod on a Ready node: on this one, or for the cluster on any."""
+    """Whether a running pod uses the claim on a Ready node: on this one, or for the cluster on any."""
     for pod in context.store.links.pods_by_claim[claim.key].values():
         node = context.store.nodes.get(pod.spec.node_name) if context.name in (NO_NODE, pod.spec.node_name) else None
         if node and node.ready and pod.status.phase == "Running" and not pod.deleting:
@@ -105,4 +111,4 @@ def _subject(claim: PersistentVolumeClaim, expansion: Expansion) -> str:
 
 
 def _worker(expansion: Expansion) -> str:
-    return "the driver's node plugin" if expansion.step is Step.NODE else "the driver's csi-resizer"
+    return "the driver's node plugin" if expansion.step is ExpansionStep.NODE else "the driver's csi-resizer"

@@ -12,8 +12,8 @@ from inspector.store.store import Store
 _KINDS = frozenset({NODES, PODS, PVS, PVCS, ATTACHMENTS})
 
 
-def nodes_at_stake(store: Store, change: Change) -> set[str]:
-    """Asked before the store has the change. A kind's first list is no change."""
+def affected_nodes(store: Store, change: Change) -> set[str]:
+    """The nodes whose volumes the change may alter. Ask before the store has it. A first list alters none."""
     if not isinstance(change, Put | Removed | Replaced) or change.kind not in _KINDS:
         return set()
     known, loaded = store.all(change.kind), store.coverage(change.kind).whole
@@ -32,6 +32,7 @@ def nodes_at_stake(store: Store, change: Change) -> set[str]:
 
 
 def _what_counts(found: KubeObject) -> object:
+    """The parts of an object on which a volume's state depends."""
     if isinstance(found, Pod):
         return found.metadata.uid, found.spec.node_name, found.terminated
     if isinstance(found, Node):
