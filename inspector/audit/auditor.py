@@ -13,6 +13,7 @@ from inspector.audit.foresight import foresee
 from inspector.audit.freshness import Freshness
 from inspector.audit.rule import Rule, Scope, all_rules
 from inspector.config.settings import Settings
+from inspector.config.thresholds import Thresholds
 from inspector.model.kinds import CORE_KINDS, FINDINGS, NODES, AnyKind
 from inspector.model.meta import NO_NODE, KubeObject
 from inspector.model.node import Node
@@ -65,6 +66,10 @@ class Auditor:
         return [rule for rule in all_rules().values() if not self._chosen or rule.id in self._chosen]
 
     @property
+    def thresholds(self) -> Thresholds:
+        return self._settings.thresholds
+
+    @property
     def settled(self) -> bool:
         """Every node has been looked at, with all the kinds that have arrived."""
         return self._been_round and self._dirty is not None and not self._dirty.everything
@@ -81,7 +86,7 @@ class Auditor:
             self._look_at(NO_NODE, now)
             self._cluster_due = time.monotonic() + _CLUSTER_REST * (time.monotonic() - start)
         while self._pending:
-            self._look_at(self._pending.pop(), now)
+            self._look_at(self._memory.reported.take_next(self._pending), now)
             if time.monotonic() > deadline:
                 break
         self._been_round = self._been_round or not self._pending
@@ -186,7 +191,7 @@ class Auditor:
         look = RuleContext(self._store, name, now, self._settings.thresholds, self.target, memory)
         found: list[Finding] = []
         for rule in self._rules_for(name):
-            look.rule = rule.id
+            look.rule, look.defers_to = rule.id, rule.defers_to
             if stale:
                 look.now = self._freshness.as_of(rule.needs, now)
             try:
@@ -202,6 +207,7 @@ class Auditor:
         if not found and name != NO_NODE and not self._store.mentions_node(name):
             for count in memory.counts.values():
                 count.forget(name)
+        self._pending |= memory.reported.publish(name, found)
         self._keep(name, found)
 
     def _set_alarm(self, name: str, at: float, now: float) -> None:

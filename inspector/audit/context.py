@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, TypeVar, cast
 
 from inspector.audit.finding import Aged, Finding, Severity
+from inspector.audit.reported import ReportedObjects
 from inspector.audit.tally import Count, Tally
 from inspector.config.thresholds import Thresholds
 from inspector.model.commands import Commands
@@ -23,6 +24,7 @@ R = TypeVar("R")
 class Memory:
     """What lasts from one look to the next."""
 
+    reported: ReportedObjects = field(default_factory=ReportedObjects)
     counts: dict[Tally[Any, Any], Count] = field(default_factory=dict)
     followers: dict[AnyKind, set[str]] = field(default_factory=dict)
     first_seen: dict[str, dict[Hashable, float]] = field(default_factory=dict)
@@ -48,6 +50,9 @@ class RuleContext:
         self.found: Node | None = store.nodes.get(name)
         self.ready = self.found is not None and self.found.ready
         self.rule = ""
+        self.defers_to: tuple[str, ...] = ()
+        self.foreseeing = False
+        self._findings: list[Finding] = []
         # While a kind that the rule needs is stale, time stands still at the last moment it was known to be current.
         self.now = now
         self.wake_at = math.inf
@@ -93,9 +98,21 @@ class RuleContext:
     def later(self, now: float) -> "RuleContext":
         """The same node at a later time, should nothing change. What it first sees is not remembered."""
         memory = replace(self.memory, first_seen={self.name: self.seen})
-        return RuleContext(
-            self.store, self.name, now, self.thresholds, Target(self.commands, self.server_version), memory
-        )
+        target = Target(self.commands, self.server_version)
+        context = RuleContext(self.store, self.name, now, self.thresholds, target, memory)
+        context.foreseeing = True
+        return context
+
+    def reported(self, *objects: ObjectRef, on: str = "", by: tuple[str, ...] | None = None) -> bool:
+        """Whether a rule that this one defers to has a finding on one of these objects, here or `on` another node.
+
+        `by` narrows it to some of those rules.
+        """
+        rules = by or self.defers_to
+        if on in ("", self.name):
+            return any(each.rule in rules and each.explains(*objects) for each in self._findings)
+        # What another node's rules will say is foreseen there, so here it is left to them.
+        return self.foreseeing or self.memory.reported.has(on, rules, objects, self.name)
 
     def shared(self, tally: Tally[Any, R], group: str = "") -> R:
         """A fact about other nodes."""
@@ -120,4 +137,6 @@ class RuleContext:
         if isinstance(message, Aged):
             more["age_at"], message = len(message.before), message.before + message.after
         more.setdefault("subject", self.name)
-        return Finding(self.rule, severity, self.name, about or ObjectRef("node", self.name), message, remedy, **more)
+        about = about or ObjectRef("node", self.name)
+        self._findings.append(Finding(self.rule, severity, self.name, about, message, remedy, **more))
+        return self._findings[-1]

@@ -16,9 +16,8 @@ from inspector.analysis.pods.warnings import MOUNT_REASONS
 from inspector.analysis.volumes import drivers
 from inspector.analysis.volumes.drivers import DriverState
 from inspector.analysis.volumes.waits import only_awaited_attach, unknown_driver
-from inspector.audit.causes.node import is_new, is_steady
-from inspector.audit.causes.pods import creating_pods, current_warning, unsettled_pods
 from inspector.audit.context import RuleContext
+from inspector.audit.grace import creating_pods, current_warning, is_new, is_steady, unsettled_pods
 from inspector.audit.tally import Tally
 from inspector.model.coverage import State
 from inspector.model.event import Event

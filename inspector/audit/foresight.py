@@ -15,7 +15,7 @@ def foresee(context: RuleContext, rules: Sequence[Rule]) -> Iterator[tuple[float
     end = context.now + _HORIZON_SECONDS
     for _ in range(_STEPS):
         for rule in rules:
-            context.rule = rule.id
+            context.rule, context.defers_to = rule.id, rule.defers_to
             yield from ((context.now, each) for each in rule.check(context) if each.severity > Severity.INFO)
         if context.wake_at > end:
             return

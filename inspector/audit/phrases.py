@@ -2,9 +2,13 @@
 
 from typing import overload
 
+from inspector.analysis.pods.blockers import Blocker, BlockerKind
+from inspector.analysis.wording import quoted
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Aged
 from inspector.model.kinds import AnyKind
+from inspector.model.meta import find_condition
+from inspector.model.pod import Pod
 from inspector.model.units import duration
 
 RETRIED = "It is retried, and clears only if the cause passes."
@@ -49,3 +53,52 @@ def undated(context: RuleContext) -> str:
         "No object dates this, and for some seconds after a pod ends it is normal. It is stuck if it is still so "
         f"{duration(context.thresholds.volume_seconds)} later."
     )
+
+
+def blocker_text(pod: Pod, blocker: Blocker) -> str:
+    """A sentence on one thing that holds a pod up."""
+    name, detail = blocker.object.key, blocker.detail
+    said = quoted(blocker.event.message) if blocker.event else ""
+    match blocker.kind:
+        case BlockerKind.UNSCHEDULED:
+            return f"The scheduler says: {quoted(detail)}" if detail else "No scheduler has given it a node."
+        case BlockerKind.NODE_DOWN:
+            return f"Its node {name} is not Ready, or does not answer."
+        case BlockerKind.SANDBOX:
+            return f"The sandbox cannot be created: {said}"
+        case BlockerKind.CLAIM_UNBOUND:
+            return f"It needs claim {name}, but {detail}."
+        case BlockerKind.VOLUME_MISPLACED:
+            return f"The node affinity of PV {name} rules this node out."
+        case BlockerKind.DRIVER_MISSING:
+            return f"Driver {detail} is not registered here."
+        case BlockerKind.WARNING:
+            return f"The last {blocker.event and blocker.event.reason} warning says: {said}"
+        case BlockerKind.VOLUME_HELD:
+            waiter = "It waits" if blocker.certain else "The kubelet here waits"
+            return f"{waiter} for volume {blocker.volumes[0].name}, which {blocker.volumes[0].node} holds."
+        case BlockerKind.VOLUME_NOT_ATTACHED:
+            state = "not attached" if blocker.certain else "not known to be attached"
+            return f"Volume {blocker.volumes[0].name} is {state} here."
+        case BlockerKind.STARTING:
+            return "The kubelet has not created its containers yet."
+        case BlockerKind.CONTAINER_WAITING:
+            return _waiting_container(pod, detail)
+        case BlockerKind.MARKED_NOT_READY:
+            return "Its containers are ready, but the pod is marked not ready."
+        case BlockerKind.NOT_READY:
+            ready = find_condition(pod.status.conditions, "Ready")
+            return f"It is not ready: {quoted(ready.message)}" if ready and ready.message else "It is not ready."
+        case BlockerKind.STOPPING:
+            return f"The kubelet says: {said}" if said else "The kubelet has not confirmed the end."
+        case BlockerKind.UNMOUNTING:
+            return f"The kubelet has not unmounted {blocker.volumes[0].name}, which comes first."
+        case BlockerKind.FINALIZER:
+            return f"Its deletion waits for the finalizer {detail}."
+
+
+def _waiting_container(pod: Pod, name: str) -> str:
+    statuses = pod.status.init_container_statuses + pod.status.container_statuses
+    waiting = next(each.state.waiting for each in statuses if each.name == name and each.state.waiting)
+    text = f"Container {name} is waiting" + (f" ({waiting.reason})" if waiting.reason else "")
+    return f"{text}: {quoted(waiting.message)}" if waiting.message else f"{text}."

@@ -19,6 +19,8 @@ Check = Callable[[RuleContext], Iterable[Finding]]
 
 
 class Scope(Enum):
+    """What a rule is run for."""
+
     NODE = auto()  # each Node that exists
     NAME = auto()  # each node that anything names, whether it exists or not
     CLUSTER = auto()  # once, for the objects that belong to no node
@@ -26,6 +28,8 @@ class Scope(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Rule:
+    """A check, with what it reads and its description."""
+
     id: str
     subject: str
     description: str  # Markdown. Its first line stands alone in `audit --list-rules`.
@@ -33,6 +37,7 @@ class Rule:
     uses: tuple[AnyKind, ...]
     scopes: tuple[Scope, ...]
     check: Check
+    defers_to: tuple[str, ...] = ()
 
     @property
     def summary(self) -> str:
@@ -45,22 +50,31 @@ def rule(
     needs: tuple[AnyKind, ...],
     uses: tuple[AnyKind, ...] = (),
     scope: Scope | tuple[Scope, ...] = Scope.NODE,
+    defers_to: tuple[str, ...] = (),
 ) -> Callable[[Check], Rule]:
-    """Without one of `needs` the rule is not run, and is listed as unchecked. `uses` are read when they are there.
+    """Make a function a rule.
 
+    Without one of `needs` the rule is not run, and is listed as unchecked. `uses` are read when they are there.
+    `defers_to` names rules that run first, whose findings this one can ask about with `context.reported`.
     The function's docstring is the rule's description, and its module's name the subject.
     """
 
     def decorate(check: Check) -> Rule:
         subject = check.__module__.rpartition(".")[2].replace("_", " ")
         scopes = scope if isinstance(scope, tuple) else (scope,)
-        return Rule(rule_id, subject, cleandoc(check.__doc__ or ""), needs, uses, scopes, check)
+        return Rule(rule_id, subject, cleandoc(check.__doc__ or ""), needs, uses, scopes, check, defers_to)
 
     return decorate
 
 
 @cache
 def all_rules() -> dict[str, Rule]:
+    """Every rule by its ID. A rule comes after those that it defers to."""
     package = import_module("inspector.audit.rules")
     modules = (import_module(f"{package.__name__}.{each.name}") for each in pkgutil.iter_modules(package.__path__))
-    return {each.id: each for module in modules for each in vars(module).values() if isinstance(each, Rule)}
+    rules = {each.id: each for module in modules for each in vars(module).values() if isinstance(each, Rule)}
+
+    def depth(rule: Rule) -> int:
+        return max((1 + depth(rules[other]) for other in rule.defers_to), default=0)
+
+    return {rule.id: rule for rule in sorted(rules.values(), key=depth)}

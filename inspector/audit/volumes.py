@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 from inspector.analysis.volumes.diagnosis import VolumeDiagnosis, VolumeProblem, release_of, unused_by, volume_problems
 from inspector.analysis.wording import agree, capitalized, listed, pod_names, pod_objects
-from inspector.audit.causes.node import is_dead
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Aged, Finding, Severity
+from inspector.audit.grace import node_liveness
 from inspector.audit.phrases import machine
 from inspector.model.refs import ObjectRef
 
@@ -24,7 +24,7 @@ def diagnoses(context: RuleContext, problem: VolumeProblem) -> list[VolumeDiagno
 
 
 def _volume_problems(context: RuleContext) -> list[VolumeDiagnosis]:
-    return volume_problems(context.store, context.name, dead=context.once(is_dead))
+    return volume_problems(context.store, context.name, dead=context.once(node_liveness).dead)
 
 
 def unwanted_since(context: RuleContext, volume: VolumeDiagnosis) -> Start:

@@ -72,7 +72,7 @@ def fullness_tone(share: int | None) -> Tone:
     return Tone.PLAIN if share is None or share < 85 else Tone.WARN if share < 100 else Tone.BAD
 
 
-def bar(used: int, available: int | None) -> Cell:
+def bar(used: int, available: int | None, *, at_least: bool = False) -> Cell:
     share = percent(used, available)
     if share is None:
         return UNKNOWN
@@ -82,12 +82,13 @@ def bar(used: int, available: int | None) -> Cell:
     return [
         Span(filled, Tone.ACCENT if tone is Tone.PLAIN else tone),
         Span("░" * (_BAR_WIDTH - len(filled)), Tone.DIM),
-        Span(f" {share:>3}%", tone),
+        Span(f"≥{share}%".rjust(5) if at_least else f" {share:>3}%", tone),
     ]
 
 
-def ratio(used: int, limit: int | None) -> Span:
-    return Span(f"{used}/{'?' if limit is None else limit}", fullness_tone(percent(used, limit)))
+def ratio(used: int, limit: int | None, *, at_least: bool = False) -> Span:
+    text = f"{used}/{'?' if limit is None else limit}"
+    return Span(f"≥{text}" if at_least else text, fullness_tone(percent(used, limit)))
 
 
 def sparkline(values: list[float], top: float) -> str:

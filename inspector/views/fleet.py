@@ -70,16 +70,17 @@ def _count(rows: list[NodeRow]) -> Counter[str]:
         ready=sum(node.ready for node in nodes),
         cordoned=sum(node.spec.unschedulable for node in nodes),
         troubled=sum(row.trouble < CORDONED for row in rows),
-        unknown=sum(row.allocation is None for row in existing),
+        incomplete=sum(not row.complete for row in existing),
     )
     for resource in _SUMMED:
-        counts[resource] = sum(row.requested(resource) or 0 for row in existing)
+        counts[resource] = sum(row.at_least(resource) or 0 for row in existing)
         counts[f"allocatable {resource}"] = sum(row.available(resource) or 0 for row in existing)
     return counts
 
 
 def _group_cells(name: str, counts: Counter[str]) -> list[Cell]:
-    known = not counts["unknown"]
+    at_least = bool(counts["incomplete"])
+    known = not at_least or counts["pods"] > 0
     cpu, memory, pods = ((counts[resource], counts[f"allocatable {resource}"]) for resource in _SUMMED)
     return [
         name or Span("<none>", Tone.DIM),
@@ -87,7 +88,7 @@ def _group_cells(name: str, counts: Counter[str]) -> list[Cell]:
         Span(str(counts["ready"]), Tone.GOOD if counts["ready"] == counts["rows"] else Tone.BAD),
         Span(f"! {counts['troubled']}", Tone.WARN) if counts["troubled"] else NONE,
         str(counts["cordoned"]) if counts["cordoned"] else NONE,
-        bar(*cpu) if known else UNKNOWN,
-        bar(*memory) if known else UNKNOWN,
-        ratio(*pods) if known and counts["existing"] else UNKNOWN,
+        bar(*cpu, at_least=at_least) if known else UNKNOWN,
+        bar(*memory, at_least=at_least) if known else UNKNOWN,
+        ratio(*pods, at_least=at_least) if known and counts["existing"] else UNKNOWN,
     ]

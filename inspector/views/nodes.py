@@ -9,7 +9,7 @@ from inspector.analysis.kubelet.usage import node_usage
 from inspector.analysis.nodes.heartbeat import node_heartbeat
 from inspector.analysis.nodes.liveness import Liveness, NodeState, liveness
 from inspector.analysis.nodes.status import internal_ip, node_roles, node_status, pressures
-from inspector.analysis.pods.allocation import Allocation, allocatable, allocation
+from inspector.analysis.pods.allocation import Allocation, allocatable, known_allocation
 from inspector.analysis.volumes.facts import VOLUME_KINDS
 from inspector.analysis.volumes.slots import SLOT_KINDS, DriverSlots, driver_slots, tightest
 from inspector.analysis.volumes.states import FAULTY, volumes_on
@@ -55,10 +55,17 @@ class NodeRow:
     worst: Severity | None
     trouble: int = WELL
 
+    @property
+    def complete(self) -> bool:
+        """All of its pods are known."""
+        return self.allocation is not None and self.allocation.complete
+
+    def at_least(self, resource: str) -> int | None:
+        """What those of its pods that are known request."""
+        return None if self.allocation is None else self.allocation.of(resource)
+
     def requested(self, resource: str) -> int | None:
-        if self.allocation is None:
-            return None
-        return self.allocation.pods if resource == "pods" else self.allocation.requests.get(resource, 0)
+        return self.at_least(resource) if self.complete else None
 
     def available(self, resource: str) -> int | None:
         return allocatable(self.node, resource) if self.node else None
@@ -67,7 +74,7 @@ class NodeRow:
         if resource == "slots":
             used, available = (self.slots.by_scheduler, self.slots.driver.limit) if self.slots else (None, None)
         else:
-            used, available = self.requested(resource), self.available(resource)
+            used, available = self.at_least(resource), self.available(resource)
         return None if used is None or not available else used / available
 
 
@@ -83,7 +90,7 @@ def node_row(context: ViewContext, name: str) -> NodeRow:
         name,
         node,
         "Gone" if verdict.state is NodeState.GONE else status,
-        allocation(store, name),
+        known_allocation(store, name),
         tightest(driver_slots(store, name)),
         0 if loading else sum(volume.state in FAULTY for volume in volumes_on(store, name)),
         verdict,
@@ -127,16 +134,20 @@ def _pressures(row: NodeRow) -> list[NodeCondition]:
 
 def _requests(resource: str) -> Column[NodeRow]:
     def cell(row: NodeRow, context: ViewContext) -> Cell:
-        used = row.requested(resource)
-        return missing(context.store, PODS) if used is None else bar(used, row.available(resource))
+        used = row.at_least(resource)
+        if used is None:
+            return missing(context.store, PODS)
+        return bar(used, row.available(resource), at_least=not row.complete)
 
     title = "CPU REQ" if resource == "cpu" else "MEM REQ"
     return Column(title, cell, sort=lambda row, _: row.share(resource), descending=True, priority=3)
 
 
 def _pods(row: NodeRow, context: ViewContext) -> Cell:
-    used = row.requested("pods")
-    return missing(context.store, PODS) if used is None else ratio(used, row.available("pods"))
+    used = row.at_least("pods")
+    if used is None:
+        return missing(context.store, PODS)
+    return ratio(used, row.available("pods"), at_least=not row.complete)
 
 
 def _volumes(row: NodeRow, context: ViewContext) -> Cell:
@@ -189,7 +200,7 @@ class Nodes(View[NodeRow]):
         usage.node_column("cpu", attrgetter("name")),
         _requests("memory"),
         usage.node_column("memory", attrgetter("name")),
-        Column("PODS", _pods, sort=lambda row, _: row.requested("pods"), descending=True, priority=2),
+        Column("PODS", _pods, sort=lambda row, _: row.at_least("pods"), descending=True, priority=2),
         Column("VOLUMES", _volumes, sort=lambda row, _: row.share("slots"), descending=True, priority=2),
         Column("PRESSURE", _pressure, descending=True, priority=4),
         _fact("ZONE", lambda node: node.zone, priority=5, width=20),
@@ -226,6 +237,10 @@ class Nodes(View[NodeRow]):
         "providerID",
         "created",
         "labels",
+        "liveness",
+        "podsAtLeast",
+        "cpuRequestMillisAtLeast",
+        "memoryRequestBytesAtLeast",
     )
 
     def usage_wants(self, node: str | None) -> list[Want]:
@@ -264,6 +279,10 @@ class Nodes(View[NodeRow]):
             "providerID": (node and node.spec.provider_id) or None,
             "created": rfc3339(_created(row, context)),
             "labels": node and dict(sorted(node.metadata.labels.items())),
+            "liveness": str(row.liveness.state),
+            "podsAtLeast": row.at_least("pods"),
+            "cpuRequestMillisAtLeast": row.at_least("cpu"),
+            "memoryRequestBytesAtLeast": row.at_least("memory"),
         }
 
     def words(self, row: NodeRow) -> str:

@@ -1,6 +1,7 @@
 """Writes the part of docs/rules.md that describes the rules: `python -m tests.audit.rules_page`."""
 
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 from inspector.audit.rule import all_rules
@@ -10,8 +11,9 @@ MARK = "<!-- The rest is written by `python -m tests.audit.rules_page`. -->\n"
 
 
 def current_page():
+    by_subject = attrgetter("subject")
     parts = [PAGE.read_text(encoding="utf-8").partition(MARK)[0] + MARK]
-    for subject, rules in groupby(all_rules().values(), lambda rule: rule.subject):
+    for subject, rules in groupby(sorted(all_rules().values(), key=by_subject), by_subject):
         title = " ".join(word.upper() if word in ("csi", "dra") else word for word in subject.split())
         parts.append(f"## {title[0].upper()}{title[1:]}\n")
         for rule in rules:

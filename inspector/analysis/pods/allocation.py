@@ -26,15 +26,29 @@ class Allocation:
 
     pods: int
     requests: Amounts
+    complete: bool  # if not, some of its pods may be unknown, and the figures are lower bounds
+
+    def of(self, resource: str) -> int:
+        """The request for a resource, or the count for "pods"."""
+        return self.pods if resource == "pods" else self.requests.get(resource, 0)
+
+
+def allocation(store: Store, node: str) -> Allocation | None:
+    """The count and the requests of a node's pods. None while they are not all known."""
+    known = known_allocation(store, node)
+    return known if known is not None and known.complete else None
 
 
 @per_node(PODS, NODES)
-def allocation(store: Store, node: str) -> Allocation | None:
-    """The count and the requests of a node's pods. None while they are not all known."""
-    if not store.coverage(PODS).covers_node(node):
+def known_allocation(store: Store, node: str) -> Allocation | None:
+    """The count and the requests of those of a node's pods that are known. None while they load, or if none is."""
+    coverage = store.coverage(PODS)
+    complete = coverage.covers_node(node)
+    pods = counted_pods(store, node) if complete or coverage.has_data else []
+    if not complete and not pods:
         return None
-    pods, release = counted_pods(store, node), release_of(store, node)
-    return Allocation(len(pods), _total(pod_requests(pod, release) for pod in pods))
+    release = release_of(store, node)
+    return Allocation(len(pods), _total(pod_requests(pod, release) for pod in pods), complete)
 
 
 @per_node(PODS, NODES)

@@ -1,5 +1,8 @@
 """The Warning events of a pod."""
 
+from collections.abc import Collection
+
+from inspector.analysis.pods.status import starting_since
 from inspector.model.event import Event
 from inspector.model.kinds import WARNINGS
 from inspector.model.meta import find_condition
@@ -9,12 +12,31 @@ from inspector.store.store import Store
 
 MOUNT_REASONS = ("FailedMount", "FailedMapVolume")
 SANDBOX_REASONS = ("FailedCreatePodSandBox", "NetworkNotReady")
+# As long as the API server keeps an event. The kubelet repeats a warning far sooner while it applies.
+APPLIES_SECONDS = 3600
 
 
 def warnings_of(store: Store, pod: Pod) -> list[Event]:
     """The pod's Warning events, the oldest first."""
     own = (event for event in store.events_about(WARNINGS, "Pod", pod.key) if is_about(event, pod))
     return sorted(own, key=lambda event: (epoch(event.last_seen) or 0.0, event.key))
+
+
+def current_warning(
+    store: Store, pod: Pod, now: float, settle_seconds: float, reasons: Collection[str] = ()
+) -> Event | None:
+    """The pod's newest warning that still applies, with one of these reasons if any are given.
+
+    One from the pod's first `settle_seconds` that never came again does not apply. A mere timeout is the last choice.
+    """
+    settled_at = (starting_since(pod) or 0.0) + settle_seconds
+    current = []
+    for event in warnings_of(store, pod):
+        seen = epoch(event.last_seen)
+        applies = seen is None or (seen >= settled_at and seen + APPLIES_SECONDS > now)
+        if applies and (event.reason in reasons or not reasons) and not is_overcome(event, pod):
+            current.append(event)
+    return max(reversed(current), key=lambda each: not is_timeout(each), default=None)
 
 
 def is_about(event: Event, pod: Pod) -> bool:

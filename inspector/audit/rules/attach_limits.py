@@ -7,9 +7,9 @@ from inspector.analysis.pods.status import scheduled_at
 from inspector.analysis.volumes.facts import VOLUME_KINDS
 from inspector.analysis.volumes.slots import LIMIT_EXCEEDED, DriverSlots, driver_slots, limit_is_refreshed, slot_volumes
 from inspector.analysis.wording import agree, listed
-from inspector.audit.causes.pods import unsettled_pods
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding, Severity
+from inspector.audit.grace import unsettled_pods
 from inspector.audit.phrases import sentences
 from inspector.audit.rule import rule
 from inspector.audit.tally import Tally

@@ -8,8 +8,6 @@ from inspector.analysis.volumes.diagnosis import VolumeDiagnosis, VolumeProblem,
 from inspector.analysis.volumes.facts import VOLUME_KINDS
 from inspector.analysis.volumes.states import VolumeState, volumes_on
 from inspector.analysis.wording import listed, pod_names, quoted
-from inspector.audit.causes.node import SLACK_SECONDS, is_dead, is_new
-from inspector.audit.causes.pods import earliest_start, misplaced_pods
 from inspector.audit.context import RuleContext
 from inspector.audit.drivers import (
     lacks_csinode,
@@ -18,6 +16,7 @@ from inspector.audit.drivers import (
     reported_drivers,
 )
 from inspector.audit.finding import Countdown, Finding, Severity
+from inspector.audit.grace import SLACK_SECONDS, earliest_start, is_new, misplaced_pods, node_liveness
 from inspector.audit.phrases import RETRIED, absent, check_first, for_age, sentences, undated
 from inspector.audit.rule import Scope, rule
 from inspector.audit.volumes import diagnoses, unwanted_since, volume_finding, who_waits
@@ -78,7 +77,7 @@ def detach_failed(context: RuleContext) -> Iterator[Finding]:
         yield volume_finding(
             context,
             volume,
-            Severity.CRITICAL if context.once(is_dead) else severity,
+            Severity.CRITICAL if context.once(node_liveness).dead else severity,
             sentences(
                 for_age(
                     f"Volume {volume.name} has failed to detach from {context.name}",
@@ -157,7 +156,7 @@ def detach_stuck(context: RuleContext) -> Iterator[Finding]:
                 "but no detach has begun."
             )
             remedy = check_first(context, PODS, "no pod there uses it") + "If it lasts, check the controller manager."
-        severity = Severity.CRITICAL if context.once(is_dead) else Severity.WARNING
+        severity = Severity.CRITICAL if context.once(node_liveness).dead else Severity.WARNING
         yield volume_finding(
             context,
             volume,
@@ -254,7 +253,7 @@ def attachment_stale(context: RuleContext) -> Iterator[Finding]:
     Its node ID differs from the one in the CSINode, or it is older than the Node.
     """
     for stale in stale_attachments(context.store, context.name):
-        if context.once(is_dead):
+        if context.once(node_liveness).dead:
             return
         volume, facts = diagnose(context.store, stale.volume, dead=False), stale.facts
         if stale.old_node_id:

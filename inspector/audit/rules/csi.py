@@ -9,14 +9,14 @@ from inspector.analysis.volumes.facts import VOLUME_KINDS
 from inspector.analysis.volumes.waits import unknown_driver
 from inspector.analysis.wording import agree, capitalized, pod_names, pod_objects, quoted
 from inspector.audit import drivers
-from inspector.audit.causes.pods import creating_pods, earliest_start
 from inspector.audit.context import RuleContext
 from inspector.audit.drivers import PluginOutage
 from inspector.audit.finding import Finding, Severity
+from inspector.audit.grace import creating_pods, earliest_start
 from inspector.audit.phrases import absent, check_first, sentences
 from inspector.audit.rule import rule
 from inspector.audit.tally import Tally, about
-from inspector.model.kinds import CSI_NODES, DAEMON_SETS, NODES, PODS, PVCS, PVS, WARNINGS
+from inspector.model.kinds import ATTACHMENTS, CSI_NODES, DAEMON_SETS, NODES, PODS, PVCS, PVS, WARNINGS
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
 from inspector.model.units import epoch
@@ -134,6 +134,7 @@ def csinode_missing(context: RuleContext) -> Iterator[Finding]:
     waiting = [pod for pod in context.once(creating_pods) if pod.key in needing]
     serious = drivers.peers_have_csinodes(context) or bool(waiting)
     if serious or needing:
+        pending = [each for each in context.store.on_node(ATTACHMENTS, context.name) if not each.status.attached]
         yield context.finding(
             Severity.WARNING if serious else Severity.INFO,
             sentences(
@@ -142,7 +143,7 @@ def csinode_missing(context: RuleContext) -> Iterator[Finding]:
                 f"That holds up {pod_names(waiting)}." if waiting else "",
             ),
             check_first(context, CSI_NODES, "it is missing") + _RESTART,
-            related=_with_claims(waiting),
+            related=(*_with_claims(waiting), *sorted(ObjectRef("volumeattachment", each.name) for each in pending)),
             clears=False,
         )
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from inspector.analysis.inventory.devices import is_extended, unhealthy_devices
 from inspector.analysis.wording import listed, quoted
-from inspector.audit.causes.node import is_new
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding, Severity
+from inspector.audit.grace import is_new
 from inspector.audit.rule import rule
 from inspector.model.kinds import NODES, PODS
 from inspector.model.quantity import amount

@@ -8,10 +8,9 @@ from inspector.analysis.nodes.taint_meanings import CLOUD_SHUTDOWN
 from inspector.analysis.volumes.diagnosis import VolumeDiagnosis, VolumeProblem, release_of
 from inspector.analysis.volumes.facts import VOLUME_KINDS
 from inspector.analysis.wording import agree, capitalized, pod_names
-from inspector.audit.causes.node import SLACK_SECONDS, eviction_forecast, is_renewing
-from inspector.audit.causes.pods import earliest_start
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Countdown, Finding, Severity
+from inspector.audit.grace import SLACK_SECONDS, earliest_start, eviction_forecast, node_liveness
 from inspector.audit.phrases import check_first, for_age, sentences, undated
 from inspector.audit.rule import rule
 from inspector.audit.volumes import diagnoses, unwanted_since, volume_finding, who_waits
@@ -59,7 +58,7 @@ def volume_stranded(context: RuleContext) -> Iterator[Finding]:
             clears, outlook, countdowns = _forced_detach(context, volume)
         else:
             clears, outlook = True, "No pod needs it there and it is not mounted, so the controller should detach it."
-        if is_renewing(context):
+        if context.once(node_liveness).renewing:
             action, remedy = "", f"Do not fence {context.name}: its Lease is being renewed, so the machine is running."
         state = "terminating " if all(pod.deleting for pod in pods) else ""
         keeps = f"{state}{pod_names(pods)} {agree(len(pods), 'keeps', 'keep')} it there." if pods else ""

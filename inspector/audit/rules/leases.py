@@ -7,9 +7,9 @@ from itertools import islice
 from inspector.analysis.nodes.countdowns import node_monitor_grace
 from inspector.analysis.nodes.heartbeat import Pulse, lease_heartbeat, lease_purpose, owner_is_current
 from inspector.analysis.nodes.signs import is_virtual, minor_version
-from inspector.audit.causes.node import SLACK_SECONDS, heartbeat, is_new
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Countdown, Finding, Severity
+from inspector.audit.grace import SLACK_SECONDS, is_new, node_liveness
 from inspector.audit.phrases import absent, check_first, for_age, machine, sentences
 from inspector.audit.rule import Scope, rule
 from inspector.audit.tally import Tally
@@ -48,7 +48,7 @@ def lease_stale(context: RuleContext) -> Iterator[Finding]:
     own watch is alive. Until a renewal has been seen to arrive, as in a file, a slow clock looks the same, and the
     finding says so. `lastHeartbeatTime` is never taken for silence: it is minutes old on a healthy node.
     """
-    beat = context.once(heartbeat)
+    beat = context.once(node_liveness).heartbeat
     if (
         not context.ready
         or beat.pulse not in (Pulse.LATE, Pulse.SILENT)
@@ -82,7 +82,7 @@ def lease_missing(context: RuleContext) -> Iterator[Finding]:
     """A Ready node that is neither new nor virtual has no Lease."""
     if (
         not context.ready
-        or context.once(heartbeat).pulse is not Pulse.MISSING
+        or context.once(node_liveness).heartbeat.pulse is not Pulse.MISSING
         or is_virtual(context.node)
         or is_new(context)
     ):

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from inspector.analysis.nodes.signs import is_virtual, minor_version
 from inspector.analysis.nodes.taint_meanings import startup_meaning
-from inspector.audit.causes.node import node_liveness
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Aged, Finding, Severity
+from inspector.audit.grace import node_liveness
 from inspector.audit.phrases import machine, sentences
 from inspector.audit.rule import rule
 from inspector.audit.tally import Tally

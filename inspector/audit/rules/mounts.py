@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator
 
+from inspector.analysis.pods.blockers import BlockerKind
 from inspector.analysis.volumes.claims import pod_volumes
 from inspector.analysis.volumes.facts import VOLUME_KINDS
 from inspector.analysis.volumes.waits import unknown_driver
 from inspector.analysis.wording import pod_names, pod_objects, quoted
-from inspector.audit.causes.pods import earliest_start
-from inspector.audit.causes.starts import waiting_for_volumes
 from inspector.audit.context import RuleContext
 from inspector.audit.drivers import mount_failures
 from inspector.audit.finding import Finding, Severity
+from inspector.audit.grace import VOLUME_RULES, blockers_of, earliest_start, is_blocker_reported
 from inspector.audit.phrases import RETRIED, for_age
 from inspector.audit.rule import rule
 from inspector.model.event import Event
@@ -20,7 +20,7 @@ from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
 
 
-@rule("mount-failing", needs=(NODES, PODS, WARNINGS), uses=(*VOLUME_KINDS, DAEMON_SETS))
+@rule("mount-failing", needs=(NODES, PODS, WARNINGS), uses=(*VOLUME_KINDS, DAEMON_SETS), defers_to=VOLUME_RULES)
 def mount_failing(context: RuleContext) -> Iterator[Finding]:
     """The kubelet keeps failing to mount a volume for a pod that has not started.
 
@@ -29,7 +29,7 @@ def mount_failing(context: RuleContext) -> Iterator[Finding]:
     """
     groups: dict[str, list[tuple[Pod, Event]]] = {}
     for pod, event in context.once(mount_failures):
-        if pod.key not in context.once(waiting_for_volumes) and not unknown_driver(event):
+        if not unknown_driver(event) and not _waits_for_a_volume(context, pod):
             groups.setdefault(re.sub(r'for volume "[^"]*"|\[[^]]*\]', "", event.message), []).append((pod, event))
     for group in groups.values():
         pods, message = [pod for pod, _ in group], group[0][1].message
@@ -49,3 +49,13 @@ def mount_failing(context: RuleContext) -> Iterator[Finding]:
                 (f"Volume handle of {each.pv}", each.backing.handle) for each in volumes[:3] if each.backing
             ),
         )
+
+
+def _waits_for_a_volume(context: RuleContext, pod: Pod) -> bool:
+    """Whether the mount cannot work yet: a volume is not attached, or another finding says what is in the way."""
+    if context.reported(ObjectRef("pod", pod.key)):
+        return True
+    return any(
+        (each.kind is BlockerKind.VOLUME_NOT_ATTACHED and each.certain) or is_blocker_reported(context, each)
+        for each in blockers_of(context, pod)
+    )

@@ -1,25 +1,34 @@
 """Pods that a node does not start, stop or report."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from inspector.analysis.nodes.signs import is_virtual
-from inspector.analysis.pods.allocation import allocatable, allocation
+from inspector.analysis.pods.allocation import allocatable, known_allocation
+from inspector.analysis.pods.blockers import Blocker, BlockerKind, is_only_marked_not_ready
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.pods.status import scheduled_at
-from inspector.analysis.volumes.diagnosis import VolumeProblem
 from inspector.analysis.volumes.facts import VOLUME_KINDS
-from inspector.analysis.wording import agree, listed, pod_names, pod_objects, quoted
-from inspector.audit.causes.node import is_steady
-from inspector.audit.causes.pods import creating_pods, current_warning, earliest_start, live_pods, unsettled_pods
-from inspector.audit.causes.starts import Cause, cause_of_delay, waiting_for_volumes
+from inspector.analysis.volumes.waits import attached_since, is_multi_attach, volumes_of
+from inspector.analysis.wording import agree, listed, pod_names, pod_objects
 from inspector.audit.context import RuleContext
-from inspector.audit.drivers import mount_failures
 from inspector.audit.finding import Finding, Severity
-from inspector.audit.phrases import absent, check_first, for_age, sentences
+from inspector.audit.grace import (
+    VOLUME_RULES,
+    blockers_of,
+    creating_pods,
+    earliest_start,
+    is_blocker_reported,
+    is_new,
+    is_steady,
+    live_pods,
+    start_of,
+    unsettled_pods,
+)
+from inspector.audit.phrases import absent, blocker_text, check_first, for_age, sentences
 from inspector.audit.rule import Scope, rule
 from inspector.audit.tally import Tally
-from inspector.audit.volumes import diagnoses
 from inspector.model.kinds import NODES, PODS, WARNINGS
 from inspector.model.meta import NO_NODE, find_condition, is_true
 from inspector.model.pod import Pod
@@ -30,16 +39,34 @@ from inspector.store.store import Store
 # The pod garbage collector waits 40 s for a Node to come back, and runs every 20 s.
 _POD_GC_SECONDS = 120
 _REFUSAL_SHOWN_SECONDS = 3600
+# How many times pod-start-seconds a pod gets where a long image pull is likelier than a stalled kubelet.
+_PULL_FACTOR = 4
+_START_REMEDIES = {
+    BlockerKind.SANDBOX: "Check the network plugin's pod here, the free addresses of the subnet, and the container "
+    "runtime.",
+    BlockerKind.CLAIM_UNBOUND: "Look at that claim and its events.",
+    BlockerKind.VOLUME_MISPLACED: "Run the pod on a node that the PV admits.",
+    BlockerKind.DRIVER_MISSING: "Get the driver's node plugin to run here.",
+    BlockerKind.WARNING: "Fix what the warning names.",
+    BlockerKind.VOLUME_NOT_ATTACHED: "Look at the pod's events, and at the volume's PV and VolumeAttachments.",
+    BlockerKind.STARTING: "Read the pod's events and the kubelet's log. If they show no error and no pull, restart the "
+    "kubelet.",
+}
 
 
-def _subject(pods: list[Pod], context: RuleContext, one: str, many: str) -> str:
-    if len(pods) == 1:
-        return f"Pod {pods[0].key} on {context.name} {one}"
-    return f"{len(pods)} pods on {context.name} ({listed([pod.key for pod in pods], 2)}) {many}"
+class _Delay(NamedTuple):
+    """Why a pod is reported as not starting."""
 
+    blocker: Blocker
+    severity: Severity = Severity.WARNING
 
-def _about(context: RuleContext, pods: list[Pod]) -> ObjectRef:
-    return ObjectRef("pod", pods[0].key) if len(pods) == 1 else ObjectRef("node", context.name)
+    @property
+    def group(self) -> tuple[BlockerKind, str]:
+        """Pods that agree in this share a finding."""
+        blocker = self.blocker
+        if blocker.kind is BlockerKind.WARNING and blocker.event is not None:
+            return blocker.kind, blocker.event.reason
+        return blocker.kind, blocker.object.key if blocker.kind is BlockerKind.CLAIM_UNBOUND else blocker.detail
 
 
 @rule("pods-marked-not-ready", needs=(NODES, PODS))
@@ -49,35 +76,25 @@ def pods_marked_not_ready(context: RuleContext) -> Iterator[Finding]:
     After `pod-settle-seconds`. Pods with readiness gates and terminating pods are left out.
     """
     pods, times = [], []
-    for pod in context.once(unsettled_pods):
+    for pod in filter(is_only_marked_not_ready, context.once(unsettled_pods)):
         ready = find_condition(pod.status.conditions, "Ready")
-        if (
-            ready is not None
-            and pod.status.phase == "Running"
-            and not (pod.deleting or pod.spec.readiness_gates)
-            and is_true(pod.status.conditions, "ContainersReady")
-            and is_steady(context)
-            and not context.recent(ready.last_transition_time, context.thresholds.pod_settle_seconds)
-        ):
+        marked_at = epoch(ready.last_transition_time) if ready else None
+        if is_steady(context) and not context.recent(marked_at, context.thresholds.pod_settle_seconds):
             pods.append(pod)
-            times.append(ready.last_transition_time)
+            times.append(marked_at)
     if pods:
-        since = epoch(min(filter(None, times), default=None))
+        since = min(filter(None, times), default=None)
+        subject = _subject(context, pods, "has ready containers but has", "have ready containers but have")
         yield context.finding(
             Severity.WARNING,
-            for_age(
-                f"{_subject(pods, context, 'has ready containers but has', 'have ready containers but have')} "
-                "been marked not ready",
-                since,
-                ", so Services send no traffic there. The node controller does "
-                "that in an outage, and the kubelet has not taken it back.",
+            sentences(
+                for_age(f"{subject} been marked not ready", since, ", so Services send no traffic there."),
+                "The node controller does that in an outage, and the kubelet has not taken it back.",
             ),
             "Restart the kubelet, which leaves the containers running.",
-            about=_about(context, pods),
-            subject=f"Pod {pods[0].key} on {context.name}",
-            related=pod_objects(pods),
             since=since,
             clears=False,
+            **_about(context, pods),
         )
 
 
@@ -87,51 +104,50 @@ def pod_stuck_terminating(context: RuleContext) -> Iterator[Finding]:
 
     Says whether a finalizer or the kubelet holds it. On a node that is down or gone, it is part of that node's finding.
     """
-    groups: dict[tuple[str, ...], list[Pod]] = {}
-    for pod in context.once(unsettled_pods):
-        if context.lasted(pod.metadata.deletion_timestamp, context.thresholds.pod_settle_seconds):
-            groups.setdefault(pod.metadata.finalizers if pod.terminated else (), []).append(pod)
-    if not groups or context.store.is_gone(NODES, context.name) or (context.found and not is_steady(context)):
+    late = [
+        pod
+        for pod in context.once(unsettled_pods)
+        if context.lasted(pod.metadata.deletion_timestamp, context.thresholds.pod_settle_seconds)
+    ]
+    if not late or context.store.is_gone(NODES, context.name) or (context.found and not is_steady(context)):
         return
-    for finalizers, pods in groups.items():
+    # Pods that only finalizers hold are grouped by those. All that wait for the kubelet form one group.
+    groups: dict[tuple[str, ...], dict[str, list[Blocker]]] = {}
+    for pod in late:
+        found = blockers_of(context, pod)
+        stopping = _of_kind(found, BlockerKind.STOPPING)
+        groups.setdefault(() if stopping else pod.metadata.finalizers, {})[pod.key] = found
+    for finalizers, by_pod in groups.items():
+        pods = [pod for pod in late if pod.key in by_pod]
         since = epoch(min(filter(None, (pod.metadata.deletion_timestamp for pod in pods))))
-        event = current_warning(context, pods[0], "FailedKillPod", "FailedPreStopHook")
         if finalizers:
             cause = f"The containers have stopped; what is left is the finalizer {listed(finalizers)}."
             remedy = "Check the controller that owns the finalizer."
         else:
-            cause = f"The kubelet says: {quoted(event.message)}" if event else "The kubelet has not confirmed the end."
-            if mounted := _still_mounted(context, pods):
-                cause += f" It has not unmounted {listed(mounted)}, which comes first."
-            if waits_for := sorted({each for pod in pods for each in pod.metadata.finalizers}):
-                cause += f" There is also the finalizer {listed(waits_for)}."
-            remedy = (
-                f"Check that {context.name} is alive. "
-                * (context.found is None)
-                + "Read the kubelet's log for a container that will not die or an unmount that fails. Forcing the "
-                "deletion stops nothing, and lets a second copy start."
+            cause = _why_not_stopped(pods[0], [each for found in by_pod.values() for each in found])
+            remedy = sentences(
+                f"Check that {context.name} is alive." if context.found is None else "",
+                "Read the kubelet's log for a container that will not die or an unmount that fails. Forcing the "
+                "deletion stops nothing, and lets a second copy start.",
             )
-        yield context.finding(
-            Severity.WARNING,
-            for_age(f"{_subject(pods, context, 'has', 'have')} been past the deletion deadline", since, f". {cause}"),
-            remedy,
-            about=_about(context, pods),
-            subject=f"Pod {pods[0].key} on {context.name}",
-            related=pod_objects(pods),
-            since=since,
-        )
+        opening = for_age(f"{_subject(context, pods, 'has', 'have')} been past the deletion deadline", since)
+        yield context.finding(Severity.WARNING, sentences(opening, cause), remedy, since=since, **_about(context, pods))
 
 
-def _still_mounted(context: RuleContext, pods: list[Pod]) -> list[str]:
-    keys = {pod.key for pod in pods}
-    return [
-        each.name
-        for each in diagnoses(context, VolumeProblem.UNMOUNTING)
-        if any(pod.key in keys for pod in each.facts.pods)
-    ]
+def _why_not_stopped(first: Pod, blockers: list[Blocker]) -> str:
+    stopping = _of_kind(blockers, BlockerKind.STOPPING)
+    mounted = list(dict.fromkeys(each.volumes[0].name for each in _of_kind(blockers, BlockerKind.UNMOUNTING)))
+    finalizers = sorted({each.detail for each in _of_kind(blockers, BlockerKind.FINALIZER)})
+    return sentences(
+        blocker_text(first, stopping[0]) if stopping else "",
+        f"It has not unmounted {listed(mounted)}, which comes first." if mounted else "",
+        f"There is also the finalizer {listed(finalizers)}." if finalizers else "",
+    )
 
 
-@rule("pods-not-starting", needs=(NODES, PODS), uses=(*VOLUME_KINDS, WARNINGS))
+@rule(
+    "pods-not-starting", needs=(NODES, PODS), uses=(*VOLUME_KINDS, WARNINGS), defers_to=(*VOLUME_RULES, "mount-failing")
+)
 def pods_not_starting(context: RuleContext) -> Iterator[Finding]:
     """Pods on a Ready node get no container started, and no finding about their volumes explains it.
 
@@ -142,23 +158,69 @@ def pods_not_starting(context: RuleContext) -> Iterator[Finding]:
     """
     if not context.once(creating_pods) or not is_steady(context):
         return
-    explained = context.once(waiting_for_volumes) | {pod.key for pod, _ in context.once(mount_failures)}
-    groups: dict[str, list[tuple[Pod, Cause]]] = {}
+    groups: dict[tuple[BlockerKind, str], list[tuple[Pod, _Delay]]] = {}
     for pod in context.once(creating_pods):
-        if pod.key not in explained and (cause := cause_of_delay(context, pod)):
-            groups.setdefault(cause.group, []).append((pod, cause))
+        if delay := _delay(context, pod):
+            groups.setdefault(delay.group, []).append((pod, delay))
     for group in groups.values():
-        pods, cause = [pod for pod, _ in group], group[0][1]
+        pods, blocker = [pod for pod, _ in group], group[0][1].blocker
         since = earliest_start(pods)
+        cause = blocker_text(pods[0], blocker)
+        if blocker.kind is BlockerKind.STARTING:
+            cause = _suspect_the_kubelet(context, pods[0])
         yield context.finding(
-            Severity.INFO if cause.reported else Severity.WARNING,
-            for_age(f"{_subject(pods, context, 'has', 'have')} not started", since, f". {cause.text}"),
-            cause.remedy,
-            about=_about(context, pods),
-            subject=f"Pod {pods[0].key} on {context.name}",
-            related=pod_objects(pods),
+            max(delay.severity for _, delay in group),
+            sentences(for_age(f"{_subject(context, pods, 'has', 'have')} not started", since), cause),
+            _start_remedy(blocker),
             since=since,
+            **_about(context, pods),
         )
+
+
+def _delay(context: RuleContext, pod: Pod) -> _Delay | None:
+    """None while the pod may still start, or if another finding says why it does not."""
+    blockers = [each for each in blockers_of(context, pod) if each.kind is not BlockerKind.NODE_DOWN]
+    came_free_at = context.began(pod.key, not _of_kind(blockers, BlockerKind.VOLUME_HELD))
+    # A finding on a driver also names the plugin's own pod, but does not say why that does not start.
+    rules = None if volumes_of(context.store, pod) else ("mount-failing",)
+    if context.reported(ObjectRef("pod", pod.key), by=rules):
+        return None
+    reported = [each for each in blockers if is_blocker_reported(context, each)]
+    if any(each.certain or each.kind is not BlockerKind.VOLUME_HELD for each in reported):
+        return None
+    first = blockers[0]
+    if first.kind is BlockerKind.SANDBOX:
+        return None if is_new(context) else _Delay(first)
+    wait = context.thresholds.pod_start_seconds
+    if first.kind is BlockerKind.STARTING and _may_be_pulling(context, pod):
+        wait *= _PULL_FACTOR
+    start = max(start_of(context, pod) or 0.0, attached_since(context.store, pod), came_free_at or 0.0)
+    if not start or not context.lasted(start, wait):
+        return None
+    return _Delay(reported[0], Severity.INFO) if reported else _Delay(first)
+
+
+def _may_be_pulling(context: RuleContext, pod: Pod) -> bool:
+    """Windows images take many minutes, and once there is a sandbox, little but the pull is left."""
+    windows = context.node.status.node_info.operating_system == "windows"
+    return windows or is_true(pod.status.conditions, "PodReadyToStartContainers")
+
+
+def _suspect_the_kubelet(context: RuleContext, pod: Pod) -> str:
+    attached = any(each.facts.attached for each in volumes_of(context.store, pod))
+    return sentences(
+        "The volumes are attached." if attached else "",
+        "No error is reported." if context.store.coverage(WARNINGS).has_data else "Events were not read.",
+        "Unless a large image is being pulled, suspect the kubelet.",
+    )
+
+
+def _start_remedy(blocker: Blocker) -> str:
+    if blocker.kind is BlockerKind.VOLUME_HELD:
+        return f"Find out why {blocker.volumes[0].node} keeps the volume."
+    if blocker.event is not None and is_multi_attach(blocker.event):
+        return "Find out which node has the volume attached, and why."
+    return _START_REMEDIES[blocker.kind]
 
 
 @rule("pods-on-missing-node", needs=(NODES, PODS), scope=Scope.NAME)
@@ -187,13 +249,11 @@ def pods_on_missing_node(context: RuleContext) -> Iterator[Finding]:
         sentences(
             f"Node {context.name} {absent(context, NODES, 'does not exist')}, but {pod_names(pods)} "
             f"{agree(len(pods), 'is', 'are')} bound to it.",
-            f"The finalizer {listed(finalizers)} holds up the deletion." * bool(finalizers),
+            f"The finalizer {listed(finalizers)} holds up the deletion." if finalizers else "",
         ),
         check_first(context, NODES, "the node is gone")
-        + (
-            "If the pods stay, check the controller manager. Force their deletion only once the machine is known "
-            "to be off."
-        ),
+        + "If the pods stay, check the controller manager. Force their deletion only once the machine is known to be "
+        "off.",
         related=pod_objects(pods),
         since=since,
         outlook="The pod garbage collector deletes such pods about a minute after their node is gone.",
@@ -214,19 +274,19 @@ def pods_older_than_node(context: RuleContext) -> Iterator[Finding]:
         and (epoch(scheduled_at(pod)) or born) < born - context.thresholds.pod_settle_seconds
     ]
     if pods and context.ready:
+        subject = _subject(context, pods, "is not ready, and was", "are not ready, and were")
         yield context.finding(
             Severity.INFO,
-            f"{_subject(pods, context, 'is not ready, and was', 'are not ready, and were')} bound before this "
-            "Node was created.",
+            f"{subject} bound before this Node was created.",
             "If the machine was replaced, delete them so that they are scheduled afresh.",
-            about=_about(context, pods),
-            subject=f"Pod {pods[0].key} on {context.name}",
-            related=pod_objects(pods),
+            **_about(context, pods),
         )
 
 
 def _shortage_entries(store: Store, node: str) -> Iterator[tuple[str, bool]]:
-    for pod in store.on_node(PODS, NO_NODE) if node == NO_NODE else ():
+    if node != NO_NODE:
+        return
+    for pod in store.on_node(PODS, NO_NODE):
         scheduled = find_condition(pod.status.conditions, "PodScheduled")
         if scheduled is not None and "Too many pods" in scheduled.message:
             yield "", True
@@ -247,17 +307,14 @@ def node_full(context: RuleContext) -> Iterator[Finding]:
     Information, as a full node is what packing aims for. A warning if it has more pods than slots, if its kubelet has
     refused a pod within the hour, or if it is out of slots while the scheduler finds too many pods everywhere.
     """
-    used = allocation(context.store, context.name) if context.ready else None
+    used = known_allocation(context.store, context.name) if context.ready else None
     if used is None or not used.pods:
         return
     full = {}
     for resource in ("pods", "cpu", "memory"):
-        has, wants = (
-            allocatable(context.node, resource),
-            used.pods if resource == "pods" else used.requests.get(resource, 0),
-        )
-        if has and wants >= has:
-            full[resource] = (wants, has)
+        available = allocatable(context.node, resource)
+        if available and used.of(resource) >= available:
+            full[resource] = available
     if not full or is_virtual(context.node):
         return
     refused = [
@@ -266,20 +323,39 @@ def node_full(context: RuleContext) -> Iterator[Finding]:
         if pod.status.reason.startswith("OutOf") and context.recent(scheduled_at(pod), _REFUSAL_SHOWN_SECONDS)
     ]
     wanted = "pods" in full and context.shared(_SHORT_OF_SLOTS)
+    overfull = "pods" in full and used.pods > full["pods"]
     amounts = [
-        f"{resource_amount(name, wants)} of {resource_amount(name, has)} {'pod slots' if name == 'pods' else name}"
-        for name, (wants, has) in full.items()
+        f"{resource_amount(name, used.of(name))} of {resource_amount(name, available)} "
+        + ("pod slots" if name == "pods" else name)
+        for name, available in full.items()
     ]
     yield context.finding(
-        Severity.WARNING
-        if refused or wanted or ("pods" in full and full["pods"][0] > full["pods"][1])
-        else Severity.INFO,
+        Severity.WARNING if refused or wanted or overfull else Severity.INFO,
         sentences(
-            f"{context.name} is full: its pods take {listed(amounts)}.",
-            f"Its kubelet has refused {counted(len(refused), 'pod')}." * bool(refused),
-            "Pods are unschedulable for lack of a slot." * wanted,
+            f"{context.name} is full: its pods take {'' if used.complete else 'at least '}{listed(amounts)}.",
+            f"Its kubelet has refused {counted(len(refused), 'pod')}." if refused else "",
+            "Pods are unschedulable for lack of a slot." if wanted else "",
         ),
         "If pods are waiting, add nodes, or lower requests that are far above usage.",
         related=pod_objects(refused),
         whole_node=True,
     )
+
+
+def _of_kind(blockers: Sequence[Blocker], kind: BlockerKind) -> list[Blocker]:
+    return [each for each in blockers if each.kind is kind]
+
+
+def _subject(context: RuleContext, pods: list[Pod], one: str, many: str) -> str:
+    """The opening of a sentence about these pods, with the verb that fits their number."""
+    if len(pods) == 1:
+        return f"Pod {pods[0].key} on {context.name} {one}"
+    return f"{len(pods)} pods on {context.name} ({listed([pod.key for pod in pods], 2)}) {many}"
+
+
+def _about(context: RuleContext, pods: list[Pod]) -> dict[str, Any]:
+    """The fields that tie a finding to its pods. Its object is the pod if there is one, and else the node."""
+    if len(pods) > 1:
+        return {"related": pod_objects(pods)}
+    (pod,) = pod_objects(pods)
+    return {"about": pod, "related": (pod,), "subject": f"Pod {pod.key} on {context.name}"}

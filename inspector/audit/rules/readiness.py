@@ -11,10 +11,9 @@ from inspector.analysis.nodes.status import TOGETHER_SECONDS, failed_at, pressur
 from inspector.analysis.nodes.taint_meanings import meaning
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.wording import agree, listed, pod_objects, quoted
-from inspector.audit.causes.node import eviction_forecast, is_new, node_liveness
-from inspector.audit.causes.pods import live_pods, unsettled_pods
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding, Severity
+from inspector.audit.grace import eviction_forecast, is_new, live_pods, node_liveness, unsettled_pods
 from inspector.audit.phrases import for_age, machine, sentences
 from inspector.audit.rule import rule
 from inspector.audit.tally import Tally, about

@@ -20,9 +20,9 @@ from inspector.analysis.pods.budgets import (
 )
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.wording import agree, listed, pod_names, pod_objects
-from inspector.audit.causes.pods import live_pods
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Aged, Finding, Severity
+from inspector.audit.grace import live_pods
 from inspector.audit.phrases import for_age, machine, sentences
 from inspector.audit.rule import rule
 from inspector.audit.tally import Tally

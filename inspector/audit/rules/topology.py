@@ -8,10 +8,9 @@ from inspector.analysis.scheduling.node_affinity import unmet
 from inspector.analysis.volumes.diagnosis import VolumeProblem
 from inspector.analysis.volumes.topology import NodeFinder, affinities, describe_affinity
 from inspector.analysis.wording import agree, capitalized, listed, pod_names, pod_objects, quoted
-from inspector.audit.causes.node import is_new
-from inspector.audit.causes.pods import earliest_start, misplaced_pods
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding, Severity
+from inspector.audit.grace import earliest_start, is_new, misplaced_pods
 from inspector.audit.phrases import check_first, for_age, sentences
 from inspector.audit.rule import Scope, rule
 from inspector.audit.tally import Tally

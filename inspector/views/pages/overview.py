@@ -2,7 +2,7 @@
 
 from inspector.analysis.nodes.status import node_roles
 from inspector.analysis.nodes.taint_meanings import meaning
-from inspector.analysis.pods.allocation import allocatable, allocation, node_limits, percent
+from inspector.analysis.pods.allocation import allocatable, known_allocation, node_limits, percent
 from inspector.analysis.volumes.slots import driver_slots
 from inspector.model.kinds import ATTACHMENTS, CSI_NODES, NODES, PODS
 from inspector.model.node import Node, NodeCondition
@@ -105,7 +105,7 @@ def _taints(context: ViewContext, node: Node) -> list[Cell]:
 
 
 def _resources(context: ViewContext, node: Node) -> list[Cell]:
-    allocated, limits = allocation(context.store, node.name), node_limits(context.store, node.name)
+    allocated, limits = known_allocation(context.store, node.name), node_limits(context.store, node.name)
     unknown = missing(context.store, PODS)
     requests = None if allocated is None else {**allocated.requests, "pods": allocated.pods}
     names = {*node.status.capacity, *node.status.allocatable, *(requests or ())}
@@ -113,8 +113,12 @@ def _resources(context: ViewContext, node: Node) -> list[Cell]:
     for name in sorted(names, key=lambda name: (_FIRST.index(name) if name in _FIRST else len(_FIRST), name)):
         capacity, available = amount(name, node.status.capacity.get(name)), allocatable(node, name)
         row: list[Cell] = [name, *(NONE if x is None else resource_amount(name, x) for x in (capacity, available))]
-        if requests is None or limits is None:
+        if requests is None:
             row += [unknown, "", unknown]
+        elif limits is None:  # only some of its pods are known
+            used = requests.get(name, 0)
+            gauge = spans(bar(used, available, at_least=True)) if available else ""
+            row += [f"≥{resource_amount(name, used)}", gauge, unknown]
         else:
             used, limit = requests.get(name, 0), limits.get(name, 0)
             share = percent(limit, available)
