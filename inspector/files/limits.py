@@ -22,3 +22,8 @@ class LimitError(InputError):
 
 def too_deep() -> LimitError:
     return LimitError(f"it is nested deeper than the limit of {NESTING} levels")
+
+
+def check_object_size(characters: int) -> None:
+    if characters > OBJECT_CHARACTERS:
+        raise LimitError(f"one object in it is larger than the limit of {OBJECT_CHARACTERS >> 20} MiB")

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from inspector.files.blobs import CompressedBlobs
 from inspector.files.format import Header, KindRecord, end_document, header_document, object_document
 from inspector.files.redact import redact_as
-from inspector.files.shelf import CompressedBlobs
 from inspector.files.syntax.yaml_dump import dump_yaml
 from inspector.model.coverage import Coverage
 from inspector.model.kinds import KINDS, AnyKind
@@ -17,7 +17,7 @@ class SnapshotWriter:
 
     def __init__(self, *, redacted: bool) -> None:
         self._redacted = redacted
-        self._shelf = CompressedBlobs()
+        self._blobs = CompressedBlobs()
         self._places: dict[AnyKind, dict[str, tuple[int, int]]] = {kind: {} for kind in KINDS}
         self._versions = dict.fromkeys(KINDS, "")
         self._extras: list[tuple[int, int]] = []
@@ -29,14 +29,14 @@ class SnapshotWriter:
         document = object_document(kind, whole)
         meta = document["metadata"]
         key = key_of(str(meta.get("namespace") or ""), str(meta.get("name")))
-        self._places[kind][key] = self._shelf.add(_encode(redact_as(kind, document) if self._redacted else document))
+        self._places[kind][key] = self._blobs.add(_encode(redact_as(kind, document) if self._redacted else document))
         version = str(meta.get("resourceVersion") or "")
         if (len(version), version) > (len(self._versions[kind]), self._versions[kind]):
             self._versions[kind] = version
 
     def add_extra(self, document: dict[str, Any]) -> None:
         """A document in our own API group that is no kind, such as a timeline. It is written as it is."""
-        self._extras.append(self._shelf.add(_encode(document)))
+        self._extras.append(self._blobs.add(_encode(document)))
 
     def discard(self, kind: AnyKind) -> None:
         self._places[kind], self._versions[kind] = {}, ""
@@ -54,8 +54,8 @@ class SnapshotWriter:
     def documents(self, header: Header) -> Iterator[bytes]:
         yield _encode(header_document(header))
         for places in self._places.values():
-            yield from (self._shelf.get(places[key]) for key in sorted(places))
-        yield from map(self._shelf.get, self._extras)
+            yield from (self._blobs.get(places[key]) for key in sorted(places))
+        yield from map(self._blobs.get, self._extras)
         yield _encode(end_document(len(self)))
 
 

@@ -73,7 +73,9 @@ def _mend(value: Any, shape: inspect.Type) -> Any:
             return _mend(value, options[0]) if len(options) == 1 else value
         case inspect.StructType() if isinstance(value, dict):
             given = ((field, value.get(field.encode_name)) for field in shape.fields)
-            return {field.encode_name: _mend(item, field.type) for field, item in given if item is not None}
+            return {
+                field.encode_name: _mend(item, field.type) for field, item in given if not _is_null(item, field.type)
+            }
         case inspect.DictType() if isinstance(value, dict):
             return {_text(key): _mend("" if item is None else item, shape.value_type) for key, item in value.items()}
         case inspect.VarTupleType() if isinstance(value, list):
@@ -85,6 +87,11 @@ def _mend(value: Any, shape: inspect.Type) -> Any:
         case inspect.DateTimeType():
             return _time(value)
     return value
+
+
+def _is_null(value: Any, shape: inspect.Type) -> bool:
+    """Rancher's bundles write a null as the word, in quotes."""
+    return value is None or (value == "null" and not isinstance(shape, inspect.StrType))
 
 
 def _text(value: Any) -> Any:

@@ -5,7 +5,10 @@ import re
 from fractions import Fraction
 from functools import lru_cache
 
-_FORM = re.compile(r"(?a)([+-]?(?:\d{1,64}\.?\d{0,64}|\.\d{1,64}))(?:([numkMGTPE]|[KMGTPE]i)|[eE]([+-]?\d{1,3}))?")
+_FORM = re.compile(
+    r"(?a)([+-]?(?:\d{1,2000}+\.?\d{0,2000}+|\.\d{1,2000}))(?:([numkMGTPE]|[KMGTPE]i)|[eE]([+-]?\d{1,19}))?"
+)
+_LARGEST_EXPONENT = 2100  # any more gives the same capped or rounded value
 _DECIMAL = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _BINARY = {"Ki": 10, "Mi": 20, "Gi": 30, "Ti": 40, "Pi": 50, "Ei": 60}
 _INT64_MAX = 2**63 - 1
@@ -16,17 +19,22 @@ NANO = 10**9
 
 @lru_cache(maxsize=8192)
 def nanos(text: str) -> int | None:
-    """A quantity in billionths, or None if it is not one."""
+    """A quantity in billionths, or None if it is not one.
+
+    The server accepts `1e400`, which no float holds. As apimachinery documents, it is capped at 2^63-1.
+    """
     match = _FORM.fullmatch(text.strip())
     if match is None:
         return None
     number, suffix, exponent = match.groups()
     value = Fraction(number)
     if suffix in _BINARY:
-        value = max(-Fraction(_INT64_MAX), min(value * 2 ** _BINARY[suffix], Fraction(_INT64_MAX)))
-    else:
-        value *= Fraction(10) ** (_DECIMAL[suffix] if suffix else int(exponent or 0))
-    rounded = math.ceil(abs(value) * NANO)
+        value *= 2 ** _BINARY[suffix]
+    elif suffix:
+        value *= Fraction(10) ** _DECIMAL[suffix]
+    elif exponent:
+        value *= Fraction(10) ** max(-_LARGEST_EXPONENT, min(int(exponent), _LARGEST_EXPONENT))
+    rounded = min(math.ceil(abs(value) * NANO), _INT64_MAX * NANO)
     return -rounded if value < 0 else rounded
 
 

@@ -3,9 +3,13 @@
 import io
 import json
 import re
+from typing import Any
+
+NOT_TEXT = "it is not UTF-8 or UTF-16 text: save it as UTF-8"
 
 # Control characters, bidi controls, zero-width and line separators, and surrogates that cannot be encoded.
 _HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff]")
+_BAD_BYTE = re.compile("[\udc80-\udcff]")
 _NAMED = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
 
 
@@ -14,9 +18,18 @@ def decode_text(data: bytes) -> str:
     return data.decode(json.detect_encoding(data))
 
 
-def open_text(stream: io.BufferedReader) -> io.TextIOWrapper:
-    """Like `decode_text`, for a file of any size. Every line ends in a plain newline."""
-    return io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)))
+def open_text(stream: "io.BufferedReader[Any]") -> io.TextIOWrapper:
+    """Like `decode_text`, for a file of any size, with every line ending in a plain newline.
+
+    A dump may hold raw container logs, so bad bytes are kept. Check each part that is used with `first_bad_byte`.
+    """
+    return io.TextIOWrapper(stream, json.detect_encoding(stream.peek(4)), "surrogateescape")
+
+
+def first_bad_byte(text: str) -> int | None:
+    """Where text from `open_text` holds a byte that is not text."""
+    found = None if text.isascii() else _BAD_BYTE.search(text)
+    return found.start() if found else None
 
 
 def why_not_text(error: UnicodeDecodeError) -> str:

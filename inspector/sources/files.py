@@ -10,15 +10,15 @@ from pathlib import Path
 from inspector.background.file_changes import Stamp, stamp, watch_paths
 from inspector.background.threads import spawn
 from inspector.files.dumps.dump import Dump
-from inspector.files.dumps.inputs import STDIN, display_name
 from inspector.files.dumps.read import read_dump
 from inspector.files.format import Header, narrowed
+from inspector.files.inputs import STDIN, display_name
 from inspector.model.changes import Health, Notice, Put, Replaced
 from inspector.model.coverage import Coverage
 from inspector.model.damage import FileDamage
 from inspector.model.decode import OddObjectError, decode_object
 from inspector.model.errors import InputError, UnavailableError
-from inspector.model.kinds import AnyKind
+from inspector.model.kinds import LEASES, AnyKind
 from inspector.model.meta import KubeObject
 from inspector.sources.base import Emit, Origin, RawObject, Source
 from inspector.sources.file_writer import FileWriter
@@ -29,7 +29,7 @@ _RECHECK_SECONDS = 20
 
 
 class FileSource(Source):
-    """The constructor reads the paths, and raises InputError if nothing in them is usable."""
+    """Snapshots and dumps. The constructor reads the paths, and raises InputError if nothing in them is usable."""
 
     stored = True
 
@@ -89,7 +89,7 @@ class FileSource(Source):
     def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[RawObject]:
         if not self.dump.coverage[kind].has_data:
             raise UnavailableError(f"{self.origin.name} does not hold {kind}")
-        return _wholes(self.dump, kind, node)
+        return _raw_objects(self.dump, kind, node)
 
     def stated_coverage(self, kind: AnyKind) -> Coverage:
         return self.dump.coverage[kind]
@@ -127,6 +127,8 @@ class FileSource(Source):
     def _send(self, emit: Emit, kind: AnyKind, node: str | None) -> None:
         at, keys = self.now(), set[str]()
         coverage = self.dump.coverage[kind]
+        if kind is LEASES and coverage.live and coverage.since is not None:
+            at = coverage.since  # Leases are aged against the time at which they were listed
         objects = self._objects(emit, kind, node) if coverage.has_data else iter(())
         while batch := list(islice(objects, _BATCH)):
             if self._stopped.is_set():
@@ -140,14 +142,14 @@ class FileSource(Source):
         if kind.part_of is None:
             yield from self.dump.objects(kind)
             return
-        odd = []
-        for whole in _wholes(self.dump, kind, node):
+        errors = []
+        for raw in _raw_objects(self.dump, kind, node):
             try:
-                yield decode_object(kind, whole)
+                yield decode_object(kind, raw)
             except OddObjectError as error:
-                odd.append(error)
-        if odd:
-            emit(Notice(f"Skipped {len(odd):,} of {kind} that cannot be read, such as {odd[0]}", self.now()))
+                errors.append(error)
+        if errors:
+            emit(Notice(f"Skipped {len(errors):,} of {kind} that cannot be read, such as {errors[0]}", self.now()))
 
     def _reload(self) -> None:
         stamps = _stamps(self._paths)
@@ -165,7 +167,7 @@ class FileSource(Source):
             self._jobs.put(dump)
 
 
-def _wholes(dump: Dump, kind: AnyKind, node: str | None) -> Iterator[RawObject]:
+def _raw_objects(dump: Dump, kind: AnyKind, node: str | None) -> Iterator[RawObject]:
     held = dump.held.get(kind.part_of or kind)
     return filter(kind.includes, held.wholes(node if kind.by_node else None) if held else ())
 

@@ -12,7 +12,7 @@ import msgspec
 from inspector.background.threads import spawn
 from inspector.files.recording import format as lines
 from inspector.files.recording.moment import parse_moment
-from inspector.files.recording.read import UNDECODABLE, Contents, Line, Recording
+from inspector.files.recording.read import UNDECODABLE, Contents, RecordedLine, Recording
 from inspector.model.changes import Change, Health, Notice, Put, Removed, Replaced, Reset
 from inspector.model.coverage import LOADING, NOT_COLLECTED, Coverage, State
 from inspector.model.damage import FileDamage
@@ -29,8 +29,9 @@ _FRAME_SECONDS = 0.1
 
 
 class RecordingSource(Source):
-    """With `follow` it plays from the start, or waits at `at`. Without, it gives the state at `at` or the end.
+    """Replays a recording.
 
+    With `follow` it plays from the start, or waits at `at`. Without, it gives the state at `at` or the end.
     All core kinds are sent once any kind is wanted: what the store remembers depends on their order.
     """
 
@@ -48,7 +49,7 @@ class RecordingSource(Source):
         self._contents = recording.contents_at(self._target)
         self._lock = threading.Lock()
         self._wake, self._stopped = threading.Event(), threading.Event()
-        self._wishes: list[AnyKind] = []
+        self._wanted: list[AnyKind] = []
         # The rest belongs to the thread that plays.
         self._kinds: dict[AnyKind, None] = dict.fromkeys(CORE_KINDS)
         self._gate: AnyKind | None = None
@@ -93,21 +94,21 @@ class RecordingSource(Source):
 
     def want(self, kind: AnyKind, node: str | None = None) -> None:
         with self._lock:
-            self._wishes.append(kind)
+            self._wanted.append(kind)
         self._wake.set()
 
     def now(self) -> float:
         return self._position if self._follow else self._target
 
     def fetch(self, kind: AnyKind, key: str) -> RawObject | None:
-        offset = self._contents.offsets[(kind.part_of or kind).name].get(key)
-        return None if offset is None else next(self._wholes(self.recording.objects([(key, offset)])), None)
+        number = self._contents.line_numbers[(kind.part_of or kind).name].get(key)
+        return None if number is None else next(self._raw_objects(self.recording.objects([(key, number)])), None)
 
     def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[RawObject]:
         if not self.stated_coverage(kind).has_data:
             raise UnavailableError(f"{self.origin.name} does not hold {kind}")
-        wholes = filter(kind.includes, self._wholes(self._current(kind)))
-        return (each for each in wholes if node is None or not kind.by_node or _node_of(each) == node)
+        objects = filter(kind.includes, self._raw_objects(self._current(kind)))
+        return (each for each in objects if node is None or not kind.by_node or _node_of(each) == node)
 
     def stated_coverage(self, kind: AnyKind) -> Coverage:
         return self._contents.coverage(kind)
@@ -140,12 +141,14 @@ class RecordingSource(Source):
         index = bisect_left(steps, self._target) - 1
         if index + 1 >= len(steps) or steps[index + 1] != self._target:
             index -= 1  # between two changes, the state is that of the earlier one
-        return steps[index] if index >= 0 else self.recording.start if self._target > self.recording.start else None
+        if index >= 0:
+            return steps[index]
+        return self.recording.start if self._target > self.recording.start else None
 
     def _serve(self) -> None:
         for message in self.recording.notices:
             self._emit(Notice(message, self.now()))
-        while not (self._wishes or self._stopped.is_set()):
+        while not (self._wanted or self._stopped.is_set()):
             self._wake.wait()
             self._wake.clear()
         try:
@@ -156,19 +159,19 @@ class RecordingSource(Source):
             self._playing = self._seeking = False
             self._emit(Notice(str(error), self.now()))
             self._contents = Contents()
-            for kind in {*self._kinds, *self._wishes}:
+            for kind in {*self._kinds, *self._wanted}:
                 self._emit(Health(kind, Coverage(State.NOT_COLLECTED, str(error)), self.now()))
             while not self._stopped.is_set():
                 self._wake.wait()
                 self._wake.clear()
-                self._grant_wishes()
+                self._send_wanted()
 
     def _play(self) -> None:
         """From the first entry, until the target lies behind the position."""
         contents, found = Contents(), self.recording.lines()
         line, reached = next(found, None), self.recording.start
         if not self._follow:
-            self._gate = self._wishes[0]
+            self._gate = self._wanted[0]
         for kind in self._kinds:
             self._emit(Health(kind, LOADING, reached))
         while not self._stopped.is_set():
@@ -188,7 +191,7 @@ class RecordingSource(Source):
             if self._contents is not contents:
                 self._contents, self._gate = contents, None
                 self._answer_the_rest()
-            self._grant_wishes()
+            self._send_wanted()
             playing = playing and target < self.recording.end
             self._wake.wait(_FRAME_SECONDS if playing else None)
             with self._lock:
@@ -201,10 +204,10 @@ class RecordingSource(Source):
             if self._contents.coverage(kind) is NOT_COLLECTED:
                 self._emit(Health(kind, NOT_COLLECTED, self.now()))
 
-    def _grant_wishes(self) -> None:
+    def _send_wanted(self) -> None:
         with self._lock:
-            wishes, self._wishes = self._wishes, []
-        for kind in dict.fromkeys(wishes):
+            wanted, self._wanted = self._wanted, []
+        for kind in dict.fromkeys(wanted):
             at, coverage = self.now(), self._contents.coverage(kind)
             if kind not in self._kinds:
                 self._kinds[kind] = None
@@ -213,7 +216,7 @@ class RecordingSource(Source):
                     self._emit(Put(kind, self._decoded(kind, batch, at)[0], at, listed=True))
             self._emit(Health(kind, coverage, at))
 
-    def _send(self, line: Line) -> None:
+    def _send(self, line: RecordedLine) -> None:
         entry = line.entry
         if isinstance(entry, lines.NoticeEntry):
             if not self._seeking:
@@ -252,10 +255,10 @@ class RecordingSource(Source):
             try:
                 if kind.only is None:
                     objects.append(_decode(kind, raw))
-                elif kind.includes(whole := msgspec.json.decode(raw)):
-                    objects.append(decode_object(kind, whole))
+                elif kind.includes(document := msgspec.json.decode(raw)):
+                    objects.append(decode_object(kind, document))
                 else:
-                    excluded.append(key_of(whole["metadata"].get("namespace", ""), whole["metadata"]["name"]))
+                    excluded.append(key_of(document["metadata"].get("namespace", ""), document["metadata"]["name"]))
             except UNDECODABLE as error:
                 if kind not in self._skipped:
                     self._skipped.add(kind)
@@ -263,9 +266,9 @@ class RecordingSource(Source):
         return objects, excluded
 
     def _current(self, kind: AnyKind) -> Iterator[msgspec.Raw]:
-        return self.recording.objects(self._contents.offsets[(kind.part_of or kind).name].copy().items())
+        return self.recording.objects(self._contents.line_numbers[(kind.part_of or kind).name].copy().items())
 
-    def _wholes(self, raws: Iterable[msgspec.Raw]) -> Iterator[RawObject]:
+    def _raw_objects(self, raws: Iterable[msgspec.Raw]) -> Iterator[RawObject]:
         for raw in raws:
             try:
                 yield msgspec.json.decode(bytes(raw).decode(errors="replace"))
@@ -280,6 +283,6 @@ def _decode(kind: AnyKind, raw: msgspec.Raw) -> KubeObject:
         return decode_object(kind, msgspec.json.decode(raw))
 
 
-def _node_of(whole: RawObject) -> object:
-    spec = whole.get("spec")
+def _node_of(document: RawObject) -> object:
+    spec = document.get("spec")
     return spec.get("nodeName") if isinstance(spec, dict) else None

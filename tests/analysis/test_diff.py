@@ -132,8 +132,9 @@ def test_redaction_is_no_difference(file):
 
 def test_selector_and_namespace(file):
     nodes = [node("a", zone="x"), node("b", zone="y")]
-    old = file("old", [*nodes, pod("stays", "a")])
-    new = file("new", [*nodes, pod("stays", "a"), pod("p", "a"), pod("q", "b"), pod("r", "b", "shop")])
+    staying = [pod("stays", "a"), pod("dns", "a", "kube-system")]
+    old = file("old", [*nodes, *staying])
+    new = file("new", [*nodes, *staying, pod("p", "a"), pod("q", "b"), pod("r", "b", "shop")])
     in_y = parse_selector("topology.kubernetes.io/zone=y")
     assert [str(each.object) for each in compared(old, new, in_y).differences] == ["pod/default/q", "pod/shop/r"]
     assert [str(each.object) for each in compared(old, new, None, "shop").differences] == ["pod/shop/r"]

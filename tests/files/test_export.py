@@ -205,7 +205,8 @@ def test_only_what_is_wholly_redacted_is_called_so(tmp_path, added):
 @pytest.mark.parametrize("time", ["0001-01-01T00:00:00+05:00", "9999-12-31T23:59:59-05:00"])
 def test_a_time_beyond_the_calendar_can_be_saved(save, time):
     node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "a", "creationTimestamp": time}}
-    assert read_dump([str(save([node]))]).header.captured_at.year == int(time[:4])
+    (saved,) = read_dump([str(save([node]))]).objects(kinds.NODES)
+    assert saved.metadata.creation_timestamp.year == int(time[:4])
 
 
 QUIT_WHILE_WRITING = """

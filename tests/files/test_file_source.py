@@ -53,7 +53,7 @@ def open_path():
 def test_kinds_come_in_batches_when_wanted(tmp_path, open_path):
     pods = [objects.pod(f"p{index}", "a") for index in range(600)]
     opened = open_path(write(tmp_path, {"x": json.dumps([*of_kind("Node"), *pods])}))
-    assert opened.load(kinds.PODS).whole
+    assert opened.load(kinds.PODS).covers_namespace("default")
     assert [len(change.objects) for change in opened.changes if isinstance(change, Put)] == [250, 250, 100]
     assert opened.load(kinds.PVS).state is State.NOT_COLLECTED
     assert not opened.store.nodes

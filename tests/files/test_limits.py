@@ -1,5 +1,6 @@
 import gzip
 import io
+import json
 import zipfile
 
 import pytest
@@ -26,6 +27,11 @@ CASES = {
     "block nesting": (lambda: f"{NODE}a:\n{'- ' * 100_000}x\n", "nested deeper"),
     "json nesting": (lambda: '{"a":' * 100_000, "nested deeper"),
     "one object": (lambda: f"{NODE}a: {'x' * 40 * limits.MIB}", "one object in it is larger"),
+    "a little over, in YAML": (lambda: f"{NODE}a: {'x' * 17 * limits.MIB}\n", "one object in it is larger"),
+    "a little over, in JSON": (lambda: json.dumps({"kind": "Node", "a": "x" * 17 * limits.MIB}), "one object"),
+    "an item in JSON": (lambda: json.dumps({"items": [{"a": "x" * 17 * limits.MIB}]}), "one object"),
+    "many fields in JSON": (lambda: json.dumps({str(key): "x" * limits.MIB for key in range(17)}), "one object"),
+    "an alias of itself": (lambda: f"{NODE}a: &a [*a]\n", "nested deeper"),
     "gzip": (lambda: gzip.compress(AS_YAML.encode()) + gzip.compress(b" " * 10 * limits.MIB) * 50, "expands"),
     "archives": (lambda: zipped(zipped(zipped(zipped(zipped(AS_YAML))))), "archives are nested"),
 }

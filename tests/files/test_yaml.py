@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 import yaml
 import yaml_rs
 from hypothesis import example, given, settings
@@ -15,6 +16,7 @@ WORDS = """
 y Y n off ON yes null Null ~ true False 1e3 123456e7 0o17 017 0x1f 0b1 1_000 12:30 .5 1. +1 .inf NaN 1.10
 2024-01-01 2024-01-01T00:00:00Z = << - --- ... ? *a &a !a %a @a #a a: [a] {a} | > ' " \\ 100m 8Gi 1E é😀
 """
+UNQUOTED = "1.10 007 1e3 1e400 0x1F 0o17 1_000 _1 +1 -0 .5 1. .inf True FALSE yes 12:30"
 TRICKY = [
     *WORDS.split(),
     *["", " ", "a ", " a", "a: b", "a #b", "\t", "k" * 2000, "a b " * 99],
@@ -51,3 +53,9 @@ def test_it_reads_like_kubectl_output():
         "spec:\n  containers:\n  - image: nginx:1.27\n    cpu: 100m\n    ports:\n    - 80\npem: |\n  a\n  b\nx: {}\n"
     )
     assert dump_yaml(pod) == expected
+
+
+@pytest.mark.parametrize("word", UNQUOTED.split())
+def test_an_unquoted_word_keeps_its_spelling_everywhere(word):
+    text = f"a: {word} # note\n{word}: [{word}, {{b: {word}}}]\nc:\n- {word}\nd:\n  {word}\ne: |\n  x: {word}\n"
+    assert load_yaml(text) == {"a": word, word: [word, {"b": word}], "c": [word], "d": word, "e": f"x: {word}\n"}

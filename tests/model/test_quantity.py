@@ -62,3 +62,8 @@ def test_values_and_rounding():
     assert [nanos(text) for text in ("1", "1k", "1Ki", "1e3", "1n")] == [NANO, 1000 * NANO, 1024 * NANO, 1000 * NANO, 1]
     assert [amount("cpu", text) for text in ("1.5", "100u", "0", None, "many")] == [1500, 1, 0, None, None]
     assert [amount("memory", text) for text in ("1.5Gi", "1500m", "1G")] == [1610612736, 2, 10**9]
+
+
+@pytest.mark.parametrize("text", ["1e400", "1e99999999", "9" * 400, "10E", "9999Ei"], ids=lambda text: text[:12])
+def test_a_huge_quantity_is_capped(text):
+    assert (amount("memory", text), amount("memory", f"-{text}")) == (2**63 - 1, -(2**63 - 1))

@@ -12,6 +12,7 @@ from inspector.analysis.nodes.signs import minor_version
 from inspector.model.kinds import KUBELET_REPORTS, MANIFESTS, NODES, POD_DEFINITIONS, PODS
 from inspector.model.kubelet import KubeletPod
 from inspector.model.manifest import Manifest
+from inspector.model.meta import split_key
 from inspector.model.pod import Pod
 from inspector.store.store import Store, per_node
 
@@ -97,11 +98,12 @@ class _Joining:
 
     def _judge(self, key: str, manifest: Manifest | None, mirror: Pod | None) -> tuple[StaticState, str]:
         if mirror is None:
-            if not self.store.coverage(PODS).covers_node(self.node):
+            coverage = self.store.coverage(PODS)
+            if not (coverage.covers_node(self.node) or coverage.covers_namespace(split_key(key)[0])):
                 return StaticState.UNKNOWN, ""
             if key in self.own:
                 return StaticState.NO_MIRROR, "the kubelet has it, but the API server has no mirror pod"
-            absent = "in this file" if self.store.coverage(PODS).assumed else "in the API server"
+            absent = "in this file" if coverage.assumed else "in the API server"
             return StaticState.MISSING, f"no mirror pod {absent}"
         if manifest and (paths := self._differences(manifest, mirror)):
             return StaticState.DIFFERS, f"the mirror pod differs in {', '.join(paths)}"

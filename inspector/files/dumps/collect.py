@@ -1,46 +1,39 @@
 """Sorts the pieces of one file into a dump."""
 
-import re
 from typing import Any
 
 import msgspec
 
 from inspector.files import limits
+from inspector.files.blobs import CompressedBlobs
+from inspector.files.dumps import identify
 from inspector.files.dumps.dump import Dump, DumpObjects
-from inspector.files.dumps.evidence import Evidence
+from inspector.files.dumps.evidence import FileEvidence, Listing
+from inspector.files.dumps.merging import copy_order
 from inspector.files.dumps.skipped import Skipped
 from inspector.files.format import END_KIND, HEADER_KIND, parse_header
 from inspector.files.limits import LimitError
-from inspector.files.shelf import CompressedBlobs
 from inspector.files.syntax.pieces import Damage, Document, Item, Log, Noise, Piece
 from inspector.model.damage import FileDamage
 from inspector.model.decode import OddObjectError, decode_object
 from inspector.model.errors import InputError
-from inspector.model.kinds import BASE_KINDS, NODES, OWN_GROUP, PODS, AnyKind, kind_of
-from inspector.model.meta import KubeObject
+from inspector.model.kinds import BASE_KINDS, NODES, OWN_GROUP, AnyKind, kind_of
 
-_BY_KIND = {kind.kind: kind for kind in reversed(BASE_KINDS)}
-_SPELLINGS = {name.lower(): name for name in _BY_KIND}
 _UNENCODABLE = (TypeError, ValueError, OverflowError)
-# The server serves each event in two groups, under other field names.
-_CORE_EVENT_FIELDS = {
-    "regarding": "involvedObject",
-    "note": "message",
-    "reportingController": "reportingComponent",
-    "deprecatedCount": "count",
-    "deprecatedSource": "source",
-    "deprecatedFirstTimestamp": "firstTimestamp",
-    "deprecatedLastTimestamp": "lastTimestamp",
-}
 
 
-class Collector:
-    def __init__(self, dump: Dump, skipped: Skipped, evidence: Evidence) -> None:
+class FileCollector:
+    """Takes a file's pieces in order. Objects go into the dump, and what the file shows of itself into its evidence."""
+
+    def __init__(self, dump: Dump, skipped: Skipped, evidence: FileEvidence) -> None:
         self._dump, self._skipped, self._file = dump, skipped, evidence
         self._kindless = CompressedBlobs()  # items that wait for their list's kind, which may follow them
-        self._items = 0
-        self._in_snapshot = False
+        self._items = 0  # of the list that is being read
+        self._list, self._documents = Listing(evidence.name), Listing(evidence.name)
+        self._in_snapshot = self._after_snapshot = False
         self._objects = 0
+        self._damage: list[FileDamage] = []
+        self._fragment_line = 0
 
     def take(self, piece: Piece) -> None:
         try:
@@ -49,6 +42,8 @@ class Collector:
                     self._item(piece.value, piece.line)
                 case Document():
                     self._document(piece.value, piece.line)
+                case Damage() if self._after_snapshot and piece.text and not identify.kind_in_text(piece.text):
+                    self._skipped.noise.add(self._where(piece.line), max(1, piece.text.count("\n")))
                 case Damage():
                     self.damaged(piece.cause, piece.line, piece.text)
                 case Noise():
@@ -59,24 +54,34 @@ class Collector:
             raise limits.too_deep() from None
 
     def damaged(self, cause: str, line: int = 0, text: str = "") -> None:
+        """Note that something cannot be read. `text` is that of the one object that was lost, if that is known."""
         message = f"{self._where(line)}: {cause}"
-        named = _own_kind(text)
+        named = identify.kind_in_text(text)
         if OWN_GROUP in text and named == HEADER_KIND:
             raise InputError(f"{message}: the snapshot's first document is damaged or truncated")
         self._note_damage(cause, line)
         self._dump.unfinished.setdefault(self._file.name, message)
         self._file.broken |= not named
-        if kind := _BY_KIND.get(named) if named else self._file.place.kind:
+        if kind := identify.BY_KIND.get(named) if named else self._file.location.kind:
             self._file.lost[kind].add(None)
 
     def finish(self) -> None:
+        file = self._file
         if self._in_snapshot:
-            raise InputError(f"{self._file.name} is truncated: the snapshot's last document is missing")
+            raise InputError(f"{file.name} is truncated: the snapshot's last document is missing")
+        if self._items:  # the file broke off within a list
+            self._end_list({}, 0)
+        if self._documents.objects:
+            file.listings.append(self._documents)
+        if self._fragment_line and not file.broken and (file.kinds or file.location.kind):
+            self.damaged("this is only a part of an object: its beginning or its kind is missing", self._fragment_line)
+        # A bundle also holds files of kinds that we do not read.
+        if file.kinds or file.lost or (file.broken and not file.location.tool):
+            self._dump.damage += self._damage
 
     def _note_damage(self, cause: str, line: int = 0) -> None:
-        damage = FileDamage(self._file.name, cause, line or None)
-        self._dump.damage.append(damage)
-        self._skipped.damage.add(str(damage))
+        self._damage.append(FileDamage(self._file.name, cause, line or None))
+        self._skipped.damage.add(str(self._damage[-1]))
 
     def _where(self, line: int) -> str:
         return f"{self._file.name}, line {line}" if line else self._file.name
@@ -84,7 +89,7 @@ class Collector:
     def _item(self, value: Any, line: int) -> None:
         self._items += 1
         if not isinstance(value, dict) or (value.get("kind") and value.get("apiVersion")):
-            self._object(value, line)
+            self._object(value, line, self._list)
             return
         try:
             self._kindless.add(msgspec.json.encode([value, line]))
@@ -92,57 +97,77 @@ class Collector:
             self.damaged("an item holds what JSON cannot", line)
 
     def _document(self, value: Any, line: int) -> None:
-        is_list = isinstance(value, dict) and "items" in value and str(value.get("kind") or "List").endswith("List")
-        if is_list or isinstance(value, list):
-            items = value["items"] if is_list else value
-            for item in items if isinstance(items, list) else [items] * (items is not None):
-                self._item(item, line)
-        elif value is not None:
-            self._object(value, line)
-        if is_list or self._items or value == []:
-            self._end_list(value if is_list else {})
+        kind = str(value.get("kind") or "") if isinstance(value, dict) else ""
+        if isinstance(value, list):
+            self._items_of(value, line)
+            self._end_list({}, line)
+        elif isinstance(value, dict) and "items" in value and (not kind or kind.endswith("List")):
+            self._items_of(value["items"], line)
+            self._end_list(value, line)
+        elif kind == "List" or (kind.endswith("List") and self._items):
+            # Only its end is there, as when the top has scrolled out of a terminal.
+            self.damaged("truncated: the beginning of the list that ends here is missing", line)
+            self._end_list(value, line)
+        else:
+            if value is not None:
+                self._object(value, line, self._documents)
+            if self._items:
+                self._end_list({}, line)
 
-    def _end_list(self, envelope: dict[str, Any]) -> None:
+    def _items_of(self, items: Any, line: int) -> None:
+        if isinstance(items, list):
+            for item in items:
+                self._item(item, line)
+        elif items is not None:
+            self._item(items, line)
+
+    def _end_list(self, envelope: dict[str, Any], line: int) -> None:
         named = str(envelope.get("kind") or "")
         implied = {"apiVersion": envelope.get("apiVersion"), "kind": named.removesuffix("List")}
-        if not implied["kind"]:
-            # An empty array says nothing of its kind, except in a layout that has a file for each.
-            kind = self._file.place.kind if self._items or self._file.place.tool else None
-            implied = {"apiVersion": kind and kind.api_version(), "kind": kind and kind.kind}
-        kindless, empty = self._kindless, not self._items
-        self._kindless, self._items = CompressedBlobs(), 0
+        kindless, empty, listing = self._kindless, not self._items, self._list
+        self._kindless, self._items, self._list = CompressedBlobs(), 0, Listing(self._file.name)
+        if self._file.listings:
+            listing.name = f"the list at line {line} of {self._file.name}"
         self._file.lists[named] += 1
         self._file.empty_pod_lists += empty and named == "PodList"
-        if (kind := kind_of(implied)) and (empty or named not in ("", "List")):
+        if implied["kind"]:
+            kind = kind_of(implied)
+        else:  # an empty array says nothing of its kind, except in a layout that has a file for each
+            kind = self._file.location.kind if empty and self._file.location.tool else None
+        if kind:
             self._held(kind)
-            if isinstance(meta := envelope.get("metadata"), dict) and meta.get("continue"):
-                self._file.lost[kind].add(None)
-                self._note_damage(f"only the first page of {kind.name} is there")
-        for item, line in map(msgspec.json.decode, kindless):
-            own = item.get("kind") not in (None, "", implied["kind"])
-            self._object(item if own or "metadata" not in item else implied | item | implied, line)
+            listing.objects.setdefault(kind, {})
+        for item, item_line in map(msgspec.json.decode, kindless):
+            if implied["kind"] and "metadata" in item and item.get("kind") in (None, "", implied["kind"]):
+                item = implied | item | implied
+            self._object(item, item_line, listing)
+        if listing.objects:
+            self._file.listings.append(listing)
+        if isinstance(meta := envelope.get("metadata"), dict) and meta.get("continue"):
+            for each in listing.objects:
+                self._file.lost[each].add(None)
+                self._note_damage(f"only the first page of {each.name} is there")
 
-    def _object(self, whole: Any, line: int) -> None:
-        if not isinstance(whole, dict) or not isinstance(whole.get("kind"), str):
-            if version := _server_version(whole):
+    def _object(self, document: Any, line: int, listing: Listing) -> None:
+        raw = identify.as_object(document, self._file.location.kind)
+        if raw is None:
+            if version := identify.server_version(document):
                 self._dump.version = version
-            else:
-                self._skipped.strangers.add(self._where(line))
+                return
+            self._skipped.strangers.add(self._where(line))
+            if identify.is_fragment(document):
+                self._fragment_line = self._fragment_line or line
             return
         self._objects += 1
-        whole["kind"] = _SPELLINGS.get(whole["kind"].lower(), whole["kind"])
-        group = str(whole.get("apiVersion") or "").rpartition("/")[0]
-        if (group, whole["kind"]) == ("events.k8s.io", "Event"):
-            whole = {_CORE_EVENT_FIELDS.get(key, key): value for key, value in whole.items()} | {"apiVersion": "v1"}
-        kind = kind_of(whole)
-        if kind is None and group == OWN_GROUP:
-            self._own(whole)
-        elif kind is None:
-            self._skipped.kinds[f"{whole['kind']}.{group}".rstrip(".")[:100]] += 1
+        kind, group = kind_of(raw), identify.group_of(raw)
+        if kind is not None:
+            self._keep(kind, raw, line, listing)
+        elif group == OWN_GROUP:
+            self._own_document(raw)
         else:
-            self._keep(kind, whole, line)
+            self._skipped.kinds[f"{raw['kind']}.{group}".rstrip(".")[:100]] += 1
 
-    def _own(self, document: dict[str, Any]) -> None:
+    def _own_document(self, document: dict[str, Any]) -> None:
         name = self._file.name
         if document["kind"] == HEADER_KIND:
             header = parse_header(document, name)
@@ -157,7 +182,7 @@ class Collector:
             # Only the first document says which kinds are whole, and when they were captured.
             raise InputError(f"{name} is truncated: the snapshot's first document is missing")
         elif document.get("objects") is not None:
-            self._in_snapshot = False
+            self._in_snapshot, self._after_snapshot = False, True
             if str(document["objects"]) != str(self._objects - 1):
                 self._note_edits(str(document["objects"]))
 
@@ -169,27 +194,27 @@ class Collector:
             if record and record.count > len(self._dump.objects(kind)):
                 self._file.lost[kind].add(None)
 
-    def _keep(self, kind: AnyKind, whole: dict[str, Any], line: int) -> None:
-        whole.setdefault("apiVersion", kind.api_version())
-        if isinstance(meta := whole.get("metadata"), dict):
-            meta.pop("managedFields", None)
+    def _keep(self, kind: AnyKind, raw: dict[str, Any], line: int, listing: Listing) -> None:
+        raw.setdefault("apiVersion", kind.api_version())
         try:
-            encoded = msgspec.json.encode(whole)
-            found = decode_object(kind, whole)
+            found = decode_object(kind, raw)
+            if isinstance(meta := raw.get("metadata"), dict):
+                meta.pop("managedFields", None)
+            encoded = msgspec.json.encode(raw)
         except (OddObjectError, *_UNENCODABLE) as error:
-            cause = error if isinstance(error, OddObjectError) else f"a {kind.kind} holds what JSON cannot"
-            self._note_damage(str(cause), line)
-            node = whole["spec"].get("nodeName") if kind is PODS and isinstance(whole.get("spec"), dict) else None
-            self._file.lost[kind].add(node if isinstance(node, str) else None)
+            cause = str(error) if isinstance(error, OddObjectError) else f"a {kind.kind} holds what JSON cannot"
+            self._note_damage(cause, line)
+            self._file.lost[kind].add(identify.node_of(kind, raw))
             return
-        held = self._held(kind)
+        held, key = self._held(kind), found.key
+        listing.objects.setdefault(kind, {})[key] = found
         self._file.kinds[kind].add(found.metadata.namespace)
         if kind is NODES:
             self._file.nodes.add(found.metadata.uid or found.name)
-        if earlier := held.objects.get(found.key):
+        if earlier := held.objects.get(key):
             if earlier.metadata.uid != found.metadata.uid:
-                self._skipped.namesakes.add(f"{kind.kind} {found.key}")
-            if _age(found) < _age(earlier):
+                self._skipped.namesakes.add(f"{kind.kind} {key}")
+            if copy_order(found) < copy_order(earlier):
                 return
         elif len(held.objects) >= limits.OBJECTS:
             raise LimitError(f"it holds more than the limit of {limits.OBJECTS:,} objects of one kind")
@@ -202,26 +227,3 @@ class Collector:
         if kind not in self._dump.held:
             self._dump.held[kind] = DumpObjects()
         return self._dump.held[kind]
-
-
-def _own_kind(text: str) -> str:
-    """Of an object whose YAML cannot be parsed; not that of its owner, which is indented further."""
-    margin = len(text) - len(text.lstrip(" -"))
-    found = re.search(rf"""^[ -]{{{margin}}}kind: +["']?(\w+)["']?$""", text, re.M)
-    return "" if found is None or found[1].endswith("List") else found[1]
-
-
-def _age(found: KubeObject) -> tuple[float, int, str]:
-    """Orders two copies of an object, the newer last."""
-    meta = found.metadata
-    created = meta.creation_timestamp.timestamp() if meta.creation_timestamp else 0.0
-    return created, len(meta.resource_version), meta.resource_version
-
-
-def _server_version(document: Any) -> str:
-    """From the version files of troubleshoot.sh and Sonobuoy, or from `kubectl version -o json`."""
-    if not isinstance(document, dict):
-        return ""
-    info = document.get("info") or document.get("serverVersion") or document
-    version = info.get("gitVersion") if isinstance(info, dict) else None
-    return version if isinstance(version, str) else ""

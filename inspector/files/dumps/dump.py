@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
+from inspector.files.blobs import CompressedBlobs
 from inspector.files.format import Header
-from inspector.files.shelf import CompressedBlobs
 from inspector.model.coverage import Coverage
 from inspector.model.damage import FileDamage
 from inspector.model.kinds import AnyKind
@@ -20,25 +20,27 @@ class DumpObjects:
     def __init__(self) -> None:
         self.objects: dict[str, KubeObject] = {}
         self._places: dict[str, tuple[int, int]] = {}
-        self._shelf = CompressedBlobs()
+        self._blobs = CompressedBlobs()
 
     def put(self, found: KubeObject, encoded: bytes) -> None:
         key = found.key
         self.objects[key] = found
-        self._places[key] = self._shelf.add(encoded)
+        self._places[key] = self._blobs.add(encoded)
 
     def whole(self, key: str) -> dict[str, Any] | None:
         place = self._places.get(key)
-        return None if place is None else msgspec.json.decode(self._shelf.get(place))
+        return None if place is None else msgspec.json.decode(self._blobs.get(place))
 
     def wholes(self, node: str | None = None) -> Iterator[dict[str, Any]]:
         for key, found in self.objects.items():
             if node is None or node in found.nodes():
-                yield msgspec.json.decode(self._shelf.get(self._places[key]))
+                yield msgspec.json.decode(self._blobs.get(self._places[key]))
 
 
 @dataclass
 class Dump:
+    """The objects in a snapshot or a dump, with how complete they are and when they were captured."""
+
     held: dict[AnyKind, DumpObjects] = field(default_factory=dict)
     coverage: dict[AnyKind, Coverage] = field(default_factory=dict)
     captured_at: float = 0.0

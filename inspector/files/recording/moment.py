@@ -32,10 +32,10 @@ def _moment(text: str, start: float, end: float) -> float | None:
         return start + seconds if text[0] == "+" else end - seconds
     try:
         if re.match(r"[0-9]{1,2}:", text):
-            clock = time.fromisoformat(("0" * (text[1] == ":") + text).upper())
+            clock = time.fromisoformat((f"0{text}" if text[1] == ":" else text).upper())
             day = datetime.fromtimestamp(start, clock.tzinfo or UTC).date()
             moment = datetime.combine(day, clock, clock.tzinfo or UTC).timestamp()
-            return moment + _DAY * (moment <= start - 1)  # a recording may run past midnight
+            return moment + _DAY if moment <= start - 1 else moment  # a recording may run past midnight
         given = datetime.fromisoformat(text.upper())
         return given.replace(tzinfo=given.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError):

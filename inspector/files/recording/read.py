@@ -1,21 +1,25 @@
 """Reads a recording up to its last whole entry. Memory follows the size of the cluster, not the recording's length."""
 
-import codecs
 from array import array
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import IO
 
 import msgspec
 
+from inspector.files import limits
+from inspector.files.inputs import UnreadableError
+from inspector.files.limits import LimitError
 from inspector.files.recording import format as lines
-from inspector.files.recording.input import HEAD_BYTES, READ_ERRORS, RecordingInput, is_header
+from inspector.files.recording.gaps import GapFinder
+from inspector.files.recording.input import RecordingInput
 from inspector.model.coverage import NOT_COLLECTED, Coverage, State
 from inspector.model.damage import FileDamage
 from inspector.model.errors import InputError
 from inspector.model.kinds import ATTACHMENTS, CORE_KINDS, NODES, PODS, PVCS, PVS, AnyKind
 from inspector.model.meta import key_of
+from inspector.model.text import NOT_TEXT, first_bad_byte
 from inspector.model.units import rfc3339
 
 UNDECODABLE = (msgspec.MsgspecError, ValueError, RecursionError)
@@ -43,8 +47,10 @@ class _DamageError(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
-    offset: int
+class RecordedLine:
+    """An entry with its place in the file and in time."""
+
+    number: int  # 0 for an entry that was added to mark a gap
     moment: float  # the latest `at` so far: readers on several threads may write slightly out of order
     entry: lines.Entry
     keys: list[str]  # of a put's objects
@@ -54,33 +60,33 @@ class Contents:
     """Which objects exist after some entry, and in which line each was last written."""
 
     def __init__(self) -> None:
-        self.offsets: dict[str, dict[str, int]] = defaultdict(dict)
+        self.line_numbers: dict[str, dict[str, int]] = defaultdict(dict)
         self._coverage: dict[str, Coverage] = {}
 
     def coverage(self, kind: AnyKind) -> Coverage:
         return self._coverage.get((kind.part_of or kind).name, NOT_COLLECTED)
 
-    def take(self, line: Line) -> None:
+    def take(self, line: RecordedLine) -> None:
         entry = line.entry
         match entry:
             case lines.PutEntry():
-                self.offsets[entry.resource].update(dict.fromkeys(line.keys, line.offset))
+                self.line_numbers[entry.resource].update(dict.fromkeys(line.keys, line.number))
             case lines.RemovedEntry():
                 for key in entry.keys:
-                    self.offsets[entry.resource].pop(key, None)
+                    self.line_numbers[entry.resource].pop(key, None)
             case lines.ReplacedEntry():
-                known = self.offsets[entry.resource]
+                known = self.line_numbers[entry.resource]
                 for key in known.keys() - entry.keys:
                     if entry.namespace is None or key.startswith(f"{entry.namespace}/"):
                         del known[key]
             case lines.HealthEntry():
                 self._coverage[entry.resource] = entry.health.as_coverage()
                 if entry.health.coverage in (State.FORBIDDEN, State.NOT_SERVED):
-                    self.offsets[entry.resource].clear()
+                    self.line_numbers[entry.resource].clear()
 
 
 class Recording:
-    """The constructor reads it through once, and raises InputError if not even its first snapshot is whole."""
+    """An open recording. The constructor reads it through once, and raises InputError if its first snapshot is cut."""
 
     def __init__(self, source: RecordingInput) -> None:
         self._input, self.name = source, source.name
@@ -89,10 +95,15 @@ class Recording:
         self.at_end = Contents()
         self._count = 0
         start, self.end, ended, damage = None, 0.0, False, ""
+        gaps = GapFinder()
+        last_health: dict[str, float] = {}
         try:
             for line in self._lines():
+                gaps.take(line.entry, line.moment)
                 self._count, self.end = self._count + 1, line.moment
                 self.at_end.take(line)
+                if isinstance(line.entry, lines.HealthEntry):
+                    last_health[line.entry.resource] = line.moment
                 if isinstance(line.entry, lines.StartEntry) and start is None:
                     start = line.moment
                 elif start is not None and _is_step(line):
@@ -100,9 +111,16 @@ class Recording:
                 ended = isinstance(line.entry, lines.EndEntry)
         except _DamageError as error:
             damage = str(error)
+        except LimitError as error:
+            raise LimitError(f"{self.name} is refused: {error}") from None
         if start is None:
             raise InputError(f"{self.name} is truncated or damaged within its first snapshot: {damage or 'it ends'}")
         self.start = start
+        self._gap_lines = [RecordedLine(0, entry.at, entry, []) for entry in gaps.missing_entries()]
+        for line in self._gap_lines:
+            if line.moment > last_health.get(getattr(line.entry, "resource", ""), 0.0):
+                self.at_end.take(line)
+        self.steps = array("d", sorted({*self.steps, *(line.moment for line in self._gap_lines if _is_step(line))}))
         self.damage = [FileDamage(self.name, damage)] if damage and not ended else []
         if not ended:
             how = damage or "it was cut short, or is still being recorded"
@@ -110,12 +128,15 @@ class Recording:
         elif damage:
             self.notices.append(f"{self.name}: {damage}")
 
-    def lines(self) -> Iterator[Line]:
-        """Raises InputError if the file has been changed in place since it was opened."""
-        found = self._lines()
+    def lines(self) -> Iterator[RecordedLine]:
+        """Every entry, with the gaps marked. Raises InputError if the file has been changed since it was opened."""
+        recorded, gaps = self._lines(), deque(self._gap_lines)
         try:
             for _ in range(self._count):
-                yield next(found)
+                line = next(recorded)
+                while gaps and gaps[0].moment <= line.moment:
+                    yield gaps.popleft()
+                yield line
         except (_DamageError, StopIteration):
             raise self._changed() from None
 
@@ -129,35 +150,36 @@ class Recording:
             contents.take(line)
         return contents
 
-    def objects(self, offsets: Collection[tuple[str, int]]) -> Iterator[msgspec.Raw]:
-        """For pairs of a key and its line's offset, in one pass."""
-        by_offset: dict[int, set[str]] = defaultdict(set)
-        for key, offset in offsets:
-            by_offset[offset].add(key)
-        stream = self._input.reader()
+    def objects(self, places: Collection[tuple[str, int]]) -> Iterator[msgspec.Raw]:
+        """The objects for pairs of a key and its line's number, in one pass."""
+        by_line: dict[int, set[str]] = defaultdict(set)
+        for key, number in places:
+            by_line[number].add(key)
         try:
-            for offset in sorted(by_offset):
-                stream.seek(offset)
-                entry = _ENTRY.decode(stream.readline(lines.LINE_BYTES))
+            stream = self._input.reader()
+            for number in range(1, max(by_line, default=0) + 1):
+                text = stream.readline(lines.LINE_CHARACTERS)
+                if number not in by_line:
+                    continue
+                entry = _ENTRY.decode(text)
                 if not isinstance(entry, lines.PutEntry):
                     raise self._changed()
                 latest = dict(zip(_keys(entry), entry.objects, strict=True))
-                yield from (raw for key, raw in latest.items() if key in by_offset[offset])
-        except (*READ_ERRORS, *UNDECODABLE):
+                yield from (raw for key, raw in latest.items() if key in by_line[number])
+        except (UnreadableError, *UNDECODABLE):
             raise self._changed() from None
 
     def _changed(self) -> InputError:
         return InputError(f"{self.name} has been changed since it was opened")
 
-    def _lines(self) -> Iterator[Line]:
-        stream = self._input.reader()
-        number, count, moment, ended = 0, 0, 0.0, False
+    def _lines(self) -> Iterator[RecordedLine]:
+        number, count, moment, ended, text = 0, 0, 0.0, False, ""
         try:
-            number, offset = self._read_header(stream)
-            while text := stream.readline(lines.LINE_BYTES):
-                number, offset = number + 1, offset + len(text)
-                self._input.check_expansion(offset)
-                if text.isspace() or text.startswith((b"```", b"#")):
+            stream = self._input.reader()
+            number = self._read_header(stream)
+            while text := stream.readline(lines.LINE_CHARACTERS):
+                number += 1
+                if text.isspace() or text.startswith(("```", "#")):
                     continue
                 if ended:
                     raise _DamageError(f"what follows its end, from line {number}, is skipped")
@@ -166,23 +188,26 @@ class Recording:
                 if entry.n != count or getattr(entry, "resource", NODES.name) not in _RECORDED:
                     raise _DamageError(f"line {number} is not the entry that is due")
                 moment, ended = max(moment, entry.at), isinstance(entry, lines.EndEntry)
-                yield Line(offset - len(text), moment, entry, _keys(entry))
-        except EOFError:
-            if ended:
+                yield RecordedLine(number, moment, entry, _keys(entry))
+        except UnreadableError as error:
+            if not error.cut_short:
+                raise _DamageError(f"it is damaged, at or before line {number + 1} ({error})") from None
+            if ended:  # without its end, it is what a recorder leaves that was killed
                 raise _DamageError("the compressed data lacks its checksum") from None
-        except READ_ERRORS as error:
-            raise _DamageError(f"it is damaged, at or before line {number + 1} ({error})") from None
         except UNDECODABLE:
-            raise _DamageError(f"line {number} is cut, damaged or longer than {lines.LINE_BYTES >> 20} MiB") from None
+            if first_bad_byte(text) is not None:
+                raise _DamageError(f"line {number} is damaged: {NOT_TEXT}") from None
+            limit = lines.LINE_CHARACTERS >> 20
+            raise _DamageError(f"line {number} is cut, damaged or longer than {limit} MiB") from None
 
-    def _read_header(self, stream: IO[bytes]) -> tuple[int, int]:
-        """Its line's number and where that ends. A pasted prompt may stand above it."""
-        number = offset = 0
-        while offset < HEAD_BYTES and (text := stream.readline(HEAD_BYTES)):
-            number, offset = number + 1, offset + len(text)
-            if is_header(text):
-                self.header = lines.parse_header(text.removeprefix(codecs.BOM_UTF8), self.name)
-                return number, offset
+    def _read_header(self, stream: IO[str]) -> int:
+        """Returns its line's number. A pasted prompt may stand above it."""
+        number = read = 0
+        while read < lines.HEADER_WITHIN and (text := stream.readline(lines.HEADER_WITHIN)):
+            number, read = number + 1, read + len(text)
+            if lines.has_header(text):
+                self.header = lines.parse_header(text, self.name)
+                return number
         raise InputError(f"{self.name}: the recording's first line is missing")
 
     def _add_step(self, moment: float) -> None:
@@ -195,11 +220,12 @@ class Recording:
 def _keys(entry: lines.Entry) -> list[str]:
     if not isinstance(entry, lines.PutEntry):
         return []
+    limits.check_object_size(max(map(len, entry.objects), default=0))
     names = (_NAMED.decode(raw).metadata for raw in entry.objects)
     return [key_of(each.namespace, each.name) for each in names]
 
 
-def _is_step(line: Line) -> bool:
+def _is_step(line: RecordedLine) -> bool:
     entry = line.entry
     if isinstance(entry, lines.HealthEntry):
         return entry.resource in _CORE

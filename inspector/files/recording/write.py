@@ -110,5 +110,5 @@ class RecordingWriter:
             raise
         except OSError as error:
             where = "standard output" if self._path == STDOUT else self._path
-            kept = ". What was recorded until then can be opened" * self.started
+            kept = ". What was recorded until then can be opened" if self.started else ""
             raise RefusedError(f"cannot write {where}: {error.strerror}{kept}") from None

@@ -6,13 +6,15 @@ from typing import Any
 
 @dataclass(frozen=True, slots=True)
 class Item:
+    """One member of a list."""
+
     value: Any
     line: int
 
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    """For a list, what is left without the items that came before it."""
+    """A YAML or JSON document. Of a list, it is what is left without the items that came before it."""
 
     value: Any
     line: int
@@ -20,6 +22,8 @@ class Document:
 
 @dataclass(frozen=True, slots=True)
 class Damage:
+    """Text that could not be parsed."""
+
     cause: str
     line: int
     # The one object that was lost. Without it, there is no telling what was.

@@ -1,6 +1,7 @@
 """One JSON document, read without ever holding all the items of a list."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -8,8 +9,8 @@ from typing import Any
 from inspector.files import limits
 from inspector.files.syntax.pieces import Damage, Document, Item, Piece
 from inspector.files.syntax.scanner import Scanner
+from inspector.files.syntax.yaml_load import NO_BREAK_SPACES
 
-_DECODER = json.JSONDecoder(strict=False)
 _TOKEN = re.compile(r"(?=\S)")
 _NEXT_DOCUMENT = re.compile(r"\n(?=\{|---|```|==== START)")
 _CUT = "truncated: the JSON ends early"
@@ -19,8 +20,17 @@ class _BrokenError(Exception):
     pass
 
 
+def _number(text: str) -> float | str:
+    """Keeps the spelling of `1.10`, which may be a label, and of `1e400`, which no float holds."""
+    number = float(text)
+    return text if math.isinf(number) or re.fullmatch(r"-?\d+\.\d+0", text) else number
+
+
+_DECODER = json.JSONDecoder(strict=False, parse_float=_number, parse_constant=str)
+
+
 def split_json(scanner: Scanner) -> Iterator[Piece]:
-    line = scanner.line
+    line, size = scanner.line, 0
     document: dict[str, Any] = {}
     try:
         if _token(scanner) == "[":
@@ -28,7 +38,7 @@ def split_json(scanner: Scanner) -> Iterator[Piece]:
             yield Document([], line)
             return
         for _ in _members(scanner, "}"):
-            key = _value(scanner)
+            key, key_size = _value(scanner)
             if not isinstance(key, str) or _token(scanner) != ":":
                 raise _BrokenError("JSON syntax error: expecting a key and ':'")
             scanner.position += 1
@@ -36,7 +46,9 @@ def split_json(scanner: Scanner) -> Iterator[Piece]:
                 document[key] = []
                 yield from _items(scanner)
             else:
-                document[key] = _value(scanner)
+                document[key], value_size = _value(scanner)
+                size += key_size + value_size
+                limits.check_object_size(size)
         yield Document(document, line)
     except _BrokenError as error:
         yield Damage(str(error), scanner.line)
@@ -47,7 +59,7 @@ def split_json(scanner: Scanner) -> Iterator[Piece]:
 def _items(scanner: Scanner) -> Iterator[Item]:
     for _ in _members(scanner, "]"):
         line = scanner.line
-        yield Item(_value(scanner), line)
+        yield Item(_value(scanner)[0], line)
 
 
 def _members(scanner: Scanner, closer: str) -> Iterator[None]:
@@ -69,7 +81,8 @@ def _token(scanner: Scanner) -> str:
     return scanner.text[scanner.position]
 
 
-def _value(scanner: Scanner) -> Any:
+def _value(scanner: Scanner) -> tuple[Any, int]:
+    """The value that begins here, and its size."""
     while True:
         try:
             value, end = _DECODER.raw_decode(scanner.text, scanner.position)
@@ -77,7 +90,9 @@ def _value(scanner: Scanner) -> Any:
             at_edge = error.pos > len(scanner.text) - 10 or error.msg.startswith("Unterminated")
             if at_edge and scanner.more():
                 continue
-            scanner.advance(error.pos)
+            scanner.skip_to(error.pos)
+            if scanner.text.startswith("\xa0", error.pos):
+                raise _BrokenError(f"JSON syntax error: {NO_BREAK_SPACES}") from None
             cut = at_edge and not scanner.text.rstrip().endswith(("}", "]"))
             raise _BrokenError(_CUT if cut else f"JSON syntax error: {error.msg.removesuffix(' at')}") from None
         except RecursionError:
@@ -85,5 +100,4 @@ def _value(scanner: Scanner) -> Any:
         except ValueError:
             raise _BrokenError("JSON syntax error: a number is too long") from None
         if end < len(scanner.text) or not scanner.more():
-            scanner.advance(end)
-            return value
+            return value, len(scanner.take_to(end))

@@ -1,158 +1,118 @@
-"""One YAML document to JSON's types, keeping the spelling of whatever may have been meant as a string.
+"""Parses one YAML document of a dump or a snapshot into JSON's types, with yaml-rs.
 
-yaml-rs is ten times as fast as libyaml's bindings and reads nearly everything. It is not given what it would change
-(`1.10`, `007`, `True`, merge keys) or cannot bound (aliases, deep nesting): that is built from libyaml's events.
+yaml-rs is six times as fast as PyYAML, but has no setting that keeps an unquoted `1.10` or `007` as it is spelt, and
+does not know merge keys. So such words get a prefix that makes them text, which is taken off again after parsing.
 """
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import yaml_rs
 
 from inspector.files import limits
-from inspector.files.limits import LimitError
+from inspector.files.syntax.yaml_limits import check_yaml_limits
 
-_LOSSY_SCALAR = (
-    r"(?=[-+.\dTF])(?:T(?:rue|RUE)|F(?:alse|ALSE)|\+[\d.]+|-0|[-+]?(?:0\d+|0[xXoOb]\w+|\d+_[\d_.]*|\.\w+|\d+\.\d*"
-    r"|[\d.]+[eE][-+]?\d+))(?= *(?:[\n,\]}#]|\Z))"
+NO_BREAK_SPACES = "no-break spaces, as copied from a web page, stand for spaces: replace them"
+
+_PREFIX = "verbatimQ7xK2mZp9"
+_MERGE_KEY = f"{_PREFIX}<<"
+# A word that stands at the end of a value or a key. It begins with a set of characters, which makes the search fast.
+_WORD = re.compile(r"[-+._\dTF<](?<![^\s\[{,].)[\w.+<-]*+(?=[ \t]*(?:[\n,\]}#]|:\s|\Z))")
+_NOT_TEXT = re.compile(
+    r"True|TRUE|False|FALSE|<<|[-+_]*(?:0_*[xob][\da-fA-F_]+|0_*[XOB][\da-fA-F_]+|\.(?i:inf|nan)"
+    r"|(?=[._]*\d)[\d_]*+\.?[\d_]*+(?:[eE][-+_]*\d[\d_]*)?)"
 )
-_OPENS_TWO_MORE = r"[-?:][ \t]+[-?:][ \t]"
-# Each begins with a fixed character, which makes the search several times faster.
-_DELICATE = (
-    re.compile(rf": +{_LOSSY_SCALAR}"),
-    re.compile(rf"-[ \t]+(?:{_LOSSY_SCALAR}|{_OPENS_TWO_MORE})"),
-    re.compile(rf"\?[ \t]+{_OPENS_TWO_MORE}"),
-)
-_ANCHOR = re.compile(r"&(?<![^\s\[{,:]&)[^\s&]")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,30}")
 _FLOAT = re.compile(r"-?[0-9]+\.[0-9]+(?:e[-+][0-9]+)?")
-_WORDS = {"": None, "~": None, "null": None, "Null": None, "NULL": None, "true": True, "false": False}
-_NO_KEY = object()
-_MERGE = object()
+# A document with neither of these is within the limits, and need not be measured.
+_ANCHOR = re.compile(r"&(?<![^\s\[{,:]&)[^\s&]")
+_FAR_INDENTED = re.compile(rf"\n[-?: \t]{{{limits.NESTING}}}")
+_NO_BREAK_INDENT = re.compile(r"^[ -]*(?:[\w./-]+:)?\xa0", re.MULTILINE)
 
 
 class YAMLSyntaxError(ValueError):
+    """The message names the cause and quotes nothing from the file. `line` counts from 0."""
+
     def __init__(self, cause: str, line: int) -> None:
         super().__init__(cause)
-        self.line = line  # counted from 0
+        self.line = line
 
 
 def load_yaml(text: str) -> Any:
-    if not _is_delicate(text):
-        try:
-            return yaml_rs.loads(text, parse_datetime=False)
-        except (ValueError, TypeError):
-            pass  # libyaml names the cause without quoting the file
-    return load_dialect(text, _keeping_spelling, unique_keys=True)
+    """Raises YAMLSyntaxError or LimitError."""
+    if "\0" in text:  # yaml-rs would take it for the end
+        raise YAMLSyntaxError("it holds a NUL character", text.count("\n", 0, text.index("\0")))
+    if _FAR_INDENTED.search(f"\n{text}") or ("*" in text and _ANCHOR.search(text)):
+        _measure(text)
+    prefixed = _WORD.sub(_keep_spelling, text)
+    no_break = _NO_BREAK_INDENT.search(text) if "\xa0" in text else None
+    try:
+        value = yaml_rs.loads(prefixed, parse_datetime=False)
+    except (ValueError, TypeError) as error:
+        raise (_no_break_error(no_break) if no_break else _syntax_error(error)) from None
+    if no_break and _has_no_break_key(value):
+        raise _no_break_error(no_break)
+    return value if len(prefixed) == len(text) else _without_prefix(value)
 
 
-def _is_delicate(text: str) -> bool:
-    if " " * limits.NESTING in text or "<<:" in text:
-        return True
-    return any(pattern.search(text) for pattern in _DELICATE) or ("*" in text and _ANCHOR.search(text) is not None)
-
-
-@dataclass
-class _Open:
-    """A mapping or sequence whose end has not come yet."""
-
-    value: Any
-    anchor: str | None
-    size_before: int
-    key: Any = _NO_KEY
-    merged: tuple[Any, ...] = ()
-
-
-def load_dialect(text: str, plain: Callable[[str], Any], *, unique_keys: bool) -> Any:
-    """`plain` says what an unquoted value means. Without `unique_keys`, the last of two equal keys wins."""
+def _measure(text: str) -> None:
     import yaml
 
     try:
-        return _build(yaml.parse(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader)), plain, unique_keys)
+        check_yaml_limits(text)
     except yaml.MarkedYAMLError as error:
-        if "nesting depth" in str(error.problem):
-            raise limits.too_deep() from None
-        # These are noticed only later, so the place to look is where they began.
-        unclosed = error.context in ("while scanning a simple key", "while scanning a quoted scalar")
-        mark = error.context_mark if unclosed else error.problem_mark
-        raise YAMLSyntaxError(f"{error.problem} {error.context or ''}".strip(), mark.line if mark else 0) from None
-    except yaml.reader.ReaderError as error:
-        raise YAMLSyntaxError(error.reason, text.encode()[: error.position].count(b"\n")) from None
+        raise YAMLSyntaxError(str(error.problem), error.problem_mark.line if error.problem_mark else 0) from None
+    except yaml.YAMLError:
+        raise YAMLSyntaxError("it holds a control character", 0) from None
 
 
-def _build(events: Any, plain: Callable[[str], Any], unique_keys: bool) -> Any:
-    stack = [_Open([], None, 0)]
-    anchors: dict[str, tuple[Any, int]] = {}
-    size = repeated = 0
-    for event in events:
-        line = event.start_mark.line
-        match type(event).__name__:
-            case "ScalarEvent":
-                is_key = isinstance(stack[-1].value, dict) and stack[-1].key is _NO_KEY
-                value = _scalar(event, _key if is_key else plain)
-                size += len(event.value) + 8
-                if event.anchor:
-                    anchors[event.anchor] = (_scalar(event, plain), len(event.value) + 8)
-            case "AliasEvent":
-                if event.anchor not in anchors:
-                    raise YAMLSyntaxError("an alias has no anchor", line)
-                value, weight = anchors[event.anchor]
-                size += weight
-                repeated += weight
-                if repeated > limits.ALIAS_CHARACTERS:
-                    raise LimitError(f"its aliases expand beyond the limit of {limits.ALIAS_CHARACTERS >> 20} MiB")
-            case "MappingStartEvent" | "SequenceStartEvent" as name:
-                if len(stack) > limits.NESTING:
-                    raise limits.too_deep()
-                stack.append(_Open({} if name == "MappingStartEvent" else [], event.anchor, size))
-                size += 8
-                continue
-            case "MappingEndEvent" | "SequenceEndEvent":
-                done = stack.pop()
-                value = done.value
-                for other in done.merged:
-                    value = other | value
-                if done.anchor:
-                    anchors[done.anchor] = (value, size - done.size_before)
-            case _:
-                continue
-        _add(stack[-1], value, line, unique_keys)
-    documents = stack[0].value
-    return documents[0] if len(documents) == 1 else documents or None
+def _keep_spelling(match: re.Match[str]) -> str:
+    """A number stays one if it would be written the same way again."""
+    word = match[0]
+    if _INTEGER.fullmatch(word) or not _NOT_TEXT.fullmatch(word):
+        return word
+    if _FLOAT.fullmatch(word) and repr(float(word)) in (word, word.replace(".0e", "e")):
+        return word
+    return _PREFIX + word
 
 
-def _scalar(event: Any, plain: Callable[[str], Any]) -> Any:
-    return event.value if event.style or event.tag in ("!", "tag:yaml.org,2002:str") else plain(event.value)
+def _without_prefix(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.replace(_PREFIX, "")
+    if isinstance(value, list):
+        return [_without_prefix(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    merged = _without_prefix(value.pop(_MERGE_KEY, []))
+    mapping = {_without_prefix(key): _without_prefix(item) for key, item in value.items()}
+    for other in merged if isinstance(merged, list) else [merged]:
+        if not isinstance(other, dict):
+            raise YAMLSyntaxError("only mappings can be merged", 0)
+        mapping = other | mapping
+    return mapping
 
 
-def _key(text: str) -> Any:
-    return _MERGE if text == "<<" else text
+def _has_no_break_key(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(str(key).startswith("\xa0") or _has_no_break_key(item) for key, item in value.items())
+    if isinstance(value, list):
+        return any(map(_has_no_break_key, value))
+    return False
 
 
-def _keeping_spelling(text: str) -> Any:
-    if _INTEGER.fullmatch(text):
-        return int(text)
-    if _FLOAT.fullmatch(text) and repr(float(text)) in (text, text.replace(".0e", "e")):
-        return float(text)
-    return _WORDS.get(text, text)
+def _no_break_error(found: re.Match[str]) -> YAMLSyntaxError:
+    return YAMLSyntaxError(NO_BREAK_SPACES, found.string.count("\n", 0, found.start()))
 
 
-def _add(parent: _Open, value: Any, line: int, unique_keys: bool) -> None:
-    if isinstance(parent.value, list):
-        parent.value.append(value)
-    elif parent.key is _NO_KEY:
-        if isinstance(value, dict | list):
-            raise YAMLSyntaxError("a key is not a string", line)
-        if unique_keys and value in parent.value:
-            raise YAMLSyntaxError("a key appears twice", line)
-        parent.key = value
-    else:
-        if parent.key is _MERGE:
-            parent.merged = tuple(value) if isinstance(value, list) else (value,)
-            if not all(isinstance(other, dict) for other in parent.merged):
-                raise YAMLSyntaxError("only mappings can be merged", line)
-        else:
-            parent.value[parent.key] = value
-        parent.key = _NO_KEY
+def _syntax_error(error: Exception) -> Exception:
+    """yaml-rs gives the place in its first line and the cause in its last. Between them it quotes the file."""
+    message = str(error)
+    if message.startswith("duplicate mapping key"):
+        return YAMLSyntaxError("a key appears twice in the object that begins here", 0)
+    place = re.match(r"YAML parse error at line (\d+)", message)
+    if place is None:
+        return YAMLSyntaxError("a key or a tagged value is not one that JSON has", 0)
+    cause = message.rpartition("\n")[2]
+    if cause == "recursion limit exceeded":
+        return limits.too_deep()
+    return YAMLSyntaxError(cause, int(place[1]) - 1)

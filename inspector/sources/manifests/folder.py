@@ -8,7 +8,7 @@ import msgspec
 from inspector.model.errors import InputError
 from inspector.model.manifest import Manifest
 from inspector.model.meta import Meta
-from inspector.sources.manifests.parsing import SIZE_LIMIT, InvalidError, filled, first_document
+from inspector.sources.manifests.parsing import SIZE_LIMIT, InvalidManifestError, first_document, with_pod
 
 
 def read_folder(path: str, node: str) -> list[Manifest]:
@@ -30,11 +30,11 @@ def _read_file(path: str, rank: int, node: str) -> Manifest | None:
         if not stat.S_ISREG(os.stat(path).st_mode):
             return None
         with open(path, "rb") as file:
-            return filled(blank, first_document(file.read(SIZE_LIMIT + 1)))
+            return with_pod(blank, first_document(file.read(SIZE_LIMIT + 1)))
     except PermissionError:
         # The kubelet, which runs as root, may well read it. Calling it invalid would be a guess.
         raise InputError(f"cannot read the manifest {path}: permission denied") from None
     except OSError as error:
         return msgspec.structs.replace(blank, error=error.strerror or "unreadable")
-    except InvalidError as error:
+    except InvalidManifestError as error:
         return msgspec.structs.replace(blank, error=str(error))

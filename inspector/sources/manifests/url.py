@@ -10,7 +10,7 @@ from inspector.model.errors import InputError
 from inspector.model.manifest import Manifest
 from inspector.model.meta import Meta
 from inspector.model.urls import public_url
-from inspector.sources.manifests.parsing import SIZE_LIMIT, InvalidError, filled, first_document
+from inspector.sources.manifests.parsing import SIZE_LIMIT, InvalidManifestError, first_document, with_pod
 
 _URL_SECONDS = 10
 
@@ -31,15 +31,15 @@ def read_url(url: str, headers: list[tuple[str, str]], node: str) -> list[Manife
             return []
         document = first_document(body)
         if not isinstance(document, dict) or document.get("kind") != "PodList":
-            return [filled(blank, document)]
+            return [with_pod(blank, document)]
         items = document.get("items") or []
         if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
-            raise InvalidError("items is not a list of pods")
+            raise InvalidManifestError("items is not a list of pods")
         # Of two pods with one name in a list the first counts, and one invalid pod spoils them all.
         places = (Manifest(Meta(f"{blank.name}#{at + 1}"), node, "http", -at) for at in range(len(items)))
         pods = ({"apiVersion": "v1", "kind": "Pod"} | item for item in items)
-        return [filled(place, pod) for place, pod in zip(places, pods, strict=True)]
-    except InvalidError as error:
+        return [with_pod(place, pod) for place, pod in zip(places, pods, strict=True)]
+    except InvalidManifestError as error:
         return [msgspec.structs.replace(blank, error=str(error))]
 
 

@@ -55,7 +55,9 @@ def findings(cli, *arguments):
 
 def saved(folder, *wholes):
     path = folder / "cluster.json"
-    path.write_text(json.dumps(objects.as_list(*wholes)))
+    # A second namespace shows that the list is of all namespaces.
+    elsewhere = {"apiVersion": "v1", "kind": "Event", "metadata": {"name": "elsewhere", "namespace": "kube-public"}}
+    path.write_text(json.dumps(objects.as_list(*wholes, elsewhere)))
     return str(path)
 
 

@@ -110,7 +110,7 @@ def test_odd_entries(captured, tmp_path):
     (tmp_path / "folder").mkdir()
     os.mkfifo(tmp_path / "pipe")
     (tmp_path / "large").write_text(good + "#" * SIZE_LIMIT)
-    (tmp_path / "binary").write_bytes(b"\xff\x00")
+    (tmp_path / "binary").write_bytes(b"caf\xe9 au lait")
     (tmp_path / "empty").touch()
     (tmp_path / "deep").write_text("[" * 100_000)
     found = {each.name: each.pod or each.error for each in read_folder(str(tmp_path), "Node-A")}
@@ -119,7 +119,7 @@ def test_odd_entries(captured, tmp_path):
         "link": "default/etcd-node-a",
         "dangling": "No such file or directory",
         "large": "larger than the kubelet's limit of 10 MiB",
-        "binary": "not UTF-8 text",
+        "binary": "it is not UTF-8 or UTF-16 text (it has the byte 0xe9): save it as UTF-8",
         "empty": "empty",
     }
 

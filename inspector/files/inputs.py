@@ -1,8 +1,9 @@
-"""Paths to streams of bytes: files, folders, standard input and archives, none of them unpacked to disk."""
+"""Opens dumps and recordings: files, folders, standard input and archives, none of them unpacked to disk."""
 
 import gzip
 import io
 import os
+import re
 import sys
 import tarfile
 import zipfile
@@ -13,26 +14,35 @@ from pathlib import Path
 from typing import IO, Any
 
 from inspector.files import limits
-from inspector.files.dumps.layouts import is_log
 from inspector.files.limits import LimitError
 from inspector.model.errors import InputError
+from inspector.model.text import open_text
 
 STDIN = "-"
 HEAD_BYTES = 1 << 16
 # zipfile raises RuntimeError for a password and for an unknown compression, and ValueError for a bad offset or name.
 _READ_ERRORS = (OSError, EOFError, zlib.error, tarfile.TarError, zipfile.BadZipFile, RuntimeError, ValueError)
+# A program may log whole objects, which are not the cluster's.
+_LOG = re.compile(r"(?:.*/)?(?:logs\.txt|(?:\w+_|pod)?logs/.*\.(?:log|txt)(?:\.gz|\.\d+)?)")
+_CUT_SHORT = "truncated: the compressed data ends early"
 
 
 class UnreadableError(Exception):
     """The bytes of a file cannot be had, or not all of them."""
 
+    def __init__(self, cause: str, *, cut_short: bool = False) -> None:
+        super().__init__(cause)
+        self.cut_short = cut_short  # all that there is has been read
+
 
 @dataclass(frozen=True)
 class File:
+    """One file of an input, with its compression taken off."""
+
     name: str  # for messages
     inner: str  # its path inside the folder or archive; empty for a file that was named itself
-    head: bytes = b""
-    stream: IO[bytes] | None = None  # None for what is passed over, and when there is an error
+    head: str = ""  # how its text begins
+    text: io.TextIOWrapper | None = None  # None for what is passed over, and when there is an error
     error: str = ""
     is_folder: bool = False  # one that was not entered
 
@@ -42,7 +52,7 @@ def display_name(path: str) -> str:
 
 
 def files_in(path: str) -> Iterator[File]:
-    """Each stream is good until the next file is asked for."""
+    """Every file under a path. Each can be read until the next is asked for."""
     walk = _Walk(display_name(path))
     if path == STDIN:
         if sys.stdin is None or sys.stdin.isatty():
@@ -59,33 +69,50 @@ def files_in(path: str) -> Iterator[File]:
             yield from walk.unpack(stream, "")
 
 
+def single_file(stream: IO[bytes], name: str) -> File | None:
+    """The file that a stream holds. None if it is an archive."""
+    file = next(_Walk(name).unpack(stream, ""), None)
+    return None if file is None or file.inner else file
+
+
 def _cause(error: Exception) -> str:
     if isinstance(error, EOFError) or "unexpected end" in str(error):
-        return "truncated: the compressed data ends early"
+        return _CUT_SHORT
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
     return "it is encrypted" if "encrypted" in str(error) else f"the archive is damaged or truncated ({error})"
 
 
 class _Metered(io.RawIOBase):
+    """Counts the bytes that are read, and hands over all that precede an error before it raises that."""
+
     def __init__(self, stream: Any, count: Callable[[int], None]) -> None:
         self._stream = stream
         self._count = count
+        self._failure: UnreadableError | None = None
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
+        size = 0
         try:
-            data = self._stream.read(len(buffer))
+            while not self._failure and size < len(buffer) and (data := self._stream.read1(len(buffer) - size)):
+                buffer[size : size + len(data)] = data
+                size += len(data)
+        except UnreadableError as error:
+            self._failure = error
         except _READ_ERRORS as error:
-            raise UnreadableError(_cause(error)) from None
-        self._count(len(data))
-        buffer[: len(data)] = data
-        return len(data)
+            self._failure = UnreadableError(_cause(error), cut_short=isinstance(error, EOFError))
+        if self._failure and not size:
+            raise self._failure
+        self._count(size)
+        return size
 
 
 class _Walk:
+    """Goes through one path, and holds it to the limits."""
+
     def __init__(self, name: str) -> None:
         self._name = name
         self._files = self._stored = self._expanded = 0
@@ -119,7 +146,8 @@ class _Walk:
             elif head[257:263] in (b"ustar\0", b"ustar "):
                 yield from self._tar(stream, inner, depth)
             else:
-                yield self._file(inner, head=head, stream=stream)
+                text = open_text(stream)
+                yield self._file(inner, head=head.decode(text.encoding, "replace"), text=text)
         except UnreadableError as error:
             yield self._file(inner, error=str(error))
         except _READ_ERRORS as error:
@@ -148,7 +176,7 @@ class _Walk:
     def _member(self, inner: str, depth: int, opener: Callable[..., Any], *arguments: Any) -> Iterator[File]:
         self._count_file()
         # Hidden files are editors' copies, macOS's attributes, and snapshots that are still being written.
-        if is_log(inner) or inner.rpartition("/")[2].startswith("."):
+        if _LOG.fullmatch(inner) or inner.rpartition("/")[2].startswith("."):
             yield self._file(inner)
             return
         try:

@@ -9,6 +9,8 @@ _SEPARATOR = b"\0"  # neither JSON nor our YAML holds one
 
 
 class CompressedBlobs:
+    """A list of byte strings that only grows."""
+
     def __init__(self) -> None:
         self._blocks: list[bytes] = []
         self._open: list[bytes] = []
