@@ -10,13 +10,13 @@ metadata:
   name: kube-node-inspector-viewer
 rules:
   - apiGroups: [""]
-    resources: [nodes, pods, persistentvolumes, persistentvolumeclaims, events, namespaces]
+    resources: [nodes, pods, persistentvolumes, persistentvolumeclaims, namespaces, events]
     verbs: [get, list, watch]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list, watch]
   - apiGroups: [storage.k8s.io]
-    resources: [volumeattachments, csinodes, csidrivers, storageclasses]
+    resources: [volumeattachments, csinodes, csidrivers, storageclasses, csistoragecapacities]
     verbs: [get, list, watch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]

@@ -23,6 +23,7 @@ from inspector.model.references import AuthenticationConfig, PodReferences
 from inspector.model.storage import (
     CSIDriver,
     CSINode,
+    CSIStorageCapacity,
     PersistentVolume,
     PersistentVolumeClaim,
     StorageClass,
@@ -208,6 +209,15 @@ STORAGE_CLASSES = Kind(
     without="unbound claims are not explained",
     node_link=NodeLink.EVERY_NODE,
     redaction=redaction.STORAGE_CLASS,
+)
+STORAGE_CAPACITIES = Kind(
+    "csistoragecapacities",
+    "CSIStorageCapacity",
+    CSIStorageCapacity,
+    group=_STORAGE,
+    namespaced=True,
+    without="unknown whether a node has storage for a new volume",
+    redaction=NOTHING_MORE,
 )
 EVENTS = Kind(
     "events",
@@ -395,12 +405,13 @@ FINDING_KINDS: tuple[AnyKind, ...] = (
     RESOURCE_SLICES,
     RESOURCE_CLAIMS,
     AUTHENTICATION,
+    STORAGE_CAPACITIES,
+    NAMESPACES,
 )
 ON_DEMAND_KINDS: tuple[AnyKind, ...] = (
     EVENTS,
     NODE_EVENTS,
     ENDPOINT_SLICES,
-    NAMESPACES,
     DEVICE_TAINT_RULES,
     NODE_IMAGES,
     POD_REFERENCES,

@@ -48,6 +48,7 @@ class Store:
         self.csi_nodes = self.all(kinds.CSI_NODES)
         self.csi_drivers = self.all(kinds.CSI_DRIVERS)
         self.links = VolumeLinks(self.claims)
+        self.server_version = ""  # such as v1.34.3; empty if it is not known
         self.heartbeats = Heartbeats()
         self.usage = UsageHistory()
         self.observers: list[Observer] = [self.usage.observe]

@@ -193,8 +193,8 @@ def test_no_plan_from_a_partial_list(api_lab, api_scope, cli):
     ("zone", "limit", "reason"),
     [
         ("b", 5, "needs zone="),
-        ("a", None, "is registered on no other node"),
-        ("a", 2, "free attach slots"),
+        ("a", None, "which is not registered there"),
+        ("a", 2, "needs 1 attach slot"),
         ("a", 3, None),
     ],
 )
@@ -301,7 +301,7 @@ def test_a_volume_can_go_only_where_its_pod_may_run(cli, spec, fits):
         cli, nodes, objects.bound_volume("data"), objects.pod("db", "a", claims=["data"], spec=spec)
     )
     assert "must be detached and move" in said
-    assert "No other node" not in said if fits else "the pod's node selector and affinity" in said
+    assert "No other node" not in said if fits else "the pod needs" in said
 
 
 def test_data_on_the_node_and_a_finished_pods_claim_are_not_said_to_move(cli):

@@ -1,17 +1,22 @@
 """The volumes that must leave a node with its pods, and whether another node can take them."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from inspector.analysis.nodes.status import takes_pods
-from inspector.analysis.scheduling.node_affinity import admits, may_run_on
-from inspector.analysis.scheduling.taints import barring_taints
+from msgspec.structs import replace
+
+from inspector.analysis.scheduling.binding import binding_filter
+from inspector.analysis.scheduling.fit import PodFilters
+from inspector.analysis.scheduling.folding import fold
+from inspector.analysis.scheduling.node_filters import cordon_filter, node_affinity_filter, taints_filter
+from inspector.analysis.scheduling.overlay import Overlay
+from inspector.analysis.scheduling.placer import Placer, replacement
+from inspector.analysis.scheduling.reasons import AttachLimit, DriverMissing, Filter, Reason
+from inspector.analysis.scheduling.volume_filters import zone_filter
+from inspector.analysis.scheduling.wording import describe_alike
 from inspector.analysis.volumes.claims import needs_attach, pod_volumes
-from inspector.analysis.volumes.topology import affinity_of, describe_affinity
-from inspector.model.backing import Backing, backing_of_name
-from inspector.model.kinds import ATTACHMENTS
-from inspector.model.meta import NodeSelector
+from inspector.analysis.volumes.slots import driver_slots, slot_volumes
+from inspector.model.backing import Backing
 from inspector.model.node import Node
 from inspector.model.pod import Pod
 from inspector.store.store import Store
@@ -19,11 +24,12 @@ from inspector.store.store import Store
 
 @dataclass(frozen=True, slots=True)
 class Move:
+    """One volume of a pod that is to leave its node."""
+
     pod: Pod
     name: str  # the claim, or the name in the pod's spec
     backing: Backing
     attaches: bool
-    affinity: NodeSelector | None
 
     @property
     def made_afresh(self) -> bool:
@@ -40,68 +46,61 @@ class Move:
 def moves(store: Store, pods: Iterable[Pod]) -> list[Move]:
     found = []
     for pod in pods:
-        for volume in () if pod.finished else pod_volumes(store, pod):
-            if volume.backing is not None:
-                affinity = affinity_of(store, volume.pv)
+        for volume in pod_volumes(store, pod):
+            if volume.backing is not None and not pod.finished:
                 attaches = needs_attach(store, volume.backing, pod.spec.node_name) is not False
-                found.append(Move(pod, volume.claim or volume.name, volume.backing, attaches, affinity))
+                found.append(Move(pod, volume.claim or volume.name, volume.backing, attaches))
     return found
 
 
 def homeless(store: Store, all_moves: Iterable[Move], leaving: Collection[str]) -> dict[str, str]:
     """Why no other node can take a pod's volumes, by the pod's key. Requests and other pods are not weighed."""
-    by_pod: dict[str, list[Move]] = {}
-    for move in all_moves:
-        if not move.made_afresh:
-            by_pod.setdefault(move.pod.key, []).append(move)
-    others = [node for node in store.nodes.values() if takes_pods(node) and node.name not in leaving]
-    slots = _Slots(store)
-    reasons = {key: _place(store, together, others, slots) for key, together in by_pod.items()}
-    return {key: reason for key, reason in reasons.items() if reason}
+    overlay = Overlay(store)
+    for node in store.nodes.values():
+        if node.name in leaving or not node.ready:
+            overlay.remove_node(node.name)
+    placer = Placer(overlay, _FILTERS)
+    found = {}
+    for key, pod in {move.pod.key: move.pod for move in all_moves if not move.made_afresh}.items():
+        lasting = tuple(each for each in pod.spec.volumes if each.ephemeral is None)
+        successor = replacement(overlay, replace(pod, spec=replace(pod.spec, volumes=lasting)))
+        if placer.place(successor) is None:
+            found[key] = _nearest_miss(overlay, successor)
+    return found
 
 
-class _Slots:
-    """Attach slots in use, by what nodes and attachments list, plus those that this drain would take."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._taken: dict[str, set[Backing]] = {}
-
-    def fit(self, node: Node, wanted: set[Backing]) -> bool:
-        csi_node = self._store.csi_nodes.get(node.name)
-        attached = {each.name for each in node.status.volumes_attached}
-        listed = Counter(backing_of_name(name).driver for name in attached)
-        attachments = Counter(each.spec.attacher for each in self._store.on_node(ATTACHMENTS, node.name))
-        more = Counter(
-            each.driver for each in wanted | self._taken.get(node.name, set()) if each.volume not in attached
-        )
-        for name in {each.driver for each in wanted}:
-            driver = csi_node.driver(name) if csi_node else None
-            if driver and driver.limit is not None and max(listed[name], attachments[name]) + more[name] > driver.limit:
-                return False
-        return True
-
-    def take(self, node: Node, wanted: set[Backing]) -> None:
-        self._taken.setdefault(node.name, set()).update(wanted)
+def _nearest_miss(overlay: Overlay, pod: Pod) -> str:
+    filters = PodFilters(overlay, pod, _FILTERS)
+    groups = fold(filters.check(node) for node in overlay.nodes.values())
+    if not groups:
+        return "no other node is Ready"
+    reasons = ", and ".join(map(describe_alike, groups[0].reasons()))
+    return f"the nearest is {groups[0].names[0]}, where the pod {reasons}"
 
 
-def _place(store: Store, together: list[Move], nodes: list[Node], slots: _Slots) -> str:
-    nodes = [node for node in nodes if not any(barring_taints(together[0].pod.spec.tolerations, node))]
-    if not nodes:
-        return "no other node is Ready, uncordoned and free of taints that it does not tolerate"
-    if not (nodes := [node for node in nodes if may_run_on(together[0].pod.spec, node)]):
-        return "no other usable node meets the pod's node selector and affinity"
-    for move in together:
-        if move.affinity is not None and not (nodes := [node for node in nodes if admits(move.affinity, node)]):
-            return f"{move.name} needs {describe_affinity(move.affinity)}, which no other node that fits has"
-    drivers = sorted({move.backing.driver for move in together} - {""})
-    for name in drivers:
-        nodes = [node for node in nodes if (csi := store.csi_nodes.get(node.name)) and csi.driver(name)]
-        if not nodes:
-            return f"driver {name} is registered on no other node that fits"
-    wanted = {move.backing for move in together if move.backing.driver and move.backing.handle}
-    home = next((node for node in nodes if slots.fit(node, wanted)), None)
-    if home is None:
-        return f"no other node that fits has enough free attach slots for {', '.join(drivers)}"
-    slots.take(home, wanted)
-    return ""
+def _attach_filter(overlay: Overlay, pod: Pod) -> Filter:
+    """Whether an attach would succeed. The scheduler asks less: it passes a node that lacks the driver."""
+    store = overlay.store
+    drivers = sorted({move.backing.driver for move in moves(store, [pod])} - {""})
+
+    def check(node: Node) -> Sequence[Reason]:
+        slots = {each.driver.name: each for each in driver_slots(store, node.name)}
+        found: list[Reason] = []
+        for driver in drivers:
+            if driver not in slots:
+                found.append(DriverMissing(driver))
+            elif (limit := slots[driver].limit) is not None:
+                there = handles([*overlay.pods_on(node.name)], node, driver)
+                used = slots[driver].taken + len(there - (slots[driver].pod_handles or frozenset()))
+                needed = len(handles([pod], node, driver) - there)
+                if needed and used + needed > limit:
+                    found.append(AttachLimit(driver, needed, used, limit))
+        return found
+
+    def handles(pods: list[Pod], node: Node, driver: str) -> set[str]:
+        return (slot_volumes(store, pods, node.name) or {}).get(driver, set())
+
+    return check
+
+
+_FILTERS = (cordon_filter, taints_filter, node_affinity_filter, binding_filter, zone_filter, _attach_filter)

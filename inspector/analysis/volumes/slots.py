@@ -1,6 +1,6 @@
 """Attach slots for each CSI driver on a node: how many the scheduler counts, and how many are really taken."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from inspector.analysis.pods.allocation import counted_pods
@@ -10,7 +10,7 @@ from inspector.model import kinds
 from inspector.model.backing import MIGRATED_TO, Backing, inline_backings
 from inspector.model.coverage import State
 from inspector.model.pod import Pod
-from inspector.model.storage import CSINodeDriver, VolumeError
+from inspector.model.storage import CSINodeDriver, PersistentVolumeClaim, VolumeError
 from inspector.store.store import Store, per_node
 
 # The kinds that the scheduler's count needs.
@@ -65,17 +65,6 @@ class DriverSlots:
         known = self.by_scheduler is not None or bool(self.attached)
         return bool(self.refused) or (known and self.limit is not None and self.taken >= self.limit)
 
-    def has_room(self, new: Collection[str], placed: Collection[str] = ()) -> bool | None:
-        """Whether the scheduler admits a pod with the handles `new`, once pods with `placed` are here as well."""
-        if self.limit is None or not new:
-            return True
-        if self.pod_handles is None or self.attachment_handles is None:
-            return None
-        of_pods = self.pod_handles.union(placed)
-        # A volume that is still attached here, but for no pod, counts twice for the pod that returns to it.
-        added = len(set(new) - of_pods)
-        return not added or len(of_pods | self.attachment_handles) + added <= self.limit
-
 
 @per_node(*VOLUME_KINDS, kinds.STORAGE_CLASSES)
 def driver_slots(store: Store, node: str) -> list[DriverSlots]:
@@ -83,10 +72,8 @@ def driver_slots(store: Store, node: str) -> list[DriverSlots]:
     csi_node = store.csi_nodes.get(node)
     if csi_node is None or not csi_node.drivers:
         return []
-    of_pods = None
-    if store.coverage(kinds.PODS).covers_node(node):
-        of_pods = slot_volumes(store, counted_pods(store, node), node)
-    of_attachments = _attachment_handles(store, node)
+    of_pods = pod_handles(store, node) if store.coverage(kinds.PODS).covers_node(node) else None
+    of_attachments = attachment_handles(store, node)
     present = _present_volumes(store, node)
     found = []
     for driver in sorted(csi_node.drivers, key=lambda driver: driver.name):
@@ -123,37 +110,25 @@ def tightest(slots: list[DriverSlots]) -> DriverSlots | None:
     return max(slots, key=fullness, default=None)
 
 
-def exceeded_limits(store: Store, pod: Pod, node: str, placed: Iterable[Pod] = ()) -> list[str] | None:
-    """The scheduler's NodeVolumeLimits filter: the drivers whose limit the pod would exceed. None if that is unknown.
+@per_node(*SLOT_KINDS)
+def pod_handles(store: Store, node: str) -> Handles | None:
+    """The volumes of the node's pods, as far as those pods are known."""
+    return slot_volumes(store, counted_pods(store, node), node)
 
-    `placed` are pods that are to be counted as if they were on the node already.
+
+def slot_volumes(
+    store: Store, pods: Iterable[Pod], node: str, claims: Mapping[str, PersistentVolumeClaim] | None = None
+) -> Handles | None:
+    """The volumes of these pods that the scheduler would count on the node. None if a claim or PV is unknown.
+
+    `claims` stands in for the store's.
     """
-    new = slot_volumes(store, [pod], node)
-    if new == {}:
-        return []
-    if node not in store.csi_nodes:
-        return [] if store.coverage(kinds.CSI_NODES).covers_node(node) else None
-    limited = [each for each in driver_slots(store, node) if each.limit is not None]
-    if not limited:
-        return []
-    earlier = slot_volumes(store, placed, node)
-    if new is None or earlier is None:
-        return None
-    room = {}
-    for slots in limited:
-        name = slots.driver.name
-        room[name] = slots.has_room(new.get(name, ()), earlier.get(name, ()))
-    exceeded = [name for name, fits in room.items() if fits is False]
-    return None if not exceeded and None in room.values() else exceeded
-
-
-def slot_volumes(store: Store, pods: Iterable[Pod], node: str) -> Handles | None:
-    """The volumes of these pods that the scheduler would count on the node. None if a claim or PV is unknown."""
+    claims = store.claims if claims is None else claims
     backings: list[Backing] = []
     for pod in pods:
         backings += inline_backings(pod.spec.volumes, pod.metadata.namespace)
         for claim in pod.claim_keys():
-            backing = _claim_backing(store, claim, pod.metadata.namespace, pod.spec.node_name or node)
+            backing = _claim_backing(store, claims.get(claim), pod.metadata.namespace, pod.spec.node_name or node)
             if backing is None:
                 return None
             backings.append(backing)
@@ -172,7 +147,8 @@ def _of_driver(handles: Handles | None, driver: str) -> frozenset[str] | None:
     return None if handles is None else frozenset(handles.get(driver, ()))
 
 
-def _attachment_handles(store: Store, node: str) -> Handles | None:
+@per_node(*SLOT_KINDS)
+def attachment_handles(store: Store, node: str) -> Handles | None:
     """The scheduler follows an attachment only to a PV that exists and is a CSI volume itself."""
     if not store.coverage(kinds.ATTACHMENTS).covers_node(node):
         return None
@@ -203,10 +179,9 @@ def _pvs_known(store: Store, node: str) -> bool:
     return store.coverage(kinds.PVS).covers_node(node)
 
 
-def _claim_backing(store: Store, key: str, namespace: str, node: str) -> Backing | None:
+def _claim_backing(store: Store, claim: PersistentVolumeClaim | None, namespace: str, node: str) -> Backing | None:
     """What a claim counts as, or None if that is unknown. One without a volume counts under its class's provisioner."""
     uncounted = Backing("")
-    claim = store.claims.get(key)
     if claim is None:
         coverage = store.coverage(kinds.PVCS)
         return uncounted if coverage.covers_namespace(namespace) or coverage.covers_node(node) else None
@@ -223,4 +198,4 @@ def _claim_backing(store: Store, key: str, namespace: str, node: str) -> Backing
         return None
     plugin = provisioner if provisioner in MIGRATED_TO else ""
     driver = MIGRATED_TO.get(provisioner, provisioner)
-    return Backing(driver, driver=driver, handle=f"claim {key}", in_tree_plugin=plugin)
+    return Backing(driver, driver=driver, handle=f"claim {claim.key}", in_tree_plugin=plugin)

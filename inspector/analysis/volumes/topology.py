@@ -21,6 +21,8 @@ def affinity_of(store: Store, pv_name: str) -> NodeSelector | None:
     if pv is None:
         return None
     required = pv.spec.node_affinity.required if pv.spec.node_affinity else None
+    if required and any(term.match_fields for term in required.node_selector_terms):
+        required = _by_labels_alone(required)
     backing = store.links.backings[pv_name]
     if not backing.in_tree_plugin or backing.driver not in _TOPOLOGY_IS_TRANSLATED:
         return required
@@ -32,6 +34,14 @@ def affinity_of(store: Store, pv_name: str) -> NodeSelector | None:
     else:
         return None
     return NodeSelector(tuple(dict.fromkeys((*map(_without_beta_labels, terms), *terms))))
+
+
+def _by_labels_alone(selector: NodeSelector) -> NodeSelector | None:
+    """A volume's affinity is matched against a node's labels only, so what it asks of the node's name always holds."""
+    terms = selector.node_selector_terms
+    if any(term.match_fields and not term.match_expressions for term in terms):
+        return None
+    return NodeSelector(tuple(NodeSelectorTerm(term.match_expressions) for term in terms))
 
 
 def _without_beta_labels(term: NodeSelectorTerm) -> NodeSelectorTerm:
@@ -75,15 +85,3 @@ class NodeFinder:
             for name, node in self._nodes.items():
                 by_value.setdefault(node.metadata.labels.get(wanted.key), []).append(name)
         return [name for value in wanted.values for name in self._by_label[wanted.key].get(value, ())]
-
-
-def describe_affinity(selector: NodeSelector) -> str:
-    terms = (term.match_expressions + term.match_fields for term in selector.node_selector_terms)
-    return " or ".join(" and ".join(map(_describe, term)) for term in terms)
-
-
-def _describe(requirement: Requirement) -> str:
-    if requirement.operator == "In" and len(requirement.values) == 1:
-        return f"{requirement.key}={requirement.values[0]}"
-    values = f" ({', '.join(requirement.values)})" if requirement.values else ""
-    return f"{requirement.key} {requirement.operator}{values}"

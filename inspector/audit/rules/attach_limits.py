@@ -157,7 +157,7 @@ def _usage(slots: DriverSlots) -> str:
 def _outlook(slots: DriverSlots) -> str:
     if not slots.full:
         return ""
-    if slots.has_room(["another volume"]):
+    if slots.by_scheduler is not None and slots.limit is not None and slots.by_scheduler < slots.limit:
         return "It may send pods here whose volumes cannot be attached."
     return "No more pods with such volumes fit here."
 

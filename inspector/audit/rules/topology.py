@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from inspector.analysis.nodes.status import takes_pods
 from inspector.analysis.scheduling.node_affinity import unmet
+from inspector.analysis.scheduling.wording import describe_affinity
 from inspector.analysis.volumes.diagnosis import VolumeProblem
-from inspector.analysis.volumes.topology import NodeFinder, affinities, describe_affinity
+from inspector.analysis.volumes.topology import NodeFinder, affinities
 from inspector.analysis.wording import agree, capitalized, listed, pod_names, pod_objects, quoted
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding, Severity

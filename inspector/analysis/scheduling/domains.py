@@ -1,0 +1,235 @@
+"""Which pods are in which zone or other domain. Each count is made when first asked for, and then kept current."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from msgspec import msgpack
+
+from inspector.analysis.scheduling.labels import (
+    Requirements,
+    SelectorIndex,
+    meets_all,
+    requirements_of,
+    with_own_labels,
+)
+from inspector.model.node import Node
+from inspector.model.placement import Affinity, PodAffinityTerm
+from inspector.model.pod import Pod
+
+PodsByKey = dict[str, Pod]
+
+
+@dataclass(frozen=True, slots=True)
+class PodQuery:
+    """The pods that a spread constraint or an affinity term is about."""
+
+    namespaces: frozenset[str]
+    requirements: Requirements
+    with_terminating: bool = True
+
+    def matches(self, pod: Pod) -> bool:
+        meta = pod.metadata
+        if meta.namespace not in self.namespaces or (pod.deleting and not self.with_terminating):
+            return False
+        return meets_all(self.requirements, meta.labels)
+
+
+class Domains:
+    """The values that one label has on the nodes that count."""
+
+    def __init__(self, key: str, counts: Callable[[Node], bool]) -> None:
+        self._key, self._counts = key, counts
+        self.of_node: dict[str, str] = {}
+        self.sizes: Counter[str] = Counter()
+
+    def add(self, node: Node) -> None:
+        value = node.metadata.labels.get(self._key)
+        if value is not None and self._counts(node):
+            self.of_node[node.name] = value
+            self.sizes[value] += 1
+
+    def discard(self, node: Node) -> None:
+        value = self.of_node.pop(node.name, None)
+        if value is not None:
+            self.sizes[value] -= 1
+            if not self.sizes[value]:
+                del self.sizes[value]
+
+
+class PodsByDomain:
+    """Some pods, by the domain of their node. A domain without any is left out."""
+
+    def __init__(self, domains: Domains) -> None:
+        self.domains = domains
+        self.pods: dict[str, PodsByKey] = {}
+        self._fewest: int | None = None
+
+    def add(self, key: str, pod: Pod) -> None:
+        domain = self.domains.of_node.get(pod.spec.node_name)
+        if domain is not None:
+            self.pods.setdefault(domain, {})[key] = pod
+            self._fewest = None
+
+    def discard(self, key: str, pod: Pod) -> None:
+        domain = self.domains.of_node.get(pod.spec.node_name)
+        if domain is not None and self.pods.get(domain, {}).pop(key, None) is not None:
+            self._fewest = None
+            if not self.pods[domain]:
+                del self.pods[domain]
+
+    def count(self, domain: str) -> int:
+        return len(self.pods.get(domain, ()))
+
+    def lowest(self) -> int:
+        """The count of the emptiest domain."""
+        if len(self.pods) < len(self.domains.sizes):
+            return 0
+        if self._fewest is None:
+            self._fewest = min(map(len, self.pods.values()), default=0)
+        return self._fewest
+
+
+@dataclass(frozen=True, slots=True)
+class AntiAffinityGroup:
+    """The pods of one namespace that have the same anti-affinity term."""
+
+    namespace: str
+    term: PodAffinityTerm
+    requirements: Requirements
+    members: PodsByDomain
+
+
+def term_requirements(term: PodAffinityTerm, owner: Pod) -> Requirements | None:
+    """What a term of this pod asks of other pods' labels. None if it has no selector, and so matches no pod."""
+    if term.label_selector is None:
+        return None
+    labels = owner.metadata.labels
+    found = with_own_labels(requirements_of(term.label_selector), term.match_label_keys, "In", labels)
+    return with_own_labels(found, term.mismatch_label_keys, "NotIn", labels)
+
+
+class Topology:
+    """The counts for one overlay, which reports each change. A node is added before its pods, and removed after."""
+
+    def __init__(self, nodes: Mapping[str, Node], all_pods: Callable[[], Mapping[str, Pod]]) -> None:
+        self._nodes, self._all_pods = nodes, all_pods
+        self._domains: dict[Hashable, Domains] = {}
+        self._counted: dict[tuple[PodQuery, Domains], PodsByDomain] = {}
+        self._queries: dict[str, SelectorIndex[tuple[PodQuery, PodsByDomain]]] = {}  # by namespace
+        self._by_namespace: dict[str, PodsByKey] | None = None
+        self._by_label: dict[str, dict[str, dict[str | None, PodsByKey]]] = {}  # namespace, label, value
+        self._avoiding: SelectorIndex[AntiAffinityGroup] | None = None
+        self._groups: dict[bytes, AntiAffinityGroup] = {}
+        self._groups_by_affinity: dict[tuple[str, int], tuple[Affinity, list[AntiAffinityGroup]]] = {}
+
+    def domains(self, key: str, variant: Hashable = None, counts: Callable[[Node], bool] = lambda _: True) -> Domains:
+        """The domains of a label. `variant` must differ between callers whose `counts` admit different nodes."""
+        if (key, variant) not in self._domains:
+            made = self._domains[key, variant] = Domains(key, counts)
+            for node in self._nodes.values():
+                made.add(node)
+        return self._domains[key, variant]
+
+    def matching(self, query: PodQuery, domains: Domains) -> PodsByDomain:
+        if (query, domains) not in self._counted:
+            made = self._counted[query, domains] = PodsByDomain(domains)
+            for namespace in query.namespaces:
+                self._queries.setdefault(namespace, SelectorIndex()).add(query.requirements, (query, made))
+                for key, pod in self._candidates(namespace, query.requirements):
+                    if query.matches(pod) and not pod.finished:
+                        made.add(key, pod)
+        return self._counted[query, domains]
+
+    def avoiding(self, labels: Mapping[str, str]) -> list[AntiAffinityGroup]:
+        """The groups whose term matches these labels. Whether it covers a namespace is for the caller to ask."""
+        if self._avoiding is None:
+            self._avoiding = SelectorIndex()
+            for key, pod in self._all_pods().items():
+                if pod.spec.affinity.pod_anti_affinity.required and not pod.finished:
+                    for group in self._groups_of(pod):
+                        group.members.add(key, pod)
+        return [each for each in self._avoiding.candidates(labels) if meets_all(each.requirements, labels)]
+
+    def namespaces(self) -> Collection[str]:
+        """Those that have pods."""
+        return self._pods_by_namespace()
+
+    def add_node(self, node: Node) -> None:
+        for domains in self._domains.values():
+            domains.add(node)
+
+    def discard_node(self, node: Node) -> None:
+        for domains in self._domains.values():
+            domains.discard(node)
+
+    def add_pod(self, key: str, pod: Pod) -> None:
+        for listing in self._listings_of(pod):
+            listing[key] = pod
+        for counted in self._counts_of(pod):
+            counted.add(key, pod)
+
+    def discard_pod(self, key: str, pod: Pod) -> None:
+        for listing in self._listings_of(pod):
+            listing.pop(key, None)
+        for counted in self._counts_of(pod):
+            counted.discard(key, pod)
+
+    def _listings_of(self, pod: Pod) -> Iterator[PodsByKey]:
+        meta = pod.metadata
+        if self._by_namespace is not None:
+            yield self._by_namespace.setdefault(meta.namespace, {})
+            for label, by_value in self._by_label.get(meta.namespace, {}).items():
+                yield by_value.setdefault(meta.labels.get(label), {})
+
+    def _counts_of(self, pod: Pod) -> Iterator[PodsByDomain]:
+        if queries := self._queries.get(pod.metadata.namespace):
+            yield from (counted for query, counted in queries.candidates(pod.metadata.labels) if query.matches(pod))
+        if self._avoiding is not None and pod.spec.affinity.pod_anti_affinity.required:
+            yield from (group.members for group in self._groups_of(pod))
+
+    def _pods_by_namespace(self) -> dict[str, PodsByKey]:
+        if self._by_namespace is None:
+            found: dict[str, PodsByKey] = {}
+            for key, pod in self._all_pods().items():
+                namespace = pod.metadata.namespace
+                if namespace in found:
+                    found[namespace][key] = pod
+                else:
+                    found[namespace] = {key: pod}
+            self._by_namespace = found
+        return self._by_namespace
+
+    def _candidates(self, namespace: str, requirements: Requirements) -> Iterable[tuple[str, Pod]]:
+        pods = self._pods_by_namespace().get(namespace, {})
+        required = next((each for each in requirements if each.operator == "In"), None)
+        if required is None:
+            return pods.items()
+        by_label = self._by_label.setdefault(namespace, {})
+        if required.key not in by_label:
+            by_value = by_label[required.key] = {}
+            for key, pod in pods.items():
+                by_value.setdefault(pod.metadata.labels.get(required.key), {})[key] = pod
+        return [item for value in required.values for item in by_label[required.key].get(value, {}).items()]
+
+    def _groups_of(self, pod: Pod) -> list[AntiAffinityGroup]:
+        namespace, affinity = pod.metadata.namespace, pod.spec.affinity
+        # The pods of one owner share their Affinity. It is kept in the entry, so its id is not used again.
+        if known := self._groups_by_affinity.get((namespace, id(affinity))):
+            return known[1]
+        groups = []
+        for term in affinity.pod_anti_affinity.required:
+            requirements = term_requirements(term, pod)
+            if requirements is not None:
+                groups.append(self._group(namespace, term, requirements))
+        self._groups_by_affinity[namespace, id(affinity)] = affinity, groups
+        return groups
+
+    def _group(self, namespace: str, term: PodAffinityTerm, requirements: Requirements) -> AntiAffinityGroup:
+        assert self._avoiding is not None
+        key = msgpack.encode((namespace, term, requirements))
+        if key not in self._groups:
+            members = PodsByDomain(self.domains(term.topology_key))
+            self._groups[key] = AntiAffinityGroup(namespace, term, requirements, members)
+            self._avoiding.add(requirements, self._groups[key])
+        return self._groups[key]

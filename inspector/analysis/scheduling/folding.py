@@ -1,0 +1,97 @@
+"""Folds the nodes that refuse a pod for the same reasons, and puts the nearest misses first."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+
+from inspector.analysis.scheduling.fit import NodeFit
+from inspector.analysis.scheduling.overlay import CORDON_TAINT
+from inspector.analysis.scheduling.reasons import (
+    Cordoned,
+    Insufficient,
+    LabelMismatch,
+    OtherNodeNamed,
+    Reason,
+    Unknown,
+    Untolerated,
+    VolumeElsewhere,
+    VolumeInOtherZone,
+)
+from inspector.model.node import TAINT_PREFIX, Taint
+
+_CORDON_AGAIN = Untolerated(CORDON_TAINT)
+
+
+@dataclass(frozen=True, slots=True)
+class NodeGroup:
+    """Nodes whose answers differ only in their figures."""
+
+    nodes: list[NodeFit]  # the nearest miss first
+
+    @property
+    def fits(self) -> bool | None:
+        return self.nodes[0].fits
+
+    @property
+    def names(self) -> list[str]:
+        return [each.node for each in self.nodes]
+
+    @property
+    def unknowns(self) -> tuple[Unknown, ...]:
+        return self.nodes[0].unknowns
+
+    def reasons(self) -> list[tuple[Reason, ...]]:
+        """For each topic, every node's reason."""
+        return list(zip(*map(distinct_reasons, self.nodes), strict=True))
+
+
+def fold(nodes: Iterable[NodeFit]) -> list[NodeGroup]:
+    """First the nodes that fit, then those that may, then the others from the nearest miss on."""
+    groups: dict[Hashable, list[NodeFit]] = {}
+    for each in nodes:
+        topics = tuple([reason.topic for reason in distinct_reasons(each)])
+        groups.setdefault((topics, each.unknowns if each.fits is None else ()), []).append(each)
+    found = [NodeGroup(sorted(members, key=_shortfall)) for members in groups.values()]
+    return sorted(found, key=lambda group: (_distance(group.nodes[0]), _shortfall(group.nodes[0]), -len(group.nodes)))
+
+
+def distinct_reasons(node: NodeFit) -> tuple[Reason, ...]:
+    """Without the taints that only repeat a cordon, or another taint with a different effect."""
+    if len(node.reasons) < 2 or not any(isinstance(each, Untolerated) for each in node.reasons):
+        return node.reasons
+    found: dict[Hashable, Reason] = {}
+    for each in node.reasons:
+        if each == _CORDON_AGAIN and Cordoned() in found:
+            continue
+        if isinstance(each, Untolerated) and is_condition_taint(each.taint):
+            found.setdefault(each.taint.key, each)
+        else:
+            found[each] = each
+    return tuple(found.values())
+
+
+def is_condition_taint(taint: Taint) -> bool:
+    """Whether Kubernetes sets it for a node's state, so that the node is to be mended and the taint not tolerated."""
+    return taint.key.startswith((TAINT_PREFIX, "node.cloudprovider.kubernetes.io/"))
+
+
+def _distance(node: NodeFit) -> tuple[bool, bool, int]:
+    return node.fits is False, node.fits is None, sum(map(_weight, distinct_reasons(node)))
+
+
+def _weight(reason: Reason) -> int:
+    """A node that the pod is meant for is nearer than one that it is not, whatever else is in the way."""
+    if isinstance(reason, OtherNodeNamed | VolumeElsewhere | VolumeInOtherZone):
+        return 1000
+    if isinstance(reason, LabelMismatch):
+        return 1000 if reason.requirement.key == "metadata.name" else 30
+    if isinstance(reason, Insufficient) and not reason.allocatable:
+        return 40
+    if isinstance(reason, Untolerated) and not is_condition_taint(reason.taint):
+        return 20
+    if isinstance(reason, Untolerated | Cordoned):
+        return 2
+    return 3 if reason.eased_by_leaving else 5
+
+
+def _shortfall(node: NodeFit) -> float:
+    return sum([1 - each.free / each.needed for each in node.reasons if isinstance(each, Insufficient)])
