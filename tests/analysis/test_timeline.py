@@ -8,7 +8,9 @@ from inspector.analysis.timeline.history import LIMITS
 from inspector.model import kinds
 from inspector.model.changes import Put, Removed
 from inspector.model.decode import decode_object
+from inspector.model.refs import ObjectRef
 from inspector.queries.export.save import Export, save_snapshot
+from inspector.store.store import Store
 from tests.files.recording.recordings import START, cluster, kind_of, loaded, records
 from tests.lab import objects
 
@@ -83,3 +85,12 @@ def test_it_comes_back_from_a_snapshot(tmp_path):
     path.write_text(path.read_text().replace("effect: worse", "effect: odd"))
     damaged = loaded(path)
     assert (seen(damaged), "the saved timeline is damaged" in damaged.notices[0]) == ([], True)
+
+
+def test_format_1_is_read_whole_and_written_unchanged():
+    stored = json.loads((Path(__file__).parent / "timeline-version-1.json").read_text(encoding="utf-8"))
+    timeline = module.Timeline(Store())
+    timeline.restore([stored])
+    assert timeline.documents() == [stored]
+    objects_named = {entry.what.object for entry in timeline.entries("")}
+    assert objects_named == {ObjectRef("pod", "default/db-0"), ObjectRef("pvc", "default/data"), None}
