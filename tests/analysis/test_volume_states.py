@@ -23,6 +23,7 @@ CASES = {
     "no-attach": [VOLUME, IDLE, POD, csidriver(attach_required=False)],
     "detaching": [VOLUME, IDLE, POD, attachment("v", "a", deleting=True)],
     "detaching, about to": [VOLUME, node("a", attached=[NAME]), attachment("v", "a")],
+    "detaching, after a failed attach": [VOLUME, IDLE, attachment("v", "a", attach_error="full", deleting=True)],
     "attached": [VOLUME, MOUNTED, POD, attachment("v", "a")],
     "blocked": [VOLUME, UNLISTED, POD, HOLDER],
     "blocked, by a detach under way": [VOLUME, IDLE, POD, node("b"), attachment("v", "b", deleting=True)],

@@ -20,7 +20,7 @@ NODES, VOLUMES = "abc", ("v1", "v2", "v3", "v4")
 STATES_OF_RULE = {
     "attach-failed": {"attach-failed"},
     "detach-failed": {"detach-failed"},
-    "attach-stuck": {"attaching"},
+    "attach-stuck": {"attaching", "attached"},
     "detach-stuck": {"detaching"},
     "attachment-orphaned": {"orphaned"},
     "unmount-stuck": {"awaiting-unmount", "stale-in-use"},
@@ -47,7 +47,7 @@ def random_attachment(rng, volume, node):
 
 
 def random_scene(rng):
-    """Every mix of what pods, attachments and the two lists of a node can say, with no fault younger than 10 minutes."""
+    """Any mix of what pods, attachments and the two lists of a node can say. No fault is younger than 10 minutes."""
     items = [o.csidriver(), [o.bound_volume(name) for name in VOLUMES[1:]]]
     items.append(o.bound_volume(VOLUMES[0], modes=[rng.choice(["ReadWriteOnce", "ReadWriteMany"])]))
     for node in NODES:
@@ -90,6 +90,8 @@ def check_volumes(world):
                 assert state in STATES_OF_RULE[finding.rule] | {"unknown"}, (finding, row)
                 assert (row["error"] or "") in finding.message, (finding, row)
                 checked.add((finding.rule, state))
+            if finding.rule == "attach-stuck" and state == "attached":
+                assert "is listed as attached" in finding.message, (finding, row)
             if finding.rule in ("attach-failed", "detach-failed", "detach-stuck") and row["since"] and finding.since:
                 assert row["since"] == world.time(finding.since - world.now), (finding, row)
             if finding.rule in ("multi-attach", "volume-stranded"):

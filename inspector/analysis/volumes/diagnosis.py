@@ -186,24 +186,25 @@ def _problem(
     if dead:
         return VolumeProblem.STRANDED if facts.holds and not facts.shareable else None
     # What follows reads the facts behind the state, as some of them are known even where the state is `unknown`.
-    if facts.desired is False and not facts.wanting_pods:
+    if facts.desired is False and not facts.wanting_pods and facts.in_use is not None:
         if facts.in_use and (facts.present or facts.needs_attach is not False):
             return VolumeProblem.UNMOUNTING
         return VolumeProblem.DETACHING if state is VolumeState.DETACHING else None
     if facts.holds and awaited:
         return VolumeProblem.CONTENDED
-    if _awaits_attach(facts) and not (facts.wanting_pods and any(other.holds for other in others)):
-        return VolumeProblem.ATTACHING
-    return None
+    if facts.wanting_pods and not facts.attached and any(other.holds for other in others):
+        return None  # the problem is the holder's
+    return VolumeProblem.ATTACHING if _awaits_attach(facts) else None
 
 
 def _awaits_attach(facts: VolumeFacts) -> bool:
-    if facts.desired is not None:
-        return facts.desired and not facts.attached
-    if facts.attachment is None or facts.attached:
+    if facts.needs_attach is False:
         return False
-    # Either the driver has not answered, or it has and the kubelet waits for the controller to say so.
-    return not facts.attachment.status.attached or (facts.attached is False and bool(facts.in_use))
+    if facts.attach_pending:
+        # Even in the state `attached`: the kubelet mounts nothing before the attachment says so too.
+        return not facts.attached or bool(facts.wanting_pods)
+    # The driver may be done, while the kubelet still waits for the controller to say so in the node's status.
+    return facts.attached is False and bool(facts.desired or (facts.holds and facts.in_use))
 
 
 def _estimate_release(store: Store, diagnosis: VolumeDiagnosis) -> float | None:

@@ -80,6 +80,11 @@ class VolumeFacts:
         return self.attachment is not None or bool(self.attached)
 
     @property
+    def attach_pending(self) -> bool:
+        """It has a VolumeAttachment that the driver has not marked as attached."""
+        return self.attachment is not None and not self.attachment.status.attached
+
+    @property
     def detach_started(self) -> bool:
         """Its VolumeAttachment is being deleted."""
         return self.attachment is not None and self.attachment.metadata.deletion_timestamp is not None

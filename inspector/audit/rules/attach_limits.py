@@ -66,7 +66,7 @@ def _limit_finding(context: RuleContext, slots: DriverSlots, rejected: list[str]
     usual = _limit_of_peers(context, slots)
     comparison = "" if usual is None else _comparison(context, slots, usual)
     if rejected or slots.refused or (tight and slots.failing):
-        message = sentences(_usage(slots), _failures(slots), _rejections(context, rejected), comparison)
+        message = sentences(_rejections(context, rejected), _usage(slots), _failures(slots), comparison)
         return _used_up(context, message, driver, rejected)
     if not tight and usual is None:
         return None

@@ -120,7 +120,10 @@ def attach_stuck(context: RuleContext) -> Iterator[Finding]:
             if attachment is not None:
                 step = "The driver calls it attached, but the controller has not put it in the node's status."
             remedy = "Move the pod to another node. If that fails too, check or restart the controller manager."
-        waits = for_age(f"Volume {volume.name} has been waiting", since, f" to attach to {context.name}.")
+        if facts.attached:
+            waits = for_age(f"Volume {volume.name} is listed as attached to {context.name}, but unconfirmed", since)
+        else:
+            waits = for_age(f"Volume {volume.name} has been waiting", since, f" to attach to {context.name}.")
         message = sentences(waits, step, _needed_by(volume), _oldest_failure(context, volume))
         yield volume_finding(
             context, volume, Severity.WARNING if since else Severity.INFO, message, remedy, since=since
