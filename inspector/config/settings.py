@@ -10,6 +10,8 @@ FORMAT_VERSION = 1
 
 
 class Ignore(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A rule whose findings are left out, on the nodes that match a pattern."""
+
     rule: str
     node: str = "*"
 
@@ -18,6 +20,8 @@ class Ignore(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
+    """The whole file. docs/configuration.md describes each key."""
+
     version: int = FORMAT_VERSION
     read_only: tuple[str, ...] = ()
     theme: str = ""

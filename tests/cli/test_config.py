@@ -1,8 +1,10 @@
 import pytest
 
-from inspector.config.file import read_config
+from inspector.config.file import find_config, read_config, resembles_read_only
 from inspector.config.read_only import read_only_reason
 from inspector.config.settings import Settings
+from inspector.ui.commands import COMMANDS
+from inspector.views.catalog import APP_VIEWS
 
 
 def reason(config, context="dev"):
@@ -21,7 +23,15 @@ def reason(config, context="dev"):
         ('version = 1\ntheme =\xa0"a"'.encode(), 2, "no-break space"),
         (b"version = 2", 1, "reads version 1 only"),
         (b"[thresholds]\nerror-seconds = 5\nvolume-seconds = -1", 3, "thresholds.volume-seconds"),
-        (b'[thresholds]\nerror-seconds = 5\nread-only = ["prod"]', 3, "unknown setting `read-only`"),
+        (b'[thresholds]\nerror-seconds = 5\nread-only = ["prod"]', 3, "under the table [thresholds]"),
+        (b'[columns]\nnodes = ["name"]\nread-only = ["*"]', 3, "under the table [columns]"),
+        (b'[columns]\nReadOnly = ["prod"]', 2, "under the table [columns]"),
+        (b'[columns]\nraed_onyl = ["prod"]', 2, "under the table [columns]"),
+        (b'[columns]\nprotected = ["prod-*"]', 2, "under the table [columns]"),
+        (b'[keys]\nread-only = "*"', 2, "under the table [keys]"),
+        (b'[[ignore]]\nrule = "a"\nread-only = ["*"]', 3, "under the table [ignore]"),
+        (b'readonly = ["prod"]', 1, "unknown setting `readonly`"),
+        (b"version = " + b"1" * 5000, 1, "digits"),
         (b'[[ignore]]\nnode = "a"', 1, "missing required field `rule`"),
         (b'theme = "a"\n# caf\xe9', 2, "not UTF-8"),
     ],
@@ -71,3 +81,28 @@ def test_columns_are_chosen_in_the_file(cli, tmp_path):
 def test_a_server_matches_with_or_without_its_last_slash(tmp_path, pattern):
     (path := tmp_path / "config.toml").write_text(f'read-only = ["{pattern}"]')
     assert "matches the server" in reason(read_config(path))
+
+
+def test_no_real_name_is_taken_for_read_only():
+    thresholds = Settings().thresholds.__struct_encode_fields__
+    assert list(filter(resembles_read_only, [*COMMANDS, *APP_VIEWS, *thresholds, "rule", "node"])) == []
+
+
+@pytest.mark.parametrize("name", ["READ_ONLY", "READONLY", "READ_ONYL"])
+@pytest.mark.parametrize(("value", "read_only"), [("1", True), ("ture", True), ("flase", True), ("False", False)])
+def test_a_misspelt_variable_or_value_is_read_only(monkeypatch, name, value, read_only):
+    monkeypatch.setenv(f"KUBE_NODE_INSPECTOR_{name}", value)
+    assert bool(reason(find_config(None))) == read_only
+
+
+def test_a_file_under_a_mistaken_name_is_read_only():
+    folder = find_config(None).path.parent
+    folder.mkdir(parents=True)
+    (folder / "config.yaml").write_text("read-only: ['*']")
+    assert "config.yaml is not read" in reason(find_config(None))
+
+
+def test_a_misplaced_key_stops_a_drain(cli, tmp_path):
+    (path := tmp_path / "config.toml").write_text('[columns]\nnodes = ["name"]\nread-only = ["*"]')
+    result = cli("drain", "worker-1", "--demo", "--yes", "--config", path)
+    assert (result.returncode != 0, "read-only" in result.stderr, "cordoned" in result.stdout) == (True, True, False)
