@@ -8,21 +8,21 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Self
-from urllib.parse import quote, urlencode, urlsplit
+from typing import Self
+from urllib.parse import quote, urlencode
 
 import urllib3
 
 from inspector import __version__
 from inspector.kube import gate, kubeconfig, tls
-from inspector.kube.client import choose_proxy, make_client
 from inspector.kube.clock import ServerClock
 from inspector.kube.credentials import Credential
-from inspector.kube.errors import ApiError, ReadOnlyError, TransportError, summarise_page
+from inspector.kube.errors import ApiError, ReadOnlyError, TransportError
 from inspector.kube.exchange import Exchange, report_sockets
 from inspector.kube.kubeconfig import Target
 from inspector.kube.options import ConnectionOptions
 from inspector.kube.plugin import PluginRunner, PluginWait, TerminalHook
+from inspector.kube.proxy import choose_proxy, without_login
 from inspector.kube.renewal import Renewal
 from inspector.model.errors import InputError
 
@@ -74,7 +74,10 @@ class Stream:
 
 
 class Connection:
-    """Safe to use from many threads. Requests raise ApiError, TransportError, CredentialError or ReadOnlyError."""
+    """The connection to one cluster, safe to use from many threads.
+
+    Requests raise ApiError, TransportError, CredentialError or ReadOnlyError.
+    """
 
     def __init__(self, options: ConnectionOptions, target: Target) -> None:
         self.options = options
@@ -87,9 +90,9 @@ class Connection:
         self._closed = threading.Event()
         self._exchanges: set[Exchange] = set()
         self._read_only, self._mode_fixed = True, False
-        self._client_lock = threading.Lock()
-        self._client: Any = None
-        self._client_made_from: object = None
+        self._pool_lock = threading.Lock()
+        self._pool: urllib3.PoolManager | None = None
+        self._pool_made_from: object = None
         if target.cluster_entry.insecure_skip_tls_verify:
             warnings.filterwarnings("ignore", category=urllib3.exceptions.InsecureRequestWarning)
         log.info("context %s: %s as %s, proxy %s", target.context, target.server, target.user, self.proxy or "none")
@@ -97,8 +100,7 @@ class Connection:
     @property
     def proxy(self) -> str:
         """The proxy in use, without its password, or ""."""
-        url = urlsplit(self._proxy)
-        return self._proxy and f"{url.scheme}://{url.netloc.rpartition('@')[2]}"
+        return self._proxy and without_login(self._proxy)
 
     @property
     def read_only(self) -> bool:
@@ -118,7 +120,7 @@ class Connection:
     def authenticate(self) -> None:
         """Obtain credentials now, while a plugin can still have the terminal."""
         credentials = self._renewal.credentials
-        self._client_for(credentials.target, credentials.current())
+        self._pool_for(credentials.target, credentials.current())
 
     @property
     def terminal(self) -> TerminalHook | None:
@@ -170,8 +172,8 @@ class Connection:
         query: Query | None = None,
     ) -> bytes:
         """Send `body`, a JSON value or its bytes. A write is never repeated: see the errors' `outcome_unknown`."""
-        value = json.loads(body) if isinstance(body, bytes | str) else body
-        return self._fetch(method, path, query, {"Content-Type": content_type}, value, None)
+        encoded = body if isinstance(body, bytes) else json.dumps(body).encode()
+        return self._fetch(method, path, query, {"Content-Type": content_type}, encoded, None)
 
     def stream(self, path: str, query: Query | None = None, *, read_timeout: float, gzip: bool = False) -> Stream:
         """`read_timeout` is the longest silence. Watches and followed logs arrive promptly, the rest in big pieces."""
@@ -195,11 +197,17 @@ class Connection:
         for exchange in exchanges:
             exchange.abort()
         self._plugins.cancel()
-        if self._client is not None:
-            self._client.close()
+        if self._pool is not None:
+            self._pool.clear()
 
     def _fetch(
-        self, method: str, path: str, query: Query | None, headers: dict[str, str], body: object, timeout: float | None
+        self,
+        method: str,
+        path: str,
+        query: Query | None,
+        headers: dict[str, str],
+        body: bytes | None,
+        timeout: float | None,
     ) -> bytes:
         limit = min(filter(None, (timeout, self.options.request_timeout)), default=_DEFAULT_TIMEOUT)
         exchange = Exchange(self.target.server, self.proxy)
@@ -221,7 +229,7 @@ class Connection:
         path: str,
         query: dict[str, str],
         headers: dict[str, str],
-        body: object,
+        body: bytes | None,
         silence: float,
     ) -> None:
         """Send a request, and return when a successful reply has begun."""
@@ -237,18 +245,19 @@ class Connection:
         while True:
             credentials = self._renewal.credentials
             credential = credentials.current()
-            client = self._client_for(credentials.target, credential)
+            pool = self._pool_for(credentials.target, credential)
             gate.check(method, path, query, read_only=self._read_only)  # a login can outlast the right to write
             sent = time.time()
             try:
                 all_headers = _headers(credentials.target, credential, headers)
-                response = exchange.send(client, method, url, all_headers, body, timeout)
+                response = exchange.send(pool, method, url, all_headers, body, timeout)
             except TransportError as error:
                 log.info("%s %s: %s", method, path, error)
                 if may_repeat and error.fault == "cut" and exchange.reused_socket:
                     continue  # the server had dropped this idle socket; each try uses one up
                 raise
-            failure = self._judge(exchange, response, path, sent)
+            log.debug("%s %s: %s", method, url, response.status)
+            failure = self._failure_of(exchange, response, path, sent)
             if failure is None:
                 return
             log.info("%s %s: %s", method, path, failure)
@@ -261,7 +270,10 @@ class Connection:
                 raise failure
             may_repeat = False
 
-    def _judge(self, exchange: Exchange, response: urllib3.HTTPResponse, path: str, sent: float) -> ApiError | None:
+    def _failure_of(
+        self, exchange: Exchange, response: urllib3.BaseHTTPResponse, path: str, sent: float
+    ) -> ApiError | None:
+        """The error that a reply stands for, or None if it is a success."""
         relayed = _RELAYED.match(path)
         is_page = not relayed and response.headers.get("Content-Type", "").startswith("text/html")
         if response.status < 300 and not is_page:
@@ -280,7 +292,7 @@ class Connection:
         except TransportError as error:
             log.info("the error's body is incomplete: %s", error)
         if response.status < 300:  # a captive portal, or a login page
-            return ApiError(502, "BadGateway", summarise_page(body.decode(errors="replace")))
+            return ApiError.from_web_page(502, body.decode(errors="replace"))
         return ApiError.from_reply(response.status, body, response.headers.get("Retry-After"))
 
     def _finish(self, exchange: Exchange) -> None:
@@ -288,17 +300,19 @@ class Connection:
         with self._lock:
             self._exchanges.discard(exchange)
 
-    def _client_for(self, target: Target, credential: Credential) -> Any:
+    def _pool_for(self, target: Target, credential: Credential) -> urllib3.PoolManager:
         """Open sockets keep the certificate that they were made with, so a new one needs a new pool."""
+        from inspector.kube.client import make_pool  # slow, and commands on files or the demo never get here
+
         material = (target.authority, credential.certificate, credential.key)
-        with self._client_lock:
-            if material != self._client_made_from:
+        with self._pool_lock:
+            if self._pool is None or material != self._pool_made_from:
                 insecure = self.target.cluster_entry.insecure_skip_tls_verify
                 context = tls.make_context(*material, insecure=insecure) if target.server.startswith("https") else None
-                client = make_client(self.target, self._proxy, context)
-                report_sockets(client.pool_manager)
-                self._client, self._client_made_from = client, material
-            return self._client
+                pool = make_pool(self.target, self._proxy, context)
+                report_sockets(pool)
+                self._pool, self._pool_made_from = pool, material
+            return self._pool
 
 
 def _parameters(query: Query | None) -> dict[str, str]:

@@ -13,9 +13,10 @@ import msgspec
 
 from inspector.kube.errors import CredentialError
 from inspector.kube.kubeconfig import Target, read_pem
-from inspector.kube.kubeconfig_file import AuthProvider, Exec, User
+from inspector.kube.kubeconfig_file import AuthProvider, ExecPlugin, UserEntry
 from inspector.kube.plugin import PluginCancelledError, PluginRunner
 from inspector.kube.scrub import remember
+from inspector.kube.yaml_file import parse_yaml
 from inspector.model.errors import InputError
 
 _REREAD_SECONDS = 60.0
@@ -26,6 +27,8 @@ _PAUSE_AFTER_CANCEL = 30.0
 
 @dataclass(frozen=True, slots=True)
 class Credential:
+    """What proves who we are: an Authorization header, a client certificate, or both."""
+
     authorization: str = field(default="", repr=False)
     certificate: bytes = field(default=b"", repr=False)
     key: bytes = field(default=b"", repr=False)
@@ -45,6 +48,8 @@ class _ExecCredential(msgspec.Struct, rename="camel"):
 
 
 class Credentials:
+    """Keeps the current credential of one user, for all threads."""
+
     def __init__(self, target: Target, plugins: PluginRunner) -> None:
         self.target = target
         self._plugins = plugins
@@ -93,26 +98,32 @@ class Credentials:
             return self._credential  # a file that is being replaced is missing for a moment
 
 
-def active_plugin(user: User) -> Exec | None:
+def active_plugin(user: UserEntry) -> ExecPlugin | None:
     """As in kubectl, any other credential takes precedence over the plugin."""
     other = user.token or user.token_file or user.username or user.client_certificate or user.client_certificate_data
     return None if other else user.exec
 
 
-def method(user: User) -> str:
+def method(user: UserEntry) -> str:
     """How the user authenticates, in words."""
-    plugin = active_plugin(user)
-    parts = (
-        (user.client_certificate or user.client_certificate_data) and "client certificate",
-        f"token file {user.token_file}" if user.token_file else user.token and "token",
-        user.username and "password",
-        f"auth-provider {user.auth_provider.name}" if user.auth_provider else "",
-        f"plugin {plugin.command}" if plugin else "",
-    )
-    return (" and ".join(filter(None, parts)) or "none") + (f", impersonating {user.as_user}" if user.as_user else "")
+    parts = []
+    if user.client_certificate or user.client_certificate_data:
+        parts.append("client certificate")
+    if user.token_file:
+        parts.append(f"token file {user.token_file}")
+    elif user.token:
+        parts.append("token")
+    if user.username:
+        parts.append("password")
+    if user.auth_provider:
+        parts.append(f"auth-provider {user.auth_provider.name}")
+    if plugin := active_plugin(user):
+        parts.append(f"plugin {plugin.command}")
+    words = " and ".join(parts) or "none"
+    return f"{words}, impersonating {user.as_user}" if user.as_user else words
 
 
-def _from_user(user: User) -> Credential:
+def _from_user(user: UserEntry) -> Credential:
     certificate = read_pem("client-certificate", user.client_certificate, user.client_certificate_data)
     key = read_pem("client-key", user.client_key, user.client_key_data) if certificate else b""
     remember(key)
@@ -128,7 +139,7 @@ def _from_user(user: User) -> Credential:
     return Credential(authorization, certificate, key, time.time() + _REREAD_SECONDS)
 
 
-def _read_token_file(user: User) -> str:
+def _read_token_file(user: UserEntry) -> str:
     try:
         token = Path(user.token_file).read_text(encoding="utf-8", errors="replace").strip()
         cause = "it is empty"
@@ -167,14 +178,13 @@ def _oidc_token(provider: AuthProvider) -> str:
     return token
 
 
-def _from_plugin(plugin: Exec, output: bytes) -> Credential:
+def _from_plugin(plugin: ExecPlugin, output: bytes) -> Credential:
     def refuse(problem: str) -> CredentialError:
         return CredentialError(f"the credential plugin {Path(plugin.command).name} {problem}")
 
     try:
-        decode = msgspec.json.decode if output.lstrip().startswith(b"{") else msgspec.yaml.decode
-        answer = decode(output, type=_ExecCredential)
-    except (msgspec.MsgspecError, ValueError):
+        answer = parse_yaml(output, _ExecCredential, "not an ExecCredential")
+    except InputError:
         raise refuse("did not print an ExecCredential") from None
     status = answer.status or _ExecStatus()
     certificate, key = (status.client_certificate_data or "").encode(), (status.client_key_data or "").encode()

@@ -9,15 +9,17 @@ from typing import Any, Literal
 
 from inspector.kube.scrub import scrub
 from inspector.model.errors import ClusterError, RefusedError
+from inspector.model.secrets import mask_secrets
 
 _MESSAGE_LIMIT = 600
-_WEB_PAGE = "a web page came back in place of the API server's answer"
 
 TransportFault = Literal["refused", "unreachable", "timeout", "tls", "proxy", "cut", "cancelled"]
 
 
 @dataclass(frozen=True, slots=True)
 class StatusCause:
+    """One of the details that a Status object gives, such as the budget that refused an eviction."""
+
     reason: str
     message: str
     field: str
@@ -33,23 +35,21 @@ class ApiError(ClusterError):
         message: str,
         causes: tuple[StatusCause, ...] = (),
         retry_after: float | None = None,
+        *,
+        is_web_page: bool = False,
     ) -> None:
         self.status = status
         self.reason = reason
-        self.message = scrub(message)
+        self.message = _without_secrets(message)
         self.causes = causes
         self.retry_after = retry_after
+        self.is_web_page = is_web_page  # then the status is a proxy's, and says nothing of rights or of what exists
         super().__init__(f"{self.message} ({status} {reason})" if self.message else f"{status} {reason}")
 
     @property
     def outcome_unknown(self) -> bool:
         """Whether a write may have taken effect all the same, as behind a gateway that timed out."""
         return self.status >= 500
-
-    @property
-    def is_web_page(self) -> bool:
-        """Then the status is a proxy's, and says nothing of rights or of what exists."""
-        return self.message.startswith(_WEB_PAGE)
 
     @classmethod
     def from_status(cls, status: dict[str, Any], code: int = 500, retry_after: float | None = None) -> "ApiError":
@@ -58,7 +58,7 @@ class ApiError(ClusterError):
             code = status["code"]
         details = status["details"] if isinstance(status.get("details"), dict) else {}
         causes = tuple(
-            StatusCause(*(scrub(str(cause.get(key) or "")) for key in ("reason", "message", "field")))
+            StatusCause(*(_without_secrets(str(cause.get(key) or "")) for key in ("reason", "message", "field")))
             for cause in (details["causes"] if isinstance(details.get("causes"), list) else ())
             if isinstance(cause, dict)
         )
@@ -79,7 +79,17 @@ class ApiError(ClusterError):
             status = None
         if isinstance(status, dict) and status.get("kind") == "Status":
             return cls.from_status(status, code, seconds)
-        return cls(code, _phrase(code), summarise_page(text), retry_after=seconds)
+        if text.lstrip().startswith("<"):
+            return cls.from_web_page(code, text, seconds)
+        return cls(code, _phrase(code), _one_line(text), retry_after=seconds)
+
+    @classmethod
+    def from_web_page(cls, code: int, page: str, retry_after: float | None = None) -> "ApiError":
+        """From a load balancer's error page, a login page or the like. Only its title is kept."""
+        message = "a web page came back in place of the API server's answer"
+        if heading := re.search(r"<(?:title|h1)[^>]{0,200}>([^<]{1,200})", page, re.IGNORECASE):
+            message += f': "{_one_line(html.unescape(heading[1]))}"'
+        return cls(code, _phrase(code), message, retry_after=retry_after, is_web_page=True)
 
 
 class TransportError(ClusterError):
@@ -106,18 +116,14 @@ class ReadOnlyError(RefusedError):
     outcome_unknown = False
 
 
-def summarise_page(text: str) -> str:
-    """One line for a body that is not a Status, such as a load balancer's error page."""
-    if not text.lstrip().startswith("<"):
-        return _one_line(text)
-    heading = re.search(r"<(?:title|h1)[^>]{0,200}>([^<]{1,200})", text, re.IGNORECASE)
-    title = f': "{_one_line(html.unescape(heading[1]))}"' if heading else ""
-    return _WEB_PAGE + title
+def _without_secrets(text: str) -> str:
+    """The server may repeat our credential, and passes on what webhooks and kubelets say."""
+    return mask_secrets(scrub(text))
 
 
 def _one_line(text: str) -> str:
     # Scrub before cutting: half a token would no longer be recognised.
-    line = " ".join(scrub(text).split())
+    line = " ".join(_without_secrets(text).split())
     return line if len(line) <= _MESSAGE_LIMIT else line[:_MESSAGE_LIMIT] + "…"
 
 

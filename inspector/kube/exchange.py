@@ -5,7 +5,6 @@ import http.client
 import socket
 import ssl
 import threading
-import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -13,9 +12,8 @@ import urllib3
 
 from inspector.kube.errors import TransportError, TransportFault
 
-_PIECE = 1 << 20
-_PLAIN_READ = 256 << 10
-_GZIP_READ = 32 << 10
+_PIECE_BYTES = 256 << 10
+_NETWORK_ERRORS = (urllib3.exceptions.HTTPError, http.client.HTTPException, OSError)
 
 _sending = threading.local()
 _ownership = threading.Lock()
@@ -47,7 +45,7 @@ def report_sockets(pool_manager: urllib3.PoolManager) -> None:
 
 
 class Exchange:
-    """Used by one thread, except for `abort`. It can be sent again after `release`."""
+    """One request and its reply. One thread uses it, except for `abort`. It can be sent again after `release`."""
 
     def __init__(self, server: str, proxy: str) -> None:
         self.aborted = False
@@ -57,26 +55,37 @@ class Exchange:
         self._sent = False
         self._silence = 0.0
         self._connection: _ReportsItsSocket | None = None
-        self._response: urllib3.HTTPResponse | None = None
+        self._response: urllib3.BaseHTTPResponse | None = None
 
     def send(
-        self, client: Any, method: str, url: str, headers: Mapping[str, str], body: object, timeout: tuple[float, float]
-    ) -> urllib3.HTTPResponse:
+        self,
+        pool: urllib3.PoolManager,
+        method: str,
+        url: str,
+        headers: Mapping[str, str],
+        body: bytes | None,
+        timeout: tuple[float, float],
+    ) -> urllib3.BaseHTTPResponse:
         """Return once the headers are in. `timeout` is for connecting, and then for each silence."""
         self._sent = self.reused_socket = False
-        self._silence = timeout[0]
+        connecting, silence = timeout
         self._raise_if_aborted()
         _sending.exchange = self
         try:
-            response: urllib3.HTTPResponse = client.request(
-                method, url, headers=headers, body=body, _request_timeout=timeout
-            ).response
-        except Exception as error:  # the client wraps some failures in a class of its own
-            if not any(isinstance(cause, _NETWORK_ERRORS) for cause in _chain(error)):
-                raise
-            self._silence = timeout[self._sent]
+            response = pool.urlopen(
+                method,
+                url,
+                headers=headers,
+                body=body,
+                timeout=urllib3.Timeout(connect=connecting, read=silence),
+                retries=False,  # a write must not be sent twice
+                redirect=False,  # it would lead around the gate
+                preload_content=False,
+            )
+        except _NETWORK_ERRORS as error:
+            self._silence = silence if self._sent else connecting
             raise self._explain(error) from None
-        self._silence, self._response = timeout[1], response
+        self._silence, self._response = silence, response
         return response
 
     def attach(self, connection: _ReportsItsSocket) -> None:
@@ -90,23 +99,15 @@ class Exchange:
         """The decoded body: whatever has arrived if `promptly`, or else big pieces, which cost less."""
         response = self._response
         assert response is not None
-        read = response.read1 if promptly else response.read
-        gzipped = response.headers.get("Content-Encoding", "").lower() == "gzip"
-        inflater = zlib.decompressobj(wbits=31)
+        # `read` would wait for that many compressed bytes, which can be megabytes of objects.
+        read = response.read1 if promptly or "Content-Encoding" in response.headers else response.read
         try:
-            while data := read(_GZIP_READ if gzipped else _PLAIN_READ, decode_content=False):
+            while data := read(_PIECE_BYTES, decode_content=True):
                 self._raise_if_aborted()
-                if not gzipped:
-                    yield data
-                    continue
-                while piece := inflater.decompress(data, _PIECE):
-                    yield piece
-                    data = inflater.unconsumed_tail
-        except (*_NETWORK_ERRORS, zlib.error) as error:
+                yield data
+        except _NETWORK_ERRORS as error:
             raise self._explain(error) from None
         self._raise_if_aborted()
-        if gzipped and not inflater.eof:
-            raise self._explain(EOFError())
 
     def abort(self) -> None:
         """Unblock the thread that is waiting, which then gets a TransportError."""
@@ -165,9 +166,6 @@ class Exchange:
         if tls or find(ConnectionError):
             return "cut", f"{server} closed the connection without answering"
         return "unreachable", f"cannot reach {server}: {reason}"
-
-
-_NETWORK_ERRORS = (urllib3.exceptions.HTTPError, http.client.HTTPException, OSError)
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:

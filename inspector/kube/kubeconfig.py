@@ -3,6 +3,7 @@
 import base64
 import os
 import re
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -10,7 +11,7 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from inspector.kube import kubeconfig_file
-from inspector.kube.kubeconfig_file import Cluster, Context, Exec, Kubeconfig, User
+from inspector.kube.kubeconfig_file import ClusterEntry, ContextEntry, ExecPlugin, Kubeconfig, UserEntry
 from inspector.kube.options import ConnectionOptions
 from inspector.kube.scrub import remember
 from inspector.model.errors import ClusterError, InputError
@@ -26,16 +27,16 @@ _DEMO_HINT = "To look around without a cluster, use --demo."
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """Names are those of the kubeconfig, and empty where it gives none."""
+    """The server to talk to, and as whom. Names are those of the kubeconfig, and empty where it gives none."""
 
     context: str
     cluster: str
     server: str
     user: str
     namespace: str
-    files: tuple[str, ...]  # kubeconfigs, present or not, and the files that hold credentials
-    cluster_entry: Cluster = field(default_factory=Cluster, repr=False)
-    user_entry: User = field(default_factory=User, repr=False)
+    files: tuple[str, ...]  # kubeconfigs, present or not, and the files that hold credentials and CAs
+    cluster_entry: ClusterEntry = field(default_factory=ClusterEntry, repr=False)
+    user_entry: UserEntry = field(default_factory=UserEntry, repr=False)
     authority: bytes = field(default=b"", repr=False)  # PEM; empty for the system's CAs
     in_cluster: bool = False  # we are a pod's service account, and the names are ours
 
@@ -56,13 +57,13 @@ def resolve(options: ConnectionOptions) -> Target:
     if context_name and context_name not in config.contexts:
         hint = did_you_mean(context_name, config.contexts)
         raise InputError(f'the context "{context_name}" does not exist.{hint} {_list_contexts(config)}')
-    context = config.contexts.get(context_name, Context())
+    context = config.contexts.get(context_name, ContextEntry())
     cluster_name, user_name = options.cluster or context.cluster, options.user or context.user
     if options.cluster and options.cluster not in config.clusters:
         raise InputError(f'the kubeconfig has no cluster "{options.cluster}"')
     if options.user and options.user not in config.users:
         raise InputError(f'the kubeconfig has no user "{options.user}"')
-    cluster, user = config.clusters.get(cluster_name, Cluster()), config.users.get(user_name, User())
+    cluster, user = config.clusters.get(cluster_name, ClusterEntry()), config.users.get(user_name, UserEntry())
     namespace = context.namespace
 
     in_cluster = not (cluster.server or options.server)
@@ -79,13 +80,14 @@ def resolve(options: ConnectionOptions) -> Target:
     _check_cluster(cluster)
     _check_user(user, user_name)
     if server.startswith("http://"):  # credentials never travel in the clear
-        user = User(
+        user = UserEntry(
             as_user=user.as_user, as_uid=user.as_uid, as_groups=user.as_groups, as_user_extra=user.as_user_extra
         )
-    elif user_name and user_name not in config.users and not in_cluster and user == User():
+    elif user_name and user_name not in config.users and not in_cluster and user == UserEntry():
         raise InputError(f'the context "{context_name}" names the user "{user_name}", which no kubeconfig defines')
     authority = read_pem("certificate-authority", cluster.certificate_authority, cluster.certificate_authority_data)
-    files = tuple(filter(None, (*paths, user.token_file, user.client_certificate, user.client_key)))
+    credential_files = (user.token_file, user.client_certificate, user.client_key, cluster.certificate_authority)
+    files = (*paths, *filter(None, credential_files))
     return Target(context_name, cluster_name, server, user_name, namespace, files, cluster, user, authority, in_cluster)
 
 
@@ -104,6 +106,20 @@ def read_pem(setting: str, path: str, data: str) -> bytes:
         raise InputError(f"cannot read the {setting} file {shown}: {getattr(error, 'strerror', 'bad name')}") from None
 
 
+def kube_folder() -> str:
+    """The folder `~/.kube`. On Windows, kubectl takes the first of several homes that has a kubeconfig."""
+    if sys.platform != "win32":
+        return os.path.join(os.path.expanduser("~"), ".kube")
+    home, profile = os.environ.get("HOME"), os.environ.get("USERPROFILE")
+    drive, path = os.environ.get("HOMEDRIVE"), os.environ.get("HOMEPATH")
+    on_drive = drive + path if drive and path else None
+    for each in (home, on_drive, profile):
+        if each and os.path.exists(os.path.join(each, ".kube", "config")):
+            return os.path.join(each, ".kube")
+    existing = (each for each in (home, profile, on_drive) if each and os.path.isdir(each))
+    return os.path.join(next(existing, os.path.expanduser("~")), ".kube")
+
+
 def _paths(options: ConnectionOptions) -> list[str]:
     if options.kubeconfig:
         if not os.path.exists(options.kubeconfig):
@@ -111,7 +127,7 @@ def _paths(options: ConnectionOptions) -> list[str]:
         return [os.path.abspath(options.kubeconfig)]
     if listed := os.environ.get("KUBECONFIG"):
         return list(dict.fromkeys(os.path.abspath(path) for path in listed.split(os.pathsep) if path))
-    return [os.path.join(os.path.expanduser("~"), ".kube", "config")]
+    return [os.path.join(kube_folder(), "config")]
 
 
 def _list_contexts(config: Kubeconfig) -> str:
@@ -134,21 +150,21 @@ def _no_server(config: Kubeconfig, paths: list[str], context: str, cluster: str)
     )
 
 
-def _service_account(options: ConnectionOptions) -> tuple[Cluster, User, str] | None:
+def _service_account(options: ConnectionOptions) -> tuple[ClusterEntry, UserEntry, str] | None:
     host, port = os.environ.get("KUBERNETES_SERVICE_HOST"), os.environ.get("KUBERNETES_SERVICE_PORT")
     token, authority, namespace = (SERVICE_ACCOUNT / name for name in ("token", "ca.crt", "namespace"))
     if not (host and port and os.path.isfile(token)):
         return None
-    cluster = Cluster(
+    cluster = ClusterEntry(
         server=f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}",
         certificate_authority=str(authority) if os.path.isfile(authority) else "",
     )
     own_namespace = namespace.read_text().strip() if os.access(namespace, os.R_OK) else ""
-    user = User() if options.token else User(token_file=str(token))
+    user = UserEntry() if options.token else UserEntry(token_file=str(token))
     return cluster, user, os.environ.get("POD_NAMESPACE") or own_namespace
 
 
-def _override_cluster(cluster: Cluster, options: ConnectionOptions) -> Cluster:
+def _override_cluster(cluster: ClusterEntry, options: ConnectionOptions) -> ClusterEntry:
     if options.server or options.tls_server_name:
         server = options.server or cluster.server
         cluster = replace(cluster, server=server, tls_server_name=options.tls_server_name or "")
@@ -162,7 +178,7 @@ def _override_cluster(cluster: Cluster, options: ConnectionOptions) -> Cluster:
     return cluster
 
 
-def _override_user(user: User, options: ConnectionOptions) -> User:
+def _override_user(user: UserEntry, options: ConnectionOptions) -> UserEntry:
     if options.token:
         user = replace(user, token=options.token)  # a tokenFile outranks even this, as in kubectl
     if options.client_certificate:
@@ -185,7 +201,7 @@ def _server_url(server: str) -> str:
     return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}"
 
 
-def _check_cluster(cluster: Cluster) -> None:
+def _check_cluster(cluster: ClusterEntry) -> None:
     if not _SERVER_NAME.fullmatch(cluster.tls_server_name):
         raise InputError("tls-server-name is not a host name")
     if cluster.certificate_authority and cluster.certificate_authority_data:
@@ -194,22 +210,28 @@ def _check_cluster(cluster: Cluster) -> None:
         raise InputError("a certificate authority cannot be combined with insecure-skip-tls-verify")
 
 
-def _check_user(user: User, name: str) -> None:
-    has_key = user.client_key or user.client_key_data
-    problems = (
-        (user.client_certificate and user.client_certificate_data, "has both client-certificate and its -data form"),
-        (user.client_key and user.client_key_data, "has both client-key and client-key-data"),
-        ((user.client_certificate or user.client_certificate_data) and not has_key, "has a certificate but no key"),
-        (user.token and (user.username or user.password), "has both a token and a password"),
-        (user.exec and user.auth_provider, "has both exec and auth-provider"),
-        ((user.as_groups or user.as_uid or user.as_user_extra) and not user.as_user, "needs --as to impersonate"),
-    )
-    problem = next((text for found, text in problems if found), _exec_problem(user.exec) if user.exec else None)
-    if problem:
+def _check_user(user: UserEntry, name: str) -> None:
+    if problem := _user_problem(user):
         raise InputError(f'the user "{name}" {problem}' if name else f"the user {problem}")
 
 
-def _exec_problem(plugin: Exec) -> str | None:
+def _user_problem(user: UserEntry) -> str | None:
+    if user.client_certificate and user.client_certificate_data:
+        return "has both client-certificate and its -data form"
+    if user.client_key and user.client_key_data:
+        return "has both client-key and client-key-data"
+    if (user.client_certificate or user.client_certificate_data) and not (user.client_key or user.client_key_data):
+        return "has a certificate but no key"
+    if user.token and (user.username or user.password):
+        return "has both a token and a password"
+    if user.exec and user.auth_provider:
+        return "has both exec and auth-provider"
+    if (user.as_groups or user.as_uid or user.as_user_extra) and not user.as_user:
+        return "needs --as to impersonate"
+    return _exec_problem(user.exec) if user.exec else None
+
+
+def _exec_problem(plugin: ExecPlugin) -> str | None:
     if not plugin.command:
         return "has an exec plugin without a command"
     if plugin.api_version not in (_EXEC_V1, f"{_EXEC_V1}beta1"):

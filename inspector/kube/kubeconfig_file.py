@@ -1,6 +1,5 @@
 """Reads and merges kubeconfig files as client-go does. No error quotes their content."""
 
-import json
 import os
 import re
 from collections.abc import Iterable
@@ -11,9 +10,8 @@ from msgspec import field
 from msgspec.structs import replace
 
 from inspector.kube.scrub import remember
-from inspector.model.decode import without_nulls
+from inspector.kube.yaml_file import parse_yaml
 from inspector.model.errors import InputError
-from inspector.model.text import decode_text
 
 _SIZE_LIMIT = 64 << 20
 _SECRET_NAME = re.compile(r"secret|token|passw|credential|(?:api|access|private)[-_]?key", re.IGNORECASE)
@@ -23,6 +21,8 @@ _pipes: dict[str, bytes] = {}
 
 
 class _Entry(msgspec.Struct, frozen=True, rename="kebab"):
+    """A part of a kubeconfig. It is never printed, as it may hold credentials."""
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}(...)"
 
@@ -30,17 +30,23 @@ class _Entry(msgspec.Struct, frozen=True, rename="kebab"):
         return []
 
 
-class NamedValue(_Entry, frozen=True):
+class EnvironmentVariable(_Entry, frozen=True):
+    """One variable for a credential plugin."""
+
     name: str = ""
     value: str = ""
 
 
 class Extension(_Entry, frozen=True):
+    """A setting for another program, which a credential plugin may be given."""
+
     name: str = ""
     extension: Any = None
 
 
-class Cluster(_Entry, frozen=True):
+class ClusterEntry(_Entry, frozen=True):
+    """Where a server is, and whom to trust for it."""
+
     server: str = ""
     tls_server_name: str = ""
     insecure_skip_tls_verify: bool = False
@@ -51,10 +57,12 @@ class Cluster(_Entry, frozen=True):
     extensions: tuple[Extension, ...] = ()
 
 
-class Exec(_Entry, frozen=True, rename="camel"):
+class ExecPlugin(_Entry, frozen=True, rename="camel"):
+    """A command that prints a credential."""
+
     command: str = ""
     args: tuple[str, ...] = ()
-    env: tuple[NamedValue, ...] = ()
+    env: tuple[EnvironmentVariable, ...] = ()
     api_version: str = ""
     install_hint: str = ""
     provide_cluster_info: bool = False
@@ -62,11 +70,15 @@ class Exec(_Entry, frozen=True, rename="camel"):
 
 
 class AuthProvider(_Entry, frozen=True):
+    """The older form of a login, of which only OIDC is left."""
+
     name: str = ""
     config: dict[str, str] = {}
 
 
-class User(_Entry, frozen=True):
+class UserEntry(_Entry, frozen=True):
+    """The credentials to send, and whom to impersonate."""
+
     client_certificate: str = ""
     client_certificate_data: str = ""
     client_key: str = ""
@@ -80,10 +92,12 @@ class User(_Entry, frozen=True):
     username: str = ""
     password: str = ""
     auth_provider: AuthProvider | None = None
-    exec: Exec | None = None
+    exec: ExecPlugin | None = None
 
 
-class Context(_Entry, frozen=True):
+class ContextEntry(_Entry, frozen=True):
+    """A cluster, a user and a namespace that go together."""
+
     cluster: str = ""
     user: str = ""
     namespace: str = ""
@@ -91,17 +105,17 @@ class Context(_Entry, frozen=True):
 
 class _NamedCluster(_Entry, frozen=True):
     name: str = ""
-    cluster: Cluster = Cluster()
+    cluster: ClusterEntry = ClusterEntry()
 
 
 class _NamedUser(_Entry, frozen=True):
     name: str = ""
-    user: User = field(default_factory=User)
+    user: UserEntry = field(default_factory=UserEntry)
 
 
 class _NamedContext(_Entry, frozen=True):
     name: str = ""
-    context: Context = Context()
+    context: ContextEntry = ContextEntry()
 
 
 class _File(_Entry, frozen=True):
@@ -116,9 +130,9 @@ class Kubeconfig(msgspec.Struct):
     """Several files merged, with every path made absolute."""
 
     current_context: str = ""
-    clusters: dict[str, Cluster] = {}
-    users: dict[str, User] = {}
-    contexts: dict[str, Context] = {}
+    clusters: dict[str, ClusterEntry] = {}
+    users: dict[str, UserEntry] = {}
+    contexts: dict[str, ContextEntry] = {}
 
 
 def load(paths: Iterable[str]) -> Kubeconfig:
@@ -138,7 +152,7 @@ def load(paths: Iterable[str]) -> Kubeconfig:
     return merged
 
 
-def remember_secrets(user: User) -> None:
+def remember_secrets(user: UserEntry) -> None:
     remember(user.token, user.password, user.client_key_data)
     if user.auth_provider:
         remember(*(value for name, value in user.auth_provider.config.items() if _SECRET_NAME.search(name)))
@@ -166,12 +180,7 @@ def _read(path: str) -> _File:
         return _File()
     except OSError as error:
         raise InputError(f"cannot read the kubeconfig {path}: {error.strerror}") from None
-    try:
-        file = msgspec.convert(without_nulls(_parse(content, path)) or {}, _File)
-    except msgspec.ValidationError as error:  # names types and the place, never a value
-        raise InputError(f"{path} is not a valid kubeconfig: {error}") from None
-    except RecursionError:
-        raise InputError(f"{path} is not a valid kubeconfig: it is nested too deeply") from None
+    file = parse_yaml(content, _File, f"{path} is not a valid kubeconfig")
     if file.kind not in ("", "Config"):
         raise InputError(f"{path} is not a kubeconfig: its kind is not Config")
     for section, entries in (("cluster", file.clusters), ("user", file.users), ("context", file.contexts)):
@@ -183,36 +192,11 @@ def _read(path: str) -> _File:
     return file
 
 
-def _parse(content: bytes, path: str) -> Any:
-    try:
-        text = decode_text(content)
-    except UnicodeError:
-        raise InputError(f"{path} is not a valid kubeconfig: it is neither UTF-8 nor UTF-16 text") from None
-    try:
-        return json.loads(text)  # YAML parsers refuse JSON that is indented with tabs
-    except ValueError:
-        pass
-
-    import yaml
-
-    class Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-        """Leaves dates as text, as kubectl does."""
-
-    for tag in ("timestamp", "value"):
-        Loader.add_constructor(f"tag:yaml.org,2002:{tag}", Loader.construct_yaml_str)
-    try:
-        return next(yaml.load_all(text, Loader), None)
-    except (yaml.YAMLError, ValueError, LookupError) as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f" at line {mark.line + 1}" if mark else ""
-        raise InputError(f"{path} is not a valid kubeconfig: broken YAML{place}") from None
-
-
 def _absolute(folder: str, path: str) -> str:
     return path and os.path.normpath(os.path.join(folder, path))
 
 
-def _with_absolute_paths(user: User, folder: str) -> User:
+def _with_absolute_paths(user: UserEntry, folder: str) -> UserEntry:
     plugin = user.exec
     if plugin and os.sep in plugin.command:  # a bare name is looked up on PATH
         plugin = replace(plugin, command=_absolute(folder, plugin.command))

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True, slots=True)
 class ConnectionOptions:
+    """The values of the connection flags. Each is None or empty unless it was given."""
+
     kubeconfig: str | None = None
     context: str | None = None
     cluster: str | None = None

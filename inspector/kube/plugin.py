@@ -6,6 +6,7 @@ import functools
 import json
 import logging
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,9 +16,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import IO, Any
 
+from inspector.kube import kuberc
 from inspector.kube.errors import CredentialError
 from inspector.kube.kubeconfig import Target
-from inspector.kube.kubeconfig_file import Exec
+from inspector.kube.kubeconfig_file import ExecPlugin
 from inspector.kube.scrub import remember, scrub
 
 log = logging.getLogger(__name__)
@@ -49,7 +51,7 @@ class PluginWait:
 
 
 class PluginRunner:
-    """Runs one plugin at a time: the caller holds a lock."""
+    """Runs credential plugins, one at a time: the caller holds a lock."""
 
     def __init__(self, request_timeout: float | None) -> None:
         self.terminal: TerminalHook | None = None
@@ -64,8 +66,9 @@ class PluginRunner:
         if kill := self._kill:
             kill()
 
-    def run(self, plugin: Exec, target: Target) -> bytes:
-        """The plugin's standard output."""
+    def run(self, plugin: ExecPlugin, target: Target) -> bytes:
+        """Runs the plugin, if the user's kuberc allows it, and gives its standard output."""
+        kuberc.check_plugin(plugin.command)
         self._cancelled.clear()
         may_prompt = plugin.interactive_mode != "Never" and os.isatty(0)
         if plugin.interactive_mode == "Always" and not may_prompt:
@@ -97,7 +100,7 @@ class PluginRunner:
             raise failure
         return output
 
-    def _run(self, plugin: Exec, target: Target, *, interactive: bool) -> bytes:
+    def _run(self, plugin: ExecPlugin, target: Target, *, interactive: bool) -> bytes:
         # In a session of its own, a plugin cannot open /dev/tty and write over the app.
         detached = self.terminal is not None and not interactive
         wait, stdout = PluginWait(_name(plugin)), bytearray()
@@ -150,18 +153,19 @@ class PluginRunner:
             raise PluginCancelledError(f"the credential plugin {wait.command} was cancelled")
 
 
-def _name(plugin: Exec) -> str:
+def _name(plugin: ExecPlugin) -> str:
     return os.path.basename(plugin.command)
 
 
-def _start(plugin: Exec, target: Target, *, interactive: bool, detached: bool) -> subprocess.Popen[bytes]:
+def _start(plugin: ExecPlugin, target: Target, *, interactive: bool, detached: bool) -> subprocess.Popen[bytes]:
     spec: dict[str, Any] = {"interactive": interactive}
     if plugin.provide_cluster_info:
         spec["cluster"] = _cluster_info(target)
     request = json.dumps({"kind": "ExecCredential", "apiVersion": plugin.api_version, "spec": spec}, default=str)
     try:
+        program = _find(plugin.command)
         return subprocess.Popen(
-            [plugin.command, *plugin.args],
+            [program, *plugin.args],
             env={**os.environ, **{item.name: item.value for item in plugin.env}, "KUBERNETES_EXEC_INFO": request},
             stdin=None if interactive else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -175,6 +179,18 @@ def _start(plugin: Exec, target: Target, *, interactive: bool, detached: bool) -
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", "its arguments or environment are not valid")
         raise CredentialError(f"cannot run the credential plugin {plugin.command}: {cause}") from None
+
+
+def _find(command: str) -> str:
+    """As in Go, a bare name is looked up on our own PATH, not the plugin's, and never in the current folder."""
+    found = shutil.which(command)
+    if os.path.dirname(command):
+        return found or command
+    if found is None:
+        raise FileNotFoundError(command)
+    if not os.path.isabs(found):
+        raise CredentialError(f"the credential plugin {command} is not run from the current folder: give its path")
+    return found
 
 
 def _cluster_info(target: Target) -> dict[str, Any]:

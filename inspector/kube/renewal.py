@@ -21,6 +21,8 @@ _RECHECK_SECONDS = 5
 
 
 class Renewal:
+    """Holds the credentials of a connection, and replaces them when their files change."""
+
     def __init__(self, options: ConnectionOptions, target: Target, plugins: PluginRunner) -> None:
         self.credentials = Credentials(target, plugins)
         self._on_notice: Callable[[str], None] = lambda _: None

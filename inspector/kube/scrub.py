@@ -1,13 +1,13 @@
-"""Keeps credentials out of errors, logs and crash reports."""
+"""Keeps our own credentials out of errors, logs and crash reports. `model/secrets.py` is for the cluster's text."""
 
 import re
 import threading
 
+from inspector.model.secrets import TOKEN_SHAPES
+
 _HIDDEN = "[hidden]"
 _SHORTEST = 6  # hiding anything shorter would garble ordinary words
 _SHAPES = (
-    re.compile(r"()-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)", re.DOTALL),
-    re.compile(r"()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"),
     re.compile(r"(\b(?:Bearer|Basic) )(?=[A-Za-z]*[^A-Za-z\s])[\w.~+/=:-]{8,}"),
     re.compile(r"(://)[^/\s@]+(?=@)"),
     re.compile(r"(--token(?:=|', '))[^\s']+"),
@@ -32,6 +32,7 @@ def scrub(text: str) -> str:
     """Remove every credential that this process has read, and whatever has the shape of one."""
     for secret in _known:
         text = text.replace(secret, _HIDDEN)
+    text = TOKEN_SHAPES.sub(_HIDDEN, text)
     for shape in _SHAPES:
         text = shape.sub(rf"\1{_HIDDEN}", text)
     return text

@@ -7,14 +7,15 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 from inspector.kube import credentials, renewal, reviews
-from inspector.kube.errors import ApiError, CredentialError
+from inspector.kube.errors import ApiError, CredentialError, TransportError
 from inspector.model.units import rfc3339
-from tests.kube import configs
+from tests.kube import configs, servers
 from tests.kube.configs import credential, say
 from tests.lab.certificates import Authority
 from tests.lab.waiting import wait_for
@@ -260,3 +261,17 @@ def test_a_replaced_kubeconfig_renews_credentials_but_never_moves_us(scripted, h
         assert notice in notices.get(timeout=90)
         assert token_sent(connection) == "second"
     assert {path for _, path, *_ in server.seen} == {"/version"}
+
+
+def test_a_rotated_authority_file_is_taken_up(stack, open_connection, home, pki):
+    authority = Authority(home, "next-ca")
+    certificate, key = authority.issue("server", hosts=["127.0.0.1"])
+    tls = servers.server_tls(SimpleNamespace(ca=authority.certificate, certificate=certificate, key=key))
+    server = stack.enter_context(servers.Server(servers.Scripted, tls, script=echo))
+    trusted = configs.write(home / "trusted.pem", pki.ca.read_bytes())
+    connection = open_connection(server.url, trusted, {"token": "the-token"})
+    with pytest.raises(TransportError, match="not trusted"):
+        connection.get("/version")
+    configs.write(home / "trusted.pem", pki.ca.read_bytes() + authority.certificate.read_bytes())
+    connection._renewal.check()
+    assert token_sent(connection) == "the-token"

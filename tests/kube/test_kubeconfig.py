@@ -8,9 +8,9 @@ from contextlib import closing
 import pytest
 
 from inspector.kube import kubeconfig, reviews
-from inspector.kube.client import choose_proxy
 from inspector.kube.connection import connect
 from inspector.kube.options import ConnectionOptions
+from inspector.kube.proxy import choose_proxy
 from inspector.kube.scrub import scrub
 from inspector.model.errors import ClusterError, InputError
 from tests.kube import configs
@@ -59,8 +59,8 @@ def test_no_kubeconfig_is_explained(home):
         ("a: !!int canary", "broken YAML"),
         ("canary", "not a valid kubeconfig"),
         ("a: &a [*a]", "nested too deeply"),
-        ("[" * 100_000, "nested too deeply"),
-        (b"\xff\x00canary", "neither UTF-8 nor UTF-16"),
+        ("[" * 100_000, "not a valid kubeconfig"),
+        (b"a: caf\xe9 canary", "neither UTF-8 nor UTF-16"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
 )
@@ -110,6 +110,8 @@ def test_in_a_pod_the_service_account_is_used_unless_a_kubeconfig_says_otherwise
         ("https://lab.example", "", True),
         ("https://lab.example", "other.example,ab.example", True),
         ("https://lab.example", "a, .example", False),
+        ("https://lab.example", ".lab.example", True),
+        ("https://[2001:db8::1]:6443", "[2001:db8::1]:6443", False),
         ("https://lab.example", "*.example", False),
         ("https://lab.example", "lab.example:443", False),
         ("https://lab.example:6443", "lab.example:443", True),
@@ -150,3 +152,14 @@ logging.getLogger("urllib3").log({logging.ERROR}, "full \\x1b[2J", exc_info=Valu
         text = log.read_text()
         assert all(part in text for part in ("careful [hidden]", r"full \x1b[2J", "ValueError: [hidden]"))
         assert log.stat().st_mode & 0o077 == 0
+
+
+def test_on_windows_the_first_home_with_a_kubeconfig_counts(home, monkeypatch):
+    configs.write(home / "drive/me/.kube/config", GOOD)
+    variables = {"HOMEDRIVE": f"{home}/drive", "HOMEPATH": "/me", "USERPROFILE": str(home)}
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "win32")
+        folder = kubeconfig.kube_folder()
+    assert folder == str(home / "drive/me/.kube")

@@ -129,7 +129,9 @@ def cut_length(request):
 
 
 def cut_gzip(request):
-    request.reply(body=gzip.compress(b"x" * 1000)[:-9], Content_Encoding="gzip")
+    body = gzip.compress(b"x" * 1000)
+    request.reply(body=body[:-9], Content_Encoding="gzip", Content_Length=len(body))
+    request.drop()
 
 
 @pytest.mark.parametrize("script", [cut_chunks, cut_length, cut_gzip])
@@ -232,18 +234,22 @@ def test_the_clock_is_steady_despite_rounding_and_slow_replies(offset):
     assert clock.offset == pytest.approx(500, abs=1)
 
 
-def test_only_the_rest_client_is_imported_and_the_package_stays_usable():
+def test_a_command_on_the_demo_does_not_import_the_client():
     script = """
-import sys
-import inspector.kube.kubeconfig
-assert not {"kubernetes", "urllib3"} & sys.modules.keys()
-import inspector.kube.connection
-assert "kubernetes.client.rest" in sys.modules
-assert not {"pydantic", "requests", "watchfiles", "kubernetes.client.models"} & sys.modules.keys()
-import kubernetes
-assert kubernetes.utils.parse_quantity("1Ki") == 1024 and kubernetes.client.Configuration
+import atexit, sys
+from inspector.cli.main import main
+atexit.register(lambda: print(sorted({"kubernetes"} & sys.modules.keys()), file=sys.stderr))
+main()
 """
-    subprocess.run([sys.executable, "-c", script], check=True)
+    for command in (["audit"], ["get", "nodes"], ["snapshot", "-"], ["drain", "worker-1", "--dry-run"]):
+        result = subprocess.run([sys.executable, "-c", script, *command, "--demo"], capture_output=True, text=True)
+        assert result.stderr.splitlines()[-1] == "[]", command
+
+
+def test_only_the_kubeconfigs_authority_is_trusted(scripted):
+    _, connection = scripted(lambda request: request.reply())
+    connection.get("/version")
+    assert len(connection._pool.connection_pool_kw["ssl_context"].get_ca_certs()) == 1
 
 
 def test_a_namespace_called_proxy_is_no_kubelet(scripted):
