@@ -101,7 +101,11 @@ def main() -> NoReturn:
     gc.set_threshold(50_000, 20, 100)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # Files and pipes get UTF-8, as from kubectl, also where the system's default is a legacy code page.
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            # One "?" for a character that the terminal lacks keeps a table's columns.
+            is_unicode = encoding.lower().startswith("utf")
+            stream.reconfigure(encoding=encoding, errors="backslashreplace" if is_unicode else "replace")
     status = _run()
     try:
         sys.stdout.flush()
@@ -142,10 +146,10 @@ def _run() -> int:
         return BROKEN_PIPE
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2)
-    except Exception:
-        import traceback
+    except Exception as error:
+        from inspector.kube.logs import crash_report
 
-        return _fail(f"this is a bug in kube-node-inspector; please report it.\n{traceback.format_exc()}", BUG)
+        return _fail(f"this is a bug in kube-node-inspector; please report it.\n{crash_report(error)}", BUG)
     return 0
 
 

@@ -10,6 +10,7 @@ from msgspec import inspect
 from inspector.model.kinds import KINDS, OWN_GROUP, AnyKind, kind_of
 from inspector.model.node import CONTROLLER_MANAGED_ATTACH
 from inspector.model.redaction import METADATA, REDACTED, Hide, Redaction
+from inspector.model.secrets import mask_messages, mask_secrets
 from inspector.model.urls import masked_url
 
 
@@ -99,7 +100,10 @@ def redact_as(kind: AnyKind | None, document: dict[str, Any]) -> dict[str, Any]:
     if kind.redaction is None:
         document = identity | _declared_part(document, _shapes(kind))
     redacted: dict[str, Any] = _apply({"metadata": METADATA, **(kind.redaction or {})}, document)
-    return redacted
+    # These two are most of an object, and are written by its owner, not by the programs that report errors.
+    kept = {key: redacted[key] for key in ("metadata", "spec") if key in redacted}
+    reported: dict[str, Any] = mask_messages(redacted | dict.fromkeys(kept))
+    return reported | kept
 
 
 @cache
@@ -180,6 +184,12 @@ def _headers(headers: Any) -> Any:
     return {name: _hide(values) for name, values in headers.items()} if isinstance(headers, dict) else _hide(headers)
 
 
+def _secrets(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _secrets(item) for key, item in value.items()}
+    return mask_secrets(value) if isinstance(value, str) else _hide(value)
+
+
 _HIDERS: dict[Hide, Callable[[Any], Any]] = {
     Hide.VALUE: _hide,
     Hide.ANNOTATIONS: partial(_hide_all_but, KEPT_ANNOTATIONS),
@@ -187,5 +197,5 @@ _HIDERS: dict[Hide, Callable[[Any], Any]] = {
     Hide.MOUNT_OPTIONS: _mount_options,
     Hide.URL: _url,
     Hide.HEADERS: _headers,
-    Hide.SECRETS: lambda value: value,
+    Hide.SECRETS: _secrets,
 }

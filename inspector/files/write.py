@@ -10,6 +10,7 @@ from inspector.files.syntax.yaml_dump import dump_yaml
 from inspector.model.coverage import Coverage
 from inspector.model.kinds import KINDS, AnyKind
 from inspector.model.meta import key_of
+from inspector.model.secrets import mask_messages
 
 
 class SnapshotWriter:
@@ -35,7 +36,9 @@ class SnapshotWriter:
             self._versions[kind] = version
 
     def add_extra(self, document: dict[str, Any]) -> None:
-        """A document in our own API group that is no kind, such as a timeline. It is written as it is."""
+        """A document in our own API group that is no kind, such as a timeline."""
+        if self._redacted:
+            document = mask_messages(document)
         self._extras.append(self._blobs.add(_encode(document)))
 
     def discard(self, kind: AnyKind) -> None:

@@ -1,6 +1,6 @@
 """Core Events, which carry their times in an old and a new form."""
 
-from inspector.model.meta import KubeObject, Model, ObjectReference, Time
+from inspector.model.meta import KubeObject, Model, ObjectReference, Time, WithMessage
 
 
 class EventSource(Model, frozen=True):
@@ -13,7 +13,7 @@ class EventSeries(Model, frozen=True):
     last_observed_time: Time = None
 
 
-class Event(KubeObject, frozen=True):
+class Event(KubeObject, WithMessage, frozen=True):
     involved_object: ObjectReference = ObjectReference()
     type: str = ""
     reason: str = ""

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from msgspec import field
+from msgspec.structs import force_setattr
 
 from inspector.model.coverage import Coverage, State
 from inspector.model.meta import KubeObject, Model, ObjectReference, Time
 from inspector.model.pod import PodAnnotations
+from inspector.model.secrets import mask_secrets
 from inspector.model.units import some_of
 
 HEALTH_PATH, CONFIG_PATH, PODS_PATH, SUMMARY_PATH = PATHS = ("healthz", "configz", "pods", "stats/summary")
@@ -137,6 +139,10 @@ class KubeletReport(KubeObject, frozen=True):
     pods: tuple[KubeletPod, ...] | None = None
     summary: Summary | None = None
     errors: dict[str, str] = {}
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "health", self.health and mask_secrets(self.health))
+        force_setattr(self, "errors", {path: mask_secrets(error) for path, error in self.errors.items()})
 
     def nodes(self) -> tuple[str, ...]:
         return (self.metadata.name,)

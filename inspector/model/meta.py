@@ -5,6 +5,9 @@ from datetime import datetime
 from typing import Annotated
 
 import msgspec
+from msgspec.structs import force_setattr
+
+from inspector.model.secrets import mask_secrets
 
 Time = Annotated[datetime, msgspec.Meta(tz=True)] | None
 
@@ -14,6 +17,14 @@ NO_NODE = ""
 
 class Model(msgspec.Struct, frozen=True, gc=False, rename="camel", omit_defaults=True):
     """Frozen and free of cycles, so the garbage collector need not track it."""
+
+
+class WithMessage(Model, frozen=True):
+    """The base of a struct with a `message` from the cluster. It is masked on arrival, so no output has secrets."""
+
+    def __post_init__(self) -> None:
+        if message := self.message:  # type: ignore[attr-defined]
+            force_setattr(self, "message", mask_secrets(message))
 
 
 class Present(Model, frozen=True):
@@ -68,7 +79,7 @@ class KubeObject(Model, frozen=True):
         return ()
 
 
-class Condition(Model, frozen=True):
+class Condition(WithMessage, frozen=True):
     type: str = ""
     status: str = ""
     reason: str = ""

@@ -2,7 +2,7 @@
 
 from msgspec import field
 
-from inspector.model.meta import Condition, KubeObject, LabelledMeta, Model, Present, Time, is_true
+from inspector.model.meta import Condition, KubeObject, LabelledMeta, Model, Present, Time, WithMessage, is_true
 from inspector.model.placement import Placement, SpreadConstraint
 from inspector.model.storage import ClaimTemplate, VolumeSource
 
@@ -79,7 +79,7 @@ class PodSpec(Placement, frozen=True):
     host_network: bool = False
 
 
-class Waiting(Model, frozen=True):
+class Waiting(WithMessage, frozen=True):
     reason: str = ""
     message: str = ""
 
@@ -97,7 +97,7 @@ class ContainerState(Model, frozen=True):
     terminated: Terminated | None = None
 
 
-class DeviceHealth(Model, frozen=True):
+class DeviceHealth(WithMessage, frozen=True):
     resource_id: str = field(default="", name="resourceID")
     health: str = ""
     message: str = ""
@@ -138,7 +138,7 @@ class NodeResourceClaim(Model, frozen=True):
     overhead: tuple[ClaimedResource, ...] = ()
 
 
-class PodStatus(Model, frozen=True):
+class PodStatus(WithMessage, frozen=True):
     phase: str = ""
     reason: str = ""
     message: str = ""

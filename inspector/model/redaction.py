@@ -26,12 +26,11 @@ NOTHING_MORE: Redaction = {}
 
 METADATA: Redaction = {"annotations": Hide.ANNOTATIONS}
 
+# The path of a probe or hook may be a credential itself, as that of a webhook is.
 _HANDLER: Redaction = {
     "exec": {"command": Hide.VALUE},
-    "httpGet": {"httpHeaders": {"value": Hide.VALUE}, "path": Hide.URL},
+    "httpGet": {"httpHeaders": {"value": Hide.VALUE}, "path": Hide.VALUE},
 }
-# A hook's path may be a credential itself, as that of a webhook is.
-_HOOK: Redaction = {**_HANDLER, "httpGet": {"httpHeaders": {"value": Hide.VALUE}, "path": Hide.VALUE}}
 _SECURITY_CONTEXT: Redaction = {"windowsOptions": {"gmsaCredentialSpec": Hide.VALUE}}
 _CONTAINER: Redaction = {
     "command": Hide.VALUE,
@@ -40,7 +39,7 @@ _CONTAINER: Redaction = {
     "livenessProbe": _HANDLER,
     "readinessProbe": _HANDLER,
     "startupProbe": _HANDLER,
-    "lifecycle": {"postStart": _HOOK, "preStop": _HOOK},
+    "lifecycle": {"postStart": _HANDLER, "preStop": _HANDLER},
     "securityContext": _SECURITY_CONTEXT,
 }
 _VOLUME: Redaction = {

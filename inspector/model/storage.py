@@ -14,6 +14,7 @@ from inspector.model.meta import (
     ObjectReference,
     Present,
     Time,
+    WithMessage,
 )
 
 # It still overrides storageClassName.
@@ -216,7 +217,7 @@ class AttachmentSpec(Model, frozen=True):
     source: AttachmentSource = AttachmentSource()
 
 
-class VolumeError(Model, frozen=True):
+class VolumeError(WithMessage, frozen=True):
     time: Time = None
     message: str = ""
     error_code: int | None = None  # the driver's gRPC status

@@ -125,9 +125,10 @@ def test_a_closed_pipe_ends_it_quietly():
     assert (result.returncode, result.stderr) == (141, b"")
 
 
-def test_a_terminal_without_unicode_still_gets_a_table(cli):
-    result = cli("get", "nodes", "--demo", env={"PYTHONIOENCODING": "ascii"})
-    assert (result.returncode, "NotReady" in result.stdout) == (0, True)
+def test_redirected_output_is_utf_8_under_a_legacy_code_page(cli):
+    legacy, usual = (cli("get", "nodes", "--demo", env={"PYTHONIOENCODING": name}) for name in ("cp1252", "utf-8"))
+    assert (legacy.returncode, legacy.stdout) == (0, usual.stdout)
+    assert not usual.stdout.isascii()
 
 
 def test_explain_says_that_a_selector_does_not_narrow_it():

@@ -16,6 +16,7 @@ from inspector.files.redact import redact_as
 from inspector.model.changes import Health, Notice, Removed, Replaced
 from inspector.model.errors import RefusedError
 from inspector.model.kinds import AnyKind
+from inspector.model.secrets import mask_secrets
 
 _ENTRY_BYTES = 1 << 20
 
@@ -59,7 +60,7 @@ class RecordingWriter:
             case Health():
                 self._write(lines.HealthEntry, change.at, change.kind.name, KindRecord.of(change.coverage, 0, ""))
             case Notice():
-                self._write(lines.NoticeEntry, change.at, change.message)
+                self._write(lines.NoticeEntry, change.at, mask_secrets(change.message))
 
     def start(self, at: float) -> None:
         self._write(lines.StartEntry, at)

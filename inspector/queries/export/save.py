@@ -47,7 +47,7 @@ class Export:
     overwrite: bool = False
     redact: bool = True
     kubelet: bool = False
-    # Documents in our own API group, such as a timeline. They are not redacted.
+    # Documents in our own API group, such as a timeline. Their messages are masked.
     extras: Sequence[RawObject] = ()
     progress: Callable[[str], None] = lambda _: None
     cancel: threading.Event = field(default_factory=threading.Event)
@@ -75,7 +75,7 @@ class Saved:
     def what_remains(self) -> str:
         if not self.header.redacted:
             return "Not redacted: it may hold credentials from environment values, commands and annotations."
-        return "Redacted. It still holds names, labels, addresses, and the text of events and errors."
+        return "Redacted. It still holds names, labels, addresses, and messages with their secrets masked."
 
     def gaps(self) -> list[str]:
         """The kinds that should be there and are not, or not wholly."""
