@@ -180,11 +180,13 @@ class Auditor:
             self._known, dirty.everything = known, True
             rules = [rule for rule in self.rules if known.issuperset(rule.needs)]
             self._runnable = {scope: [rule for rule in rules if scope in rule.scopes] for scope in Scope}
+            # One list, in the rules' own order, so that a rule can defer to one of the other scope.
+            self._runnable[Scope.NODE] = [rule for rule in rules if {Scope.NODE, Scope.NAME} & set(rule.scopes)]
 
     def _rules_for(self, name: str) -> list[Rule]:
         if name == NO_NODE:
             return self._runnable[Scope.CLUSTER]
-        return self._runnable[Scope.NAME] + (self._runnable[Scope.NODE] if name in self._store.nodes else [])
+        return self._runnable[Scope.NODE if name in self._store.nodes else Scope.NAME]
 
     def _look_at(self, name: str, now: float) -> None:
         memory, stale = self._memory, self._freshness.any_stale

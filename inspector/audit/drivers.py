@@ -21,7 +21,7 @@ from inspector.audit.grace import creating_pods, current_warning, is_new, is_ste
 from inspector.audit.tally import Tally
 from inspector.model.coverage import State
 from inspector.model.event import Event
-from inspector.model.kinds import CSI_NODES, DAEMON_SETS, NODES, PODS, PVCS, PVS
+from inspector.model.kinds import CSI_NODES, DAEMON_SETS, NODES, PODS
 from inspector.model.meta import NO_NODE, find_condition
 from inspector.model.node import Taint
 from inspector.model.pod import Pod
@@ -101,16 +101,6 @@ def unregistered_drivers(context: RuleContext) -> dict[str, list[Pod]]:
         if held_up and not drivers.is_registered(context.store, context.name, driver):
             found[driver] = held_up
     return found
-
-
-def reported_drivers(context: RuleContext) -> dict[str, list[Pod]]:
-    """Those of `unregistered_drivers` that other rules may leave to `csi-driver-missing`."""
-    return context.once(unregistered_drivers) if follows_claims(context) else {}
-
-
-def follows_claims(context: RuleContext) -> bool:
-    """Whether claims and PVs were read. Without them several rules do not run, not even for inline volumes."""
-    return all(context.store.coverage(kind).has_data for kind in (PVS, PVCS))
 
 
 def mount_failures(context: RuleContext) -> list[tuple[Pod, Event]]:

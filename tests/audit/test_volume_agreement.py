@@ -94,7 +94,10 @@ def check_volumes(world):
                 assert "is listed as attached" in finding.message, (finding, row)
             if finding.rule in ("attach-failed", "detach-failed", "detach-stuck") and row["since"] and finding.since:
                 assert row["since"] == world.time(finding.since - world.now), (finding, row)
-            if finding.rule in ("multi-attach", "volume-stranded"):
+            if f"is held by node {row['node']}" in finding.message or finding.rule in (
+                "multi-attach",
+                "volume-stranded",
+            ):
                 others = [other for other in rows if other["pv"] == row["pv"] and other["node"] in finding.other_nodes]
                 assert all(row["node"] in other["heldBy"] for other in others), (finding, others)
         name = re.escape(row["claim"] or row["pv"])
@@ -200,3 +203,11 @@ def test_a_volume_is_not_called_unwanted_because_a_file_lacks_the_nodes_annotati
     node = machine("a", holds=["data"], managed=False)
     world = World(node, o.bound_volume("data"), o.attachment("data", "a"), running("db", "a", "data"))
     assert ([row["state"] for row, _ in table(world, "volumes")], world.rules) == (["attached"], [])
+
+
+def test_a_failed_attach_is_left_to_another_rule_only_if_that_one_runs():
+    attachment = o.attachment("data", "a", attach_error="CSINode a does not contain driver csi.example.com")
+    world = World(machine("a", drivers={}), o.bound_volume("data"), attachment, waiting("db", "a", "data"))
+    assert world.rules == ["csi-driver-missing"]
+    world.auditor.choose(["attach-failed"])
+    assert world.settle().rules == ["attach-failed"]
