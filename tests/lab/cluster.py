@@ -1,4 +1,4 @@
-"""The lab: etcd, kube-apiserver and kube-controller-manager on loopback."""
+"""The lab: etcd, kube-apiserver, kube-controller-manager and, if wanted, kube-scheduler on loopback."""
 
 import json
 import re
@@ -43,13 +43,13 @@ class Lab(Client):
 
     def __init__(
         self, *, controllers=True, api_flags=(), controller_flags=(), grace=12, version=programs.KUBERNETES,
-        etcd_data=None,
+        etcd_data=None, scheduler=False,
     ):  # fmt: skip
         """`grace` is the seconds of silence after which a node is unreachable. `etcd_data` is a folder to copy."""
         self.bin = programs.control_plane(version)
         self.api_flags = list(api_flags)
         self._controller_flags = [f"--node-monitor-grace-period={grace}s", *controller_flags]
-        self._has_controllers = controllers
+        self._has_controllers, self._has_scheduler = controllers, scheduler
         self.processes = Processes()
         self.folder = self.processes.folder
         if etcd_data:
@@ -86,6 +86,8 @@ class Lab(Client):
             if self._has_controllers:
                 self.start_controllers()
                 self.standins.start()
+            if self._has_scheduler:
+                self.start_scheduler()
         except BaseException:
             self.close()
             raise
@@ -161,6 +163,22 @@ class Lab(Client):
 
     def stop_controllers(self):
         self.processes.stop("kube-controller-manager")
+
+    def start_scheduler(self, **configuration):
+        """The options are fields of KubeSchedulerConfiguration. It does not wait: pods are bound once it is up."""
+        connection = {"kubeconfig": str(self._controllers_user.kubeconfig), "qps": 500, "burst": 1000}
+        settings = {
+            "apiVersion": "kubescheduler.config.k8s.io/v1",
+            "kind": "KubeSchedulerConfiguration",
+            "clientConnection": connection,
+            "leaderElection": {"leaderElect": False},
+        }
+        (self.folder / "scheduler.json").write_text(json.dumps(settings | configuration))
+        command = [self.bin / "kube-scheduler", "--config=scheduler.json", "--secure-port=0"]
+        self.processes.start("kube-scheduler", command)
+
+    def stop_scheduler(self):
+        self.processes.stop("kube-scheduler")
 
     def _wait_until_up(self, what, probe):
         def up():
