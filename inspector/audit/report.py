@@ -33,6 +33,16 @@ class Shortfall:
 
 
 @dataclass(frozen=True)
+class RuleCoverage:
+    """Which rules were checked in full, and why not the others."""
+
+    checked: list[str]
+    unchecked: dict[str, str]  # the reason, by rule; such a rule may have been checked in part
+    failed: dict[str, str]  # those that crashed
+    gaps: list[str]  # the data that is missing, each reason once
+
+
+@dataclass(frozen=True)
 class Report:
     """The result of one audit."""
 
@@ -75,26 +85,38 @@ def build_report(
         selected = any(has_node(node) for node in (finding.node, *finding.other_nodes))
         return selected and (not namespace or not finding.namespaces or namespace in finding.namespaces)
 
-    nodes = [name for name in store.nodes if has_node(name)]
-    rules = [rule for rule in auditor.rules if all(kind in asked for kind in rule.needs if kind in ON_DEMAND_KINDS)]
+    rules = rule_coverage(store, auditor, [name for name in store.nodes if has_node(name)], asked)
+    shortfalls = [Shortfall(Cause.RULE_FAILED, f"rule {rule}: {how}") for rule, how in rules.failed.items()]
+    requested = _requested(auditor, asked)
+    # A rule for an API that the cluster does not serve has looked at nothing either.
+    if rules.unchecked and all(rule.id in rules.unchecked or _lacks_api(store, rule) for rule in requested):
+        shortfalls.append(
+            Shortfall(Cause.NOTHING_CHECKED, f"no rule could be checked in full ({'; '.join(rules.gaps)})")
+        )
+    return Report(
+        auditor.as_of(now),
+        [rule.id for rule in requested],
+        sorted(filter(shown, auditor.findings()), key=lambda each: worst_first(each)[:2]),
+        rules.unchecked,
+        rules.gaps + [f"{rule_id}: {how}" for rule_id, how in rules.failed.items()],
+        sum(shown(each) for found in auditor.ignored.values() for each in found),
+        shortfalls,
+    )
+
+
+def rule_coverage(store: Store, auditor: Auditor, nodes: list[str], asked: Collection[AnyKind] = ()) -> RuleCoverage:
+    """Which rules could be checked on these nodes. With no nodes, on the whole cluster."""
+    rules = _requested(auditor, asked)
     gaps = {kind: _gap(store.coverage(kind), nodes) for kind in {kind for rule in rules for kind in rule.needs}}
     reasons = {rule.id: auditor.failures.get(rule.id) or _reason(store, rule, gaps) for rule in rules}
     unchecked = {rule_id: reason for rule_id, reason in reasons.items() if reason}
     lacking = sorted({kind for rule in rules if rule.id in unchecked for kind in rule.needs}, key=KINDS.index)
-    shortfalls = [Shortfall(Cause.RULE_FAILED, f"rule {rule}: {how}") for rule, how in auditor.failures.items()]
-    # A rule for an API that the cluster does not serve has looked at nothing either.
-    if lacking and all(rule.id in unchecked or _lacks_api(store, rule) for rule in rules):
-        missing = "; ".join(_grouped(lacking, gaps))
-        shortfalls.append(Shortfall(Cause.NOTHING_CHECKED, f"no rule could be checked in full ({missing})"))
-    return Report(
-        auditor.as_of(now),
-        [rule.id for rule in rules],
-        sorted(filter(shown, auditor.findings()), key=lambda each: worst_first(each)[:2]),
-        unchecked,
-        _grouped(lacking, gaps) + [f"{rule_id}: {how}" for rule_id, how in auditor.failures.items()],
-        sum(shown(each) for found in auditor.ignored.values() for each in found),
-        shortfalls,
-    )
+    checked = [rule.id for rule in rules if rule.id not in unchecked]
+    return RuleCoverage(checked, unchecked, dict(auditor.failures), _grouped(lacking, gaps))
+
+
+def _requested(auditor: Auditor, asked: Collection[AnyKind]) -> list[Rule]:
+    return [rule for rule in auditor.rules if all(kind in asked for kind in rule.needs if kind in ON_DEMAND_KINDS)]
 
 
 def _lacks_api(store: Store, rule: Rule) -> bool:

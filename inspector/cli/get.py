@@ -81,7 +81,7 @@ def get(
                 columns = chosen_columns(table.view, store, settings, wide=wide, one_node=False, labels=labels)
                 console.show(as_text(table, columns))
             elif not table.gaps:
-                notes.insert(0, table.view.nothing())
+                notes.insert(0, table.view.nothing(table.context))
         else:
             console.show(as_data(table, output))
         if options.selector and store.nodes and not any(selection.has_node(store, node) for node in store.nodes):

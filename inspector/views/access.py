@@ -78,7 +78,7 @@ class Access(View[Reach]):
                 lines.append(Span(f"{purpose.capitalize()} CA: {'; '.join(parts)}", Tone.DIM))
         return lines
 
-    def nothing(self) -> str:
+    def nothing(self, context: ViewContext) -> str:
         return "No pod gives a node access to anything."
 
 

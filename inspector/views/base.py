@@ -122,6 +122,6 @@ class View(ABC, Generic[R]):
         """A few lines above one node's table."""
         return []
 
-    def nothing(self) -> str:
+    def nothing(self, context: ViewContext) -> str:
         """What to say when all is known and there are no rows."""
         return f"No {self.name.replace('-', ' ')}."

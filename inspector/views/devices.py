@@ -194,7 +194,7 @@ class Devices(View[Row]):
             lines.append(Span("Devices that several nodes can reach are listed only while held here.", Tone.DIM))
         return lines
 
-    def nothing(self) -> str:
+    def nothing(self, context: ViewContext) -> str:
         return "No DRA devices and no extended resources."
 
 

@@ -89,7 +89,7 @@ class Drivers(View[DriverSlots]):
     def link(self, row: DriverSlots, context: ViewContext) -> Link:
         return Link(row.node, "volumes")
 
-    def nothing(self) -> str:
+    def nothing(self, context: ViewContext) -> str:
         return "No CSI driver is registered."
 
 

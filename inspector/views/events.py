@@ -133,7 +133,7 @@ class Events(View[FoldedEvent]):
         about = f" ({subject_key(row.latest)}, from {reporter(row.latest) or 'an unnamed source'}{repeats})"
         return [[Span(_one_line(row.latest.message)), Span(about, Tone.DIM)]]
 
-    def nothing(self) -> str:
+    def nothing(self, context: ViewContext) -> str:
         return "No events. By default a cluster keeps them for an hour."
 
 

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from inspector.analysis.volumes.states import volumes_on
+from inspector.analysis.wording import listed
 from inspector.audit.finding import Finding, Severity, worst_first
+from inspector.audit.report import rule_coverage
 from inspector.model import kinds
 from inspector.model.kinds import CORE_KINDS, FINDINGS, AnyKind
 from inspector.model.refs import ObjectRef
-from inspector.model.units import age, rfc3339
+from inspector.model.units import age, counted, rfc3339
 from inspector.views.base import Column, Link, View, ViewContext
 from inspector.views.cells import NONE, SEVERITY_MARKS, Cell, Span
 
@@ -153,6 +155,19 @@ class Findings(View[FindingRow]):
 
     def findings(self, row: FindingRow, context: ViewContext) -> Sequence[Finding]:
         return (row.finding,)
+
+    def nothing(self, context: ViewContext) -> str:
+        rules = rule_coverage(context.store, context.auditor, [])
+        if rules.failed:
+            crashed = f"{counted(len(rules.failed), 'rule')} crashed ({listed(sorted(rules.failed))})"
+            return f"{crashed}, so faults may be missing here. The other rules report nothing."
+        if not context.auditor.settled:
+            return "The rules are still being run."
+        if rules.unchecked:
+            lacking = f"{counted(len(rules.unchecked), 'rule')} could not be checked ({'; '.join(rules.gaps)})"
+            return f"{lacking}, so faults may be missing here. The other rules report nothing."
+        ignored = sum(map(len, context.auditor.ignored.values()))
+        return f"No findings, apart from {ignored:,} that the configuration ignores." if ignored else "No findings."
 
 
 VIEW = Findings()

@@ -89,7 +89,7 @@ class TimelineView(View[TimelineEntry]):
         gaps = context.timeline.gaps()[-2:] if node else []
         return [Span(f"{clock_time(each.at)} {each.what.message}", Tone.WARN) for each in gaps]
 
-    def nothing(self) -> str:
+    def nothing(self, context: ViewContext) -> str:
         return "No changes yet. Changes to nodes, volumes and pods appear here as they happen."
 
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from inspector.analysis.timeline.history import Timeline
 from inspector.audit.auditor import Auditor
+from inspector.audit.explanation import build_explanation
 from inspector.audit.finding import Severity
 from inspector.config.settings import Settings
 from inspector.model import kinds
@@ -12,7 +13,10 @@ from inspector.model.changes import Health, Put, Removed, Replaced
 from inspector.model.coverage import Coverage, State
 from inspector.model.decode import decode_object
 from inspector.model.units import rfc3339
+from inspector.queries.explain import subject_of
 from inspector.queries.pulses import PulseWatch
+from inspector.reports.explain import as_page
+from inspector.reports.formats import as_lines
 from inspector.store.store import Store
 from inspector.views.base import ViewContext
 from tests.lab import objects as o
@@ -86,6 +90,12 @@ class World:
     def one(self, rule):
         (finding,) = [each for each in self.auditor.findings() if each.rule == rule]
         return finding
+
+    def explanation(self, kind, key):
+        return build_explanation(self.store, self.auditor, subject_of(kind, key), self.now)
+
+    def told(self, kind, key):
+        return as_lines(as_page(self.explanation(kind, key)))
 
     def says(self, rule):
         finding, now = self.one(rule), self.auditor.as_of(self.now)

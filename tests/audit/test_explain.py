@@ -2,14 +2,15 @@
 
 import re
 
+from inspector.audit.explanation import Verdict
 from inspector.config.settings import Ignore, Settings
 from inspector.model import kinds
 from inspector.model.changes import Health
 from inspector.model.coverage import Coverage, State
+from inspector.model.refs import ObjectRef
+from inspector.reports.explain import as_record
 from inspector.views.base import Link
-from inspector.views.cells import plain
 from inspector.views.findings import VIEW
-from inspector.views.pages.explanation import explanation
 from tests.audit.harness import World, dead, deleted, machine, running, waiting
 from tests.lab import objects as o
 
@@ -29,8 +30,7 @@ def stranded():
     return dead("a", holds=["vol-0abc"]), machine("b"), volume(), old, new
 
 
-def told(world, kind, key):
-    return "\n".join(map(plain, explanation(world.scene, kind, key)))
+told = World.told
 
 
 def test_the_chain_leads_from_the_pod_to_the_pod_that_keeps_its_volume():
@@ -60,10 +60,10 @@ def test_every_link_of_the_chain_leads_to_the_same_cause():
         (kinds.NODES, "b"),
     ]:
         assert "Terminating pod default/old keeps it there" in told(world, *start)
-        assert "healthy" not in told(world, *start)
+        assert world.explanation(*start).chain.broken.object == ObjectRef("node", "a")
 
 
-def test_a_healthy_object_is_called_so():
+def test_an_object_without_a_fault_is_told_what_was_checked():
     world = World(healthy())
     for start in [
         (kinds.PODS, "default/db"),
@@ -72,16 +72,12 @@ def test_a_healthy_object_is_called_so():
         (kinds.ATTACHMENTS, ATTACHMENT),
         (kinds.NODES, "a"),
     ]:
-        assert "It is healthy" in told(world, *start)
+        assert world.explanation(*start).verdict is Verdict.NO_FAULT
+        assert f"warning events and all {len(world.explanation(*start).rules.checked)} rules" in told(world, *start)
 
 
 def test_what_is_unknown_stale_or_unready_is_not_called_healthy():
-    assert "not all that bears on this is known" in told(
-        World(healthy(), without=[kinds.PVS]), kinds.PODS, "default/db"
-    )
-    assert "healthy" not in told(
-        World(machine("a"), o.pod("db", "a", waiting="CrashLoopBackOff")), kinds.PODS, "default/db"
-    )
+    assert "not everything could be checked" in told(World(healthy(), without=[kinds.PVS]), kinds.PODS, "default/db")
     assert "the claim is Pending" in told(World(o.pvc("data"), o.pod("db", claims=["data"])), kinds.PODS, "default/db")
     world = World(healthy())
     world.store.apply(Health(kinds.PODS, Coverage(State.STALE, "refused", world.now), world.now))
@@ -119,7 +115,8 @@ def test_a_handover_counts_as_stuck_only_after_the_old_pods_deadline():
 def test_trouble_that_no_rule_will_report_is_not_given_a_grace_period():
     text = told(World(machine("a"), o.pod("db", "a", waiting="CrashLoopBackOff")), kinds.PODS, "default/db")
     assert "grace period" not in text
-    assert "Not all is well" in text
+    assert "The trouble is with pod default/db, but no rule finds the cause" in text
+    assert "Container app is waiting (CrashLoopBackOff)" in text
 
 
 def test_an_ignored_finding_is_not_passed_off_as_no_fault():
@@ -130,3 +127,75 @@ def test_an_ignored_finding_is_not_passed_off_as_no_fault():
 def test_the_holder_is_named_however_many_nodes_wait():
     waiters = [(machine(name), waiting(name, name, "data")) for name in "0123456"]
     assert "attached to a, where pod default/db keeps it" in told(World(healthy(), waiters), kinds.PODS, "default/0")
+
+
+def killed(ago):
+    pod = o.pod("db", "a", restarts=7)
+    ended = {"reason": "OOMKilled", "exitCode": 137, "finishedAt": o.timestamp(ago)}
+    pod["status"]["containerStatuses"][0]["lastState"] = {"terminated": ended}
+    return pod
+
+
+def test_a_ready_pod_that_keeps_being_killed_is_not_passed():
+    world = World(machine("a"), killed(240))
+    assert world.rules == []
+    for start in [(kinds.PODS, "default/db"), (kinds.NODES, "a")]:
+        record = as_record(world.explanation(*start))
+        assert record["verdict"] == "symptoms"
+        assert [(each["count"], each["reason"], each["exitCode"]) for each in record["restarts"]] == [
+            (7, "OOMKilled", 137)
+        ]
+        assert re.search(
+            r"restarted 7 times\. It last ended 4m\w* ago: OOMKilled \(exit code 137\)", told(world, *start)
+        )
+
+
+def test_an_old_restart_belongs_to_its_pod_and_not_to_its_node():
+    world = World(machine("a"), killed(30 * 86400))
+    assert world.explanation(kinds.PODS, "default/db").verdict is Verdict.SYMPTOMS
+    assert world.explanation(kinds.NODES, "a").verdict is Verdict.NO_FAULT
+
+
+def test_a_node_shows_its_evictions_whether_or_not_the_pods_are_still_there():
+    low = "The node was low on resource: memory."
+    status = {"reason": "Evicted", "message": low, "containerStatuses": None}
+    pods = [o.pod(f"web-{n}", "a", phase="Failed", status=status) for n in range(3)]
+    text = told(World(machine("a"), pods), kinds.NODES, "a")
+    assert "It has had 3 terminations" in text
+    assert text.count(f'(Evicted): "{low}"') == 3
+    events = [o.event(pod, "Evicted", low, host="a", ago=900) for pod in pods]
+    assert "It has had 3 warnings" in told(World(machine("a"), events), kinds.NODES, "a")
+
+
+def test_a_ready_pod_shows_its_own_warnings_and_its_claims():
+    pod, (_, claim) = running("db", "a", "data"), volume()[0]
+    earlier = o.merge(pod, {"metadata": {"uid": "another"}})
+    events = (
+        o.event(pod, "Unhealthy", "Liveness probe failed", count=4, ago=5),
+        o.event(claim, "VolumeResizeFailed", "quota", ago=50),
+        o.event(earlier, "BackOff", "not this pod's", name="earlier"),
+    )
+    found = World(healthy(), events).explanation(kinds.PODS, "default/db")
+    assert [(each.reason, each.count) for each in found.symptoms.warnings] == [
+        ("Unhealthy", 4),
+        ("VolumeResizeFailed", 1),
+    ]
+
+
+def test_rules_that_lacked_data_are_named():
+    world = World(healthy(), without=[kinds.WARNINGS])
+    text = told(world, kinds.PODS, "default/db")
+    assert "not everything could be checked" in text
+    assert "mount-failing" in text and "warning events could not all be read" in text
+    assert "could not be checked (warning events: not collected)" in VIEW.nothing(world.scene)
+    assert VIEW.nothing(World(healthy()).scene) == "No findings."
+
+
+def test_a_rule_that_crashed_is_named(monkeypatch):
+    world = World(healthy())
+    monkeypatch.setattr("inspector.audit.rules.readiness.pressures", lambda _: 1 / 0)
+    world.store.touch(kinds.NODES, ["a"])
+    world.auditor.finish(world.now)
+    assert world.explanation(kinds.NODES, "a").verdict is Verdict.INCOMPLETE
+    assert "Rule node-pressure crashed" in told(world, kinds.NODES, "a")
+    assert VIEW.nothing(world.scene).startswith("1 rule crashed (node-pressure)")

@@ -10,7 +10,6 @@ from inspector.model.refs import ObjectRef
 from inspector.sources.demo.source import STILL_AT, DemoSource
 from inspector.views.catalog import view_named
 from inspector.views.cells import plain
-from inspector.views.pages.explanation import explanation
 from inspector.views.rows.selection import Selection
 from tests.audit.harness import LOADED, World, dead, deleted, machine, running, waiting
 from tests.lab import objects as o
@@ -75,7 +74,7 @@ def findings_about(world, record):
 
 
 def told(world, pv):
-    return "\n".join(map(plain, explanation(world.scene, kinds.PVS, pv)))
+    return world.told(kinds.PVS, pv)
 
 
 def check_volumes(world):

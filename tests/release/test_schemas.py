@@ -53,7 +53,7 @@ def sparse(tmp_path_factory):
 
 
 def test_every_output_has_a_schema_that_is_described_and_open():
-    assert set(SCHEMAS) == {"audit", "audit-rules", "diff", "doctor", *(f"get-{view}" for view in GET_VIEWS)}
+    assert set(SCHEMAS) == {"audit", "audit-rules", "diff", "doctor", "explain", *(f"get-{view}" for view in GET_VIEWS)}
     for name, schema in SCHEMAS.items():
         Draft202012Validator.check_schema(schema)
         for part in parts(schema):
@@ -93,6 +93,12 @@ def test_audit(sparse):
     for path in sparse.values():
         assert valid("audit", "audit", "--from", path)["unchecked"]
     assert valid("audit-rules", "audit", "--list-rules")["rules"]
+
+
+def test_explain(sparse):
+    assert valid("explain", "explain", "pvc/shop/media-data", "--demo")["findings"]
+    assert valid("explain", "explain", "node/worker-7", "--demo")["warnings"]
+    assert valid("explain", "explain", "node/worker-1", "--from", sparse["Node"])["unchecked"]
 
 
 def test_an_audit_with_a_countdown(tmp_path):

@@ -39,9 +39,11 @@ def explain(app: InspectorApp) -> None:
 
 
 def open_explanation(app: InspectorApp, kind: AnyKind, key: str, node: str = "") -> None:
-    from inspector.views.pages.explanation import explanation
+    from inspector.queries import explain as question
+    from inspector.reports.explain import as_page
 
-    app.open_page("Explanation", lambda scene: explanation(scene, kind, key, node))
+    if subject := question.subject_of(kind, key):
+        app.open_page("Explanation", lambda _: as_page(question.explain(app.session, subject, node=node)))
 
 
 def yaml(app: InspectorApp) -> None:

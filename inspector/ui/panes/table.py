@@ -217,7 +217,7 @@ class TablePane(Pane):
             return [*preface, *(Span(text, Tone.DIM if "loading" in text else Tone.WARN) for text in missing)]
         narrowed = table.selection.namespace or table.selection.selector
         hint = " (-n and -l narrow what is shown.)" if narrowed else ""
-        return [*preface, Span(self.view.nothing() + hint if table.settled else "…", Tone.DIM)]
+        return [*preface, Span(self.view.nothing(scene) + hint if table.settled else "…", Tone.DIM)]
 
 
 def _placed(parts: list[Span], size: int, width: int, column: Column[Any]) -> list[Span]:

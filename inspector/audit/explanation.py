@@ -1,0 +1,102 @@
+"""An explanation: an object's chain of causes and symptoms, with what the rules make of them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from inspector.analysis.explain.chain import Chain, follow_chain
+from inspector.analysis.explain.symptoms import Symptoms, symptoms_of
+from inspector.audit.auditor import Auditor
+from inspector.audit.finding import Finding, Severity
+from inspector.audit.report import RuleCoverage, rule_coverage
+from inspector.model.meta import NO_NODE
+from inspector.model.refs import ObjectRef
+from inspector.store.store import Store
+
+# A shared claim has a place on each of its nodes. Those of the volumes in trouble come after them.
+_PLACES_FORESEEN = 12
+
+
+class Verdict(StrEnum):
+    """The answer in one word. The first that applies counts."""
+
+    FAULT = "fault"  # a warning, or worse, bears on it
+    CHECKING = "checking"  # the rules have not all been run yet
+    STALE = "stale"  # the data has stopped coming
+    IGNORED = "ignored"  # there would be a fault, but the configuration ignores it
+    TOO_EARLY = "too-early"  # something is not ready, and is still within its grace period
+    UNEXPLAINED = "unexplained"  # something is not ready, and no rule says why
+    SYMPTOMS = "symptoms"  # nothing is broken now, but there are warnings, restarts or terminations
+    INCOMPLETE = "incomplete"  # nothing was found, but something could not be checked
+    NO_FAULT = "no-fault"  # nothing was found by any check
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """All that is known of why an object is as it is. `reports/explain.py` has its words and its record."""
+
+    now: float  # the moment that it holds for
+    verdict: Verdict
+    chain: Chain
+    symptoms: Symptoms
+    findings: list[Finding]  # of every object along the chain, the worst first
+    ignored: list[Finding]  # warnings and worse that the configuration leaves out
+    next_warning: tuple[float, Finding] | None  # the first to come if nothing changes, and when
+    rules: RuleCoverage
+
+
+def build_explanation(store: Store, auditor: Auditor, subject: ObjectRef, now: float, node: str = "") -> Explanation:
+    """Explain a pod, claim, PV, VolumeAttachment or node. With `node`, a volume is seen from that node first."""
+    as_of = auditor.as_of(now)
+    chain = follow_chain(store, subject, as_of, node=node, settle_seconds=auditor.thresholds.error_seconds)
+    symptoms = symptoms_of(store, subject, as_of)
+    places = list(dict.fromkeys(chain.places))
+    rules = rule_coverage(store, auditor, [name for name, _ in places if name != NO_NODE])
+    found = (each for name, objects in places for each in auditor.concerning(name) if _bears_on(each, objects))
+    findings = sorted(dict.fromkeys(found), key=lambda each: _order(each, subject))
+    ignored = [
+        each
+        for name, objects in places
+        for each in auditor.ignored.get(name, ())
+        if each.severity > Severity.INFO and _bears_on(each, objects)
+    ]
+
+    next_warning = None
+    if any(each.severity > Severity.INFO for each in findings):
+        verdict = Verdict.FAULT
+    elif not auditor.settled:
+        verdict = Verdict.CHECKING
+    elif as_of < now:
+        verdict = Verdict.STALE
+    elif ignored:
+        verdict = Verdict.IGNORED
+    elif (chain.broken or not chain.fully_known) and (next_warning := _next_warning(auditor, places, as_of)):
+        verdict = Verdict.TOO_EARLY
+    elif chain.broken:
+        verdict = Verdict.UNEXPLAINED
+    elif symptoms:
+        verdict = Verdict.SYMPTOMS
+    elif rules.unchecked or not chain.fully_known or not symptoms.warnings_known:
+        verdict = Verdict.INCOMPLETE
+    else:
+        verdict = Verdict.NO_FAULT
+    return Explanation(as_of, verdict, chain, symptoms, findings, list(dict.fromkeys(ignored)), next_warning, rules)
+
+
+def _order(finding: Finding, subject: ObjectRef) -> tuple[int, bool]:
+    """The worst first. Among equals a node's own trouble leads its explanation, and ends that of anything else."""
+    return -finding.severity, finding.whole_node != (subject.kind == "node")
+
+
+def _next_warning(
+    auditor: Auditor, places: list[tuple[str, tuple[ObjectRef, ...]]], now: float
+) -> tuple[float, Finding] | None:
+    firsts = []
+    for node, objects in [place for place in places if place[0] != NO_NODE][-_PLACES_FORESEEN:]:
+        coming = (pair for pair in auditor.foresee(node, now) if _bears_on(pair[1], objects))
+        if first := next(coming, None):
+            firsts.append(first)
+    return min(firsts, key=lambda pair: pair[0], default=None)
+
+
+def _bears_on(finding: Finding, objects: tuple[ObjectRef, ...]) -> bool:
+    return not objects or finding.explains(*objects)

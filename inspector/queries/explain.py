@@ -1,0 +1,54 @@
+"""The question behind `explain`: why is this pod, claim, volume or node as it is?"""
+
+from inspector.analysis.explain.chain import EXPLAINED
+from inspector.audit.explanation import Explanation, build_explanation
+from inspector.model.errors import ClusterError, InputError
+from inspector.model.kinds import NODES, PVS, AnyKind
+from inspector.model.refs import ObjectRef
+from inspector.queries.auditing import audit_once
+from inspector.queries.loading import no_such
+from inspector.queries.session import Session
+from inspector.views.gaps import gaps
+
+
+def explain(session: Session, subject: ObjectRef, *, node: str = "") -> Explanation:
+    """Explain an object from what the session has now. With `node`, a volume is seen from that node first."""
+    return build_explanation(session.store, session.auditor, subject, session.now(), node)
+
+
+def load_and_explain(session: Session, typed: ObjectRef) -> Explanation:
+    """For a session that is not kept current: load and audit it, then explain the object that a user means."""
+    audit_once(session)
+    return explain(session, find_subject(session, typed))
+
+
+def subject_of(kind: AnyKind, key: str) -> ObjectRef | None:
+    """An object of the store as a subject. None if its kind cannot be explained."""
+    return next((ObjectRef(name, key) for name, each in EXPLAINED.items() if each is kind), None)
+
+
+def find_subject(session: Session, typed: ObjectRef) -> ObjectRef:
+    """The object that a user means. A Node or PV that is gone can still be explained, if something names it."""
+    store, kind, name = session.store, EXPLAINED[typed.kind], typed.key
+    objects = store.all(kind)
+    if kind.namespaced and "/" not in name and session.options.namespace:
+        name = f"{session.options.namespace}/{name}"
+    named = (kind is NODES and store.mentions_node(name)) or (kind is PVS and store.links.nodes_of_pv(name))
+    if name in objects or named:
+        return ObjectRef(typed.kind, name)
+
+    matches = sorted(key for key in objects if key.endswith(f"/{name}"))
+    home = f"{(session.connection and session.connection.target.namespace) or 'default'}/{name}"
+    if home in matches:
+        return ObjectRef(typed.kind, home)
+    if len(matches) == 1:
+        return ObjectRef(typed.kind, matches[0])
+    if matches:
+        examples = f"{matches[0]} and {matches[1]}"
+        raise InputError(f"{len(matches)} {kind.name} are called {name}, such as {examples}: give -n")
+
+    coverage, namespace = store.coverage(kind), ObjectRef(typed.kind, name).namespace
+    if not (coverage.covers_namespace(namespace) if namespace else coverage.whole):
+        reason = "; ".join(gaps(store, [kind], session.now()))
+        raise (ClusterError if session.connection else InputError)(f"{kind.kind} {name!r} is not known. {reason}")
+    raise InputError(no_such(kind.kind, name, objects if namespace else {each.name for each in objects.values()}))

@@ -1,0 +1,250 @@
+"""An explanation as a page and as a record.
+
+To add a section, give `Explanation` a field, add its lines to `_SECTIONS`, and add it to `as_record` and the schema.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from inspector.analysis.explain.chain import EXPLAINED
+from inspector.analysis.explain.links import Health, Link, NodePodsLink, PodLink, VolumeLink
+from inspector.analysis.explain.symptoms import Restart, Symptoms, Termination, WarningEvent
+from inspector.analysis.wording import agree, listed, pod_names, quoted
+from inspector.audit.explanation import Explanation, Verdict
+from inspector.audit.phrases import blocker_text
+from inspector.model.refs import ObjectRef
+from inspector.model.units import age, clock_time, counted, duration, rfc3339
+from inspector.reports.explain_chain import link_text
+from inspector.views.cells import Cell, Span, Tone
+from inspector.views.findings import finding_record
+from inspector.views.pages.explanation import finding_details
+from inspector.views.pages.layout import heading, labelled
+
+_SYMPTOMS_SHOWN = 6  # of each sort
+_MARKS = {Health.OK: Span("· ", Tone.DIM), Health.BROKEN: Span("✗ ", Tone.BAD), Health.UNKNOWN: Span("? ", Tone.WARN)}
+_TONES = {Verdict.FAULT: Tone.BAD, Verdict.CHECKING: Tone.DIM, Verdict.NO_FAULT: Tone.GOOD}
+
+
+def as_page(explanation: Explanation) -> list[Cell]:
+    """The lines for the screen and the terminal, with the answer first. They are not wrapped."""
+    subject = explanation.chain.subject
+    lines: list[Cell] = [
+        Span(f"{EXPLAINED[subject.kind].kind} {subject.key}", Tone.HEADING),
+        Span(summary(explanation), _TONES.get(explanation.verdict, Tone.WARN)),
+    ]
+    for section in _SECTIONS:
+        lines += section(explanation)
+    return lines
+
+
+def as_record(explanation: Explanation) -> dict[str, Any]:
+    """The explanation in JSON and YAML. These fields are public."""
+    chain, symptoms, now = explanation.chain, explanation.symptoms, explanation.now
+    broken, coming = chain.broken, explanation.next_warning
+    blockers = ((link.pod, each) for link in chain.links if isinstance(link, PodLink) for each in link.blockers)
+    return {
+        "version": 1,
+        "time": rfc3339(now),
+        "object": str(chain.subject),
+        "verdict": str(explanation.verdict),
+        "summary": summary(explanation),
+        "chain": [_link_record(link, now) | {"cause": link is broken} for link in chain.links],
+        "blockers": [
+            {"kind": str(each.kind), "object": str(each.object), "message": blocker_text(pod, each)}
+            for pod, each in blockers
+        ],
+        "findings": [finding_record(each, now) for each in explanation.findings],
+        "ignoredRules": sorted({each.rule for each in explanation.ignored}),
+        "nextWarning": {"rule": coming[1].rule, "at": rfc3339(coming[0])} if coming else None,
+        "warnings": [_warning_record(each) for each in symptoms.warnings],
+        "warningsKnown": symptoms.warnings_known,
+        "restarts": [_ending_record(each) | {"count": each.count} for each in symptoms.restarts],
+        "terminations": [_ending_record(each) | {"message": each.message or None} for each in symptoms.terminations],
+        "checked": explanation.rules.checked,
+        "unchecked": [{"rule": rule, "reason": reason} for rule, reason in explanation.rules.unchecked.items()],
+        "ids": chain.ids,
+    }
+
+
+def summary(explanation: Explanation) -> str:
+    """The verdict in a sentence or two."""
+    text = _verdict_text(explanation)
+    if failed := explanation.rules.failed:
+        text += f" {counted(len(failed), 'rule')} crashed, so a fault may have been missed."
+    return text
+
+
+def _verdict_text(explanation: Explanation) -> str:
+    now, broken = explanation.now, explanation.chain.broken
+    where = f"The trouble is with {_name(broken)}" if broken else "Not all that bears on it is known"
+    match explanation.verdict:
+        case Verdict.FAULT:
+            count = len(explanation.findings)
+            findings = f"{counted(count, 'finding')} below {agree(count, 'says', 'say')}"
+            return f"{where}. {findings} what to do." if broken else f"{findings} what is wrong."
+        case Verdict.CHECKING:
+            return "The rules are still being run."
+        case Verdict.STALE:
+            return f"This may be out of date. No rule found a fault at {clock_time(now)}; the data is from then."
+        case Verdict.IGNORED:
+            return f"The rule {explanation.ignored[0].rule} reports this, but the configuration ignores it."
+        case Verdict.TOO_EARLY:
+            assert explanation.next_warning is not None
+            at, finding = explanation.next_warning
+            when = f"in about {duration(at - now)}" if at - now >= 1 else "at any moment"
+            stuck = f"If nothing changes, it counts as stuck {when} ({finding.rule})."
+            return f"Too early to tell: this is still within its grace period. {stuck}"
+        case Verdict.UNEXPLAINED:
+            return f"{where}, but no rule finds the cause in a node or a volume."
+        case Verdict.SYMPTOMS:
+            return f"It has had {_count_symptoms(explanation.symptoms)}, listed below. No rule finds a fault now."
+        case Verdict.INCOMPLETE:
+            return "No fault was found, but not everything could be checked."
+        case Verdict.NO_FAULT:
+            return "No fault was found by the checks below."
+
+
+def _name(link: Link) -> str:
+    if isinstance(link, VolumeLink):
+        return f"volume {link.diagnosis.name} on {link.node}"
+    if isinstance(link, NodePodsLink):
+        return pod_names(link.unready)
+    kind = {"pvc": "claim", "pv": "PV"}.get(link.object.kind, link.object.kind)
+    return f"{kind} {link.object.key}"
+
+
+def _count_symptoms(symptoms: Symptoms) -> str:
+    counts = {
+        "restart": sum(each.count for each in symptoms.restarts),
+        "termination": len(symptoms.terminations),
+        "warning": sum(each.count for each in symptoms.warnings),
+    }
+    return listed([counted(count, noun) for noun, count in counts.items() if count])
+
+
+def _chain_lines(explanation: Explanation) -> list[Cell]:
+    links = explanation.chain.links
+    return ["", *([_MARKS[link.health], Span(link_text(link, explanation.now))] for link in links)]
+
+
+def _finding_lines(explanation: Explanation) -> list[Cell]:
+    return [line for each in explanation.findings for line in ("", *finding_details(each, explanation.now))]
+
+
+def _symptom_lines(explanation: Explanation) -> list[Cell]:
+    symptoms, subject, now = explanation.symptoms, explanation.chain.subject, explanation.now
+    return [
+        *_some("Terminations", [_termination_text(each, subject, now) for each in symptoms.terminations]),
+        *_some("Restarts", [_restart_text(each, subject, now) for each in symptoms.restarts]),
+        *_some("Warning events", [_warning_text(each, subject, now) for each in symptoms.warnings]),
+    ]
+
+
+def _check_lines(explanation: Explanation) -> list[Cell]:
+    rules, known = explanation.rules, explanation.symptoms.warnings_known
+    objects = ["the objects above"]
+    if explanation.chain.subject.kind == "pod":
+        objects.append("its restarts and terminations")
+    elif explanation.chain.subject.kind in ("node", "pvc"):
+        objects.append("its pods' restarts and terminations of the last day")
+    if known:
+        objects.append("its warning events")
+    total = len(rules.checked) + len(rules.unchecked)
+    objects.append(f"{len(rules.checked)} of {total} rules" if rules.unchecked else f"all {total} rules")
+    lines = [*heading("What was checked"), f"  Checked: {listed(objects, len(objects))}."]
+    if not known:
+        lines.append(Span("  Its warning events could not all be read.", Tone.WARN))
+    lines += [Span(f"  Rule {rule} crashed: {how}.", Tone.BAD) for rule, how in rules.failed.items()]
+    if lacking := [rule for rule in rules.unchecked if rule not in rules.failed]:
+        lines.append(Span(f"  Not checked in full: {listed(lacking, 8)}. What is missing:", Tone.WARN))
+        lines += [Span(f"    {gap}", Tone.DIM) for gap in rules.gaps]
+    return [*lines, Span("  Not looked at: logs, usage, and whether the application itself works.", Tone.DIM)]
+
+
+def _id_lines(explanation: Explanation) -> list[Cell]:
+    shown = {value for finding in explanation.findings for _, value in finding.evidence}
+    ids = labelled(pair for pair in explanation.chain.ids.items() if pair[1] not in shown)
+    return heading("To look up outside the cluster") + ids if ids else []
+
+
+_SECTIONS: Sequence[Callable[[Explanation], list[Cell]]] = (
+    _chain_lines,
+    _finding_lines,
+    _symptom_lines,
+    _id_lines,
+    _check_lines,
+)
+
+
+def _some(title: str, texts: list[str]) -> list[Cell]:
+    if not texts:
+        return []
+    lines = [*heading(title), *(f"  {text}" for text in texts[:_SYMPTOMS_SHOWN])]
+    if len(texts) > _SYMPTOMS_SHOWN:
+        lines.append(Span(f"  There are {len(texts) - _SYMPTOMS_SHOWN:,} more, which -o json lists.", Tone.DIM))
+    return lines
+
+
+def _when(at: float | None, now: float) -> str:
+    return "" if at is None else f" {age(at, now)} ago"
+
+
+def _container(name: str, pod: ObjectRef, subject: ObjectRef) -> str:
+    return f"Container {name}" if pod == subject else f"Container {name} of pod {pod.key}"
+
+
+def _exit(reason: str, exit_code: int | None) -> str:
+    return f"{reason} (exit code {exit_code})" if reason else f"exit code {exit_code}"
+
+
+def _termination_text(ended: Termination, subject: ObjectRef, now: float) -> str:
+    when = _when(ended.at, now)
+    if ended.container:
+        return (
+            f"{_container(ended.container, ended.object, subject)} ended{when}: {_exit(ended.reason, ended.exit_code)}."
+        )
+    text = f"Pod {ended.object.key} failed{when} ({ended.reason})"
+    return f"{text}: {quoted(ended.message)}" if ended.message else f"{text}."
+
+
+def _restart_text(restart: Restart, subject: ObjectRef, now: float) -> str:
+    text = f"{_container(restart.container, restart.object, subject)} has restarted {counted(restart.count, 'time')}."
+    if restart.exit_code is None:
+        return text
+    return f"{text} It last ended{_when(restart.at, now)}: {_exit(restart.reason, restart.exit_code)}."
+
+
+def _warning_text(warning: WarningEvent, subject: ObjectRef, now: float) -> str:
+    about = "" if warning.object == subject else f" of {warning.object}"
+    times = f", {warning.count:,} times in all" if warning.count > 1 else ""
+    return f"{warning.reason}{about}{_when(warning.at, now)}{times}: {quoted(warning.message)}"
+
+
+def _link_record(link: Link, now: float) -> dict[str, Any]:
+    return {
+        "object": str(link.object),
+        "node": link.node or None,
+        "state": str(link.state),
+        "health": str(link.health),
+        "message": link_text(link, now),
+    }
+
+
+def _warning_record(warning: WarningEvent) -> dict[str, Any]:
+    return {
+        "object": str(warning.object),
+        "reason": warning.reason,
+        "message": warning.message,
+        "count": warning.count,
+        "time": rfc3339(warning.at),
+    }
+
+
+def _ending_record(ended: Restart | Termination) -> dict[str, Any]:
+    return {
+        "object": str(ended.object),
+        "container": ended.container or None,
+        "reason": ended.reason or None,
+        "exitCode": ended.exit_code,
+        "time": rfc3339(ended.at),
+    }
