@@ -32,6 +32,8 @@ def as_page(explanation: Explanation) -> list[Cell]:
         Span(f"{EXPLAINED[subject.kind].kind} {subject.key}", Tone.HEADING),
         Span(summary(explanation), _TONES.get(explanation.verdict, Tone.WARN)),
     ]
+    if explanation.verdict is Verdict.FAULT:  # on a small screen the findings are below the fold
+        lines.append([Span("Do: ", Tone.HEADING), Span(explanation.findings[0].remedy)])
     for section in _SECTIONS:
         lines += section(explanation)
     return lines
@@ -81,7 +83,7 @@ def _verdict_text(explanation: Explanation) -> str:
         case Verdict.FAULT:
             count = len(explanation.findings)
             findings = f"{counted(count, 'finding')} below {agree(count, 'says', 'say')}"
-            return f"{where}. {findings} what to do." if broken else f"{findings} what is wrong."
+            return f"{where}. {findings} more." if broken else f"{findings} what is wrong."
         case Verdict.CHECKING:
             return "The rules are still being run."
         case Verdict.STALE:

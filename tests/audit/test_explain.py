@@ -34,7 +34,8 @@ told = World.told
 
 
 def test_the_chain_leads_from_the_pod_to_the_pod_that_keeps_its_volume():
-    text = told(World(stranded()), kinds.PODS, "default/new")
+    answer, _, text = told(World(stranded()), kinds.PODS, "default/new").partition("\n\n")
+    assert "The trouble is with node a" in answer and "then fence it" in answer
     chain = [
         "default/new is ContainerCreating on b",
         "claim default/data",
