@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from inspector.model.coverage import Coverage, State
+from inspector.model.coverage import Coverage, StaleCause, State
 from inspector.model.errors import InputError
 from inspector.model.kinds import OWN_GROUP, AnyKind
 from inspector.model.meta import Model, Time
@@ -42,6 +42,7 @@ class KindRecord(Model, frozen=True):
     namespaces: tuple[str, ...] | None = None
     nodes: tuple[str, ...] | None = None
     assumed: bool = False
+    cause: StaleCause = StaleCause.DISCONNECTED
 
     @classmethod
     def of(cls, coverage: Coverage, count: int, resource_version: str) -> "KindRecord":
@@ -54,6 +55,7 @@ class KindRecord(Model, frozen=True):
             None if coverage.namespaces is None else tuple(sorted(coverage.namespaces)),
             None if coverage.nodes is None else tuple(sorted(coverage.nodes)),
             coverage.assumed,
+            coverage.cause,
         )
 
     def as_coverage(self) -> Coverage:
@@ -64,6 +66,7 @@ class KindRecord(Model, frozen=True):
             None if self.namespaces is None else frozenset(self.namespaces),
             None if self.nodes is None else frozenset(self.nodes),
             self.assumed,
+            cause=self.cause,
         )
 
 

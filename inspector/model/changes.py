@@ -17,6 +17,8 @@ class Put:
     at: float
     # From a list rather than a watch, so the time of arrival says nothing about when they changed.
     listed: bool = False
+    # From a consistent read that began at `at`, so they were no older than that.
+    confirmed: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,6 +14,14 @@ class State(StrEnum):
     NOT_COLLECTED = "not-collected"
 
 
+class StaleCause(StrEnum):
+    """Why a kind is stale."""
+
+    DISCONNECTED = "disconnected"  # there is no working watch
+    BEHIND = "behind"  # there is one, but its changes reach the store late
+    STALLED = "stalled"  # the API server answers, but its storage does not
+
+
 @dataclass(frozen=True)
 class Coverage:
     state: State
@@ -26,10 +34,11 @@ class Coverage:
     nodes: frozenset[str] | None = None
     # The kind appears in a file that does not say whether all of it is there.
     assumed: bool = False
-    # Listed from a cache that may lag, so an absent object must be confirmed before it is called gone.
+    # Listed from a cache that may lag, so an absent object or an old Lease must be confirmed by a consistent read.
     cached: bool = False
     # Listed again now and then, as it may not be watched.
     polled: bool = False
+    cause: StaleCause = StaleCause.DISCONNECTED  # when it is stale
 
     @property
     def has_data(self) -> bool:

@@ -2,9 +2,12 @@
 
 from msgspec import field
 
-from inspector.model.meta import NO_NODE, AnnotatedMeta, Condition, KubeObject, LabelledMeta, Model, Time
+from inspector.model.meta import NO_NODE, AnnotatedMeta, Condition, KubeObject, LabelledMeta, Model, Present, Time
 
 NODE_LEASE_NAMESPACE = "kube-node-lease"
+CONTROLLER_MANAGER_LEASE = "kube-system/kube-controller-manager"
+SCHEDULER_LEASE = "kube-system/kube-scheduler"
+_CREATION_SECONDS = 2
 TAINT_PREFIX = "node.kubernetes.io/"
 OUT_OF_SERVICE = f"{TAINT_PREFIX}out-of-service"
 UNSCHEDULABLE = f"{TAINT_PREFIX}unschedulable"
@@ -137,9 +140,46 @@ class LeaseSpec(Model, frozen=True):
     renew_time: Time = None
 
 
+class _ManagedLeaseSpec(Model, frozen=True):
+    renew_time: Present | None = field(default=None, name="f:renewTime")
+
+
+class _ManagedLease(Model, frozen=True):
+    spec: _ManagedLeaseSpec = field(default=_ManagedLeaseSpec(), name="f:spec")
+
+
+class _LeaseManager(Model, frozen=True):
+    time: Time = None
+    fields_v1: _ManagedLease = _ManagedLease()
+
+
+class LeaseMeta(LabelledMeta, frozen=True):
+    """A Lease's metadata, with who last wrote its renewTime and when."""
+
+    managed_fields: tuple[_LeaseManager, ...] = ()
+
+
 class Lease(KubeObject, frozen=True):
-    metadata: LabelledMeta
+    metadata: LeaseMeta
     spec: LeaseSpec = LeaseSpec()
+
+    @property
+    def is_api_server(self) -> bool:
+        """Whether it is the identity Lease that an API server renews for itself."""
+        return "apiserver.kubernetes.io/identity" in self.metadata.labels
+
+    @property
+    def written_at(self) -> float | None:
+        """When it was last renewed by the API server's clock, rounded down to the second.
+
+        None if the managed fields do not say. Its creation does not count: a restored backup brings old Leases.
+        """
+        meta = self.metadata
+        times = [each.time for each in meta.managed_fields if each.time and each.fields_v1.spec.renew_time]
+        if not times or meta.creation_timestamp is None:
+            return None
+        written = max(times).timestamp()
+        return written if written > meta.creation_timestamp.timestamp() + _CREATION_SECONDS else None
 
     def nodes(self) -> tuple[str, ...]:
         return (self.metadata.name if self.metadata.namespace == NODE_LEASE_NAMESPACE else NO_NODE,)

@@ -11,6 +11,8 @@ _MOST_OBJECTS = 10_000
 
 
 class Inbox:
+    """A queue that is bounded by the number of objects in it."""
+
     def __init__(self) -> None:
         self._changes: deque[tuple[Change, float]] = deque()
         self._objects = 0
@@ -20,7 +22,7 @@ class Inbox:
 
     @property
     def waited(self) -> float:
-        """Seconds, of the oldest change. For the thread that takes them."""
+        """How many seconds the oldest change has waited. Only the thread that takes changes may ask."""
         return time.monotonic() - self._changes[0][1] if self._changes else 0.0
 
     def put(self, change: Change) -> bool:

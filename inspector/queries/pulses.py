@@ -1,53 +1,94 @@
-"""Notices when a Lease's verdict changes, which time alone can bring about."""
+"""Notices when a Lease's verdict changes, which time alone can bring about, and has old Leases confirmed."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 
+from inspector.analysis.currency import Stall, storage_stall
 from inspector.analysis.nodes.heartbeat import Heartbeat, Pulse, lease_heartbeat
 from inspector.model.kinds import LEASES
+from inspector.model.meta import NO_NODE
+from inspector.model.node import Lease
 from inspector.store.store import Store
-from inspector.views.leases import seconds_off
 
 _LEASES_PER_SWEEP = 1000
 _SKEW_STEP_SECONDS = 10
-_UNREMARKABLE = (Pulse.FRESH, 0)
+_ASK_AGAIN_SECONDS = 5.0
+
+# What rules and tables must hear of: the pulse, the clock's step, whether silence is proven, and a vacancy.
+_Verdict = tuple[Pulse, int, bool, bool]
+_UNREMARKABLE: _Verdict = (Pulse.FRESH, 0, False, False)
 
 
 class PulseWatch:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._remarkable: dict[str, tuple[Pulse, int]] = {}
+    """Touches the nodes whose Leases' verdicts change. `confirm` is given the Leases that need a consistent read."""
+
+    def __init__(self, store: Store, confirm: Callable[[Collection[str]], None] = lambda _: None) -> None:
+        self._store, self._confirm = store, confirm
+        self._remarkable: dict[str, _Verdict] = {}
         self._round: list[str] = []
+        self._asked_at: dict[str, float] = {}  # of the Leases that wait for their confirmation
+        self._stall: Stall | None = None
 
     def sweep(self, now: float) -> None:
-        """Look at the next share of the Leases."""
+        """Check the next share of the Leases."""
         if not self._round:
             self._round = list({*self._store.leases, *self._remarkable})
         share, self._round = self._round[-_LEASES_PER_SWEEP:], self._round[:-_LEASES_PER_SWEEP]
         self._check(share, now)
 
-    def renewed(self, keys: Iterable[str], now: float) -> None:
-        """A node that comes back shows at once, without waiting for its turn."""
-        if self._remarkable:
-            self._check([key for key in keys if key in self._remarkable], now)
+    def sweep_all(self, now: float) -> bool:
+        """Check every Lease. True while some wait for their confirmation."""
+        self._check(self._store.leases, now)
+        return bool(self._asked_at)
+
+    def arrived(self, leases: Iterable[Lease], now: float) -> None:
+        """Show at once a node that comes back or was confirmed, without waiting for its turn."""
+        keys = []
+        for lease in leases:
+            node = self._store.nodes.get(lease.nodes()[0])
+            if node is not None and node.unreachable:
+                self._store.touch(LEASES, lease.nodes())  # the renewal itself is news
+            if lease.key in self._remarkable or lease.key in self._asked_at:
+                keys.append(lease.key)
+        if keys:
+            self._check(keys, now)
 
     def _check(self, keys: Iterable[str], now: float) -> None:
+        store, doubtful = self._store, []
+        stall = storage_stall(store, now)
+        if stall != self._stall:
+            self._stall = stall
+            store.touch(LEASES, [NO_NODE])
+        witness = stall.to_confirm if stall else ""
+        if witness:
+            doubtful.append(witness)
         for key in keys:
-            heartbeat = lease_heartbeat(self._store, key, now)
-            if heartbeat.lease is None:
-                self._remarkable.pop(key, None)
-                continue
-            verdict = (heartbeat.pulse, _skew_step(heartbeat))
-            if verdict == self._remarkable.get(key, _UNREMARKABLE):
-                continue
-            if verdict == _UNREMARKABLE:
-                del self._remarkable[key]
-            else:
-                self._remarkable[key] = verdict
-            self._store.touch(LEASES, heartbeat.lease.nodes())
+            heartbeat = lease_heartbeat(store, key, now)
+            if heartbeat.unconfirmed:
+                doubtful.append(key)
+            elif key != witness:
+                self._asked_at.pop(key, None)
+            self._note(key, heartbeat)
+        if due := [key for key in doubtful if now - self._asked_at.get(key, -math.inf) > _ASK_AGAIN_SECONDS]:
+            self._asked_at.update(dict.fromkeys(due, now))
+            self._confirm(due)
+
+    def _note(self, key: str, heartbeat: Heartbeat) -> None:
+        if heartbeat.lease is None:
+            self._remarkable.pop(key, None)
+            return
+        proven_silent = heartbeat.pulse is Pulse.SILENT and heartbeat.proven
+        verdict = (heartbeat.pulse, _skew_step(heartbeat), proven_silent, heartbeat.vacant)
+        if verdict == self._remarkable.get(key, _UNREMARKABLE):
+            return
+        if verdict == _UNREMARKABLE:
+            del self._remarkable[key]
+        else:
+            self._remarkable[key] = verdict
+        self._store.touch(LEASES, heartbeat.lease.nodes())
 
 
 def _skew_step(heartbeat: Heartbeat) -> int:
-    """0 only while the clock is shown as in step, so that a table that is sorted by it hears when that ends."""
-    steps = math.ceil(seconds_off(heartbeat) / _SKEW_STEP_SECONDS)
+    """The skew in steps. It is 0 only while the clock is shown as in step, so a table sorted by it hears of the end."""
+    steps = math.ceil(heartbeat.seconds_off / _SKEW_STEP_SECONDS)
     return steps if (heartbeat.skew or 0) > 0 else -steps

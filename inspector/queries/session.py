@@ -3,7 +3,8 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, cast
 
 from inspector.analysis.timeline.history import Timeline
 from inspector.audit.auditor import Auditor
@@ -12,6 +13,7 @@ from inspector.model.changes import Change, Health, Notice, Put
 from inspector.model.coverage import LOADING, NOT_COLLECTED, State
 from inspector.model.errors import InspectorError
 from inspector.model.kinds import ATTACHMENTS, LEASES, MANIFESTS, NODES, PODS, PVS, AnyKind
+from inspector.model.node import Lease
 from inspector.model.selectors import parse_selector
 from inspector.queries.inbox import Inbox
 from inspector.queries.options import Options
@@ -23,6 +25,9 @@ from inspector.views.rows.selection import Selection
 
 if TYPE_CHECKING:
     from inspector.kube.connection import Connection
+
+# Changes that wait this long for `pump` make their kinds behind.
+_BACKLOG_SECONDS = 5.0
 
 
 class Session:
@@ -54,7 +59,7 @@ class Session:
         self.on_loading: Callable[[list[AnyKind]], None] = lambda _: None
         self._manifests = manifests
         self._inbox = Inbox()
-        self._pulses = PulseWatch(self.store)
+        self._pulses = PulseWatch(self.store, partial(source.confirm, LEASES))
         self._unchecked = self.store.subscribe((NODES, PODS, PVS, ATTACHMENTS))
         self._asked: set[tuple[AnyKind, str]] = set()
         self._frozen_at: float | None = None
@@ -109,14 +114,17 @@ class Session:
 
     def tick(self) -> None:
         """About once a second, for what changes with time alone."""
-        self._pulses.sweep(self.now())
+        now, waited = self.now(), self._inbox.waited
+        self.store.set_backlog(now - waited if waited > _BACKLOG_SECONDS else None)
+        self._pulses.sweep(now)
 
     @property
     def in_doubt(self) -> bool:
-        """The server has yet to confirm that some Node or PV is gone."""
+        """Whether the server has yet to confirm that some Node or PV is gone, or that some Lease is old."""
         self._check_absences()
         self._asked = {(kind, key) for kind, key in self._asked if self._still_in_doubt(kind, key)}
-        return bool(self._asked)
+        leases_in_doubt = self.store.coverage(LEASES).cached and self._pulses.sweep_all(self.now())
+        return leases_in_doubt or bool(self._asked)
 
     @property
     def first_failure(self) -> InspectorError | None:
@@ -171,7 +179,7 @@ class Session:
         self.store.apply(change)
         self.timeline.after(change)
         if isinstance(change, Put) and change.kind is LEASES:
-            self._pulses.renewed((lease.key for lease in change.objects), change.at)
+            self._pulses.arrived(cast(Iterable[Lease], change.objects), change.at)
 
     def _check_absences(self) -> None:
         if not self._unchecked or self.is_loading(self._unchecked.kinds):
@@ -181,7 +189,7 @@ class Session:
             for kind, key in self.store.doubts(node):
                 if (kind, key) not in self._asked:
                     self._asked.add((kind, key))
-                    self.source.confirm_absent(kind, key)
+                    self.source.confirm(kind, [key])
 
     def _still_in_doubt(self, kind: AnyKind, key: str) -> bool:
         return key not in self.store.all(kind) and not self.store.is_gone(kind, key)

@@ -1,7 +1,7 @@
 """What every source offers, so that no caller has to ask which one it has."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -161,8 +161,11 @@ class Source(ABC):
         """A container's or the node's log. Never blocks: the request is sent when the stream is read."""
         raise UnavailableError(f"a {self.origin.noun} holds no logs")
 
-    def confirm_absent(self, kind: AnyKind, key: str) -> None:  # noqa: B027
-        """Answer with Removed or Put. Needed only of a source whose coverage is `cached`. Never blocks."""
+    def confirm(self, kind: AnyKind, keys: Collection[str]) -> None:  # noqa: B027
+        """Read these consistently, and answer with Removed or a confirmed Put. Never blocks.
+
+        It is needed only of a source whose coverage is `cached`.
+        """
 
     @abstractmethod
     def stop(self) -> None:

@@ -7,14 +7,14 @@ from typing import Any, TypeVar, cast
 
 from inspector.model import kinds
 from inspector.model.changes import Change, Health, Put, Removed, Replaced, Reset
-from inspector.model.coverage import NOT_COLLECTED, Coverage, State
+from inspector.model.coverage import NOT_COLLECTED, Coverage, StaleCause, State
 from inspector.model.event import Event
 from inspector.model.kinds import AnyKind, Kind
 from inspector.model.meta import NO_NODE, KubeObject, key_of
 from inspector.model.node import Lease, Node
 from inspector.model.pod import Pod
 from inspector.store.dirty import Dirty, Invalidation
-from inspector.store.heartbeats import Heartbeats
+from inspector.store.heartbeats import PAUSE_SECONDS, Heartbeats
 from inspector.store.index import Index, Recent
 from inspector.store.sharing import Sharing
 from inspector.store.usage_history import UsageHistory
@@ -26,6 +26,7 @@ R = TypeVar("R")
 # Told of (kind, old, new, at) for each change after a kind's first list.
 Observer = Callable[[AnyKind, KubeObject | None, KubeObject | None, float], None]
 
+_BACKLOG = "changes arrive faster than this program can apply them"
 _LINKED = frozenset({kinds.NODES, kinds.PODS, kinds.PVS, kinds.PVCS, kinds.ATTACHMENTS})
 
 
@@ -50,6 +51,8 @@ class Store:
         self.links = VolumeLinks(self.claims)
         self.server_version = ""  # such as v1.34.3; empty if it is not known
         self.heartbeats = Heartbeats()
+        self.stalled_kinds: set[AnyKind] = set()  # those whose storage does not answer
+        self._backlog_since: float | None = None
         self.usage = UsageHistory()
         self.observers: list[Observer] = [self.usage.observe]
 
@@ -72,7 +75,15 @@ class Store:
         return named and name != NO_NODE
 
     def coverage(self, kind: AnyKind) -> Coverage:
-        return self._coverage.get(kind, NOT_COLLECTED)
+        coverage = self._coverage.get(kind, NOT_COLLECTED)
+        if self._backlog_since is not None and coverage.live and coverage.cached:
+            since = self._backlog_since
+            return replace(coverage, state=State.STALE, cause=StaleCause.BEHIND, reason=_BACKLOG, since=since)
+        return coverage
+
+    def set_backlog(self, since: float | None) -> None:
+        """Count the watched kinds as behind since then, while their changes wait to be applied. None ends that."""
+        self._backlog_since = since
 
     def revision(self, kind: AnyKind) -> int:
         """Grows with every change to the kind's objects or coverage."""
@@ -181,7 +192,7 @@ class Store:
             self.heartbeats.watch_alive(change.at)
         for lease in cast(Iterable[Lease], change.objects):
             key = lease.key
-            self.heartbeats.observe(key, lease, change.at, change.listed)
+            self.heartbeats.observe(key, lease, change)
             if key in leases and _only_renewed(leases[key], lease):
                 leases[key] = lease
                 self._by_node[kinds.LEASES].add(lease.nodes()[0], key, lease)
@@ -215,7 +226,8 @@ class Store:
 
     def _health(self, change: Health) -> None:
         kind, new = change.kind, change.coverage
-        old, self._coverage[kind] = self.coverage(kind), new
+        old, self._coverage[kind] = self._coverage.get(kind, NOT_COLLECTED), new
+        self._note_stall(change, old)
         self._revisions[kind] += 1
         if new.state in (State.FORBIDDEN, State.NOT_SERVED):
             self._drop(kind, list(self._objects[kind]), change.at, ())
@@ -226,11 +238,23 @@ class Store:
         else:
             self._invalidation.touch_all(kind)
 
+    def _note_stall(self, change: Health, old: Coverage) -> None:
+        kind, new = change.kind, change.coverage
+        stalled = new.state is State.STALE and new.cause is StaleCause.STALLED
+        if stalled == (kind in self.stalled_kinds):
+            return
+        self.stalled_kinds ^= {kind}
+        self.touch(kinds.LEASES, [NO_NODE])  # for the finding, whichever kind it was
+        if not stalled:
+            # The last renewals before the stall may be a checkpoint's interval older than its first failed read.
+            self.heartbeats.last_pause = ((old.since or change.at) - PAUSE_SECONDS, change.at)
+
     def _reset(self, at: float) -> None:
         for kind in kinds.KINDS:
             self._drop(kind, list(self._objects[kind]), at, ())
             self._invalidation.touch_all(kind)
         self._coverage.clear()
+        self.stalled_kinds.clear()
         self._confirmed_gone.clear()
         self.links.released_at.clear()
         self.heartbeats = Heartbeats()
@@ -357,4 +381,4 @@ def _extent(coverage: Coverage) -> Coverage:
     state = coverage.state
     if state is State.STALE:
         state = State.COMPLETE if coverage.whole else State.PARTIAL
-    return replace(coverage, state=state, reason="", since=None, nodes=None, polled=False)
+    return replace(coverage, state=state, reason="", since=None, nodes=None, polled=False, cause=StaleCause.DISCONNECTED)

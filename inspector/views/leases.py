@@ -15,13 +15,13 @@ from inspector.views.base import Column, Link, View, ViewContext
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, missing, natural
 
 _SIGNS = {Pulse.FRESH: ("●", Tone.GOOD), Pulse.LATE: ("!", Tone.WARN), Pulse.SILENT: ("✗", Tone.BAD)}
-# The server's clock is known from Date headers, to about a second.
-_SKEW_NOISE_SECONDS = 3
 
 
 def pulse_cell(context: ViewContext, heartbeat: Heartbeat) -> Cell:
     if heartbeat.pulse is Pulse.UNKNOWN:
-        return missing(context.store, LEASES)
+        if heartbeat.lease is None:
+            return missing(context.store, LEASES)
+        return Span(f"? {duration(heartbeat.age)}", Tone.DIM)
     if heartbeat.pulse not in _SIGNS:
         return Span("none", Tone.WARN) if heartbeat.pulse is Pulse.MISSING else Span("released", Tone.DIM)
     if context.store.heartbeats.live_since is None:
@@ -31,20 +31,14 @@ def pulse_cell(context: ViewContext, heartbeat: Heartbeat) -> Cell:
 
 
 def pulse_rank(heartbeat: Heartbeat) -> float | None:
-    """Longest silent first. Fresh Leases tie, so that renewals do not shuffle the rows."""
+    """A sort key that puts the longest silent first. Fresh Leases tie, so that renewals do not shuffle the rows."""
     return math.inf if heartbeat.pulse is Pulse.FRESH else heartbeat.last
-
-
-def seconds_off(heartbeat: Heartbeat) -> int:
-    """How wrong the holder's clock is known to be. Clocks in step tie, so that renewals do not shuffle the rows."""
-    off = abs(heartbeat.skew or 0)
-    return 0 if off < _SKEW_NOISE_SECONDS else round(off)
 
 
 def skew_cell(heartbeat: Heartbeat) -> Cell:
     if heartbeat.skew is None:
         return UNKNOWN
-    if off := seconds_off(heartbeat):
+    if off := heartbeat.seconds_off:
         return Span(f"{duration(off)} {'ahead' if heartbeat.skew > 0 else 'behind'}", Tone.WARN)
     return Span("in step", Tone.DIM)
 
@@ -60,6 +54,8 @@ def owner_cell(context: ViewContext, lease: Lease) -> Cell:
 
 @dataclass(slots=True)
 class LeaseRow:
+    """One Lease in the table."""
+
     lease: Lease  # as it was when the row was made: renewals alone do not remake rows
     pulse: Pulse
 
@@ -73,6 +69,8 @@ def _lasts(row: LeaseRow, _: ViewContext) -> Cell:
 
 
 class Leases(View[LeaseRow]):
+    """The table of Leases."""
+
     name = "leases"
     kinds = (LEASES, NODES)
     columns = (
@@ -89,7 +87,7 @@ class Leases(View[LeaseRow]):
         Column(
             "CLOCK",
             lambda row, context: skew_cell(row.heartbeat(context)),
-            sort=lambda row, context: seconds_off(row.heartbeat(context)),
+            sort=lambda row, context: row.heartbeat(context).seconds_off,
             descending=True,
             priority=4,
         ),

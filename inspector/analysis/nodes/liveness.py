@@ -85,7 +85,8 @@ def liveness_of(node: Node, heartbeat: Heartbeat, now: float) -> Liveness:
     since = ready_changed_at(node)
     taints = [taint.key for taint in node.spec.taints]
     fenced, shut_down = OUT_OF_SERVICE in taints, CLOUD_SHUTDOWN in taints
-    unreachable, expired = node.unreachable, heartbeat.pulse is Pulse.SILENT
+    unreachable = node.unreachable
+    expired = heartbeat.pulse is Pulse.SILENT and heartbeat.proven  # or it may be a slow clock
     # A controller with a short grace period gives up while the last renewal is still fresh.
     provisional = unreachable and heartbeat.pulse is Pulse.FRESH and (heartbeat.last or 0) <= (since or 0)
     renewing = not provisional and _is_renewed(heartbeat, now)

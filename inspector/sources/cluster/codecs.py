@@ -18,7 +18,7 @@ T = TypeVar("T")
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
-class WholeObject(KubeObject, frozen=True):
+class RawJsonObject(KubeObject, frozen=True):
     """An object as the server sent it. `json` always has its apiVersion and kind."""
 
     json: bytes
@@ -34,11 +34,15 @@ class UndecodableObject:
 
 @dataclass
 class Batch:
+    """Some of a list's objects."""
+
     objects: list[KubeObject]
-    odd: list[UndecodableObject] = field(default_factory=list)
+    undecodable: list[UndecodableObject] = field(default_factory=list)
 
 
 class WatchEvent(msgspec.Struct, Generic[T], gc=False):
+    """One line of a watch."""
+
     type: str
     object: T
 
@@ -74,6 +78,8 @@ def read_head(raw: msgspec.Raw) -> Head:
 
 
 class Codec(ABC):
+    """Turns the JSON of one kind's objects into what a reader keeps of them."""
+
     def __init__(self, kind: AnyKind) -> None:
         self.kind = kind
 
@@ -86,7 +92,7 @@ class Codec(ABC):
         for raw in at_any_depth(decoder(list[msgspec.Raw]).decode, text):
             found = self.one(raw, version)
             if isinstance(found, UndecodableObject):
-                batch.odd.append(found)
+                batch.undecodable.append(found)
             else:
                 batch.objects.append(found)
         return batch
@@ -97,7 +103,7 @@ class Codec(ABC):
 
 
 class StructCodec(Codec):
-    """Straight into the kind's struct. Only text that fails is looked at object by object."""
+    """Decodes straight into the kind's struct. Only text that fails is read object by object."""
 
     def __init__(self, kind: AnyKind) -> None:
         super().__init__(kind)
@@ -129,7 +135,9 @@ class StructCodec(Codec):
         return events if all(event.object.metadata.name for event in events) else None
 
 
-class WholeCodec(Codec):
+class RawCodec(Codec):
+    """Keeps each object's JSON, for snapshots and recordings."""
+
     def one(self, raw: msgspec.Raw, version: str) -> KubeObject | UndecodableObject:
         head = read_head(raw)
         meta = head.metadata
@@ -138,4 +146,4 @@ class WholeCodec(Codec):
         text = bytes(raw)
         if not head.kind:  # items of a list leave out their type
             text = f'{{"kind":"{self.kind.kind}","apiVersion":"{self.kind.api_version(version)}",'.encode() + text[1:]
-        return WholeObject(Meta(meta.name, meta.namespace, resource_version=meta.resource_version), text)
+        return RawJsonObject(Meta(meta.name, meta.namespace, resource_version=meta.resource_version), text)

@@ -9,10 +9,11 @@ from inspector.sources.cluster.pacing import Backoff
 from inspector.sources.cluster.timings import Timings
 
 _QUICK_RETRIES = 3
+_INVITED_RETRIES = 10  # when the server says how long to wait, as in client-go
 
 
 def _status(error: InspectorError) -> int:
-    """The API server's own, or else 0."""
+    """The HTTP status if the API server itself gave it, or else 0."""
     return error.status if isinstance(error, ApiError) and not error.is_web_page else 0
 
 
@@ -42,6 +43,16 @@ def is_overload(error: InspectorError) -> bool:
     return isinstance(error, ApiError) and error.status == 429
 
 
+def is_cache_warming(error: InspectorError) -> bool:
+    """Whether the watch cache is being filled. Until it is, only lists with a limit and no selector are served."""
+    return is_overload(error) and "storage is (re)initializing" in str(error)
+
+
+def may_be_storage(error: InspectorError) -> bool:
+    """Whether this is how a read fails when etcd hangs or is down."""
+    return is_timeout(error) or _status(error) >= 500
+
+
 def cannot_connect(error: InspectorError) -> bool:
     return isinstance(error, TransportError | CredentialError) or (isinstance(error, ApiError) and error.status == 401)
 
@@ -61,16 +72,17 @@ def may_pass(error: InspectorError) -> bool:
     return isinstance(error, TransportError) and error.fault in ("refused", "cut")
 
 
-class Patience:
-    """A few quick retries."""
+class QuickRetries:
+    """The few retries of a command, which must end soon either way."""
 
     def __init__(self, timings: Timings) -> None:
         self._backoff = Backoff(timings.backoff / 2)
         self._deadline = time.monotonic() + timings.one_shot_patience
 
     def delay(self, error: InspectorError) -> float | None:
-        """None when it is time to give up."""
-        if not may_pass(error) or self._backoff.failures >= _QUICK_RETRIES:
+        """How long to wait before the next try, or None when it is time to give up."""
+        invited = retry_after(error)
+        if not may_pass(error) or self._backoff.failures >= (_INVITED_RETRIES if invited else _QUICK_RETRIES):
             return None
-        delay = retry_after(error) + self._backoff.next(limit=1)
+        delay = max(invited, self._backoff.next(limit=1))
         return delay if time.monotonic() + delay < self._deadline else None

@@ -41,6 +41,8 @@ _ANSWER_BYTES = 64 << 20
 
 
 class ProxyForbiddenError(ClusterError):
+    """The API server does not let us ask any kubelet."""
+
     def __init__(self) -> None:
         super().__init__("no right to get nodes/proxy")
 
@@ -74,7 +76,7 @@ def reduce_answer(path: str, body: bytes) -> dict[str, Any]:
         raise ClusterError(scrub(f"the answer is not a kubelet's: {error}")) from None
 
 
-class Inquiry:
+class KubeletInquiry:
     """The questions to one kubelet. Any thread may cancel them."""
 
     def __init__(self, connection: Connection, node: str) -> None:
@@ -130,13 +132,13 @@ def _explain(error: InspectorError) -> str:
     return "no answer in time" if failures.is_timeout(error) else str(error)
 
 
-def all_reports(connection: Connection, pulse: ReaderSignals) -> Iterator[KubeletReport]:
-    """Of every node, a few at a time, in the order of arrival."""
-    names = reads.list_all(Endpoint(connection, NODES, Scope()), pulse, StructCodec(NODES))
-    return _reports(connection, pulse, names)
+def all_reports(connection: Connection, signals: ReaderSignals) -> Iterator[KubeletReport]:
+    """The report of every node, in the order of arrival. A few kubelets are asked at a time."""
+    names = reads.list_all(Endpoint(connection, NODES, Scope()), signals, StructCodec(NODES))
+    return _reports(connection, signals, names)
 
 
-def _reports(connection: Connection, pulse: ReaderSignals, names: Iterable[str]) -> Iterator[KubeletReport]:
+def _reports(connection: Connection, signals: ReaderSignals, names: Iterable[str]) -> Iterator[KubeletReport]:
     waiting: queue.SimpleQueue[str] = queue.SimpleQueue()
     results: queue.SimpleQueue[KubeletReport | Exception | None] = queue.SimpleQueue()
     done = threading.Event()
@@ -145,8 +147,8 @@ def _reports(connection: Connection, pulse: ReaderSignals, names: Iterable[str])
 
     def work() -> None:
         try:
-            while not done.is_set() and not pulse.stopped.is_set():
-                results.put(Inquiry(connection, waiting.get_nowait()).report())
+            while not done.is_set() and not signals.stopped.is_set():
+                results.put(KubeletInquiry(connection, waiting.get_nowait()).report())
         except queue.Empty:
             pass
         except Exception as error:

@@ -23,6 +23,8 @@ _LONG_WAIT = 10
 
 
 class Listing:
+    """A list in progress, which remembers what the next attempt should ask for."""
+
     def __init__(self, endpoint: Endpoint, codec: Codec, freshness: str) -> None:
         self.endpoint = endpoint
         self.keys: set[str] = set()  # of this pass through the list; a key is added before its object is given out
@@ -34,15 +36,16 @@ class Listing:
         # Servers keep no cache of events, and there may be too many to read from etcd at once.
         self._paged = endpoint.kind.resource == EVENTS.resource
         self._token = ""
+        self._turned_away = False  # by a 429
         self._started = time.monotonic()
 
     @property
     def age(self) -> float:
-        """Of this pass: all its pages show the moment of the first."""
+        """How old this pass is: all its pages show the moment of the first."""
         return time.monotonic() - self._started if self._token else 0
 
     def attempt(self, silence: float) -> Iterator[Batch]:
-        """After a failure, the next attempt goes on from the last whole page, or else starts a new pass."""
+        """Read to the end. After a failure, the next attempt goes on from the last full page, or starts anew."""
         while True:
             if not self._token:
                 self.keys, self._started = set(), time.monotonic()
@@ -57,9 +60,9 @@ class Listing:
             if not self._token:
                 return
 
-    def with_quick_retries(self, pulse: ReaderSignals) -> Iterator[Batch]:
-        """For commands, which must end soon either way."""
-        timings, patience, pages = pulse.timings, None, 0
+    def with_quick_retries(self, signals: ReaderSignals) -> Iterator[Batch]:
+        """Read to the end for a command, which retries only briefly."""
+        timings, patience, pages = signals.timings, None, 0
         silence = timings.one_shot_silence
         while True:
             started = time.monotonic()
@@ -67,14 +70,14 @@ class Listing:
                 yield from self.attempt(silence)
             except InspectorError as error:
                 if patience is None or self.pages > pages:
-                    patience, pages = failures.Patience(timings), self.pages
+                    patience, pages = failures.QuickRetries(timings), self.pages
                 delay = patience.delay(error)
-                if failures.is_timeout(error) and self._paged and pulse.answered_at > started and not self.pages:
+                if failures.is_timeout(error) and self._paged and signals.answered_at > started and not self.pages:
                     delay, silence = 0, silence / 2  # the server lives, and only this list is too much for it
-                if delay is None or pulse.stopped.wait(delay):
+                if delay is None or signals.stopped.wait(delay):
                     raise
             else:
-                pulse.answered_at = time.monotonic()
+                signals.answered_at = time.monotonic()
                 return
 
     def _query(self) -> Query:
@@ -91,7 +94,7 @@ class Listing:
             with self.endpoint.open(self._query(), silence=silence, gzip=True) as stream:
                 self.began = began = True
                 for batch in decoder.batches(stream):
-                    self.keys.update([found.key for found in batch.objects], [odd.key for odd in batch.odd])
+                    self.keys.update([found.key for found in batch.objects], [each.key for each in batch.undecodable])
                     yield batch
         except TransportError:
             self._paged |= began or time.monotonic() - started >= min(_LONG_WAIT, silence)
@@ -103,6 +106,10 @@ class Listing:
             raise ClusterError(str(error)) from None
         except ApiError as error:
             self._paged |= error.status == 504 and not failures.is_version_lost(error)
+            if failures.is_overload(error):
+                # Pages come from etcd and cost more in all, so a server that is merely busy gets a second chance.
+                self._paged |= self._turned_away or failures.is_cache_warming(error)
+                self._turned_away = True
             raise
         self.pages += 1
         self.resource_version, self._token = decoder.metadata.resource_version, decoder.metadata.token

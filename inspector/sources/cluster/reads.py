@@ -10,15 +10,15 @@ from inspector.model.coverage import COMPLETE, LOADING, State
 from inspector.model.errors import ClusterError, InspectorError
 from inspector.model.kinds import LEASES, NODES, PVS
 from inspector.model.meta import KubeObject, split_key
-from inspector.sources.cluster.codecs import Codec, UndecodableObject, WholeCodec, WholeObject
+from inspector.sources.cluster.codecs import Codec, UndecodableObject, RawCodec, RawJsonObject
 from inspector.sources.cluster.endpoint import Endpoint, Scope, fallback_namespaces, served_version
 from inspector.sources.cluster.listing import CACHED, CONSISTENT, Listing
 from inspector.sources.cluster.pacing import ReaderSignals
-from inspector.sources.cluster.scopes import combine
+from inspector.sources.cluster.coverage import combine
 
 
 def get_one(
-    connection: Connection, pulse: ReaderSignals, codec: Codec, key: str
+    connection: Connection, signals: ReaderSignals, codec: Codec, key: str
 ) -> KubeObject | UndecodableObject | None:
     """None only if the server says that this very object does not exist."""
     kind, (namespace, name) = codec.kind, split_key(key)
@@ -26,25 +26,25 @@ def get_one(
         return None
     version = served_version(connection, kind)
     try:
-        body = connection.get(kind.path(version, namespace, name), timeout=pulse.timings.one_shot_silence)
+        body = connection.get(kind.path(version, namespace, name), timeout=signals.timings.one_shot_silence)
     except ApiError as error:
         if error.status == 404 and f'"{name}"' in error.message:
             return None
         if error.status not in (403, 404):
             raise
         # The right to list is enough to see one object, and only a list shows whether a vague 404 was about it.
-        return list_all(Endpoint(connection, kind, Scope(namespace or None), name), pulse, codec).get(key)
+        return list_all(Endpoint(connection, kind, Scope(namespace or None), name), signals, codec).get(key)
     return codec.one(msgspec.Raw(body.strip()), version)
 
 
 def list_all(
-    endpoint: Endpoint, pulse: ReaderSignals, codec: Codec, freshness: str = CONSISTENT
+    endpoint: Endpoint, signals: ReaderSignals, codec: Codec, freshness: str = CONSISTENT
 ) -> dict[str, KubeObject | UndecodableObject]:
     listing = Listing(endpoint, codec, freshness)
     found: dict[str, KubeObject | UndecodableObject] = {}
-    for batch in listing.with_quick_retries(pulse):
+    for batch in listing.with_quick_retries(signals):
         found.update((one.key, one) for one in batch.objects)
-        found.update((odd.key, odd) for odd in batch.odd)
+        found.update((each.key, each) for each in batch.undecodable)
     return {key: one for key, one in found.items() if key in listing.keys}  # not those of a pass that was cut
 
 
@@ -54,7 +54,7 @@ def understood(found: KubeObject | UndecodableObject) -> KubeObject:
     return found
 
 
-class WholeList:
+class RawList:
     """Iterate once for each object's JSON, with apiVersion and kind. The attributes are final after that.
 
     A kind that is forbidden or not served gives no objects, and says so in `coverage`; other failures raise. If a list
@@ -62,11 +62,11 @@ class WholeList:
     """
 
     def __init__(
-        self, connection: Connection, pulse: ReaderSignals, codec: WholeCodec, node: str | None, namespace: str
+        self, connection: Connection, signals: ReaderSignals, codec: RawCodec, node: str | None, namespace: str
     ) -> None:
         self.coverage = LOADING
         self.resource_version = ""
-        self._connection, self._pulse, self._codec, self._kind = connection, pulse, codec, codec.kind
+        self._connection, self._signals, self._codec, self._kind = connection, signals, codec, codec.kind
         self._node, self._namespace = node, namespace
 
     def __iter__(self) -> Iterator[bytes]:
@@ -85,9 +85,9 @@ class WholeList:
         listing = Listing(endpoint, self._codec, CONSISTENT if exact else CACHED)
         given: set[str] = set()
         try:
-            for batch in listing.with_quick_retries(self._pulse):
+            for batch in listing.with_quick_retries(self._signals):
                 for found in batch.objects:
-                    if isinstance(found, WholeObject) and found.key not in given:
+                    if isinstance(found, RawJsonObject) and found.key not in given:
                         given.add(found.key)
                         yield found.json
         except InspectorError as error:

@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import cast
 
@@ -18,10 +18,10 @@ from inspector.model.logs import LogRequest, LogStream
 from inspector.model.meta import KubeObject
 from inspector.sources.base import Emit, Listed, Origin, RawObject, Source
 from inspector.sources.cluster import failures, kubelet, reads
-from inspector.sources.cluster.absence import AbsenceChecker
-from inspector.sources.cluster.codecs import Codec, StructCodec, WholeCodec, WholeObject
-from inspector.sources.cluster.feed import Informer
-from inspector.sources.cluster.kubelet_feed import KubeletFeed
+from inspector.sources.cluster.confirmation import Confirmer
+from inspector.sources.cluster.codecs import Codec, StructCodec, RawCodec, RawJsonObject
+from inspector.sources.cluster.informer import Informer
+from inspector.sources.cluster.kubelet_poller import KubeletPoller
 from inspector.sources.cluster.logs import ClusterLog
 from inspector.sources.cluster.pacing import Backoff, ReaderSignals
 from inspector.sources.cluster.timings import Timings
@@ -32,7 +32,7 @@ _NO_RESOURCE = "not an API resource"
 
 
 class ClusterSource(Source):
-    """With `follow=False` each kind is listed once, and one that cannot be ends as not collected, with the cause."""
+    """A cluster's API server. Without `follow` each kind is listed once, and a failure makes it not collected."""
 
     def __init__(
         self,
@@ -46,26 +46,26 @@ class ClusterSource(Source):
         self.origin = Origin("cluster", connection.target.context, connection.target.server)
         self._namespace = namespace or connection.target.namespace or "default"
         self._follow = follow
-        self._pulse = ReaderSignals(timings)
-        self._absence = AbsenceChecker(connection, self._pulse)
+        self._signals = ReaderSignals(timings)
+        self._confirmers: dict[AnyKind, Confirmer] = {}
         self._lock = threading.Lock()
         self._emit: Emit | None = None
-        self._early_wishes: list[tuple[AnyKind, str | None]] = []
-        self._feeds: dict[AnyKind, Informer] = {}
-        self._all_feeds: list[Informer] = []  # also those of `follow_raw`
-        self._kubelets: KubeletFeed | None = None
+        self._early_wants: list[tuple[AnyKind, str | None]] = []
+        self._informers: dict[AnyKind, Informer] = {}
+        self._all_informers: list[Informer] = []  # also those of `follow_raw`
+        self._kubelets: KubeletPoller | None = None
 
     @property
     def first_failure(self) -> InspectorError | None:
         """Why the nodes were never listed, if the server cannot be reached or does not accept us."""
-        feed = self._feeds.get(NODES)
-        return feed.first_failure if feed else None
+        informer = self._informers.get(NODES)
+        return informer.first_failure if informer else None
 
     def start(self, emit: Emit) -> None:
         with self._lock:
             self._emit = self._until_stopped(emit)
-            wishes, self._early_wishes = self._early_wishes, []
-        for kind, node in wishes:
+            wants, self._early_wants = self._early_wants, []
+        for kind, node in wants:
             self.want(kind, node)
         if self._follow:
             spawn("identity", self._identify_in_time)
@@ -73,27 +73,29 @@ class ClusterSource(Source):
     def want(self, kind: AnyKind, node: str | None = None) -> None:
         with self._lock:
             if self._emit is None:
-                self._early_wishes.append((kind, node))
+                self._early_wants.append((kind, node))
             elif kind.group == OWN_GROUP:
                 self._want_own(kind, node, self._emit)
             else:
-                if kind not in self._feeds:
-                    self._feeds[kind] = self._feed(StructCodec(kind), self._emit, follow=self._follow)
-                self._pulse.nodes_wanted |= kind is NODES
-                self._feeds[kind].want(node if kind.by_node else None)
+                if kind not in self._informers:
+                    self._informers[kind] = self._new_informer(StructCodec(kind), self._emit, follow=self._follow)
+                self._signals.nodes_wanted |= kind is NODES
+                self._informers[kind].want(node if kind.by_node else None)
 
     def now(self) -> float:
         return self.connection.now()
 
-    def confirm_absent(self, kind: AnyKind, key: str) -> None:
-        if feed := self._feeds.get(kind):
-            self._absence.check(feed, key)
+    def confirm(self, kind: AnyKind, keys: Collection[str]) -> None:
+        if informer := self._informers.get(kind):
+            if kind not in self._confirmers:
+                self._confirmers[kind] = Confirmer(self.connection, self._signals, informer)
+            self._confirmers[kind].confirm(keys)
 
     def stop(self) -> None:
         """The connection stays open, for its owner to close."""
-        self._pulse.stopped.set()
-        for feed in list(self._all_feeds):
-            feed.stop()
+        self._signals.stopped.set()
+        for informer in list(self._all_informers):
+            informer.stop()
         if self._kubelets:
             self._kubelets.stop()
 
@@ -105,20 +107,20 @@ class ClusterSource(Source):
 
     def fetch(self, kind: AnyKind, key: str) -> RawObject | None:
         if kind is KUBELET_REPORTS:
-            return to_whole(KUBELET_REPORTS, kubelet.Inquiry(self.connection, key).report())
-        found = reads.get_one(self.connection, self._pulse, WholeCodec(_resource(kind)), key)
-        return None if found is None else parse_whole(cast(WholeObject, reads.understood(found)).json)
+            return to_whole(KUBELET_REPORTS, kubelet.KubeletInquiry(self.connection, key).report())
+        found = reads.get_one(self.connection, self._signals, RawCodec(_resource(kind)), key)
+        return None if found is None else parse_whole(cast(RawJsonObject, reads.understood(found)).json)
 
     def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[RawObject]:
         """With few rights, those that may be read. Raises if none may."""
         if kind is KUBELET_REPORTS:
-            one = [kubelet.Inquiry(self.connection, node).report()] if node else None
-            yield from (to_whole(kind, each) for each in one or kubelet.all_reports(self.connection, self._pulse))
+            one = [kubelet.KubeletInquiry(self.connection, node).report()] if node else None
+            yield from (to_whole(kind, each) for each in one or kubelet.all_reports(self.connection, self._signals))
             return
-        whole = self._list(kind, node)
-        yield from map(parse_whole, whole)
-        if whole.coverage.state is State.FORBIDDEN:
-            raise ClusterError(whole.coverage.reason)
+        listing = self._list(kind, node)
+        yield from map(parse_whole, listing)
+        if listing.coverage.state is State.FORBIDDEN:
+            raise ClusterError(listing.coverage.reason)
 
     def logs(self, request: LogRequest) -> LogStream:
         return ClusterLog(self.connection, request)
@@ -131,50 +133,50 @@ class ClusterSource(Source):
     def follow_raw(self, kinds: Iterable[AnyKind], emit: Emit) -> None:
         for kind in kinds:
             with self._lock:
-                feed = self._feed(WholeCodec(_resource(kind)), self._until_stopped(emit), follow=True)
-            feed.want(None)
+                informer = self._new_informer(RawCodec(_resource(kind)), self._until_stopped(emit), follow=True)
+            informer.want(None)
 
     def raw_of(self, kind: AnyKind, found: KubeObject) -> RawObject:
-        return parse_whole(cast(WholeObject, found).json)
+        return parse_whole(cast(RawJsonObject, found).json)
 
     def writer(self, budget_rule: BudgetRule) -> Writer:
         return ClusterWriter(self, self.connection)
 
-    def _list(self, kind: AnyKind, node: str | None = None) -> reads.WholeList:
-        codec = WholeCodec(_resource(kind))
-        return reads.WholeList(self.connection, self._pulse, codec, node if kind.by_node else None, self._namespace)
+    def _list(self, kind: AnyKind, node: str | None = None) -> reads.RawList:
+        codec = RawCodec(_resource(kind))
+        return reads.RawList(self.connection, self._signals, codec, node if kind.by_node else None, self._namespace)
 
     def _want_own(self, kind: AnyKind, node: str | None, emit: Emit) -> None:
         """Kinds of our own making, which need a reader other than list and watch."""
         if kind is KUBELET_REPORTS:
-            self._kubelets = self._kubelets or KubeletFeed(self.connection, self._pulse, emit, follow=self._follow)
+            self._kubelets = self._kubelets or KubeletPoller(self.connection, self._signals, emit, follow=self._follow)
             self._kubelets.want(node)
             return
         spawn(kind.name, lambda: emit(Health(kind, Coverage(State.NOT_COLLECTED, _NO_RESOURCE), self.now())))
 
-    def _feed(self, codec: Codec, emit: Emit, *, follow: bool) -> Informer:
-        feed = Informer(self.connection, codec, emit, self._pulse, namespace=self._namespace, follow=follow)
-        if follow and not any(other.follow for other in self._all_feeds):
+    def _new_informer(self, codec: Codec, emit: Emit, *, follow: bool) -> Informer:
+        informer = Informer(self.connection, codec, emit, self._signals, namespace=self._namespace, follow=follow)
+        if follow and not any(other.follow for other in self._all_informers):
             spawn("tick", self._tick)
-        self._all_feeds.append(feed)
-        return feed
+        self._all_informers.append(informer)
+        return informer
 
     def _until_stopped(self, emit: Emit) -> Emit:
         def guarded(change: Change) -> None:
-            if not self._pulse.stopped.is_set():
+            if not self._signals.stopped.is_set():
                 emit(change)
 
         return guarded
 
     def _tick(self) -> None:
-        before = self._pulse.suspensions()
-        while not self._pulse.stopped.wait(self._pulse.timings.tick):
-            suspensions = self._pulse.suspensions()
+        before = self._signals.suspensions()
+        while not self._signals.stopped.wait(self._signals.timings.tick):
+            suspensions = self._signals.suspensions()
             if suspensions != before:
                 before = suspensions
-                self._pulse.wake_all()
-            for feed in list(self._all_feeds):
-                feed.tick(suspensions)
+                self._signals.wake_all()
+            for informer in list(self._all_informers):
+                informer.tick(suspensions)
 
     def _identify(self) -> None:
         if not self.origin.version:
@@ -187,15 +189,15 @@ class ClusterSource(Source):
             self.origin = replace(self.origin, user=identity.username)
 
     def _identify_in_time(self) -> None:
-        timings = self._pulse.timings
+        timings = self._signals.timings
         backoff = Backoff(timings.backoff)
-        self._pulse.nodes_tried.wait(timings.head_start)
-        while not self._pulse.stopped.is_set():
+        self._signals.nodes_tried.wait(timings.head_start)
+        while not self._signals.stopped.is_set():
             try:
                 self._identify()
                 break
             except InspectorError as error:
-                self._pulse.stopped.wait(failures.retry_after(error) + backoff.next(timings.backoff_limit))
+                self._signals.stopped.wait(failures.retry_after(error) + backoff.next(timings.backoff_limit))
 
 
 def _resource(kind: AnyKind) -> AnyKind:

@@ -40,7 +40,7 @@ class _Reply(Model, frozen=True):
 class ClusterWriter(Writer):
     def __init__(self, source: Source, connection: Connection) -> None:
         self._source, self._connection = source, connection
-        self._pulse = ReaderSignals(Timings())
+        self._signals = ReaderSignals(Timings())
         target = self._connection.target
         self.place = Place(target.context, target.server, connection_flags(self._connection.options, target))
 
@@ -62,14 +62,14 @@ class ClusterWriter(Writer):
         return self._get_once(kind, key)
 
     def _get_once(self, kind: Kind[T], key: str) -> T | None:
-        found = reads.get_one(self._connection, self._pulse, StructCodec(kind), key)
+        found = reads.get_one(self._connection, self._signals, StructCodec(kind), key)
         return None if found is None else cast(T, reads.understood(found))
 
     def get_all(self, kind: Kind[T], *, node: str | None = None, namespace: str | None = None) -> list[T]:
         """As of now and whole, or an error: an action must not be planned on a part."""
         endpoint = Endpoint(self._connection, kind, Scope(namespace, node))
         freshness = self._current_version(kind, namespace) if node else CONSISTENT
-        found = reads.list_all(endpoint, self._pulse, StructCodec(kind), freshness)
+        found = reads.list_all(endpoint, self._signals, StructCodec(kind), freshness)
         return [cast(T, reads.understood(one)) for one in found.values()]
 
     def _current_version(self, kind: Kind[T], namespace: str | None) -> str:

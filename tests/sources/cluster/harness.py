@@ -3,6 +3,9 @@
 import threading
 from dataclasses import replace
 
+from inspector.analysis.nodes.heartbeat import node_heartbeat
+from inspector.model.kinds import LEASES
+from inspector.queries.pulses import PulseWatch
 from inspector.kube.connection import connect
 from inspector.kube.options import ConnectionOptions
 from inspector.model.changes import Health
@@ -33,6 +36,11 @@ QUICK = Timings(
     suspension=600,
     one_shot_patience=60,
     lease_backlog=600,
+    lag=600,
+    unproved=600,
+    checkpoint=3600,
+    storage_answer=60,
+    confirm_list_interval=0.1,
 )
 
 
@@ -45,6 +53,7 @@ class Reader:
     def __init__(self, kubeconfig, *kinds, namespace=None, follow=True, **timings):
         self.store, self.changes, self.lock = Store(), [], threading.RLock()
         self.after_change = None
+        self.pulses = PulseWatch(self.store, lambda keys: self.source.confirm(LEASES, keys))
         connection = connect(ConnectionOptions(kubeconfig=str(kubeconfig)))
         self.source = ClusterSource(connection, namespace=namespace, follow=follow, timings=replace(QUICK, **timings))
         self.source.start(self.emit)
@@ -61,6 +70,12 @@ class Reader:
             self.changes.append(change)
             if self.after_change:
                 self.after_change(change)
+
+    def pulse(self, node):
+        """The verdict on a node's Lease, after asking for the confirmations that are due."""
+        with self.lock:
+            self.pulses.sweep_all(self.source.now())
+            return node_heartbeat(self.store, node, self.source.now()).pulse
 
     def of(self, type, kind=None):
         return [one for one in list(self.changes) if isinstance(one, type) and (kind is None or one.kind is kind)]

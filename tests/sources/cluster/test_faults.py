@@ -236,7 +236,7 @@ def test_when_nodes_find_the_server_back_the_others_follow(proxy, read):
     reader = read(proxy.kubeconfig, NODES, PODS, backoff_limit=3600, steady=3600)
     watching(proxy, "pods")
     watching(proxy, "nodes")
-    reader.source._feeds[PODS]._wide._backoff.failures = 30  # as after a long outage
+    reader.source._informers[PODS]._wide._backoff.failures = 30  # as after a long outage
     proxy.refuse()
     reader.reaches(PODS, State.STALE)
     reader.reaches(NODES, State.STALE, lambda coverage: "refused" in coverage.reason)

@@ -11,7 +11,7 @@ from inspector.model.changes import Health, Notice, Put, Removed, Replaced
 from inspector.model.coverage import State
 from inspector.model.kinds import NODES, PODS
 from inspector.sources.cluster.codecs import StructCodec
-from inspector.sources.cluster.watch_decoder import WatchDecoder
+from inspector.sources.cluster.watch import WatchDecoder
 from tests.lab import objects
 from tests.sources.cluster.harness import until, watching
 
@@ -118,7 +118,7 @@ def test_watch_events_keep_their_order_however_they_are_cut(size):
     reads = [decoder.feed(data[start : start + size]) for start in range(0, len(data), size)]
     seen = [(run.deleted, found.name) for events in reads for run in events.runs for found in run.objects]
     assert seen == [(False, "a"), (True, "a"), (False, "a"), (True, "odd")]
-    assert [odd.key for events in reads for odd in events.odd] == ["odd"]
+    assert [odd.key for events in reads for odd in events.undecodable] == ["odd"]
     assert [events.resource_version for events in reads if events.resource_version][-1] == "7"
     assert reads[-1].status["code"] == 410 and not decoder.mid_event
 

@@ -9,9 +9,9 @@ import pytest
 from inspector.model.decode import parse_whole
 from inspector.model.kinds import PODS
 from inspector.model.pod import Pod
-from inspector.sources.cluster.codecs import StructCodec, WholeCodec
+from inspector.sources.cluster.codecs import StructCodec, RawCodec
 from inspector.sources.cluster.list_decoder import BadListError, CutListError, ListDecoder
-from inspector.sources.cluster.watch_decoder import WatchDecoder
+from inspector.sources.cluster.watch import WatchDecoder
 
 LOOKALIKES = ['},{"metadata":{', '"items":[', "}]}", "\\", '\\"', '"', "},{", "]", "\n", "é☃😀", "}, {", ',{"']
 
@@ -79,7 +79,7 @@ def test_equals_a_plain_parse(first_seed):
         assert objects(batches) == msgspec.convert(document["items"], list[Pod]), seed
         assert (metadata.resource_version, metadata.token) == (str(seed), document["metadata"]["continue"]), seed
 
-        batches, _ = decode(chunked(rng, data), window, WholeCodec(PODS))
+        batches, _ = decode(chunked(rng, data), window, RawCodec(PODS))
         typed = [{"apiVersion": "v1", "kind": "Pod", **item} for item in document["items"]]
         assert [json.loads(found.json) for found in objects(batches)] == typed, seed
 
@@ -120,7 +120,7 @@ def test_an_odd_object_costs_only_itself(window):
     ]
     batches, _ = decode([listing(items).replace(b"BAD", b"\xff")], window)
     assert [found.name for found in objects(batches)] == ["nulls", "bytes"]
-    assert [odd.key for batch in batches for odd in batch.odd] == ["n/odd", "", ""]
+    assert [odd.key for batch in batches for odd in batch.undecodable] == ["n/odd", "", ""]
 
 
 @pytest.mark.parametrize("window", [256, 1 << 20])
@@ -134,7 +134,7 @@ def test_one_deeply_nested_object_spoils_no_list_or_watch(window):
     pods = [pod for batch in decode(listed, window)[0] for pod in batch.objects]
     assert [(pod.name, pod.spec.node_name) for pod in pods] == [(name, "n") for name in "abc"]
 
-    wholes = [parse_whole(each.json) for batch in decode(listed, window, WholeCodec(PODS))[0] for each in batch.objects]
+    wholes = [parse_whole(each.json) for batch in decode(listed, window, RawCodec(PODS))[0] for each in batch.objects]
     assert ["nested too deeply" in str(whole) for whole in wholes] == [False, True, False]
 
     lines = "".join(f'{{"type":"ADDED","object":{item}}}\n' for item in items)

@@ -10,7 +10,7 @@ from inspector.model.errors import ClusterError
 from inspector.model.kinds import NODE_METRICS, NODES, PODS
 from inspector.model.meta import KubeObject, Meta
 from inspector.sources.cluster import list_decoder
-from inspector.sources.cluster.overtaking import ReadOrdering
+from inspector.sources.cluster.read_ordering import ReadOrdering
 from inspector.sources.cluster.writer import ClusterWriter
 from tests.lab import objects
 from tests.sources.cluster.harness import until, watching
@@ -76,7 +76,7 @@ def test_absence_is_confirmed_or_disproved_despite_a_lagging_cache(api_scope, pr
     assert not reader.store.is_gone(NODES, "gone-0")
     proxy.reply(500, path="/nodes", times=1)
     for name in [new, *(f"gone-{number}" for number in names)] * 3:
-        reader.source.confirm_absent(NODES, name)
+        reader.source.confirm(NODES, [name])
     until(lambda: new in reader.store.nodes and all(reader.store.is_gone(NODES, f"gone-{number}") for number in names))
     assert len(proxy.requests("/nodes")) < 15
 
@@ -85,11 +85,11 @@ def test_an_answer_that_the_watch_has_overtaken_is_dropped(api_scope, proxy, rea
     node = api_scope.name("racing")
     reader = read(proxy.kubeconfig, NODES)
     watching(proxy, "nodes")
-    feed = reader.source._feeds[NODES]
+    feed = reader.source._informers[NODES]
     feed.begin_check([node])
     api_scope.create(objects.node(node))
     until(lambda: node in reader.store.nodes)
-    feed.end_check({})
+    feed.end_check({}, 0)
     assert node in reader.store.nodes and not reader.of(Removed)
 
 

@@ -3,9 +3,12 @@
 from collections.abc import Collection, Sequence
 
 from inspector.model.meta import KubeObject
+from inspector.sources.cluster.endpoint import revision_of
 
 
 class ReadOrdering:
+    """Knows which objects the store has in a version that the watch has yet to reach."""
+
     def __init__(self) -> None:
         self._checking: set[str] = set()  # being read, and not mentioned by the watch since the read began
         self._again: set[str] = set()
@@ -26,7 +29,7 @@ class ReadOrdering:
                 self._ahead[found.key] = version
 
     def current(self, objects: Sequence[KubeObject]) -> Sequence[KubeObject]:
-        """Of what a list or watch brought, that which is not older than what the store has."""
+        """The objects from a list or watch that are not older than what the store has."""
         if not self._checking and not self._ahead:
             return objects
         kept = []
@@ -42,15 +45,10 @@ class ReadOrdering:
         """The keys that exist after a list, which cannot speak of objects that are newer than itself."""
         self._again |= self._checking
         self._checking = set()
-        reached = _number(resource_version)
-        self._ahead = {key: ahead for key, ahead in self._ahead.items() if reached is not None and ahead > reached}
+        reached = revision_of(resource_version)
+        self._ahead = {key: ahead for key, ahead in self._ahead.items() if 0 < reached < ahead}
         return keys.union(self._ahead) if self._ahead else keys
 
 
 def _version(found: KubeObject) -> int | None:
-    return _number(found.metadata.resource_version)
-
-
-def _number(resource_version: str) -> int | None:
-    """Kubernetes promises from 1.35 that versions of one resource compare as numbers; with etcd they always have."""
-    return int(resource_version) if resource_version.isdecimal() else None
+    return revision_of(found.metadata.resource_version) or None

@@ -1,7 +1,7 @@
 """All that is said of one kind, in one order.
 
 Several threads may learn of a kind at once: its reflector, one for each namespace when rights are few, a quick list of
-one node, and a check that an object is absent. They all speak through its feed, under one lock, and the feed drops what
+one node, and a check that an object is absent. They all speak through its informer, under one lock, and the informer drops what
 would take the store back in time.
 """
 
@@ -14,7 +14,7 @@ from functools import partial
 from inspector.background.threads import spawn
 from inspector.kube.connection import Connection
 from inspector.model.changes import Health, Notice, Put, Removed, Replaced
-from inspector.model.coverage import LOADING, State
+from inspector.model.coverage import LOADING, Coverage, State
 from inspector.model.errors import InspectorError, UnavailableError
 from inspector.model.kinds import PODS
 from inspector.model.meta import KubeObject
@@ -22,11 +22,11 @@ from inspector.sources.base import Emit
 from inspector.sources.cluster.codecs import Batch, Codec, UndecodableObject
 from inspector.sources.cluster.endpoint import Endpoint, Scope, fallback_namespaces
 from inspector.sources.cluster.listing import CACHED, Listing
-from inspector.sources.cluster.overtaking import ReadOrdering
+from inspector.sources.cluster.read_ordering import ReadOrdering
 from inspector.sources.cluster.pacing import ReaderSignals
 from inspector.sources.cluster.reflector import Reflector
-from inspector.sources.cluster.scopes import combine
-from inspector.sources.cluster.watch_decoder import Events
+from inspector.sources.cluster.coverage import combine
+from inspector.sources.cluster.watch import Events
 
 log = logging.getLogger(__name__)
 
@@ -35,37 +35,43 @@ _NOTICES = 5
 
 
 class Informer:
+    """Runs the reflectors of one kind, and turns what they read into changes for the store."""
+
     def __init__(
-        self, connection: Connection, codec: Codec, emit: Emit, pulse: ReaderSignals, *, namespace: str, follow: bool
+        self, connection: Connection, codec: Codec, emit: Emit, signals: ReaderSignals, *, namespace: str, follow: bool
     ) -> None:
         self.lock = threading.RLock()
         self.kind = codec.kind
-        self._connection, self._codec, self._emit, self._pulse = connection, codec, emit, pulse
+        self._connection, self._codec, self._emit, self._signals = connection, codec, emit, signals
         self._namespace, self.follow = namespace, follow
         self._now = connection.now
         self._wide: Reflector | None = None  # for all namespaces
         self._narrow: dict[str, Reflector] = {}
         self._published = LOADING
         self._previewed: frozenset[str] = frozenset()  # nodes whose objects came ahead of the big list
-        self._overtaking = ReadOrdering()
+        self._ordering = ReadOrdering()
         self._noticed: set[str] = set()
-        self._wish_lock = threading.Lock()  # never held while emitting, as `want` must not block
-        self._whole = False
+        self._want_lock = threading.Lock()  # never held while emitting, as `want` must not block
+        self._all_wanted = False
         self._node: str | None = None
 
     @property
     def first_failure(self) -> InspectorError | None:
         return self._wide.first_failure if self._wide else None
 
+    @property
+    def coverage(self) -> Coverage:
+        return self._published
+
     def want(self, node: str | None) -> None:
-        with self._wish_lock:
-            if node is None and not self._whole:
-                self._whole = True
+        with self._want_lock:
+            if node is None and not self._all_wanted:
+                self._all_wanted = True
                 spawn(self.kind.name, partial(self._read, None))
                 if self._node is not None:
                     spawn(f"{self.kind} of a node", partial(self._preview, self._node))
             elif node is not None and node != self._node and not self._published.whole:
-                delay, self._node = 0 if self._node is None else self._pulse.timings.debounce, node
+                delay, self._node = 0 if self._node is None else self._signals.timings.debounce, node
                 spawn(f"{self.kind} of a node", partial(self._turn_to, node, delay))
 
     def tick(self, suspensions: int) -> None:
@@ -78,17 +84,17 @@ class Informer:
 
     def listed(self, reflector: Reflector, batch: Batch) -> None:
         if self.kind is PODS and reflector.endpoint.scope.node is None:
-            self._pulse.let_nodes_go_first()
+            self._signals.let_nodes_go_first()
         with self.lock:
             if reflector.retired:
                 return
-            self._put_listed(self._overtaking.current(batch.objects))
-            self._notice(batch.odd)
+            self._put_listed(self._ordering.current(batch.objects))
+            self._notice(batch.undecodable)
 
     def replaced(self, reflector: Reflector, listing: Listing) -> None:
         if not reflector.retired:
             scope = reflector.endpoint.scope
-            keys = self._overtaking.relisted(listing.keys, listing.resource_version)
+            keys = self._ordering.relisted(listing.keys, listing.resource_version)
             self._emit(Replaced(self.kind, keys, self._now(), scope.namespace, scope.node))
 
     def watched(self, reflector: Reflector, events: Events) -> None:
@@ -99,14 +105,14 @@ class Informer:
             # A watch that is not yet trusted brings a backlog, and one namespace's says nothing of another's.
             unproven = not self._published.live
             for run in events.runs:
-                objects = self._overtaking.current(run.objects)
+                objects = self._ordering.current(run.objects)
                 if run.deleted:
                     self._emit(Removed(self.kind, [found.key for found in objects], at))
                 else:
                     self._emit(Put(self.kind, objects, at, listed=unproven))
             if not events.runs and not unproven:
                 self._emit(Put(self.kind, (), at))
-            self._notice(events.odd)
+            self._notice(events.undecodable)
 
     def coverage_changed(self, reflector: Reflector) -> None:
         if reflector.retired:
@@ -123,18 +129,19 @@ class Informer:
 
     def begin_check(self, keys: Collection[str]) -> None:
         with self.lock:
-            self._overtaking.begin(keys)
+            self._ordering.begin(keys)
 
-    def end_check(self, found: Mapping[str, KubeObject | UndecodableObject]) -> Collection[str]:
-        """Passes on what a consistent read found of the keys being checked. Returns those to check again."""
+    def end_check(self, found: Mapping[str, KubeObject | UndecodableObject], asked_at: float) -> Collection[str]:
+        """Pass on what a consistent read found of the keys being checked. Returns those to check again."""
         with self.lock:
-            undisturbed, again = self._overtaking.end()
+            undisturbed, again = self._ordering.end()
             if not self._published.has_data:
                 raise UnavailableError(f"{self.kind} are not loaded")
             answers = [found[key] for key in undisturbed if key in found]
             present = [answer for answer in answers if not isinstance(answer, UndecodableObject)]
-            self._overtaking.overtook(present)
-            self._put_listed(present)
+            self._ordering.overtook(present)
+            for start in range(0, len(present), _BATCH):
+                self._emit(Put(self.kind, present[start : start + _BATCH], asked_at, listed=True, confirmed=True))
             self._notice([answer for answer in answers if isinstance(answer, UndecodableObject)])
             if absent := [key for key in undisturbed if key not in found]:
                 self._emit(Removed(self.kind, absent, self._now()))
@@ -145,19 +152,19 @@ class Informer:
 
     def _reflector(self, scope: Scope) -> Reflector:
         endpoint = Endpoint(self._connection, self.kind, scope)
-        return Reflector(endpoint, self._codec, self, self._pulse, follow=self.follow)
+        return Reflector(endpoint, self._codec, self, self._signals, follow=self.follow)
 
     def _turn_to(self, node: str, delay: float) -> None:
-        if self._pulse.stopped.wait(delay) or node != self._node:
+        if self._signals.stopped.wait(delay) or node != self._node:
             return
-        if self._whole:
+        if self._all_wanted:
             self._preview(node)
         else:
             self._read(node)
 
     def _read(self, node: str | None) -> None:
         with self.lock:
-            if node is not None and (self._whole or node != self._node):
+            if node is not None and (self._all_wanted or node != self._node):
                 return
             old = self._wide
             if old and old.endpoint.scope.node == node:
@@ -174,16 +181,16 @@ class Informer:
         self._run(reflector)
 
     def _run(self, reflector: Reflector) -> None:
-        if not self._pulse.stopped.is_set():
+        if not self._signals.stopped.is_set():
             reflector.run()
 
     def _preview(self, node: str) -> None:
-        """The big list overwrites or drops all of this in the end, unless it has been there first."""
+        """List one node's objects ahead of the big list, which overwrites or drops them in the end."""
         if self._published.whole or self._narrow or node in self._previewed:
             return
         listing = Listing(Endpoint(self._connection, self.kind, Scope(node=node)), self._codec, CACHED)
         try:
-            objects = [found for batch in listing.with_quick_retries(self._pulse) for found in batch.objects]
+            objects = [found for batch in listing.with_quick_retries(self._signals) for found in batch.objects]
         except InspectorError as error:
             log.info("%s of %s: %s", self.kind, node, error)
             return
@@ -229,10 +236,10 @@ class Informer:
         for start in range(0, len(objects), _BATCH):
             self._emit(Put(self.kind, objects[start : start + _BATCH], at, listed=True))
 
-    def _notice(self, odds: Sequence[UndecodableObject]) -> None:
-        for odd in odds:
-            log.warning("skipped %s", odd.message)
-            if odd.key not in self._noticed and len(self._noticed) < _NOTICES:
-                self._noticed.add(odd.key)
+    def _notice(self, skipped: Sequence[UndecodableObject]) -> None:
+        for each in skipped:
+            log.warning("skipped %s", each.message)
+            if each.key not in self._noticed and len(self._noticed) < _NOTICES:
+                self._noticed.add(each.key)
                 more = "; further ones are only logged" if len(self._noticed) == _NOTICES else ""
-                self._emit(Notice(f"Skipped {odd.message}{more}", self._now()))
+                self._emit(Notice(f"Skipped {each.message}{more}", self._now()))

@@ -12,7 +12,7 @@ from inspector.model.kinds import KUBELET_REPORTS
 from inspector.model.kubelet import KubeletReport, without_silent
 from inspector.model.meta import NO_NODE
 from inspector.sources.base import Emit
-from inspector.sources.cluster.kubelet import Inquiry, ProxyForbiddenError, all_reports
+from inspector.sources.cluster.kubelet import KubeletInquiry, ProxyForbiddenError, all_reports
 from inspector.sources.cluster.pacing import ReaderSignals
 
 # The cursor must rest this many debounce periods on a node, since each question is relayed and audited.
@@ -21,11 +21,13 @@ _REST = 3
 _KEPT_FOR = 8
 
 
-class KubeletFeed:
-    def __init__(self, connection: Connection, pulse: ReaderSignals, emit: Emit, *, follow: bool) -> None:
-        self._connection, self._pulse, self._emit, self._follow = connection, pulse, emit, follow
+class KubeletPoller:
+    """Asks the kubelets that are wanted, and emits their reports."""
+
+    def __init__(self, connection: Connection, signals: ReaderSignals, emit: Emit, *, follow: bool) -> None:
+        self._connection, self._signals, self._emit, self._follow = connection, signals, emit, follow
         self._wanted: str | None = NO_NODE
-        self._inquiry: Inquiry | None = None
+        self._inquiry: KubeletInquiry | None = None
         self._forbidden = False
         self._publishing = threading.Lock()
         self._held: dict[str, tuple[float, dict[str, str]]] = {}  # by node: when its report arrived, and its errors
@@ -42,15 +44,15 @@ class KubeletFeed:
         if node is None:
             spawn("kubelets", self._ask_all)
         else:
-            inquiry = self._inquiry = Inquiry(self._connection, node)
+            inquiry = self._inquiry = KubeletInquiry(self._connection, node)
             spawn(f"kubelet of {node}", lambda: self._poll(inquiry))
 
     def stop(self) -> None:
         if self._inquiry:
             self._inquiry.cancel()
 
-    def _poll(self, inquiry: Inquiry) -> None:
-        timings = self._pulse.timings
+    def _poll(self, inquiry: KubeletInquiry) -> None:
+        timings = self._signals.timings
         inquiry.cancelled.wait(_REST * timings.debounce if self._follow else 0)
         while not (inquiry.cancelled.is_set() or self._forbidden):
             try:
@@ -67,7 +69,7 @@ class KubeletFeed:
     def _publish(self, report: KubeletReport) -> None:
         at, now = self._connection.now(), time.monotonic()
         self._held[report.name] = (now, report.errors)
-        oldest = now - _KEPT_FOR * self._pulse.timings.metrics_refresh
+        oldest = now - _KEPT_FOR * self._signals.timings.metrics_refresh
         left = [node for node, (arrived, _) in self._held.items() if arrived < oldest and self._follow]
         for node in left:
             del self._held[node]
@@ -80,7 +82,7 @@ class KubeletFeed:
     def _ask_all(self) -> None:
         errors = {}
         try:
-            for report in all_reports(self._connection, self._pulse):
+            for report in all_reports(self._connection, self._signals):
                 errors[report.name] = report.errors
                 self._emit(Put(KUBELET_REPORTS, [report], self._connection.now(), listed=True))
         except InspectorError as error:
