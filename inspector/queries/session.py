@@ -136,8 +136,8 @@ class Session:
 
     def freeze_clock(self) -> None:
         """Stop the clock of data that is listed once, so that the seconds of a long list do not age every Lease."""
-        # A replay's clock stands at the moment that was asked for.
-        if self.follow or self.source.replay is not None:
+        # The clock of a file or a replay stands still already.
+        if self.follow or self.source.stored:
             return
         self._frozen_at = self.store.heartbeats.alive_at(self.source.now()) or self.source.now()
 

@@ -381,4 +381,6 @@ def _extent(coverage: Coverage) -> Coverage:
     state = coverage.state
     if state is State.STALE:
         state = State.COMPLETE if coverage.whole else State.PARTIAL
-    return replace(coverage, state=state, reason="", since=None, nodes=None, polled=False, cause=StaleCause.DISCONNECTED)
+    return replace(
+        coverage, state=state, reason="", since=None, nodes=None, polled=False, cause=StaleCause.DISCONNECTED
+    )

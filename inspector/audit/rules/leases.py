@@ -1,11 +1,12 @@
-"""Heartbeats, clocks and leaders."""
+"""Heartbeats, clocks, leaders, and the storage that they are all written to."""
 
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
+from inspector.analysis.currency import Witness, storage_stall
 from inspector.analysis.nodes.countdowns import node_monitor_grace
-from inspector.analysis.nodes.heartbeat import Pulse, lease_heartbeat, lease_purpose, owner_is_current
+from inspector.analysis.nodes.heartbeat import Heartbeat, Pulse, lease_heartbeat, owner_is_current
 from inspector.analysis.nodes.signs import is_virtual, minor_version
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Countdown, Finding, Severity
@@ -15,14 +16,14 @@ from inspector.audit.rule import Scope, rule
 from inspector.audit.tally import Tally
 from inspector.model.kinds import LEASES, NODES, PODS
 from inspector.model.meta import NO_NODE
-from inspector.model.node import node_lease_key
+from inspector.model.node import CONTROLLER_MANAGER_LEASE, SCHEDULER_LEASE, Lease, node_lease_key
 from inspector.model.refs import CLUSTER, ObjectRef
-from inspector.model.units import duration, epoch
+from inspector.model.units import clock_time, duration, epoch
 from inspector.store.store import Store
 
 _CONTROL_PLANE = {
-    "kube-system/kube-controller-manager": "No node is marked NotReady, no pod is replaced and no volume moves.",
-    "kube-system/kube-scheduler": "No pod is scheduled.",
+    CONTROLLER_MANAGER_LEASE: "No node is marked NotReady, no pod is replaced and no volume moves.",
+    SCHEDULER_LEASE: "No pod is scheduled.",
 }
 _FIRST_WITH_LEASES = 14
 _ABANDONED_SECONDS = 86400
@@ -30,8 +31,37 @@ _STEP_BACK_SHOWN_SECONDS = 600
 _SAMPLE = 50
 
 
+@rule("control-plane-stalled", needs=(NODES,), uses=(LEASES,), scope=Scope.CLUSTER)
+def control_plane_stalled(context: RuleContext) -> Iterator[Finding]:
+    """The API server answers, but cannot read or write its storage.
+
+    Either consistent reads fail while its cache still answers, or no Lease at all is renewed, as when etcd is out of
+    space. Meanwhile no node is called late or silent, unless it already was.
+    """
+    stall = storage_stall(context.store, context.now)
+    if stall is None or not stall.certain:
+        return
+    since = clock_time(stall.since)
+    remedy = "Check etcd: its members, its quorum, its disk, and its alarms (NOSPACE stops all writes)."
+    if stall.witness is Witness.FAILED_READ:
+        message = f"The API server answers from its cache, but has been unable to read its storage since {since}."
+    elif stall.witness is Witness.CONTROL_PLANE_LEASE:
+        message = f"No Lease has been renewed since {since}, not even the control plane's own, so writes are failing."
+        remedy += " If etcd is well, look for an admission webhook that refuses Leases."
+    else:
+        message = f"No Lease has been renewed since {since}, yet the nodes stay Ready, so writes seem to be failing."
+    yield context.finding(
+        Severity.CRITICAL,
+        f"{message} Nothing is known of the nodes after that.",
+        f"{remedy} Do not restart or fence nodes for this.",
+        about=CLUSTER,
+        outlook="Running pods keep running. Nothing is scheduled, evicted or attached until the storage works again.",
+        evidence=(("Error", stall.reason),) if stall.reason else (),
+    )
+
+
 def _collected_early(context: RuleContext) -> bool:
-    """In a dump that took minutes to make, every Lease is old by the end."""
+    """Whether every Lease in a file is old, as in a dump that took minutes to make."""
     store = context.store
     if not store.coverage(LEASES).assumed or len(store.leases) < 3:
         return False
@@ -44,35 +74,35 @@ def _collected_early(context: RuleContext) -> bool:
 def lease_stale(context: RuleContext) -> Iterator[Finding]:
     """A node still counts as Ready, but its Lease is not being renewed.
 
-    Information when two renewals are missing, and a warning once the Lease has run out. Silence counts only while our
-    own watch is alive. Until a renewal has been seen to arrive, as in a file, a slow clock looks the same, and the
-    finding says so. `lastHeartbeatTime` is never taken for silence: it is minutes old on a healthy node.
+    Information when two renewals are missing, and a warning once the Lease has run out. On a cluster, a consistent read
+    confirms the Lease first. In a file that does not show the node's clock, a slow one looks the same, and the finding
+    says so. `lastHeartbeatTime` is never taken for silence: it is minutes old on a healthy node.
     """
     beat = context.once(node_liveness).heartbeat
-    if (
-        not context.ready
-        or beat.pulse not in (Pulse.LATE, Pulse.SILENT)
-        or beat.last is None
-        or is_virtual(context.node)
-    ):
+    if not context.ready or beat.pulse not in (Pulse.LATE, Pulse.SILENT) or is_virtual(context.node):
         return
-    early = _collected_early(context)
     ready = context.node.condition("Ready")
-    heard_at = max(beat.last, epoch(ready.last_heartbeat_time if ready else None) or 0.0)
+    heard_at = max(beat.last or 0.0, epoch(ready.last_heartbeat_time if ready else None) or 0.0)
     due = heard_at + node_monitor_grace(context.server_version)
-    overdue = context.lasted(due, SLACK_SECONDS / 2)
+    severity = Severity.WARNING if beat.pulse is Pulse.SILENT else Severity.INFO
+    remedy, caveat, outlook = "Check the machine, its kubelet and its clock.", "", ""
+    countdowns = [Countdown("it is marked NotReady", due)]
+    if context.lasted(due, SLACK_SECONDS / 2):
+        remedy += " Check that the controller manager runs."
+        outlook, countdowns = "If it were silent, a working controller would have marked it NotReady by now.", []
+    if _collected_early(context):
+        severity, countdowns = Severity.INFO, []
+        caveat = "All Leases in this file are old, so they may just have been collected first."
+    elif not beat.proven:
+        caveat = "Or else its clock is that far behind: one reading cannot tell."
     yield context.finding(
-        Severity.WARNING if beat.pulse is Pulse.SILENT and not early else Severity.INFO,
-        sentences(
-            for_age(f"{context.name} is still Ready, but its Lease has not been renewed", beat.last),
-            "All Leases in this file are old, so they may just have been collected first." * early,
-            "Or else its clock is that far behind: one reading cannot tell." * (beat.skew is None and not early),
-        ),
-        "Check the machine, its kubelet and its clock." + " Check that the controller manager runs." * overdue,
+        severity,
+        sentences(for_age(f"{context.name} is still Ready, but its Lease has not been renewed", beat.last), caveat),
+        remedy,
         about=ObjectRef("lease", node_lease_key(context.name)),
         since=beat.last,
-        outlook="If it were silent, a working controller would have marked it NotReady by now." * overdue,
-        countdowns=() if overdue or early else (Countdown("it is marked NotReady", due),),
+        outlook=outlook,
+        countdowns=tuple(countdowns),
         evidence=machine(context),
     )
 
@@ -119,7 +149,7 @@ def lease_owner(context: RuleContext) -> Iterator[Finding]:
 
 
 def _offset(store: Store, node: str) -> float:
-    """Of the node's clock, in whole tens of seconds. One reading can show only a clock that is ahead."""
+    """How far the node's clock is ahead, in whole tens of seconds. A bare renewTime cannot show that it is behind."""
     renewals = store.heartbeats.renewals.get(node_lease_key(node))
     if renewals is None or renewals.renew_time is None:
         return 0.0
@@ -132,7 +162,7 @@ def _offset_entries(store: Store, node: str) -> Iterator[tuple[str, float]]:
 
 
 def _common_offset(counts: Counter[float]) -> float:
-    """What nearly all nodes agree on, or 0."""
+    """The offset that nearly all nodes share, or 0."""
     for offset in sorted(counts, key=lambda each: (-counts[each], each))[:1]:
         agreeing = sum(counts[offset + step] for step in (-10.0, 0.0, 10.0))
         if agreeing >= 3 and agreeing >= 0.8 * counts.total():
@@ -147,28 +177,35 @@ _COMMON_OFFSET = Tally((LEASES,), _offset_entries, _common_offset)
 def clock_skew(context: RuleContext) -> Iterator[Finding]:
     """A node's clock is `clock-skew-seconds` or more from the API server's, or has stepped back.
 
-    Measured from when its renewals arrive, so one reading shows only a clock that is ahead. If nearly all nodes have
-    the same offset, there is one finding, about the clock that they are compared with.
+    Measured against the server's own time of each renewal, or else against its arrival. A file shows a slow clock only
+    when the controller keeps the node Ready despite its old Lease. If nearly all nodes have the same offset, there is
+    one finding, about the clock that they are compared with.
     """
     limit = context.thresholds.clock_skew_seconds
-    offset = context.shared(_COMMON_OFFSET) if context.name == NO_NODE else _offset(context.store, context.name)
-    renewals = context.store.heartbeats.renewals.get(node_lease_key(context.name))
-    stepped = renewals is not None and context.recent(renewals.stepped_back_at, _STEP_BACK_SHOWN_SECONDS)
-    if abs(offset) < limit and not stepped:
-        return
-    how = f"about {duration(abs(offset))} {'ahead' if offset > 0 else 'behind'}"
     if context.name == NO_NODE:
-        message = f"The clocks of nearly all nodes are {how}, so suspect the API server's clock or the local one."
-        yield context.finding(Severity.WARNING, message, "Check time synchronisation there first.", about=CLUSTER)
-    elif context.found and (
-        stepped or abs(common := context.shared(_COMMON_OFFSET)) < limit or abs(offset - common) > 10
-    ):
+        if abs(common := context.shared(_COMMON_OFFSET)) >= limit:
+            message = f"The clocks of nearly all nodes are {_how_far(common)}"
+            message += ", so suspect the API server's clock or the local one."
+            yield context.finding(Severity.WARNING, message, "Check time synchronisation there first.", about=CLUSTER)
+        return
+    renewals = context.store.heartbeats.renewals.get(node_lease_key(context.name))
+    if renewals is None or context.found is None:
+        return
+    beat, offset, said = context.once(node_liveness).heartbeat, _offset(context.store, context.name), []
+    if beat.slow_clock and beat.seconds_off >= limit:
+        offset = -10.0 * (beat.seconds_off // 10)
+        said.append(f"The clock of {context.name} seems to be {_how_far(offset)}.")
+        said.append("Its Lease is that old, yet a working controller keeps it Ready.")
+    elif abs(offset) >= limit:
+        common = context.shared(_COMMON_OFFSET)
+        if abs(common) < limit or abs(offset - common) > 10:
+            said.append(f"The clock of {context.name} is {_how_far(offset)}, going by its Lease.")
+    if context.recent(renewals.stepped_back_at, _STEP_BACK_SHOWN_SECONDS):
+        said.append(f"The clock of {context.name} stepped back, which can make the controller take it for dead.")
+    if said:
         yield context.finding(
             Severity.WARNING,
-            sentences(
-                f"The clock of {context.name} is {how}, going by its Lease." * (abs(offset) >= limit),
-                f"The clock of {context.name} stepped back, which can make the controller take it for dead." * stepped,
-            ),
+            sentences(*said),
             "Fix time synchronisation on the node.",
             about=ObjectRef("lease", node_lease_key(context.name)),
             clears=False if abs(offset) >= limit else None,
@@ -176,42 +213,47 @@ def clock_skew(context: RuleContext) -> Iterator[Finding]:
         )
 
 
+def _how_far(offset: float) -> str:
+    return f"about {duration(abs(offset))} {'ahead' if offset > 0 else 'behind'}"
+
+
 @rule("leader-lease-expired", needs=(LEASES,), scope=Scope.CLUSTER)
 def leader_lease_expired(context: RuleContext) -> Iterator[Finding]:
     """A controller's leader Lease ran out more than a minute ago, and nobody has taken it over.
 
-    Critical for the controller manager and the scheduler. Another is a warning while its holder's pod still exists.
-    Otherwise it may be abandoned: information for a day, and then not reported.
+    Critical for the controller manager and the scheduler, also when they gave the Lease up on being stopped. Another is
+    a warning while its holder's pod still exists. Otherwise it may be abandoned: information for a day, and then not
+    reported.
     """
-    store = context.store
-    for lease in store.on_node(LEASES, NO_NODE):
-        beat = lease_heartbeat(store, lease.key, context.now)
-        lasts, effect = lease.spec.lease_duration_seconds, _CONTROL_PLANE.get(lease.key, "")
-        if beat.pulse is not Pulse.SILENT or lease_purpose(lease) != "leader" or not lasts:
-            continue
-        if beat.silence < lasts + SLACK_SECONDS:
-            context.again(5)
-            continue
-        if (not effect and context.lasted(beat.last, _ABANDONED_SECONDS)) or _collected_early(context):
-            continue
-        context.follow(PODS)
-        holder = lease.spec.holder_identity
-        pod = store.pods.get(f"{lease.metadata.namespace}/{holder.partition('_')[0]}")
-        held = pod is not None and not pod.finished
-        yield context.finding(
-            Severity.CRITICAL if effect else Severity.WARNING if held else Severity.INFO,
-            sentences(
-                for_age(
-                    f"Leader Lease {lease.key} has not been renewed",
-                    beat.last,
-                    f", and nobody has taken over from {holder}.",
-                ),
-                effect
-                or ("Its controller is doing nothing." if held else "Its controller is down, or was uninstalled."),
-            ),
-            "Check that controller's pods, their logs and their clock."
-            if effect or held
-            else "Nothing, if it was uninstalled.",
-            about=ObjectRef("lease", lease.key),
-            since=beat.last,
-        )
+    for lease in context.store.on_node(LEASES, NO_NODE):
+        beat = lease_heartbeat(context.store, lease.key, context.now)
+        abandoned = beat.vacant and lease.key not in _CONTROL_PLANE and context.lasted(beat.last, _ABANDONED_SECONDS)
+        if beat.vacant and not abandoned and not _collected_early(context):
+            yield _vacancy(context, lease, beat)
+
+
+def _vacancy(context: RuleContext, lease: Lease, beat: Heartbeat) -> Finding:
+    holder = lease.spec.holder_identity
+    if holder:
+        ending = f", and nobody has taken over from {holder}."
+        opening = for_age(f"Leader Lease {lease.key} has not been renewed", beat.last, ending)
+    else:
+        ending = ": its holder was stopped, and nobody has taken over."
+        opening = for_age(f"Leader Lease {lease.key} has had no holder", beat.last, ending)
+    remedy = "Check that controller's pods, their logs and their clock."
+    if lease.key in _CONTROL_PLANE:
+        severity, effect = Severity.CRITICAL, _CONTROL_PLANE[lease.key]
+    elif _holder_exists(context, lease):
+        severity, effect = Severity.WARNING, "Its controller is doing nothing."
+    else:
+        severity, effect = Severity.INFO, "Its controller is down, or was uninstalled."
+        remedy = "Nothing, if it was uninstalled."
+    about = ObjectRef("lease", lease.key)
+    return context.finding(severity, sentences(opening, effect), remedy, about=about, since=beat.last)
+
+
+def _holder_exists(context: RuleContext, lease: Lease) -> bool:
+    """Whether the pod is there after which the holder is named, as HOSTNAME_UUID."""
+    context.follow(PODS)
+    pod = context.store.pods.get(f"{lease.metadata.namespace}/{lease.spec.holder_identity.partition('_')[0]}")
+    return pod is not None and not pod.finished

@@ -1,8 +1,8 @@
 """All that is said of one kind, in one order.
 
 Several threads may learn of a kind at once: its reflector, one for each namespace when rights are few, a quick list of
-one node, and a check that an object is absent. They all speak through its informer, under one lock, and the informer drops what
-would take the store back in time.
+one node, and a confirmation. They all speak through its informer, under one lock, and the informer drops what would
+take the store back in time.
 """
 
 import logging
@@ -20,12 +20,12 @@ from inspector.model.kinds import PODS
 from inspector.model.meta import KubeObject
 from inspector.sources.base import Emit
 from inspector.sources.cluster.codecs import Batch, Codec, UndecodableObject
+from inspector.sources.cluster.coverage import combine
 from inspector.sources.cluster.endpoint import Endpoint, Scope, fallback_namespaces
 from inspector.sources.cluster.listing import CACHED, Listing
-from inspector.sources.cluster.read_ordering import ReadOrdering
 from inspector.sources.cluster.pacing import ReaderSignals
+from inspector.sources.cluster.read_ordering import ReadOrdering
 from inspector.sources.cluster.reflector import Reflector
-from inspector.sources.cluster.coverage import combine
 from inspector.sources.cluster.watch import Events
 
 log = logging.getLogger(__name__)

@@ -10,11 +10,11 @@ from inspector.model.coverage import COMPLETE, LOADING, State
 from inspector.model.errors import ClusterError, InspectorError
 from inspector.model.kinds import LEASES, NODES, PVS
 from inspector.model.meta import KubeObject, split_key
-from inspector.sources.cluster.codecs import Codec, UndecodableObject, RawCodec, RawJsonObject
+from inspector.sources.cluster.codecs import Codec, RawCodec, RawJsonObject, UndecodableObject
+from inspector.sources.cluster.coverage import combine
 from inspector.sources.cluster.endpoint import Endpoint, Scope, fallback_namespaces, served_version
 from inspector.sources.cluster.listing import CACHED, CONSISTENT, Listing
 from inspector.sources.cluster.pacing import ReaderSignals
-from inspector.sources.cluster.coverage import combine
 
 
 def get_one(

@@ -18,8 +18,8 @@ from inspector.model.logs import LogRequest, LogStream
 from inspector.model.meta import KubeObject
 from inspector.sources.base import Emit, Listed, Origin, RawObject, Source
 from inspector.sources.cluster import failures, kubelet, reads
+from inspector.sources.cluster.codecs import Codec, RawCodec, RawJsonObject, StructCodec
 from inspector.sources.cluster.confirmation import Confirmer
-from inspector.sources.cluster.codecs import Codec, StructCodec, RawCodec, RawJsonObject
 from inspector.sources.cluster.informer import Informer
 from inspector.sources.cluster.kubelet_poller import KubeletPoller
 from inspector.sources.cluster.logs import ClusterLog

@@ -12,12 +12,12 @@ import msgspec
 from inspector.kube.connection import Query
 from inspector.kube.errors import ApiError, TransportError
 from inspector.model.errors import ClusterError
-from inspector.sources.cluster import failures
-from inspector.sources.cluster.endpoint import Endpoint
-from inspector.sources.cluster.timings import Timings
 from inspector.model.json_text import at_any_depth
 from inspector.model.meta import KubeObject, Meta
+from inspector.sources.cluster import failures
 from inspector.sources.cluster.codecs import UNDECODABLE, Codec, UndecodableObject, WatchEvent, decoder, read_head
+from inspector.sources.cluster.endpoint import Endpoint
+from inspector.sources.cluster.timings import Timings
 
 _RAW_EVENT = WatchEvent[msgspec.Raw]
 _CHANGES = ("ADDED", "MODIFIED", "DELETED")

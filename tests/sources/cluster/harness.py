@@ -4,13 +4,13 @@ import threading
 from dataclasses import replace
 
 from inspector.analysis.nodes.heartbeat import node_heartbeat
-from inspector.model.kinds import LEASES
-from inspector.queries.pulses import PulseWatch
 from inspector.kube.connection import connect
 from inspector.kube.options import ConnectionOptions
 from inspector.model.changes import Health
 from inspector.model.coverage import NOT_COLLECTED, State
+from inspector.model.kinds import LEASES
 from inspector.model.meta import key_of
+from inspector.queries.pulses import PulseWatch
 from inspector.sources.cluster.source import ClusterSource
 from inspector.sources.cluster.timings import Timings
 from inspector.store.store import Store

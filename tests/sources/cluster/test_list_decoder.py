@@ -9,7 +9,7 @@ import pytest
 from inspector.model.decode import parse_whole
 from inspector.model.kinds import PODS
 from inspector.model.pod import Pod
-from inspector.sources.cluster.codecs import StructCodec, RawCodec
+from inspector.sources.cluster.codecs import RawCodec, StructCodec
 from inspector.sources.cluster.list_decoder import BadListError, CutListError, ListDecoder
 from inspector.sources.cluster.watch import WatchDecoder
 

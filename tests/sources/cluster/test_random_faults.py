@@ -148,7 +148,7 @@ def test_the_store_equals_a_fresh_list_after_random_faults(api_lab, api_scope, p
     def check(change):
         for node in live:
             heartbeat = node_heartbeat(reader.store, node, reader.source.now())
-            if heartbeat.signals is Pulse.SILENT and heartbeat.silence > LEASE_SECONDS + kubelets.pause():
+            if heartbeat.silence > LEASE_SECONDS + kubelets.pause():
                 wrongs.append(f"{node} looks silent for {heartbeat.silence:.1f}s after {change}")
         if isinstance(change, Notice) or (isinstance(change, Health) and "internal" in change.coverage.reason):
             wrongs.append(change)
@@ -176,5 +176,5 @@ def test_the_store_equals_a_fresh_list_after_random_faults(api_lab, api_scope, p
         kubelets.stop()
     storm.calm(KINDS)
     assert not wrongs
-    until(lambda: node_heartbeat(reader.store, dead, reader.source.now()).signals is Pulse.SILENT)
+    until(lambda: reader.pulse(dead) is Pulse.SILENT)
     print(f"{dict(struck)}; {comparisons} comparisons; longest pause of the kubelets {kubelets.longest_pause:.1f}s")
