@@ -91,7 +91,7 @@ def _stalled_writes(store: Store, now: float) -> Stall | None:
         witness, key = Witness.CONTROL_PLANE_LEASE, max(heartbeats.api_servers, key=lambda k: _last(store, k))
     elif len(store.leases) < _FEWEST_LEASES:
         return None
-    elif since - _last(store, CONTROLLER_MANAGER_LEASE) <= PAUSE_SECONDS:
+    elif 0 <= since - _last(store, CONTROLLER_MANAGER_LEASE) <= PAUSE_SECONDS:
         witness, key = Witness.CONTROL_PLANE_LEASE, CONTROLLER_MANAGER_LEASE
     elif coverage.cached and not coverage.covers_namespace("kube-system") and _is_ready(store, newest_key):
         witness, key = Witness.READY_NODES, newest_key

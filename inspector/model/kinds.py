@@ -127,6 +127,7 @@ _STORAGE = "storage.k8s.io"
 _DRA = "resource.k8s.io"
 _DRA_VERSIONS = ("v1", "v1beta2", "v1beta1")
 _METRICS = "metrics.k8s.io"
+_METRICS_VERSIONS = ("v1beta1", "v1")  # every server so far has the beta
 
 NODES = Kind(
     "nodes",
@@ -347,7 +348,7 @@ NODE_METRICS = Kind(
     "NodeMetrics",
     NodeMetrics,
     group=_METRICS,
-    versions=("v1beta1",),
+    versions=_METRICS_VERSIONS,
     served_as="nodes",
     watchable=False,
     called="node metrics",
@@ -360,7 +361,7 @@ POD_METRICS = Kind(
     "PodMetrics",
     PodMetrics,
     group=_METRICS,
-    versions=("v1beta1",),
+    versions=_METRICS_VERSIONS,
     namespaced=True,
     served_as="pods",
     watchable=False,

@@ -175,6 +175,8 @@ class Session:
         if isinstance(change, Notice):
             self.notices.append(change.message)
             return
+        if isinstance(change, Health):
+            self.store.server_version = self.source.origin.version  # it is learnt late
         self.timeline.before(change)
         self.store.apply(change)
         self.timeline.after(change)

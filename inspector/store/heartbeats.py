@@ -121,7 +121,8 @@ class Heartbeats:
             offset = known.renew_time - written_at
             known.offsets = (offset if abs(offset) > _CLOCK_NOISE_SECONDS else 0.0,)
         last, before = known.last, self.newest[0]
-        if last > before and not known.from_the_future:
+        # An API server's clock is the one that we go by, so it is never fast.
+        if last > before and (key in self.api_servers or not known.from_the_future):
             if before and last - before > PAUSE_SECONDS and not change.listed and self.api_servers:
                 self.last_pause = (before, change.at)
             self.newest = (last, key)

@@ -2,8 +2,9 @@
 
 import time
 
+from inspector.analysis.currency import delay
 from inspector.audit.finding import Severity
-from inspector.model.coverage import State
+from inspector.model.coverage import StaleCause, State
 from inspector.model.kinds import CORE_KINDS, NODES
 from inspector.model.units import age, clock_time, counted, duration, rfc3339
 from inspector.queries.session import Session
@@ -60,8 +61,9 @@ def _state(session: Session, feed: Feed) -> Cell:
     if session.source.stored and feed.loaded:
         moment = f"{session.source.replay.playback} " if session.source.replay else "captured "
         return [Span(f"{moment}{rfc3339(now)}", Tone.ACCENT), Span(" stale" * bool(stale), Tone.BAD)]
-    if stale:
-        return Span(f"✗ stale since {clock_time(min(stale))} ({age(min(stale), now)}), reconnecting", Tone.BAD)
+    if late := delay(store, now):
+        sign, tone = ("◐", Tone.WARN) if late.cause is StaleCause.BEHIND else ("✗", Tone.BAD)
+        return Span(f"{sign} {late.headline(now)}", tone)
     loading = [kind for kind, each in coverages.items() if each.state is State.LOADING]
     if failing := [each.since or now for each in map(coverages.__getitem__, loading) if each.reason]:
         return Span(f"✗ loading fails since {clock_time(min(failing))}, retrying", Tone.BAD)

@@ -169,5 +169,5 @@ def test_a_lease_is_missing_only_where_leases_are_known():
     ],
 )
 def test_leader_and_identity_leases(age, more, pulse):
-    store = store_of(lease(-age, "a", "kube-system", **more), at=START)
+    store = store_of(lease(-age, "a", "kube-system", **more), lease(0, "some-node"), at=START)
     assert lease_heartbeat(store, "kube-system/a", START).pulse == pulse

@@ -116,8 +116,14 @@ def node(
     return build("v1", "Node", name, None, body, **more)
 
 
-def lease(name, namespace="kube-node-lease", *, renewed=0, holder=None, duration=40, **more):
-    """`renewed` is seconds ago. A node's Lease is owned by the node of the same name."""
+def lease(name, namespace="kube-node-lease", *, renewed=0, written=None, holder=None, duration=40, **more):
+    """`renewed` is seconds ago by the holder's clock, and `written` by the server's, for use without a server.
+
+    A node's Lease is owned by the node of the same name.
+    """
+    if written is not None:
+        manager = {"time": timestamp(written), "fieldsV1": {"f:spec": {"f:renewTime": {}}}}
+        more = merge({"age": 86400, "metadata": {"managedFields": [manager]}}, more)
     if namespace == "kube-node-lease":
         more.setdefault("owner", build("v1", "Node", name))
     spec = {"holderIdentity": holder or name, "leaseDurationSeconds": duration}

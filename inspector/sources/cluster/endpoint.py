@@ -1,7 +1,7 @@
 """Where the objects of one kind, in one namespace or on one node, are asked for."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -56,12 +56,11 @@ def fallback_namespaces(kind: AnyKind, namespace: str) -> list[str]:
 
 
 def served_version(connection: Connection, kind: AnyKind) -> str:
+    """The version to ask for. Metrics need no discovery, as `Endpoint.open` tries their versions in turn."""
     # Without the right to list it, a custom resource that the cluster lacks would seem forbidden.
-    if len(kind.versions) == 1 and not kind.is_add_on:
+    if not kind.watchable or (len(kind.versions) == 1 and not kind.is_add_on):
         return kind.versions[0]
     version = discovery.served_version(connection, kind.group, kind.resource, kind.versions)
-    if version is None and not kind.watchable:
-        return kind.versions[0]  # an aggregated API's discovery can fail alone, so let the list tell
     if version is None:
         raise ApiError(404, "NotFound", _not_served(kind))
     return version
@@ -90,15 +89,27 @@ class Endpoint:
 
     @contextmanager
     def open(self, query: Query, *, silence: float, gzip: bool = False) -> Iterator[Stream]:
-        self.version = served_version(self.connection, self.kind)
-        path = self.kind.path(self.version, self.scope.namespace or "")
+        kind = self.kind
+        versions = (served_version(self.connection, kind),) if kind.watchable else kind.versions
+        with ExitStack() as stack:
+            for version in versions:
+                try:
+                    stream = stack.enter_context(self._request(version, query, silence, gzip))
+                    break
+                except ApiError as error:
+                    if version == versions[-1] or not failures.is_not_served(error, kind):
+                        raise
+            yield stream
+
+    def _request(self, version: str, query: Query, silence: float, gzip: bool) -> Stream:
+        self.version = version
+        path = self.kind.path(version, self.scope.namespace or "")
         label = "=".join(self.kind.only_label or ())
         query = {"fieldSelector": self._selector or None, "labelSelector": label or None, **query}
         self._stream = self.connection.stream(path, query, read_timeout=silence, gzip=gzip)
         if self._closed:
             raise TransportError("the request was cancelled", "cancelled")
-        with self._stream as stream:
-            yield stream
+        return self._stream
 
     def try_list(self, silence: float) -> None:
         """Ask for one object, to raise as a list would."""

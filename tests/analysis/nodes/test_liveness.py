@@ -5,6 +5,7 @@ import pytest
 from inspector.analysis.nodes.liveness import NodeState, liveness
 from inspector.model import kinds
 from tests.audit.harness import World, dead, machine, running
+from tests.lab import objects
 
 FENCE = "node.kubernetes.io/out-of-service=nodeshutdown:NoExecute"
 SHUTDOWN = "node.cloudprovider.kubernetes.io/shutdown:NoSchedule"
@@ -36,7 +37,16 @@ def verdict(world):
     ],
 )
 def test_conditions_leases_and_taints_give_one_state(options, state, holds):
-    assert verdict(World(machine("a", **options))) == (state, set(holds.split()))
+    renewed = options.get("renewed", 0)
+    node = machine("a", **options)[0]
+    assert verdict(World(node, objects.lease("a", renewed=renewed, written=renewed))) == (state, set(holds.split()))
+
+
+@pytest.mark.parametrize("written", [None, 3])
+def test_a_slow_clock_is_not_silence(written):
+    lease = objects.lease("a", renewed=300, written=written)
+    assert verdict(World(machine("a")[0], lease))[0] is NodeState.READY
+    assert verdict(World(machine("a", ready=False)[0], lease))[0] is NodeState.NOT_READY
 
 
 def test_a_node_is_gone_only_with_proof():
