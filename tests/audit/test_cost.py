@@ -8,8 +8,7 @@ from inspector.audit.auditor import Auditor
 from inspector.config.settings import Settings
 from inspector.model import kinds
 from tests.audit.harness import World, dead, machine, running, waiting
-from tests.audit.test_csi import unschedulable
-from tests.audit.test_one_cause import measured
+from tests.audit.volume_objects import measured, unschedulable
 from tests.lab import objects as o
 
 SHARED = o.bound_volume("data", modes=["ReadWriteMany"])

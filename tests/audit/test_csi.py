@@ -2,13 +2,11 @@
 
 from inspector.model import kinds
 from tests.audit.harness import World, machine, running, waiting
+from tests.audit.volume_objects import PLUGIN, SOCKET, ZONE, unschedulable, zonal
 from tests.lab import objects as o
 
 DATA = o.bound_volume("data")
-ZONE = "topology.kubernetes.io/zone"
 REGISTRAR = {"containers": [o.container("node-driver-registrar")]}
-SOCKET = {"volumes": [{"name": "socket", "hostPath": {"path": f"/var/lib/kubelet/plugins/{o.DRIVER}/"}}]}
-PLUGIN = o.daemonset("agent", pod_spec=SOCKET)
 
 
 def loaded(count, *more):
@@ -105,16 +103,6 @@ def test_a_plugin_pod_that_crashes_is_down_but_one_that_restarts_or_is_hidden_is
     ]
     assert World(machine("a"), PLUGIN, waiting("agent-x", "a", ago=20, owner=PLUGIN)).rules == []
     assert World(machine("a", taints=["dedicated=gpu:NoSchedule"]), o.daemonset("logs")).rules == []
-
-
-def zonal(name, zone):
-    term = {"matchExpressions": [{"key": ZONE, "operator": "In", "values": [zone]}]}
-    return o.bound_volume(name, spec={"nodeAffinity": {"required": {"nodeSelectorTerms": [term]}}})
-
-
-def unschedulable(*claims, ago=600):
-    status = {"conditions": [o.condition("PodScheduled", False, "Unschedulable", "no node fits", ago=ago)]}
-    return o.pod("db", claims=claims, status=status)
 
 
 def test_volumes_in_different_zones_fit_no_node():

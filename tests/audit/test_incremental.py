@@ -14,7 +14,7 @@ from inspector.model import kinds
 from inspector.model.changes import Health, Reset
 from inspector.model.coverage import COMPLETE, Coverage, State
 from tests.audit.harness import World, dead, deleted, machine, running, waiting
-from tests.audit.test_csi import PLUGIN, unschedulable, zonal
+from tests.audit.volume_objects import PLUGIN, unschedulable, zonal
 from tests.lab import objects as o
 
 NODES, VOLUMES, PODS = "abcde", ("v1", "v2", "v3"), ("p1", "p2", "p3", "p4", "p5")

@@ -6,7 +6,7 @@ import pytest
 
 from inspector.model import kinds
 from tests.audit.harness import World, dead, deleted, machine, running, waiting
-from tests.audit.test_csi import ZONE, unschedulable, zonal
+from tests.audit.volume_objects import ZONE, measured, unschedulable, zonal
 from tests.lab import objects as o
 
 DATA = o.bound_volume("data")
@@ -116,14 +116,6 @@ def test_the_only_plugin_of_a_node_without_drivers_is_the_one_that_is_missed():
     world = World(machine("b", drivers={}), DATA, NEW, o.pod("agent", "b", spec=spec, status=status))
     assert world.rules == ["csi-driver-missing"]
     assert "default/agent is CrashLoopBackOff" in world.says("csi-driver-missing")
-
-
-def measured(node, used):
-    volume = {"name": "v", "pvcRef": {"namespace": "default", "name": "data"}}
-    volume |= {"capacityBytes": 100, "usedBytes": used, "availableBytes": 100 - used}
-    summary = {"pods": [{"podRef": {"namespace": "default", "name": f"web-{node}"}, "volume": [volume]}]}
-    kind = kinds.KUBELET_REPORTS
-    return o.build(kind.api_version(), kind.kind, node, None, {"summary": summary})
 
 
 def test_a_shared_claim_that_fills_up_is_one_finding():

@@ -6,7 +6,7 @@ from inspector.audit.context import Target
 from inspector.model import kinds
 from inspector.model.refs import ObjectRef
 from tests.audit.harness import DAY, World, dead, deleted, machine, running, waiting
-from tests.audit.test_csi import unschedulable, zonal
+from tests.audit.volume_objects import unschedulable, zonal
 from tests.lab import objects as o
 
 DATA = o.bound_volume("data")

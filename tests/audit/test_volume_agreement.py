@@ -1,4 +1,4 @@
-"""Tables, findings and explanations tell one story of each volume and driver, in the demo and in random scenes."""
+"""Tables, findings and explanations tell one story of each volume and driver, in the demo and in random clusters."""
 
 import random
 import re
@@ -45,7 +45,7 @@ def random_attachment(rng, volume, node):
     return deleted(attachment, 900) if error == "detach_error" or rng.random() < 0.25 else attachment
 
 
-def random_scene(rng):
+def random_cluster(rng):
     """Any mix of what pods, attachments and the two lists of a node can say. No fault is younger than 10 minutes."""
     items = [o.csidriver(), [o.bound_volume(name) for name in VOLUMES[1:]]]
     items.append(o.bound_volume(VOLUMES[0], modes=[rng.choice(["ReadWriteOnce", "ReadWriteMany"])]))
@@ -152,10 +152,10 @@ def check_slots(world):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_random_scenes(seed):
+def test_random_clusters(seed):
     rng, pairs, limits = random.Random(seed), set(), 0
     for _ in range(100):
-        world = World(random_scene(rng))
+        world = World(random_cluster(rng))
         pairs |= check_volumes(world)
         limits += check_slots(world)
         check_nothing_is_silent(world)
@@ -164,10 +164,10 @@ def test_random_scenes(seed):
 
 
 @pytest.mark.parametrize("missing", [kinds.PODS, kinds.PVS, kinds.PVCS, kinds.ATTACHMENTS, kinds.NODES], ids=str)
-def test_random_scenes_that_lack_a_kind(missing):
+def test_random_clusters_that_lack_a_kind(missing):
     rng, pairs = random.Random(missing.name), set()
     for _ in range(25):
-        world = World(random_scene(rng), without=[missing])
+        world = World(random_cluster(rng), without=[missing])
         pairs |= check_volumes(world)
         if missing is not kinds.NODES:
             check_slots(world)

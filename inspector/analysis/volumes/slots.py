@@ -164,8 +164,8 @@ def attachment_handles(store: Store, node: str) -> Handles | None:
 
 
 def _present_volumes(store: Store, node: str) -> list[VolumeFacts] | None:
-    if store.coverage(kinds.PODS).state is State.LOADING:
-        return None  # the facts would be gathered again for each batch of pods
+    if any(store.coverage(kind).state is State.LOADING for kind in VOLUME_KINDS):
+        return None  # the facts would be gathered again for each batch that arrives
     if node not in store.nodes and not store.coverage(kinds.ATTACHMENTS).covers_node(node):
         return None
     return [facts for facts in volume_facts(store, node).values() if facts.present]

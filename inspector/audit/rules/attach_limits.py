@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from inspector.analysis.pods.status import scheduled_at
 from inspector.analysis.volumes.facts import VOLUME_KINDS
 from inspector.analysis.volumes.slots import LIMIT_EXCEEDED, DriverSlots, driver_slots, limit_is_refreshed, slot_volumes
+from inspector.analysis.volumes.states import VolumeState, volumes_on
 from inspector.analysis.wording import agree, listed
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding, Severity
@@ -16,6 +17,7 @@ from inspector.audit.tally import Tally
 from inspector.model.kinds import CSI_NODES, NODES, STORAGE_CLASSES, WARNINGS
 from inspector.model.meta import key_of
 from inspector.model.refs import ObjectRef
+from inspector.model.storage import CSINodeDriver
 from inspector.model.units import counted
 from inspector.store.store import Store
 
@@ -51,6 +53,8 @@ def attach_limit(context: RuleContext) -> Iterator[Finding]:
     if not context.ready:
         return
     rejected = _rejected_pods(context)
+    if not rejected and not _may_have_a_finding(context):
+        return
     for slots in driver_slots(context.store, context.name):
         if finding := _limit_finding(context, slots, rejected.pop(slots.driver.name, [])):
             yield finding
@@ -58,22 +62,38 @@ def attach_limit(context: RuleContext) -> Iterator[Finding]:
         yield _used_up(context, _rejections(context, others), "", others)
 
 
+def _may_have_a_finding(context: RuleContext) -> bool:
+    """A cheap test that spares most nodes the count. No driver can use more slots than the node has volumes."""
+    csi_node = context.store.csi_nodes.get(context.name)
+    if csi_node is None or not csi_node.drivers:
+        return False
+    volumes = volumes_on(context.store, context.name)
+    if any(each.state is VolumeState.ATTACH_FAILED or each.error for each in volumes):
+        return True
+    return any(
+        _is_tight(context, len(volumes), driver.limit) or _limit_of_peers(context, driver)
+        for driver in csi_node.drivers
+    )
+
+
+def _is_tight(context: RuleContext, taken: int, limit: int | None) -> bool:
+    return limit is not None and taken > 0 and taken * 100 >= limit * context.thresholds.attach_limit_percent
+
+
 def _limit_finding(context: RuleContext, slots: DriverSlots, rejected: list[str]) -> Finding | None:
     driver, limit = slots.driver.name, slots.limit
-    tight = (
-        limit is not None and slots.taken > 0 and slots.taken * 100 >= limit * context.thresholds.attach_limit_percent
-    )
-    usual = _limit_of_peers(context, slots)
+    tight = _is_tight(context, slots.taken, limit)
+    usual = _limit_of_peers(context, slots.driver)
     comparison = "" if usual is None else _comparison(context, slots, usual)
     if rejected or slots.refused or (tight and slots.failing):
         message = sentences(_rejections(context, rejected), _usage(slots), _failures(slots), comparison)
         return _used_up(context, message, driver, rejected)
     if not tight and usual is None:
         return None
-    if usual is not None:
-        remedy = "The limit is worked out when the node plugin starts: restart that pod, or set the limit explicitly."
-    elif slots.undercounted and slots.by_scheduler is not None:
+    if tight and slots.undercounted and slots.by_scheduler is not None:
         remedy = "Find out why the volumes that no pod needs are still attached. Until then, cordon the node."
+    elif usual is not None:
+        remedy = "The limit is worked out when the node plugin starts: restart that pod, or set the limit explicitly."
     else:
         remedy = "Spread pods with volumes over more nodes."
     too_low = usual is not None and bool(context.node.instance_type) and (limit or 0) < usual
@@ -107,12 +127,12 @@ def _used_up(context: RuleContext, message: str, driver: str, rejected: list[str
     )
 
 
-def _limit_of_peers(context: RuleContext, slots: DriverSlots) -> int | None:
+def _limit_of_peers(context: RuleContext, driver: CSINodeDriver) -> int | None:
     """What most nodes of the instance type report, if this node's limit is unlike it."""
-    if limit_is_refreshed(context.store, slots.driver.name):
+    if limit_is_refreshed(context.store, driver.name):
         return None  # it follows each machine's other devices, so it differs by design
-    usual = context.shared(_LIMITS, f"{slots.driver.name} {context.node.instance_type}")
-    if usual and (slots.limit is None or abs(slots.limit - usual) > usual * _USUAL_SPREAD):
+    usual = context.shared(_LIMITS, f"{driver.name} {context.node.instance_type}")
+    if usual and (driver.limit is None or abs(driver.limit - usual) > usual * _USUAL_SPREAD):
         return usual
     return None
 

@@ -44,7 +44,8 @@ def volume_stranded(context: RuleContext) -> Iterator[Finding]:
         if CLOUD_SHUTDOWN in taints:
             remedy = f"The cloud reports {context.name} as shut down. Confirm that it stays off, then fence it."
         if fence := taints.get(OUT_OF_SERVICE):
-            action, (clears, outlook, remedy) = "", _after_fence(context, fence, pods)
+            action = ""
+            clears, outlook, remedy = _after_fence(context, fence, pods)
         elif pods and _eviction_frees(node, pods):
             clears, countdowns = True, eviction_forecast(context, pods)[1]
             frees = "No container runs, so eviction frees it, and a detach is forced at most six minutes after that."

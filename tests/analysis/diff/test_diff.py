@@ -21,7 +21,7 @@ from tests.files.recording.recordings import cluster, loaded
 from tests.lab import objects
 from tests.lab.objects import node, pod
 
-RECORDING = Path(__file__).parents[1] / "files/recording/version-1.jsonl"
+RECORDING = Path(__file__).parents[2] / "files/recording/version-1.jsonl"
 
 
 @pytest.fixture

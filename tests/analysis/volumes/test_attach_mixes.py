@@ -5,7 +5,7 @@ import random
 import pytest
 
 from inspector.model.node import OUT_OF_SERVICE
-from tests.analysis.controller import agreed_rows, csinodes_for_migration, read_rows
+from tests.analysis.volumes.controller import agreed_rows, csinodes_for_migration, read_rows
 from tests.lab import objects, wait_for
 
 MODES = (

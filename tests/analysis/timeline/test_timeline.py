@@ -14,7 +14,7 @@ from inspector.store.store import Store
 from tests.files.recording.recordings import START, cluster, kind_of, loaded, records
 from tests.lab import objects
 
-RECORDING = Path(__file__).parents[1] / "files/recording/version-1.jsonl"
+RECORDING = Path(__file__).parents[2] / "files/recording/version-1.jsonl"
 
 
 def seen(session):
@@ -88,7 +88,7 @@ def test_it_comes_back_from_a_snapshot(tmp_path):
 
 
 def test_format_1_is_read_whole_and_written_unchanged():
-    stored = json.loads((Path(__file__).parent / "timeline-version-1.json").read_text(encoding="utf-8"))
+    stored = json.loads((Path(__file__).parent / "version-1.json").read_text(encoding="utf-8"))
     timeline = module.Timeline(Store())
     timeline.restore([stored])
     assert timeline.documents() == [stored]

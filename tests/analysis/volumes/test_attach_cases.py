@@ -3,7 +3,7 @@
 import pytest
 
 from inspector.model.node import OUT_OF_SERVICE
-from tests.analysis.controller import agreed_rows, csinodes_for_migration, migrated, read_rows
+from tests.analysis.volumes.controller import agreed_rows, csinodes_for_migration, migrated, read_rows
 from tests.lab import Lab, objects, programs, wait_for
 from tests.lab.objects import bound_volume, csidriver, pod, unique_name
 
