@@ -82,6 +82,8 @@ def _mend(value: Any, shape: inspect.Type) -> Any:
             return [_mend(item, shape.item_type) for item in value if item is not None]
         case inspect.StrType():
             return _text(value)
+        case inspect.IntType() if isinstance(value, str | float) and not _is_int64(value):
+            return "out of range"  # which is then refused, with the field's name
         case inspect.BoolType() if isinstance(value, str):
             return _YAML_1_1_BOOLEANS.get(value.lower(), value)
         case inspect.DateTimeType():
@@ -92,6 +94,13 @@ def _mend(value: Any, shape: inspect.Type) -> Any:
 def _is_null(value: Any, shape: inspect.Type) -> bool:
     """Rancher's bundles write a null as the word, in quotes."""
     return value is None or (value == "null" and not isinstance(shape, inspect.StrType))
+
+
+def _is_int64(value: str | float) -> bool:
+    try:
+        return abs(float(value)) <= 2**63
+    except ValueError:
+        return False
 
 
 def _text(value: Any) -> Any:

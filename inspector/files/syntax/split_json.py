@@ -13,6 +13,7 @@ from inspector.files.syntax.yaml_load import NO_BREAK_SPACES
 
 _TOKEN = re.compile(r"(?=\S)")
 _NEXT_DOCUMENT = re.compile(r"\n(?=\{|---|```|==== START)")
+_LONGEST_INTEGER = 31  # as in YAML; the fields that we read have at most 19 digits
 _CUT = "truncated: the JSON ends early"
 
 
@@ -26,7 +27,11 @@ def _number(text: str) -> float | str:
     return text if math.isinf(number) or re.fullmatch(r"-?\d+\.\d+0", text) else number
 
 
-_DECODER = json.JSONDecoder(strict=False, parse_float=_number, parse_constant=str)
+def _integer(text: str) -> int | str:
+    return text if len(text) > _LONGEST_INTEGER else int(text)
+
+
+_DECODER = json.JSONDecoder(strict=False, parse_int=_integer, parse_float=_number, parse_constant=str)
 
 
 def split_json(scanner: Scanner) -> Iterator[Piece]:
@@ -97,7 +102,5 @@ def _value(scanner: Scanner) -> tuple[Any, int]:
             raise _BrokenError(_CUT if cut else f"JSON syntax error: {error.msg.removesuffix(' at')}") from None
         except RecursionError:
             raise limits.too_deep() from None
-        except ValueError:
-            raise _BrokenError("JSON syntax error: a number is too long") from None
         if end < len(scanner.text) or not scanner.more():
             return value, len(scanner.take_to(end))
