@@ -4,6 +4,7 @@ import threading
 import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -111,7 +112,7 @@ class RecordingSource(Source):
         return (each for each in objects if node is None or not kind.by_node or _node_of(each) == node)
 
     def stated_coverage(self, kind: AnyKind) -> Coverage:
-        return self._contents.coverage(kind)
+        return self._with_losses(kind, self._contents.coverage(kind))
 
     def writer(self, budget_rule: BudgetRule) -> Writer:
         return FileWriter(self)
@@ -208,13 +209,13 @@ class RecordingSource(Source):
         with self._lock:
             wanted, self._wanted = self._wanted, []
         for kind in dict.fromkeys(wanted):
-            at, coverage = self.now(), self._contents.coverage(kind)
+            at = self.now()
             if kind not in self._kinds:
                 self._kinds[kind] = None
                 raws = self._current(kind)
                 while batch := list(islice(raws, _BATCH)):
                     self._emit(Put(kind, self._decoded(kind, batch, at)[0], at, listed=True))
-            self._emit(Health(kind, coverage, at))
+            self._emit(Health(kind, self.stated_coverage(kind), at))
 
     def _send(self, line: RecordedLine) -> None:
         entry = line.entry
@@ -230,7 +231,10 @@ class RecordingSource(Source):
     def _changes(self, kind: AnyKind, entry: lines.Entry) -> Iterator[Change]:
         match entry:
             case lines.PutEntry():
+                was_intact = kind not in self._skipped
                 objects, excluded = self._decoded(kind, entry.objects, entry.at)
+                if was_intact and kind in self._skipped and self._follow and not entry.listed:
+                    yield Health(kind, self.stated_coverage(kind), entry.at)
                 yield Put(kind, objects, entry.at, entry.listed)
                 if excluded:
                     yield Removed(kind, excluded, entry.at)
@@ -239,7 +243,7 @@ class RecordingSource(Source):
             case lines.ReplacedEntry():
                 yield Replaced(kind, frozenset(entry.keys), entry.at, entry.namespace)
             case lines.HealthEntry():
-                coverage = entry.health.as_coverage()
+                coverage = self._with_losses(kind, entry.health.as_coverage())
                 # A command reads the store when its kinds have loaded, so one of them loads until the moment is there.
                 if kind is not self._gate:
                     yield Health(kind, coverage, entry.at)
@@ -264,6 +268,11 @@ class RecordingSource(Source):
                     self._skipped.add(kind)
                     self._emit(Notice(f"Skipped some of {kind} that cannot be read, such as {error}", at))
         return objects, excluded
+
+    def _with_losses(self, kind: AnyKind, coverage: Coverage) -> Coverage:
+        if kind in self._skipped and coverage.state is State.COMPLETE:
+            return replace(coverage, state=State.PARTIAL, reason="some could not be read")
+        return coverage
 
     def _current(self, kind: AnyKind) -> Iterator[msgspec.Raw]:
         return self.recording.objects(self._contents.line_numbers[(kind.part_of or kind).name].copy().items())

@@ -82,8 +82,14 @@ def bar(used: int, available: int | None, *, at_least: bool = False) -> Cell:
     return [
         Span(filled, Tone.ACCENT if tone is Tone.PLAIN else tone),
         Span("░" * (_BAR_WIDTH - len(filled)), Tone.DIM),
-        Span(f"≥{share}%".rjust(5) if at_least else f" {share:>3}%", tone),
+        Span(_percentage(share, at_least=at_least).rjust(5), tone),
     ]
+
+
+def _percentage(share: int, *, at_least: bool) -> str:
+    if share > 999:
+        return ">999%"  # one absurd request must not widen the column
+    return f"≥{share}%" if at_least else f"{share}%"
 
 
 def ratio(used: int, limit: int | None, *, at_least: bool = False) -> Span:

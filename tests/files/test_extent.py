@@ -157,3 +157,23 @@ def test_a_lease_is_aged_against_its_own_file(tmp_path, cli):
     bundle = write(tmp_path / "bundle", files)
     assert cli("snapshot", tmp_path / "saved.yaml", "--from", bundle).returncode == 0
     assert findings(cli, bundle) == findings(cli, tmp_path / "saved.yaml") == [("lease-stale", "c")]
+
+
+def test_lists_of_other_kinds_from_one_sitting_are_merged(tmp_path):
+    first, second = (o.node("a", metadata={"resourceVersion": version}) for version in ("1", "2"))
+    files = {"one.json": listed(first, o.pod("db", "a")), "two.json": listed(second, *o.bound_volume("data"))}
+    assert names(read_folder(tmp_path, files)) == ["db"]
+
+
+def test_damage_matters_only_in_a_file_that_may_hold_what_we_read(tmp_path):
+    pods, cut = listed(o.pod("db", "a"), o.lease("a")), '{"apiVersion": "v1", "items": [{"kind": "Po'
+    loose = read_folder(tmp_path / "loose", {"one.json": pods, "two.json": cut})
+    assert (len(loose.damage), loose.coverage[kinds.PODS].whole) == (1, False)
+    others = {"cluster-resources/services/default.json": cut, "host/report.json": cut}
+    bundle = read_folder(tmp_path / "bundle", others | {"cluster-resources/nodes.json": listed(o.node("a"))})
+    assert (bundle.damage, bundle.coverage[kinds.NODES].whole) == ([], True)
+
+
+def test_a_request_that_is_no_quantity_does_not_count_as_nothing(tmp_path):
+    dump = read(tmp_path, listed(o.node("a"), o.node("b"), o.lease("a"), o.pod("db", "a", cpu="2 cores")))
+    assert (names(dump), [dump.coverage[kinds.PODS].covers_node(node) for node in "ab"]) == (["db"], [False, True])

@@ -28,9 +28,11 @@ def capture_time(dump: Dump) -> float | None:
 
 
 def lease_time(dump: Dump, files: Sequence[FileEvidence]) -> float | None:
-    """When the nodes' Leases were listed. A bundle's other files may have been collected much later."""
+    """When the nodes' Leases were listed, if that was apart from the rest, as in a bundle."""
     listings = [each for file in files for each in file.listings if NODE_LEASE_NAMESPACE in each.namespaces(LEASES)]
     objects = [found for listing in listings for found in listing]
+    if len(objects) == sum(len(held.objects) for held in dump.held.values()):
+        return None  # they were listed with everything else
     ready = {node.name for node in dump.objects(NODES) if node.ready}
     if not any(isinstance(found, Lease) and found.name in ready for found in objects):
         return None  # none of them need be fresh, so they do not date their file

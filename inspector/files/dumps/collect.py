@@ -18,6 +18,8 @@ from inspector.model.damage import FileDamage
 from inspector.model.decode import OddObjectError, decode_object
 from inspector.model.errors import InputError
 from inspector.model.kinds import BASE_KINDS, NODES, OWN_GROUP, AnyKind, kind_of
+from inspector.model.pod import Pod
+from inspector.model.quantity import nanos
 
 _UNENCODABLE = (TypeError, ValueError, OverflowError)
 
@@ -32,7 +34,6 @@ class FileCollector:
         self._list, self._documents = Listing(evidence.name), Listing(evidence.name)
         self._in_snapshot = self._after_snapshot = False
         self._objects = 0
-        self._damage: list[FileDamage] = []
         self._fragment_line = 0
 
     def take(self, piece: Piece) -> None:
@@ -75,13 +76,11 @@ class FileCollector:
             file.listings.append(self._documents)
         if self._fragment_line and not file.broken and (file.kinds or file.location.kind):
             self.damaged("this is only a part of an object: its beginning or its kind is missing", self._fragment_line)
-        # A bundle also holds files of kinds that we do not read.
-        if file.kinds or file.lost or (file.broken and not file.location.tool):
-            self._dump.damage += self._damage
 
     def _note_damage(self, cause: str, line: int = 0) -> None:
-        self._damage.append(FileDamage(self._file.name, cause, line or None))
-        self._skipped.damage.add(str(self._damage[-1]))
+        damage = FileDamage(self._file.name, cause, line or None)
+        self._file.damage.append(damage)
+        self._skipped.damage.add(str(damage))
 
     def _where(self, line: int) -> str:
         return f"{self._file.name}, line {line}" if line else self._file.name
@@ -206,6 +205,9 @@ class FileCollector:
             self._note_damage(cause, line)
             self._file.lost[kind].add(identify.node_of(kind, raw))
             return
+        if isinstance(found, Pod) and not _has_readable_requests(found):
+            self._note_damage(f"Pod {found.key}: a request is not a quantity", line)
+            self._file.lost[kind].add(found.spec.node_name)
         held, key = self._held(kind), found.key
         listing.objects.setdefault(kind, {})[key] = found
         self._file.kinds[kind].add(found.metadata.namespace)
@@ -227,3 +229,11 @@ class FileCollector:
         if kind not in self._dump.held:
             self._dump.held[kind] = DumpObjects()
         return self._dump.held[kind]
+
+
+def _has_readable_requests(pod: Pod) -> bool:
+    """No server stores `1GB`, but a file may have it, and it must not count as nothing."""
+    for container in pod.spec.containers + pod.spec.init_containers:
+        if any(nanos(text) is None for text in (container.resources.requests or {}).values()):
+            return False
+    return True

@@ -36,7 +36,7 @@ def with_losses(kind: AnyKind, coverage: Coverage, dump: Dump, files: Sequence[F
 
 
 def _could_hold_anything(file: FileEvidence) -> bool:
-    return not (file.kinds or file.location.tool or file.location.kind)
+    return not (file.kinds or file.lost)
 
 
 class _Extent:

@@ -1,10 +1,11 @@
 """What each file of a dump held and lost. Coverage and the time of capture are worked out from it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from inspector.files.dumps.layouts import DumpLocation
+from inspector.model.damage import FileDamage
 from inspector.model.kinds import AnyKind
 from inspector.model.meta import KubeObject
 
@@ -42,3 +43,10 @@ class FileEvidence:
     # Kinds of which objects were lost, and from which nodes; None where that is not known.
     lost: dict[AnyKind, set[str | None]] = field(default_factory=lambda: defaultdict(set))
     broken: bool = False  # anything may have been lost
+    damage: list[FileDamage] = field(default_factory=list)
+
+
+def files_that_matter(files: Sequence[FileEvidence]) -> list[FileEvidence]:
+    """The files that held, or may have held, objects that we read. Damage to the rest of a bundle is harmless."""
+    bundles = {file.given for file in files if file.location.tool and file.kinds}
+    return [file for file in files if file.kinds or file.lost or (file.broken and file.given not in bundles)]

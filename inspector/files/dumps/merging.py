@@ -11,6 +11,7 @@ from inspector.model.kinds import EVENTS, LEASES, AnyKind
 from inspector.model.meta import KubeObject
 
 _MOST_COMPARED = 50
+_ONE_SITTING_SECONDS = 60
 
 
 def check_one_cluster(files: Sequence[FileEvidence]) -> str:
@@ -82,17 +83,22 @@ def _overlapping(listings: Sequence[Listing]) -> list[tuple[Listing, Listing]]:
     return sorted(pairs, key=lambda pair: -min(map(len, pair)))[:_MOST_COMPARED]
 
 
-def _recency(listing: Listing) -> tuple[float, tuple[int, str]]:
+def _recency(listing: Listing) -> tuple[tuple[int, str], float]:
     versions = (found.metadata.resource_version for found in listing)
-    return newest_time(listing), max((len(version), version) for version in versions)
+    return max((len(version), version) for version in versions), newest_time(listing)
 
 
 def _first_missing(older: Listing, newer: Listing) -> str:
     """Names an object of the older listing that the newer would hold if it still existed."""
     namespaces = set().union(*(newer.namespaces(kind) for kind in newer.objects if kind is not LEASES))
+    # A list of several kinds shows no trace of one that has no objects left.
+    asked_for_the_same = (
+        len(newer.objects) > 1
+        and newer.objects.keys() - {EVENTS} <= older.objects.keys()
+        and newest_time(newer) - newest_time(older) > _ONE_SITTING_SECONDS
+    )
     for kind, objects in older.objects.items():
-        # A list of several kinds shows no trace of one that has no objects left.
-        if kind is EVENTS or (kind not in newer.objects and len(newer.objects) == 1):
+        if kind is EVENTS or not (kind in newer.objects or asked_for_the_same):
             continue
         for key, found in objects.items():
             namespace = found.metadata.namespace

@@ -10,7 +10,7 @@ from inspector.files.dumps.capture_time import capture_time, lease_time
 from inspector.files.dumps.collect import FileCollector
 from inspector.files.dumps.coverage import assumed_coverage, with_losses
 from inspector.files.dumps.dump import Dump
-from inspector.files.dumps.evidence import FileEvidence
+from inspector.files.dumps.evidence import FileEvidence, files_that_matter
 from inspector.files.dumps.layouts import location_of
 from inspector.files.dumps.merging import check_one_cluster, check_one_moment
 from inspector.files.dumps.skipped import Skipped
@@ -125,6 +125,8 @@ def _why_nothing(names: list[str], dump: Dump, skipped: Skipped) -> str:
 def _settle_coverage(dump: Dump, evidence: list[FileEvidence]) -> None:
     only_snapshot = dump.header is not None and len(dump.used) == 1
     assumed = {} if only_snapshot else assumed_coverage(dump, evidence)
+    relevant = files_that_matter(evidence)
+    dump.damage = [damage for file in relevant for damage in file.damage]
     records = dump.header.kinds if dump.header else {}
     stated = {name: record.as_coverage() for name, record in records.items()}
     for kind in KINDS:
@@ -132,7 +134,7 @@ def _settle_coverage(dump: Dump, evidence: list[FileEvidence]) -> None:
         coverage = stated.get(kind.name) or stated.get(base.name, NOT_COLLECTED)
         if not coverage.has_data:  # a snapshot knows best, but a file beside it may add a kind that it lacks
             coverage = assumed.get(base, coverage)
-        dump.coverage[kind] = with_losses(base, coverage, dump, evidence)
+        dump.coverage[kind] = with_losses(base, coverage, dump, relevant)
 
 
 def _settle_time(dump: Dump, evidence: list[FileEvidence]) -> None:

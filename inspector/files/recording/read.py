@@ -194,6 +194,8 @@ class Recording:
                 raise _DamageError(f"it is damaged, at or before line {number + 1} ({error})") from None
             if ended:  # without its end, it is what a recorder leaves that was killed
                 raise _DamageError("the compressed data lacks its checksum") from None
+        except msgspec.ValidationError as error:
+            raise _DamageError(f"line {number} is not an entry of a recording: {error}") from None
         except UNDECODABLE:
             if first_bad_byte(text) is not None:
                 raise _DamageError(f"line {number} is damaged: {NOT_TEXT}") from None

@@ -175,3 +175,8 @@ def test_any_damage_opens_or_is_named(folder, compressed, damages):
     else:
         assert not session.is_loading(kinds.CORE_KINDS)
         assert all(row["node"] for row in records(session, "volumes"))
+
+
+def test_an_object_that_cannot_be_read_makes_its_kind_partial(tmp_path):
+    (tmp_path / "edited").write_bytes(CLEAN.replace(b'"nodeName":"b"', b'"nodeName":["b"]', 1))
+    assert loaded(tmp_path / "edited").store.coverage(kinds.PODS).state is State.PARTIAL
