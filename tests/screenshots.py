@@ -20,12 +20,12 @@ SHOTS = {
 
 async def shoot(path, size, theme, keys):
     async with running(still_demo(), size) as app:
-        app.app.theme = theme
+        app.textual.theme = theme
         await app.press(*keys)
         await app.wait_for(lambda: not re.search(r"(Planning|Fetching|Asking)[^\n]*…", app.text))
         await app.pilot.pause()
         # Without web fonts, so that showing the picture fetches nothing.
-        picture = re.sub(r"\s*@font-face \{.*?\}", "", app.app.export_screenshot(simplify=True), flags=re.S)
+        picture = re.sub(r"\s*@font-face \{.*?\}", "", app.textual.export_screenshot(simplify=True), flags=re.S)
         path.write_text(picture.replace("<svg ", '<svg xml:space="preserve" ', 1), encoding="utf-8")
 
 

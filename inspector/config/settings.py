@@ -1,6 +1,7 @@
 """What the configuration file can say."""
 
 from fnmatch import fnmatchcase
+from typing import Literal
 
 import msgspec
 
@@ -25,6 +26,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="
     version: int = FORMAT_VERSION
     read_only: tuple[str, ...] = ()
     theme: str = ""
+    alert: tuple[Literal["bell", "desktop"], ...] = ()  # how the app tells of a new critical finding
     columns: dict[str, tuple[str, ...]] = {}
     keys: dict[str, str] = {}
     thresholds: Thresholds = Thresholds()

@@ -1,47 +1,59 @@
-"""The bottom line: the keys that matter here."""
+"""Which keys the footer offers."""
 
-from collections.abc import Callable, Mapping
-
-from inspector.ui.commands import COMMANDS, Command, keys_of
-from inspector.ui.lines import Ground, Line, width_of
-from inspector.ui.workspace import Workspace
-from inspector.views.cells import Span, Tone, spans
+from inspector.model.kinds import PODS
+from inspector.ui.app_context import AppContext, key_label
+from inspector.ui.availability import unavailable
+from inspector.ui.bugs import report_bug
+from inspector.ui.tabs import NODE_TABS
 
 _WORDS = {"follow": "open", "next-tab": "tabs", "other-pane": "pane", "remedy": "fix"}
 
 
-def footer(workspace: Workspace, keys: Mapping[str, Command], width: int, usable: Callable[[str], bool]) -> Line:
-    """`usable` tells whether an action can be started now."""
-
-    def hints(*names: str) -> list[tuple[str, str]]:
-        bound = ((name, keys_of(COMMANDS[name], keys)) for name in names)
-        return [(found[0], _WORDS.get(name, name)) for name, found in bound if found]
-
-    if workspace.overlays:
-        shown = [*workspace.overlays[-1].hints]
-        last = [shown.pop()] if shown and shown[-1][0] == "esc" else hints("back")  # a pane may give it another meaning
+def footer_hints(app: AppContext, width: int) -> list[tuple[str, str]]:
+    """The keys that matter here and their words, as many as fit. The way out always stays."""
+    if app.workspace.overlays:
+        shown = dict(app.workspace.overlays[-1].hints)
+        last = [("escape", shown.pop("escape"))] if "escape" in shown else _hints(app, ["back"])
+        hints = list(shown.items())
     else:
-        shown, last = hints(*_relevant(workspace, usable)), hints("quit")
-    while True:
-        parts = [
-            span for key, word in shown + last for span in spans([Span(f" {key}", Tone.ACCENT), Span(f" {word} ")])
-        ]
-        if width_of(parts) <= width or not shown:
-            return Line(parts, Ground.BAR)
-        shown.pop()
+        hints, last = _hints(app, _relevant_commands(app)), _hints(app, ["quit"])
+    while hints and sum(len(key_label(key)) + len(word) + 3 for key, word in hints + last) > width:
+        hints.pop()
+    return hints + last
 
 
-def _relevant(workspace: Workspace, usable: Callable[[str], bool]) -> list[str]:
+def _hints(app: AppContext, names: list[str]) -> list[tuple[str, str]]:
+    return [(keys[0], _WORDS.get(name, name)) for name in names if (keys := app.keys_of(name))]
+
+
+def _relevant_commands(app: AppContext) -> list[str]:
     """The most useful first, as the rest may not fit."""
-    here, session = workspace.here(), workspace.session
-    on_pod = here.view is not None and here.view.name == "pods"
-    names = ["help", "filter", "follow", *["back"] * workspace.lower_focused]
-    names += ["pause", "step", "forward"] * (session.source.replay is not None)
-    names += ["confirm"] * (workspace.node_tab == "access" and session.connection is not None)
-    names += ["explain", "yaml", *["logs"] * on_pod]
-    if not session.read_only:
-        names += ["remedy"] * any(finding.action and usable(finding.action) for finding in here.findings)
-        nodes = [node for name in here.nodes if (node := session.store.nodes.get(name))]
-        toggles = sorted({"uncordon" if node.spec.unschedulable else "cordon" for node in nodes})
-        names += filter(usable, ["evict"] if on_pod else [*toggles, *["drain"] * bool(nodes)])
-    return [*names, "snapshot", "next-tab", "other-pane", "find", "map", "sort"]
+    workspace, session = app.workspace, app.session
+    names = ["help", "filter", "follow"]
+    if workspace.lower_focused:
+        names.append("back")
+    if session.source.replay is not None:
+        names += ["pause", "step", "forward"]
+    if session.connection is not None:
+        names += NODE_TABS[workspace.node_tab].live_commands
+    names += ["explain", "yaml"]
+    try:
+        names += _row_commands(app)
+    except Exception as error:
+        report_bug("Offering the row's keys", error)
+    return [*names, "pods", "snapshot", "next-tab", "other-pane", "find", "map", "sort"]
+
+
+def _row_commands(app: AppContext) -> list[str]:
+    selected, store = app.selected, app.session.store
+    on_pod = selected.subject is not None and selected.subject[0] is PODS
+    names = ["logs"] if on_pod else []
+    if any(finding.action and not unavailable(app, finding.action) for finding in selected.findings):
+        names.append("remedy")
+    nodes = [store.nodes[name] for name in selected.nodes if name in store.nodes]
+    actions = []
+    if on_pod:
+        actions = ["evict"]
+    elif nodes:
+        actions = [*sorted({"uncordon" if node.spec.unschedulable else "cordon" for node in nodes}), "drain"]
+    return names + [action for action in actions if not unavailable(app, action)]

@@ -10,7 +10,9 @@ from rich.cells import cell_len, chop_cells, set_cell_size
 from inspector.views.cells import Cell, Span, Tone, spans
 
 
-class Ground(StrEnum):
+class Background(StrEnum):
+    """What lies behind a line. The theme gives its colour."""
+
     PLAIN = "plain"
     BAR = "bar"
     CURSOR = "cursor"
@@ -18,15 +20,18 @@ class Ground(StrEnum):
 
 
 class Line(NamedTuple):
+    """One line of the screen."""
+
     spans: list[Span]
-    ground: Ground = Ground.PLAIN
+    background: Background = Background.PLAIN
+    continued: bool = False  # it is the rest of the line above, which was too long
 
 
 BLANK = Line([])
 
 
-def line(cell: Cell, ground: Ground = Ground.PLAIN) -> Line:
-    return Line([Span(" "), *spans(cell)], ground)
+def line(cell: Cell, background: Background = Background.PLAIN) -> Line:
+    return Line([Span(" "), *spans(cell)], background)
 
 
 def width_of(parts: Iterable[Span]) -> int:
@@ -47,41 +52,47 @@ def cut(parts: list[Span], width: int, ending: str = "…") -> list[Span]:
     return kept
 
 
-def cut_middle(parts: list[Span], width: int) -> list[Span]:
-    """Names of nodes and pods differ at their ends."""
+def cut_middle(parts: list[Span], width: int, tail: int | None = None) -> list[Span]:
+    """Cut the middle out of a name, as names differ at their ends. `tail` is how much of the end stays, or half."""
     excess, name = width_of(parts) - width, parts[0] if parts else Span("")
     if excess <= 0 or not name.text.isascii() or len(name.text) - excess < 8:
         return cut(parts, width)
     room = len(name.text) - excess - 1
-    tail = room // 2
+    tail = room // 2 if tail is None else min(tail + len(name.text) - len(name.text.rstrip()), room)
     return [Span(f"{name.text[: room - tail]}…{name.text[-tail:]}", name.tone), *parts[1:]]
 
 
 def spread(left: list[Span], right: list[Span], width: int) -> list[Span]:
     """One part at each edge. The left one gives way."""
-    left = cut(left, max(0, width - width_of(right) - bool(right)))
+    left = cut(left, max(0, width - width_of(right) - (1 if right else 0)))
     return cut([*left, Span(" " * max(0, width - width_of(left) - width_of(right))), *right], width)
 
 
 def wrap(cell: Cell, width: int) -> list[list[Span]]:
-    """Broken at spaces. What is carried over is indented, under the last column where the line has columns."""
+    """Break a line at spaces. What is carried over is indented, under the last column where the line has columns."""
     parts = spans(cell)
     if width < 8 or width_of(parts) <= width:
         return [parts]
     text = "".join(span.text for span in parts)
     starts = [gap.end() for gap in re.finditer(r"  +|^ ", text[: width // 2]) if text[gap.end() :].strip()]
-    indent = cell_len(text[: starts[-1]]) if starts else 2 * (text[1:2] == " ")
-    indent = min(indent, width // 2)
+    indent = 0
+    if starts:
+        indent = min(cell_len(text[: starts[-1]]), width // 2)
+    elif text[1:2] == " ":  # after a severity's mark
+        indent = 2
     lines: list[list[Span]] = [[]]
     used = 0
     for span in parts:
         for word in re.findall(r"\S+| +|\s", span.text):
             room = width - indent
-            for piece in [word] if cell_len(word) <= room else chop_cells(word, min(room, 8)):
+            pieces = [word] if cell_len(word) <= room else chop_cells(word, min(room, 8))
+            for piece in pieces:
                 size = cell_len(piece)
                 if used + size > width:
                     if piece.isspace():
-                        used = width
+                        if used <= width:
+                            _append(lines[-1], " ", span.tone)  # one cell too many, which a selection needs
+                        used = width + 1
                         continue
                     lines.append([Span(" " * indent)])
                     used = indent

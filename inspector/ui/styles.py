@@ -1,21 +1,27 @@
-"""The colours of tones and grounds under a theme."""
+"""The colours of tones and backgrounds under a theme."""
 
 from rich.style import Style
 from textual.app import App
 from textual.color import Color
 
-from inspector.ui.lines import Ground
+from inspector.ui.lines import Background
 from inspector.views.cells import Tone
 
-Styles = dict[tuple[Tone, Ground], Style]
+Styles = dict[tuple[Tone, Background | None], Style]  # None leaves the background to the widget
+
+_by_theme: dict[tuple[str, bool], Styles] = {}
 
 
 def styles_of(app: App[object]) -> Styles:
-    tones, grounds = _terminal_colours(app.no_color) if app.current_theme.ansi else _theme_colours(app)
-    return {(tone, ground): grounds[ground] + tones[tone] for tone in Tone for ground in Ground}
+    key = app.theme, app.no_color
+    if key not in _by_theme:
+        tones, backgrounds = _terminal_colours(app.no_color) if app.current_theme.ansi else _theme_colours(app)
+        _by_theme[key] = {(tone, each): backgrounds[each] + tones[tone] for tone in Tone for each in Background}
+        _by_theme[key].update({(tone, None): style for tone, style in tones.items()})
+    return _by_theme[key]
 
 
-def _theme_colours(app: App[object]) -> tuple[dict[Tone, Style], dict[Ground, Style]]:
+def _theme_colours(app: App[object]) -> tuple[dict[Tone, Style], dict[Background, Style]]:
     variables = app.get_css_variables()
     background = Color.parse(variables["background"])
 
@@ -36,16 +42,16 @@ def _theme_colours(app: App[object]) -> tuple[dict[Tone, Style], dict[Ground, St
         Tone.HEADING: Style(color=text.rich_color, bold=True),
         Tone.SELECTED: Style(color=primary.get_contrast_text(1).rich_color, bgcolor=primary.rich_color, bold=True),
     }
-    grounds = {
-        Ground.PLAIN: background,
-        Ground.BAR: background.blend(text, 0.1),
-        Ground.CURSOR: background.blend(primary, 0.33 if app.current_theme.dark else 0.17),
-        Ground.IDLE_CURSOR: background.blend(text, 0.08),
+    backgrounds = {
+        Background.PLAIN: background,
+        Background.BAR: background.blend(text, 0.1),
+        Background.CURSOR: background.blend(primary, 0.33 if app.current_theme.dark else 0.17),
+        Background.IDLE_CURSOR: background.blend(text, 0.08),
     }
-    return tones, {ground: Style(bgcolor=fill.rich_color) for ground, fill in grounds.items()}
+    return tones, {each: Style(bgcolor=fill.rich_color) for each, fill in backgrounds.items()}
 
 
-def _terminal_colours(no_colour: bool) -> tuple[dict[Tone, Style], dict[Ground, Style]]:
+def _terminal_colours(no_colour: bool) -> tuple[dict[Tone, Style], dict[Background, Style]]:
     def coloured(name: str, *, bold: bool = False) -> Style:
         return Style(color=None if no_colour else name, bold=bold or None)
 
@@ -59,5 +65,5 @@ def _terminal_colours(no_colour: bool) -> tuple[dict[Tone, Style], dict[Ground, 
         Tone.HEADING: Style(bold=True),
         Tone.SELECTED: Style(reverse=True, bold=True),
     }
-    cursors = {Ground.CURSOR: Style(reverse=True), Ground.IDLE_CURSOR: Style(underline=True)}
-    return tones, dict.fromkeys(Ground, Style()) | cursors
+    cursors = {Background.CURSOR: Style(reverse=True), Background.IDLE_CURSOR: Style(underline=True)}
+    return tones, dict.fromkeys(Background, Style()) | cursors

@@ -1,46 +1,43 @@
-"""The tabs: those of the cluster above, and those of the selected node below."""
+"""The tabs: those of the cluster above, and those of the selected node below. A new tab is one entry here."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import import_module
-from typing import cast
 
 from inspector.views.base import ViewContext, Want
 from inspector.views.cells import Cell
+from inspector.views.pages import kubelet_page
+from inspector.views.pages.lease_page import lease_page
+from inspector.views.pages.overview import overview
 
-TOP_TABS = ("nodes", "volumes", "leases", "findings", "timeline")
+# Names of views.
+TOP_TABS = ("nodes", "volumes", "leases", "findings", "timeline", "pods")
 
 
 @dataclass(frozen=True)
 class NodeTab:
-    name: str  # a view's, unless it has a page
+    """A tab about the selected node: a page, or else that node's rows of the view with the same name."""
+
+    name: str
     key: str
-    page: str = ""  # the module in `views.pages` whose function of the same name draws it
-
-    def content(self) -> Callable[[ViewContext, str], list[Cell]]:
-        return cast(
-            Callable[[ViewContext, str], list[Cell]],
-            getattr(import_module(f"inspector.views.pages.{self.page}"), self.page),
-        )
-
-    def wants(self, node: str) -> list[Want]:
-        wants = getattr(import_module(f"inspector.views.pages.{self.page}"), "wants", None)
-        return cast(list[Want], wants(node)) if wants else []
+    page: Callable[[ViewContext, str], list[Cell]] | None = None
+    wants: Callable[[str], list[Want]] = lambda _: []  # what the page needs loaded
+    shows_findings: bool = False
+    live_commands: tuple[str, ...] = ()  # what the footer offers on this tab when there is a server to ask
 
 
 NODE_TABS = {
     tab.name: tab
     for tab in (
-        NodeTab("overview", "1", "overview"),
+        NodeTab("overview", "1", overview),
         NodeTab("pods", "2"),
         NodeTab("volumes", "3"),
-        NodeTab("lease", "4", "lease_page"),
+        NodeTab("lease", "4", lease_page),
         NodeTab("events", "5"),
         NodeTab("devices", "6"),
         NodeTab("endpoints", "7"),
         NodeTab("images", "8"),
-        NodeTab("kubelet", "9", "kubelet_page"),
-        NodeTab("access", "0"),
+        NodeTab("kubelet", "9", kubelet_page.kubelet_page, kubelet_page.wants),
+        NodeTab("access", "0", live_commands=("confirm",)),
         NodeTab("timeline", "t"),
     )
 }

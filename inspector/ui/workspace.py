@@ -1,5 +1,6 @@
 """Where the user is: which tabs, which node, which pane has the keys, and the way back."""
 
+import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,12 +19,15 @@ from inspector.views.catalog import APP_VIEWS, view_name, view_named
 from inspector.views.cells import Cell, Span, Tone
 from inspector.views.rows.columns import chosen_columns
 from inspector.views.rows.live_table import Entry, RowId
+from inspector.views.rows.names import short_names
 from inspector.views.rows.selection import Selection
 from inspector.views.usage import fallback_wants
 
+_REST_PER_NAMING = 20  # so that naming thousands of nodes takes a small share of the time while they arrive
+
 
 @dataclass(frozen=True)
-class Here:
+class Selected:
     """What an action or a question applies to."""
 
     node: str | None
@@ -37,6 +41,8 @@ class Here:
 
 @dataclass(frozen=True)
 class _Visit:
+    """A place that Esc can return to."""
+
     top_tab: str
     top_row: RowId | None
     pinned: str | None
@@ -46,13 +52,22 @@ class _Visit:
 
 
 class Workspace:
+    """The panes of one session. A pane is made when it is first asked for."""
+
     def __init__(self, session: Session, labels: Sequence[str] = ()) -> None:
         self.session, self.labels = session, list(labels)
         self.top_tab, self.node_tab = TOP_TABS[0], "overview"
         self.lower_focused = False
         self.zoomed = False
+        self.split = True  # both panes are on the screen
+        self.untouched = True  # no key has been pressed
+        self.short_names: dict[str, str] = {}
+        self._changed_nodes = session.store.subscribe([NODES])
+        self._named: set[str] = set()
+        self._names_due = 0.0
         self.overlays: list[Pane] = []
         self.grouped_by = "zone"
+        self.kept_cursors: list[tuple[TablePane, RowId]] = []  # while a recording is rewound
         self._uppers: dict[str, TablePane] = {}
         self._lowers: dict[str, Pane] = {}
         self._history: deque[_Visit] = deque(maxlen=100)
@@ -108,27 +123,40 @@ class Workspace:
         for pane in (*self._uppers.values(), *self._lowers.values(), *self.overlays):
             pane.invalidate()
 
+    def refresh_short_names(self) -> None:
+        store, start = self.session.store, time.monotonic()
+        if not self._changed_nodes or start < self._names_due:
+            return
+        if any(name in store.nodes and name not in self._named for name in store.take(self._changed_nodes)):
+            self._named = set(store.nodes)
+            self.short_names = short_names(store.node_names())
+            self._names_due = time.monotonic() + _REST_PER_NAMING * (time.monotonic() - start)
+            self.invalidate()
+
     def wants(self) -> list[Want]:
         """What the visible tabs need."""
         view, lower, node = self.upper.view, self.lower, self.node
         wants = view.wants(None) + view.usage_wants(None) + fallback_wants(self.session.store, node)
+        wants += [want for pane in self.overlays for want in pane.wants]
         if isinstance(lower, TablePane):
             return wants + lower.view.wants(node) + lower.view.usage_wants(node)
         return wants + (NODE_TABS[self.node_tab].wants(node) if node else [])
 
-    def here(self) -> Here:
-        pane, node, scene = self.table, self.node, self.session.scene()
+    def selected(self) -> Selected:
+        pane, node, context = self.table, self.node, self.session.scene()
         entry: Entry | None = pane.selected
         marked_nodes = sorted(name for name, _ in self.node_list.marks) if pane is self.node_list else []
         nodes = marked_nodes or ([node] if node else [])
         # On a node's page, or where a link led past the filter, the node itself is meant.
         on_page = pane is self.upper and (self.lower_focused or self._pinned)
         if node and (entry is None or (on_page and entry.id != (node, node))):
-            return Here(node, None, None, (NODES, node), scene.auditor.concerning(node), [], [node])
+            return Selected(node, None, None, (NODES, node), context.auditor.concerning(node), [], [node])
         if entry is None:
-            return Here(None, None, None, None, (), [], nodes)
+            return Selected(None, None, None, None, (), [], nodes)
         view, marked = pane.view, pane.marked_rows()
-        return Here(node, view, entry.row, view.subject(entry.row), view.findings(entry.row, scene), marked, nodes)
+        return Selected(
+            node, view, entry.row, view.subject(entry.row), view.findings(entry.row, context), marked, nodes
+        )
 
     @property
     def arrived_by_link(self) -> bool:
@@ -200,9 +228,8 @@ class Workspace:
         tab = NODE_TABS[self.node_tab]
         if node is None:
             return PagePane(self._no_node)
-        if tab.page:
-            content = tab.content()
-            return PagePane(lambda scene: content(scene, node))
+        if page := tab.page:
+            return PagePane(lambda context: page(context, node))
         return self._table(view_named(tab.name), node)
 
     def _no_node(self, _: ViewContext) -> list[Cell]:
@@ -217,7 +244,7 @@ class Workspace:
             settings = session.config.settings
             return chosen_columns(view, session.store, settings, wide=wide, one_node=bool(node), labels=self.labels)
 
-        return TablePane(view, session.scene(), self._selection(node), columns)
+        return TablePane(view, session.scene(), self._selection(node), columns, lambda: self.short_names)
 
     def _selection(self, node: str | None) -> Selection:
         # A link may lead to a node outside -l.

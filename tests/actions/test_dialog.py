@@ -6,7 +6,7 @@ from inspector.model.kinds import NODES
 from inspector.queries.acting import journal_path
 from inspector.queries.opening import open_session
 from inspector.queries.options import Options
-from inspector.ui.actions.handlers import unavailable
+from inspector.ui.availability import unavailable
 from inspector.views.base import Link
 from tests.lab import objects
 from tests.ui.driver import running, still_demo
@@ -74,7 +74,7 @@ async def test_the_remedy_of_a_dead_node_is_a_fence_that_wants_its_name(monkeypa
         await user.wait_for("Type worker-7 to confirm that the machine is powered off")
         taints = node_of(user, "worker-7").spec.taints
         await user.press("enter", "y", "enter")
-        assert "that is not its name" in user.text and user.app.workspace.focused.stage is Stage.ASKING
+        assert "That is not its name" in user.text and user.app.workspace.focused.stage is Stage.ASKING
         await user.press("ctrl+u", "worker-7", "enter")
         await user.wait_for(lambda: node_of(user, "worker-7").spec.taints != taints)
         assert node_of(user, "worker-7").spec.taints[0].key == "node.kubernetes.io/out-of-service"

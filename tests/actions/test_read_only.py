@@ -16,8 +16,8 @@ from inspector.queries.opening import open_session, tighten
 from inspector.queries.options import Options
 from inspector.ui.actions.dialog import ActionDialog, Stage
 from inspector.ui.commands import COMMANDS
-from inspector.ui.palette import Commands
 from inspector.views.base import Link
+from inspector.views.catalog import APP_VIEWS
 from tests.actions import steps
 from tests.lab import command, objects, wait_for
 from tests.ui.driver import running
@@ -81,14 +81,10 @@ async def agree_to_everything(user, site, name):
         await user.settle()
         await user.press(*([site.node, "enter"] if app.prompt else ["y"]))
         await user.wait_for(lambda: dialog.stage is not Stage.RUNNING)
-    elif name == "palette":
-        await user.wait_for(lambda: len(app.screen_stack) > 1 and app.screen.is_mounted)
-        await user.pilot.press("escape")
-        await user.wait_for(lambda: len(app.screen_stack) == 1)
     elif not app.prompt:
         await user.press("y", "enter")
     app.prompt = None
-    app.workspace.close_overlays()
+    await user.do(app.workspace.close_overlays)
 
 
 @both_modes
@@ -103,31 +99,27 @@ async def test_every_key_command_and_palette_entry(site, read_only):
             app.workspace.show_top("nodes")
             app.go(Link(site.node, "pods", site.pod))
             await user.settle()
-            assert name != "evict" or app.here.subject == (PODS, site.pod)
+            assert name != "evict" or app.selected.subject == (PODS, site.pod)
             await trigger()
             if read_only and name in ACTIONS:
                 assert f"Cannot {name}: read-only: --read-only was given" in user.text
             await agree_to_everything(user, site, name)
 
-        async def choose(run):
-            run()
-            await user.settle()
-
         async def key(name):
-            await app.on_event(Key(name, name if len(name) == 1 else None))
+            await user.send(Key(name, None))
             await user.settle()
 
         for name, each in COMMANDS.items():
             if name != "quit":
-                for bound in each.keys:
+                for bound in each.keys.split():
                     await attempt(name, lambda bound=bound: key(bound))
                 await attempt(name, lambda name=name: user.press(f":{name}", "enter"))
-        for hit in [hit async for hit in Commands(app.screen).discover()]:
-            if (name := hit.text.partition(":")[0]) != "quit":
-                await attempt(name, lambda hit=hit: choose(hit.command))
+        for name in dict.fromkeys([*COMMANDS, *APP_VIEWS]):
+            if name != "quit":
+                await attempt(name, lambda name=name: user.press("ctrl+p", name, "enter"))
         assert ("READ-ONLY" in user.lines[0]) == read_only
-        await user.wait_for(lambda: not app.cancellable)
-        await app.on_event(Key("q", "q"))
+        await user.wait_for(lambda: app.work.wait(0))
+        user.textual.post_message(Key("q", "q"))
     site.verdict(read_only)
 
 

@@ -1,9 +1,7 @@
 """When changes arrive faster than the app applies them."""
 
-import time
-
 from inspector.model.changes import Notice
-from inspector.ui import feed, header
+from inspector.ui import header
 from tests.ui.driver import running, still_demo
 
 
@@ -18,14 +16,3 @@ async def test_the_header_does_not_say_live_while_changes_wait(monkeypatch):
             await app.wait_for("behind, catching up")
             assert "live" not in app.lines[0]
         await app.wait_for(lambda: "● live" in app.lines[0] and session.behind == 0)
-
-
-async def test_a_backlog_gets_longer_slices(monkeypatch):
-    session, slices = still_demo(), []
-    async with running(session) as app:
-        with monkeypatch.context() as patch:
-            patch.setattr(session, "pump", lambda deadline: bool(slices.append(deadline - time.monotonic())))
-            session._emit(Notice("news", session.now()))
-            await app.wait_for(lambda: any(each > 2 * feed._SLICE_SECONDS for each in slices))
-        await app.wait_for(lambda: "news" in app.app.said)
-        assert session.behind == 0

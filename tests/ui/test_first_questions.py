@@ -14,11 +14,11 @@ QUESTIONS = {
     "will it clear": ("x", r"will not clear by itself"),
     "what changed": ("t", r"NotReady, unreachable"),
     "is something removing it": ("1", r"unreachable:NoExecute"),
-    "has it run out of something": ("", r"ALLOCATABLE +REQUESTS"),
+    "has it run out of something": ("", r"CPU REQ.*\n▸worker-7 .* 70% .* 57%"),
     "are its agents running": ("2", r"ebs-csi-node"),
     "can it be drained": ("D", r"the drain cannot finish"),
     "what is safe, and what do I check": ("x", r"Provider ID +aws:///(?s:.*)Volume handle +vol-"),
-    "what can I copy": ("Y", r"worker-7\n +Remedy .*\n +Handle of pvc/shop/data-db-0 +vol-(?s:.*)Provider ID"),
+    "what can I copy": ("Y", r"worker-7\n +Remedy .*\n +Provider ID (?s:.*)Volume handle +vol-"),
     "how does it differ from a peer": ("=", r"worker-7 and worker-\d+: what differs"),
     "is this current and complete": ("!", r"pods +\d+ +complete"),
 }

@@ -24,8 +24,8 @@ async def test_groups_have_totals_and_lead_to_their_nodes(tmp_path):
     pods = [objects.pod("p", "a", cpu="2"), objects.pod("q", "c", cpu="1")]
     async with running(from_objects(tmp_path / "in.json", nodes + pods)) as app:
         await app.press("b")
-        assert re.search(r"▸x +2 +2 .* 25% .* 1/220", app.text)
-        assert re.search(r"Total +3 +3 .* 25% .* 2/330", app.text)
+        assert re.search(r"x +2 +2 .*25% .*1/220", app.cursor)
+        assert re.search(r"Total +3 +3 .*25% .*2/330", app.text)
         await app.press("j", "enter")
         assert [entry.node for entry in app.app.workspace.node_list.table.entries] == ["c"]
 
@@ -62,15 +62,15 @@ async def test_copying(monkeypatch):
     session = still_demo()
     async with running(session) as app:
         await app.press("Y", "enter")
-        assert app.app.clipboard == "worker-7"
+        assert app.textual.clipboard == "worker-7"
         await app.press("Y", "/Provider", "enter", "enter")
-        assert app.app.clipboard == session.store.nodes["worker-7"].spec.provider_id
+        assert app.textual.clipboard == session.store.nodes["worker-7"].spec.provider_id
         await app.press("Y", "G", "enter")
-        await app.wait_for(lambda: "kind: Node" in app.app.clipboard)
+        await app.wait_for(lambda: "kind: Node" in app.textual.clipboard)
 
 
 async def test_the_cursor_waits_at_the_top_until_every_node_has_its_findings(monkeypatch):
-    monkeypatch.setattr("inspector.ui.feed._SLICE_SECONDS", 0.0)  # one node a slice
+    monkeypatch.setattr("inspector.queries.live.SLICE_SECONDS", 0.0)  # one node a slice
     session = still_demo()
     session.auditor.finish(session.now())  # a round over an empty store says nothing of what comes
     async with running(session, settle=False) as app:

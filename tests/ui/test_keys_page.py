@@ -1,12 +1,13 @@
 from pathlib import Path
 
-from inspector.ui.commands import COMMANDS, keymap, keys_of
+from inspector.ui.app_context import key_label
+from inspector.ui.commands import COMMANDS
 
 PAGE = Path(__file__).parents[2] / "docs" / "app.md"
 
 
 def row(command):
-    keys = " ".join(f"`{key}`" for key in keys_of(command, keymap({})))
+    keys = " ".join(f"`{key_label(key)}`" for key in command.keys.split())
     return f"| {keys} | `{f'{command.name} {command.takes}'.strip()}` | {command.help} |"
 
 
@@ -16,5 +17,5 @@ def test_the_page_lists_every_command():
 
 
 def test_no_key_has_two_meanings():
-    keys = [key for command in COMMANDS.values() for key in command.keys]
+    keys = [key for command in COMMANDS.values() for key in command.keys.split()]
     assert len(keys) == len(set(keys))

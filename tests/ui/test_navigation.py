@@ -8,7 +8,6 @@ from inspector.model.coverage import Coverage, State
 from inspector.model.errors import ClusterError
 from inspector.model.kinds import CORE_KINDS, NODES, PODS
 from inspector.ui.commands import COMMANDS
-from inspector.ui.lines import width_of
 from inspector.ui.tabs import NODE_TABS
 from inspector.views.catalog import APP_VIEWS
 from tests.lab import objects
@@ -24,7 +23,7 @@ async def test_the_worst_node_is_first_and_its_finding_shows():
         assert "DEMO" in app.lines[0] and "1 unreachable" in app.lines[0]
         assert re.match(r"▸worker-7 ✗ +NotReady +✗ 12m", app.cursor)
         assert "─ worker-7 ─" in app.text
-        assert "worker-7" in "\n".join(app.lines[-5:-1])
+        assert "worker-7 has been unreachable" in app.text
 
 
 async def test_enter_goes_from_pod_to_volume_to_the_node_that_holds_it_and_esc_returns():
@@ -107,19 +106,20 @@ async def test_the_mouse_selects_sorts_and_switches_tabs():
         assert "NAME↑" in app.text
         await app.click(5, 4)
         assert app.cursor.startswith("▸control-plane-2")
-        y = next(y for y, line in enumerate(app.lines) if "2 Pods" in line)
-        await app.click(app.lines[y].index("2 Pods"), y)
-        await app.wait_for("[2 Pods]")
+        await app.click(*app.find("2 Pods"))
+        assert app.tabs == ["Nodes", "2 Pods"] and app.app.workspace.lower_focused
+        await app.click(*app.find("Leases"))
+        assert app.tabs == ["Leases", "2 Pods"] and app.app.workspace.top_tab == "leases"
 
 
 async def test_one_pane_at_a_time_on_a_small_screen():
     async with running(still_demo(), (80, 24)) as app:
-        assert "[Nodes]" in app.text and "Overview" not in app.text
+        assert app.tabs == ["Nodes"] and "Overview" not in app.text
         await app.press("3")
-        assert "[Nodes]" not in app.text and "[3 Volumes]" in app.text
+        assert app.tabs == ["3 Volumes"]
         assert re.search("DESIRED +ATTACHMENT +ATTACHED +IN USE +STATE", app.text)
         await app.press("escape")
-        assert "[Nodes]" in app.text
+        assert "Nodes" in app.tabs
 
 
 @pytest.mark.parametrize("size", [(120, 35), (80, 24), (30, 8), (3, 2)])
@@ -130,8 +130,7 @@ async def test_every_tab_and_page_fits(size):
         steps += [[":nodes", "enter", f":{page}", "enter", "down", "right"] for page in pages]
         for keys in steps:
             await app.press(*keys)
-            assert len(app.app.canvas.lines) == size[1]
-            assert all(app.app.canvas.render_line(y).cell_length == size[0] for y in range(size[1]))
+            assert [strip.cell_length for strip in app.strips] == [size[0]] * size[1]
             await app.press("escape")
 
 
@@ -145,7 +144,7 @@ async def test_cluster_text_stays_text(tmp_path):
             await app.press(keys)
             assert "[red]x[/] [a=b:c]" in app.text
             assert not re.search("[\x00-\x09\x0b-\x1f\u202e]", app.text)
-            assert all(width_of(line.spans) <= 200 for line in app.app.canvas.lines)
+            assert all(strip.cell_length == 200 for strip in app.strips)
         assert "\\x1b]0;title\\x07 \\u202egnp" in app.text
 
 
@@ -164,7 +163,7 @@ async def test_yaml_is_the_whole_object_and_can_be_searched():
         await app.press("/volumesInUse", "enter")
         assert "volumesInUse:" in app.text
         await app.press("q")  # closes the page, not the app
-        assert "[Nodes]" in app.text
+        assert "Nodes" in app.tabs
 
 
 async def test_help_and_palette_list_every_command():
@@ -172,10 +171,9 @@ async def test_help_and_palette_list_every_command():
         await app.press("?")
         assert [name for name in COMMANDS if f":{name}" not in app.text] == []
         await app.press("escape")
-        await app.pilot.press("ctrl+p")
-        await app.wait_for(lambda: len(app.app.screen_stack) == 2)
-        options = app.app.screen.query_one("CommandList")
-        await app.wait_for(lambda: options.option_count == len(COMMANDS) + len(APP_VIEWS))
+        await app.press("ctrl+p")
+        listed = [option.prompt.plain.split()[0] for option in app.textual.screen.options.options]
+        assert sorted(listed) == sorted({*COMMANDS, *APP_VIEWS})
 
 
 async def test_starting_on_a_node():
@@ -234,4 +232,5 @@ async def test_a_cancelled_snapshot_that_hangs_does_not_block_the_next(tmp_path)
 async def test_a_mistyped_node_gets_no_tabs():
     async with running(still_demo(node="wroker-3")) as app:
         await app.wait_for("no node 'wroker-3'")
+        await app.settle()
         assert "─ worker-7 ─" in app.text

@@ -58,7 +58,7 @@ def test_diff_leads_to_the_row(tmp_path):
             await ui.wait_for("2 differences: 1 in volumes, 1 in pods.")
             assert "moved from a, attached" in ui.cursor
             await ui.press("enter")
-            assert (ui.app.here.node, ui.app.here.view.name) == ("b", "volumes")
+            assert (ui.app.selected.node, ui.app.selected.view.name) == ("b", "volumes")
 
     asyncio.run(scenario())
 

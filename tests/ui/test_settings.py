@@ -16,7 +16,7 @@ def config():
 async def test_theme_columns_and_keys(config):
     config.write_text('theme = "nord"\n[columns]\nnodes = ["name", "kernel", "pods"]\n[keys]\nmap = "M"\n')
     async with running(still_demo()) as app:
-        assert app.app.theme == "nord"
+        assert app.textual.theme == "nord"
         assert re.fullmatch(" NAME +KERNEL +PODS", app.lines[2])
         await app.press("m")
         assert "Map" not in app.text
@@ -37,7 +37,7 @@ async def test_a_reload_can_only_tighten(config):
         config.write_text('read-only = ["dem*"]\n')
         await app.wait_for("READ-ONLY")
         config.write_text('theme = "nord"\n')
-        await app.wait_for(lambda: app.app.theme == "nord")
+        await app.wait_for(lambda: app.textual.theme == "nord")
         assert "READ-ONLY" in app.text
         assert app.app.strictest_config.settings.read_only == ("dem*",)
 
@@ -47,4 +47,4 @@ async def test_a_mistake_keeps_the_settings_and_stops_writes(config):
     async with running(still_demo(), (200, 35)) as app:
         config.write_text('theme = "gruvbox"\nreadonly = ["*"]\n')
         await app.wait_for("line 2: unknown setting `readonly`")
-        assert app.app.theme == "nord" and "READ-ONLY" in app.lines[0]
+        assert app.textual.theme == "nord" and "READ-ONLY" in app.lines[0]

@@ -149,19 +149,23 @@ def test_signals_and_ctrl_c_restore_the_terminal(terminal, number, status):
 CRASH = """
 import sys
 from inspector.cli.main import main
-from inspector.ui.canvas import Canvas
-from inspector.ui.frame import Frame
+from inspector.ui import app
+from inspector.ui.screens.main import MainScreen
+from inspector.ui.widgets.line_view import LineView
 
 def crash(*_):
     credential = "canary" + "-in-a-local"
     raise RuntimeError("planted")
 
-setattr(*{"paint": (Canvas, "render_line"), "layout": (Frame, "draw")}[sys.argv.pop()], crash)
+where = sys.argv.pop()
+setattr(*((MainScreen, "update_body") if where == "update" else (LineView, "render_line")), crash)
+if where == "renamed":  # as if Textual no longer called the private method that we override
+    del app.InspectorApp._handle_exception
 main()
 """
 
 
-@pytest.mark.parametrize("where", ["paint", "layout"])
+@pytest.mark.parametrize("where", ["paint", "update"])
 def test_a_crash_restores_the_terminal_and_shows_no_locals(where):
     with Terminal([sys.executable, "-c", CRASH, "--demo", where]) as app:
         assert app.wait() == 70
@@ -169,11 +173,17 @@ def test_a_crash_restores_the_terminal_and_shows_no_locals(where):
     assert b"canary-in-a-local" not in app.output
 
 
+def test_a_crash_shows_no_locals_even_if_textual_renames_its_handler():
+    with Terminal([sys.executable, "-c", CRASH, "--demo", "renamed"]) as app:
+        assert app.wait() != 0
+    assert b"canary-in-a-local" not in app.output
+
+
 def test_no_color(terminal):
     app = terminal("--demo", env={"NO_COLOR": "1"})
     app.wait_for("● live")
     codes = {code for found in re.findall(rb"\x1b\[([0-9;]*)m", app.output) for code in found.split(b";")}
-    assert b"7" in codes and codes <= {b"", b"0", b"1", b"7", b"39", b"49"}
+    assert b"7" in codes and codes <= {b"", b"0", b"1", b"2", b"4", b"7", b"39", b"49"}
 
 
 def test_a_dump_on_standard_input(tmp_path):

@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from inspector.actions.run import ActionRun, Planner, Stage
-from inspector.queries.acting import Acting
 from inspector.reports.previews import commands, news_line, place_line, preview_lines, tally, title, typing_means
-from inspector.ui.app import InspectorApp
-from inspector.ui.handlers.copying import put_on_clipboard
-from inspector.ui.lines import BLANK, Ground, Line, line, width_of, wrap
+from inspector.ui.app_context import AppContext
+from inspector.ui.clipboard import put_on_clipboard
+from inspector.ui.lines import Line, width_of
 from inspector.ui.panes.base import FAR
-from inspector.ui.panes.page import PagePane
+from inspector.ui.panes.dialog import DialogPane
 from inspector.ui.prompt import Prompt
 from inspector.views.base import ViewContext
 from inspector.views.cells import Cell, Span, Tone
@@ -30,22 +29,22 @@ class Switch:
     press: Callable[["ActionDialog"], None]
 
 
-class ActionDialog(PagePane):
+class ActionDialog(DialogPane):
+    """Shows one ActionRun, and lets the user confirm, change or cancel it."""
+
     def __init__(
         self,
-        app: InspectorApp,
-        acting: Acting,
+        app: AppContext,
         action: str,
         title: str,
         planner: Planner,
         switches: tuple[Switch, ...] = (),
         nodes: Iterable[str] = (),
     ) -> None:
-        super().__init__(lambda _: self._body, title)
+        super().__init__(lambda _: [], title)
         self.app, self.action, self.stage = app, action, Stage.PLANNING
-        self._acting, self._planner, self._switches, self._nodes = acting, planner, switches, nodes
-        self._run = ActionRun(acting.job(), action, planner)
-        self._body: list[Cell] = []
+        self._acting, self._planner, self._switches, self._nodes = app.acting, planner, switches, nodes
+        self._run = ActionRun(app.acting.job(), action, planner)
         self._status = Span("")
         self._seen = False  # the preview has been on the screen
         self._yes_at = float("-inf")
@@ -64,15 +63,20 @@ class ActionDialog(PagePane):
         self._enter(Stage.RUNNING, Span("Working…"))
         self._update()
 
-    def draw(self, scene: ViewContext, width: int, height: int, focused: bool) -> list[Line]:
-        top = [line(parts) for parts in wrap(Span(place_line(self._run.job.writer.place), Tone.ACCENT), width - 2)]
-        notes: list[Cell] = [self._status]
-        if self._switches and self.stage in (Stage.PLANNING, Stage.REFUSED, Stage.ASKING):
-            notes[:0] = self._switch_lines(width - 2)
-        bottom = [line(parts, Ground.BAR) for note in notes for parts in wrap(note, width - 2)][: max(1, height // 2)]
-        room = max(1, height - len(top) - len(bottom))
+    def draw(self, context: ViewContext, width: int, height: int, focused: bool) -> list[Line]:
         self._seen = self.stage is Stage.ASKING
-        return [*top, *[*super().draw(scene, width, room, focused), *[BLANK] * room][:room], *bottom][:height]
+        return super().draw(context, width, height, focused)
+
+    def above(self) -> list[Cell]:
+        return [Span(place_line(self._run.job.writer.place), Tone.ACCENT)]
+
+    def below(self, width: int) -> list[Cell]:
+        if self._switches and self.stage in (Stage.PLANNING, Stage.REFUSED, Stage.ASKING):
+            return [*self._switch_lines(width), self._status]
+        return [self._status]
+
+    def progress(self) -> tuple[int, int | None] | None:
+        return (len(self._run.job.results), None) if self.stage is Stage.RUNNING else None
 
     def press(self, key: str) -> bool:
         if self.stage is Stage.RUNNING:
@@ -138,8 +142,8 @@ class ActionDialog(PagePane):
                 self._apply("")
 
     def _ask_for_name(self, typed: str = "", problem: str = "") -> None:
-        prompt = Prompt("Node's name: ", self._apply, typed, on_cancel=self._leave, problem=problem)
-        prompt.hint = "↑↓ scroll, esc cancels"
+        prompt = Prompt("Node's name: ", self._apply, typed, on_cancel=self._leave, problem=problem, moves_cursor=True)
+        prompt.hint = "↑ and ↓ scroll the preview, and Esc cancels."
         self.app.ask(prompt)
 
     def _apply(self, typed: str) -> None:
@@ -147,21 +151,19 @@ class ActionDialog(PagePane):
         if run.plan is None or self.stage is not Stage.ASKING or run.cancelled:
             return
         if typed.strip() != run.plan.typed_name:
-            self._ask_for_name(typed, "that is not its name" if typed else "")
+            self._ask_for_name(typed, "That is not its name." if typed else "")
             return
         run.job.refuse_if(self._acting.unavailable(self.action))
         run.confirm(run.plan.typed_name)
-        label = f"{self.title} ({id(self)})"
         self._show([])
         self._enter(Stage.RUNNING, Span("Working…"))
-        cancellable = self.app.cancellable
-        cancellable[label] = run.job.cancelled
+        self.app.work.add(self.title, run.job.cancelled)
 
         def work() -> None:
             try:
                 run.carry_out(ask_again=lambda: self in self.app.workspace.overlays)
             finally:
-                del cancellable[label]
+                self.app.work.remove(run.job.cancelled)
 
         self.app.in_background(work, lambda _: self._shown_in()._applied())
 
@@ -177,10 +179,10 @@ class ActionDialog(PagePane):
             self._planned(run)
             return
         self._show([news_line(each) for each in run.news], follow=True)
-        well = run.succeeded
+        succeeded = run.succeeded
         summary = f"{self.title}: {run.error or tally(results)}"
-        self._enter(Stage.ENDED, Span(f"{'✓' if well else '✗'} {summary}", Tone.GOOD if well else Tone.BAD))
-        if well and len(results) == 1 and self.action != "drain":
+        self._enter(Stage.ENDED, Span(f"{'✓' if succeeded else '✗'} {summary}", Tone.GOOD if succeeded else Tone.BAD))
+        if succeeded and len(results) == 1 and self.action != "drain":
             self._leave()
             self.app.say(f"{results[0].object}: {results[0].message}", Tone.GOOD)
         elif self not in self.app.workspace.overlays:
@@ -201,19 +203,18 @@ class ActionDialog(PagePane):
             self._show([news_line(each) for each in self._run.news[-_LINES_WHILE_RUNNING:]], follow=True)
 
     def _show(self, lines: list[Cell], *, follow: bool = False) -> None:
-        if follow and not self.position().endswith("↓"):
-            self._top = FAR  # the next draw brings it back to the last page
-        self._body = lines
-        self.invalidate()
+        if follow and self.shows_the_end:
+            self.scroll_to(FAR)
+        self.fill(lines)
 
     def _enter(self, stage: Stage, status: Span) -> None:
         self.stage, self._status, self._seen = stage, status, False
         copy = (("Y", "copy kubectl"),) if self._commands() else ()
         self.hints = {
             Stage.PLANNING: (),
-            Stage.ASKING: (("y", "go ahead"), ("j/k", "scroll"), *copy),
-            Stage.RUNNING: (("b", "go on in the background"), ("esc", "cancel")),
-        }.get(stage, (("j/k", "scroll"), *copy))
+            Stage.ASKING: (("y", "go ahead"), ("j", "scroll"), *copy),
+            Stage.RUNNING: (("b", "go on in the background"), ("escape", "cancel")),
+        }.get(stage, (("j", "scroll"), *copy))
 
     def _commands(self) -> list[str]:
         return commands(self._run.plan) if self._run.plan else []

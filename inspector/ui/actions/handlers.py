@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from weakref import WeakKeyDictionary
+from functools import partial
 
 from inspector.actions import intents
 from inspector.actions.edits import edit, values
@@ -16,14 +16,12 @@ from inspector.actions.plan import Plan
 from inspector.actions.undo import plan_undo
 from inspector.analysis.kubelet.kubeadm import CRI_SOCKET
 from inspector.model.errors import InputError, RefusedError
-from inspector.model.kinds import PODS
 from inspector.model.node import Node
-from inspector.model.pod import Pod
-from inspector.queries.acting import Acting
 from inspector.reports.previews import journal_lines
 from inspector.ui.actions.dialog import ActionDialog, Switch
 from inspector.ui.actions.drain_form import DrainForm
-from inspector.ui.app import InspectorApp
+from inspector.ui.app_context import AppContext, as_sentence
+from inspector.ui.availability import selected_pod, unavailable
 from inspector.ui.prompt import Prompt
 from inspector.views.cells import Cell, Span, Tone
 
@@ -37,65 +35,56 @@ _HINTS = {
 }
 
 
-_actings: WeakKeyDictionary[InspectorApp, Acting] = WeakKeyDictionary()
-
-
-def unavailable(app: InspectorApp, action: str) -> str:
-    """Why the action cannot be used now, or nothing."""
-    pod = _pod(app) if action == "evict" else None
-    return _acting(app).unavailable(action, pod.metadata.namespace if pod else "")
-
-
-def cordon(app: InspectorApp) -> None:
+def cordon(app: AppContext) -> None:
     _change(app, _nodes(app, "cordon"), intents.CORDONING)
 
 
-def uncordon(app: InspectorApp) -> None:
+def uncordon(app: AppContext) -> None:
     _change(app, _nodes(app, "uncordon"), intents.UNCORDONING)
 
 
-def fence(app: InspectorApp) -> None:
+def fence(app: AppContext) -> None:
     _change(app, _nodes(app, "fence"), intents.FENCING)
 
 
-def unfence(app: InspectorApp) -> None:
+def unfence(app: AppContext) -> None:
     _change(app, _nodes(app, "unfence"), intents.UNFENCING)
 
 
-def label(app: InspectorApp) -> None:
+def label(app: AppContext) -> None:
     _ask_what(app, _nodes(app, "label"), "label")
 
 
-def annotate(app: InspectorApp) -> None:
+def annotate(app: AppContext) -> None:
     _ask_what(app, _nodes(app, "annotate"), "annotate")
 
 
-def taint(app: InspectorApp) -> None:
+def taint(app: AppContext) -> None:
     _ask_what(app, _nodes(app, "taint"), "taint")
 
 
-def drain(app: InspectorApp) -> None:
-    running = _acting(app).running_drain(app.here.nodes)
-    _drain(app, _with_uids(app, app.here.nodes) if running else _nodes(app, "drain"))
+def drain(app: AppContext) -> None:
+    running = app.acting.running_drain(app.selected.nodes)
+    _drain(app, _with_uids(app, app.selected.nodes) if running else _nodes(app, "drain"))
 
 
-def evict(app: InspectorApp) -> None:
+def evict(app: AppContext) -> None:
     _require(app, "evict")
-    pod = _pod(app)
+    pod = selected_pod(app)
     if pod is None:
         raise InputError("select a pod to evict, as on a node's Pods tab")
-    if len(app.here.marked) > 1:
+    if len(app.selected.marked) > 1:
         raise InputError("pods are evicted one at a time: clear the marks, or drain the node")
     _open(app, "evict", f"Evict {pod.key}", lambda job: plan_evict(job, pod.key, uid=pod.metadata.uid))
 
 
-def undo(app: InspectorApp) -> None:
+def undo(app: AppContext) -> None:
     _require(app, "undo")
     _open(app, "undo", "Undo", plan_undo)
 
 
-def remedy(app: InspectorApp) -> None:
-    finding = next((each for each in app.here.findings if each.action and each.node), None)
+def remedy(app: AppContext) -> None:
+    finding = next((each for each in app.selected.findings if each.action and each.node), None)
     _require(app, finding.action if finding else "remedy")
     if finding is None:
         raise InputError("no finding here has an action that fits; x explains what to do")
@@ -110,58 +99,46 @@ def remedy(app: InspectorApp) -> None:
         _ask_what(app, nodes, finding.action)
 
 
-def journal(app: InspectorApp) -> None:
-    kept = _acting(app).journal
+def journal(app: AppContext) -> None:
+    kept = app.acting.journal
     page = app.open_page(f"Journal: {kept.path or 'in memory'}", lambda _: [Span("Reading…", Tone.DIM)])
 
     def fill(entries: list[Entry]) -> None:
         lines: list[Cell] = journal_lines(entries[-_ENTRIES_SHOWN:]) or [Span("Nothing has been changed yet.")]
         if len(entries) > _ENTRIES_SHOWN:
             lines.append(Span(f"The file has {len(entries) - _ENTRIES_SHOWN:,} earlier entries.", Tone.DIM))
-        page.content = lambda _: lines
-        page.invalidate()
+        page.fill(lines)
 
     app.in_background(kept.entries, fill)
 
 
-def _acting(app: InspectorApp) -> Acting:
-    if app not in _actings or _actings[app].session is not app.session:
-        _actings[app] = Acting(app.session)
-    return _actings[app]
-
-
-def _require(app: InspectorApp, action: str) -> None:
+def _require(app: AppContext, action: str) -> None:
     if reason := unavailable(app, action):
         raise RefusedError(f"cannot {'act' if action == 'remedy' else action}: {reason}")
 
 
-def _pod(app: InspectorApp) -> Pod | None:
-    subject = app.here.subject
-    return app.session.store.pods.get(subject[1]) if subject and subject[0] is PODS else None
-
-
-def _nodes(app: InspectorApp, action: str) -> Nodes:
+def _nodes(app: AppContext, action: str) -> Nodes:
     _require(app, action)
-    if not app.here.nodes:
+    if not app.selected.nodes:
         raise InputError(f"select or mark a node to {action}")
-    return _with_uids(app, app.here.nodes)
+    return _with_uids(app, app.selected.nodes)
 
 
-def _with_uids(app: InspectorApp, names: Sequence[str]) -> Nodes:
+def _with_uids(app: AppContext, names: Sequence[str]) -> Nodes:
     known = app.session.store.nodes
     return {name: known[name].metadata.uid if name in known else "" for name in names}
 
 
 def _open(
-    app: InspectorApp, action: str, title: str, planner: Callable[[Job], Plan], switches: tuple[Switch, ...] = ()
+    app: AppContext, action: str, title: str, planner: Callable[[Job], Plan], switches: tuple[Switch, ...] = ()
 ) -> ActionDialog:
-    dialog = ActionDialog(app, _acting(app), action, title, planner, switches)
+    dialog = ActionDialog(app, action, title, planner, switches)
     app.open(dialog)
     dialog.replan()
     return dialog
 
 
-def _change(app: InspectorApp, nodes: Nodes, intent: NodePatchIntent) -> None:
+def _change(app: AppContext, nodes: Nodes, intent: NodePatchIntent) -> None:
     if intent.touches_fence and len(nodes) > 1:
         raise RefusedError(f"{ONE_AT_A_TIME}: clear the marks")
 
@@ -175,35 +152,42 @@ def _change(app: InspectorApp, nodes: Nodes, intent: NodePatchIntent) -> None:
 
     overwrite = Switch("o", lambda: f"[{'x' if intent.overwrite else ' '}] overwrite", toggle)
     sets_values = intent.action in _HINTS and any(value is not None for value in intent.wanted.values())
-    _open(app, intent.action, f"{intent.action.capitalize()} {named(list(nodes))}", plan, (overwrite,) * sets_values)
+    _open(
+        app,
+        intent.action,
+        f"{intent.action.capitalize()} {named(list(nodes))}",
+        plan,
+        (overwrite,) if sets_values else (),
+    )
 
 
-def _drain(app: InspectorApp, nodes: Nodes) -> None:
+def _drain(app: AppContext, nodes: Nodes) -> None:
     form = DrainForm(nodes)
     title = f"Drain {named(list(nodes))}"
-    dialog = ActionDialog(app, _acting(app), "drain", title, form.plan, form.switches(), nodes)
+    dialog = ActionDialog(app, "drain", title, form.plan, form.switches(), nodes)
     app.open(dialog)
-    if running := _acting(app).running_drain(nodes):
+    if running := app.acting.running_drain(nodes):
         dialog.follow(running)
     else:
         dialog.replan()
 
 
-def _ask_what(app: InspectorApp, nodes: Nodes, action: str, typed: str = "") -> None:
+def _ask_what(app: AppContext, nodes: Nodes, action: str, typed: str = "", problem: str = "") -> None:
     def submit(text: str) -> None:
         try:
             words = shlex.split(text)
             changes = [word for word in words if word != "--overwrite"]
             intent = parse_intent(action, changes, overwrite=changes != words)
         except (InputError, ValueError) as error:
-            _ask_what(app, nodes, action, text)
-            raise InputError(str(error)) from None
+            _ask_what(app, nodes, action, text, as_sentence(str(error)))
+            return
         _change(app, nodes, intent)
 
     node = app.session.store.nodes.get(next(iter(nodes)))
     name = named(list(nodes))
     label = f"{action} {name if len(name) <= 24 else '…' + name[-23:]} "
-    app.ask(Prompt(label, submit, typed, complete=lambda text: _completions(action, node, text), hint=_HINTS[action]))
+    complete = partial(_completions, action, node)
+    app.ask(Prompt(label, submit, typed, complete=complete, hint=_HINTS[action], problem=problem, history=action))
 
 
 def _completions(action: str, node: Node | None, text: str) -> list[str]:

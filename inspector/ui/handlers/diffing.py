@@ -12,7 +12,7 @@ from inspector.queries.loading import load
 from inspector.queries.opening import open_session
 from inspector.queries.options import Options
 from inspector.reports import diff as diff_report
-from inspector.ui.app import InspectorApp
+from inspector.ui.app_context import AppContext
 from inspector.ui.panes.choice import ChoicePane, Choices
 from inspector.views.cells import Span, Tone
 from inspector.views.timeline import link_to
@@ -24,7 +24,7 @@ class _DiffPane(ChoicePane):
     hints = (("enter", "go there"), ("/", "filter"))
 
 
-def diff(app: InspectorApp, path: str) -> None:
+def diff(app: AppContext, path: str) -> None:
     if not path:
         app.ask_for("diff")
         return
@@ -57,7 +57,7 @@ def diff(app: InspectorApp, path: str) -> None:
     app.in_background(work, show)
 
 
-def _visit(app: InspectorApp, difference: Difference) -> None:
+def _visit(app: AppContext, difference: Difference) -> None:
     link = link_to(difference)
     if link is None or not app.session.store.mentions_node(link.node):
         raise InputError(f"{difference.object} is on no node that is known now")

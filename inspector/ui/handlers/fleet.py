@@ -5,12 +5,11 @@ from functools import partial
 from inspector.model.errors import InputError
 from inspector.model.kinds import NODES, PODS, PVCS, PVS
 from inspector.queries.loading import no_such
-from inspector.ui.app import InspectorApp
-from inspector.ui.handlers import looking, moving
+from inspector.ui.app_context import AppContext
+from inspector.ui.handlers import navigation, row_pages
 from inspector.ui.handlers.tables import node_labels
 from inspector.ui.panes.choice import ChoicePane, Choices
 from inspector.ui.panes.fleet_map import MapPane
-from inspector.ui.prompt import Prompt
 from inspector.views.base import Link, ViewContext
 from inspector.views.cells import Cell, Span, Tone
 from inspector.views.fleet import group_lines, groups
@@ -22,9 +21,9 @@ from inspector.views.rows.selection import GROUPINGS
 from inspector.views.search import Match, search
 
 
-def find(app: InspectorApp, text: str) -> None:
-    def content(scene: ViewContext) -> Choices:
-        matches = search(scene.store, prompt.text)
+def find(app: AppContext, text: str) -> None:
+    def content(context: ViewContext, typed: str) -> Choices:
+        matches = search(context.store, typed)
         rows: list[list[Cell]] = [
             [
                 Span(each.what, Tone.DIM),
@@ -34,8 +33,8 @@ def find(app: InspectorApp, text: str) -> None:
             ]
             for each in matches
         ]
-        notes: list[Cell] = [Span(gap, Tone.WARN) for gap in gaps(scene.store, (NODES, PODS, PVCS, PVS), scene.now)]
-        if prompt.text and not matches:
+        notes: list[Cell] = [Span(gap, Tone.WARN) for gap in gaps(context.store, (NODES, PODS, PVCS, PVS), context.now)]
+        if typed and not matches:
             notes.append(Span("Nothing matches.", Tone.DIM))
         lines = aligned(rows, indent="")
         return Choices([(line, partial(visit, each)) for line, each in zip(lines, matches, strict=True)], [], notes)
@@ -44,28 +43,22 @@ def find(app: InspectorApp, text: str) -> None:
         if match.link:
             app.go(match.link)
         elif match.subject:
-            looking.open_explanation(app, *match.subject)
+            row_pages.open_explanation(app, *match.subject)
 
-    def choose(_: str) -> None:
-        app.repaint()
-        (moving.follow if pane.chosen() else moving.back)(app)
-
-    pane = ChoicePane(content, "Find")
-    hint = "a node, pod, claim, volume handle or IP address"
-    prompt = Prompt("find ", choose, text, lambda _: pane.reload(), partial(moving.back, app), hint=hint)
-    app.open(pane)
-    app.ask(prompt)
+    navigation.search_list(app, "Find", "find ", "a node, pod, claim, volume handle or IP address", content, text)
 
 
-def fleet_map(app: InspectorApp) -> None:
+def fleet_map(app: AppContext) -> None:
     workspace = app.workspace
     app.open(MapPane(workspace.node_list.table, workspace.grouped_by, workspace.node, lambda node: app.go(Link(node))))
 
 
 class _GroupPane(ChoicePane):
+    """Totals for each group of nodes."""
+
     hints = (("b", "group by the next"), ("enter", "show these nodes"))
 
-    def __init__(self, app: InspectorApp) -> None:
+    def __init__(self, app: AppContext) -> None:
         super().__init__(self._groups, "Groups", live=True)
         self._workspace = app.workspace
 
@@ -89,27 +82,35 @@ class _GroupPane(ChoicePane):
         self._workspace.node_list.filter_by(filter_text)
 
 
-def group(app: InspectorApp, by: str) -> None:
+def group(app: AppContext, by: str) -> None:
     if by and by not in GROUPINGS and by not in (labels := node_labels(app)):
         raise InputError(no_such("label", by, [*GROUPINGS, *labels]))
     app.workspace.grouped_by = by or app.workspace.grouped_by
     app.open(_GroupPane(app))
 
 
-def compare(app: InspectorApp, other: str) -> None:
+def groupings(app: AppContext) -> list[str]:
+    return [*GROUPINGS, *node_labels(app)]
+
+
+def node_names(app: AppContext) -> list[str]:
+    return sorted(app.session.store.nodes)
+
+
+def compare(app: AppContext, other: str) -> None:
     workspace, nodes = app.workspace, app.session.store.nodes
     marked: list[NodeRow] = workspace.node_list.marked_rows()
     first = marked[0].name if len(marked) == 2 and not other else workspace.node
     if first is None:
         raise InputError("select a node first")
-    second = other or next((row.name for row in marked if row.name != first), None) or _well_peer(app, first)
+    second = other or next((row.name for row in marked if row.name != first), None) or _healthy_peer(app, first)
     if second not in nodes:
         raise InputError(no_such("node", second, nodes))
-    app.open_page(f"{first} and {second}: what differs", lambda scene: comparison(scene, first, second))
+    app.open_page(f"{first} and {second}: what differs", lambda context: comparison(context, first, second))
 
 
-def _well_peer(app: InspectorApp, name: str) -> str:
-    """The node most like this one, among those that are well."""
+def _healthy_peer(app: AppContext, name: str) -> str:
+    """The node most like this one, among the healthy ones."""
     node = app.session.store.nodes.get(name)
     labels = node.metadata.labels.items() if node else {}.items()
     rows: list[NodeRow] = [entry.row for entry in app.workspace.node_list.table.all_entries()]

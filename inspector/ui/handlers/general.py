@@ -1,44 +1,39 @@
-"""Help, the `:` prompt, the theme and leaving."""
+"""Help, the `:` prompt, the palette, the theme and leaving."""
+
+from functools import partial
+
+from textual.fuzzy import Matcher
 
 from inspector.model.errors import InputError
+from inspector.model.suggestion import did_you_mean
 from inspector.queries.loading import no_such
-from inspector.ui.app import InspectorApp
-from inspector.ui.commands import ALIASES, COMMANDS, SECTIONS, Command, keys_of
+from inspector.ui.app_context import AppContext, Command, key_label
+from inspector.ui.availability import unavailable
+from inspector.ui.handlers import navigation
+from inspector.ui.panes.choice import Choices
 from inspector.ui.prompt import Prompt
 from inspector.views.base import ViewContext
 from inspector.views.catalog import APP_VIEWS, view_name
-from inspector.views.cells import Cell, Span, Tone
+from inspector.views.cells import Cell, Span, Tone, plain
 from inspector.views.pages.data_page import data_page
 from inspector.views.pages.layout import aligned, heading
 
+_ALIASES = {"q": "quit", "q!": "quit", "ctx": "context", "h": "help"}
 _SIGNS = (
     ("✗ critical or silent", "! warning or late", "● fresh", "◆ marked"),
-    ("? unknown", "… loading", "- none"),
+    ("? unknown", "… loading, or left out", "- none"),
 )
 
 
-def show_help(app: InspectorApp) -> None:
-    def row(command: Command) -> list[Cell]:
-        from inspector.ui.actions.handlers import unavailable
-
-        why_not = unavailable(app, command.name) if command.writes and not app.session.read_only else ""
-        usable = not (why_not or (command.writes and app.session.read_only))
-        return [
-            Span("  " + " ".join(keys_of(command, app.keys)[:2]), Tone.ACCENT if usable else Tone.DIM),
-            Span(f":{command.name} {command.takes}".strip(), Tone.DIM),
-            [
-                Span(command.help, Tone.PLAIN if usable else Tone.DIM),
-                Span(f" (unavailable: {why_not})" * bool(why_not)),
-            ],
-        ]
-
+def show_help(app: AppContext) -> None:
     def content(_: ViewContext) -> list[Cell]:
-        order = sorted(SECTIONS.items(), key=lambda item: item[0] != "RuleContext")
-        rows = [row(command) for _, commands in order for command in commands]
+        rows = [_help_row(app, command) for commands in app.sections.values() for command in commands]
         lines, page = iter(aligned(rows, indent="")), list[Cell]()
-        for title, commands in order:
-            note = f"  Read-only, because {app.session.read_only}." * (title == "Act" and bool(app.session.read_only))
-            page += [[Span(title, Tone.HEADING), Span(note, Tone.WARN)], *(next(lines) for _ in commands), ""]
+        for title, commands in app.sections.items():
+            titles = [Span(title, Tone.HEADING)]
+            if app.session.read_only and any(each.writes for each in commands):
+                titles.append(Span(f"  Read-only, because {app.session.read_only}.", Tone.WARN))
+            page += [titles, *(next(lines) for _ in commands), ""]
         page += [Span("Tables of the whole cluster", Tone.HEADING), "  :" + " :".join(APP_VIEWS)]
         return [*page, *heading("Signs"), *aligned(_SIGNS)]
 
@@ -46,58 +41,105 @@ def show_help(app: InspectorApp) -> None:
     app.open_page("Help", content)
 
 
-def command(app: InspectorApp) -> None:
-    names = [*APP_VIEWS, *(each.name for title, section in SECTIONS.items() if title != "Move" for each in section)]
+def _help_row(app: AppContext, command: Command) -> list[Cell]:
+    why_not = unavailable(app, command.name) if command.writes else ""
+    words = [Span(command.help, Tone.DIM if why_not else Tone.PLAIN)]
+    if why_not and not app.session.read_only:
+        words.append(Span(f" (unavailable: {why_not})"))
+    keys = " ".join(map(key_label, app.keys_of(command.name)[:2]))
+    usage = f":{command.name} {command.takes}".strip()
+    return [Span(f"  {keys}", Tone.DIM if why_not else Tone.ACCENT), Span(usage, Tone.DIM), words]
+
+
+def command_line(app: AppContext) -> None:
+    names = list(dict.fromkeys([*APP_VIEWS, *app.commands]))
 
     def run(text: str) -> None:
         name, _, argument = text.strip().partition(" ")
-        found = COMMANDS.get(ALIASES.get(name, name))
+        found = app.commands.get(_ALIASES.get(name, name))
         if found is not None and (found.takes or not argument):
             app.perform(found, argument.strip())
+        elif view := view_name(name, APP_VIEWS):
+            navigation.show_view(app, argument.strip(), name=view)
         elif found is not None:
             raise InputError(f":{found.name} takes no argument; it applies to the selected or marked rows")
-        elif view := view_name(name, APP_VIEWS):
-            app.workspace.show_top(view)
-            app.workspace.upper.filter_by(argument.strip())
         elif name:
-            raise InputError(no_such("command", name, names))
+            raise InputError(f"there is no command {name!r}.{did_you_mean(name, names) or ' :help lists them all.'}")
 
-    app.ask(Prompt(":", run, complete=lambda text: [name for name in names if name.startswith(text)]))
+    def complete(text: str) -> list[str]:
+        name, space, argument = text.partition(" ")
+        if not space:
+            return [each for each in names if each.startswith(name)]
+        found = app.commands.get(_ALIASES.get(name, name))
+        known = found.complete(app) if found and found.complete else ()
+        return [f"{name} {each}" for each in known if each.startswith(argument)]
+
+    app.ask(Prompt(":", run, complete=complete, history="command"))
 
 
-def palette(app: InspectorApp) -> None:
-    app.action_command_palette()
+def palette(app: AppContext) -> None:
+    views = [
+        Command(name, "", "Show this table for the whole cluster", partial(navigation.show_view, text="", name=name))
+        for name in APP_VIEWS
+        if name not in app.commands
+    ]
+    commands = [*app.commands.values(), *views]
+    rows: list[list[Cell]] = [
+        [each.name, Span(key_label(next(iter(app.keys_of(each.name)), "")), Tone.ACCENT), Span(each.help, Tone.DIM)]
+        for each in commands
+    ]
+    entries = list(zip(commands, aligned(rows, indent=""), strict=True))
+
+    def choices(_: ViewContext, text: str) -> Choices:
+        ranked = [(_match(text.strip().lower(), command, line), command, line) for command, line in entries]
+        ranked = sorted((each for each in ranked if any(each[0])), key=lambda each: each[0], reverse=True)
+        notes: list[Cell] = [] if ranked else [Span("No command matches.", Tone.DIM)]
+        return Choices([(line, partial(app.perform, command)) for _, command, line in ranked], notes)
+
+    navigation.search_list(app, "Commands", "command ", "a command's name, or words of its description", choices)
 
 
-def data(app: InspectorApp) -> None:
+def _match(text: str, command: Command, line: Cell) -> tuple[bool, bool, bool, float]:
+    """How well a command fits what was typed; the greatest is the best."""
+    has_words = all(word in plain(line).lower() for word in text.split())
+    fuzzy = Matcher(text).match(command.name) if text else 0.0
+    return command.name == text, command.name.startswith(text), has_words, fuzzy
+
+
+def data(app: AppContext) -> None:
     session = app.session
-    app.open_page(
-        "Data", lambda scene: data_page(scene, session.source.origin, session.read_only, session.wanted, list(app.said))
-    )
+
+    def content(context: ViewContext) -> list[Cell]:
+        return data_page(context, session.source.origin, session.read_only, session.wanted, list(app.said))
+
+    app.open_page("Data", content)
 
 
-def theme(app: InspectorApp, name: str) -> None:
-    if app.no_color:
-        raise InputError("NO_COLOR is set")
+def theme(app: AppContext, name: str) -> None:
+    if app.textual.no_color:
+        raise InputError("the colours cannot be changed, because NO_COLOR is set")
     if not name:
-        app.ask_for("theme", known=sorted(app.available_themes))
-    elif name in app.available_themes:
-        app.theme = name
+        app.ask_for("theme")
+    elif name in themes(app):
+        app.textual.theme = name
     else:
-        raise InputError(no_such("theme", name, app.available_themes))
+        raise InputError(no_such("theme", name, themes(app)))
 
 
-def cancel(app: InspectorApp) -> None:
-    connection = app.session.connection
+def themes(app: AppContext) -> list[str]:
+    return sorted(app.textual.available_themes)
+
+
+def cancel(app: AppContext) -> None:
+    connection, labels = app.session.connection, app.work.labels()
     if connection is not None and connection.plugin_wait is not None:
         connection.cancel_plugin()
-    elif not app.cancellable:
-        app.say("Nothing is under way.", keep=False)
+    elif labels:
+        app.say(f"Cancelling: {', '.join(labels)}.", keep=False)
     else:
-        app.say(f"Cancelling: {', '.join(list(app.cancellable))}.", keep=False)
-    for event in list(app.cancellable.values()):
-        event.set()
+        app.say("Nothing is under way.", keep=False)
+    app.work.cancel_all()
 
 
-def leave(app: InspectorApp) -> None:
-    app.exit()
+def leave(app: AppContext) -> None:
+    app.textual.exit()

@@ -1,4 +1,4 @@
-"""Ctrl-S."""
+"""Saving a snapshot from the app."""
 
 import os
 import re
@@ -10,16 +10,16 @@ from inspector.model.coverage import State
 from inspector.model.errors import ClusterError, RefusedError
 from inspector.model.kinds import NODES
 from inspector.queries.export.save import Export, LastKnown, Saved, save_last_known, save_snapshot
-from inspector.ui.app import InspectorApp
+from inspector.ui.app_context import AppContext
 from inspector.views.cells import Tone
 
 _WORK = "snapshot"
 _PROGRESS_SECONDS = 0.5
 
 
-def snapshot(app: InspectorApp, path: str) -> None:
+def snapshot(app: AppContext, path: str) -> None:
     # One that was cancelled may still wait for a silent server, and must not keep the next from being saved.
-    if _WORK in app.cancellable and not app.cancellable[_WORK].is_set():
+    if _WORK in app.work.labels():
         raise RefusedError("a snapshot is being saved; :cancel stops it")
     session, cancel = app.session, threading.Event()
     source, known = session.source, LastKnown.of(session.store, session.now())
@@ -56,14 +56,13 @@ def snapshot(app: InspectorApp, path: str) -> None:
                         session.notify(f"{error}. Saving what was last known instead.")
             return save_last_known(known, source.origin, export)
         finally:
-            if app.cancellable.get(_WORK) is cancel:
-                del app.cancellable[_WORK]
+            app.work.remove(cancel)
 
     def done(saved: Saved) -> None:
         missing = f" Missing: {'; '.join(saved.gaps())}." if saved.gaps() else ""
         app.say(f"{saved.summary()} {saved.what_remains()}{missing}", Tone.WARN if saved.header.reduced else Tone.PLAIN)
 
-    app.cancellable[_WORK] = cancel
+    app.work.add(_WORK, cancel)
     app.say("Saving a snapshot…", keep=False)
     app.in_background(save, done)
 
@@ -71,5 +70,5 @@ def snapshot(app: InspectorApp, path: str) -> None:
 def _fresh_name(origin: str) -> str:
     name = re.sub(r"[^A-Za-z0-9_]+", "-", origin).strip("-")[-40:] or "cluster"
     stem = f"snapshot-{name}-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}"
-    names = (f"{stem}{f'-{count}' * bool(count)}.yaml" for count in range(1000))
+    names = [f"{stem}.yaml", *(f"{stem}-{count}.yaml" for count in range(1, 1000))]
     return next((each for each in names if not os.path.lexists(each)), f"{stem}.yaml")

@@ -2,12 +2,12 @@
 
 from inspector.model.errors import InputError
 from inspector.queries.loading import no_such
-from inspector.ui.app import InspectorApp
+from inspector.ui.app_context import AppContext
 from inspector.ui.panes.table import TablePane
 from inspector.ui.prompt import Prompt
 
 
-def filter_rows(app: InspectorApp) -> None:
+def filter_rows(app: AppContext) -> None:
     workspace, pane = app.workspace, app.workspace.focused
 
     def change(text: str) -> None:
@@ -22,53 +22,55 @@ def filter_rows(app: InspectorApp) -> None:
             change("")
             raise
 
-    hint = "text, !text or -l selector" if isinstance(pane, TablePane) else ""
-    app.ask(Prompt("/", submit, on_change=change, on_cancel=lambda: change(""), hint=hint))
+    prompt = Prompt("/", submit, on_change=change, on_cancel=lambda: change(""), history="search", moves_cursor=True)
+    if isinstance(pane, TablePane):
+        prompt.hint, prompt.history = "text, !text or -l selector", "filter"
+    app.ask(prompt)
 
 
-def only_faults(app: InspectorApp) -> None:
+def only_faults(app: AppContext) -> None:
     table = app.workspace.table.table
     table.narrow(table.filter, not table.only_faults)
 
 
-def sort(app: InspectorApp) -> None:
+def sort(app: AppContext) -> None:
     _sorted_table(app).sort_by_next(app.session.scene())
 
 
-def reverse(app: InspectorApp) -> None:
-    pane, scene = _sorted_table(app), app.session.scene()
+def reverse(app: AppContext) -> None:
+    pane, context = _sorted_table(app), app.session.scene()
     if pane.table.sort_column is None:
-        pane.sort_by_next(scene)
-    pane.sort_by(scene, pane.table.sort_column, not pane.table.descending)
+        pane.sort_by_next(context)
+    pane.sort_by(context, pane.table.sort_column, not pane.table.descending)
 
 
-def _sorted_table(app: InspectorApp) -> TablePane:
+def _sorted_table(app: AppContext) -> TablePane:
     if app.workspace.table is app.workspace.upper:
         app.workspace.unpin()
     return app.workspace.table
 
 
-def wide(app: InspectorApp) -> None:
+def wide(app: AppContext) -> None:
     app.workspace.table.wide ^= True
 
 
-def mark(app: InspectorApp) -> None:
+def mark(app: AppContext) -> None:
     pane = app.workspace.focused
     if isinstance(pane, TablePane) and (entry := pane.selected):
         pane.marks ^= {entry.id}
-        pane.anchored = True
+        pane.anchor()
 
 
-def mark_all(app: InspectorApp) -> None:
+def mark_all(app: AppContext) -> None:
     pane = app.workspace.focused
     if isinstance(pane, TablePane):
         pane.marks = set() if pane.marks else {entry.id for entry in pane.table.entries}
 
 
-def label_column(app: InspectorApp, label: str) -> None:
+def label_column(app: AppContext, label: str) -> None:
     labels = app.workspace.labels
     if not label:
-        app.ask_for("column", known=node_labels(app))
+        app.ask_for("column")
     elif label in labels:
         labels.remove(label)
     elif label in (known := node_labels(app)):
@@ -77,5 +79,5 @@ def label_column(app: InspectorApp, label: str) -> None:
         raise InputError(no_such("node label", label, known))
 
 
-def node_labels(app: InspectorApp) -> list[str]:
+def node_labels(app: AppContext) -> list[str]:
     return sorted({key for node in app.session.store.nodes.values() for key in node.metadata.labels})

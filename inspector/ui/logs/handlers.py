@@ -5,6 +5,7 @@ import re
 import time
 from dataclasses import replace
 
+from inspector.analysis.volumes.states import NodeVolume
 from inspector.files.output import whole_file
 from inspector.model.errors import InputError, UnavailableError
 from inspector.model.kinds import PODS
@@ -13,34 +14,36 @@ from inspector.model.pod import Pod
 from inspector.model.units import counted
 from inspector.queries.logs.roster import Roster
 from inspector.queries.logs.targets import STREAM_LIMIT, all_containers, container_names, one_container
-from inspector.ui.app import InspectorApp
+from inspector.ui.app_context import AppContext
 from inspector.ui.logs.pane import LogPane
 from inspector.ui.prompt import Prompt
 
 _DRAIN_SECONDS = 0.1
 
 
-def logs(app: InspectorApp) -> None:
+def logs(app: AppContext) -> None:
     """Of the marked or selected pods; on any other row, of all pods of the marked or selected nodes."""
-    here, store = app.here, app.session.store
+    selected, store = app.selected, app.session.store
     _require_logs(app)
-    subjects = [here.view.subject(row) for row in here.marked] if here.view and here.marked else [here.subject]
+    subjects = [selected.subject]
+    if selected.view and selected.marked:
+        subjects = [selected.view.subject(row) for row in selected.marked]
     keys = dict.fromkeys(subject[1] for subject in subjects if subject and subject[0] is PODS)
-    if here.view and here.view.name == "volumes":
-        keys = dict.fromkeys(pod.key for row in here.marked or [here.row] for pod in row.facts.pods)
+    if isinstance(selected.row, NodeVolume):
+        keys = dict.fromkeys(pod.key for row in selected.marked or [selected.row] for pod in row.facts.pods)
     if keys:
         pods = [pod for key in keys if (pod := store.pods.get(key)) and pod.spec.node_name]
         if not pods:
             raise InputError("no pod here is on a node, so there are no logs")
         _PodLogs(app, pods)
-    elif here.nodes:
-        _MergedLogsOfNodes(app, here.nodes)
+    elif selected.nodes:
+        _MergedLogsOfNodes(app, selected.nodes)
     else:
         raise InputError("select a pod or a node")
 
 
-def node_log(app: InspectorApp) -> None:
-    node = app.here.node
+def node_log(app: AppContext) -> None:
+    node = app.selected.node
     _require_logs(app)
     if node is None:
         raise InputError("select a node")
@@ -52,12 +55,15 @@ def node_log(app: InspectorApp) -> None:
         pane.read(f"Log of {request.query} on {node}", [request])
 
     hint = "a service such as containerd, or a file such as /var/log/syslog"
-    pane.keys |= {"r": ("reload", read), "s": ("service", lambda: app.ask(Prompt("log of ", read, hint=hint)))}
+    pane.keys |= {
+        "r": ("reload", read),
+        "s": ("service", lambda: app.ask(Prompt("log of ", read, hint=hint, history="node-log"))),
+    }
     read()
 
 
 class _PodLogs:
-    def __init__(self, app: InspectorApp, pods: list[Pod]) -> None:
+    def __init__(self, app: AppContext, pods: list[Pod]) -> None:
         self._app, self._pods = app, pods
         self._previous = False
         names = [] if len(pods) > 1 else container_names(pods[0])
@@ -89,7 +95,7 @@ class _PodLogs:
 class _MergedLogsOfNodes:
     """Pods that start join in, and those that are deleted give up their streams."""
 
-    def __init__(self, app: InspectorApp, nodes: list[str]) -> None:
+    def __init__(self, app: AppContext, nodes: list[str]) -> None:
         self._session, self._nodes = app.session, nodes
         self._where = f"on {', '.join(nodes)}"
         self._roster: Roster | None = None  # None while previous logs are shown
@@ -139,26 +145,26 @@ def _left_out(count: int) -> str:
     return f"At most {STREAM_LIMIT} containers are read, troubled pods first: {count:,} are left out." if count else ""
 
 
-def _require_logs(app: InspectorApp) -> None:
+def _require_logs(app: AppContext) -> None:
     source = app.session.source
     if source.stored:
         raise UnavailableError(f"a {source.origin.noun} holds no logs")
 
 
-def _open(app: InspectorApp) -> LogPane:
+def _open(app: AppContext) -> LogPane:
     pane = LogPane(app.session.source)
 
     def drain() -> None:
         if pane.drain():
-            app.attempt(pane.invalidate)
+            app.later(pane.invalidate)
 
-    pane.on_close = app.set_interval(_DRAIN_SECONDS, drain).stop
+    pane.on_close = app.textual.set_interval(_DRAIN_SECONDS, drain).stop
     pane.keys["ctrl+s"] = ("save", lambda: _save(app, pane))
     app.open(pane)
     return pane
 
 
-def _save(app: InspectorApp, pane: LogPane) -> None:
+def _save(app: AppContext, pane: LogPane) -> None:
     text, count = pane.ring.as_text(), len(pane.ring.shown)
     name = re.sub(r"[^a-z0-9]+", "-", pane.title.lower().replace(" of ", " "))[:80].strip("-")
 

@@ -54,8 +54,8 @@ class LogPane(Pane):
             changed |= bool(lines)
         return changed
 
-    def draw(self, scene: ViewContext, width: int, height: int, focused: bool) -> list[Line]:
-        own = [(key.replace("ctrl+", "^"), word) for key, (word, _) in self.keys.items()]
+    def draw(self, context: ViewContext, width: int, height: int, focused: bool) -> list[Line]:
+        own = [(key, word) for key, (word, _) in self.keys.items()]
         self.hints = (("/", "search"), ("f", "follow" if self._top else "pause"), ("w", "wrap"), *own, ("t", "times"))
         notes = [line(parts) for note in self._notes() for parts in wrap(note, width - 2)[:3]][: height // 2]
         self._width, self.page_size = max(2, width - 1), max(1, height - len(notes))
@@ -68,8 +68,20 @@ class LogPane(Pane):
 
     def move(self, by: int) -> None:
         last = self._last_top()
-        top = (0, 0) if by <= -FAR else last if by >= FAR else self._moved(min(self._top or last, last), by)
+        if by >= FAR:
+            top = last
+        elif by <= -FAR:
+            top = (0, 0)
+        else:
+            top = self._moved(min(self._top or last, last), by)
         self._top = None if top >= last else top
+
+    def extent(self) -> tuple[int, int]:
+        length = len(self.ring.shown)
+        return self._top[0] if self._top else max(0, length - self.page_size), length
+
+    def text(self) -> str:
+        return "".join(self.ring.as_text())
 
     def shift(self, by: int) -> None:
         self._left = 0 if self._wraps else max(0, self._left + by * _SHIFT)
@@ -99,7 +111,11 @@ class LogPane(Pane):
         dropped = f"{ring.dropped:,} dropped" if ring.dropped else ""
         follows = any(isinstance(each, ContainerLog) and each.follow for each in reader.requests)
         live = any(tag not in reader.problems for tag in list(reader.open))
-        state = "" if not follows else "paused" if self._top else "following" if live else "not live"
+        state = ""
+        if follows and self._top:
+            state = "paused"
+        elif follows:
+            state = "following" if live else "not live"
         return " · ".join(filter(None, (count, dropped, state)))
 
     def close(self) -> None:
@@ -110,7 +126,7 @@ class LogPane(Pane):
         reader = self.reader
         problems = sorted(dict(reader.problems).items())
         several = len(reader.requests) > 1
-        notes = [Span(self.note, Tone.WARN)] * bool(self.note)
+        notes = [Span(self.note, Tone.WARN)] if self.note else []
         notes += [
             Span(f"✗ {tag}: {why}" if several else f"✗ {why}", Tone.BAD) for tag, why in problems[:_PROBLEMS_SHOWN]
         ]

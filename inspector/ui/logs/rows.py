@@ -18,11 +18,13 @@ _LEVEL_WITHIN = 80
 def line_spans(line: Line, search: str, *, times: bool) -> list[Span]:
     text = visible(_COLOUR.sub("", line.text).expandtabs(4))
     level = _LEVEL.search(text, 0, _LEVEL_WITHIN)
-    tone = Tone.PLAIN if level is None else Tone.BAD if level[1] or level[2] else Tone.WARN
+    tone = Tone.PLAIN
+    if level:
+        tone = Tone.BAD if level[1] or level[2] else Tone.WARN
     parts = [Span(f"{line.time[:23]}Z ", Tone.DIM)] if times and line.time else []
     if line.tag:
-        parts += _lit(f"{visible(line.tag)} ", Tone.ACCENT, search)
-    return parts + _lit(text, tone, search)
+        parts += _highlighted(f"{visible(line.tag)} ", Tone.ACCENT, search)
+    return parts + _highlighted(text, tone, search)
 
 
 def chopped(parts: list[Span], width: int) -> list[list[Span]]:
@@ -30,7 +32,12 @@ def chopped(parts: list[Span], width: int) -> list[list[Span]]:
     room = width
     for text, tone in parts:
         while text:
-            piece = text[:room] if text.isascii() else chop_cells(text[: 2 * room + 2], room)[0] if room > 1 else ""
+            if text.isascii():
+                piece = text[:room]
+            elif room > 1:
+                piece = chop_cells(text[: 2 * room + 2], room)[0]
+            else:
+                piece = ""
             if piece or not rows[-1]:
                 piece = piece or text[0]
                 rows[-1].append(Span(piece, tone))
@@ -49,7 +56,7 @@ def shifted(parts: list[Span], by: int) -> list[Span]:
     return kept
 
 
-def _lit(text: str, tone: Tone, search: str) -> list[Span]:
+def _highlighted(text: str, tone: Tone, search: str) -> list[Span]:
     if not search or search.startswith("!"):
         return [Span(text, tone)]
     pieces = re.split(f"({re.escape(search)})", text, flags=re.IGNORECASE)

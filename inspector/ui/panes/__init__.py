@@ -1,1 +1,1 @@
-"""What fills a part of the screen: a table, a page, a list of choices or the map. None of them knows Textual."""
+"""The state and text of a table, a page, a list or the map. A key changes it at once, and a widget shows it later."""

@@ -1,68 +1,65 @@
-"""A short list, of which Enter picks one."""
+"""A list, of which Enter picks one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from inspector.ui.lines import Ground, Line, wrap
-from inspector.ui.panes.base import Pane, scrolled
+from inspector.ui.panes.base import Pane
 from inspector.views.base import ViewContext
-from inspector.views.cells import Cell, Span, plain, spans
+from inspector.views.cells import Cell, plain
+
+Option = tuple[Cell, Callable[[], None]]
+
+_RELOAD_SECONDS = 2
 
 
 @dataclass(frozen=True)
 class Choices:
-    options: list[tuple[Cell, Callable[[], None]]]
+    """The options, each with what choosing it does, and the lines around them."""
+
+    options: list[Option]
     above: list[Cell] = field(default_factory=list)
     below: list[Cell] = field(default_factory=list)
 
 
 class ChoicePane(Pane):
+    """The state of a list. `ChoiceScreen` shows it in an OptionList."""
+
     hints: tuple[tuple[str, str], ...] = (("enter", "choose"), ("/", "filter"))
 
     def __init__(self, content: Callable[[ViewContext], Choices], title: str, *, live: bool = False) -> None:
+        """With `live`, the content is asked for again every few seconds."""
         self.title, self._content, self._live = title, content, live
-        self._choices: Choices | None = None
-        self._made_at = 0.0
-        self._options: list[tuple[Cell, Callable[[], None]]] = []
-        self._cursor = self._top = self._first_row_y = 0
+        self.choices = Choices([])
+        self.options: list[Option] = []  # those that pass the filter
+        self.cursor = 0
+        self._loaded_at: float | None = None
 
-    def draw(self, scene: ViewContext, width: int, height: int, focused: bool) -> list[Line]:
-        if self._choices is None or (self._live and abs(scene.now - self._made_at) >= 2):
-            self._choices, self._made_at = self._content(scene), scene.now
-        choices, wanted = self._choices, self.filter_text.lower()
-        self._options = [option for option in choices.options if wanted in plain(option[0]).lower()]
-        above, below = (_lines(cells, width)[: max(1, height // 3)] for cells in (choices.above, choices.below))
-        self.page_size = room = max(1, height - len(above) - len(below))
-        self._first_row_y = len(above)
-        self.move(0)
-        self._top = scrolled(self._top, self._cursor, room, len(self._options))
-        lines = above
-        for at, (cell, _) in enumerate(self._options[self._top : self._top + room], self._top):
-            chosen = at == self._cursor
-            lines.append(Line([Span("▸" if chosen else " "), *spans(cell)], Ground.CURSOR if chosen else Ground.PLAIN))
-        return lines + below
+    def load(self, context: ViewContext) -> None:
+        if self._loaded_at is None or (self._live and abs(context.now - self._loaded_at) >= _RELOAD_SECONDS):
+            self._loaded_at = context.now
+            self.show(self._content(context))
 
-    def move(self, by: int) -> None:
-        self._cursor = max(0, min(self._cursor + by, len(self._options) - 1))
-
-    def click(self, x: int, y: int, scene: ViewContext) -> bool:
-        at = self._top + y - self._first_row_y
-        if not self._top <= at < len(self._options):
-            return False
-        again, self._cursor = at == self._cursor, at
-        return again
-
-    def chosen(self) -> Callable[[], None] | None:
-        return self._options[self._cursor][1] if self._options else None
+    def show(self, choices: Choices) -> None:
+        self.choices = choices
+        self.filter_by(self.filter_text)
 
     def reload(self) -> None:
-        self._choices, self._cursor = None, 0
+        self._loaded_at, self.cursor = None, 0
+
+    def filter_by(self, text: str) -> None:
+        self.filter_text = text
+        self.options = [option for option in self.choices.options if text.lower() in plain(option[0]).lower()]
+        self.move(0)
+
+    def move(self, by: int) -> None:
+        self.cursor = max(0, min(self.cursor + by, len(self.options) - 1))
+
+    def chosen(self) -> Callable[[], None] | None:
+        return self.options[self.cursor][1] if self.options else None
 
     def position(self) -> str:
-        return f"{self._cursor + 1}/{len(self._options)}" if self._options else ""
+        return f"{self.cursor + 1}/{len(self.options)}" if self.options else ""
 
-
-def _lines(cells: list[Cell], width: int) -> list[Line]:
-    """Sentences wrap. A list of spans is a line of a table, which must stay over its columns."""
-    rows = (parts for cell in cells for parts in ([spans(cell)] if isinstance(cell, list) else wrap(cell, width - 2)))
-    return [Line([Span(" "), *parts]) for parts in rows]
+    def text(self) -> str:
+        cells = [*self.choices.above, *(cell for cell, _ in self.options), *self.choices.below]
+        return "\n".join(map(plain, cells))

@@ -23,13 +23,16 @@ _HEALTH = {
     CRITICAL: (Span("‼", Tone.BAD), "critical"),
     TROUBLED: (Span("!", Tone.WARN), "warning"),
     CORDONED: (Span("○", Tone.ACCENT), "cordoned"),
-    WELL: (Span("▪", Tone.GOOD), "well"),
+    WELL: (Span("▪", Tone.GOOD), "healthy"),
 }
+_CALM_TONES = ((0.3, Tone.DIM), (0.6, Tone.GOOD), (float("inf"), Tone.ACCENT))
 _LABEL_WIDTH = 14
 
 
 class MapPane(Pane):
-    hints = (("m", "colour by"), ("←↑↓→", "move"), ("enter", "go to the node"))
+    """The nodes in rows by group, coloured by health or by one resource."""
+
+    hints = (("m", "colour by"), ("enter", "go to the node"))
 
     def __init__(self, table: LiveTable, by: str, selected: str | None, go: Callable[[str], None]) -> None:
         self._table, self._by, self._selected, self._go = table, by, selected, go
@@ -40,7 +43,7 @@ class MapPane(Pane):
         self._top = 0
         self.title = "Map: health"
 
-    def draw(self, scene: ViewContext, width: int, height: int, focused: bool) -> list[Line]:
+    def draw(self, context: ViewContext, width: int, height: int, focused: bool) -> list[Line]:
         self.page_size = room = max(1, height - 2)
         if self._laid_out != (self._table.revision, width, room):
             self._laid_out = (self._table.revision, width, room)
@@ -58,7 +61,7 @@ class MapPane(Pane):
                 cell = self._cell(row)
                 parts += [cell._replace(tone=Tone.SELECTED) if row is current else cell, Span(" " * (self._step - 1))]
             lines.append(Line(parts))
-        return [*lines, Line([Span("▸", Tone.ACCENT), *self._facts(current, scene)])]
+        return [*lines, Line([Span("▸", Tone.ACCENT), *self._facts(current, context)])]
 
     def move(self, by: int) -> None:
         if self._grid:
@@ -72,7 +75,7 @@ class MapPane(Pane):
             at = names.index(self._selected) if self._selected in names else 0
             self._selected = names[max(0, min(at + by, len(names) - 1))]
 
-    def click(self, x: int, y: int, scene: ViewContext) -> bool:
+    def click(self, x: int, y: int, context: ViewContext) -> bool:
         y, x = self._top + y - 1, (x - _LABEL_WIDTH - 1) // self._step
         if not (0 <= y < len(self._grid) and 0 <= x < len(self._grid[y][1])):
             return False
@@ -96,7 +99,7 @@ class MapPane(Pane):
         for self._step in (2, 1):
             across = max(1, width // self._step)
             self._grid = [
-                ((group.name or "<none>") * (start == 0), group.rows[start : start + across])
+                ("" if start else group.name or "<none>", group.rows[start : start + across])
                 for group in found
                 for start in range(0, len(group.rows), across)
             ]
@@ -116,17 +119,17 @@ class MapPane(Pane):
         if share is None:
             return Span("?", Tone.DIM)
         tone = fullness_tone(int(share * 100))
-        calm = Tone.DIM if share < 0.3 else Tone.GOOD if share < 0.6 else Tone.ACCENT
+        calm = next(tone for below, tone in _CALM_TONES if share < below)
         return Span("#" if share >= 1 else str(max(0, int(share * 10))), calm if tone is Tone.PLAIN else tone)
 
-    def _facts(self, row: NodeRow, scene: ViewContext) -> list[Span]:
+    def _facts(self, row: NodeRow, context: ViewContext) -> list[Span]:
         """With the figure that the map is coloured by."""
         columns = {column.title: column for column in VIEW.columns}
         parts: list[Span] = []
         for title in ("NAME", "STATUS"):
-            parts += [*spans(columns[title].cell(row, scene)), Span("  ")]
+            parts += [*spans(columns[title].cell(row, context)), Span("  ")]
         title = _MODES[self._mode][1]
-        return [*parts, Span(f"{title} ", Tone.DIM), *spans(columns[title].cell(row, scene))]
+        return [*parts, Span(f"{title} ", Tone.DIM), *spans(columns[title].cell(row, context))]
 
     def _legend(self) -> list[Span]:
         if self._mode != "health":

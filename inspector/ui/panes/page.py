@@ -1,36 +1,56 @@
-"""Text that wraps and scrolls."""
+"""Text that wraps, scrolls and can be searched."""
 
+import re
 from collections.abc import Callable
 
 from inspector.ui.lines import Line, wrap
 from inspector.ui.panes.base import Pane
 from inspector.views.base import ViewContext
-from inspector.views.cells import Cell, Span, Tone
+from inspector.views.cells import Cell, Span, Tone, plain
 
 
 class PagePane(Pane):
-    hints: tuple[tuple[str, str], ...] = (("/", "search"),)
+    hints: tuple[tuple[str, str], ...] = (("/", "search"), ("Y", "copy"))
 
     def __init__(self, content: Callable[[ViewContext], list[Cell]], title: str = "") -> None:
         """`content` is called again whenever the data changes. To say that it has not, it returns the same list."""
         self.title, self.content = title, content
         self._cells: list[Cell] = []
-        self._wrapped: list[list[Span]] = []
+        self._lines: list[Line] = []
         self._width = 0
-        self._current = False
+        self._is_current = False
         self._top = 0
 
-    def draw(self, scene: ViewContext, width: int, height: int, focused: bool) -> list[Line]:
-        cells = self._cells if self._current else self.content(scene)
+    @property
+    def shows_the_end(self) -> bool:
+        return self._top + self.page_size >= len(self._lines)
+
+    def fill(self, cells: list[Cell]) -> None:
+        """Show these lines from now on."""
+        self.content = lambda _: cells
+        self.invalidate()
+
+    def draw(self, context: ViewContext, width: int, height: int, focused: bool) -> list[Line]:
+        cells = self._cells if self._is_current else self.content(context)
         if cells is not self._cells or width != self._width:
             self._cells, self._width = cells, width
-            self._wrapped = [parts for cell in cells for parts in wrap(cell, width - 2)]
-        self._current, self.page_size = True, max(1, height)
-        self._top = max(0, min(self._top, len(self._wrapped) - height))
-        return [Line([Span(" "), *self._lit(parts)]) for parts in self._wrapped[self._top : self._top + height]]
+            self._lines = [
+                Line([Span(" "), *parts], continued=row > 0)
+                for cell in cells
+                for row, parts in enumerate(wrap(cell, width - 2))
+            ]
+        self._is_current, self.page_size = True, max(1, height)
+        self._top = max(0, min(self._top, len(self._lines) - height))
+        return [self._highlighted(each) for each in self._lines[self._top : self._top + height]]
 
     def move(self, by: int) -> None:
-        self._top = max(0, min(self._top + by, len(self._wrapped) - self.page_size))
+        self._top = max(0, min(self._top + by, len(self._lines) - self.page_size))
+
+    def extent(self) -> tuple[int, int]:
+        return self._top, len(self._lines)
+
+    def scroll_to(self, top: int) -> None:
+        self._top = top  # the next draw keeps it within the text
 
     def press(self, key: str) -> bool:
         if key in ("n", "N") and self.filter_text:
@@ -40,37 +60,41 @@ class PagePane(Pane):
 
     def filter_by(self, text: str) -> None:
         self.filter_text = text
-        self.hints = (("/", "search"), ("n/N", "next/previous")) if text else PagePane.hints
+        others = tuple(hint for hint in self.hints if hint[0] not in ("n", "N"))
+        self.hints = (*others, ("n", "next match"), ("N", "previous")) if text else others
         if text:
             self._seek(1, self._top - 1)
 
     def invalidate(self) -> None:
-        self._current = False
+        self._is_current = False
 
     def position(self) -> str:
-        count, end = len(self._wrapped), self._top + self.page_size
-        if self.filter_text and not self._hits():
+        count = len(self._lines)
+        if self.filter_text and not self._matches():
             return "no match"
-        return f"{self._top + 1}–{min(end, count)}/{count}{' ↓' * (end < count)}" if count > self.page_size else ""
+        if count <= self.page_size:
+            return ""
+        shown = f"{self._top + 1}–{min(self._top + self.page_size, count)}/{count}"
+        return shown if self.shows_the_end else f"{shown} ↓"
 
-    def _hits(self) -> list[int]:
+    def text(self) -> str:
+        return "\n".join(plain(cell).rstrip() for cell in self._cells)
+
+    def _matches(self) -> list[int]:
         wanted = self.filter_text.lower()
-        return [at for at, parts in enumerate(self._wrapped) if wanted in "".join(span.text for span in parts).lower()]
+        return [at for at, each in enumerate(self._lines) if wanted in "".join(x.text for x in each.spans).lower()]
 
     def _seek(self, step: int, start: int) -> None:
-        hits = self._hits()[::step]
-        at_end = step > 0 and start >= len(self._wrapped) - self.page_size
-        if hits:
-            self._top = next((at for at in hits if (at - start) * step > 0 and not at_end), hits[0])
+        matches = self._matches()[::step]
+        at_end = step > 0 and start >= len(self._lines) - self.page_size
+        if matches:
+            self._top = next((at for at in matches if (at - start) * step > 0 and not at_end), matches[0])
 
-    def _lit(self, parts: list[Span]) -> list[Span]:
-        wanted = self.filter_text.lower()
-        if not wanted:
-            return parts
-        lit = []
-        for text, tone in parts:
-            while (at := text.lower().find(wanted)) >= 0:
-                lit += [Span(text[:at], tone), Span(text[at : at + len(wanted)], Tone.SELECTED)]
-                text = text[at + len(wanted) :]
-            lit.append(Span(text, tone))
-        return lit
+    def _highlighted(self, line: Line) -> Line:
+        if not self.filter_text:
+            return line
+        parts = []
+        for text, tone in line.spans:
+            pieces = re.split(f"({re.escape(self.filter_text)})", text, flags=re.IGNORECASE)
+            parts += [Span(piece, Tone.SELECTED if at % 2 else tone) for at, piece in enumerate(pieces)]
+        return line._replace(spans=parts)

@@ -32,8 +32,17 @@ def data_page(
                 ("Read-only", read_only or "no"),
             ]
         ),
+        *_failed_rules(context),
         *heading("Kinds"),
         *aligned(rows),
         *(heading("Messages") if said else []),
         *(f"  {message}" for message in reversed(said)),
     ]
+
+
+def _failed_rules(context: ViewContext) -> list[Cell]:
+    failures = sorted(context.auditor.failures.items())
+    if not failures:
+        return []
+    rows: list[list[Cell]] = [[Span(rule, Tone.BAD), why] for rule, why in failures]
+    return [*heading("Rules that failed, whose findings may be missing"), *aligned(rows)]

@@ -1,5 +1,6 @@
 """A view's rows, kept sorted and filtered as the store changes. Only the nodes that changed are looked at again."""
 
+import logging
 import time
 from bisect import bisect_left
 from collections.abc import Iterable
@@ -14,12 +15,15 @@ from inspector.views.base import Column, View, ViewContext
 from inspector.views.cells import Span, natural, plain
 from inspector.views.rows.selection import Filter, Selection
 
+_log = logging.getLogger(__name__)
 _RANK = attrgetter("rank")
 RowId = tuple[str, str]
 
 
 @dataclass(slots=True, eq=False)
 class Entry:
+    """One row, with what sorting and filtering need of it."""
+
     id: RowId  # the node, and the row's key
     row: Any
     words: str
@@ -55,9 +59,12 @@ def _text_rank(cell: str | Span, descending: bool) -> str | _Reversed:
 
 
 class LiveTable:
+    """The rows of one view for one selection. A row that cannot be worked out is left out, and noted in `failures`."""
+
     def __init__(self, view: View[Any], context: ViewContext, selection: Selection) -> None:
         self.view, self.selection = view, selection
         self.entries: list[Entry] = []  # those shown, in order
+        self.failures: dict[str, str] = {}  # the type of the error, by node
         self.total = 0
         self.revision = 0
         self.filter = Filter()
@@ -130,21 +137,40 @@ class LiveTable:
             self._pending |= self._store.take(self._dirty)
 
     def _rebuild(self, context: ViewContext, node: str) -> None:
-        view = self.view
+        failed_before = self.failures.pop(node, None)
         old = self._by_node.pop(node, [])
         for entry in old:
             if entry.shown:
                 del self.entries[self._position(entry)]
-        rows = self.selection.rows(view, context, node)
-        new = [Entry((node, view.key(row)), row, view.words(row).lower(), view.faulty(row)) for row in rows]
+        new = self._entries_of(context, node)
         for entry in new:
-            entry.rank, entry.shown = self._rank(context, entry), self._passes(entry)
             if entry.shown:
                 self.entries.insert(bisect_left(self.entries, entry.rank, key=_RANK), entry)
         if new:
             self._by_node[node] = new
         self.total += len(new) - len(old)
-        self.revision += bool(old or new)
+        if old or new or failed_before != self.failures.get(node):
+            self.revision += 1
+
+    def _entries_of(self, context: ViewContext, node: str) -> list[Entry]:
+        view, entries = self.view, []
+        try:
+            rows = self.selection.rows(view, context, node)
+        except Exception as error:
+            self._note_failure(node, error)
+            return []
+        for row in rows:
+            try:
+                entry = Entry((node, view.key(row)), row, view.words(row).lower(), view.faulty(row))
+                entry.rank, entry.shown = self._rank(context, entry), self._passes(entry)
+                entries.append(entry)
+            except Exception as error:
+                self._note_failure(node, error)
+        return entries
+
+    def _note_failure(self, node: str, error: Exception) -> None:
+        _log.error("a row of %s failed on node %r", self.view.name, node, exc_info=error)
+        self.failures[node] = type(error).__name__
 
     def _place_again(self, context: ViewContext, node: str) -> None:
         for entry in self._by_node.get(node, ()):
@@ -162,6 +188,14 @@ class LiveTable:
         column, row = self.sort_column, entry.row
         if column is None:
             return self.view.order(row), natural(entry.node), entry.id
+        try:
+            return self._rank_by(column, context, entry)
+        except Exception:
+            _log.exception("sorting by %s failed on node %r", column.title, entry.node)
+            return True, 0, natural(entry.node), entry.id  # last, like a row without a value
+
+    def _rank_by(self, column: Column[Any], context: ViewContext, entry: Entry) -> tuple[Any, ...]:
+        row = entry.row
         if column.sort is None:
             cell = column.cell(row, context)
             text = _text_rank(cell if isinstance(cell, (str, Span)) else plain(cell), self.descending)

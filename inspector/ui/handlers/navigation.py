@@ -1,56 +1,61 @@
 """The cursor, the tabs and the links."""
 
-from inspector.ui.app import InspectorApp
-from inspector.ui.handlers import looking
+from collections.abc import Callable
+from functools import partial
+
+from inspector.ui.app_context import AppContext
+from inspector.ui.handlers import row_pages
 from inspector.ui.panes.base import FAR
-from inspector.ui.panes.choice import ChoicePane
+from inspector.ui.panes.choice import ChoicePane, Choices
 from inspector.ui.panes.table import TablePane
+from inspector.ui.prompt import Prompt
 from inspector.ui.tabs import NODE_TABS, TOP_TABS
-from inspector.views.base import Link
+from inspector.views.base import Link, ViewContext
 
 
-def _move(app: InspectorApp, by: int) -> None:
+def _move(app: AppContext, by: int) -> None:
     workspace = app.workspace
     if workspace.focused is workspace.upper:
         workspace.unpin()
     workspace.focused.move(by)
 
 
-def down(app: InspectorApp) -> None:
+def down(app: AppContext) -> None:
     _move(app, 1)
 
 
-def up(app: InspectorApp) -> None:
+def up(app: AppContext) -> None:
     _move(app, -1)
 
 
-def top(app: InspectorApp) -> None:
+def top(app: AppContext) -> None:
     _move(app, -FAR)
 
 
-def bottom(app: InspectorApp) -> None:
+def bottom(app: AppContext) -> None:
     _move(app, FAR)
 
 
-def page_down(app: InspectorApp) -> None:
+def page_down(app: AppContext) -> None:
     _move(app, app.workspace.focused.page_size)
 
 
-def page_up(app: InspectorApp) -> None:
+def page_up(app: AppContext) -> None:
     _move(app, -app.workspace.focused.page_size)
 
 
-def left(app: InspectorApp) -> None:
+def left(app: AppContext) -> None:
     app.workspace.focused.shift(-1)
 
 
-def right(app: InspectorApp) -> None:
+def right(app: AppContext) -> None:
     app.workspace.focused.shift(1)
 
 
-def follow(app: InspectorApp) -> None:
+def follow(app: AppContext) -> None:
     workspace, pane = app.workspace, app.workspace.focused
     if isinstance(pane, ChoicePane):
+        pane.load(app.session.scene())
         if chosen := pane.chosen():
             workspace.overlays.pop().close()
             chosen()
@@ -58,16 +63,17 @@ def follow(app: InspectorApp) -> None:
     if not isinstance(pane, TablePane) or (entry := pane.selected) is None:
         return
     if pane is workspace.node_list:
-        pane.anchored = workspace.lower_focused = True
+        pane.anchor()
+        workspace.lower_focused = True
     elif link := pane.view.link(entry.row, app.session.scene()):
         app.go(link)
     elif pane is workspace.upper and entry.node:
         app.go(Link(entry.node, pane.view.name, entry.id[1]) if pane.view.name in NODE_TABS else Link(entry.node))
     else:
-        looking.info(app)
+        row_pages.info(app)
 
 
-def back(app: InspectorApp) -> None:
+def back(app: AppContext) -> None:
     workspace, pane = app.workspace, app.workspace.focused
     if workspace.overlays:
         workspace.overlays.pop().close()
@@ -83,31 +89,56 @@ def back(app: InspectorApp) -> None:
         workspace.show_top(TOP_TABS[0])
 
 
-def other_pane(app: InspectorApp) -> None:
+def other_pane(app: AppContext) -> None:
     if not app.workspace.overlays:
-        app.workspace.upper.anchored = True
+        app.workspace.upper.anchor()
         app.workspace.lower_focused ^= True
 
 
-def next_tab(app: InspectorApp) -> None:
+def next_tab(app: AppContext) -> None:
     _turn(app, 1)
 
 
-def previous_tab(app: InspectorApp) -> None:
+def previous_tab(app: AppContext) -> None:
     _turn(app, -1)
 
 
-def _turn(app: InspectorApp, by: int) -> None:
+def _turn(app: AppContext, by: int) -> None:
     current = app.workspace.top_tab
     app.workspace.show_top(TOP_TABS[(TOP_TABS.index(current) + by) % len(TOP_TABS) if current in TOP_TABS else 0])
 
 
-def zoom(app: InspectorApp) -> None:
+def zoom(app: AppContext) -> None:
     app.workspace.zoomed ^= True
 
 
-def node_tab(app: InspectorApp, name: str) -> None:
+def node_tab(app: AppContext, name: str) -> None:
     workspace = app.workspace
     workspace.close_overlays()
     workspace.node_tab = name
-    workspace.lower_focused |= not app.frame.split
+    if not workspace.split:
+        workspace.lower_focused = True
+
+
+def show_view(app: AppContext, text: str, *, name: str) -> None:
+    """Show a view for the whole cluster, with `text` as its filter."""
+    app.workspace.show_top(name)
+    app.workspace.upper.filter_by(text)
+
+
+def search_list(
+    app: AppContext, title: str, label: str, hint: str, search: Callable[[ViewContext, str], Choices], text: str = ""
+) -> None:
+    """Open a list that follows what is typed into a prompt. Enter chooses from it."""
+
+    def choose(_: str) -> None:
+        pane.load(app.session.scene())
+        if pane.chosen():
+            follow(app)
+        else:
+            back(app)
+
+    pane = ChoicePane(lambda context: search(context, prompt.text), title)
+    prompt = Prompt(label, choose, text, lambda _: pane.reload(), partial(back, app), hint=hint, moves_cursor=True)
+    app.open(pane)
+    app.ask(prompt)

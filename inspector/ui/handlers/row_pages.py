@@ -4,50 +4,51 @@ import json
 import re
 from collections.abc import Callable
 
+from inspector.analysis.volumes.states import NodeVolume
+from inspector.files.syntax.yaml_dump import dump_yaml
 from inspector.model import kinds
 from inspector.model.decode import to_whole
 from inspector.model.errors import InputError, InspectorError
 from inspector.model.kinds import AnyKind
 from inspector.model.text import visible
 from inspector.model.units import clock_time
-from inspector.ui.app import InspectorApp
-from inspector.ui.panes.page import PagePane
+from inspector.queries import explain as question
+from inspector.reports.explain import as_page
+from inspector.ui.app_context import AppContext
 from inspector.views.base import ViewContext
 from inspector.views.cells import Cell, Span, Tone
+from inspector.views.findings import FindingRow
+from inspector.views.pages.explanation import finding_lines
 from inspector.views.pages.layout import labelled
+from inspector.views.pages.volume_page import volume_page
 
 _EXPLAINED = (kinds.NODES, kinds.PODS, kinds.PVCS, kinds.PVS, kinds.ATTACHMENTS)
 _YAML_KEY = re.compile(r"( *(?:- )*)([\w./-]+:)( .*|)")
 
 
-def explain(app: InspectorApp) -> None:
-    from inspector.views.pages.explanation import finding_lines
-
-    here = app.here
-    node = here.node or ""
-    if here.findings and (not node or (here.view is not None and here.view.name == "findings")):
-        findings = list(here.findings)
+def explain(app: AppContext) -> None:
+    selected = app.selected
+    node = selected.node or ""
+    if selected.findings and (not node or isinstance(selected.row, FindingRow)):
+        findings = list(selected.findings)
         app.open_page(
-            "Finding", lambda scene: [c for each in findings for c in finding_lines(scene, each, brief=False)]
+            "Finding", lambda context: [c for each in findings for c in finding_lines(context, each, brief=False)]
         )
         return
-    subject = here.subject if here.subject and here.subject[0] in _EXPLAINED else (kinds.NODES, node)
+    subject = selected.subject if selected.subject and selected.subject[0] in _EXPLAINED else (kinds.NODES, node)
     kind, key = subject
     if not key:
         raise InputError("there is nothing to explain here")
     open_explanation(app, kind, key, node)
 
 
-def open_explanation(app: InspectorApp, kind: AnyKind, key: str, node: str = "") -> None:
-    from inspector.queries import explain as question
-    from inspector.reports.explain import as_page
-
+def open_explanation(app: AppContext, kind: AnyKind, key: str, node: str = "") -> None:
     if subject := question.subject_of(kind, key):
         app.open_page("Explanation", lambda _: as_page(question.explain(app.session, subject, node=node)))
 
 
-def yaml(app: InspectorApp) -> None:
-    subject = app.here.subject
+def yaml(app: AppContext) -> None:
+    subject = app.selected.subject
     if subject is None:
         raise InputError("this row stands for no object")
     kind, key = subject
@@ -55,20 +56,28 @@ def yaml(app: InspectorApp) -> None:
 
     def show(text: str) -> None:
         lines = [_highlighted(each) for each in text.splitlines()]
-        page.title += ", last known" if text.startswith("#") else f", as of {clock_time(app.session.now())}"
-        _fill(page, lines)
+        page.title += f", as of {clock_time(app.session.now())}"
+        page.fill(lines)
 
-    fetch_yaml(app, kind, key, show, lambda message: _fill(page, [Span(message, Tone.BAD)]))
+    def show_last_known(text: str) -> None:
+        page.title += ", last known"
+        page.fill([_highlighted(each) for each in text.splitlines()])
+
+    fetch_yaml(app, kind, key, show, lambda message: page.fill([Span(message, Tone.BAD)]), show_last_known)
 
 
 def fetch_yaml(
-    app: InspectorApp, kind: AnyKind, key: str, done: Callable[[str], None], failed: Callable[[str], None]
+    app: AppContext,
+    kind: AnyKind,
+    key: str,
+    done: Callable[[str], None],
+    failed: Callable[[str], None],
+    outdated: Callable[[str], None] | None = None,
 ) -> None:
+    """Fetch the object as YAML for `done`. If that fails, what the store has goes to `outdated`, or else to `done`."""
     source, known = app.session.source, app.session.store.all(kind).get(key)
 
     def fetch() -> tuple[Callable[[str], None], str]:
-        from inspector.files.syntax.yaml_dump import dump_yaml
-
         try:
             whole = source.fetch(kind, key)
         except InspectorError as error:
@@ -76,7 +85,7 @@ def fetch_yaml(
             if known is None:
                 return failed, problem
             caution = f"# {visible(problem)}\n# Last known, and only the fields that the app keeps:\n"
-            return done, caution + dump_yaml(to_whole(kind, known))
+            return outdated or done, caution + dump_yaml(to_whole(kind, known))
         if whole is None:
             return (
                 failed,
@@ -88,32 +97,25 @@ def fetch_yaml(
     app.in_background(fetch, lambda result: result[0](result[1]))
 
 
-def info(app: InspectorApp) -> None:
-    here, pane = app.here, app.workspace.table
+def info(app: AppContext) -> None:
+    selected, pane = app.selected, app.workspace.table
     entry = pane.selected
-    if here.view is None or entry is None:
+    if selected.view is None or entry is None:
         raise InputError("no row is selected")
-    view, table = here.view, pane.table
-    if view.name == "volumes":
+    view, table = selected.view, pane.table
+    if isinstance(entry.row, NodeVolume):
         app.session.want_all(view.usage_wants(entry.node))
 
-    def content(scene: ViewContext) -> list[Cell]:
+    def content(context: ViewContext) -> list[Cell]:
         current = table.entry(entry.id)
         if current is None:
             return [Span("This row has gone.", Tone.WARN)]
-        fields = labelled((name, _shown(value)) for name, value in view.record(current.row, scene).items())
-        if view.name != "volumes":
-            return fields
-        from inspector.views.pages.volume_page import volume_page
-
-        return [*volume_page(scene, current.row), "", *fields]
+        fields = labelled((name, _shown(value)) for name, value in view.record(current.row, context).items())
+        if isinstance(current.row, NodeVolume):
+            return [*volume_page(context, current.row), "", *fields]
+        return fields
 
     app.open_page(entry.id[1], content)
-
-
-def _fill(page: PagePane, lines: list[Cell]) -> None:
-    page.content = lambda _: lines
-    page.invalidate()
 
 
 def _highlighted(text: str) -> Cell:
@@ -126,4 +128,6 @@ def _shown(value: object) -> str:
         return ", ".join(f"{key}={each}" for key, each in value.items())
     if isinstance(value, list) and all(isinstance(each, str) for each in value):
         return ", ".join(value)
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
