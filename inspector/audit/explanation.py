@@ -69,7 +69,7 @@ def build_explanation(store: Store, auditor: Auditor, subject: ObjectRef, now: f
         verdict = Verdict.STALE
     elif ignored:
         verdict = Verdict.IGNORED
-    elif (chain.broken or not chain.fully_known) and (next_warning := _next_warning(auditor, places, as_of)):
+    elif chain.broken and (next_warning := _next_warning(auditor, places, as_of)):
         verdict = Verdict.TOO_EARLY
     elif chain.broken:
         verdict = Verdict.UNEXPLAINED

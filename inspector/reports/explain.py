@@ -78,7 +78,7 @@ def summary(explanation: Explanation) -> str:
 
 def _verdict_text(explanation: Explanation) -> str:
     now, broken = explanation.now, explanation.chain.broken
-    where = f"The trouble is with {_name(broken)}" if broken else "Not all that bears on it is known"
+    where = f"The trouble is with {_name(broken)}" if broken else ""
     match explanation.verdict:
         case Verdict.FAULT:
             count = len(explanation.findings)
@@ -95,7 +95,7 @@ def _verdict_text(explanation: Explanation) -> str:
             at, finding = explanation.next_warning
             when = f"in about {duration(at - now)}" if at - now >= 1 else "at any moment"
             stuck = f"If nothing changes, it counts as stuck {when} ({finding.rule})."
-            return f"Too early to tell: this is still within its grace period. {stuck}"
+            return f"{where}, but that is still within its grace period. {stuck}"
         case Verdict.UNEXPLAINED:
             return f"{where}, but no rule finds the cause in a node or a volume."
         case Verdict.SYMPTOMS:
@@ -144,13 +144,12 @@ def _symptom_lines(explanation: Explanation) -> list[Cell]:
 
 def _check_lines(explanation: Explanation) -> list[Cell]:
     rules, known = explanation.rules, explanation.symptoms.warnings_known
-    objects = ["the objects above"]
-    if explanation.chain.subject.kind == "pod":
-        objects.append("its restarts and terminations")
-    elif explanation.chain.subject.kind in ("node", "pvc"):
-        objects.append("its pods' restarts and terminations of the last day")
+    objects = ["the state of the objects above"]
+    if pods := explanation.symptoms.pods:
+        when = "" if explanation.chain.subject.kind == "pod" else " over the last day"
+        objects.append(f"the containers of {counted(pods, 'pod')}{when}")
     if known:
-        objects.append("its warning events")
+        objects.append("warning events")
     total = len(rules.checked) + len(rules.unchecked)
     objects.append(f"{len(rules.checked)} of {total} rules" if rules.unchecked else f"all {total} rules")
     lines = [*heading("What was checked"), f"  Checked: {listed(objects, len(objects))}."]

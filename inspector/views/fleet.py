@@ -30,7 +30,9 @@ class Tally:
             self._counts.subtract(self._states.pop(name, ()))
             node = self._store.nodes.get(name)
             if node is not None and self._selection.has_node(self._store, name):
-                state = "ready" if node.ready else "unreachable" if node.unreachable else "not ready"
+                state = "ready" if node.ready else "not ready"
+                if node.unreachable:
+                    state = "unreachable"
                 self._states[name] = (state, "cordoned") if node.spec.unschedulable else (state,)
                 self._counts.update(self._states[name])
         return self._counts
@@ -38,6 +40,8 @@ class Tally:
 
 @dataclass
 class Group:
+    """The nodes that share a zone, a pool or a label's value."""
+
     name: str
     rows: list[NodeRow] = field(default_factory=list)
 

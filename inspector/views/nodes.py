@@ -125,7 +125,7 @@ def _pressure(row: NodeRow, _: ViewContext) -> Cell:
     names = [each.type.removesuffix("Pressure").removesuffix("Unavailable") for each in _pressures(row)]
     if names:
         return Span(",".join(names).lower(), Tone.WARN)
-    return UNKNOWN if row.node is None or row.node.unreachable else NONE
+    return UNKNOWN if row.node is None or row.liveness.dead else NONE
 
 
 def _pressures(row: NodeRow) -> list[NodeCondition]:
@@ -260,7 +260,7 @@ class Nodes(View[NodeRow]):
             "name": row.name,
             "status": row.status,
             "roles": node and node_roles(node),
-            "pressure": None if node is None or node.unreachable else [each.type for each in pressures(node)],
+            "pressure": None if node is None or row.liveness.dead else [each.type for each in pressures(node)],
             "unschedulable": node and node.spec.unschedulable,
             "heartbeat": str(heartbeat.pulse),
             "leaseAgeSeconds": None if heartbeat.age is None else round(heartbeat.age, 1),

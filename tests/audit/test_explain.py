@@ -183,6 +183,11 @@ def test_a_ready_pod_shows_its_own_warnings_and_its_claims():
     ]
 
 
+def test_a_node_that_a_file_merely_lacks_is_not_called_the_trouble():
+    world = World(machine("b"), o.pod("agent", "a", owner=o.daemonset("agent")), assumed=True)
+    assert world.explanation(kinds.PODS, "default/agent").verdict is Verdict.INCOMPLETE
+
+
 def test_rules_that_lacked_data_are_named():
     world = World(healthy(), without=[kinds.WARNINGS])
     text = told(world, kinds.PODS, "default/db")

@@ -115,7 +115,8 @@ class _Walk:
             return
         ref, found, verdict = ObjectRef("node", name), self.store.nodes.get(name), liveness(self.store, name, self.now)
         if found is None:
-            self.absent(ref, Health.BROKEN if verdict.down else Health.UNKNOWN)
+            proved = verdict.down and not self.store.coverage(NODES).assumed  # a file may merely lack it
+            self.absent(ref, Health.BROKEN if proved else Health.UNKNOWN)
             return
         self._note_id(f"Provider ID of {name}", found.spec.provider_id)
         works = verdict.ready and not verdict.unresponsive and not (is_subject and pressures(found))

@@ -60,6 +60,7 @@ class Symptoms:
     warnings: list[WarningEvent]
     restarts: list[Restart]
     terminations: list[Termination]
+    pods: int  # how many were looked at
     warnings_known: bool  # the events that could be about it were all read
 
     def __bool__(self) -> bool:
@@ -80,6 +81,7 @@ def symptoms_of(store: Store, subject: ObjectRef, now: float) -> Symptoms:
         sorted(_folded(events), key=lambda each: (-(each.at or 0), each.object, each.reason)),
         sorted(restarts, key=lambda each: (-(each.at or 0), each.object)),
         sorted(terminations, key=lambda each: (-(each.at or 0), each.object)),
+        len(pods),
         coverage.covers_namespace(subject.namespace) if subject.namespace else coverage.whole,
     )
 

@@ -12,7 +12,7 @@ STILL_INTERVALS = 2
 
 @dataclass(frozen=True, slots=True)
 class LifeSigns:
-    """Everything that a running kubelet moves. Equal at two moments, it stood still in between."""
+    """Everything that a running kubelet keeps changing. If it is equal at two moments, the kubelet wrote nothing."""
 
     node_uid: str
     lease_uid: str
@@ -21,13 +21,17 @@ class LifeSigns:
 
 
 def life_signs(node: Node, lease: Lease) -> LifeSigns:
+    """What the node's kubelet has last written."""
     ready = node.condition("Ready")
     status_time = ready.last_heartbeat_time if ready else None
     return LifeSigns(node.metadata.uid, lease.metadata.uid, lease.spec.renew_time, status_time)
 
 
 def why_not_fence(node: Node, lease: Lease | None, earlier: LifeSigns | None) -> str:
-    """Empty if nothing speaks against it, given what was seen earlier."""
+    """Why a node must not be fenced, or nothing. This is stricter than `Liveness.fenceable`, as it trusts no clock.
+
+    `earlier` is what was seen of the node some renewals ago.
+    """
     if node.ready:
         return "it is Ready"
     if lease is None:
@@ -55,9 +59,11 @@ def silent_together(node: Node, nodes: Iterable[Node]) -> list[str]:
 
 
 def has_rebooted(node: Node, boot_id_when_fenced: str) -> bool | None:
+    """Whether the machine has booted since it was fenced. None if either boot ID is not known."""
     boot_id = node.status.node_info.boot_id
     return boot_id != boot_id_when_fenced if boot_id and boot_id_when_fenced else None
 
 
 def listed_volumes(node: Node) -> list[str]:
+    """The unique names of the volumes that the node's status has as attached or in use."""
     return sorted({each.name for each in node.status.volumes_attached} | set(node.status.volumes_in_use))
