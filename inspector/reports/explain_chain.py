@@ -16,7 +16,7 @@ from inspector.analysis.explain.links import (
     PodLink,
     VolumeLink,
 )
-from inspector.analysis.nodes.liveness import NodeState
+from inspector.analysis.nodes.liveness import Liveness, NodeState
 from inspector.analysis.nodes.signs import PLANNED_STATES, planned_states
 from inspector.analysis.nodes.status import pressures
 from inspector.analysis.nodes.taint_meanings import meaning
@@ -97,17 +97,26 @@ def _node(link: NodeLink, now: float) -> Iterator[str]:
         yield f"It reports {listed([each.type for each in conditions])}."
     for condition in planned_states(node):
         yield f"Its condition {condition.type} says that {PLANNED_STATES[condition.type]}."
+    if link.is_subject or verdict.doubtful:
+        yield _lease(verdict)
     if not link.is_subject:
         return
-    if verdict.heartbeat.age is None:
-        yield "No renewal of its Lease is known."
-    else:
-        yield f"Its Lease was renewed {duration(verdict.heartbeat.age)} ago."
     if node.spec.unschedulable:
         yield "It is cordoned, so it gets no new pods."
     for taint in node.spec.taints:
         if text := meaning(taint):
             yield f"Taint {taint.key} means that {text}."
+
+
+def _lease(verdict: Liveness) -> str:
+    beat = verdict.heartbeat
+    if beat.age is None:
+        return "No renewal of its Lease is known."
+    if beat.slow_clock:
+        return f"Its Lease looks {duration(beat.age)} old, but that seems to be a slow clock."
+    if verdict.doubtful:
+        return f"Its Lease looks {duration(beat.age)} old, so its kubelet may have stopped."
+    return f"Its Lease was renewed {duration(beat.age)} ago."
 
 
 def _node_pods(link: NodePodsLink) -> str:

@@ -188,6 +188,12 @@ def test_a_node_that_a_file_merely_lacks_is_not_called_the_trouble():
     assert world.explanation(kinds.PODS, "default/agent").verdict is Verdict.INCOMPLETE
 
 
+def test_a_pod_is_not_passed_while_its_nodes_lease_is_old():
+    world = World(machine("a", renewed=70), running("db", "a"))
+    assert world.explanation(kinds.PODS, "default/db").verdict is Verdict.INCOMPLETE
+    assert "its kubelet may have stopped" in told(world, kinds.PODS, "default/db")
+
+
 def test_rules_that_lacked_data_are_named():
     world = World(healthy(), without=[kinds.WARNINGS])
     text = told(world, kinds.PODS, "default/db")

@@ -35,7 +35,8 @@ def random_scene(rng):
             ready, renewed = rng.choice([True, True, True, False, "Unknown"]), rng.choice([0, 0, 0, 30, 900])
             taints = rng.sample(TAINTS, rng.choice([0, 0, 0, 1]))
             drivers = rng.choice([None, None, None, {}])
-            items.append(machine(node, ready=ready, renewed=renewed, taints=taints, holds=holds, drivers=drivers))
+            found, _, csi_node = machine(node, ready=ready, taints=taints, holds=holds, drivers=drivers)
+            items += [found, csi_node, o.lease(node, renewed=renewed, written=rng.choice([renewed, renewed, None]))]
         for number in range(3):
             claims = rng.sample(["v1", "v2", "lost"], rng.choice([0, 1]))
             pod = rng.choice([running, waiting])(f"{node}{number}", node, *claims)

@@ -120,7 +120,8 @@ class _Walk:
             return
         self._note_id(f"Provider ID of {name}", found.spec.provider_id)
         works = verdict.ready and not verdict.unresponsive and not (is_subject and pressures(found))
-        self.chain.links.append(NodeLink(ref, name, _health(works), verdict.state, found, verdict, is_subject))
+        health = Health.UNKNOWN if works and verdict.doubtful else _health(works)
+        self.chain.links.append(NodeLink(ref, name, health, verdict.state, found, verdict, is_subject))
 
     def whole_node(self, name: str) -> None:
         store, ref = self.store, ObjectRef("node", name)

@@ -64,7 +64,14 @@ class Liveness:
     @property
     def running(self) -> bool:
         """There is a sign that the machine runs."""
-        return self.renewing or self.state is NodeState.READY
+        return self.renewing or (self.ready and self.heartbeat.pulse is not Pulse.SILENT)
+
+    @property
+    def doubtful(self) -> bool:
+        """Its Lease is old, but that may be down to a slow clock, a cache or the control plane."""
+        beat = self.heartbeat
+        old = beat.pulse in (Pulse.LATE, Pulse.SILENT, Pulse.UNKNOWN) and beat.lease is not None
+        return old and not beat.slow_clock and not self.unresponsive
 
     @property
     def fenceable(self) -> bool:
