@@ -16,7 +16,7 @@ from inspector.store.store import Store
 _PLACES_FORESEEN = 12
 
 
-class Verdict(StrEnum):
+class Conclusion(StrEnum):
     """The answer in one word. The first that applies counts."""
 
     FAULT = "fault"  # a warning, or worse, bears on it
@@ -35,7 +35,7 @@ class Explanation:
     """All that is known of why an object is as it is. `reports/explain.py` has its words and its record."""
 
     now: float  # the moment that it holds for
-    verdict: Verdict
+    verdict: Conclusion
     chain: Chain
     symptoms: Symptoms
     findings: list[Finding]  # of every object along the chain, the worst first
@@ -62,29 +62,30 @@ def build_explanation(store: Store, auditor: Auditor, subject: ObjectRef, now: f
 
     next_warning = None
     if any(each.severity > Severity.INFO for each in findings):
-        verdict = Verdict.FAULT
+        verdict = Conclusion.FAULT
     elif not auditor.settled:
-        verdict = Verdict.CHECKING
+        verdict = Conclusion.CHECKING
     elif as_of < now:
-        verdict = Verdict.STALE
+        verdict = Conclusion.STALE
     elif ignored:
-        verdict = Verdict.IGNORED
+        verdict = Conclusion.IGNORED
     elif chain.broken and (next_warning := _next_warning(auditor, places, as_of)):
-        verdict = Verdict.TOO_EARLY
+        verdict = Conclusion.TOO_EARLY
     elif chain.broken:
-        verdict = Verdict.UNEXPLAINED
+        verdict = Conclusion.UNEXPLAINED
     elif symptoms:
-        verdict = Verdict.SYMPTOMS
+        verdict = Conclusion.SYMPTOMS
     elif rules.unchecked or not chain.fully_known or not symptoms.warnings_known:
-        verdict = Verdict.INCOMPLETE
+        verdict = Conclusion.INCOMPLETE
     else:
-        verdict = Verdict.NO_FAULT
+        verdict = Conclusion.NO_FAULT
     return Explanation(as_of, verdict, chain, symptoms, findings, list(dict.fromkeys(ignored)), next_warning, rules)
 
 
-def _order(finding: Finding, subject: ObjectRef) -> tuple[int, bool]:
-    """The worst first. Among equals a node's own trouble leads its explanation, and ends that of anything else."""
-    return -finding.severity, finding.whole_node != (subject.kind == "node")
+def _order(finding: Finding, subject: ObjectRef) -> tuple[int, bool, bool]:
+    """The worst first. Among equals a node's trouble leads its own explanation, and ends that of anything else."""
+    own = finding.whole_node and subject == ObjectRef("node", finding.node)
+    return -finding.severity, not own, finding.whole_node
 
 
 def _next_warning(

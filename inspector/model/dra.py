@@ -158,7 +158,7 @@ class ResourceHandle(Model, frozen=True):
     structured_data: StructuredHandle = StructuredHandle()
 
 
-class Allocation(Model, frozen=True):
+class ClaimAllocation(Model, frozen=True):
     devices: AllocatedDevices = AllocatedDevices()
     node_selector: NodeSelector = NodeSelector()
     allocation_timestamp: Time = None
@@ -179,7 +179,7 @@ class DeviceStatus(AllocatedDevice, frozen=True):
 
 class ResourceClaimStatus(Model, frozen=True):
     devices: tuple[DeviceStatus, ...] = ()
-    allocation: Allocation = Allocation()
+    allocation: ClaimAllocation = ClaimAllocation()
     reserved_for: tuple[Consumer, ...] = ()
     driver_name: str = ""  # v1alpha2
 

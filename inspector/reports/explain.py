@@ -7,22 +7,27 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from inspector.analysis.explain.chain import EXPLAINED
-from inspector.analysis.explain.links import Health, Link, NodePodsLink, PodLink, VolumeLink
+from inspector.analysis.explain.links import ChainLink, LinkHealth, NodePodsLink, PodLink, VolumeLink
 from inspector.analysis.explain.symptoms import Restart, Symptoms, Termination, WarningEvent
-from inspector.analysis.wording import agree, listed, pod_names, quoted
-from inspector.audit.explanation import Explanation, Verdict
+from inspector.analysis.wording import agree, listed, pod_names, pod_objects, quoted
+from inspector.audit.explanation import Conclusion, Explanation
+from inspector.audit.finding import Finding
 from inspector.audit.phrases import blocker_text
 from inspector.model.refs import ObjectRef
 from inspector.model.units import age, clock_time, counted, duration, rfc3339
 from inspector.reports.explain_chain import link_text
 from inspector.views.cells import Cell, Span, Tone
 from inspector.views.findings import finding_record
-from inspector.views.pages.explanation import finding_details
+from inspector.views.pages.finding import finding_details
 from inspector.views.pages.layout import heading, labelled
 
 _SYMPTOMS_SHOWN = 6  # of each sort
-_MARKS = {Health.OK: Span("· ", Tone.DIM), Health.BROKEN: Span("✗ ", Tone.BAD), Health.UNKNOWN: Span("? ", Tone.WARN)}
-_TONES = {Verdict.FAULT: Tone.BAD, Verdict.CHECKING: Tone.DIM, Verdict.NO_FAULT: Tone.GOOD}
+_MARKS = {
+    LinkHealth.OK: Span("· ", Tone.DIM),
+    LinkHealth.BROKEN: Span("✗ ", Tone.BAD),
+    LinkHealth.UNKNOWN: Span("? ", Tone.WARN),
+}
+_TONES = {Conclusion.FAULT: Tone.BAD, Conclusion.CHECKING: Tone.DIM, Conclusion.NO_FAULT: Tone.GOOD}
 
 
 def as_page(explanation: Explanation) -> list[Cell]:
@@ -32,7 +37,7 @@ def as_page(explanation: Explanation) -> list[Cell]:
         Span(f"{EXPLAINED[subject.kind].kind} {subject.key}", Tone.HEADING),
         Span(summary(explanation), _TONES.get(explanation.verdict, Tone.WARN)),
     ]
-    if explanation.verdict is Verdict.FAULT:  # on a small screen the findings are below the fold
+    if explanation.verdict is Conclusion.FAULT:  # on a small screen the findings are below the fold
         lines.append([Span("Do: ", Tone.HEADING), Span(explanation.findings[0].remedy)])
     for section in _SECTIONS:
         lines += section(explanation)
@@ -80,33 +85,42 @@ def _verdict_text(explanation: Explanation) -> str:
     now, broken = explanation.now, explanation.chain.broken
     where = f"The trouble is with {_name(broken)}" if broken else ""
     match explanation.verdict:
-        case Verdict.FAULT:
-            count = len(explanation.findings)
-            findings = f"{counted(count, 'finding')} below {agree(count, 'says', 'say')}"
-            return f"{where}. {findings} more." if broken else f"{findings} what is wrong."
-        case Verdict.CHECKING:
+        case Conclusion.FAULT:
+            # The first remedy follows, so this must be about the same thing.
+            worst, count = explanation.findings[0], len(explanation.findings)
+            opening = f"{where}." if broken and _is_about(worst, broken) else worst.text(now)
+            return f"{opening} {counted(count, 'finding')} below {agree(count, 'says', 'say')} more."
+        case Conclusion.CHECKING:
             return "The rules are still being run."
-        case Verdict.STALE:
+        case Conclusion.STALE:
             return f"This may be out of date. No rule found a fault at {clock_time(now)}; the data is from then."
-        case Verdict.IGNORED:
+        case Conclusion.IGNORED:
             return f"The rule {explanation.ignored[0].rule} reports this, but the configuration ignores it."
-        case Verdict.TOO_EARLY:
+        case Conclusion.TOO_EARLY:
             assert explanation.next_warning is not None
             at, finding = explanation.next_warning
             when = f"in about {duration(at - now)}" if at - now >= 1 else "at any moment"
             stuck = f"If nothing changes, it counts as stuck {when} ({finding.rule})."
             return f"{where}, but that is still within its grace period. {stuck}"
-        case Verdict.UNEXPLAINED:
+        case Conclusion.UNEXPLAINED:
             return f"{where}, but no rule finds the cause in a node or a volume."
-        case Verdict.SYMPTOMS:
+        case Conclusion.SYMPTOMS:
             return f"It has had {_count_symptoms(explanation.symptoms)}, listed below. No rule finds a fault now."
-        case Verdict.INCOMPLETE:
+        case Conclusion.INCOMPLETE:
             return "No fault was found, but not everything could be checked."
-        case Verdict.NO_FAULT:
+        case Conclusion.NO_FAULT:
             return "No fault was found by the checks below."
 
 
-def _name(link: Link) -> str:
+def _is_about(finding: Finding, link: ChainLink) -> bool:
+    if isinstance(link, NodePodsLink):
+        return finding.explains(*pod_objects(link.unready))
+    if link.object.kind == "node":
+        return finding.node == link.node
+    return finding.explains(link.object)
+
+
+def _name(link: ChainLink) -> str:
     if isinstance(link, VolumeLink):
         return f"volume {link.diagnosis.name} on {link.node}"
     if isinstance(link, NodePodsLink):
@@ -221,7 +235,7 @@ def _warning_text(warning: WarningEvent, subject: ObjectRef, now: float) -> str:
     return f"{warning.reason}{about}{_when(warning.at, now)}{times}: {quoted(warning.message)}"
 
 
-def _link_record(link: Link, now: float) -> dict[str, Any]:
+def _link_record(link: ChainLink, now: float) -> dict[str, Any]:
     return {
         "object": str(link.object),
         "node": link.node or None,

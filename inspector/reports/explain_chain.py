@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from inspector.analysis.explain.links import (
     AbsentLink,
+    ChainLink,
     ClaimLink,
-    Health,
-    Link,
-    NodeLink,
+    LinkHealth,
+    LivenessLink,
     NodePodsLink,
     NodeVolumesLink,
     OtherPlacesLink,
@@ -37,16 +37,16 @@ _TOLD_BY_OTHER_LINKS = (
 )
 
 
-def link_text(link: Link, now: float) -> str:
+def link_text(link: ChainLink, now: float) -> str:
     """What there is to say of one link."""
     return " ".join(_sentences(link, now))
 
 
-def _sentences(link: Link, now: float) -> Iterator[str]:
+def _sentences(link: ChainLink, now: float) -> Iterator[str]:
     match link:
         case AbsentLink():
             yield f"{link.kind.kind} {link.object.key} {_absence(link)}."
-        case NodeLink():
+        case LivenessLink():
             yield from _node(link, now)
         case NodePodsLink():
             yield _node_pods(link)
@@ -66,7 +66,7 @@ def _sentences(link: Link, now: float) -> Iterator[str]:
         case VolumeLink():
             yield _volume(link.diagnosis, now)
         case OtherPlacesLink(count=0):
-            yield "No node holds or wants it." if link.health is Health.OK else "No known node holds or wants it."
+            yield "No node holds or wants it." if link.health is LinkHealth.OK else "No known node holds or wants it."
         case OtherPlacesLink():
             yield f"It is also on {counted(link.count, 'more node')}."
 
@@ -79,7 +79,7 @@ def _absence(link: AbsentLink) -> str:
     return f"is not known ({link.kind}: {link.coverage.state.replace('-', ' ')})"
 
 
-def _node(link: NodeLink, now: float) -> Iterator[str]:
+def _node(link: LivenessLink, now: float) -> Iterator[str]:
     node, verdict = link.found, link.liveness
     how_long = f" for {age(verdict.since, now)}" if verdict.since else ""
     match verdict.state:

@@ -24,7 +24,7 @@ from inspector.ui.visible_tables import VisibleTables
 from inspector.ui.workspace import Selected, Workspace
 from inspector.views.base import Link, ViewContext, Want
 from inspector.views.cells import Cell, Span, Tone
-from inspector.views.fleet import Tally
+from inspector.views.fleet import NodeCounts
 
 if TYPE_CHECKING:
     from inspector.queries.acting import Acting
@@ -205,7 +205,7 @@ class AppContext:
         self.workspace = Workspace(session, labels)
         self.tables = VisibleTables(self.workspace)
         self.live = LiveLoop(session, self.tables)
-        self.node_counts = Tally(session.store, session.selection())
+        self.node_counts = NodeCounts(session.store, session.selection())
         self._acting, self._waiting = None, []
 
 

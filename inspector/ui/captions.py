@@ -5,7 +5,7 @@ from inspector.ui.lines import Line, cut, cut_middle, line, spread, width_of, wr
 from inspector.ui.panes.base import Pane
 from inspector.ui.workspace import Workspace
 from inspector.views.cells import Cell, Span, Tone, spans
-from inspector.views.pages.explanation import finding_lines
+from inspector.views.pages.finding import finding_lines
 from inspector.views.rows.names import shortened
 
 _LONGEST_FILTER = 26

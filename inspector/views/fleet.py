@@ -14,7 +14,7 @@ from inspector.views.rows.selection import Selection, group_of
 _SUMMED = ("cpu", "memory", "pods")
 
 
-class Tally:
+class NodeCounts:
     """How many nodes are ready, not ready, unreachable and cordoned."""
 
     def __init__(self, store: Store, selection: Selection) -> None:

@@ -2,7 +2,7 @@
 
 import re
 
-from inspector.audit.explanation import Verdict
+from inspector.audit.explanation import Conclusion
 from inspector.config.settings import Ignore, Settings
 from inspector.model import kinds
 from inspector.model.changes import Health
@@ -73,7 +73,7 @@ def test_an_object_without_a_fault_is_told_what_was_checked():
         (kinds.ATTACHMENTS, ATTACHMENT),
         (kinds.NODES, "a"),
     ]:
-        assert world.explanation(*start).verdict is Verdict.NO_FAULT
+        assert world.explanation(*start).verdict is Conclusion.NO_FAULT
         assert f"warning events and all {len(world.explanation(*start).rules.checked)} rules" in told(world, *start)
 
 
@@ -153,8 +153,8 @@ def test_a_ready_pod_that_keeps_being_killed_is_not_passed():
 
 def test_an_old_restart_belongs_to_its_pod_and_not_to_its_node():
     world = World(machine("a"), killed(30 * 86400))
-    assert world.explanation(kinds.PODS, "default/db").verdict is Verdict.SYMPTOMS
-    assert world.explanation(kinds.NODES, "a").verdict is Verdict.NO_FAULT
+    assert world.explanation(kinds.PODS, "default/db").verdict is Conclusion.SYMPTOMS
+    assert world.explanation(kinds.NODES, "a").verdict is Conclusion.NO_FAULT
 
 
 def test_a_node_shows_its_evictions_whether_or_not_the_pods_are_still_there():
@@ -185,13 +185,21 @@ def test_a_ready_pod_shows_its_own_warnings_and_its_claims():
 
 def test_a_node_that_a_file_merely_lacks_is_not_called_the_trouble():
     world = World(machine("b"), o.pod("agent", "a", owner=o.daemonset("agent")), assumed=True)
-    assert world.explanation(kinds.PODS, "default/agent").verdict is Verdict.INCOMPLETE
+    assert world.explanation(kinds.PODS, "default/agent").verdict is Conclusion.INCOMPLETE
 
 
 def test_a_pod_is_not_passed_while_its_nodes_lease_is_old():
     world = World(machine("a", renewed=70), running("db", "a"))
-    assert world.explanation(kinds.PODS, "default/db").verdict is Verdict.INCOMPLETE
+    assert world.explanation(kinds.PODS, "default/db").verdict is Conclusion.INCOMPLETE
     assert "its kubelet may have stopped" in told(world, kinds.PODS, "default/db")
+
+
+def test_the_remedy_at_the_top_follows_its_own_fault():
+    conditions = [*o.node_conditions(), o.condition("KernelDeadlock", True)]
+    world = World(machine("a", status={"conditions": conditions}), o.pod("db", "a", waiting="CrashLoopBackOff"))
+    _, verdict, remedy, *_ = told(world, kinds.NODES, "a").splitlines()
+    assert "KernelDeadlock" in verdict and "cordon and drain" in remedy
+    assert "that a is powered off" in told(World(stranded()), kinds.NODES, "b").splitlines()[2]
 
 
 def test_rules_that_lacked_data_are_named():
@@ -208,6 +216,6 @@ def test_a_rule_that_crashed_is_named(monkeypatch):
     monkeypatch.setattr("inspector.audit.rules.readiness.pressures", lambda _: 1 / 0)
     world.store.touch(kinds.NODES, ["a"])
     world.auditor.finish(world.now)
-    assert world.explanation(kinds.NODES, "a").verdict is Verdict.INCOMPLETE
+    assert world.explanation(kinds.NODES, "a").verdict is Conclusion.INCOMPLETE
     assert "Rule node-pressure crashed" in told(world, kinds.NODES, "a")
     assert VIEW.nothing(world.scene).startswith("1 rule crashed (node-pressure)")

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 from inspector.analysis.explain.links import (
     AbsentLink,
+    ChainLink,
     ClaimLink,
-    Health,
-    Link,
-    NodeLink,
+    LinkHealth,
+    LivenessLink,
     NodePodsLink,
     NodeVolumesLink,
     OtherPlacesLink,
@@ -41,19 +41,19 @@ class Chain:
     """An object and all that it depends on, in the order in which one leads to the next."""
 
     subject: ObjectRef
-    links: list[Link] = field(default_factory=list)
+    links: list[ChainLink] = field(default_factory=list)
     # Where findings that bear on it are: a node, and the objects on it that matter. Without objects, all of it does.
     places: list[tuple[str, tuple[ObjectRef, ...]]] = field(default_factory=list)
     ids: dict[str, str] = field(default_factory=dict)  # to look up outside the cluster, by label
 
     @property
-    def broken(self) -> Link | None:
+    def broken(self) -> ChainLink | None:
         """Of the links that do not work, the one that the others most likely follow from."""
-        return max((link for link in self.links if link.health is Health.BROKEN), key=_depth, default=None)
+        return max((link for link in self.links if link.health is LinkHealth.BROKEN), key=_depth, default=None)
 
     @property
     def fully_known(self) -> bool:
-        return all(link.health is not Health.UNKNOWN for link in self.links)
+        return all(link.health is not LinkHealth.UNKNOWN for link in self.links)
 
 
 def follow_chain(store: Store, subject: ObjectRef, now: float, *, node: str = "", settle_seconds: float) -> Chain:
@@ -63,7 +63,7 @@ def follow_chain(store: Store, subject: ObjectRef, now: float, *, node: str = ""
     if kind is NODES:
         walk.whole_node(key)
     elif key not in store.all(kind):
-        walk.absent(subject, Health.UNKNOWN)
+        walk.absent(subject, LinkHealth.UNKNOWN)
         if kind is PVS:
             walk.places_of(key, node)
     elif kind is PODS:
@@ -77,10 +77,10 @@ def follow_chain(store: Store, subject: ObjectRef, now: float, *, node: str = ""
     return walk.chain
 
 
-def _depth(link: Link) -> int:
+def _depth(link: ChainLink) -> int:
     """How likely a broken link is a cause, and not a consequence."""
     match link:
-        case NodeLink() | AbsentLink():
+        case LivenessLink() | AbsentLink():
             return 4
         case VolumeLink() if link.diagnosis.problem is not None:
             return 3
@@ -89,8 +89,8 @@ def _depth(link: Link) -> int:
     return 1
 
 
-def _health(works: bool) -> Health:
-    return Health.OK if works else Health.BROKEN
+def _health(works: bool) -> LinkHealth:
+    return LinkHealth.OK if works else LinkHealth.BROKEN
 
 
 @dataclass
@@ -103,7 +103,7 @@ class _Walk:
     chain: Chain
     _visited: set[tuple[str, str]] = field(default_factory=set)
 
-    def absent(self, ref: ObjectRef, health: Health) -> None:
+    def absent(self, ref: ObjectRef, health: LinkHealth) -> None:
         kind = EXPLAINED[ref.kind]
         coverage = self.store.coverage(kind)
         gone = self.store.is_gone(kind, ref.key) if kind in (NODES, PVS) else coverage.whole
@@ -116,12 +116,12 @@ class _Walk:
         ref, found, verdict = ObjectRef("node", name), self.store.nodes.get(name), liveness(self.store, name, self.now)
         if found is None:
             proved = verdict.down and not self.store.coverage(NODES).assumed  # a file may merely lack it
-            self.absent(ref, Health.BROKEN if proved else Health.UNKNOWN)
+            self.absent(ref, LinkHealth.BROKEN if proved else LinkHealth.UNKNOWN)
             return
         self._note_id(f"Provider ID of {name}", found.spec.provider_id)
         works = verdict.ready and not verdict.unresponsive and not (is_subject and pressures(found))
-        health = Health.UNKNOWN if works and verdict.doubtful else _health(works)
-        self.chain.links.append(NodeLink(ref, name, health, verdict.state, found, verdict, is_subject))
+        health = LinkHealth.UNKNOWN if works and verdict.doubtful else _health(works)
+        self.chain.links.append(LivenessLink(ref, name, health, verdict.state, found, verdict, is_subject))
 
     def whole_node(self, name: str) -> None:
         store, ref = self.store, ObjectRef("node", name)
@@ -130,7 +130,7 @@ class _Walk:
 
         pods = sorted(counted_pods(store, name), key=lambda pod: pod.key)
         unready, complete = [pod for pod in pods if in_trouble(pod)], store.coverage(PODS).covers_node(name)
-        health = _health(not unready) if unready or complete else Health.UNKNOWN
+        health = _health(not unready) if unready or complete else LinkHealth.UNKNOWN
         self.chain.links.append(NodePodsLink(ref, name, health, "pods", len(pods), unready, complete))
 
         problems = {each.facts.id for each in volume_problems(store, name, dead=liveness(store, name, self.now).dead)}
@@ -142,7 +142,7 @@ class _Walk:
                 states.append(volume.state)
         attached, unknown = states.count(VolumeState.ATTACHED), states.count(VolumeState.UNKNOWN)
         if attached or unknown:
-            health = Health.UNKNOWN if unknown else Health.OK
+            health = LinkHealth.UNKNOWN if unknown else LinkHealth.OK
             self.chain.links.append(NodeVolumesLink(ref, name, health, "volumes", attached, unknown))
         for volume in troubled:
             self.volume(volume)
@@ -163,12 +163,12 @@ class _Walk:
         if volume.claim:
             self.chain.places.append((node, (ref,)))
         if volume.unbound:
-            self.chain.links.append(PodClaimLink(ref, node, Health.BROKEN, "unbound", volume))
+            self.chain.links.append(PodClaimLink(ref, node, LinkHealth.BROKEN, "unbound", volume))
             return
         if volume.backing is None:
-            self.chain.links.append(PodClaimLink(ref, node, Health.UNKNOWN, "unknown", volume))
+            self.chain.links.append(PodClaimLink(ref, node, LinkHealth.UNKNOWN, "unknown", volume))
         elif volume.claim:
-            self.chain.links.append(PodClaimLink(ref, node, Health.OK, "Bound", volume))
+            self.chain.links.append(PodClaimLink(ref, node, LinkHealth.OK, "Bound", volume))
         if not node:
             self.places_of(volume.pv, NO_NODE)
         elif volume.backing is not None:
@@ -188,7 +188,7 @@ class _Walk:
         state = "Bound" if bound else claim.status.phase or "unbound"
         self.chain.links.append(ClaimLink(ref, NO_NODE, _health(works), state, claim, bound, pods))
         if pv and pv not in self.store.pvs:
-            self.absent(ObjectRef("pv", pv), Health.UNKNOWN)
+            self.absent(ObjectRef("pv", pv), LinkHealth.UNKNOWN)
         self.places_of(pv, node)
 
     def pv(self, name: str, node: str) -> None:
@@ -218,12 +218,14 @@ class _Walk:
             self.volume(volume)
         if others := volumes[_NODES_SHOWN:]:
             self.chain.places += [(each.facts.node, (ref,)) for each in others]
-            health = Health.OK if all(each.state in AT_REST for each in others) else Health.UNKNOWN
+            health = LinkHealth.OK if all(each.state in AT_REST for each in others) else LinkHealth.UNKNOWN
             self.chain.links.append(OtherPlacesLink(ref, NO_NODE, health, "elsewhere", len(others)))
         elif backing and not volumes:
             self._note_id(f"Volume handle of {pv}", backing.handle)
             known = store.coverage(PODS).whole and store.coverage(NODES).whole
-            self.chain.links.append(OtherPlacesLink(ref, NO_NODE, Health.OK if known else Health.UNKNOWN, "unused", 0))
+            self.chain.links.append(
+                OtherPlacesLink(ref, NO_NODE, LinkHealth.OK if known else LinkHealth.UNKNOWN, "unused", 0)
+            )
 
     def volume(self, volume: NodeVolume) -> None:
         store, facts = self.store, volume.facts
@@ -236,7 +238,7 @@ class _Walk:
         diagnosis = diagnose(store, volume, dead=liveness(store, facts.node, self.now).dead)
         health = _health(volume.state in AT_REST and diagnosis.problem is None)
         if volume.state is VolumeState.UNKNOWN and diagnosis.problem is None:
-            health = Health.UNKNOWN
+            health = LinkHealth.UNKNOWN
         self.chain.links.append(VolumeLink(ref, facts.node, health, volume.state, diagnosis))
         self.node(facts.node)
         if facts.backing is None or facts.exclusive:

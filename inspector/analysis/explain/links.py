@@ -16,7 +16,7 @@ from inspector.model.refs import ObjectRef
 from inspector.model.storage import PersistentVolume, PersistentVolumeClaim
 
 
-class Health(StrEnum):
+class LinkHealth(StrEnum):
     """Whether a link works now."""
 
     OK = "ok"
@@ -25,17 +25,17 @@ class Health(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Link:
+class ChainLink:
     """What all links have."""
 
     object: ObjectRef
     node: str  # where it is; empty if on no node
-    health: Health
+    health: LinkHealth
     state: str  # in one word, as its table has it
 
 
 @dataclass(frozen=True, slots=True)
-class AbsentLink(Link):
+class AbsentLink(ChainLink):
     """An object that something names, but that is not in the data."""
 
     kind: AnyKind
@@ -44,7 +44,7 @@ class AbsentLink(Link):
 
 
 @dataclass(frozen=True, slots=True)
-class NodeLink(Link):
+class LivenessLink(ChainLink):
     """A node."""
 
     found: Node
@@ -53,7 +53,7 @@ class NodeLink(Link):
 
 
 @dataclass(frozen=True, slots=True)
-class NodePodsLink(Link):
+class NodePodsLink(ChainLink):
     """The unfinished pods of the node that is being explained."""
 
     count: int
@@ -62,7 +62,7 @@ class NodePodsLink(Link):
 
 
 @dataclass(frozen=True, slots=True)
-class NodeVolumesLink(Link):
+class NodeVolumesLink(ChainLink):
     """The volumes of the node that is being explained, but for those that have a link of their own."""
 
     attached: int
@@ -70,7 +70,7 @@ class NodeVolumesLink(Link):
 
 
 @dataclass(frozen=True, slots=True)
-class PodLink(Link):
+class PodLink(ChainLink):
     """A pod."""
 
     pod: Pod
@@ -79,14 +79,14 @@ class PodLink(Link):
 
 
 @dataclass(frozen=True, slots=True)
-class PodClaimLink(Link):
+class PodClaimLink(ChainLink):
     """A pod's claim, and the volume that it leads to."""
 
     volume: PodVolume
 
 
 @dataclass(frozen=True, slots=True)
-class ClaimLink(Link):
+class ClaimLink(ChainLink):
     """The claim that is being explained."""
 
     claim: PersistentVolumeClaim
@@ -95,7 +95,7 @@ class ClaimLink(Link):
 
 
 @dataclass(frozen=True, slots=True)
-class PersistentVolumeLink(Link):
+class PersistentVolumeLink(ChainLink):
     """The PV that is being explained."""
 
     pv: PersistentVolume
@@ -103,14 +103,14 @@ class PersistentVolumeLink(Link):
 
 
 @dataclass(frozen=True, slots=True)
-class VolumeLink(Link):
+class VolumeLink(ChainLink):
     """A volume on one node."""
 
     diagnosis: VolumeDiagnosis
 
 
 @dataclass(frozen=True, slots=True)
-class OtherPlacesLink(Link):
+class OtherPlacesLink(ChainLink):
     """The nodes with a PV that have no link of their own. With a count of 0, no node has or wants it."""
 
     count: int

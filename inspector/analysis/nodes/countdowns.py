@@ -22,7 +22,7 @@ Taints = tuple[Taint, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Eviction:
+class PendingEviction:
     """A pod that its node's NoExecute taints will evict."""
 
     pod: Pod
@@ -46,7 +46,7 @@ def evicted_pods(node: Node, pods: Iterable[Pod]) -> list[Pod]:
     return [pod for pod in staying if seconds_until_evicted(pod.spec.tolerations, taints) is not None]
 
 
-def evictions(store: Store, node: Node, pods: Iterable[Pod]) -> list[Eviction]:
+def evictions(store: Store, node: Node, pods: Iterable[Pod]) -> list[PendingEviction]:
     """When each of these pods will be evicted.
 
     The taint eviction controller starts a pod's timer at the first taint that it tolerates only for a time. It keeps
@@ -56,7 +56,7 @@ def evictions(store: Store, node: Node, pods: Iterable[Pod]) -> list[Eviction]:
     return [_eviction(pod, history) for pod in evicted_pods(node, pods)]
 
 
-def _eviction(pod: Pod, history: Sequence[Taints]) -> Eviction:
+def _eviction(pod: Pod, history: Sequence[Taints]) -> PendingEviction:
     tolerations, born = pod.spec.tolerations, epoch(pod.metadata.creation_timestamp) or 0.0
 
     def due(taint: Taint, wait: int | None) -> float | None:
@@ -75,7 +75,7 @@ def _eviction(pod: Pod, history: Sequence[Taints]) -> Eviction:
     met = ([taint for taint in earlier if taint in history[-1]] or earlier[-1:]) + later
     dated = [taint for taint in met if taint.time_added]
     if not dated:
-        return Eviction(pod, None, False, None)
+        return PendingEviction(pod, None, False, None)
 
     first = min(dated, key=lambda taint: (max(epoch(taint.time_added) or 0.0, born), waits[taint]))
     times = [due(taint, waits[taint]) for taint in dated if taint is first or waits[taint] == 0]
@@ -83,7 +83,9 @@ def _eviction(pod: Pod, history: Sequence[Taints]) -> Eviction:
     exact = len(dated) == len(met) and (start > 0 or first in earlier)
     # A gap in our watch, or a restart of the controller, can have started the timer again at the present taint.
     bounds = [due(taint, _longest_wait(pod, taint)) for taint in history[-1]]
-    return Eviction(pod, at, exact, max(filter(None, (at, min(filter(None, bounds), default=None))), default=None))
+    return PendingEviction(
+        pod, at, exact, max(filter(None, (at, min(filter(None, bounds), default=None))), default=None)
+    )
 
 
 def _longest_wait(pod: Pod, taint: Taint) -> int | None:

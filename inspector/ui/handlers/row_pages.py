@@ -18,11 +18,10 @@ from inspector.ui.app_context import AppContext
 from inspector.views.base import ViewContext
 from inspector.views.cells import Cell, Span, Tone
 from inspector.views.findings import FindingRow
-from inspector.views.pages.explanation import finding_lines
+from inspector.views.pages.finding import finding_lines
 from inspector.views.pages.layout import labelled
 from inspector.views.pages.volume_page import volume_page
 
-_EXPLAINED = (kinds.NODES, kinds.PODS, kinds.PVCS, kinds.PVS, kinds.ATTACHMENTS)
 _YAML_KEY = re.compile(r"( *(?:- )*)([\w./-]+:)( .*|)")
 
 
@@ -35,8 +34,7 @@ def explain(app: AppContext) -> None:
             "Finding", lambda context: [c for each in findings for c in finding_lines(context, each, brief=False)]
         )
         return
-    subject = selected.subject if selected.subject and selected.subject[0] in _EXPLAINED else (kinds.NODES, node)
-    kind, key = subject
+    kind, key = selected.subject if selected.subject and question.subject_of(*selected.subject) else (kinds.NODES, node)
     if not key:
         raise InputError("there is nothing to explain here")
     open_explanation(app, kind, key, node)
