@@ -1,154 +1,173 @@
 """The plan of a drain, pod by pod. Making it only reads, so it is also available in read-only mode."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 
 from inspector.actions import survey
 from inspector.actions.drain_options import DrainOptions
-from inspector.actions.drain_volumes import volume_notes
-from inspector.actions.draining import NodeDrain, drain_node, fates_now
+from inspector.actions.drain_steps import AwaitDetach, ConfirmDrained, EvictPods, decide_now
+from inspector.actions.drain_volumes import DrainVolume, DrainVolumes, VolumeOutcome, survey_volumes
 from inspector.actions.intents import CORDONING
 from inspector.actions.job import CancelledError, Job
-from inspector.actions.journal import Outcome
-from inspector.actions.nodes import named, read_node, try_change
-from inspector.actions.patching import apply_change
-from inspector.actions.plan import Level, Note, Plan, Result, Section
+from inspector.actions.nodes import read_node, try_change
+from inspector.actions.patching import NodeChange, PatchNode
+from inspector.actions.plan import Plan, Step, Topic, Unknowns
 from inspector.analysis.inventory.endpoints import services_losing_last_endpoint
-from inspector.analysis.nodes.heartbeat import Pulse
-from inspector.analysis.pods.drain import DrainDecision, PodFate
+from inspector.analysis.nodes.liveness import Liveness
+from inspector.analysis.pods.drain import DrainDecision, PodDecision
 from inspector.background.threads import in_parallel
 from inspector.model import kinds
 from inspector.model.errors import ClusterError, RefusedError
-from inspector.model.node import Node, node_lease_key
+from inspector.model.node import Node
 from inspector.model.pod import Pod
+from inspector.model.refs import ObjectRef
 from inspector.model.units import counted, some_of
 from inspector.store.store import Store
 
 
+@dataclass
+class NodeDrain:
+    """What draining one node means."""
+
+    cordon: NodeChange
+    liveness: Liveness
+    pods: list[PodDecision] = field(default_factory=list)
+    storage: DrainVolumes = field(default_factory=DrainVolumes)
+    services: list[ObjectRef] = field(default_factory=list)  # those that lose their last ready endpoint
+    unknown: Unknowns = field(default_factory=dict)
+
+    @property
+    def node(self) -> Node:
+        return self.cordon.before
+
+    @property
+    def going(self) -> list[Pod]:
+        return [each.pod for each in self.pods if each.must_go]
+
+    @property
+    def hangs(self) -> bool:
+        """No kubelet is there to confirm that the pods have stopped."""
+        return self.liveness.unresponsive and any(not pod.finished for pod in self.going)
+
+
 @dataclass(kw_only=True)
 class DrainPlan(Plan):
+    """The drain of some nodes, in the order given."""
+
     options: DrainOptions
+    time: float  # the moment that it describes
+    file: str = ""  # the file that it was made from, if not a cluster
     drains: list[NodeDrain] = field(default_factory=list)
 
-    def _run(self, job: Job) -> None:
-        # All are cordoned first, so that no pod moves to a node whose turn is still to come.
-        cordons = in_parallel(lambda drain: apply_change(job, drain.cordon, "drain"), self.drains)
+
+def plan_drain(job: Job, nodes: Mapping[str, str], options: DrainOptions, *, to_apply: bool) -> DrainPlan:
+    """Plan a drain. `nodes` maps names to UIDs, where those are known. Without `to_apply` no dry run is sent."""
+    targets = [ObjectRef("node", name) for name in nodes]
+    plan = DrainPlan(action="drain", place=job.writer.place, targets=targets, options=options, time=job.writer.now())
+    with job.listing_once():
+        cordons = [_plan_cordon(job, name, uid, to_apply) for name, uid in nodes.items()]
+        pods = _pods_of(job, list(nodes))
         for cordon in cordons:
-            if cordon.outcome is not Outcome.UNCHANGED:
-                job.report(cordon)
-        for drain, cordon in zip(self.drains, cordons, strict=True):
-            if cordon.ok and job.cancelled.is_set():
-                job.report(Result(cordon.object, Outcome.CANCELLED, "not drained, and still cordoned"))
-            elif cordon.ok:
-                drain_node(job, drain, self.options)
-
-
-def plan_drain(job: Job, nodes: dict[str, str], options: DrainOptions, *, to_apply: bool) -> DrainPlan:
-    """`nodes` maps names to UIDs, where those are known. Without `to_apply` not even a dry run is sent."""
-    plan = DrainPlan(title=f"Drain {named(list(nodes))}", options=options)
-    for name, uid in nodes.items():
-        job.pause(0)
-        job.on_progress(f"Listing the pods of {name}")
-        try:
-            cordon = try_change(job, CORDONING, read_node(job, name, uid), ask_server=to_apply)
-        except CancelledError:
-            raise
-        except RefusedError as error:
-            raise RefusedError(f"node/{name}: {error}") from None
-        plan.drains.append(_plan_node(job, plan, NodeDrain(cordon), list(nodes)))
-    fates = [each for drain in plan.drains for each in drain.fates]
-    if blocking := [each for each in fates if each.fate is DrainDecision.BLOCK]:
-        flags = " ".join(sorted({flag for each in blocking for flag in each.needs}))
-        plan.refusal = f"{counted(len(blocking), 'pod blocks', 'pods block')} the drain without {flags}"
-    elif to_apply:
-        namespaces = sorted({each.pod.metadata.namespace for each in fates if each.fate is DrainDecision.EVICT})
-        allowed = in_parallel(job.writer.may_evict, namespaces)
-        if denied := [namespace for namespace, may in zip(namespaces, allowed, strict=True) if may is False]:
-            plan.refusal = f"no right to create pods/eviction in {some_of(denied)}"
-    plan.commands = [job.kubectl("drain", *nodes, *options.words())]
+            job.pause(0)
+            plan.drains.append(_plan_node(job, plan, cordon, pods[cordon.before.name]))
+    # All are cordoned first, so that no pod moves to a node whose turn is still to come.
+    plan.steps = [cordon_step(drain) for drain in plan.drains]
+    for drain in plan.drains:
+        plan.steps += emptying_steps(drain, options)
+    decisions = [each for drain in plan.drains for each in drain.pods]
+    plan.refusal = _missing_flags(decisions)
+    if to_apply and not plan.refusal:
+        plan.refusal = _missing_rights(job, decisions)
     return plan
 
 
-def _plan_node(job: Job, plan: DrainPlan, drain: NodeDrain, leaving: list[str]) -> NodeDrain:
-    node = drain.cordon.before
-    pods, warnings = survey.all_pods_of(job, node.name), []
+def cordon_step(drain: NodeDrain) -> Step:
+    return PatchNode(drain.cordon, "drain", reports_unchanged=False)
+
+
+def emptying_steps(drain: NodeDrain, options: DrainOptions) -> list[Step]:
+    """The steps that follow a node's cordon."""
+    awaited: list[DrainVolume] = []
+    unrelated: set[str] = set()
+    for volume in drain.storage.volumes:
+        if options.pod_selector and volume.outcome is VolumeOutcome.UNUSED:
+            unrelated.add(volume.backing.volume)
+        elif volume.attached:
+            awaited.append(volume)
+    previewed = tuple(each for each in drain.pods if each.decision is DrainDecision.EVICT)
+    return [
+        EvictPods(drain.node, options, previewed),
+        AwaitDetach(drain.node, options, tuple(awaited), frozenset(unrelated)),
+        ConfirmDrained(drain.node, options),
+    ]
+
+
+def _plan_cordon(job: Job, name: str, uid: str, ask_server: bool) -> NodeChange:
+    job.pause(0)
+    job.on_progress(f"Checking {name}")
+    try:
+        return try_change(job, CORDONING, read_node(job, name, uid), ask_server=ask_server)
+    except CancelledError:
+        raise
+    except RefusedError as error:
+        raise RefusedError(f"{ObjectRef('node', name)}: {error}") from None
+
+
+def _pods_of(job: Job, names: Sequence[str]) -> dict[str, list[Pod]]:
+    job.on_progress(f"Listing the pods of {some_of(names)}")
+    if namespaces := job.writer.only_namespaces(kinds.PODS):
+        lists = [job.writer.get_all(kinds.PODS, namespace=namespace) for namespace in namespaces]
+        return survey.by_node(chain(*lists), names)
+    if len(names) > survey.FEW_NODES:
+        with suppress(ClusterError):  # a file may hold these nodes' pods without holding all
+            return survey.by_node(job.writer.get_all(kinds.PODS), names)
+    return {name: survey.all_pods_of(job, name) for name in names}
+
+
+def _plan_node(job: Job, plan: DrainPlan, cordon: NodeChange, pods: Sequence[Pod]) -> NodeDrain:
+    drain = NodeDrain(cordon, survey.read_liveness(job, cordon.before))
+    leaving = [each.name for each in plan.targets]
+    job.on_progress(f"Checking the budgets, volumes and Services of {drain.node.name}")
     try:
         budgets = survey.in_namespaces_of(job, kinds.BUDGETS, pods)
     except ClusterError as error:
         budgets = None
-        warnings.append(Note(f"Which budgets stand in the way is not known: {error}", "warning"))
-    drain.fates = fates_now(job, pods, plan.options, budgets)
-    going = [each.pod for each in drain.fates if each.fate is not DrainDecision.SKIP]
-    job.on_progress(f"Checking the volumes and Services of {node.name}")
-    volumes = volume_notes(job, drain, leaving, whole_node=not plan.options.pod_selector)
-    warnings = _cannot_finish(job, node, drain.fates) + warnings + [note for note in volumes if note.level == "danger"]
-    warnings += _services(job, going, leaving, plan.drains)
-    count = Counter(each.fate for each in drain.fates)
-    summary = (
-        f"{count[DrainDecision.EVICT]} to evict, {count[DrainDecision.SKIP]} skipped, "
-        f"{count[DrainDecision.BLOCK]} blocking"
-    )
-    head = [Note(str(edit)) for edit in drain.cordon.edits] or [Note("It is already cordoned.", "quiet")]
-    head += [Note("Evictions cannot be undone.", "warning")] if going else []
-    rows = sorted(map(_row, drain.fates), key=lambda row: row[0])
-    sections = [
-        Section(node.name, head + warnings),
-        Section(f"Pods: {summary}", [note for _, note in rows] or [Note("It has no pods.", "quiet")]),
-        Section("Volumes", [note for note in volumes if note.level != "danger"]),
-    ]
-    plan.sections += [section for section in sections if section.notes]
+        drain.unknown[Topic.BUDGETS] = str(error)
+    drain.pods = decide_now(job, pods, plan.options, budgets)
+    drain.storage = survey_volumes(job, drain.node, drain.pods, leaving)
+    drain.unknown |= drain.storage.unknown
+    if namespaces := job.writer.only_namespaces(kinds.PODS):
+        drain.unknown = {Topic.PODS: f"the file holds only the pods of {some_of(namespaces)}"} | drain.unknown
+        drain.storage.volumes = [each for each in drain.storage.volumes if each.outcome is not VolumeOutcome.UNUSED]
+    try:
+        drain.services = _emptied_services(job, drain.going, leaving, plan.drains)
+    except ClusterError as error:
+        drain.unknown[Topic.SERVICES] = str(error)
     return drain
 
 
-def _row(fate: PodFate) -> tuple[int, Note]:
-    """With its rank: what needs attention comes first."""
-    budget = fate.budget
-    remarks = [*fate.losses, *([budget.reason] if budget and budget.reason else [])]
-    level: Level
-    if fate.fate is DrainDecision.SKIP:
-        rank, level, remarks = 4, "quiet", [fate.reason]
-    elif fate.fate is DrainDecision.BLOCK:
-        rank, level, remarks = 0, "danger", [f"needs {' '.join(fate.needs)}", *remarks]
-    elif budget and budget.hopeless:
-        rank, level = 1, "danger"
-    else:
-        rank, level = (2, "warning") if remarks else (3, "plain")
-    word = {DrainDecision.BLOCK: "blocks", DrainDecision.EVICT: "evict ", DrainDecision.SKIP: "skip  "}[fate.fate]
-    return rank, Note(f"{word} {fate.pod.key}" + (f": {'; '.join(remarks)}" if remarks else ""), level)
-
-
-def _cannot_finish(job: Job, node: Node, fates: Sequence[PodFate]) -> list[Note]:
-    notes = []
-    if any(each.fate is not DrainDecision.SKIP and not each.pod.finished for each in fates) and _is_silent(job, node):
-        why = "no kubelet confirms that pods have stopped, so they stay Terminating"
-        remedy = "If the machine is off, fence it instead"
-        notes.append(Note(f"The node is silent, and the drain cannot finish: {why}. {remedy}.", "danger"))
-    if stuck := [each.pod.key for each in fates if each.budget and each.budget.hopeless]:
-        notes.append(Note(f"Disruption budgets will keep the drain from finishing: {some_of(stuck)}", "danger"))
-    return notes
-
-
-def _is_silent(job: Job, node: Node) -> bool:
-    if node.unreachable:
-        return True
-    try:
-        lease = job.writer.get(kinds.LEASES, node_lease_key(node.name))
-    except ClusterError:
-        return False
-    return lease is not None and survey.heartbeat_of(lease, job.writer.now()).pulse is Pulse.SILENT
-
-
-def _services(job: Job, going: list[Pod], leaving: list[str], earlier: Sequence[NodeDrain]) -> list[Note]:
-    """A Service that is spread over several of the nodes is named with the last of them."""
+def _emptied_services(job: Job, going: list[Pod], leaving: list[str], earlier: Sequence[NodeDrain]) -> list[ObjectRef]:
+    """The Services that lose their last ready endpoint. One that is spread over the nodes goes with the last."""
     store = Store()
-    try:
-        survey.fill(store, kinds.ENDPOINT_SLICES, survey.in_namespaces_of(job, kinds.ENDPOINT_SLICES, going))
-    except ClusterError as error:
-        return [Note(f"Which Services lose their last endpoint is not known: {error}", "warning")]
-    gone = {each.pod.key for drain in earlier for each in drain.fates if each.fate is not DrainDecision.SKIP}
-    told = services_losing_last_endpoint(store, leaving, gone) or ()
-    emptied = services_losing_last_endpoint(store, leaving, gone | {pod.key for pod in going}) or ()
-    services = [service for service in emptied if service not in told]
-    lose = f"{counted(len(services), 'Service loses its', 'Services lose their')} last ready endpoint"
-    return [Note(f"{lose}, until a replacement is ready: {some_of(services, 20)}", "danger")] if services else []
+    survey.fill(store, kinds.ENDPOINT_SLICES, survey.in_namespaces_of(job, kinds.ENDPOINT_SLICES, going))
+    gone = {pod.key for drain in earlier for pod in drain.going}
+    before = services_losing_last_endpoint(store, leaving, gone) or ()
+    after = services_losing_last_endpoint(store, leaving, gone | {pod.key for pod in going}) or ()
+    return [ObjectRef("service", key) for key in after if key not in before]
+
+
+def _missing_flags(decisions: Sequence[PodDecision]) -> str:
+    blocking = [each for each in decisions if each.decision is DrainDecision.BLOCK]
+    if not blocking:
+        return ""
+    flags = " ".join(sorted({flag for each in blocking for flag in each.needs}))
+    return f"{counted(len(blocking), 'pod blocks', 'pods block')} the drain without {flags}"
+
+
+def _missing_rights(job: Job, decisions: Sequence[PodDecision]) -> str:
+    namespaces = sorted({each.pod.metadata.namespace for each in decisions if each.must_go})
+    allowed = in_parallel(job.writer.may_evict, namespaces)
+    denied = [namespace for namespace, may in zip(namespaces, allowed, strict=True) if may is False]
+    return f"no right to create pods/eviction in {some_of(denied)}" if denied else ""

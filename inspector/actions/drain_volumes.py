@@ -1,64 +1,100 @@
-"""The volumes in a drain's plan: which must move, which cannot, and which the drain will wait for."""
+"""The volumes of a node that is drained: which must move, which cannot, and which the drain waits for."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
 
 from inspector.actions import survey
-from inspector.actions.draining import NodeDrain
-from inspector.actions.job import Job
-from inspector.actions.plan import Note
-from inspector.analysis.pods.drain import DrainDecision
+from inspector.actions.job import Job, ref_of
+from inspector.actions.plan import Topic, Unknowns
+from inspector.analysis.pods.drain import PodDecision
 from inspector.analysis.volumes import relocation
-from inspector.analysis.volumes.facts import volume_facts
+from inspector.analysis.volumes.states import volumes_on
 from inspector.model import kinds
+from inspector.model.backing import Backing
 from inspector.model.errors import ClusterError
 from inspector.model.node import Node
+from inspector.model.refs import ObjectRef
 from inspector.store.store import Store
 
 
-def volume_notes(job: Job, drain: NodeDrain, leaving: list[str], *, whole_node: bool) -> list[Note]:
-    """Also fills in `drain.detaching`."""
-    node, notes = drain.cordon.before, []
-    pods = [each.pod for each in drain.fates]
-    going = [each.pod for each in drain.fates if each.fate is not DrainDecision.SKIP]
+class VolumeOutcome(StrEnum):
+    """What a drain means for a volume."""
+
+    MOVES = "moves"  # with its pod
+    DELETED = "deleted"  # it is ephemeral
+    LEFT_ON_NODE = "left-on-node"  # it is a path on the node
+    UNUSED = "unused"  # its pod has gone already, as when a drain is run again
+
+
+@dataclass(frozen=True)
+class DrainVolume:
+    """One volume of a node that is drained."""
+
+    ref: ObjectRef  # its claim, or else its PV, or else the volume itself
+    backing: Backing
+    outcome: VolumeOutcome
+    attached: bool  # so that there is a detach to wait for
+    error: str = ""  # from its attachment
+
+
+@dataclass
+class DrainVolumes:
+    """What a plan has found about one node's volumes."""
+
+    volumes: list[DrainVolume] = field(default_factory=list)
+    stranded: dict[ObjectRef, str] = field(default_factory=dict)  # pods whose volumes no other node can take, and why
+    unknown: Unknowns = field(default_factory=dict)
+
+
+def survey_volumes(job: Job, node: Node, pods: Sequence[PodDecision], leaving: Collection[str]) -> DrainVolumes:
+    """Find what becomes of a node's volumes. `leaving` are all the nodes that are drained."""
+    found = DrainVolumes()
     try:
         attachments = job.every(kinds.ATTACHMENTS)
     except ClusterError as error:
         attachments = []
-        notes.append(Note(f"Attachments are judged by the nodes' status alone: {error}", "warning"))
-    attached_pvs = (each.spec.source.persistent_volume_name for each in attachments if each.spec.node_name == node.name)
+        found.unknown[Topic.ATTACHMENTS] = str(error)
+    attached_pvs = [each.spec.source.persistent_volume_name for each in attachments if each.spec.node_name == node.name]
     try:
-        store = survey.with_volumes(job, pods, attached_pvs)
+        store = survey.with_volumes(job, [each.pod for each in pods], attached_pvs)
     except ClusterError as error:
-        return [Note(f"Which volumes must move is not known: {error}", "warning")]
+        return DrainVolumes(unknown={Topic.VOLUMES: str(error)})
     survey.fill(store, kinds.ATTACHMENTS, attachments)
-    survey.fill(store, kinds.PODS, pods)
-    if relocation.moves(store, going):
+    survey.fill(store, kinds.PODS, [each.pod for each in pods])
+    going = {each.pod.key: each.pod for each in pods if each.must_go}
+    if relocation.moves(store, going.values()):
         try:
-            survey.add_whole(job, store, (kinds.NODES, kinds.CSI_NODES, kinds.CSI_DRIVERS))
-            stranded = relocation.homeless(store, relocation.moves(store, going), leaving).items()
-            notes += [Note(f"No other node can take the volumes of {key}: {why}.", "danger") for key, why in stranded]
+            survey.fill_with_all(job, store, (kinds.NODES, kinds.CSI_NODES, kinds.CSI_DRIVERS))
+            stranded = relocation.homeless(store, relocation.moves(store, going.values()), leaving)
+            found.stranded = {ref_of(going[key]): why for key, why in stranded.items()}
         except ClusterError as error:
-            notes.append(Note(f"Whether other nodes can take the volumes is not known: {error}", "warning"))
-    for move in relocation.moves(store, going):
-        what = f"{move.name} ({move.backing.type})"
-        how = "must be detached and move" if move.attaches else "must move, and needs no detach"
-        if move.made_afresh:
-            notes.append(Note(f"{what} is ephemeral: its data is deleted with the pod", "warning"))
-        elif move.backing.type == "hostPath":
-            notes.append(Note(f"{what} is a path on this node: its data does not move with the pod", "warning"))
-        elif not move.inline_csi:
-            notes.append(Note(f"{what} {how}"))
-        if move.attaches:
-            drain.detaching[move.name] = move.backing
-    return list(dict.fromkeys(notes)) + (_left_behind(store, node, drain) if whole_node else [])
+            found.unknown[Topic.VOLUME_PLACES] = str(error)
+    moves = [move for move in relocation.moves(store, going.values()) if not move.inline_csi]
+    found.volumes = list(dict.fromkeys(map(_leaving_volume, moves)))
+    known = {each.backing.volume for each in found.volumes}
+    found.volumes += [each for each in unused_volumes(store, node) if each.backing.volume not in known]
+    return found
 
 
-def _left_behind(store: Store, node: Node, drain: NodeDrain) -> list[Note]:
-    """Those whose pods have gone already, as when a drain is run again."""
+def unused_volumes(store: Store, node: Node) -> list[DrainVolume]:
+    """The volumes that are attached to a node and that no pod there wants. The store must hold its pods."""
     survey.fill(store, kinds.NODES, [node])
-    notes, awaited = [], {backing.volume for backing in drain.detaching.values()}
-    for each in volume_facts(store, node.name).values():
-        unwanted = each.present and each.needs_attach and each.desired is False
-        if unwanted and each.backing is not None and each.backing.volume not in awaited:
-            name = each.claim or each.pv or each.volume
-            drain.detaching[name] = each.backing
-            notes.append(Note(f"{name} ({each.backing.type}) is used by no pod there; the drain waits for its detach"))
-    return notes
+    found = []
+    for volume in volumes_on(store, node.name):
+        facts = volume.facts
+        if facts.present and facts.needs_attach and facts.desired is False and facts.backing is not None:
+            ref = ObjectRef("pvc", facts.claim) if facts.claim else facts.refs[0]
+            found.append(DrainVolume(ref, facts.backing, VolumeOutcome.UNUSED, attached=True, error=volume.error))
+    return found
+
+
+def _leaving_volume(move: relocation.Move) -> DrainVolume:
+    ref = ObjectRef("pvc" if move.name in move.pod.claim_keys() else "volume", move.name)
+    if move.made_afresh:
+        outcome = VolumeOutcome.DELETED
+    elif move.backing.type == "hostPath":
+        outcome = VolumeOutcome.LEFT_ON_NODE
+    else:
+        outcome = VolumeOutcome.MOVES
+    return DrainVolume(ref, move.backing, outcome, move.attaches)

@@ -5,15 +5,17 @@ from typing import Any, Literal
 
 import msgspec
 
+from inspector.model.commands import Commands
 from inspector.model.node import OUT_OF_SERVICE, Node, Taint
 
 Field = Literal["unschedulable", "label", "annotation", "taint"]
 Slot = tuple[Field, str, str]  # the field, the key, and a taint's effect
 CORDON: Slot = ("unschedulable", "", "")
+_VERBS = {"label": "label", "annotation": "annotate", "taint": "taint"}
 
 
 class Edit(msgspec.Struct, frozen=True, omit_defaults=True):
-    """None is absent. A cordoned node's `unschedulable` is "true"."""
+    """One key's change. None is absent, and a cordoned node's `unschedulable` is "true"."""
 
     field: Field
     before: str | None
@@ -27,7 +29,8 @@ class Edit(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def subject(self) -> str:
-        return f"{self.field} {self.key}{':' if self.effect else ''}{self.effect}".strip()
+        key = f"{self.key}:{self.effect}" if self.effect else self.key
+        return f"{self.field} {key}".strip()
 
     @property
     def out_of_service(self) -> bool:
@@ -44,7 +47,7 @@ class Edit(msgspec.Struct, frozen=True, omit_defaults=True):
         return str(Taint(self.key, value, self.effect)) if self.field == "taint" else value or '""'
 
     def argument(self) -> str:
-        """As kubectl label, annotate or taint takes it."""
+        """The change as kubectl label, annotate or taint takes it."""
         if self.field != "taint":
             return f"{self.key}-" if self.after is None else f"{self.key}={self.after}"
         return f"{self.key}:{self.effect}-" if self.after is None else self.worded(self.after)
@@ -55,6 +58,7 @@ class Edit(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def values(node: Node) -> dict[Slot, str]:
+    """All that an action can change on a node."""
     found: dict[Slot, str] = {CORDON: "true"} if node.spec.unschedulable else {}
     found.update({("label", key, ""): value for key, value in node.metadata.labels.items()})
     found.update({("annotation", key, ""): value for key, value in node.metadata.annotations.items()})
@@ -72,12 +76,13 @@ def differences(before: Node, after: Node) -> tuple[Edit, ...]:
 
 
 def hold(edits: Iterable[Edit], node: Node) -> bool:
+    """Whether the node shows all these changes."""
     now = values(node)
     return all(now.get(each.slot) == each.after for each in edits)
 
 
 def merge_patch(node: Node, edits: Sequence[Edit]) -> dict[str, Any]:
-    """The UID and resource version make the server refuse it if the node is no longer as it was read."""
+    """The patch for these edits. Its UID and resource version make the server refuse it if the node has changed."""
     metadata: dict[str, Any] = {"uid": node.metadata.uid, "resourceVersion": node.metadata.resource_version}
     spec: dict[str, Any] = {}
     for each in edits:
@@ -103,8 +108,24 @@ def edited(node: Node, edits: Sequence[Edit]) -> Node:
     return replace(node, metadata=replace(node.metadata, labels=labels, annotations=annotations), spec=spec)
 
 
+def kubectl_commands(flags: tuple[str, ...], changes: Iterable[tuple[str, Sequence[Edit]]]) -> list[str]:
+    """The commands that make these edits to these nodes. Nodes with the same edits share one."""
+    nodes_by_words: dict[tuple[tuple[str, ...], tuple[str, ...]], list[str]] = {}
+    for name, edits in changes:
+        for field in dict.fromkeys(each.field for each in edits):
+            group = [each for each in edits if each.field == field]
+            if field == "unschedulable":
+                nodes_by_words.setdefault((("cordon" if group[0].after else "uncordon",), ()), []).append(name)
+                continue
+            words = [each.argument() for each in group]
+            if any(None not in (each.before, each.after) for each in group):
+                words.append("--overwrite")
+            nodes_by_words.setdefault(((_VERBS[field], "nodes"), tuple(words)), []).append(name)
+    return [Commands(flags).kubectl(*verb, *names, *words) for (verb, words), names in nodes_by_words.items()]
+
+
 def _taints(node: Node, edits: Sequence[Edit]) -> tuple[Taint, ...]:
-    """New ones first, as kubectl orders them."""
+    """The node's taints after the edits: new ones first, as kubectl orders them."""
     touched = {(each.key, each.effect): each.after for each in edits if each.field == "taint"}
     added = (Taint(key, value, effect) for (key, effect), value in touched.items() if value is not None)
     return (*added, *(taint for taint in node.spec.taints if (taint.key, taint.effect) not in touched))

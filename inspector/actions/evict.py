@@ -1,28 +1,24 @@
 """Evicting one pod through the Eviction API, alone or as a step of a drain."""
 
-import json
+from contextlib import suppress
 from dataclasses import dataclass
 
 from inspector.actions import survey
-from inspector.actions.job import Job, object_name
+from inspector.actions.job import Job, Result, ref_of
 from inspector.actions.journal import Entry, Outcome
 from inspector.actions.patching import RESENDS, may_have_arrived
-from inspector.actions.plan import Note, Plan, Result, Section
+from inspector.actions.plan import Plan, Step
+from inspector.analysis.pods.budget_wording import budget_reason
 from inspector.analysis.pods.budgets import check_eviction
-from inspector.analysis.pods.daemon_sets import daemon_set_of
-from inspector.analysis.pods.drain import losses
-from inspector.analysis.pods.status import summarize
-from inspector.analysis.wording import capitalized
 from inspector.kube.errors import ApiError
-from inspector.model.commands import quoted
 from inspector.model.errors import ClusterError, InputError, RefusedError
 from inspector.model.kinds import BUDGETS, NODES, PODS
 from inspector.model.pod import Pod
-from inspector.sources.writer import eviction_body
+from inspector.model.refs import ObjectRef
 
 
 def checked_grace_period(seconds: int | None) -> int | None:
-    """A negative one stands for the pod's own, as in kubectl."""
+    """The grace period to send. A negative one stands for the pod's own, as in kubectl."""
     if seconds == 0:
         raise InputError("a grace period of 0 is a force-delete, which this program never does: give 1 or more")
     return seconds if seconds is not None and seconds > 0 else None
@@ -38,9 +34,9 @@ class Eviction:
         self._lost = 0
 
     def attempt(self) -> Result | None:
-        """None if it is worth trying again later."""
+        """Ask for the eviction. None if it is worth trying again later."""
         try:
-            self._entry = self._entry or self.job.intend(self._action, self.pod)
+            self._entry = self._entry or self.job.record(self.job.entry(self._action, self.pod))
             self.job.writer.evict(self.pod, self._grace_period)
         except RefusedError as error:
             return self.end(Outcome.REFUSED, str(error))
@@ -50,7 +46,7 @@ class Eviction:
 
     def end(self, outcome: Outcome, message: str) -> Result:
         if self._entry is None:
-            return Result(object_name(self.pod), outcome, message)
+            return Result(ref_of(self.pod), outcome, message)
         return self.job.conclude(self._entry, outcome, message)
 
     def _after(self, error: ClusterError) -> Result | None:
@@ -81,75 +77,79 @@ class Eviction:
 
 
 def same_pod(job: Job, pod: Pod) -> Pod | None:
+    """The pod as of now, or None if it is gone or another has its name."""
     now = job.writer.get(PODS, pod.key)
     return now if now is not None and now.metadata.uid == pod.metadata.uid else None
 
 
 def why_turned_away(job: Job, pod: Pod, error: ClusterError) -> str:
-    """Names the budget, which the server's own message leaves to its details."""
-    if not isinstance(error, ApiError) or "isruption" not in error.message:
+    """Why the server refused an eviction. It names the budget, which the server's own message leaves out."""
+    if not isinstance(error, ApiError) or "disruption" not in error.message.lower():
         return str(error)
-    try:
-        reason = check_eviction(survey.in_namespaces_of(job, BUDGETS, [pod]), pod).reason
-    except ClusterError:
-        reason = ""
-    return reason or next((cause.message for cause in error.causes if cause.message), error.message)
+    with suppress(ClusterError):
+        if reason := _budgets_refusal(job, pod):
+            return reason
+    return next((cause.message for cause in error.causes if cause.message), error.message)
+
+
+@dataclass(frozen=True)
+class EvictPod(Step):
+    """Asks once for one pod's eviction."""
+
+    name = "evict-pod"
+    pod: Pod
+    grace_period: int | None
+
+    @property
+    def target(self) -> ObjectRef:
+        return ref_of(self.pod)
+
+    @property
+    def writes(self) -> bool:
+        return True
+
+    def run(self, job: Job) -> Result:
+        eviction = Eviction(job, self.pod, self.grace_period, "evict")
+        return eviction.attempt() or eviction.end(Outcome.REFUSED, eviction.obstacle)
 
 
 @dataclass(kw_only=True)
 class EvictPlan(Plan):
+    """The eviction of one pod."""
+
     pod: Pod
     grace_period: int | None
-
-    def _run(self, job: Job) -> None:
-        eviction = Eviction(job, self.pod, self.grace_period, "evict")
-        job.report(eviction.attempt() or eviction.end(Outcome.REFUSED, eviction.obstacle))
+    hangs: bool = False  # no kubelet is there to confirm that the pod has stopped
 
 
 def plan_evict(
     job: Job, key: str, grace_period: int | None = None, *, uid: str = "", ask_server: bool = True
 ) -> EvictPlan:
+    """Plan the eviction of the pod with this key, and this UID if one is given."""
     job.refuse_if(job.read_only())
     pod = job.writer.get(PODS, key)
     if pod is None:
         raise RefusedError(f"there is no pod {key}")
-    job.refuse_if(f"another pod has taken the name {key}" if uid and uid != pod.metadata.uid else "")
-    plan = EvictPlan(title=f"Evict {key}", pod=pod, grace_period=grace_period)
+    if uid and uid != pod.metadata.uid:
+        raise RefusedError(f"another pod has taken the name {key}")
+    plan = EvictPlan(action="evict", place=job.writer.place, targets=[ref_of(pod)], pod=pod, grace_period=grace_period)
+    plan.steps = [EvictPod(pod, grace_period)]
+    obstacle = ""
     try:
         if ask_server:
             job.writer.evict(pod, grace_period, dry_run=True)
         else:
-            plan.refusal = check_eviction(survey.in_namespaces_of(job, BUDGETS, [pod]), pod).reason
+            obstacle = _budgets_refusal(job, pod)
     except ApiError as error:
-        plan.refusal = why_turned_away(job, pod, error)
-    plan.refusal = plan.refusal and f"pod/{key} cannot be evicted: {plan.refusal}"
-    consequences = _consequences(job, pod, grace_period)
-    plan.sections = [Section(key, _facts(pod, grace_period)), Section("Consequences", consequences)]
-    path = PODS.path(namespace=pod.metadata.namespace, name=pod.name) + "/eviction"
-    body = json.dumps(eviction_body(pod, grace_period), separators=(",", ":"))
-    plan.commands = [f"echo {quoted(body)} | {job.kubectl('create', '--raw', path, '-f', '-')}"]
+        obstacle = why_turned_away(job, pod, error)
+    if obstacle:
+        plan.refusal = f"{ref_of(pod)} cannot be evicted: {obstacle}"
+    if pod.spec.node_name and not pod.finished:
+        with suppress(ClusterError):
+            if node := job.one(NODES, pod.spec.node_name):
+                plan.hangs = survey.read_liveness(job, node).unresponsive
     return plan
 
 
-def _facts(pod: Pod, grace_period: int | None) -> list[Note]:
-    owner = pod.metadata.controller
-    seconds = pod.spec.termination_grace_period_seconds if grace_period is None else grace_period
-    facts = f"{summarize(pod).status} on {pod.spec.node_name or 'no node'}"
-    facts += f", owned by {owner.kind} {owner.name}" if owner else ""
-    return [Note(facts + ("" if seconds is None else f", grace period {seconds}s"))]
-
-
-def _consequences(job: Job, pod: Pod, grace_period: int | None) -> list[Note]:
-    notes = [Note("An eviction cannot be undone.", "warning")]
-    notes += [Note(f"{capitalized(loss)}.", "danger") for loss in losses(pod, grace_period)]
-    if pod.is_mirror:
-        notes.append(Note("This is a static pod's mirror: its containers keep running, and it comes back.", "warning"))
-    elif daemon_set_of(pod):
-        notes.append(Note("Its DaemonSet starts another on the same node."))
-    try:
-        node = job.one(NODES, pod.spec.node_name) if pod.spec.node_name else None
-    except ClusterError:
-        node = None
-    if node is not None and node.unreachable and not pod.finished:
-        notes.append(Note(f"{node.name} is silent, so the pod will stay Terminating and keep its volumes.", "danger"))
-    return notes
+def _budgets_refusal(job: Job, pod: Pod) -> str:
+    return budget_reason(check_eviction(survey.in_namespaces_of(job, BUDGETS, [pod]), pod))

@@ -1,36 +1,76 @@
 """The guards on the out-of-service taint, whichever action adds or removes it."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from inspector.actions import survey
-from inspector.actions.job import Job
+from inspector.actions.job import Job, ref_of
 from inspector.actions.journal import Entry, Outcome
-from inspector.actions.plan import Note
+from inspector.actions.plan import Topic, Unknowns
 from inspector.analysis.nodes import fencing
 from inspector.analysis.nodes.consequences import taint_evictions
 from inspector.analysis.nodes.fencing import LifeSigns
-from inspector.model.backing import backing_of_pv
+from inspector.analysis.volumes.claims import pod_volumes
+from inspector.model.backing import Backing, backing_of_pv
 from inspector.model.errors import ClusterError, RefusedError
 from inspector.model.kinds import LEASES, NODES, PVS
 from inspector.model.meta import key_of
 from inspector.model.node import Lease, Node, node_lease_key
-from inspector.model.units import age, counted, some_of
+from inspector.model.pod import Pod
+from inspector.model.refs import ObjectRef
 
 _POLL_SECONDS = 1.0
 
 
+@dataclass(frozen=True)
+class ListedVolume:
+    """A volume in a node's status."""
+
+    unique_name: str
+    ref: ObjectRef  # its claim, or else its PV, or else the volume itself
+    backing: Backing | None = None  # if its PV could be read
+
+
 @dataclass
-class Guard:
-    check: Callable[[Node], None]  # again, just before each request
-    typing_means: str  # empty if the name need not be typed
-    notes: list[Note] = field(default_factory=list)
+class FenceGuard:
+    """What was found before a fence. It lets the patch go only while the node shows the same signs of life."""
+
+    node: Node
+    signs: LifeSigns
+    found_at: float
+    silent_too: list[str] = field(default_factory=list)  # nodes that went silent at about the same time
+    deleted: list[ObjectRef] = field(default_factory=list)
+    staying: list[ObjectRef] = field(default_factory=list)  # pods that tolerate the taint
+    detached: list[ListedVolume] = field(default_factory=list)
+    kept: list[ListedVolume] = field(default_factory=list)  # as a pod that stays wants them
+    unknown: Unknowns = field(default_factory=dict)
+    needs_typed_name = True
+
+    def check(self, job: Job, node: Node) -> None:
+        _lease_if_dead(job, node, self.signs)
+
+
+@dataclass(frozen=True)
+class UnfenceGuard:
+    """What was found before an unfence."""
+
+    fence: Entry | None  # the journal's record of the fence
+    rebooted: bool | None
+    volumes: list[ListedVolume]
+
+    @property
+    def needs_typed_name(self) -> bool:
+        return not self.rebooted or bool(self.volumes)
+
+    def check(self, job: Job, node: Node) -> None:
+        if not self.needs_typed_name and fencing.listed_volumes(node):
+            raise RefusedError("it has begun to list volumes since the preview")
 
 
 def watch_for_life(job: Job, node: Node) -> LifeSigns:
-    """Returns once nothing has moved for two renewal intervals. Raises RefusedError otherwise."""
+    """Watch a node until nothing has moved for two renewal intervals. Raises RefusedError if something does."""
     lease = _lease_if_dead(job, node, None)
     signs, started = fencing.life_signs(node, lease), time.monotonic()
     needed = fencing.STILL_INTERVALS * survey.heartbeat_of(lease, job.writer.now()).interval
@@ -49,66 +89,53 @@ def watch_for_life(job: Job, node: Node) -> LifeSigns:
     return signs
 
 
-def fence_guard(job: Job, signs: LifeSigns, before: Node, after: Node) -> Guard:
-    def check(node: Node) -> None:
-        _lease_if_dead(job, node, signs)
-
-    guard = Guard(check, "the machine is powered off")
-    notes, pods = guard.notes, survey.all_pods_of(job, before.name)
-    notes.append(Note("If the machine is still running, this can corrupt its volumes.", "danger"))
+def fence_guard(job: Job, signs: LifeSigns, before: Node, after: Node) -> FenceGuard:
+    """Find what a fence does to the node's pods and volumes."""
+    guard, pods = FenceGuard(before, signs, job.writer.now()), survey.all_pods_of(job, before.name)
     try:
-        if others := fencing.silent_together(before, job.every(NODES)):
-            together = f"{counted(len(others), 'other node')} went silent at about the same time ({some_of(others)})"
-            notes.append(Note(f"{together}: this may be a network partition, with the machines running.", "danger"))
+        guard.silent_too = fencing.silent_together(before, job.every(NODES))
     except ClusterError as error:
-        notes.append(Note(f"Whether other nodes went silent too is not known: {error}", "warning"))
-    doomed = {each.pod.key for each in taint_evictions(pods, before, after)} | {pod.key for pod in pods if pod.deleting}
-    deleted = f"Its pods will be force-deleted, whatever their disruption budgets: {some_of(sorted(doomed), 20)}"
-    notes.append(Note(deleted, "warning") if doomed else Note("It has no pod that would be force-deleted now."))
-    if staying := sorted({pod.key for pod in pods} - doomed):
-        notes.append(Note(f"Not evicted by this taint, and keeping their volumes: {some_of(staying)}"))
-    if volumes := _volume_names(job, before):
-        notes.append(Note(f"Detached without waiting for an unmount: {some_of(volumes)}", "warning"))
-    renewed = age(signs.renew_time, job.writer.now())
-    notes.append(Note(f"Its Lease was last renewed {renewed} ago, and stood still while we watched."))
-    if before.spec.provider_id:
-        notes.append(Note(f"The machine to check: {before.spec.provider_id}"))
-    return guard
-
-
-def unfence_guard(job: Job, node: Node) -> Guard:
-    fenced = _last_fence(job, node)
-    boot_id = fenced.boot_id if fenced else ""
-    rebooted, volumes = fencing.has_rebooted(node, boot_id), _volume_names(job, node)
-    safe = bool(rebooted) and not volumes
-
-    def check(fresh: Node) -> None:
-        if safe and fencing.listed_volumes(fresh):
-            raise RefusedError("it has begun to list volumes since the preview")
-
-    guard = Guard(check, "" if safe else "the machine has been powered off since it was fenced")
-    if fenced is None or rebooted is None:
-        why = "it reports no boot ID" if fenced else "the journal does not have that fence"
-        guard.notes.append(Note(f"Whether it has rebooted since it was fenced is not known: {why}.", "danger"))
-    elif rebooted:
-        guard.notes.append(Note(f"It has rebooted since it was fenced at {fenced.time}.", "good"))
+        guard.unknown[Topic.PARTITION] = str(error)
+    deleted = {ref_of(each.pod) for each in taint_evictions(pods, before, after)}
+    deleted.update(ref_of(pod) for pod in pods if pod.deleting)
+    staying = [pod for pod in pods if ref_of(pod) not in deleted]
+    guard.deleted, guard.staying = sorted(deleted), sorted(map(ref_of, staying))
+    volumes = _listed_volumes(job, before)
+    try:
+        wanted = _wanted_volumes(job, staying) if volumes else set()
+    except ClusterError as error:
+        guard.unknown[Topic.DETACHES] = str(error)
     else:
-        stale = "it may still have volumes mounted that other nodes now use"
-        guard.notes.append(Note(f"It has not rebooted since it was fenced at {fenced.time}: {stale}.", "danger"))
-    listed = f"It still lists {counted(len(volumes), 'volume')}: {some_of(volumes, 20)}"
-    guard.notes.append(Note(listed, "danger") if volumes else Note("It lists no volumes.", "good"))
+        guard.kept = [each for each in volumes if each.unique_name in wanted]
+        guard.detached = [each for each in volumes if each.unique_name not in wanted]
     return guard
 
 
-def _volume_names(job: Job, node: Node) -> list[str]:
-    """Those that the node lists: by claim and handle where the PV can be read, and else by unique name."""
-    listed, names = fencing.listed_volumes(node), {}
+def unfence_guard(job: Job, node: Node) -> UnfenceGuard:
+    """Find whether a fenced node may still have volumes mounted."""
+    fence = _last_fence(job, node)
+    return UnfenceGuard(fence, fencing.has_rebooted(node, fence.boot_id if fence else ""), _listed_volumes(job, node))
+
+
+def _wanted_volumes(job: Job, pods: Sequence[Pod]) -> set[str]:
+    """The unique names of the volumes that the attach/detach controller keeps for these pods."""
+    wanting = [pod for pod in pods if not pod.terminated]
+    store = survey.with_volumes(job, wanting)
+    backings = [volume.backing for pod in wanting for volume in pod_volumes(store, pod) if volume.backing]
+    return {name for backing in backings for name in (backing.volume, backing.in_tree_volume)}
+
+
+def _listed_volumes(job: Job, node: Node) -> list[ListedVolume]:
+    found = {name: ListedVolume(name, ObjectRef("volume", name)) for name in fencing.listed_volumes(node)}
+    if not found:
+        return []
     with suppress(ClusterError):
-        for pv in job.every(PVS) if listed else ():
+        for pv in job.every(PVS):
             backing, claim = backing_of_pv(pv), pv.spec.claim_ref
-            name = key_of(claim.namespace, claim.name) if claim else pv.name
-            names[backing.volume] = f"{name} ({backing.handle or backing.type})"
-    return sorted(names.get(volume, volume) for volume in listed)
+            if backing.volume in found:
+                ref = ObjectRef("pvc", key_of(claim.namespace, claim.name)) if claim else ObjectRef("pv", pv.name)
+                found[backing.volume] = ListedVolume(backing.volume, ref, backing)
+    return sorted(found.values(), key=lambda each: each.ref.key)
 
 
 def _lease_if_dead(job: Job, node: Node, earlier: LifeSigns | None) -> Lease:
@@ -123,8 +150,13 @@ def _lease_if_dead(job: Job, node: Node, earlier: LifeSigns | None) -> Lease:
 
 
 def _last_fence(job: Job, node: Node) -> Entry | None:
+    """The journal's entry for the fence that the node has now.
+
+    A later change to the taint that got no reply may have removed it, and then the present fence is someone else's.
+    """
     for entry in reversed(job.journal.entries()):
         edits = [each for each in entry.edits if each.out_of_service]
-        if edits and entry.uid == node.metadata.uid and entry.outcome is Outcome.DONE:
-            return entry if any(each.after is not None for each in edits) else None
+        if edits and entry.uid == node.metadata.uid and entry.may_have_changed:
+            fenced = entry.outcome is Outcome.DONE and any(each.after is not None for each in edits)
+            return entry if fenced else None
     return None

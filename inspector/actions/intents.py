@@ -15,10 +15,13 @@ _NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,61}[A-Za-z0-9])?")
 _SUBDOMAIN = re.compile(r"[a-z0-9](?:[a-z0-9-]*[a-z0-9])?(?:\.[a-z0-9](?:[a-z0-9-]*[a-z0-9])?)*")
 _NAME_RULE = "at most 63 letters, digits, '-', '_' or '.', with a letter or digit at each end"
 _ANNOTATIONS_LIMIT = 256 * 1024
+_FIELDS: dict[str, Field] = {"label": "label", "annotate": "annotation"}
 
 
 @dataclass(frozen=True)
 class NodePatchIntent:
+    """The values that some of a node's keys should have."""
+
     action: str
     wanted: Mapping[Slot, str | None]  # None removes; a taint without an effect stands for all of that key
     overwrite: bool = False
@@ -30,7 +33,7 @@ class NodePatchIntent:
         return any(slot[:2] == ("taint", OUT_OF_SERVICE) for slot in self.wanted)
 
     def edits(self, node: Node) -> tuple[Edit, ...]:
-        """Raises RefusedError where kubectl would refuse."""
+        """What must change on this node. Raises RefusedError where kubectl would refuse."""
         now, found = values(node), {}
         for wanted, after in self.wanted.items():
             for slot in self._slots(wanted, after, now):
@@ -66,13 +69,13 @@ WITHOUT_ARGUMENTS = {intent.action: intent for intent in (CORDONING, UNCORDONING
 
 
 def parse_intent(action: str, words: Sequence[str], *, overwrite: bool = False) -> NodePatchIntent:
-    """For label, annotate and taint."""
+    """The intent behind the arguments of label, annotate or taint. Raises InputError."""
     if not words:
         example = "key=value:Effect or key-" if action == "taint" else "key=value or key-"
         raise InputError(f"say what to change: {example}")
     wanted: dict[Slot, str | None] = {}
     for word in words:
-        slot, value = _taint(word) if action == "taint" else _pair(word, "label" if action == "label" else "annotation")
+        slot, value = _taint(word) if action == "taint" else _pair(word, _FIELDS[action])
         for other, other_value in wanted.items():
             if other[:2] == slot[:2] and (other == slot or not other[2] or not slot[2]) and other_value != value:
                 raise InputError(f"{slot[1]} is given twice, with different meanings")
@@ -83,6 +86,7 @@ def parse_intent(action: str, words: Sequence[str], *, overwrite: bool = False) 
 
 
 def reversal(edits: Sequence[Edit]) -> NodePatchIntent:
+    """The intent that takes these edits back, as long as nobody has changed their keys since."""
     return NodePatchIntent(
         "undo", {each.slot: each.before for each in edits}, expected={each.slot: each.after for each in edits}
     )

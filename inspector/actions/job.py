@@ -1,8 +1,10 @@
-"""One run of one action, from its plan to its results. It lives on worker threads, and never sees the live store."""
+"""What one action works with: the cluster, the journal, and where its news goes. It never sees the live store."""
 
 import threading
+import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,24 +12,40 @@ from msgspec.structs import replace
 
 from inspector.actions.edits import Edit
 from inspector.actions.journal import FORMAT_VERSION, Entry, Journal, Outcome
-from inspector.actions.plan import Result
 from inspector.analysis.nodes.fencing import LifeSigns
-from inspector.model.commands import Commands
 from inspector.model.errors import RefusedError
 from inspector.model.kinds import AnyKind, Kind
-from inspector.model.meta import KubeObject
 from inspector.model.node import Node
+from inspector.model.pod import Pod
+from inspector.model.refs import ObjectRef
 from inspector.model.units import rfc3339
 from inspector.sources.writer import T, Writer
 
 
 class CancelledError(RefusedError):
+    """The user has cancelled the action."""
+
     def __init__(self) -> None:
         super().__init__("cancelled")
 
 
+@dataclass(frozen=True)
+class Result:
+    """What became of one object."""
+
+    object: ObjectRef
+    outcome: Outcome
+    message: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return self.outcome in (Outcome.DONE, Outcome.UNCHANGED)
+
+
 @dataclass
 class Job:
+    """The means and the results of one action. It is used on worker threads."""
+
     writer: Writer
     journal: Journal
     read_only: Callable[[], str]  # the reason, which a reloaded configuration can bring at any time
@@ -39,8 +57,12 @@ class Job:
     on_message: Callable[[Result | str], None] = lambda _: None
     cancelled: threading.Event = field(default_factory=threading.Event)
     results: list[Result] = field(default_factory=list)
+    steps_done: int = 0
+    journaled: bool = False  # the journal has an entry of this job
     _batch: str = field(default_factory=lambda: uuid.uuid4().hex)
     _user: str | None = None
+    _began: dict[ObjectRef, float] = field(default_factory=dict)
+    _lists: dict[AnyKind, list[Any]] | None = None
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     @property
@@ -52,17 +74,36 @@ class Job:
             raise RefusedError(reason)
 
     def pause(self, seconds: float) -> None:
+        """Wait, or raise CancelledError as soon as the user cancels."""
         if self.cancelled.wait(seconds):
             raise CancelledError
 
+    def seconds_spent_on(self, target: ObjectRef) -> float:
+        """The time since this was first asked about the object, so that its steps share one timeout."""
+        return time.monotonic() - self._began.setdefault(target, time.monotonic())
+
     def every(self, kind: Kind[T]) -> list[T]:
-        return list(self.at_hand[kind].values()) if kind in self.at_hand else self.writer.get_all(kind)
+        """All objects of a kind, for a preview."""
+        if kind in self.at_hand:
+            return list(self.at_hand[kind].values())
+        if self._lists is None:
+            return self.writer.get_all(kind)
+        if kind not in self._lists:
+            self._lists[kind] = self.writer.get_all(kind)
+        return self._lists[kind]
+
+    @contextmanager
+    def listing_once(self) -> Iterator[None]:
+        """Within this, `every` asks the server for each kind only once."""
+        self._lists = {}
+        try:
+            yield
+        finally:
+            self._lists = None
 
     def one(self, kind: Kind[T], key: str) -> T | None:
+        """One object, for a preview. Only the server can say that it is absent."""
         return self.at_hand.get(kind, {}).get(key) or self.writer.get(kind, key)
-
-    def kubectl(self, *words: str) -> str:
-        return Commands(self.writer.place.flags).kubectl(*words)
 
     def user(self) -> str:
         with self._lock:
@@ -70,34 +111,45 @@ class Job:
                 self._user = self.writer.identity()
             return self._user
 
-    def intend(self, action: str, target: KubeObject, edits: tuple[Edit, ...] = (), undoes: str = "") -> Entry:
-        """Raises RefusedError if the journal cannot be written."""
+    def entry(self, action: str, target: Node | Pod, edits: tuple[Edit, ...] = (), undoes: str = "") -> Entry:
+        """The journal's entry for a change to this object. It is not written yet."""
+        self.user()
+        entry = replace(self.bare_entry(action, ref_of(target), undoes), uid=target.metadata.uid, edits=edits)
+        if isinstance(target, Pod):
+            return entry
+        return replace(entry, boot_id=target.status.node_info.boot_id, field_manager=self.journal.field_manager)
+
+    def bare_entry(self, action: str, target: ObjectRef, undoes: str = "") -> Entry:
+        """The entry for an object that was not read. It asks nothing of the server, which may be down."""
         place = self.writer.place
-        entry = Entry(
+        return Entry(
             version=FORMAT_VERSION,
             id=uuid.uuid4().hex,
             batch=self._batch,
-            time=rfc3339(self.writer.now()) or "",
+            time=self._time(),
             context=place.context,
             server=place.server,
-            user=self.user(),
+            user=self._user or "",
             action=action,
-            object=object_name(target),
-            uid=target.metadata.uid,
+            object=str(target),
+            uid="",
             outcome=Outcome.INTENT,
-            edits=edits,
-            boot_id=target.status.node_info.boot_id if isinstance(target, Node) else "",
             undoes=undoes,
         )
+
+    def record(self, entry: Entry) -> Entry:
+        """Write an entry. Raises RefusedError if the journal cannot be written."""
         self.journal.append(entry)
+        self.journaled = True
         return entry
 
     def conclude(self, entry: Entry, outcome: Outcome, message: str) -> Result:
+        """Write an entry's outcome. The change is made by now, so a journal that fails only adds to the message."""
         try:
-            self.journal.append(replace(entry, time=rfc3339(self.writer.now()) or "", outcome=outcome, message=message))
+            self.record(replace(entry, time=self._time(), outcome=outcome, message=message))
         except RefusedError as error:
             message = f"{message} (but {error})"
-        return Result(entry.object, outcome, message)
+        return Result(entry.ref, outcome, message)
 
     def report(self, news: Result | str) -> None:
         with self._lock:
@@ -105,6 +157,9 @@ class Job:
                 self.results.append(news)
             self.on_message(news)
 
+    def _time(self) -> str:
+        return rfc3339(self.writer.now()) or ""
 
-def object_name(target: KubeObject) -> str:
-    return f"{type(target).__name__.lower()}/{target.key}"
+
+def ref_of(target: Node | Pod) -> ObjectRef:
+    return ObjectRef("node" if isinstance(target, Node) else "pod", target.key)

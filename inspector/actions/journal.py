@@ -1,6 +1,9 @@
 """The append-only record of what was done: one JSON object on each line. docs/actions.md gives the format."""
 
+import hashlib
 import os
+import platform
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 
@@ -8,11 +11,16 @@ import msgspec
 
 from inspector.actions.edits import Edit
 from inspector.model.errors import RefusedError
+from inspector.model.refs import ObjectRef
 
 FORMAT_VERSION = 1
+# The field manager of the entries that name none.
+PROGRAM_MANAGER = "kube-node-inspector"
 
 
 class Outcome(StrEnum):
+    """How a change ended."""
+
     INTENT = "intent"  # about to be sent; if nothing follows, the program was stopped
     DONE = "done"
     UNCHANGED = "unchanged"  # it was already so
@@ -24,6 +32,8 @@ class Outcome(StrEnum):
 
 
 class Entry(msgspec.Struct, frozen=True, kw_only=True, rename="camel", omit_defaults=True):
+    """One line of the journal: one change to one object."""
+
     version: int
     id: str  # an intent and its outcome share it
     batch: str  # all that one confirmation did
@@ -39,6 +49,23 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, rename="camel", omit_defa
     message: str = ""
     boot_id: str = msgspec.field(default="", name="bootID")
     undoes: str = ""
+    field_manager: str = ""
+
+    @property
+    def ref(self) -> ObjectRef:
+        """`object`, decoded from the form in which it is stored."""
+        kind, _, key = self.object.partition("/")
+        return ObjectRef(kind, key)
+
+    @property
+    def may_have_changed(self) -> bool:
+        """After a kill or a lost reply, only the cluster can tell whether the change was made."""
+        return self.outcome in (Outcome.DONE, Outcome.INTENT, Outcome.UNKNOWN)
+
+
+def undone_ids(entries: Iterable[Entry]) -> set[str]:
+    """The ids of the entries that an undo has dealt with."""
+    return {entry.undoes for entry in entries if entry.undoes and entry.outcome in (Outcome.DONE, Outcome.UNCHANGED)}
 
 
 class _Versioned(msgspec.Struct):
@@ -46,14 +73,17 @@ class _Versioned(msgspec.Struct):
 
 
 class Journal:
-    """Without a path it is kept in memory, for the demo."""
+    """The journal's file. Without a path it is kept in memory, for the demo."""
 
     def __init__(self, path: Path | None) -> None:
         self.path = path
+        # Each journal patches under a name of its own, so that a node tells our changes from a colleague's.
+        owner = hashlib.sha256(os.fsencode(f"{platform.node()} {path}")).hexdigest()[:8]
+        self.field_manager = f"{PROGRAM_MANAGER}-{owner}"
         self._lines: list[bytes] = []
 
     def append(self, entry: Entry) -> None:
-        """The entry is on the disk when this returns."""
+        """Add an entry. It is on the disk when this returns."""
         line = msgspec.json.encode(entry) + b"\n"
         if self.path is None:
             self._lines.append(line)
@@ -63,7 +93,8 @@ class Journal:
             with open(self.path, "a+b", buffering=0, opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
                 if file.seek(0, os.SEEK_END):
                     file.seek(-1, os.SEEK_END)
-                    line = line if file.read(1) == b"\n" else b"\n" + line  # a full disk cut the last line short
+                    if file.read(1) != b"\n":  # a full disk cut the last line short
+                        line = b"\n" + line
                 # One write in append mode, so that the lines of two instances do not mix.
                 if file.write(line) != len(line):
                     raise RefusedError(f"the journal {self.path} cannot be written: the disk is full")

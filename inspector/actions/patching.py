@@ -2,68 +2,101 @@
 
 import random
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 from msgspec.structs import replace
 
 from inspector.actions.edits import Edit, differences, hold, merge_patch
 from inspector.actions.intents import NodePatchIntent
-from inspector.actions.job import CancelledError, Job, object_name
+from inspector.actions.job import CancelledError, Job, Result, ref_of
 from inspector.actions.journal import Outcome
-from inspector.actions.plan import Result
+from inspector.actions.plan import Step
 from inspector.kube.errors import ApiError
 from inspector.model.errors import ClusterError, RefusedError
 from inspector.model.kinds import NODES
 from inspector.model.node import Node
+from inspector.model.refs import ObjectRef
 
 PATIENCE_SECONDS = 60.0  # as kubeadm's PatchNode
 RESENDS = 2
 _READS_AFTER_LOSS = 5
 
 
+class Guard(Protocol):
+    """A condition that is checked again as the last thing before each request."""
+
+    def check(self, job: Job, node: Node) -> None:
+        """Raises RefusedError if the patch must not be sent."""
+
+
 @dataclass(frozen=True)
 class NodeChange:
+    """One node's change, as the preview shows it."""
+
     intent: NodePatchIntent
     before: Node
     edits: tuple[Edit, ...]
     after: Node  # as the dry run returned it
     undoes: str = ""  # a journal entry's id
-    guard: Callable[[Node], None] = lambda _: None  # raises RefusedError; the last thing before each request
+    guards: tuple[Guard, ...] = ()
+
+    @property
+    def ref(self) -> ObjectRef:
+        return ref_of(self.before)
+
+
+@dataclass(frozen=True)
+class PatchNode(Step):
+    """Makes a change to a node, and writes it to the journal even if the node was already so."""
+
+    name = "patch-node"
+    parallel = True
+    change: NodeChange
+    action: str  # for the journal
+    reports_unchanged: bool = True
+
+    @property
+    def target(self) -> ObjectRef:
+        return self.change.ref
+
+    @property
+    def writes(self) -> bool:
+        return bool(self.change.edits)
+
+    def run(self, job: Job) -> Result | None:
+        change = self.change
+        if job.cancelled.is_set():
+            return Result(self.target, Outcome.CANCELLED, "not started")
+        entry = job.entry(self.action, change.before, change.edits, change.undoes)
+        if change.edits:
+            try:
+                job.record(entry)
+            except RefusedError as error:
+                return Result(self.target, Outcome.REFUSED, str(error))
+        patching = _Patching(job, change)
+        outcome, message = patching.run()
+        result = job.conclude(replace(entry, edits=patching.edits), outcome, message)
+        return result if self.reports_unchanged or outcome is not Outcome.UNCHANGED else None
 
 
 class _OutdatedError(RefusedError):
-    pass
+    """The node now needs a change that the preview did not show."""
 
 
 def is_busy(error: ClusterError) -> bool:
-    """Nothing was written, and trying again is likely to work."""
+    """Whether nothing was written, and trying again is likely to work."""
     return isinstance(error, ApiError) and error.status in (409, 429)
 
 
 def may_have_arrived(error: ClusterError) -> bool:
-    """A reply that cannot be decoded says nothing either."""
+    """Whether the server may have acted on a request that failed, as when its reply cannot be decoded."""
     return bool(getattr(error, "outcome_unknown", True))
 
 
 def back_off(job: Job, attempt: int, error: ClusterError) -> None:
     asked = (error.retry_after or 0) if isinstance(error, ApiError) else 0
     job.pause(min(asked, 10) + random.uniform(0, min(0.5, 0.02 * 2 ** min(attempt, 5))))
-
-
-def apply_change(job: Job, change: NodeChange, action: str) -> Result:
-    name = object_name(change.before)
-    if job.cancelled.is_set():
-        return Result(name, Outcome.CANCELLED, "not started")
-    if not change.edits and not change.undoes:
-        return Result(name, Outcome.UNCHANGED, "it is already so")
-    try:
-        entry = job.intend(action, change.before, change.edits, change.undoes)
-    except RefusedError as error:
-        return Result(name, Outcome.REFUSED, str(error))
-    patching = _Patching(job, change)
-    outcome, message = patching.run()
-    return job.conclude(replace(entry, edits=patching.edits), outcome, message)
 
 
 class _Patching:
@@ -78,9 +111,11 @@ class _Patching:
         except (RefusedError, ClusterError) as error:
             if self.lost:
                 return Outcome.UNKNOWN, f"no reply came ({self.lost[-1]}), and then: {error}. Check the node."
-            kinds = {_OutdatedError: Outcome.OUTDATED, CancelledError: Outcome.CANCELLED}
-            otherwise = Outcome.REFUSED if isinstance(error, RefusedError) else Outcome.FAILED
-            return kinds.get(type(error), otherwise), str(error)
+            if isinstance(error, _OutdatedError):
+                return Outcome.OUTDATED, str(error)
+            if isinstance(error, CancelledError):
+                return Outcome.CANCELLED, str(error)
+            return Outcome.REFUSED if isinstance(error, RefusedError) else Outcome.FAILED, str(error)
 
     def _persist(self) -> tuple[Outcome, str]:
         give_up, attempt = time.monotonic() + PATIENCE_SECONDS, 0
@@ -97,17 +132,21 @@ class _Patching:
             if not edits:
                 return Outcome.UNCHANGED, "it is already so"
             self.edits = edits
-            self.change.guard(node)
+            for guard in self.change.guards:
+                guard.check(self.job, node)
             self.job.pause(0)
             try:
-                patched = self.job.writer.patch_node(node.name, merge_patch(node, edits), "kube-node-inspector")
+                patched = self.job.writer.patch_node(
+                    node.name, merge_patch(node, edits), self.job.journal.field_manager
+                )
             except ClusterError as error:
                 if may_have_arrived(error):
                     self.lost.append(error)  # sending again is safe: of two with one resource version, one fails
                     continue
                 if not is_busy(error) or time.monotonic() > give_up:
                     raise
-                back_off(self.job, attempt := attempt + 1, error)
+                attempt += 1
+                back_off(self.job, attempt, error)
                 continue
             self.edits = differences(node, patched)
             if not self.edits:
@@ -131,11 +170,11 @@ class _Patching:
         return node
 
     def _still_wanted(self, node: Node) -> tuple[Edit, ...]:
-        """Others may have done part of the work, but nothing may be needed that the preview did not show."""
+        """The edits that are left. Others may have done some, but none may be new since the preview."""
         try:
             edits = self.change.intent.edits(node)
         except RefusedError as error:
-            if hold(self.change.edits, node):
+            if self.change.edits and hold(self.change.edits, node):
                 return ()
             raise _OutdatedError(f"it has changed since the preview: {error}") from None
         if unseen := [each for each in edits if each not in self.change.edits]:

@@ -3,13 +3,11 @@
 from collections.abc import Callable
 from enum import Enum, auto
 
-from inspector.actions.job import Job
+from inspector.actions.job import Job, Result
 from inspector.actions.journal import Outcome
-from inspector.actions.nodes import NodesPlan, plan_nodes
-from inspector.actions.plan import Plan, Result
+from inspector.actions.plan import Plan, Planner
 from inspector.model.errors import InspectorError
-
-Planner = Callable[[Job], Plan]
+from inspector.model.refs import ObjectRef
 
 
 class Stage(Enum):
@@ -36,6 +34,7 @@ class ActionRun:
         self.news: list[Result | str] = []  # all that has happened, oldest first
         self.progress = ""  # what it is waiting for now
         self.on_change: Callable[[], None] = lambda: None  # called on worker threads, after news or progress
+        self.on_news: Callable[[Result | str], None] = lambda _: None  # likewise, with each piece of news
         self._planner = planner
         self._typed = ""
         job.on_progress, job.on_message = self._note_progress, self._note_news
@@ -48,12 +47,17 @@ class ActionRun:
     def succeeded(self) -> bool:
         return self.error is None and self.job.succeeded
 
+    @property
+    def steps(self) -> tuple[int, int]:
+        """How many steps are done, and how many there are."""
+        return self.job.steps_done, len(self.plan.steps) if self.plan else 0
+
     def cancel(self) -> None:
-        """Requests that are under way end first, so that what is left can be told."""
+        """Stop it. Requests that are under way end first, so that what is left can be told."""
         self.job.cancelled.set()
 
     def make_plan(self) -> None:
-        """Ends in ASKING, or in REFUSED with the reason in `error`."""
+        """Make the plan. Ends in ASKING, or in REFUSED with the reason in `error`."""
         self._enter(Stage.PLANNING)
         self.plan = None
         try:
@@ -79,13 +83,21 @@ class ActionRun:
             plan.apply(job, self._typed)
         except InspectorError as error:
             self.error = error
-        outdated = plan.outdated(job.results) if isinstance(plan, NodesPlan) else []
-        if not outdated or self.cancelled or not ask_again():
+        self.journal_if_untouched(plan.targets[0])
+        planner = plan.planner_for_outdated(job.results)
+        if planner is None or self.cancelled or not ask_again():
             self._enter(Stage.ENDED)
             return
         job.results[:] = [result for result in job.results if result.outcome is not Outcome.OUTDATED]
-        self._planner = lambda job: plan_nodes(job, outdated)
+        self._planner = planner
         self.make_plan()
+
+    def journal_if_untouched(self, target: ObjectRef) -> None:
+        """Record a confirmed action that got to no object, so that an undo after it does not reverse an earlier one."""
+        if self.job.journaled or self.action == "undo" or self.job.read_only():
+            return
+        outcome = Outcome.CANCELLED if self.error is None else Outcome.REFUSED
+        self.job.conclude(self.job.bare_entry(self.action, target), outcome, str(self.error or "not started"))
 
     def _enter(self, stage: Stage) -> None:
         self.stage, self.progress = stage, ""
@@ -96,4 +108,5 @@ class ActionRun:
 
     def _note_news(self, news: Result | str) -> None:
         self.news.append(news)
+        self.on_news(news)
         self.on_change()

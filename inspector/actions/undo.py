@@ -1,59 +1,82 @@
-"""Reversing our last change on this cluster. Each undo goes one change further back."""
+"""Reversing our last action on this cluster. Each undo goes one action further back, also past one that did nothing."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from inspector.actions.edits import kubectl_commands
 from inspector.actions.intents import reversal
-from inspector.actions.job import Job
-from inspector.actions.journal import Entry, Outcome
-from inspector.actions.nodes import NodesPlan, Request, kubectl_commands, named, plan_nodes
-from inspector.actions.plan import Note, Section
+from inspector.actions.job import Job, Result
+from inspector.actions.journal import PROGRAM_MANAGER, Entry, Outcome, undone_ids
+from inspector.actions.nodes import NodesPlan, Request, plan_nodes
+from inspector.actions.ownership import OwnChangeGuard
+from inspector.actions.plan import Step
 from inspector.model.errors import RefusedError
-from inspector.model.units import counted
+from inspector.model.refs import ObjectRef
 
-# After a kill or a lost reply, only the node can tell whether the change was made.
-_MAYBE_MADE = (Outcome.DONE, Outcome.INTENT, Outcome.UNKNOWN)
+
+@dataclass(frozen=True)
+class PassOver(Step):
+    """Notes in the journal that an action which changed nothing has had its undo."""
+
+    name = "pass-over"
+    entry: Entry
+
+    @property
+    def target(self) -> ObjectRef:
+        return self.entry.ref
+
+    def run(self, job: Job) -> Result:
+        job.user()
+        message = f"the last action, {self.entry.action}, changed nothing; another undo reverses the one before it"
+        return job.conclude(job.bare_entry("undo", self.target, self.entry.id), Outcome.UNCHANGED, message)
 
 
 def plan_undo(job: Job, *, ask_server: bool = True) -> NodesPlan:
+    """The plan that reverses the last confirmed action, and never an earlier one."""
     job.refuse_if(job.read_only())
-    standing = _standing(job)
-    if not standing:
+    entries = [entry for entry in job.journal.entries(strict=True) if entry.server == job.writer.place.server]
+    pending = _not_undone(entries)
+    if not pending:
         raise RefusedError("the journal has no change on this cluster that is left to undo")
-    last = standing[-1]
-    batch = [entry for entry in standing if entry.batch == last.batch]
-    changes = sorted((entry for entry in batch if entry.edits), key=_node)
-    if not changes:
-        raise RefusedError(_only_evictions(job, standing))
-    requests = [Request(_node(entry), reversal(entry.edits), entry.uid, entry.id) for entry in changes]
-    plan = plan_nodes(job, requests, ask_server=ask_server)
-    plan.title = f"Undo {last.action} of {named([each.node for each in requests])}"
-    notes = [Note(f"{last.action} at {changes[0].time}, by {last.user or 'an unknown user'}")]
-    if evictions := len(batch) - len(changes):
-        notes.append(Note(f"Its {counted(evictions, 'eviction')} cannot be undone.", "warning"))
-    plan.sections.insert(0, Section("The last change", notes))
+    batch = [entry for entry in pending if entry.batch == pending[-1].batch]
+    effective = [entry for entry in batch if entry.may_have_changed]
+    if not effective:
+        targets = list(dict.fromkeys(entry.ref for entry in batch))
+        steps: list[Step] = [PassOver(batch[0])]
+        return NodesPlan(action="undo", place=job.writer.place, targets=targets, steps=steps, reverses=batch)
+    patches = sorted((entry for entry in effective if entry.edits), key=lambda entry: entry.ref)
+    if not patches:
+        raise RefusedError(_why_not_past_eviction(job, effective[-1], pending))
+    managers = frozenset(entry.field_manager for entry in entries if entry.field_manager)
+    plan = plan_nodes(job, [_reversing(entry, managers) for entry in patches], ask_server=ask_server)
+    plan.reverses = effective
     return plan
 
 
-def _standing(job: Job) -> list[Entry]:
-    entries = [entry for entry in job.journal.entries(strict=True) if entry.server == job.writer.place.server]
-    undone = {entry.undoes for entry in entries if entry.outcome in (Outcome.DONE, Outcome.UNCHANGED)}
-    closed = {entry.batch for entry in entries if entry.id in undone}  # a drain's evictions go with its cordon
-    return [
-        entry
-        for entry in entries
-        if entry.outcome in _MAYBE_MADE and not entry.undoes and entry.id not in undone
-        if entry.edits or entry.batch not in closed
-    ]
+def _reversing(entry: Entry, managers: frozenset[str]) -> Request:
+    guard = OwnChangeGuard(entry, managers | {entry.field_manager or PROGRAM_MANAGER})
+    return Request(entry.ref.name, reversal(entry.edits), entry.uid, entry.id, guard)
 
 
-def _only_evictions(job: Job, standing: list[Entry]) -> str:
-    """Reaching past an eviction would undo something that the user may not have in mind."""
-    message = f"the last change evicted {standing[-1].object}, and an eviction cannot be undone"
-    earlier = next((entry for entry in reversed(standing) if entry.edits), None)
-    if earlier is None or any(each.out_of_service for each in earlier.edits):
+def _not_undone(entries: Sequence[Entry]) -> list[Entry]:
+    """The entries that an undo has yet to reach. Those with nothing to reverse go with the rest of their batch."""
+    undone = undone_ids(entries)
+    begun = {entry.batch for entry in entries if entry.id in undone}
+    found = []
+    for entry in entries:
+        reversible = entry.edits and entry.may_have_changed
+        if not entry.undoes and entry.id not in undone and (reversible or entry.batch not in begun):
+            found.append(entry)
+    return found
+
+
+def _why_not_past_eviction(job: Job, eviction: Entry, pending: Sequence[Entry]) -> str:
+    """The refusal to reach past an eviction, which would undo something that the user may not have in mind."""
+    message = f"the last change evicted {eviction.ref}, and an eviction cannot be undone"
+    patches = [entry for entry in pending if entry.edits and entry.may_have_changed]
+    batch = [entry for entry in patches if entry.batch == patches[-1].batch]
+    if not batch or any(edit.out_of_service for entry in batch for edit in entry.edits):
         return message
-    batch = [entry for entry in standing if entry.batch == earlier.batch and entry.edits]
-    commands = kubectl_commands(job, [(_node(entry), [each.reversed() for each in entry.edits]) for entry in batch])
-    return f"{message}. To reverse the {earlier.action} before it: {'; '.join(commands)}"
-
-
-def _node(entry: Entry) -> str:
-    return entry.object.removeprefix("node/")
+    changes = [(entry.ref.name, [edit.reversed() for edit in entry.edits]) for entry in batch]
+    commands = kubectl_commands(job.writer.place.flags, changes)
+    return f"{message}. To reverse the {batch[0].action} before it: {'; '.join(commands)}"

@@ -6,15 +6,18 @@ from typing import Any
 import click
 
 from inspector.cli.common import Command, Duration
+from inspector.cli.flags import DryRunOption
 
 Words = tuple[str, ...]
 
 
 class ActionCommand(Command):
+    """A command that previews a change, and makes it only with consent."""
+
     def __init__(self, *arguments: Any, **attributes: Any) -> None:
         super().__init__(*arguments, **attributes)
         self.params += [
-            click.Option(
+            DryRunOption(
                 ["--dry-run"],
                 type=click.Choice(["server", "client", "none"]),
                 default="none",
@@ -23,11 +26,6 @@ class ActionCommand(Command):
             ),
             click.Option(["-y", "--yes"], is_flag=True, help="Do not ask. Needed without a terminal."),
         ]
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        # A bare --dry-run must not take the node's name for its value.
-        spellings = {"--dry-run": "server", "--dry-run=true": "server", "--dry-run=false": "none"}
-        return super().parse_args(ctx, [f"--dry-run={spellings[word]}" if word in spellings else word for word in args])
 
 
 def _words(metavar: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -86,7 +84,8 @@ def annotate(words: Words, overwrite: bool, cri_socket: str | None, **asked: Any
     from inspector.analysis.kubelet.kubeadm import CRI_SOCKET
     from inspector.cli import confirming
 
-    words += () if cri_socket is None else (f"{CRI_SOCKET}={cri_socket}",)
+    if cri_socket is not None:
+        words += (f"{CRI_SOCKET}={cri_socket}",)
     confirming.change_nodes("annotate", words, confirming.Consent(**asked), overwrite=overwrite)
 
 
@@ -149,20 +148,23 @@ def evict(words: Words, grace_period: int | None, **asked: Any) -> None:
 @_grace_period
 @click.option("--timeout", type=Duration(), default="0", help="Give up on a node after this long. 0 is never.")
 @click.option("--pod-selector", metavar="SELECTOR", default="", help="Only pods with these labels.")
-def drain(words: Words, dry_run: str, yes: bool, **flags: Any) -> None:
+@click.option(
+    "-o", "--output", type=click.Choice(["text", "json", "yaml"]), default="text", help="The form of a --dry-run."
+)
+def drain(words: Words, dry_run: str, yes: bool, output: str, **flags: Any) -> None:
     """Cordon a node, evict its pods, and wait until their volumes are detached.
 
     --dry-run prints the plan and sends no write, so it also works in read-only mode. Ctrl-C cancels.
     """
     from inspector.cli import confirming
 
-    confirming.drain(words, flags, confirming.Consent(dry_run, yes))
+    confirming.drain(words, flags, confirming.Consent(dry_run, yes), output)
 
 
 @click.command(cls=ActionCommand, epilog="undo --dry-run")
 @_powered_off
 def undo(**asked: Any) -> None:
-    """Reverse the last change that this program made on this cluster. Each undo goes one further back."""
+    """Reverse the last action of this program on this cluster. Each undo goes one further back."""
     from inspector.cli import confirming
 
     confirming.undo(confirming.Consent(**asked))

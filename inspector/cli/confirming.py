@@ -11,27 +11,30 @@ import click
 
 from inspector.actions import intents
 from inspector.actions.drain_options import DrainOptions
-from inspector.actions.drain_plan import plan_drain
+from inspector.actions.drain_plan import DrainPlan, plan_drain
 from inspector.actions.evict import checked_grace_period, plan_evict
-from inspector.actions.job import Job
-from inspector.actions.journal import Outcome
-from inspector.actions.nodes import ONE_AT_A_TIME, NodesPlan, Request, plan_nodes, selected_nodes
-from inspector.actions.plan import Note, Plan, Result, Section
+from inspector.actions.job import Job, Result
+from inspector.actions.nodes import ONE_AT_A_TIME, Request, plan_nodes, selected_nodes
+from inspector.actions.plan import Plan
+from inspector.actions.run import ActionRun, Stage
 from inspector.actions.undo import plan_undo
 from inspector.cli import console, targets
 from inspector.cli.common import given_options, options_without_selector
 from inspector.kube.scrub import scrub
-from inspector.model.errors import RefusedError
-from inspector.model.units import rfc3339
+from inspector.model.errors import InputError, RefusedError
+from inspector.model.refs import ObjectRef
 from inspector.queries.acting import Acting
 from inspector.queries.options import Options
-from inspector.queries.session import Session
-from inspector.reports.previews import news_line, place_line, preview_lines, tally
+from inspector.reports import previews
+from inspector.reports.drain_previews import drain_record
+from inspector.reports.formats import as_document
 from inspector.views.cells import Cell, plain
 
 
 @dataclass(frozen=True)
 class Consent:
+    """How far the user has agreed to go."""
+
     dry_run: str
     yes: bool
     powered_off: str = ""
@@ -46,98 +49,135 @@ class Consent:
 
 
 def change_nodes(action: str, words: Sequence[str], consent: Consent, *, overwrite: bool = False) -> None:
-    options, intent = given_options(), intents.WITHOUT_ARGUMENTS.get(action)
-    if intent is None:
+    options = given_options()
+    if action in intents.WITHOUT_ARGUMENTS:
+        intent = intents.WITHOUT_ARGUMENTS[action]
+    else:
         words, changes = targets.split_changes(words)
         intent = intents.parse_intent(action, changes, overwrite=overwrite)
     names = targets.node_names(words, options.selector)
-    if intent.touches_fence and len(names) != 1:
-        raise RefusedError(ONE_AT_A_TIME)
-    if consent.powered_off and [consent.powered_off] != names:
-        raise RefusedError(f"--powered-off says {consent.powered_off}, which is not the node to {action}")
-    with _started(options, consent) as (_, job):
+
+    def plan(job: Job) -> Plan:
+        if intent.touches_fence and len(names) != 1:
+            raise RefusedError(ONE_AT_A_TIME)
+        if consent.powered_off and [consent.powered_off] != names:
+            raise RefusedError(f"--powered-off says {consent.powered_off}, which is not the node to {action}")
         if intent is intents.FENCING and consent.to_apply and consent.yes and not consent.powered_off:
             # Said now, rather than after watching the Lease.
             raise RefusedError(f"give --powered-off {names[0]} as well, to confirm that the machine is powered off")
-        with _progress(job):
-            requests = [Request(name, intent) for name in names or selected_nodes(job, options.selector or "")]
-            plan = plan_nodes(job, requests, ask_server=consent.ask_server)
-        _carry_out(job, plan, consent)
+        requests = [Request(name, intent) for name in names or selected_nodes(job, options.selector or "")]
+        return plan_nodes(job, requests, ask_server=consent.ask_server)
+
+    with _acting(options, consent) as acting:
+        _see_through(acting.start(action, plan), consent, _first_node(names))
 
 
 def undo(consent: Consent) -> None:
-    options = options_without_selector()
-    with _started(options, consent) as (_, job):
-        with _progress(job):
-            plan = plan_undo(job, ask_server=consent.ask_server)
-        _carry_out(job, plan, consent)
+    with _acting(options_without_selector(), consent) as acting:
+        _see_through(acting.start("undo", lambda job: plan_undo(job, ask_server=consent.ask_server)), consent)
 
 
 def evict(words: Sequence[str], grace_period: int | None, consent: Consent) -> None:
     options, grace_period = options_without_selector(), checked_grace_period(grace_period)
     namespace, name = targets.pod_name(words, options.namespace)
-    with _started(options, consent) as (session, job):
-        namespace = namespace or (session.connection and session.connection.target.namespace) or "default"
-        _carry_out(job, plan_evict(job, f"{namespace}/{name}", grace_period, ask_server=consent.ask_server), consent)
+    with _acting(options, consent) as acting:
+        connection = acting.session.connection
+        namespace = namespace or (connection and connection.target.namespace) or "default"
+        pod = ObjectRef("pod", f"{namespace}/{name}")
+        run = acting.start("evict", lambda job: plan_evict(job, pod.key, grace_period, ask_server=consent.ask_server))
+        _see_through(run, consent, pod)
 
 
-def drain(words: Sequence[str], flags: dict[str, Any], consent: Consent) -> None:
+def drain(words: Sequence[str], flags: dict[str, Any], consent: Consent, output: str) -> None:
+    if output != "text" and consent.to_apply:
+        raise InputError(f"-o {output} prints the plan, and needs --dry-run")
     options, chosen = given_options(), DrainOptions(**flags)
     chosen = replace(chosen, grace_period=checked_grace_period(chosen.grace_period))
     chosen.flags()  # refuses a bad selector before the cluster is asked
     names = targets.node_names(words, options.selector)
-    with _started(options, consent, writes=consent.to_apply) as (session, job):
-        with _progress(job):
+    with _acting(options, consent, writes=consent.to_apply) as acting:
+        source = acting.session.source
+
+        def plan(job: Job) -> DrainPlan:
             nodes = dict.fromkeys(names or selected_nodes(job, options.selector or ""), "")
-            plan = plan_drain(job, nodes, chosen, to_apply=consent.to_apply)
-        if options.paths:
-            caution = Note(
-                f"This is the state of {rfc3339(session.now())}. A pod that the file lacks is not in the plan.",
-                "warning",
-            )
-            plan.sections.insert(0, Section(f"From {session.source.origin.name}", [caution]))
-        _carry_out(job, plan, consent)
+            planned = plan_drain(job, nodes, chosen, to_apply=consent.to_apply)
+            return replace(planned, file=source.origin.name) if source.stored else planned
+
+        if output == "text":
+            _see_through(acting.start("drain", plan), consent, _first_node(names))
+            return
+        job = acting.job()
+        planned = plan(job)
+        console.show(scrub(as_document(drain_record(planned), output)))
+        job.refuse_if(planned.refusal)
+
+
+def _first_node(names: Sequence[str]) -> ObjectRef:
+    """What the journal names if no plan can be made. With a selector, no name is known by then."""
+    return ObjectRef("node", names[0] if names else "")
 
 
 @contextlib.contextmanager
-def _started(options: Options, consent: Consent, *, writes: bool = True) -> Iterator[tuple[Session, Job]]:
+def _acting(options: Options, consent: Consent, *, writes: bool = True) -> Iterator[Acting]:
     # The demo's controllers run only while it is followed.
     with console.opened(options, follow=options.demo and consent.to_apply, writes=writes) as session:
         acting = Acting(session)
         if writes and session.read_only:
             raise RefusedError(acting.read_only())
-        yield session, acting.job()
+        yield acting
 
 
-def _carry_out(job: Job, plan: Plan, consent: Consent) -> None:
-    while True:
-        if plan.sections:
-            _print([plan.title, place_line(job.writer.place), "", *preview_lines(plan), ""])
-        job.refuse_if(plan.refusal)
-        if not consent.to_apply:
-            _print(["This was a dry run: nothing was changed."])
-            job.refuse_if("some nodes would be refused" if plan.partly_refused else "")
-            return
-        typed = _confirm(plan, consent) if plan.writes else ""
-        with _progress(job), _cancel_on_interrupt(job):
-            plan.apply(job, typed)
-        again = plan.outdated(job.results) if isinstance(plan, NodesPlan) else []
-        if not again or consent.yes or job.cancelled.is_set():
-            break
-        job.results[:] = [result for result in job.results if result.outcome is not Outcome.OUTDATED]
-        _print([""])
-        plan = plan_nodes(job, again)
-    if len(job.results) > 1:
-        _print([tally(job.results)])
-    if job.cancelled.is_set():
+def _see_through(run: ActionRun, consent: Consent, target: ObjectRef | None = None) -> None:
+    """Show a run and answer it, until it has ended. Raises unless all went well."""
+    try:
+        with _showing_news(run):
+            run.make_plan()
+        while run.stage is not Stage.ENDED:
+            plan = _show_preview(run)
+            if not consent.to_apply:
+                _print(["This was a dry run: nothing was changed."])
+                if plan.refused:
+                    raise RefusedError("some nodes would be refused")
+                return
+            run.confirm(_confirm(plan, consent) if plan.writes else "")
+            with _showing_news(run), _cancel_on_interrupt(run):
+                run.carry_out(ask_again=lambda: not consent.yes)
+    finally:
+        if consent.to_apply and consent.yes and target is not None:
+            run.journal_if_untouched(target)
+    _conclude(run)
+
+
+def _show_preview(run: ActionRun) -> Plan:
+    """Print the plan, if there is one to show. Raises if it cannot be applied."""
+    plan = run.plan
+    if plan is not None and (lines := previews.preview_lines(plan)):
+        if run.news:
+            _print([""])
+        _print([previews.title(plan), previews.place_line(plan.place), "", *lines, ""])
+    if run.error is not None:
+        raise run.error
+    assert plan is not None
+    return plan
+
+
+def _conclude(run: ActionRun) -> None:
+    results = run.job.results
+    if len(results) > 1:
+        _print([previews.tally(results)])
+    if run.error is not None:
+        raise run.error
+    if run.cancelled:
         raise click.Abort
-    if failed := [result for result in job.results if not result.ok]:
-        last = failed[-1]
-        raise RefusedError(f"{last.object}: {last.message}" if len(failed) == 1 else f"not all done: {tally(failed)}")
+    failed = [result for result in results if not result.ok]
+    if len(failed) == 1:
+        raise RefusedError(f"{failed[0].object}: {failed[0].message}")
+    if failed:
+        raise RefusedError(f"not all done: {previews.tally(failed)}")
 
 
 def _confirm(plan: Plan, consent: Consent) -> str:
-    """Returns the name that was typed or given."""
+    """Get the user's yes, or raise. Returns the node's name if it was typed or given."""
     if consent.yes:
         return consent.powered_off
     if not (sys.stdin and sys.stdin.isatty()):
@@ -147,11 +187,11 @@ def _confirm(plan: Plan, consent: Consent) -> str:
         # An Enter pressed while the Lease was being watched is no answer.
         typed = "\n"
         while typed.isspace():
-            typed = _ask(f"Type {plan.typed_name} to confirm that {plan.typing_means}: ")
+            typed = _ask(f"Type {plan.typed_name} to confirm that {previews.typing_means(plan)}: ")
         if typed.strip() != plan.typed_name:
             raise RefusedError("nothing was changed: that is not the node's name")
         return plan.typed_name
-    if _ask(f"{plain(plan.title)}? [y/N] ").strip().lower() not in ("y", "yes"):
+    if _ask(f"{plain(previews.title(plan))}? [y/N] ").strip().lower() not in ("y", "yes"):
         raise RefusedError("nothing was changed")
     return ""
 
@@ -166,26 +206,26 @@ def _print(lines: Iterable[Cell]) -> None:
 
 
 @contextlib.contextmanager
-def _progress(job: Job) -> Iterator[None]:
+def _showing_news(run: ActionRun) -> Iterator[None]:
     with console.Progress() as progress:
 
         def tell(news: Result | str) -> None:
             progress.clear()
             # A closed pipe must not stop an action halfway.
             with contextlib.suppress(BrokenPipeError):
-                _print([news_line(news)])
+                _print([previews.news_line(news)])
 
-        job.on_progress, job.on_message = progress.update, tell
+        run.on_news, run.on_change = tell, lambda: progress.update(run.progress)
         yield
 
 
 @contextlib.contextmanager
-def _cancel_on_interrupt(job: Job) -> Iterator[None]:
+def _cancel_on_interrupt(run: ActionRun) -> Iterator[None]:
     """The first Ctrl-C lets requests under way end, so that what is left can be told. A second one does not wait."""
 
     def cancel(*_: object) -> None:
         signal.signal(signal.SIGINT, previous)
-        job.cancelled.set()
+        run.cancel()
 
     previous = signal.signal(signal.SIGINT, cancel)
     try:

@@ -10,6 +10,7 @@ from typing import NoReturn, cast
 import click
 
 from inspector.cli.common import COMPLETE_VARIABLE, PROGRAM, Command, SharedOption, given_options, node_options
+from inspector.cli.flags import in_clicks_spelling
 from inspector.model.errors import InspectorError
 
 # Name → the module that defines it, and its line in --help. A module is imported only when its command is run.
@@ -120,18 +121,18 @@ def main() -> NoReturn:
 def _run() -> int:
     called = os.path.basename(sys.argv[0])
     name = "kubectl node-inspector" if called.startswith("kubectl-") else PROGRAM
-    arguments = [_boolean_flag(each) for each in sys.argv[1:] if not _is_off(each)]
     try:
         if called.startswith("kubectl_complete-"):
             from inspector.cli.completion import answer_kubectl
 
-            answer_kubectl(root, arguments)
+            *before, typed = sys.argv[1:] or [""]
+            answer_kubectl(root, [*in_clicks_spelling(root, before, _find_command), typed])
         elif instruction := os.environ.get(COMPLETE_VARIABLE):
             from inspector.cli.completion import answer_shell
 
             answer_shell(root, instruction)
         else:
-            with root.make_context(name, arguments) as ctx:
+            with root.make_context(name, in_clicks_spelling(root, sys.argv[1:], _find_command)) as ctx:
                 root.invoke(ctx)
     except click.exceptions.Exit as stop:
         return stop.exit_code
@@ -153,26 +154,8 @@ def _run() -> int:
     return 0
 
 
-# kubectl's users write these as --flag=true and --flag=false, which click does not take.
-_BOOLEAN_FLAGS = (
-    "--insecure-skip-tls-verify",
-    "--read-only",
-    "--readonly",
-    "--overwrite",
-    "--force",
-    "--ignore-daemonsets",
-    "--delete-emptydir-data",
-)
-
-
-def _boolean_flag(argument: str) -> str:
-    flag, _, value = argument.partition("=")
-    return flag if flag in _BOOLEAN_FLAGS and value == "true" else argument
-
-
-def _is_off(argument: str) -> bool:
-    flag, _, value = argument.partition("=")
-    return flag in _BOOLEAN_FLAGS and value == "false"
+def _find_command(name: str) -> click.Command | None:
+    return root.get_command(click.Context(root, resilient_parsing=True), name)
 
 
 def _fail(message: str, status: int) -> int:

@@ -10,24 +10,26 @@ _POD_WORDS = ("pod", "pods", "po")
 
 
 def split_changes(words: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
-    """The nodes come first. No node's name has '=' or ':', or ends in '-'."""
+    """The words that name nodes, and the changes that follow them. No node's name has '=' or ':', or ends in '-'."""
     is_change = ("=" in word or ":" in word or word.endswith("-") for word in words)
     first = next((at for at, found in enumerate(is_change) if found), len(words))
     return words[:first], words[first:]
 
 
 def node_names(words: Sequence[str], selector: str | None) -> list[str]:
-    """Empty if the selector chooses them."""
+    """The names of the nodes, or none if the selector chooses them."""
     if selector is not None and not selector.strip():
         raise InputError("the selector is empty, and would choose every node")
     if words and words[0] in _NODE_WORDS and (len(words) > 1 or selector):
         words = words[1:]
     if bool(words) == bool(selector):
         raise InputError("name nodes or give -l, not both" if words else "name a node, or choose some with -l")
-    names = (
-        word.partition("/")[2] if "/" in word and word.partition("/")[0] in _NODE_WORDS else word for word in words
-    )
-    return list(dict.fromkeys(check_object_name("node", name) for name in names))
+    return list(dict.fromkeys(check_object_name("node", _without_kind(word)) for word in words))
+
+
+def _without_kind(word: str) -> str:
+    kind, slash, name = word.partition("/")
+    return name if slash and kind in _NODE_WORDS else word
 
 
 def pod_name(words: Sequence[str], namespace: str | None) -> tuple[str | None, str]:
@@ -45,6 +47,6 @@ def pod_name(words: Sequence[str], namespace: str | None) -> tuple[str | None, s
         if namespace not in (None, parts[0]):
             raise InputError(f"the pod is in {parts[0]}, but -n says {namespace}")
         namespace = parts[0]
-    return namespace if namespace is None else check_object_name("namespace", namespace), check_object_name(
-        "pod", parts[-1]
-    )
+    if namespace is not None:
+        check_object_name("namespace", namespace)
+    return namespace, check_object_name("pod", parts[-1])

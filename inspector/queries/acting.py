@@ -5,10 +5,12 @@ from pathlib import Path
 
 from inspector.actions.job import Job
 from inspector.actions.journal import Journal
-from inspector.actions.run import ActionRun, Planner, Stage
+from inspector.actions.plan import Planner
+from inspector.actions.run import ActionRun, Stage
 from inspector.analysis.nodes.fencing import LifeSigns, life_signs
 from inspector.analysis.nodes.heartbeat import node_heartbeat
-from inspector.analysis.pods.budgets import Verdict, check_eviction
+from inspector.analysis.pods.budget_wording import budget_reason
+from inspector.analysis.pods.budgets import BudgetVerdict, check_eviction
 from inspector.analysis.volumes.facts import VOLUME_KINDS
 from inspector.background.threads import spawn
 from inspector.config.file import APP_NAME
@@ -99,4 +101,4 @@ def journal_path() -> Path:
 
 def _budget_rule(budgets: Iterable[PodDisruptionBudget], pod: Pod) -> tuple[str, Iterable[PodDisruptionBudget]]:
     check = check_eviction(budgets, pod)
-    return check.reason, check.budgets if check.verdict is Verdict.ALLOWED else ()
+    return budget_reason(check), check.budgets if check.verdict is BudgetVerdict.ALLOWED else ()

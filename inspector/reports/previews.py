@@ -1,11 +1,22 @@
 """Plans, results and the journal as lines, the same on the screen and on the command line."""
 
+import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from inspector.actions.journal import Entry, Outcome
-from inspector.actions.plan import Level, Plan, Result
-from inspector.sources.writer import Place
+from inspector.actions.drain_plan import DrainPlan
+from inspector.actions.edits import kubectl_commands
+from inspector.actions.evict import EvictPlan
+from inspector.actions.fence import UnfenceGuard
+from inspector.actions.job import Result
+from inspector.actions.journal import Entry, Outcome, undone_ids
+from inspector.actions.nodes import NodesPlan, named
+from inspector.actions.plan import Plan
+from inspector.model.commands import Commands, quoted
+from inspector.model.kinds import PODS
+from inspector.reports import drain_previews, node_previews
+from inspector.reports.notes import Level, Note, PreviewSection
+from inspector.sources.writer import Place, eviction_body
 from inspector.views.cells import Cell, Span, Tone
 
 _LEVELS: dict[Level, tuple[str, Tone]] = {
@@ -29,24 +40,53 @@ def place_line(place: Place) -> str:
 
 
 def title(plan: Plan) -> str:
-    return plan.title
+    """The action and what it is for, such as "Cordon 3 nodes"."""
+    what = named([target.key or "nodes" for target in plan.targets])
+    if isinstance(plan, NodesPlan) and plan.reverses:
+        return f"Undo {plan.reverses[0].action} of {what}"
+    return f"{plan.action.capitalize()} {what}"
 
 
 def commands(plan: Plan) -> list[str]:
-    return plan.commands
+    """The shell commands that do the same with kubectl."""
+    match plan:
+        case NodesPlan():
+            return kubectl_commands(plan.place.flags, [(each.before.name, each.edits) for each in plan.changes])
+        case DrainPlan():
+            return [drain_previews.drain_command(plan)]
+        case EvictPlan(pod=pod):
+            path = PODS.path(namespace=pod.metadata.namespace, name=pod.name) + "/eviction"
+            body = json.dumps(eviction_body(pod, plan.grace_period), separators=(",", ":"))
+            return [f"echo {quoted(body)} | {Commands(plan.place.flags).kubectl('create', '--raw', path, '-f', '-')}"]
+    return []
 
 
 def typing_means(plan: Plan) -> str:
-    return plan.typing_means
+    """What the user vouches for by typing the node's name."""
+    if isinstance(plan, NodesPlan) and isinstance(plan.fencing, UnfenceGuard):
+        return "the machine has been powered off since it was fenced"
+    return "the machine is powered off"
 
 
 def preview_lines(plan: Plan) -> list[Cell]:
+    """All that the user should read before confirming."""
+    with_kubectl = PreviewSection("With kubectl", [Note(command, "quiet") for command in commands(plan)])
     lines: list[Cell] = []
-    for section in plan.sections:
-        lines += ["", Span(section.title, Tone.HEADING), *(_marked(*note) for note in section.notes)]
-    if plan.commands:
-        lines += ["", Span("With kubectl", Tone.HEADING), *(_marked(command, "quiet") for command in plan.commands)]
+    for section in (*_sections(plan), with_kubectl):
+        if section.notes:
+            lines += ["", Span(section.title, Tone.HEADING), *(_marked(*note) for note in section.notes)]
     return lines[1:]
+
+
+def _sections(plan: Plan) -> Iterable[PreviewSection]:
+    match plan:
+        case NodesPlan():
+            return node_previews.sections(plan)
+        case DrainPlan():
+            return drain_previews.drain_sections(plan)
+        case EvictPlan():
+            return drain_previews.evict_sections(plan)
+    return ()
 
 
 def news_line(news: Result | str) -> Cell:
@@ -62,15 +102,16 @@ def tally(results: Sequence[Result]) -> str:
 
 
 def journal_lines(entries: Sequence[Entry]) -> list[Cell]:
-    """The newest first."""
-    undone = {entry.undoes for entry in entries if entry.outcome in (Outcome.DONE, Outcome.UNCHANGED)}
+    """The journal as a page, the newest entry first."""
+    undone = undone_ids(entries)
     lines: list[Cell] = []
     for entry in reversed(entries):
         outcome = "no outcome recorded" if entry.outcome is Outcome.INTENT else entry.outcome
         head = f"{entry.time} {entry.action} {entry.object}: {outcome}{', undone' if entry.id in undone else ''}"
         lines.append(_marked(head, _OUTCOME_LEVELS.get(entry.outcome, "danger")))
-        details = [*map(str, entry.edits), *([entry.message] if entry.outcome is not Outcome.DONE else [])]
-        lines += [_marked(detail, "plain") for detail in details if detail]
+        lines += [_marked(str(edit), "plain") for edit in entry.edits]
+        if entry.message and entry.outcome is not Outcome.DONE:
+            lines.append(_marked(entry.message, "plain"))
         lines.append(_marked(f"by {entry.user or 'an unknown user'} on {entry.context} ({entry.server})", "quiet"))
     return lines
 

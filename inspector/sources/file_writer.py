@@ -46,6 +46,11 @@ class FileWriter(Writer):
             found = [self._decoded(kind, whole) for whole in self._source.fetch_all(kind, node)]
         return [each for each in found if namespace in (None, each.metadata.namespace)]
 
+    def only_namespaces(self, kind: Kind[T]) -> list[str]:
+        with self._lock:
+            coverage = self._source.stated_coverage(kind)
+        return [each for each in sorted(coverage.namespaces or ()) if coverage.covers_namespace(each)]
+
     def may_patch_nodes(self) -> bool | None:
         return False
 

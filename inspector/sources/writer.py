@@ -51,6 +51,10 @@ class Writer(ABC):
     def get_all(self, kind: Kind[T], *, node: str | None = None, namespace: str | None = None) -> list[T]:
         """As of now and complete, or an error."""
 
+    def only_namespaces(self, kind: Kind[T]) -> list[str]:
+        """The namespaces to which a file is confined. Empty for a cluster, where no plan is made from a part."""
+        return []
+
     @abstractmethod
     def may_patch_nodes(self) -> bool | None:
         """None if the server does not say."""

@@ -87,7 +87,7 @@ async def test_a_drain_goes_on_in_the_background_and_can_be_cancelled():
         await user.press("i", "e")
         await user.wait_for("Drain worker-3? Press y")
         await user.press("y")
-        await user.wait_for("1 pod to be let go by budgets")
+        await user.wait_for("1 pod held by disruption budgets")
         await user.press("b")
         assert not user.app.workspace.overlays
         await user.press("D", "escape")

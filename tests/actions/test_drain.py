@@ -12,8 +12,9 @@ from inspector.actions.drain_options import DrainOptions
 from inspector.actions.drain_plan import plan_drain
 from inspector.actions.evict import plan_evict
 from inspector.actions.undo import plan_undo
-from inspector.analysis.pods.budgets import Verdict
+from inspector.analysis.pods.budgets import BudgetVerdict
 from inspector.analysis.pods.drain import DrainDecision
+from inspector.reports.previews import commands
 from tests.actions import steps
 from tests.lab import ApiError, command, objects, wait_for
 
@@ -30,7 +31,7 @@ def drain_plan(job, node, options=ALL):
 
 
 def names(planned, test):
-    return {each.pod.name for each in planned.drains[0].fates if test(each)}
+    return {each.pod.name for each in planned.drains[0].pods if test(each)}
 
 
 def standing(lab, scope):
@@ -64,12 +65,12 @@ def test_the_filters_agree_with_kubectl(api_lab, api_scope, new_job):
         assert bool(planned.refusal) == bool(oracle.returncode), options
         if planned.refusal:
             errors = "\n".join(line for line in oracle.stderr.splitlines() if line.startswith("cannot delete"))
-            assert names(planned, lambda each: each.fate is DrainDecision.BLOCK) == set(
+            assert names(planned, lambda each: each.decision is DrainDecision.BLOCK) == set(
                 re.findall(rf"{namespace}/([\w-]+)", errors)
             )
         else:
             evicted = set(re.findall(rf"evicting pod {namespace}/([\w-]+)", oracle.stdout))
-            assert names(planned, lambda each: each.fate is DrainDecision.EVICT) == evicted
+            assert names(planned, lambda each: each.decision is DrainDecision.EVICT) == evicted
 
 
 def test_the_plan_agrees_with_what_kubectl_then_does_under_real_budgets(lab, scope, new_job):
@@ -84,18 +85,18 @@ def test_the_plan_agrees_with_what_kubectl_then_does_under_real_budgets(lab, sco
     budget(scope, "twice-again", "twice", 1, min_available=0)
     budget(scope, "lenient", "lenient", 1, min_available=1, spec={"unhealthyPodEvictionPolicy": "AlwaysAllow"})
     planned = drain_plan(new_job(lab.kubeconfig), node)
-    assert {each.pod.name: each.budget.verdict for each in planned.drains[0].fates} == {
-        "free": Verdict.FREE,
-        "lenient": Verdict.FREE,
-        "pair-1": Verdict.ALLOWED,
-        "pair-2": Verdict.WAITS,
-        "peer": Verdict.WAITS,
-        "only": Verdict.NEVER,
-        "ill": Verdict.NEVER,
-        "twice": Verdict.OVERLAP,
+    assert {each.pod.name: each.budget.verdict for each in planned.drains[0].pods} == {
+        "free": BudgetVerdict.FREE,
+        "lenient": BudgetVerdict.FREE,
+        "pair-1": BudgetVerdict.ALLOWED,
+        "pair-2": BudgetVerdict.QUEUED,
+        "peer": BudgetVerdict.UNHEALTHY,
+        "only": BudgetVerdict.TOO_STRICT,
+        "ill": BudgetVerdict.TOO_STRICT,
+        "twice": BudgetVerdict.OVERLAP,
     }
     assert f"budget {scope.namespace}/only can never allow it" in steps.text(planned)
-    held = sorted(name.partition("-")[0] for name in names(planned, lambda each: each.budget.reason))
+    held = sorted(name.partition("-")[0] for name in names(planned, lambda each: each.budget.refuses))
 
     def kubectl_leaves_those():
         assert lab.kubectl("drain", node, "--force", "--timeout=3s", check=False).returncode == 1
@@ -230,7 +231,7 @@ def test_evict_names_the_budget_and_never_reaches_a_successor(lab, scope, new_jo
     assert standing(lab, scope) == {"web"}
     lab.delete("pdb", "guard", scope.namespace)
     subprocess.run(
-        ["bash", "-c", plan_evict(job, key).commands[0].replace("kubectl", str(lab.bin / "kubectl"), 1)], check=True
+        ["bash", "-c", commands(plan_evict(job, key))[0].replace("kubectl", str(lab.bin / "kubectl"), 1)], check=True
     )
     assert not standing(lab, scope)
 
@@ -269,7 +270,7 @@ def test_budgets_that_cannot_count_their_pods_never_allow_an_eviction(lab, scope
 
     wait_for(processed)
     planned = drain_plan(new_job(lab.kubeconfig), node)
-    assert names(planned, lambda each: each.budget.verdict is Verdict.NEVER) == {"bare", "batch"}
+    assert names(planned, lambda each: each.budget.verdict is BudgetVerdict.UNCOUNTABLE) == {"bare", "batch"}
     # Not through kubectl, which obeys this refusal's Retry-After for 100 s whatever its --timeout.
     for name in ("bare", "batch"):
         eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
@@ -309,3 +310,9 @@ def test_data_on_the_node_and_a_finished_pods_claim_are_not_said_to_move(cli):
     pods = objects.pod("db", "a", claims=["host"]), objects.pod("job", "a", claims=["old"], phase="Succeeded")
     said = planned_from_file(cli, objects.node("a"), volumes, pods)
     assert "default/host (hostPath) is a path on this node" in said and "must" not in said
+
+
+def test_a_plan_from_a_file_of_one_namespace_says_that_it_is_partial(cli):
+    said = planned_from_file(cli, objects.node("a"), objects.pod("web", "a", "shop"))
+    assert "This plan is partial" in said and "only the pods of shop" in said
+    assert "1 to evict, 0 skipped, 0 blocking, of those in the file" in said

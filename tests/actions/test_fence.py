@@ -108,3 +108,16 @@ def test_unfence_wants_the_name_until_the_node_has_rebooted_and_lists_nothing(ap
     assert planned("undo")[1].typed_name == dead
     api_lab.patch_status("nodes", dead, {"conditions": objects.node_conditions(True)})
     assert "it is Ready" in planned("undo")[1].refusal
+
+
+def test_a_volume_that_a_tolerating_pod_wants_is_not_said_to_be_detached(api_lab, api_scope, dead, new_job):
+    kept, freed = api_scope.volume("kept"), api_scope.volume("freed")
+    api_scope.pod("stays", dead, claims=[kept], spec={"tolerations": [{"operator": "Exists"}]})
+    api_scope.pod("goes", dead, claims=[freed])
+    api_lab.patch_status(
+        "nodes", dead, {"volumesInUse": [objects.unique_name(v, api_scope.driver) for v in (kept, freed)]}
+    )
+    lines = steps.text(steps.plan(new_job(api_lab.kubeconfig), "fence", dead)).splitlines()
+    [detached], [attached] = ([line for line in lines if words in line] for words in ("Detached", "Still attached"))
+    assert freed in detached and kept not in detached
+    assert kept in attached and freed not in attached

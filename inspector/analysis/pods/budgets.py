@@ -1,37 +1,79 @@
 """Whether PodDisruptionBudgets let a pod be evicted, decided in the order in which the API server decides it."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from inspector.model.meta import find_condition
+from inspector.model.meta import OwnerReference, find_condition
 from inspector.model.pod import Pod
 from inspector.model.selectors import selects
 from inspector.model.units import epoch
 from inspector.model.workload import PodDisruptionBudget
 
 
-class Verdict(StrEnum):
+class BudgetVerdict(StrEnum):
+    """What the budgets say to one pod's eviction."""
+
     FREE = "free"  # no budget has a say
     ALLOWED = "allowed"  # and uses up one of the budget's disruptions
-    WAITS = "waits"  # until the budget's other pods are healthy
-    NEVER = "never"  # not even when all of them are
+    # Refused for now.
+    QUEUED = "queued"  # other pods of the same drain use up the disruptions
+    UNHEALTHY = "unhealthy"  # too few of the budget's pods are healthy
+    UNPROCESSED = "unprocessed"  # the disruption controller has not seen its latest spec
+    SYNC_FAILED = "sync-failed"  # the disruption controller fails on it
+    # Refused until the budget's operator lifts it. It may be all that keeps a second copy of some data up.
+    OPERATOR = "operator"
+    LONGHORN = "longhorn"
+    # Refused until a person changes something.
+    TOO_STRICT = "too-strict"  # even with all its pods healthy
+    NO_TERMS = "no-terms"  # it has neither minAvailable nor maxUnavailable
+    UNCOUNTABLE = "uncountable"  # its terms need a scale that its pods' controller does not have
     OVERLAP = "overlap"  # the server evicts no pod that several budgets match
+
+
+_PASSING = (BudgetVerdict.FREE, BudgetVerdict.ALLOWED)
+_PERMANENT = (BudgetVerdict.TOO_STRICT, BudgetVerdict.NO_TERMS, BudgetVerdict.UNCOUNTABLE, BudgetVerdict.OVERLAP)
 
 
 @dataclass(frozen=True, slots=True)
 class BudgetCheck:
-    verdict: Verdict
+    """The verdict on one pod, with the budgets that match it. `budget_wording` puts it into words."""
+
+    verdict: BudgetVerdict
     budgets: tuple[PodDisruptionBudget, ...] = ()
-    reason: str = ""  # why the pod cannot be evicted now
 
     @property
-    def hopeless(self) -> bool:
-        return self.verdict in (Verdict.NEVER, Verdict.OVERLAP)
+    def refuses(self) -> bool:
+        return self.verdict not in _PASSING
+
+    @property
+    def permanent(self) -> bool:
+        """Waiting will not help."""
+        return self.verdict in _PERMANENT
+
+    @property
+    def up_to_operator(self) -> bool:
+        return self.verdict in (BudgetVerdict.OPERATOR, BudgetVerdict.LONGHORN)
+
+
+def check_eviction(budgets: Iterable[PodDisruptionBudget], pod: Pod) -> BudgetCheck:
+    """What the server would answer now. `budgets` must hold all those of the pod's namespace."""
+    if pod.finished or pod.deleting or pod.status.phase == "Pending":
+        return BudgetCheck(BudgetVerdict.FREE)
+    matching = tuple(matching_budgets(budgets, pod))
+    if not matching:
+        return BudgetCheck(BudgetVerdict.FREE)
+    verdict = _verdict(matching[0], pod) if len(matching) == 1 else BudgetVerdict.OVERLAP
+    if verdict in _PERMANENT and all(map(operator_of, matching)):
+        verdict = BudgetVerdict.OPERATOR
+    elif verdict in _PERMANENT and len(matching) == 1 and _guards_longhorn_replica(pod):
+        verdict = BudgetVerdict.LONGHORN
+    return BudgetCheck(verdict, matching)
 
 
 def matching_budgets(budgets: Iterable[PodDisruptionBudget], pod: Pod) -> list[PodDisruptionBudget]:
+    """The budgets that select the pod, by name."""
     meta = pod.metadata
     found = (
         budget
@@ -41,8 +83,47 @@ def matching_budgets(budgets: Iterable[PodDisruptionBudget], pod: Pod) -> list[P
     return sorted(found, key=lambda budget: budget.name)
 
 
-def never_allows(budget: PodDisruptionBudget) -> bool:
-    """It would allow no disruption even with every expected pod healthy."""
+def operator_of(budget: PodDisruptionBudget) -> OwnerReference | None:
+    """The custom resource that owns the budget. Built-in API groups have no dot, or end in `.k8s.io`."""
+    for owner in budget.metadata.owner_references:
+        group = owner.api_version.rpartition("/")[0]
+        if "." in group and not group.endswith(".k8s.io"):
+            return owner
+    return None
+
+
+def refusing_since(budget: PodDisruptionBudget) -> float | None:
+    """When the budget last ran out of disruptions."""
+    allowed = find_condition(budget.status.conditions or (), "DisruptionAllowed")
+    return epoch(allowed.last_transition_time) if allowed and allowed.status == "False" else None
+
+
+def sync_failure(budget: PodDisruptionBudget) -> str:
+    """The disruption controller's error, if it cannot work the budget out."""
+    allowed = find_condition(budget.status.conditions or (), "DisruptionAllowed")
+    return allowed.message if allowed and allowed.reason == "SyncFailed" else ""
+
+
+def _verdict(budget: PodDisruptionBudget, pod: Pod) -> BudgetVerdict:
+    spec, status = budget.spec, budget.status
+    can_spare_unready = status.current_healthy >= status.desired_healthy > 0
+    if not pod.ready and (spec.unhealthy_pod_eviction_policy == "AlwaysAllow" or can_spare_unready):
+        return BudgetVerdict.FREE
+    if spec.min_available is None and spec.max_unavailable is None and status.disruptions_allowed <= 0:
+        return BudgetVerdict.NO_TERMS  # the controller then expects no pods, and so allows no disruption
+    if _cannot_count(budget, pod):
+        return BudgetVerdict.UNCOUNTABLE
+    if sync_failure(budget):
+        return BudgetVerdict.SYNC_FAILED
+    if status.observed_generation < budget.metadata.generation:
+        return BudgetVerdict.UNPROCESSED
+    if status.disruptions_allowed > 0:
+        return BudgetVerdict.ALLOWED
+    return BudgetVerdict.TOO_STRICT if _never_allows(budget) else BudgetVerdict.UNHEALTHY
+
+
+def _never_allows(budget: PodDisruptionBudget) -> bool:
+    """Whether it would allow no disruption even with every expected pod healthy."""
     spec, expected = budget.spec, budget.status.expected_pods
     if spec.max_unavailable is not None:
         return _scaled(spec.max_unavailable, max(expected, 1)) == 0
@@ -51,83 +132,27 @@ def never_allows(budget: PodDisruptionBudget) -> bool:
     return (_scaled(spec.min_available, expected) or 0) >= expected
 
 
-def cannot_count(budget: PodDisruptionBudget, pod: Pod) -> str:
-    """maxUnavailable and percentages rest on the scale of the pods' controllers. Without one, nothing is allowed."""
-    failure, spec, status = _sync_failure(budget), budget.spec, budget.status
-    if "scale subresource" in failure:
-        return failure
+def _cannot_count(budget: PodDisruptionBudget, pod: Pod) -> bool:
+    """Whether it lacks the controller's scale, on which maxUnavailable and percentages rest."""
+    if "scale subresource" in sync_failure(budget):
+        return True
+    spec, status = budget.spec, budget.status
     needs_scale = spec.max_unavailable is not None or isinstance(spec.min_available, str)
-    seen_unmanaged = status.current_healthy > 0 and not status.expected_pods and pod.metadata.controller is None
-    return "they have no controller" if needs_scale and seen_unmanaged else ""
+    return needs_scale and status.current_healthy > 0 and not status.expected_pods and pod.metadata.controller is None
 
 
-def check_eviction(budgets: Iterable[PodDisruptionBudget], pod: Pod) -> BudgetCheck:
-    """What the server would answer now. `budgets` must hold all those of the pod's namespace."""
-    if pod.finished or pod.deleting or pod.status.phase == "Pending":
-        return BudgetCheck(Verdict.FREE)
-    matching = tuple(matching_budgets(budgets, pod))
-    if not matching:
-        return BudgetCheck(Verdict.FREE)
-    if len(matching) > 1:
-        reason = f"budgets {_names(matching)} match it, and the server evicts no pod that has more than one"
-        return BudgetCheck(Verdict.OVERLAP, matching, reason)
-    budget, status = matching[0], matching[0].status
-    if not pod.ready and (
-        budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"
-        or status.current_healthy >= status.desired_healthy > 0
-    ):
-        return BudgetCheck(Verdict.FREE, matching)
-    if why := cannot_count(budget, pod):
-        reason = f"budget {budget.key} cannot count its pods ({why}), so waiting will not help"
-        return BudgetCheck(Verdict.NEVER, matching, reason)
-    if failure := _sync_failure(budget):
-        return BudgetCheck(Verdict.WAITS, matching, f"the controller fails to work out budget {budget.key}: {failure}")
-    if status.observed_generation < budget.metadata.generation:
-        return BudgetCheck(Verdict.WAITS, matching, f"budget {budget.key} has yet to be processed by its controller")
-    if status.disruptions_allowed > 0:
-        return BudgetCheck(Verdict.ALLOWED, matching)
-    if never_allows(budget):
-        reason = f"budget {budget.key} can never allow it ({budget_terms(budget)}), so waiting will not help"
-        if guards_longhorn_replica(pod):
-            reason = f"Longhorn's budget {budget.key} holds it: this node may have a volume's last replica"
-        return BudgetCheck(Verdict.NEVER, matching, reason)
-    healthy = f"{status.current_healthy} healthy, {status.desired_healthy} needed"
-    return BudgetCheck(Verdict.WAITS, matching, f"budget {budget.key} allows no disruption now ({healthy})")
-
-
-def refusing_since(budget: PodDisruptionBudget) -> float | None:
-    allowed = find_condition(budget.status.conditions or (), "DisruptionAllowed")
-    return epoch(allowed.last_transition_time) if allowed and allowed.status == "False" else None
-
-
-def budget_terms(budget: PodDisruptionBudget) -> str:
-    spec = budget.spec
-    if spec.max_unavailable is not None:
-        return f"maxUnavailable {spec.max_unavailable}"
-    return f"minAvailable {spec.min_available} of {budget.status.expected_pods}"
-
-
-def guards_longhorn_replica(pod: Pod) -> bool:
-    """Longhorn lifts such a pod's budget by itself once the data is safe, so deleting the budget is never the cure."""
+def _guards_longhorn_replica(pod: Pod) -> bool:
+    """Whether the pod is an instance manager. Longhorn's budgets for those name no owner."""
     return pod.metadata.labels.get("longhorn.io/component") == "instance-manager" or (
         "longhorn" in pod.metadata.namespace and pod.name.startswith("instance-manager-")
     )
 
 
-def _sync_failure(budget: PodDisruptionBudget) -> str:
-    allowed = find_condition(budget.status.conditions or (), "DisruptionAllowed")
-    return allowed.message if allowed and allowed.reason == "SyncFailed" else ""
-
-
 def _scaled(value: int | str, total: int) -> int | None:
-    """Percentages round up, for both fields."""
+    """A number or percentage as a count of pods. Percentages round up, for both fields."""
     if isinstance(value, int):
         return value
     digits = value.removesuffix("%")
     if not digits.isdecimal() or len(digits) > 10:
         return None
     return math.ceil(int(digits) * total / 100) if value.endswith("%") else int(digits)
-
-
-def _names(budgets: Sequence[PodDisruptionBudget]) -> str:
-    return " and ".join(budget.key for budget in budgets)

@@ -10,18 +10,28 @@ from inspector.model.workload import DaemonSet
 
 
 def daemon_set_of(pod: Pod) -> str:
-    """Its key, or nothing."""
+    """The key of the apps/v1 DaemonSet that controls the pod, or nothing."""
     owner = pod.metadata.controller
-    return key_of(pod.metadata.namespace, owner.name) if owner and owner.kind == "DaemonSet" else ""
+    if owner is None or owner.kind != "DaemonSet" or is_foreign_daemon(pod):
+        return ""
+    return key_of(pod.metadata.namespace, owner.name)
+
+
+def is_foreign_daemon(pod: Pod) -> bool:
+    """Whether its controller is a DaemonSet of another API, such as OpenKruise's. kubectl drain evicts such a pod."""
+    owner = pod.metadata.controller
+    # The server always has the owner's apiVersion, so one that is missing was cut from a file.
+    return owner is not None and owner.kind == "DaemonSet" and owner.api_version not in ("apps/v1", "")
 
 
 def belongs_to_node(pod: Pod) -> bool:
-    """A DaemonSet's or a static pod, which a drain leaves and which goes with its node."""
-    return bool(daemon_set_of(pod)) or pod.is_mirror
+    """Whether it is a static pod or any kind of DaemonSet's, which goes with its node and is replaced nowhere else."""
+    owner = pod.metadata.controller
+    return (owner is not None and owner.kind == "DaemonSet") or pod.is_mirror
 
 
 def chooses(daemon_set: DaemonSet, node: Node) -> bool:
-    """By its node selector and affinity, whatever the taints."""
+    """Whether its node selector and affinity choose the node, whatever the taints."""
     return may_run_on(daemon_set.spec.template.spec, node)
 
 

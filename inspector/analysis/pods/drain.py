@@ -5,16 +5,19 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from inspector.analysis.pods.budgets import BudgetCheck, Verdict, check_eviction
+from inspector.analysis.pods.budgets import BudgetCheck, BudgetVerdict, check_eviction
 from inspector.analysis.pods.daemon_sets import daemon_set_of
 from inspector.model.meta import LabelSelector
 from inspector.model.pod import Pod
+from inspector.model.refs import ObjectRef
 from inspector.model.selectors import selects
 from inspector.model.workload import PodDisruptionBudget
 
 
 @dataclass(frozen=True, slots=True)
 class DrainFlags:
+    """The flags of kubectl drain that decide which pods go."""
+
     ignore_daemonsets: bool = False
     delete_emptydir_data: bool = False
     force: bool = False
@@ -23,89 +26,122 @@ class DrainFlags:
 
 
 class DrainDecision(StrEnum):
+    """What a drain does with a pod."""
+
     BLOCK = "block"  # kubectl would not start
     EVICT = "evict"
     SKIP = "skip"
 
 
+class SkipReason(StrEnum):
+    """Why a drain leaves a pod."""
+
+    NOT_SELECTED = "not-selected"
+    DAEMON_SET = "daemonset"
+    STATIC = "static"
+
+
+class Loss(StrEnum):
+    """What evicting a pod destroys."""
+
+    EMPTY_DIR = "emptydir-data"
+    NO_CONTROLLER = "no-controller"  # nothing recreates it
+    DAEMON_SET_GONE = "daemonset-gone"  # likewise
+    FORCE_DELETE = "force-delete"  # its own grace period is 0
+
+
 @dataclass(frozen=True, slots=True)
-class PodFate:
+class PodDecision:
+    """The decision on one pod, and its grounds."""
+
     pod: Pod
-    fate: DrainDecision
-    reason: str = ""  # why it blocks or is skipped
+    decision: DrainDecision
+    skipped: SkipReason | None = None
     needs: tuple[str, ...] = ()  # the flags without which it blocks
-    losses: tuple[str, ...] = ()
-    budget: BudgetCheck | None = None  # None if the budgets are not known
+    losses: tuple[Loss, ...] = ()
+    budget: BudgetCheck | None = None  # None if it is skipped, or the budgets are not known
+
+    @property
+    def ref(self) -> ObjectRef:
+        return ObjectRef("pod", self.pod.key)
+
+    @property
+    def must_go(self) -> bool:
+        return self.decision is not DrainDecision.SKIP
 
 
-def pod_fates(
+def decide_pods(
     pods: Iterable[Pod],
     flags: DrainFlags,
     missing_daemon_sets: Collection[str],
     budgets: Collection[PodDisruptionBudget] | None,
-) -> list[PodFate]:
-    fates = [_filtered(pod, flags, missing_daemon_sets) for pod in sorted(pods, key=lambda pod: pod.key)]
-    if budgets is None:
-        return fates
+) -> list[PodDecision]:
+    """The decision on each pod, by key. `budgets` is None if they are not known."""
+    decisions = []
     spent: Counter[str] = Counter()
-    return [
-        each
-        if each.fate is DrainDecision.SKIP
-        else replace(each, budget=_in_turn(check_eviction(budgets, each.pod), spent))
-        for each in fates
-    ]
+    for pod in sorted(pods, key=lambda pod: pod.key):
+        decided = _filtered(pod, flags, missing_daemon_sets)
+        if budgets is not None and decided.must_go:
+            decided = replace(decided, budget=_in_turn(check_eviction(budgets, pod), spent))
+        decisions.append(decided)
+    return decisions
 
 
-def losses(pod: Pod, grace_period: int | None) -> tuple[str, ...]:
+def losses(pod: Pod, grace_period: int | None) -> tuple[Loss, ...]:
     """What evicting the pod destroys."""
     if pod.finished or pod.is_mirror:
         return ()
     found = []
-    if scratch := _empty_dirs(pod):
-        found.append(f"its emptyDir data is lost ({', '.join(scratch)})")
+    if empty_dirs(pod):
+        found.append(Loss.EMPTY_DIR)
     if pod.metadata.controller is None:
-        found.append("it has no controller, so nothing recreates it")
+        found.append(Loss.NO_CONTROLLER)
     if grace_period is None and pod.spec.termination_grace_period_seconds == 0:
-        found.append("its own grace period is 0, so evicting it is a force-delete")
+        found.append(Loss.FORCE_DELETE)
     return tuple(found)
 
 
-def _empty_dirs(pod: Pod) -> list[str]:
+def describe_loss(loss: Loss, pod: Pod) -> str:
+    """A loss as a clause, the same in previews and results."""
+    return {
+        Loss.EMPTY_DIR: f"its emptyDir data is lost ({', '.join(empty_dirs(pod))})",
+        Loss.NO_CONTROLLER: "it has no controller, so nothing recreates it",
+        Loss.DAEMON_SET_GONE: "its DaemonSet is gone, so nothing recreates it",
+        Loss.FORCE_DELETE: "its own grace period is 0, so evicting it is a force-delete",
+    }[loss]
+
+
+def empty_dirs(pod: Pod) -> list[str]:
     return [volume.name for volume in pod.spec.volumes if volume.empty_dir is not None]
 
 
-def _filtered(pod: Pod, flags: DrainFlags, missing_daemon_sets: Collection[str]) -> PodFate:
+def _filtered(pod: Pod, flags: DrainFlags, missing_daemon_sets: Collection[str]) -> PodDecision:
     if flags.pod_selector is not None and not selects(flags.pod_selector, pod.metadata.labels):
-        return PodFate(pod, DrainDecision.SKIP, "not chosen by --pod-selector")
-    obstacles: dict[str, str] = {}
+        return PodDecision(pod, DrainDecision.SKIP, SkipReason.NOT_SELECTED)
     lost = losses(pod, flags.grace_period)
     if (daemon_set := daemon_set_of(pod)) and not pod.finished:
-        if daemon_set not in missing_daemon_sets:
-            if flags.ignore_daemonsets:
-                return PodFate(pod, DrainDecision.SKIP, "DaemonSet pod")
-            return PodFate(pod, DrainDecision.BLOCK, "DaemonSet pod", ("--ignore-daemonsets",))
-        lost += ("its DaemonSet is gone, so nothing recreates it",)
-        if not flags.force:
-            obstacles["--force"] = "its DaemonSet is gone"
+        if daemon_set in missing_daemon_sets:
+            lost += (Loss.DAEMON_SET_GONE,)
+        elif flags.ignore_daemonsets:
+            return PodDecision(pod, DrainDecision.SKIP, SkipReason.DAEMON_SET)
+        else:
+            return PodDecision(pod, DrainDecision.BLOCK, needs=("--ignore-daemonsets",))
     if pod.is_mirror:
-        return PodFate(pod, DrainDecision.SKIP, "static pod")
-    if not pod.finished:
-        if _empty_dirs(pod) and not flags.delete_emptydir_data:
-            obstacles["--delete-emptydir-data"] = "has emptyDir data"
-        if pod.metadata.controller is None and not flags.force:
-            obstacles["--force"] = "has no controller"
-    fate = DrainDecision.BLOCK if obstacles else DrainDecision.EVICT
-    return PodFate(pod, fate, " and ".join(obstacles.values()), tuple(obstacles), lost)
+        return PodDecision(pod, DrainDecision.SKIP, SkipReason.STATIC)
+    needs = []
+    if Loss.EMPTY_DIR in lost and not flags.delete_emptydir_data:
+        needs.append("--delete-emptydir-data")
+    if (Loss.NO_CONTROLLER in lost or Loss.DAEMON_SET_GONE in lost) and not flags.force:
+        needs.append("--force")
+    return PodDecision(pod, DrainDecision.BLOCK if needs else DrainDecision.EVICT, needs=tuple(needs), losses=lost)
 
 
 def _in_turn(check: BudgetCheck, spent: Counter[str]) -> BudgetCheck:
-    """Pods of one budget share its disruptions. Which of them goes first is chance."""
-    if check.verdict is not Verdict.ALLOWED:
+    """The check once earlier pods have used up their share of the budget. Which of them really goes first is chance."""
+    if check.verdict is not BudgetVerdict.ALLOWED:
         return check
     budget = check.budgets[0]
     spent[budget.key] += 1
-    allowed = budget.status.disruptions_allowed
-    if spent[budget.key] <= allowed:
+    if spent[budget.key] <= budget.status.disruptions_allowed:
         return check
-    reason = f"budget {budget.key} allows {allowed} at a time, so it waits for a replacement to be ready"
-    return BudgetCheck(Verdict.WAITS, check.budgets, reason)
+    return BudgetCheck(BudgetVerdict.QUEUED, check.budgets)

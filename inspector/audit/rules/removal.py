@@ -10,15 +10,9 @@ from inspector.analysis.nodes.taint_meanings import (
     REMOVALS,
     meaning,
 )
-from inspector.analysis.pods.budgets import (
-    BudgetCheck,
-    Verdict,
-    cannot_count,
-    check_eviction,
-    guards_longhorn_replica,
-    refusing_since,
-)
-from inspector.analysis.pods.daemon_sets import belongs_to_node
+from inspector.analysis.pods.budget_wording import budget_reason, budget_remedy
+from inspector.analysis.pods.budgets import BudgetCheck, BudgetVerdict, check_eviction, refusing_since
+from inspector.analysis.pods.daemon_sets import belongs_to_node, is_foreign_daemon
 from inspector.analysis.wording import agree, listed, pod_names, pod_objects
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Aged, Finding, Severity
@@ -35,9 +29,14 @@ from inspector.model.units import counted, epoch
 from inspector.model.workload import PodDisruptionBudget
 from inspector.store.store import Store
 
+_OUTLOOKS = {
+    BudgetVerdict.UNHEALTHY: "It clears when the budget's other pods are healthy.",
+    BudgetVerdict.OPERATOR: "It clears when the operator lifts the budget.",
+}
+
 
 def _marked_at(context: RuleContext, taint: Taint) -> float:
-    """The cluster autoscaler puts the time in the taint's value."""
+    """When the node was marked for removal. The cluster autoscaler puts the time in the taint's value."""
     if taint.key == AUTOSCALER_DELETION and taint.value.isdecimal() and 9 <= len(taint.value) <= 10:
         return float(taint.value)
     return epoch(taint.time_added) or context.first_seen(taint.key)
@@ -48,7 +47,7 @@ def _workloads(context: RuleContext) -> list[Pod]:
 
 
 def _removal_is_late(context: RuleContext, since: float | None) -> bool:
-    """A pod's own grace period may be longer than ours."""
+    """Whether a removal has outlasted both our grace period and its pods' own."""
     if not context.lasted(since, context.thresholds.node_removal_seconds):
         return False
     pods = _workloads(context)
@@ -62,13 +61,15 @@ def node_leaving(context: RuleContext) -> Iterator[Finding]:
     A warning for a spot interruption or a shutdown, which does not wait for pods. Information for an orderly removal.
     Once the node is not Ready, that finding says what the taint means.
     """
-    for taint in context.node.spec.taints if context.ready else ():
+    if not context.ready:
+        return
+    for taint in context.node.spec.taints:
         if taint.key in INTERRUPTIONS:
             severity, remedy = Severity.WARNING, "Drain it while there is time, unless a handler is doing so."
         elif taint.key in REMOVALS and not _removal_is_late(
             context, epoch(context.node.metadata.deletion_timestamp) or _marked_at(context, taint)
         ):
-            severity, remedy = Severity.INFO, "Nothing."
+            severity, remedy = Severity.INFO, "Nothing needs to be done."
         else:
             continue
         yield context.finding(
@@ -80,7 +81,7 @@ def node_leaving(context: RuleContext) -> Iterator[Finding]:
             outlook="The node will go away.",
             whole_node=True,
             evidence=machine(context),
-            action="drain" * (severity is Severity.WARNING),
+            action="drain" if severity is Severity.WARNING else "",
         )
         return
 
@@ -91,7 +92,9 @@ def scale_down_stuck(context: RuleContext) -> Iterator[Finding]:
 
     Karpenter's taint has no time, so it counts from when we first saw it.
     """
-    for taint in () if context.node.metadata.deletion_timestamp else context.node.spec.taints:
+    if context.node.metadata.deletion_timestamp:
+        return
+    for taint in context.node.spec.taints:
         if taint.key in REMOVALS and _removal_is_late(context, since := _marked_at(context, taint)):
             who = "the cluster autoscaler" if taint.key == AUTOSCALER_DELETION else "Karpenter"
             pods = _workloads(context)
@@ -122,7 +125,9 @@ def node_deletion_stuck(context: RuleContext) -> Iterator[Finding]:
     since = epoch(meta.deletion_timestamp)
     if _removal_is_late(context, since):
         pods, attachments = _workloads(context), len(context.store.on_node(ATTACHMENTS, context.name))
-        left = [pod_names(pods)] * bool(pods) + [counted(attachments, "VolumeAttachment")] * bool(attachments)
+        left = [pod_names(pods)] if pods else []
+        if attachments:
+            left.append(counted(attachments, "VolumeAttachment"))
         yield context.finding(
             Severity.WARNING,
             sentences(
@@ -131,7 +136,7 @@ def node_deletion_stuck(context: RuleContext) -> Iterator[Finding]:
                     since,
                     f", held by the finalizer {listed(meta.finalizers) or 'of its owner'}.",
                 ),
-                f"It may be waiting for {' and '.join(left)}." * bool(left),
+                f"It may be waiting for {' and '.join(left)}." if left else "",
                 _kept_by_budgets(context, pods),
             ),
             "Clear what it waits for, and read the log of the finalizer's controller. Removing the node's "
@@ -143,7 +148,7 @@ def node_deletion_stuck(context: RuleContext) -> Iterator[Finding]:
 
 
 def _budget_entries(store: Store, node: str) -> Iterator[tuple[str, tuple[str, Hashable]]]:
-    """Each under the rarest label that it asks for, as one namespace may have a budget for every node."""
+    """Each budget, filed under the rarest label that it asks for: a namespace may have one for every node."""
     budgets = store.all(BUDGETS).values() if node == NO_NODE else ()
     asked = [_groups(each, each.spec.selector.match_labels if each.spec.selector else {}) for each in budgets]
     counts = Counter(group for groups in asked for group in groups)
@@ -161,14 +166,14 @@ _BUDGETS = Tally((BUDGETS,), _budget_entries, frozenset)
 
 
 def _budgets_near(context: RuleContext, pod: Pod) -> list[PodDisruptionBudget]:
-    """Among them are all that match it."""
+    """A few budgets, among which are all that match the pod."""
     groups = (pod.metadata.namespace, *_groups(pod, pod.metadata.labels))
     return [context.store.all(BUDGETS)[key] for group in groups for key, _ in context.shared(_BUDGETS, group)]
 
 
 def _kept_by_budgets(context: RuleContext, pods: list[Pod]) -> str:
     checks = (check_eviction(_budgets_near(context, pod), pod) for pod in pods)
-    keys = sorted({budget.key for check in checks if check.reason for budget in check.budgets})
+    keys = sorted({budget.key for check in checks if check.refuses for budget in check.budgets})
     return f"Eviction is refused by {agree(len(keys), 'budget', 'budgets')} {listed(keys)}." if keys else ""
 
 
@@ -176,46 +181,36 @@ def _kept_by_budgets(context: RuleContext, pods: list[Pod]) -> str:
 def drain_blocked(context: RuleContext) -> Iterator[Finding]:
     """A disruption budget keeps a pod on a node that is cordoned or being removed.
 
-    A warning at once if waiting cannot help. A budget that waits for its other pods is information until it has
-    allowed nothing for `node-removal-seconds` of the drain. Budgets on nodes that nobody is draining are not reported.
+    A warning at once if waiting cannot help. A budget that waits for its other pods, or for the operator that owns
+    it, is information until it has allowed nothing for `node-removal-seconds` of the drain. Budgets on nodes that
+    nobody is draining are not reported.
     """
     node = context.node
     if not (node.spec.unschedulable or is_being_removed(node)) or node.unreachable:
         return
     groups: dict[tuple[str, ...], tuple[BudgetCheck, list[Pod]]] = {}
-    for pod in _workloads(context):
+    for pod in context.once(live_pods):
+        if belongs_to_node(pod) and not is_foreign_daemon(pod):
+            continue  # a drain leaves it
         check = check_eviction(_budgets_near(context, pod), pod)
-        if check.reason:
+        if check.refuses:
             groups.setdefault(tuple(budget.key for budget in check.budgets), (check, []))[1].append(pod)
     cordoned = next((taint.time_added for taint in node.spec.taints if taint.key == UNSCHEDULABLE), None)
     marked = (_marked_at(context, taint) for taint in node.spec.taints if taint.key in REMOVALS)
     since = epoch(cordoned or node.metadata.deletion_timestamp) or next(marked, None)
     for keys, (check, pods) in groups.items():
-        longhorn = guards_longhorn_replica(pods[0])
-        if longhorn:
-            remedy = (
-                "Move the replicas off this node in Longhorn, which then lifts the budget. Keep the budget: it "
-                "protects data."
-            )
-        elif check.verdict is Verdict.OVERLAP:
-            remedy = "Change the selectors so that one budget matches the pod."
-        elif check.hopeless and cannot_count(check.budgets[0], pods[0]):
-            remedy = "Have the workload's owner give the budget a whole number as minAvailable, or narrow its selector."
-        elif check.hopeless:
-            remedy = "Run one more replica, or have the workload's owner relax the budget."
-        else:
-            remedy = "Wait, and if it lasts, find out why the budget's other pods are not healthy."
         # A long drain that moves one pod after another spends the budget again and again.
         waiting_since = since and max(since, refusing_since(check.budgets[0]) or since)
-        late = check.hopeless or context.lasted(waiting_since, context.thresholds.node_removal_seconds)
+        needs_a_person = check.permanent or check.verdict is BudgetVerdict.LONGHORN
+        late = needs_a_person or context.lasted(waiting_since, context.thresholds.node_removal_seconds)
         yield context.finding(
             Severity.WARNING if late else Severity.INFO,
-            f"A drain of {context.name} cannot evict {pod_names(pods)}: {check.reason}.",
-            remedy,
+            f"A drain of {context.name} cannot evict {pod_names(pods)}: {budget_reason(check)}.",
+            budget_remedy(check),
             about=ObjectRef("pdb", keys[0]),
             related=pod_objects(pods),
             since=since,
-            clears=False if check.hopeless and not longhorn else None,
-            outlook="" if check.hopeless else "It clears when the budget's other pods are healthy.",
+            clears=False if check.permanent else None,
+            outlook=_OUTLOOKS.get(check.verdict, ""),
             action="drain",
         )

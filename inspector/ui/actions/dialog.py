@@ -4,7 +4,8 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from inspector.actions.run import ActionRun, Planner, Stage
+from inspector.actions.plan import Planner
+from inspector.actions.run import ActionRun, Stage
 from inspector.reports.previews import commands, news_line, place_line, preview_lines, tally, title, typing_means
 from inspector.ui.app_context import AppContext
 from inspector.ui.clipboard import put_on_clipboard
