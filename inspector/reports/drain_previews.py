@@ -8,13 +8,14 @@ from inspector.actions.drain_plan import DrainPlan, NodeDrain
 from inspector.actions.drain_volumes import DrainVolume, VolumeOutcome
 from inspector.actions.evict import EvictPlan
 from inspector.actions.plan import Topic
+from inspector.analysis.nodes.heartbeat import Pulse
 from inspector.analysis.pods.budget_wording import budget_reason
 from inspector.analysis.pods.daemon_sets import daemon_set_of, is_foreign_daemon
 from inspector.analysis.pods.drain import DrainDecision, PodDecision, SkipReason, describe_loss, losses
 from inspector.analysis.pods.status import summarize
 from inspector.analysis.wording import capitalized
 from inspector.model.commands import Commands
-from inspector.model.units import counted, rfc3339
+from inspector.model.units import counted, duration, rfc3339
 from inspector.reports.notes import Level, Note, PreviewSection, keys, unknown_notes
 
 _VERBS = {DrainDecision.BLOCK: "blocks", DrainDecision.EVICT: "evict ", DrainDecision.SKIP: "skip  "}
@@ -86,6 +87,9 @@ def _node_notes(drain: NodeDrain) -> Iterator[Note]:
         if drain.liveness.renewing:
             remedy = "Its Lease is still renewed, so check its kubelet"
         yield Note(f"The node is silent, and the drain cannot finish: {why}. {remedy}.", "danger")
+    elif drain.going and not drain.liveness.unresponsive and drain.liveness.heartbeat.pulse is Pulse.SILENT:
+        old = f"Its Lease has not been renewed for {duration(drain.liveness.heartbeat.silence)}, or its clock is slow"
+        yield Note(f"{old}. If its kubelet has stopped, the pods will stay Terminating.", "warning")
     if stuck := [each.ref for each in drain.pods if each.budget and each.budget.permanent]:
         yield Note(f"Disruption budgets will keep the drain from finishing: {keys(stuck)}", "danger")
     if held := [each.ref for each in drain.pods if each.budget and each.budget.up_to_operator]:

@@ -57,7 +57,7 @@ def test_values_and_what_follows_two_dashes_are_left_alone(line, meant):
 
 def test_the_command_obeys(cli):
     words = ["drain", "worker-3", "--demo", "--dry-run", "--ignore-daemonsets", "--delete-emptydir-data"]
-    refused = cli(*words, "--delete-emptydir-data=false")
-    assert refused.returncode == 1 and "without --delete-emptydir-data" in refused.stderr
+    refused = cli(*words, "--ignore-daemonsets=false")
+    assert refused.returncode == 1 and "without --ignore-daemonsets" in refused.stderr
     misspelt = cli("cordon", "worker-3", "--demo", "--yes", "--read-only=yes")
     assert misspelt.returncode == 2 and "--read-only takes true or false, not 'yes'" in misspelt.stderr

@@ -53,7 +53,15 @@ def sparse(tmp_path_factory):
 
 
 def test_every_output_has_a_schema_that_is_described_and_open():
-    assert set(SCHEMAS) == {"audit", "audit-rules", "diff", "doctor", "explain", *(f"get-{view}" for view in GET_VIEWS)}
+    assert set(SCHEMAS) == {
+        "audit",
+        "audit-rules",
+        "diff",
+        "doctor",
+        "drain",
+        "explain",
+        *(f"get-{view}" for view in GET_VIEWS),
+    }
     for name, schema in SCHEMAS.items():
         Draft202012Validator.check_schema(schema)
         for part in parts(schema):
@@ -107,6 +115,14 @@ def test_an_audit_with_a_countdown(tmp_path):
     leases = [objects.lease(name, renewed=30 if name == "a" else 0) for name in "abcd"]
     path.write_text(json.dumps(objects.as_list(*nodes, *leases)))
     assert any(each["countdowns"] for each in valid("audit", "audit", "--from", path)["findings"])
+
+
+def test_a_drains_plan():
+    plan = valid("drain", "drain", "worker-3", "worker-7", "--demo", "--dry-run")
+    assert "--ignore-daemonsets" in plan["refusal"]
+    assert [node["silent"] for node in plan["nodes"]] == [False, True]
+    assert [step["step"] for step in plan["steps"][:3]] == ["patch-node", "patch-node", "evict-pods"]
+    assert any(pod["budget"] and pod["budget"]["message"] for pod in plan["nodes"][0]["pods"])
 
 
 def test_diff(tmp_path):
