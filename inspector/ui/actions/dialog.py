@@ -77,7 +77,7 @@ class ActionDialog(DialogPane):
         return [self._status]
 
     def progress(self) -> tuple[int, int | None] | None:
-        return (len(self._run.job.results), None) if self.stage is Stage.RUNNING else None
+        return self._run.steps if self.stage is Stage.RUNNING else None
 
     def press(self, key: str) -> bool:
         if self.stage is Stage.RUNNING:
