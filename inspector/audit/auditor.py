@@ -8,18 +8,19 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from inspector.audit.context import Memory, RuleContext, Target
+from inspector.audit.dependencies import OTHER_FINDINGS, OTHER_NODE, Dependencies
 from inspector.audit.finding import Finding, Severity, worst_first
 from inspector.audit.foresight import foresee
 from inspector.audit.freshness import Freshness
 from inspector.audit.rule import Rule, Scope, all_rules
 from inspector.config.settings import Settings
 from inspector.config.thresholds import Thresholds
-from inspector.model.kinds import CORE_KINDS, FINDINGS, NODES, AnyKind
-from inspector.model.meta import NO_NODE, KubeObject
+from inspector.model.kinds import CORE_KINDS, NODES, AnyKind
+from inspector.model.meta import NO_NODE
 from inspector.model.node import Node
 from inspector.model.refs import ObjectRef
-from inspector.store.dirty import Dirty
-from inspector.store.store import Store
+from inspector.store.dirty import Dirty, Output
+from inspector.store.store import ObjectChange, Store
 
 _log = logging.getLogger(__name__)
 _OUTAGES_KEPT = 20
@@ -29,7 +30,7 @@ _JUMP_SECONDS = 5.0
 
 
 class Auditor:
-    """Calls `store.touch(FINDINGS, nodes)` for the nodes whose findings changed."""
+    """Runs the rules on the nodes that need it, and touches Output.FINDINGS for those whose findings changed."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._settings = store, settings
@@ -41,13 +42,14 @@ class Auditor:
         self._pending: set[str] = set()
         self._cluster_waits, self._cluster_due = False, 0.0
         self._runnable: dict[Scope, list[Rule]] = {}
-        self._revisions: dict[AnyKind, int] = {}
+        self._dependencies = Dependencies(store)
         self._known: set[AnyKind] | None = None
         self.ignored: dict[str, list[Finding]] = {}  # by node; left out of everything else
         self.counts: Counter[Severity] = Counter()
         self._been_round = False
-        self._forget_history(0.0)
-        store.observers.append(self._observe)
+        self._now = 0.0
+        self._forget_history()
+        store.listen([NODES], self._note_outage, on_reset=self._forget_history)
 
     def configure(self, settings: Settings) -> None:
         self._settings, self._dirty = settings, None
@@ -57,7 +59,7 @@ class Auditor:
         self._chosen, self._dirty = rule_ids, None
 
     def aim(self, target: Target) -> None:
-        """Cheap when nothing has changed."""
+        """Set the cluster that findings speak of. It is cheap when nothing has changed."""
         if target != self.target:
             self.target, self._dirty = target, None
 
@@ -71,7 +73,7 @@ class Auditor:
 
     @property
     def settled(self) -> bool:
-        """Every node has been looked at, with all the kinds that have arrived."""
+        """Every node has been audited, with all the kinds that have arrived."""
         return self._been_round and self._dirty is not None and not self._dirty.everything
 
     def step(self, now: float, deadline: float) -> bool:
@@ -80,13 +82,13 @@ class Auditor:
         if NO_NODE in self._pending:
             self._pending.remove(NO_NODE)
             self._cluster_waits = True
-        # Thousands of pending pods make this one look long, so it gets only a small share of the time.
+        # Thousands of pending pods make this audit long, so it gets only a small share of the time.
         if self._cluster_waits and (deadline == math.inf or time.monotonic() >= self._cluster_due):
             start, self._cluster_waits = time.monotonic(), False
-            self._look_at(NO_NODE, now)
+            self._audit(NO_NODE, now)
             self._cluster_due = time.monotonic() + _CLUSTER_REST * (time.monotonic() - start)
         while self._pending:
-            self._look_at(self._memory.reported.take_next(self._pending), now)
+            self._audit(self._memory.reported.take_next(self._pending), now)
             if time.monotonic() > deadline:
                 break
         self._been_round = self._been_round or not self._pending
@@ -100,7 +102,7 @@ class Auditor:
         return self._freshness.as_of(CORE_KINDS, now)
 
     def on_node(self, node: str) -> Sequence[Finding]:
-        """The worst first."""
+        """A node's own findings, the worst first."""
         return self._findings.get(node, ())
 
     def concerning(self, node: str) -> list[Finding]:
@@ -118,24 +120,22 @@ class Auditor:
 
     def foresee(self, node: str, now: float) -> Iterator[tuple[float, Finding]]:
         """The node's warnings to come, and when, should nothing change. Call it only when `settled`."""
-        look = RuleContext(self._store, node, now, self._settings.thresholds, self.target, self._memory)
+        context = RuleContext(self._store, node, now, self._settings.thresholds, self.target, self._memory)
         rules = [rule for rule in self._rules_for(node) if rule.id not in self.failures]
-        return ((at, each) for at, each in foresee(look, rules) if not self._is_ignored(each))
+        return ((at, each) for at, each in foresee(context, rules) if not self._is_ignored(each))
 
-    def _forget_history(self, now: float) -> None:
+    def _forget_history(self) -> None:
         self._memory, self._freshness = Memory(), Freshness(self._store)
         self._wake_at: dict[str, float] = {}
         self._alarms: list[tuple[float, str]] = []
         self.failures: dict[str, str] = {}  # by rule
         self._held: set[str] = set()  # nodes with a grace period that waits for stale data
-        self._heartbeats, self._now = self._store.heartbeats, now
         self._dirty = None
 
-    def _observe(self, kind: AnyKind, old: KubeObject | None, new: KubeObject | None, at: float) -> None:
-        if kind is not NODES or not isinstance(old, Node):
+    def _note_outage(self, change: ObjectChange) -> None:
+        old, new, at = change.old, change.new, change.at
+        if not change.happened or not isinstance(old, Node):
             return
-        if self._heartbeats is not self._store.heartbeats:
-            self._forget_history(at)
         outages = self._memory.outages
         if new is None:
             self._memory.departed.remember(old.name, at)
@@ -145,10 +145,10 @@ class Auditor:
             outages[old.name] = (*outages.get(old.name, ()), at)[-_OUTAGES_KEPT:]
 
     def _collect(self, now: float) -> None:
-        store, pending = self._store, self._pending
-        # The store makes new heartbeats when it is reset.
-        if self._heartbeats is not store.heartbeats or now < self._now - _JUMP_SECONDS:
-            self._forget_history(now)
+        """Add the nodes to audit: those that changed, whose dependencies did, or whose alarms are due."""
+        store, pending, dependencies = self._store, self._pending, self._dependencies
+        if now < self._now - _JUMP_SECONDS:
+            self._forget_history()
         self._now = now
         if self._dirty is None:
             self._dirty = store.subscribe({NODES, *(kind for rule in self.rules for kind in rule.needs + rule.uses)})
@@ -158,15 +158,14 @@ class Auditor:
             if self._dirty.everything:
                 pending.update(self._findings, self.ignored)
                 self._been_round, self._cluster_due = False, 0.0
-            pending |= store.take(self._dirty)
+            changed = store.take(self._dirty)
+            pending |= changed
+            dependencies.changed(OTHER_NODE, changed)
         if self._freshness.update(self._dirty.kinds, now):
             pending.update(self._held, self._findings)
-        for count in self._memory.counts.values():
-            pending |= count.update()
-        for kind in self._dirty.kinds | self._memory.followers.keys():
-            if self._revisions.get(kind) != store.revision(kind):
-                self._revisions[kind] = store.revision(kind)
-                pending |= self._memory.followers.pop(kind, set())
+        for tally, running in self._memory.tallies.items():
+            dependencies.changed(tally, running.update())
+        pending |= dependencies.take_outdated()
         while self._alarms and self._alarms[0][0] <= now:
             at, node = heapq.heappop(self._alarms)
             if self._wake_at.get(node) == at:
@@ -188,28 +187,28 @@ class Auditor:
             return self._runnable[Scope.CLUSTER]
         return self._runnable[Scope.NODE if name in self._store.nodes else Scope.NAME]
 
-    def _look_at(self, name: str, now: float) -> None:
+    def _audit(self, name: str, now: float) -> None:
         memory, stale = self._memory, self._freshness.any_stale
-        look = RuleContext(self._store, name, now, self._settings.thresholds, self.target, memory)
+        context = RuleContext(self._store, name, now, self._settings.thresholds, self.target, memory)
         found: list[Finding] = []
         for rule in self._rules_for(name):
-            look.rule, look.defers_to = rule.id, rule.defers_to
+            context.rule, context.defers_to = rule.id, rule.defers_to
             if stale:
-                look.now = self._freshness.as_of(rule.needs, now)
+                context.now = self._freshness.as_of(rule.needs, now)
             try:
-                found += rule.check(look)
-            except Exception as error:  # one odd object must not cost all other findings
+                found += rule.check(context)
+            except Exception as error:  # one strange object must not cost all other findings
                 _log.exception("rule %s failed on node %r", rule.id, name)
                 self.failures[rule.id] = f"it failed on {name or 'the cluster'} ({type(error).__name__}); this is a bug"
-        self._set_alarm(name, look.wake_at, now)
-        if look.seen:
-            memory.first_seen[name] = look.seen
+        self._set_alarm(name, context.wake_at, now)
+        if context.seen:
+            memory.first_seen[name] = context.seen
         else:
             memory.first_seen.pop(name, None)
-        if not found and name != NO_NODE and not self._store.mentions_node(name):
-            for count in memory.counts.values():
-                count.forget(name)
-        self._pending |= memory.reported.publish(name, found)
+        self._dependencies.record(name, context.dependencies)
+        if memory.reported.publish(name, found):
+            self._dependencies.changed(OTHER_FINDINGS, [name])
+            self._pending |= self._dependencies.take_outdated()
         self._keep(name, found)
 
     def _set_alarm(self, name: str, at: float, now: float) -> None:
@@ -240,7 +239,7 @@ class Auditor:
                 del self._from_others[other]
         for other in after:
             self._from_others.setdefault(other, set()).add(name)
-        self._store.touch(FINDINGS, {name} | before | after)
+        self._store.touch(Output.FINDINGS, {name} | before | after)
 
     def _is_ignored(self, finding: Finding) -> bool:
         return any(ignore.matches(finding.rule, finding.node) for ignore in self._settings.ignore)

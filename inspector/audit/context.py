@@ -1,32 +1,35 @@
-"""What a rule is given: one node at one moment. It notes what was read, so that the node is looked at again in time."""
+"""What a rule is given: one node at one moment. It notes what was read, so that the node is audited again in time."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, TypeVar, cast
 
+from inspector.audit.dependencies import OTHER_FINDINGS, OTHER_NODE, Dependency
 from inspector.audit.finding import Aged, Finding, Severity
 from inspector.audit.reported import ReportedObjects
-from inspector.audit.tally import Count, Tally
+from inspector.audit.tally import RunningTally, Tally
 from inspector.config.thresholds import Thresholds
 from inspector.model.commands import Commands
-from inspector.model.kinds import AnyKind
+from inspector.model.kinds import Kind
+from inspector.model.meta import KubeObject
 from inspector.model.node import Node
 from inspector.model.refs import ObjectRef
+from inspector.store.derived import Grouping
 from inspector.store.index import Recent
 from inspector.store.store import Store
 
 R = TypeVar("R")
+T = TypeVar("T", bound=KubeObject)
 
 
 @dataclass
 class Memory:
-    """What lasts from one look to the next."""
+    """What lasts from one audit of a node to the next."""
 
     reported: ReportedObjects = field(default_factory=ReportedObjects)
-    counts: dict[Tally[Any, Any], Count] = field(default_factory=dict)
-    followers: dict[AnyKind, set[str]] = field(default_factory=dict)
+    tallies: dict[Tally[Any, Any], RunningTally] = field(default_factory=dict)
     first_seen: dict[str, dict[Hashable, float]] = field(default_factory=dict)
     # When we saw each node stop being Ready. Objects keep only their last transition.
     outages: dict[str, tuple[float, ...]] = field(default_factory=dict)
@@ -42,6 +45,12 @@ class Target:
 
 
 class RuleContext:
+    """One node at one moment.
+
+    A rule may read its own node from `store` freely. Whatever else its finding rests on, it reads through `shared`,
+    `members`, `lookup`, `reads_node` or `reported`, and it reads the clock through `lasted`.
+    """
+
     def __init__(
         self, store: Store, name: str, now: float, thresholds: Thresholds, target: Target, memory: Memory
     ) -> None:
@@ -56,17 +65,18 @@ class RuleContext:
         # While a kind that the rule needs is stale, time stands still at the last moment it was known to be current.
         self.now = now
         self.wake_at = math.inf
+        self.dependencies: set[Dependency] = set()
         self.seen: dict[Hashable, float] = {}
         self._results: dict[Any, Any] = {}
 
     @property
     def node(self) -> Node:
-        """For rules whose scope is NODE."""
+        """The Node, for rules whose scope is NODE."""
         assert self.found is not None
         return self.found
 
     def lasted(self, since: datetime | float | None, grace: float) -> bool:
-        """Whether a grace period has run out. If not, the node is looked at again when it does."""
+        """Whether a grace period has run out. If not, the node is audited again when it does."""
         if since is None:
             return False
         due = (since.timestamp() if isinstance(since, datetime) else since) + grace
@@ -78,11 +88,8 @@ class RuleContext:
     def recent(self, time: datetime | float | None, window: float) -> bool:
         return time is not None and not self.lasted(time, window)
 
-    def again(self, seconds: float) -> None:
-        self.wake_at = min(self.wake_at, self.now + seconds)
-
     def first_seen(self, what: Hashable, by: float | None = None) -> float:
-        """Since when every look has asked for this: the start of a state for which no object has a time.
+        """Since when every audit has asked for this: the start of a state for which no object has a time.
 
         `by` is a time at which it is known to have held already.
         """
@@ -90,7 +97,7 @@ class RuleContext:
         return self.seen.setdefault(what, self.memory.first_seen.get(self.name, {}).get(what, start))
 
     def began(self, what: Hashable, holds: bool) -> float | None:
-        """When we saw this start to hold. None if it does not, or has at every look that asked."""
+        """When we saw this start to hold. None if it does not, or has at every audit that asked."""
         watched_since = self.first_seen((self.rule, what))
         since = self.first_seen((self.rule, what, "holds")) if holds else watched_since
         return since if since > watched_since else None
@@ -112,20 +119,33 @@ class RuleContext:
         if on in ("", self.name):
             return any(each.rule in rules and each.explains(*objects) for each in self._findings)
         # What another node's rules will say is foreseen there, so here it is left to them.
-        return self.foreseeing or self.memory.reported.has(on, rules, objects, self.name)
+        self.dependencies.add((OTHER_FINDINGS, on))
+        return self.foreseeing or self.memory.reported.has(on, rules, objects)
 
     def shared(self, tally: Tally[Any, R], group: str = "") -> R:
-        """A fact about other nodes."""
-        if tally not in self.memory.counts:
-            self.memory.counts[tally] = Count(self.store, tally)
-        return cast(R, self.memory.counts[tally].read(group, self.name))
+        """A tally's summary of one group, which is a fact about many nodes."""
+        if tally not in self.memory.tallies:
+            self.memory.tallies[tally] = RunningTally(self.store, tally)
+        self.dependencies.add((tally, group))
+        return cast(R, self.memory.tallies[tally].read(group))
 
-    def follow(self, kind: AnyKind) -> None:
-        """Look at this node again when any object of the kind changes. Call it only once something seems wrong."""
-        self.memory.followers.setdefault(kind, set()).add(self.name)
+    def members(self, grouping: Grouping[T], group: str = "") -> Collection[T]:
+        """The objects of one group, on whichever nodes they are."""
+        self.dependencies.add((grouping, group))
+        return grouping.of(self.store)[group].values()
+
+    def lookup(self, kind: Kind[T], key: str) -> T | None:
+        """One object, on whichever node it is."""
+        self.dependencies.add((kind, key))
+        return self.store.all(kind).get(key)
+
+    def reads_node(self, name: str) -> None:
+        """Declare that the finding rests on another node's objects."""
+        if name != self.name:
+            self.dependencies.add((OTHER_NODE, name))
 
     def once(self, function: "Callable[[RuleContext], R]") -> R:
-        """Work that several rules share."""
+        """The function's result for this node, worked out once for all rules."""
         if function not in self._results:
             self._results[function] = function(self)
         return cast(R, self._results[function])
@@ -133,7 +153,7 @@ class RuleContext:
     def finding(
         self, severity: Severity, message: str | Aged, remedy: str, *, about: ObjectRef | None = None, **more: Any
     ) -> Finding:
-        """`about` is the finding's object, by default the node. `more` are the other fields of Finding."""
+        """A finding of this rule. `about` is its object, by default the node, and `more` its other fields."""
         if isinstance(message, Aged):
             more["age_at"], message = len(message.before), message.before + message.after
         more.setdefault("subject", self.name)

@@ -165,7 +165,8 @@ def _absent_plugins(context: RuleContext) -> Iterator[PluginOutage]:
             if held_up or (state.exclusion and state.exclusion.taint):
                 yield PluginOutage(driver)
         elif held_up or store.coverage(DAEMON_SETS).state is State.NOT_COLLECTED:
-            context.again(60)  # no change on another node leads here
+            for other in drivers.peers_asked(store):
+                context.reads_node(other)
             if peer := drivers.plugin_on_a_peer(store, driver):
                 taint = untolerated(peer.spec.tolerations, context.node)
                 if held_up or taint:

@@ -11,6 +11,8 @@ _CATCH_UP_SECONDS = 3.0
 
 
 class Freshness:
+    """The kinds that are stale or only just back, each with the time up to which it is known."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._known_until: dict[AnyKind, float] = {}
@@ -24,7 +26,7 @@ class Freshness:
         return min([now, *(self._known_until[kind] for kind in kinds if kind in self._known_until)])
 
     def update(self, kinds: Iterable[AnyKind], now: float) -> bool:
-        """True if anything changed."""
+        """Read the kinds' coverage again. True if anything changed."""
         before = dict(self._known_until)
         for kind in kinds:
             coverage = self._store.coverage(kind)

@@ -11,14 +11,16 @@ from inspector.analysis.nodes.status import ready_changed_at
 from inspector.analysis.pods import warnings
 from inspector.analysis.pods.blockers import Blocker, blockers, misplaced_volumes
 from inspector.analysis.pods.status import is_creating, starting_since
+from inspector.analysis.volumes.claims import likely_pv
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Countdown
 from inspector.model.event import Event
-from inspector.model.kinds import PODS
+from inspector.model.kinds import ATTACHMENTS, NODES, PODS
 from inspector.model.meta import NodeSelector
 from inspector.model.node import TAINT_PREFIX
 from inspector.model.pod import Pod
 from inspector.model.units import counted
+from inspector.store.derived import Grouping
 
 # How late a controller may be before its countdown is called overdue.
 SLACK_SECONDS = 60
@@ -39,14 +41,13 @@ VOLUME_RULES = (
     "volume-stranded",
     "volume-topology",
 )
+_ATTACHMENTS_BY_PV = Grouping(ATTACHMENTS, lambda each: [each.spec.source.persistent_volume_name])
+_NODES_BY_VOLUME = Grouping(NODES, lambda node: [each.name for each in node.status.volumes_attached])
 
 
 def node_liveness(context: RuleContext) -> Liveness:
     """The verdict on the node."""
-    verdict = liveness(context.store, context.name, context.now)
-    if verdict.provisional:
-        context.again(1)
-    return verdict
+    return liveness(context.store, context.name, context.now)
 
 
 def is_new(context: RuleContext) -> bool:
@@ -140,8 +141,19 @@ def blockers_of(context: RuleContext, pod: Pod) -> list[Blocker]:
         if blocker.event is not None:
             context.lasted(blocker.event.last_seen, warnings.APPLIES_SECONDS)
         if any(each.backing is None for each in blocker.volumes):
-            context.again(30)  # without the claim or the PV, no change on another node leads here
+            _read_possible_holders(context, blocker)
     return found
+
+
+def _read_possible_holders(context: RuleContext, blocker: Blocker) -> None:
+    """Depend on who may hold the blocker's volumes. Without the claim or the PV, the store links no other node here."""
+    for facts in blocker.volumes:
+        context.reads_node(facts.node)
+        if pv := likely_pv(context.store, facts.claim, facts.pv):
+            context.members(_ATTACHMENTS_BY_PV, pv)
+    if context.found:
+        for name in context.found.status.volumes_in_use:
+            context.members(_NODES_BY_VOLUME, name)
 
 
 def is_blocker_reported(context: RuleContext, blocker: Blocker) -> bool:

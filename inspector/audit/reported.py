@@ -7,21 +7,19 @@ from inspector.model.refs import ObjectRef
 
 
 class ReportedObjects:
-    """The objects, other than pods, that each node's findings name, and the nodes that have asked about them."""
+    """The objects, other than pods, that each node's findings name."""
 
     def __init__(self) -> None:
         self._by_node: dict[str, frozenset[tuple[str, ObjectRef]]] = {}
-        self._readers: dict[str, set[str]] = {}
         self._asked_about: set[str] = set()
 
-    def has(self, node: str, rules: Collection[str], objects: Collection[ObjectRef], reader: str) -> bool:
-        """Whether one of the rules reports one of the objects on the node. A change has `reader` audited again."""
-        self._readers.setdefault(node, set()).add(reader)
+    def has(self, node: str, rules: Collection[str], objects: Collection[ObjectRef]) -> bool:
+        """Whether one of the rules reports one of the objects on the node."""
         self._asked_about.add(node)
         return any(rule in rules and each in objects for rule, each in self._by_node.get(node, ()))
 
-    def publish(self, node: str, findings: Iterable[Finding]) -> set[str]:
-        """Note a node's findings. Returns the nodes that had read something else."""
+    def publish(self, node: str, findings: Iterable[Finding]) -> bool:
+        """Note a node's findings. True if they name other objects than before."""
         named = frozenset(
             (finding.rule, each)
             for finding in findings
@@ -31,7 +29,7 @@ class ReportedObjects:
         before = self._by_node.pop(node, frozenset())
         if named:
             self._by_node[node] = named
-        return set() if named == before else self._readers.pop(node, set())
+        return named != before
 
     def take_next(self, pending: set[str]) -> str:
         """Take a node to audit. One that was asked about goes first, so that its other readers are audited once."""

@@ -14,7 +14,7 @@ S = TypeVar("S")
 
 @dataclass(frozen=True, eq=False)
 class Tally(Generic[V, S]):
-    """Each node adds values to groups. Who has read a group is looked at again only when its summary changes."""
+    """A count to which each node adds values, by group. A group's readers hear only of a change to its summary."""
 
     kinds: tuple[AnyKind, ...]
     entries: Callable[[Store, str], Iterable[tuple[str, V]]]  # must not read the clock
@@ -22,31 +22,31 @@ class Tally(Generic[V, S]):
 
 
 def about(count: int) -> str:
-    """Large numbers are rounded, so that a summary seldom changes."""
+    """A count in words. Large ones are rounded, so that a summary seldom changes."""
     steps = (scale * step for scale in (1000, 100, 10) for step in (5, 2, 1))
     return str(count) if count <= 50 else f"more than {next(step for step in steps if step < count):,}"
 
 
-class Count:
-    """The running state of one tally."""
+class RunningTally:
+    """The counts of one Tally for one store."""
 
     def __init__(self, store: Store, tally: Tally[Any, Any]) -> None:
         self._store, self._tally = store, tally
         self._dirty = store.subscribe(tally.kinds)
         self._entries: dict[str, tuple[tuple[str, Any], ...]] = {}
         self._groups: dict[str, Counter[Any]] = {}
-        self._read: dict[str, tuple[Any, set[str]]] = {}  # a group's summary, and the nodes that know it
+        self._summaries: dict[str, Any] = {}  # as they were last read
         self.update()
 
-    def read(self, group: str, reader: str) -> Any:
-        if group not in self._read:
-            self._read[group] = (self._summary(group), set())
-        summary, readers = self._read[group]
-        readers.add(reader)
-        return summary
+    def read(self, group: str) -> Any:
+        if group not in self._groups:
+            return self._summary(group)
+        if group not in self._summaries:
+            self._summaries[group] = self._summary(group)
+        return self._summaries[group]
 
     def update(self) -> set[str]:
-        """The nodes whose knowledge is out of date."""
+        """Count the changed nodes again. Returns the groups whose summaries may have changed."""
         if not self._dirty:
             return set()
         nodes = set(self._entries) if self._dirty.everything else set()
@@ -59,14 +59,12 @@ class Count:
                 self._add(old, -1)
                 self._add(new, 1)
                 changed.update(group for group, _ in old + new)
-        outdated = [group for group in changed & self._read.keys() if self._read[group][0] != self._summary(group)]
-        return set().union(*(self._read.pop(group)[1] for group in outdated))
-
-    def forget(self, reader: str) -> None:
-        for group, (_, readers) in list(self._read.items()):
-            readers.discard(reader)
-            if not readers:
-                del self._read[group]
+        for group in changed & self._summaries.keys():
+            if group in self._groups and self._summaries[group] == self._summary(group):
+                changed.remove(group)
+            else:
+                del self._summaries[group]
+        return changed
 
     def _summary(self, group: str) -> Any:
         return self._tally.summary(self._groups.get(group) or Counter())

@@ -1,6 +1,6 @@
 """How much is known of a kind. Unknown is not empty."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 
@@ -52,6 +52,14 @@ class Coverage:
     @property
     def live(self) -> bool:
         return self.state in (State.COMPLETE, State.PARTIAL) and not self.polled
+
+    @property
+    def extent(self) -> "Coverage":
+        """How much is known, leaving out how fresh it is and for which nodes."""
+        state = self.state
+        if state is State.STALE:
+            state = State.COMPLETE if self.whole else State.PARTIAL
+        return replace(self, state=state, reason="", since=None, nodes=None, polled=False, cause=Coverage.cause)
 
     def covers_node(self, node: str) -> bool:
         """Everything of this kind that belongs to the node is known; one node may be ready before the rest."""

@@ -391,9 +391,6 @@ MANIFESTS = Kind(
     node_link=NodeLink.OWN_NODES,
     redaction=redaction.MANIFEST,
 )
-# Never stored. They are touched like kinds, so that tables follow them in the same way.
-FINDINGS = Kind("findings", "Finding", KubeObject, group=OWN_GROUP)
-TIMELINE = Kind("timeline", "Timeline", KubeObject, group=OWN_GROUP)
 
 # Loaded at the start, in this order.
 CORE_KINDS: tuple[AnyKind, ...] = (NODES, LEASES, PODS, PVS, PVCS, ATTACHMENTS, CSI_NODES, CSI_DRIVERS)

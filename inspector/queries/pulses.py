@@ -7,7 +7,6 @@ from inspector.analysis.currency import Stall, storage_stall
 from inspector.analysis.nodes.heartbeat import Heartbeat, Pulse, lease_heartbeat
 from inspector.model.kinds import LEASES
 from inspector.model.meta import NO_NODE
-from inspector.model.node import Lease
 from inspector.store.store import Store
 
 _LEASES_PER_SWEEP = 1000
@@ -41,17 +40,10 @@ class PulseWatch:
         self._check(self._store.leases, now)
         return bool(self._asked_at)
 
-    def arrived(self, leases: Iterable[Lease], now: float) -> None:
+    def arrived(self, keys: Iterable[str], now: float) -> None:
         """Show at once a node that comes back or was confirmed, without waiting for its turn."""
-        keys = []
-        for lease in leases:
-            node = self._store.nodes.get(lease.nodes()[0])
-            if node is not None and node.unreachable:
-                self._store.touch(LEASES, lease.nodes())  # the renewal itself is news
-            if lease.key in self._remarkable or lease.key in self._asked_at:
-                keys.append(lease.key)
-        if keys:
-            self._check(keys, now)
+        if noted := [key for key in keys if key in self._remarkable or key in self._asked_at]:
+            self._check(noted, now)
 
     def _check(self, keys: Iterable[str], now: float) -> None:
         store, doubtful = self._store, []

@@ -4,7 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from inspector.analysis.timeline.history import Timeline
 from inspector.audit.auditor import Auditor
@@ -13,7 +13,6 @@ from inspector.model.changes import Change, Health, Notice, Put
 from inspector.model.coverage import LOADING, NOT_COLLECTED, State
 from inspector.model.errors import InspectorError
 from inspector.model.kinds import ATTACHMENTS, LEASES, MANIFESTS, NODES, PODS, PVS, AnyKind
-from inspector.model.node import Lease
 from inspector.model.selectors import parse_selector
 from inspector.queries.inbox import Inbox
 from inspector.queries.options import Options
@@ -51,7 +50,7 @@ class Session:
         self.store = Store()
         self.auditor = Auditor(self.store, config.settings)
         self.timeline = Timeline(self.store)
-        self.store.observers.append(self.timeline.observe)
+        self.store.listen([NODES, PODS], self.timeline.observe)
         self.notices: deque[str] = deque(maxlen=100)
         self.wanted: dict[AnyKind, str | None] = {}  # None for all nodes
         self.on_arrival: Callable[[], None] = lambda: None  # called on a reader's thread
@@ -181,7 +180,7 @@ class Session:
         self.store.apply(change)
         self.timeline.after(change)
         if isinstance(change, Put) and change.kind is LEASES:
-            self._pulses.arrived(cast(Iterable[Lease], change.objects), change.at)
+            self._pulses.arrived((lease.key for lease in change.objects), change.at)
 
     def _check_absences(self) -> None:
         if not self._unchecked or self.is_loading(self._unchecked.kinds):

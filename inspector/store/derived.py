@@ -1,21 +1,26 @@
-"""Indexes that only some views need. Each is built when it is first read, and from then on follows every change."""
+"""Indexes that only some readers need. Each is built when it is first read, and from then on listens to the store."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from inspector.model.coverage import State
 from inspector.model.kinds import Kind
 from inspector.model.meta import KubeObject
 from inspector.store.index import Index
-from inspector.store.store import Store
+from inspector.store.store import ObjectChange, Store
 
 T = TypeVar("T", bound=KubeObject)
 V = TypeVar("V")
 
 
 class Derived(Generic[T, V]):
+    """A value that is kept from all objects of one kind.
+
+    `update` is given an object's old and new form. `concerns` names the other nodes that an object bears on.
+    """
+
     def __init__(
         self,
         kind: Kind[T],
@@ -23,35 +28,42 @@ class Derived(Generic[T, V]):
         update: Callable[[V, T | None, T | None], None],
         concerns: Callable[[Store, T], Iterable[str]] | None = None,
     ) -> None:
-        """`update` is given an object's old and new form. `concerns` names the other nodes that an object bears on."""
-        self._kind, self._empty, self._update, self._concerns = kind, empty, update, concerns
+        self.kind, self._empty, self._update, self._concerns = kind, empty, update, concerns
         self._kept: WeakKeyDictionary[Store, V] = WeakKeyDictionary()
 
     def of(self, store: Store) -> V:
-        """First read while the kind is still loading, it grows with the list, and never holds up a key."""
+        """The value for a store. If it is first read while the kind loads, it grows with the list."""
         if store not in self._kept:
             value = self._kept[store] = self._empty()
-            for found in store.all(self._kind).values():
+            for found in store.all(self.kind).values():
                 self._update(value, None, found)
-            store.follow(self._kind, partial(self._changed, store, value))
+            store.listen([self.kind], partial(self._changed, store, value))
         return self._kept[store]
 
-    def _changed(self, store: Store, value: V, old: T | None, new: T | None) -> None:
+    def _changed(self, store: Store, value: V, change: ObjectChange) -> None:
+        old, new = cast("T | None", change.old), cast("T | None", change.new)
         self._update(value, old, new)
         # The end of a first list touches every node anyway.
-        if self._concerns is not None and store.coverage(self._kind).state is not State.LOADING:
-            store.touch(self._kind, {node for each in (old, new) if each for node in self._concerns(store, each)})
+        if self._concerns is not None and store.coverage(self.kind).state is not State.LOADING:
+            store.touch(self.kind, {node for each in (old, new) if each for node in self._concerns(store, each)})
 
 
-def grouped(
-    kind: Kind[T], groups: Callable[[T], Iterable[str]], concerns: Callable[[Store, T], Iterable[str]] | None = None
-) -> Derived[T, Index[T]]:
-    def update(index: Index[T], old: T | None, new: T | None) -> None:
+class Grouping(Derived[T, Index[T]]):
+    """The objects of one kind by group, such as pending pods by owner. `groups` names those of an object."""
+
+    def __init__(
+        self,
+        kind: Kind[T],
+        groups: Callable[[T], Iterable[str]],
+        concerns: Callable[[Store, T], Iterable[str]] | None = None,
+    ) -> None:
+        super().__init__(kind, Index, self._regroup, concerns)
+        self.groups = groups
+
+    def _regroup(self, index: Index[T], old: T | None, new: T | None) -> None:
         if old is not None:
-            for group in groups(old):
+            for group in self.groups(old):
                 index.discard(group, old.key)
         if new is not None:
-            for group in groups(new):
+            for group in self.groups(new):
                 index.add(group, new.key, new)
-
-    return Derived(kind, Index, update, concerns)

@@ -1,17 +1,29 @@
-"""Who needs to know which nodes changed: subscribers, and results that are kept per node."""
+"""Subscriptions: which nodes have changed for each reader since it last asked."""
 
 from collections.abc import Collection, Iterable
+from enum import Enum, auto
 from typing import Any
 from weakref import WeakSet
 
 from inspector.model.kinds import AnyKind
 
 
-class Dirty:
-    """The nodes that changed since the subscriber last looked. It subscribes for as long as it is referenced."""
+class Output(Enum):
+    """What is worked out from the store by node. Whoever makes it touches the nodes for which it changed."""
 
-    def __init__(self, kinds: Iterable[AnyKind]) -> None:
-        self.kinds = frozenset(kinds)
+    FINDINGS = auto()
+    TIMELINE = auto()
+
+
+Topic = AnyKind | Output
+
+
+class Dirty:
+    """The nodes that changed since the subscriber last took them. It subscribes for as long as it is referenced."""
+
+    def __init__(self, topics: Iterable[Topic]) -> None:
+        self.topics = frozenset(topics)
+        self.kinds = frozenset(topic for topic in self.topics if not isinstance(topic, Output))
         self.nodes: set[str] = set()
         self.everything = True
 
@@ -19,37 +31,39 @@ class Dirty:
         return self.everything or bool(self.nodes)
 
 
-class Invalidation:
+class Subscriptions:
+    """Passes each touch to the subscribers, and drops the results that `per_node` keeps for the touched nodes."""
+
     def __init__(self) -> None:
         self._subscribers: WeakSet[Dirty] = WeakSet()
-        self._memos: dict[object, dict[str, Any]] = {}
-        self._memos_by_kind: dict[AnyKind, list[dict[str, Any]]] = {}
+        self._results: dict[object, dict[str, Any]] = {}
+        self._results_by_topic: dict[Topic, list[dict[str, Any]]] = {}
 
-    def subscribe(self, kinds: Iterable[AnyKind]) -> Dirty:
-        dirty = Dirty(kinds)
+    def subscribe(self, topics: Iterable[Topic]) -> Dirty:
+        dirty = Dirty(topics)
         self._subscribers.add(dirty)
         return dirty
 
-    def memo(self, owner: object, kinds: Iterable[AnyKind]) -> dict[str, Any]:
-        memo = self._memos.get(owner)
-        if memo is None:
-            memo = self._memos[owner] = {}
-            for kind in kinds:
-                self._memos_by_kind.setdefault(kind, []).append(memo)
-        return memo
+    def results_of(self, function: object, topics: Iterable[Topic]) -> dict[str, Any]:
+        results = self._results.get(function)
+        if results is None:
+            results = self._results[function] = {}
+            for topic in topics:
+                self._results_by_topic.setdefault(topic, []).append(results)
+        return results
 
-    def touch(self, kind: AnyKind, nodes: Collection[str]) -> None:
-        for memo in self._memos_by_kind.get(kind, ()):
-            if memo:
+    def touch(self, topic: Topic, nodes: Collection[str]) -> None:
+        for results in self._results_by_topic.get(topic, ()):
+            if results:
                 for node in nodes:
-                    memo.pop(node, None)
+                    results.pop(node, None)
         for dirty in self._subscribers:
-            if kind in dirty.kinds:
+            if topic in dirty.topics:
                 dirty.nodes.update(nodes)
 
-    def touch_all(self, kind: AnyKind) -> None:
-        for memo in self._memos_by_kind.get(kind, ()):
-            memo.clear()
+    def touch_all(self, topic: Topic) -> None:
+        for results in self._results_by_topic.get(topic, ()):
+            results.clear()
         for dirty in self._subscribers:
-            if kind in dirty.kinds:
+            if topic in dirty.topics:
                 dirty.everything = True

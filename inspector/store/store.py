@@ -1,9 +1,13 @@
-"""Objects by key and by node, with each kind's coverage."""
+"""Objects by key and by node, with each kind's coverage.
+
+There are two ways to hear of a change. A listener is called with each object as it changes, for indexes and histories.
+A subscriber asks, when it has time, which nodes have changed, for everything that is worked out by node.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from inspector.model import kinds
 from inspector.model.changes import Change, Health, Put, Removed, Replaced, Reset
@@ -13,7 +17,7 @@ from inspector.model.kinds import AnyKind, Kind
 from inspector.model.meta import NO_NODE, KubeObject, key_of
 from inspector.model.node import Lease, Node
 from inspector.model.pod import Pod
-from inspector.store.dirty import Dirty, Invalidation
+from inspector.store.dirty import Dirty, Subscriptions, Topic
 from inspector.store.heartbeats import PAUSE_SECONDS, Heartbeats
 from inspector.store.index import Index, Recent
 from inspector.store.sharing import Sharing
@@ -23,24 +27,37 @@ from inspector.store.volume_links import VolumeLinks
 T = TypeVar("T", bound=KubeObject)
 R = TypeVar("R")
 
-# Told of (kind, old, new, at) for each change after a kind's first list.
-Observer = Callable[[AnyKind, KubeObject | None, KubeObject | None, float], None]
-
 _BACKLOG = "changes arrive faster than this program can apply them"
 _LINKED = frozenset({kinds.NODES, kinds.PODS, kinds.PVS, kinds.PVCS, kinds.ATTACHMENTS})
 
 
+class ObjectChange(NamedTuple):
+    """One object's old and new form. None stands for no object."""
+
+    kind: AnyKind
+    old: KubeObject | None
+    new: KubeObject | None
+    at: float
+    # It changed in the cluster while we followed. False for a first list, lost rights and a reset.
+    happened: bool
+
+
+Listener = Callable[[ObjectChange], None]
+
+
 class Store:
+    """What is known of the cluster. Only one thread may use it."""
+
     def __init__(self) -> None:
         self._objects: dict[AnyKind, dict[str, Any]] = {kind: {} for kind in kinds.KINDS}
         self._by_node: dict[AnyKind, Index[Any]] = {kind: Index() for kind in kinds.KINDS}
         self._events: dict[AnyKind, Index[Event]] = {kind: Index() for kind in kinds.KINDS if kind.struct is Event}
         self._coverage: dict[AnyKind, Coverage] = {}
-        self._revisions = dict.fromkeys(kinds.KINDS, 0)
         self._confirmed_gone: Recent[tuple[AnyKind, str], float] = Recent(50_000)
-        self._invalidation = Invalidation()
+        self._subscriptions = Subscriptions()
         self._sharing = Sharing()
-        self._followers: dict[AnyKind, list[Callable[[Any, Any], None]]] = {kind: [] for kind in kinds.KINDS}
+        self._listeners: dict[AnyKind, list[Listener]] = {kind: [] for kind in kinds.KINDS}
+        self._on_reset: list[Callable[[], None]] = []
         self.nodes = self.all(kinds.NODES)
         self.leases = self.all(kinds.LEASES)
         self.pods = self.all(kinds.PODS)
@@ -54,7 +71,7 @@ class Store:
         self.stalled_kinds: set[AnyKind] = set()  # those whose storage does not answer
         self._backlog_since: float | None = None
         self.usage = UsageHistory()
-        self.observers: list[Observer] = [self.usage.observe]
+        self.listen([kinds.NODE_METRICS, kinds.POD_METRICS, kinds.KUBELET_REPORTS], self._note_usage)
 
     def all(self, kind: Kind[T]) -> Mapping[str, T]:
         return self._objects[kind]
@@ -63,7 +80,7 @@ class Store:
         return self._by_node[kind][node].values()
 
     def events_about(self, kind: Kind[Event], involved_kind: str, key: str) -> Collection[Event]:
-        """From EVENTS or WARNINGS, for example `events_about(WARNINGS, "Pod", "shop/db-0")`."""
+        """The EVENTS or WARNINGS about an object, for example `events_about(WARNINGS, "Pod", "shop/db-0")`."""
         return self._events[kind][f"{involved_kind} {key}"].values()
 
     def node_names(self) -> set[str]:
@@ -85,12 +102,8 @@ class Store:
         """Count the watched kinds as behind since then, while their changes wait to be applied. None ends that."""
         self._backlog_since = since
 
-    def revision(self, kind: AnyKind) -> int:
-        """Grows with every change to the kind's objects or coverage."""
-        return self._revisions[kind]
-
     def is_gone(self, kind: AnyKind, key: str) -> bool:
-        """A Node or PV is absent, with proof. In a file whose coverage is `assumed`, that means absent from it."""
+        """Whether a Node or PV is proved absent. In a file whose coverage is `assumed`, that means absent from it."""
         if key in self._objects[kind]:
             return False
         coverage = self.coverage(kind)
@@ -114,12 +127,16 @@ class Store:
             if key not in self._objects[kind] and self.coverage(kind).whole and not self.is_gone(kind, key)
         ]
 
-    def subscribe(self, of: Iterable[AnyKind]) -> Dirty:
-        return self._invalidation.subscribe(of)
+    def listen(self, to: Iterable[AnyKind], listener: Listener, *, on_reset: Callable[[], None] | None = None) -> None:
+        """Call `listener` with each object that changes. A reset removes every object, and then calls `on_reset`."""
+        for kind in to:
+            self._listeners[kind].append(listener)
+        if on_reset:
+            self._on_reset.append(on_reset)
 
-    def follow(self, kind: Kind[T], follower: Callable[[T | None, T | None], None]) -> None:
-        """Told of each object's old and new form. Unlike an observer, also in a first list and a reset."""
-        self._followers[kind].append(follower)
+    def subscribe(self, to: Iterable[Topic]) -> Dirty:
+        """Collect the nodes that change, for `take`. At first that is all of them."""
+        return self._subscriptions.subscribe(to)
 
     def take(self, dirty: Dirty) -> set[str]:
         """The nodes that changed for a subscriber, NO_NODE among them when loose objects did."""
@@ -130,12 +147,12 @@ class Store:
             nodes.update(*(self._by_node[kind] for kind in dirty.kinds if kind in self._by_node))
         return nodes
 
-    def touch(self, kind: AnyKind, nodes: Collection[str]) -> None:
-        """Have everything that depends on this kind look at these nodes again."""
-        self._invalidation.touch(kind, nodes)
+    def touch(self, topic: Topic, nodes: Collection[str]) -> None:
+        """Mark these nodes as changed for the topic's subscribers."""
+        self._subscriptions.touch(topic, nodes)
 
     def as_changes(self, of: Collection[AnyKind], at: float) -> list[Change]:
-        """What gives a new store the same objects of these kinds. It is quick, and another thread may apply it."""
+        """The changes that give a new store the same objects of these kinds. Another thread may apply them."""
         changes: list[Change] = []
         for kind in of:
             gone = [key for gone_kind, key in self._confirmed_gone if gone_kind is kind]
@@ -162,11 +179,11 @@ class Store:
 
     def _put(self, change: Put) -> None:
         kind, objects = change.kind, self._objects[change.kind]
-        observers = self.observers if self.coverage(kind).whole or not change.listed else ()
-        followers = self._followers[kind]
+        happened = self.coverage(kind).whole or not change.listed
         touched: set[str] = set()
         changed = False
-        for new in self._without_renewals(change) if kind is kinds.LEASES else change.objects:
+        arrived = self._without_renewals(change) if kind is kinds.LEASES else change.objects
+        for new in arrived:
             key = new.key
             old = objects.get(key)
             if old is not None:
@@ -178,15 +195,13 @@ class Store:
             objects[key] = new
             self._link(kind, key, new, touched)
             changed = True
-            for follower in followers:
-                follower(old, new)
-            for observer in observers:
-                observer(kind, old, new, change.at)
+            for listener in self._listeners[kind]:
+                listener(ObjectChange(kind, old, new, change.at, happened))
         if changed:
             self._changed(kind, touched)
 
     def _without_renewals(self, change: Put) -> Iterator[KubeObject]:
-        """A Lease that was merely renewed is stored here, and touches no node."""
+        """The Leases that are more than renewed. The others are stored here, and wake nobody while their nodes live."""
         leases = self._objects[kinds.LEASES]
         if not change.listed:
             self.heartbeats.watch_alive(change.at)
@@ -195,7 +210,10 @@ class Store:
             self.heartbeats.observe(key, lease, change)
             if key in leases and _only_renewed(leases[key], lease):
                 leases[key] = lease
-                self._by_node[kinds.LEASES].add(lease.nodes()[0], key, lease)
+                name = lease.nodes()[0]
+                self._by_node[kinds.LEASES].add(name, key, lease)
+                if name in self.nodes and self.nodes[name].unreachable:
+                    self.touch(kinds.LEASES, [name])
             else:
                 yield lease
 
@@ -212,7 +230,7 @@ class Store:
             if kind in (kinds.NODES, kinds.PVS):
                 self._confirmed_gone.remember((kind, key), change.at)
                 self.touch(kind, self._rivals_of_node(key) if kind is kinds.NODES else self.links.nodes_of_pv(key))
-        self._drop(kind, change.keys, change.at, self.observers)
+        self._drop(kind, change.keys, change.at, happened=True)
 
     def _replaced(self, change: Replaced) -> None:
         kind = change.kind
@@ -220,7 +238,7 @@ class Store:
         vanished = scope.keys() - change.keys
         if change.namespace is not None:
             vanished = {key for key in vanished if key.startswith(f"{change.namespace}/")}
-        self._drop(kind, vanished, change.at, self.observers if self.coverage(kind).whole else ())
+        self._drop(kind, vanished, change.at, happened=self.coverage(kind).whole)
         if kind is kinds.LEASES:
             self.heartbeats.listed(change.at)
 
@@ -228,15 +246,14 @@ class Store:
         kind, new = change.kind, change.coverage
         old, self._coverage[kind] = self._coverage.get(kind, NOT_COLLECTED), new
         self._note_stall(change, old)
-        self._revisions[kind] += 1
         if new.state in (State.FORBIDDEN, State.NOT_SERVED):
-            self._drop(kind, list(self._objects[kind]), change.at, ())
+            self._drop(kind, list(self._objects[kind]), change.at, happened=False)
         if kind is kinds.LEASES and new.state not in (State.COMPLETE, State.PARTIAL):
             self.heartbeats.watch_lost()
-        if _extent(old) == _extent(new):
+        if old.extent == new.extent:
             self.touch(kind, (old.nodes or frozenset()) ^ (new.nodes or frozenset()))
         else:
-            self._invalidation.touch_all(kind)
+            self._subscriptions.touch_all(kind)
 
     def _note_stall(self, change: Health, old: Coverage) -> None:
         kind, new = change.kind, change.coverage
@@ -251,15 +268,21 @@ class Store:
 
     def _reset(self, at: float) -> None:
         for kind in kinds.KINDS:
-            self._drop(kind, list(self._objects[kind]), at, ())
-            self._invalidation.touch_all(kind)
+            self._drop(kind, list(self._objects[kind]), at, happened=False)
+            self._subscriptions.touch_all(kind)
         self._coverage.clear()
         self.stalled_kinds.clear()
         self._confirmed_gone.clear()
         self.links.released_at.clear()
         self.heartbeats = Heartbeats()
+        for forget in self._on_reset:
+            forget()
 
-    def _drop(self, kind: AnyKind, keys: Iterable[str], at: float, observers: Iterable[Observer]) -> None:
+    def _note_usage(self, change: ObjectChange) -> None:
+        if change.happened:
+            self.usage.observe(change.old, change.new)
+
+    def _drop(self, kind: AnyKind, keys: Iterable[str], at: float, *, happened: bool) -> None:
         touched: set[str] = set()
         changed = False
         for key in keys:
@@ -270,10 +293,8 @@ class Store:
             self._unlink(kind, key, old, touched)
             if kind is kinds.LEASES:
                 self.heartbeats.forget(key)
-            for follower in self._followers[kind]:
-                follower(old, None)
-            for observer in observers:
-                observer(kind, old, None, at)
+            for listener in self._listeners[kind]:
+                listener(ObjectChange(kind, old, None, at, happened))
         if changed:
             self._changed(kind, touched)
 
@@ -330,9 +351,8 @@ class Store:
         return {NO_NODE}
 
     def _changed(self, kind: AnyKind, touched: set[str]) -> None:
-        self._revisions[kind] += 1
         if kind.node_link is kinds.NodeLink.EVERY_NODE:
-            self._invalidation.touch_all(kind)
+            self._subscriptions.touch_all(kind)
         else:
             self.touch(kind, touched)
 
@@ -343,12 +363,12 @@ def per_node(*depends_on: AnyKind) -> Callable[[Callable[[Store, str], R]], Call
     def decorate(function: Callable[[Store, str], R]) -> Callable[[Store, str], R]:
         @wraps(function)
         def remembered(store: Store, node: str) -> R:
-            memo = store._invalidation.memo(function, depends_on)
-            if node in memo:
-                return cast(R, memo[node])
+            results = store._subscriptions.results_of(function, depends_on)
+            if node in results:
+                return cast(R, results[node])
             result = function(store, node)
             if store.mentions_node(node):  # so that nodes that left are not kept for ever
-                memo[node] = result
+                results[node] = result
             return result
 
         return remembered
@@ -374,13 +394,3 @@ def _subject(event: Event) -> str:
     about = event.involved_object
     namespace = "" if about.kind in ("Node", "PersistentVolume") else about.namespace
     return f"{about.kind} {key_of(namespace, about.name)}"
-
-
-def _extent(coverage: Coverage) -> Coverage:
-    """What a coverage says of how much is known, leaving out how fresh it is and for which nodes."""
-    state = coverage.state
-    if state is State.STALE:
-        state = State.COMPLETE if coverage.whole else State.PARTIAL
-    return replace(
-        coverage, state=state, reason="", since=None, nodes=None, polled=False, cause=StaleCause.DISCONNECTED
-    )

@@ -15,6 +15,8 @@ _PODS = 1000
 
 
 class Sample(NamedTuple):
+    """One reading of CPU and memory use."""
+
     at: float | None
     cpu: int | None  # millicores
     memory: int | None  # the working set, in bytes
@@ -36,7 +38,7 @@ def _total(resource: str, parts: list[dict[str, str]]) -> int | None:
 
 
 class UsageHistory:
-    """Kept for every node, but only for the pods that were last looked at. Each source has its own series."""
+    """Recent samples of every node, and of the pods that were last shown. Each source has its own series."""
 
     def __init__(self) -> None:
         self._nodes: dict[tuple[str, str], deque[Sample]] = {}
@@ -46,10 +48,10 @@ class UsageHistory:
         return list(_add(self._node_series(node, latest.source), latest))
 
     def of_pod(self, key: str, latest: Sample) -> list[Sample]:
-        """Asking is what makes a pod's samples be kept from now on."""
+        """A pod's samples, which are kept from the first time that they are asked for."""
         return list(_add(self._pod_series(key, latest.source), latest))
 
-    def observe(self, _kind: object, old: KubeObject | None, new: KubeObject | None, _at: float) -> None:
+    def observe(self, old: KubeObject | None, new: KubeObject | None) -> None:
         if isinstance(new, PodMetrics):
             if (series := self._pods.get((new.key, "metrics-server"))) is not None:
                 _add(series, sample_of(new))

@@ -9,6 +9,7 @@ from inspector.analysis.timeline.history import Timeline
 from inspector.audit.auditor import Auditor
 from inspector.audit.finding import Finding
 from inspector.model.kinds import AnyKind
+from inspector.store.dirty import Topic
 from inspector.store.store import Store
 from inspector.views.cells import Cell
 
@@ -59,7 +60,7 @@ class View(ABC, Generic[R]):
     kinds: tuple[AnyKind, ...]
     sources = 1
     # Kinds that add to the rows when something else has loaded them.
-    follows: tuple[AnyKind, ...] = ()
+    follows: tuple[Topic, ...] = ()
     # For one node's rows, only that node's objects are asked for, of the kinds that can be.
     loads_by_node = False
     # The names that `record` gives, for CSV's header.

@@ -13,10 +13,11 @@ from inspector.analysis.inventory.devices import (
     node_pools,
 )
 from inspector.audit.finding import Finding
-from inspector.model.kinds import DEVICE_TAINT_RULES, FINDINGS, NODES, PODS, RESOURCE_CLAIMS, RESOURCE_SLICES, AnyKind
+from inspector.model.kinds import DEVICE_TAINT_RULES, NODES, PODS, RESOURCE_CLAIMS, RESOURCE_SLICES, AnyKind
 from inspector.model.meta import NO_NODE
 from inspector.model.refs import ObjectRef
 from inspector.model.units import counted
+from inspector.store.dirty import Output
 from inspector.views.base import Column, Link, View, ViewContext
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, missing, natural, some
 
@@ -72,7 +73,7 @@ class Devices(View[Row]):
     preface_in_get = True
     kinds = (RESOURCE_SLICES, NODES, RESOURCE_CLAIMS, PODS, DEVICE_TAINT_RULES)
     sources = 2
-    follows = (FINDINGS,)
+    follows = (Output.FINDINGS,)
     columns = (
         Column("NODE", lambda row, _: row.node or NONE, priority=0, names_node=True),
         Column(

@@ -9,9 +9,10 @@ from inspector.analysis.wording import listed
 from inspector.audit.finding import Finding, Severity, worst_first
 from inspector.audit.report import rule_coverage
 from inspector.model import kinds
-from inspector.model.kinds import CORE_KINDS, FINDINGS, AnyKind
+from inspector.model.kinds import CORE_KINDS, AnyKind
 from inspector.model.refs import ObjectRef
 from inspector.model.units import age, counted, rfc3339
+from inspector.store.dirty import Output
 from inspector.views.base import Column, Link, View, ViewContext
 from inspector.views.cells import NONE, SEVERITY_MARKS, Cell, Span
 
@@ -93,7 +94,7 @@ class Findings(View[FindingRow]):
 
     name = "findings"
     kinds = (*CORE_KINDS, kinds.WARNINGS, kinds.BUDGETS)  # the table names those of them that are missing
-    follows = (FINDINGS,)
+    follows = (Output.FINDINGS,)
     columns = (
         Column("SEVERITY", _severity, sort=lambda row, _: row.finding.severity, descending=True, priority=0),
         Column("RULE", lambda row, _: row.finding.rule, priority=0),

@@ -15,9 +15,10 @@ from inspector.analysis.volumes.slots import SLOT_KINDS, DriverSlots, driver_slo
 from inspector.analysis.volumes.states import FAULTY, volumes_on
 from inspector.audit.finding import Finding, Severity
 from inspector.model.coverage import State
-from inspector.model.kinds import CORE_KINDS, CSI_NODES, FINDINGS, NODE_METRICS, NODES, PODS, STORAGE_CLASSES, AnyKind
+from inspector.model.kinds import CORE_KINDS, CSI_NODES, NODE_METRICS, NODES, PODS, STORAGE_CLASSES, AnyKind
 from inspector.model.node import Node, NodeCondition
 from inspector.model.units import age, epoch, rfc3339
+from inspector.store.dirty import Output
 from inspector.views import usage
 from inspector.views.base import Column, View, ViewContext, Want
 from inspector.views.cells import (
@@ -186,7 +187,7 @@ class Nodes(View[NodeRow]):
 
     name = "nodes"
     kinds = (*CORE_KINDS, STORAGE_CLASSES)
-    follows = (FINDINGS,)
+    follows = (Output.FINDINGS,)
     columns = (
         Column("NAME", lambda row, _: marked(row.name, row.worst), sort=lambda row, _: natural(row.name), priority=0),
         Column("STATUS", status_cell, sort=lambda row, _: row.status, priority=0, width=27),

@@ -12,11 +12,12 @@ from inspector.analysis.pods.allocation import Amounts, pod_limits, pod_requests
 from inspector.analysis.pods.status import PodSummary, in_trouble, summarize
 from inspector.analysis.volumes.facts import volume_facts
 from inspector.audit.finding import Finding
-from inspector.model.kinds import FINDINGS, NODES, POD_METRICS, PODS, AnyKind
+from inspector.model.kinds import NODES, POD_METRICS, PODS, AnyKind
 from inspector.model.meta import split_key
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
 from inspector.model.units import age, epoch, resource_amount, rfc3339
+from inspector.store.dirty import Output
 from inspector.views import usage
 from inspector.views.base import Column, Link, View, ViewContext, Want
 from inspector.views.cells import NONE, Cell, Span, Tone, marked, some
@@ -80,7 +81,7 @@ class Pods(View[PodRow]):
 
     name = "pods"
     kinds = (PODS,)
-    follows = (FINDINGS, NODES)
+    follows = (Output.FINDINGS, NODES)
     columns = (
         Column("NAMESPACE", lambda row, _: row.pod.metadata.namespace, priority=1, width=20),
         Column("NAME", _name, sort=lambda row, _: row.pod.name, priority=0, width=44),

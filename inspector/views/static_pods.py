@@ -6,9 +6,10 @@ from typing import Any
 from inspector.analysis.kubelet.static_pods import StaticPod, StaticState, static_pods
 from inspector.analysis.pods.status import summarize
 from inspector.audit.finding import Finding
-from inspector.model.kinds import FINDINGS, KUBELET_REPORTS, MANIFESTS, NODES, POD_DEFINITIONS, PODS, AnyKind
+from inspector.model.kinds import KUBELET_REPORTS, MANIFESTS, NODES, POD_DEFINITIONS, PODS, AnyKind
 from inspector.model.meta import split_key
 from inspector.model.refs import ObjectRef
+from inspector.store.dirty import Output
 from inspector.views.base import Column, Link, View, ViewContext, Want
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone
 from inspector.views.usage import usage_wants
@@ -34,7 +35,7 @@ def _file(row: StaticPod, context: ViewContext) -> Cell:
 class StaticPods(View[StaticPod]):
     name = "static-pods"
     kinds = (PODS, NODES)
-    follows = (MANIFESTS, POD_DEFINITIONS, KUBELET_REPORTS, FINDINGS)
+    follows = (MANIFESTS, POD_DEFINITIONS, KUBELET_REPORTS, Output.FINDINGS)
     columns = (
         Column("NODE", lambda row, _: row.node, priority=1, names_node=True),
         Column("FILE", _file, priority=0, needs=(MANIFESTS,)),

@@ -5,8 +5,9 @@ from typing import Any
 
 from inspector.analysis.diff.difference import Difference, Effect, Subject
 from inspector.analysis.timeline.history import TimelineEntry
-from inspector.model.kinds import NODES, PODS, PVCS, PVS, TIMELINE, AnyKind
+from inspector.model.kinds import NODES, PODS, PVCS, PVS, AnyKind
 from inspector.model.units import age, clock_time, rfc3339
+from inspector.store.dirty import Output
 from inspector.views.base import Column, Link, View, ViewContext
 from inspector.views.cells import NONE, Cell, Span, Tone
 
@@ -38,7 +39,7 @@ class TimelineView(View[TimelineEntry]):
 
     name = "timeline"
     kinds = (NODES,)
-    follows = (TIMELINE,)
+    follows = (Output.TIMELINE,)
     columns = (
         Column(" TIME", _time, sort=lambda row, _: row.at, descending=True, priority=0),
         Column(

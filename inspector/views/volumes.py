@@ -15,11 +15,12 @@ from inspector.analysis.volumes.states import (
     volumes_on,
 )
 from inspector.audit.finding import Finding
-from inspector.model.kinds import ATTACHMENTS, CSI_DRIVERS, CSI_NODES, FINDINGS, NODES, PODS, PVCS, PVS, AnyKind
+from inspector.model.kinds import ATTACHMENTS, CSI_DRIVERS, CSI_NODES, NODES, PODS, PVCS, PVS, AnyKind
 from inspector.model.meta import split_key
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
 from inspector.model.units import age, rfc3339
+from inspector.store.dirty import Output
 from inspector.views import usage
 from inspector.views.base import Column, Link, View, ViewContext, Want
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, marked, natural, plain, some, yes_no
@@ -99,7 +100,7 @@ class Volumes(View[NodeVolume]):
 
     name = "volumes"
     kinds = (ATTACHMENTS, NODES, PODS, PVS, PVCS, CSI_NODES, CSI_DRIVERS)
-    follows = (FINDINGS,)
+    follows = (Output.FINDINGS,)
     sources = 3
     columns = (
         Column("NODE", lambda row, _: row.facts.node, priority=0, width=28, names_node=True),

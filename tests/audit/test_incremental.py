@@ -13,6 +13,7 @@ from inspector.config.thresholds import Thresholds
 from inspector.model import kinds
 from inspector.model.changes import Health, Reset
 from inspector.model.coverage import COMPLETE, Coverage, State
+from inspector.store.dirty import Output
 from tests.audit.harness import World, dead, deleted, machine, running, waiting
 from tests.audit.volume_objects import PLUGIN, unschedulable, zonal
 from tests.lab import objects as o
@@ -56,8 +57,7 @@ def anything(rng):
 def from_scratch(world):
     """With what only watching can tell, and nothing else."""
     fresh, known = Auditor(world.store, Settings()), world.auditor._memory
-    world.store.observers.pop()
-    fresh._memory = Memory(first_seen=deepcopy(known.first_seen), outages=known.outages, departed=known.departed)
+    fresh._memory = Memory(first_seen=deepcopy(known.first_seen), outages=dict(known.outages), departed=known.departed)
     fresh.finish(world.now)
     return fresh
 
@@ -95,8 +95,8 @@ def test_what_is_foreseen_comes_true_and_changes_nothing(seed):
 
 @pytest.fixture
 def looks(monkeypatch):
-    names, look_at = [], Auditor._look_at
-    monkeypatch.setattr(Auditor, "_look_at", lambda self, name, now: (names.append(name), look_at(self, name, now)))
+    names, look_at = [], Auditor._audit
+    monkeypatch.setattr(Auditor, "_audit", lambda self, name, now: (names.append(name), look_at(self, name, now)))
     return names
 
 
@@ -110,7 +110,7 @@ def test_only_what_changed_is_looked_at(looks):
     assert sorted(looks) == ["", "n1", "n2", "n3"]
 
 
-def test_one_more_dead_node_does_not_cost_a_look_at_all_the_others(looks):
+def test_one_more_dead_node_does_not_cost_a_audit_all_the_others(looks):
     world = World(dead(f"n{i}") for i in range(70))
     looks.clear()
     world.put(dead("last", ago=600)[0])
@@ -182,7 +182,7 @@ def test_tables_hear_of_both_nodes_of_a_finding():
         old,
         waiting("new", "b", "data", ago=0),
     )
-    dirty = world.store.subscribe([kinds.FINDINGS])
+    dirty = world.store.subscribe([Output.FINDINGS])
     world.store.take(dirty)
     world.wait(40)
     assert world.store.take(dirty) == {"a", "b"}

@@ -60,7 +60,7 @@ def snapshot(python, *arguments):
 
 def test_every_kind_is_listed_and_its_link_to_nodes_agrees_with_its_struct():
     defined = {value for value in vars(kinds).values() if isinstance(value, kinds.Kind)}
-    assert defined - set(kinds.KINDS) == {kinds.FINDINGS, kinds.TIMELINE}
+    assert defined == set(kinds.KINDS)
     assert len(kinds.BY_NAME) == len(kinds.KINDS)
     reached_through_others = {kinds.PVS, kinds.PVCS, kinds.RESOURCE_CLAIMS, kinds.POD_METRICS}
     for kind in set(kinds.BASE_KINDS) - reached_through_others:

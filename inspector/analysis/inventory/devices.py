@@ -12,8 +12,7 @@ from inspector.model.kinds import DEVICE_TAINT_RULES, PODS, RESOURCE_CLAIMS, RES
 from inspector.model.meta import NO_NODE, key_of
 from inspector.model.pod import Pod
 from inspector.model.quantity import amount, in_units, nanos
-from inspector.store.derived import Derived, grouped
-from inspector.store.index import Index
+from inspector.store.derived import Grouping
 from inspector.store.store import Store
 
 # It publishes what it finds on the host, so a virtual interface drops out of the slice once it has moved into a pod.
@@ -138,11 +137,9 @@ def _nodes_of_pool(store: Store, changed: ResourceSlice) -> set[str]:
     return _pod_nodes(store, claims).union(*(each.nodes() for each in (*claims, *slices)))
 
 
-_SLICES: Derived[ResourceSlice, Index[ResourceSlice]] = grouped(
-    RESOURCE_SLICES, lambda each: [str(each.pool)], _nodes_of_pool
-)
-_CLAIMS: Derived[ResourceClaim, Index[ResourceClaim]] = grouped(RESOURCE_CLAIMS, _claim_groups, _nodes_of_claim)
-_PODS_BY_CLAIM: Derived[Pod, Index[Pod]] = grouped(PODS, _claims_named_by)
+_SLICES: Grouping[ResourceSlice] = Grouping(RESOURCE_SLICES, lambda each: [str(each.pool)], _nodes_of_pool)
+_CLAIMS: Grouping[ResourceClaim] = Grouping(RESOURCE_CLAIMS, _claim_groups, _nodes_of_claim)
+_PODS_BY_CLAIM: Grouping[Pod] = Grouping(PODS, _claims_named_by)
 
 
 def claim_pods(store: Store, claim: ResourceClaim) -> list[str]:

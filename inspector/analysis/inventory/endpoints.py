@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from inspector.model.endpoints import Endpoint, EndpointSlice
 from inspector.model.kinds import ENDPOINT_SLICES
 from inspector.model.meta import NO_NODE, split_key
-from inspector.store.derived import Derived, grouped
-from inspector.store.index import Index
+from inspector.store.derived import Grouping
 from inspector.store.store import Store
 
 
@@ -32,7 +31,7 @@ def _nodes_that_may_be_last(store: Store, changed: EndpointSlice) -> Iterator[st
             yield first
 
 
-_BY_SERVICE: Derived[EndpointSlice, Index[EndpointSlice]] = grouped(
+_BY_SERVICE: Grouping[EndpointSlice] = Grouping(
     ENDPOINT_SLICES, lambda each: [each.service] if each.service else [], _nodes_that_may_be_last
 )
 

@@ -38,8 +38,6 @@ class Liveness:
     renewing: bool = False  # its Lease shows that the kubelet runs now, whatever the Ready condition says
     fenced: bool = False  # it has the out-of-service taint
     shut_down: bool = False  # the cloud reports the machine as shut down
-    # The next renewal would set `renewing`. A mere renewal is announced to nobody, so ask again in a second.
-    provisional: bool = False
 
     @property
     def ready(self) -> bool:
@@ -107,7 +105,7 @@ def liveness_of(node: Node, heartbeat: Heartbeat, now: float) -> Liveness:
         state = NodeState.DECLARED_OFF
     else:
         state = NodeState.NOT_READY
-    return Liveness(state, heartbeat, since, renewing, fenced, shut_down, provisional)
+    return Liveness(state, heartbeat, since, renewing, fenced, shut_down)
 
 
 def _is_renewed(heartbeat: Heartbeat, now: float) -> bool:

@@ -15,14 +15,15 @@ from inspector.analysis.timeline.inferred import inferred_changes
 from inspector.analysis.timeline.saved import LATEST_TIME, read_timeline, timeline_document
 from inspector.analysis.volumes.states import NodeVolume, volumes_on
 from inspector.model.changes import Change, Health, Reset
-from inspector.model.coverage import State
-from inspector.model.kinds import CORE_KINDS, NODES, PODS, TIMELINE, AnyKind
-from inspector.model.meta import NO_NODE, KubeObject
+from inspector.model.coverage import StaleCause, State
+from inspector.model.kinds import CORE_KINDS, NODES, PODS, AnyKind
+from inspector.model.meta import NO_NODE
 from inspector.model.node import Node
 from inspector.model.pod import Pod
 from inspector.model.units import duration
+from inspector.store.dirty import Output
 from inspector.store.index import Index, Recent
-from inspector.store.store import Store
+from inspector.store.store import ObjectChange, Store
 
 # Each sort of entry only pushes out its own, so that routine pod churn costs nothing that matters.
 LIMITS = {"node": 5000, "volume": 5000, "connection": 200, "pod-trouble": 2000, "pod": 1000}
@@ -43,9 +44,9 @@ class TimelineEntry:
 class Timeline:
     """What changed while we watched, by node, and what the objects tell of the time before.
 
-    Call `before` and `after` around each change to the store, and make `observe` one of its observers.
+    Call `before` and `after` around each change to the store, and let `observe` listen to nodes and pods.
 
-    Calls `store.touch(TIMELINE, nodes)` for the nodes whose entries changed.
+    Calls `store.touch(Output.TIMELINE, nodes)` for the nodes whose entries changed.
     """
 
     def __init__(self, store: Store) -> None:
@@ -58,7 +59,10 @@ class Timeline:
     def before(self, change: Change) -> None:
         self._volumes_before = {node: volumes_on(self._store, node) for node in affected_nodes(self._store, change)}
 
-    def observe(self, kind: AnyKind, old: KubeObject | None, new: KubeObject | None, at: float) -> None:
+    def observe(self, change: ObjectChange) -> None:
+        if not change.happened:
+            return
+        kind, old, new, at = change.kind, change.old, change.new, change.at
         if kind is PODS:
             assert isinstance(old, Pod | None) and isinstance(new, Pod | None)
             self._add_all(pod_differences(old, new, self._pod_origin(old, new)), at)
@@ -147,7 +151,7 @@ class Timeline:
             elif node in self._departed:
                 self._departed.remove(node)
                 touched.add(NO_NODE)
-        self._store.touch(TIMELINE, touched)
+        self._store.touch(Output.TIMELINE, touched)
 
     def _pod_origin(self, old: Pod | None, new: Pod | None) -> str:
         """The node on which an earlier pod of this name was. A StatefulSet's pod goes, returns and is scheduled."""
@@ -179,7 +183,10 @@ class Timeline:
         stale = any(store.coverage(kind).state is State.STALE for kind in CORE_KINDS)
         if stale and self._lost_at is None:
             self._lost_at = change.coverage.since or change.at
-            message = f"lost the watch of {change.kind}: {change.coverage.reason or 'no reason was given'}"
+            what = f"lost the watch of {change.kind}"
+            if change.coverage.cause is not StaleCause.DISCONNECTED:
+                what = f"{change.kind} are no longer current"
+            message = f"{what}: {change.coverage.reason or 'no reason was given'}"
             last = self._rings["connection"]
             if not last or last[-1].what.event != "lost":  # a saved timeline has it already
                 self._add_all(

@@ -9,7 +9,7 @@ from inspector.model.kinds import CSI_DRIVERS, CSI_NODES, PVCS, PVS
 from inspector.model.meta import Meta, key_of
 from inspector.model.pod import Pod, Volume
 from inspector.model.storage import PersistentVolume
-from inspector.store.derived import grouped
+from inspector.store.derived import Grouping
 from inspector.store.store import Store
 
 _MIGRATED_PLUGINS = "storage.alpha.kubernetes.io/migrated-plugins"
@@ -72,7 +72,7 @@ def _nodes_claiming(store: Store, pv: PersistentVolume) -> set[str]:
     return {node for claim in _claimed_by(pv) for node in store.links.nodes_of_claim(claim)}
 
 
-_PVS_BY_CLAIM = grouped(PVS, _claimed_by, _nodes_claiming)
+_PVS_BY_CLAIM = Grouping(PVS, _claimed_by, _nodes_claiming)
 
 
 def pvs_naming(store: Store, claim: str) -> list[PersistentVolume]:

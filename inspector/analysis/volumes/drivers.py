@@ -14,7 +14,7 @@ from inspector.model.kinds import CSI_NODES, DAEMON_SETS, PODS
 from inspector.model.node import Taint
 from inspector.model.pod import Pod
 from inspector.model.workload import DaemonSet
-from inspector.store.derived import grouped
+from inspector.store.derived import Grouping
 from inspector.store.store import Store
 
 _PLUGIN_FOLDER = re.compile(r"/(?:csi-)?plugins/([^/]+\.[^/]+)")
@@ -86,9 +86,14 @@ def is_registered(store: Store, node: str, driver: str) -> bool | None:
     return driver in registered_drivers(store, node)
 
 
+def peers_asked(store: Store) -> list[str]:
+    """The few nodes whose pods show what a driver's plugin looks like."""
+    return list(islice(store.csi_nodes, _PEERS_ASKED))
+
+
 def plugin_on_a_peer(store: Store, driver: str) -> Pod | None:
     """The driver's plugin pod on one of the first few nodes, for when its DaemonSet is not known."""
-    for node in islice(store.csi_nodes, _PEERS_ASKED):
+    for node in peers_asked(store):
         if pods := _plugin_pods(store, node, driver, [], registered_drivers(store, node)):
             return pods[0]
     return None
@@ -117,7 +122,7 @@ def _plugin_groups(daemon_set: DaemonSet) -> list[str]:
     return [_ANY_DRIVER, *drivers] if drivers or has_registrar or "csi" in daemon_set.name else []
 
 
-_PLUGIN_SETS = grouped(DAEMON_SETS, _plugin_groups)
+_PLUGIN_SETS = Grouping(DAEMON_SETS, _plugin_groups)
 
 
 def _by_key(daemon_sets: Iterable[DaemonSet]) -> list[DaemonSet]:

@@ -70,6 +70,7 @@ def _publishers(store: Store, node: str) -> list[tuple[str, frozenset[str]]]:
     return [(group, _drivers(store, node)) for group in _peer_groups(store, node)]
 
 
+_ANY_SLICE = Tally((RESOURCE_SLICES,), lambda store, node: [("", 1) for _ in store.on_node(RESOURCE_SLICES, node)], any)
 _USUAL_DRIVERS = Tally((NODES, PODS, RESOURCE_SLICES), _publishers, _usual)
 
 
@@ -81,10 +82,7 @@ def pool_missing(context: RuleContext) -> Iterator[Finding]:
     that run the same DRA plugin, known by its DaemonSet's name, or else those of the same node pool and instance type,
     of which two must publish. At least half of the peers must have the driver.
     """
-    if not context.store.all(RESOURCE_SLICES):
-        context.follow(RESOURCE_SLICES)
-        return
-    if not _can_judge(context):
+    if not context.shared(_ANY_SLICE) or not _can_judge(context):
         return
     drivers, told = _drivers(context.store, context.name), set[str]()
     for group, plugin in _peer_groups(context.store, context.name).items():
@@ -173,13 +171,11 @@ def claim_without_slice(context: RuleContext) -> Iterator[Finding]:
         times.append(ready_changed_at(context.found) if context.found else None)
         if not _has_lasted(context, claim.key, bool(lost), times, context.thresholds.dra_settle_seconds):
             continue
-        if context.name == NO_NODE:
-            context.follow(PODS)
         pool = pool_of(store, lost[0].pool_id)
         cause = f"driver {pool.id.driver} has no slice for pool {pool.id.name}"
         if pool.slices:
             cause = f"no slice of driver {pool.id.driver} lists {listed([each.device for each in lost])}"
-        pods = [pod for key in claim_pods(store, claim) if (pod := store.pods.get(key))]
+        pods = [pod for key in claim_pods(store, claim) if (pod := context.lookup(PODS, key))]
         stuck = [pod.key for pod in pods if pod.deleting or pod.status.phase == "Pending"]
         yield context.finding(
             Severity.CRITICAL if stuck else Severity.WARNING,

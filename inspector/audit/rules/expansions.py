@@ -13,6 +13,7 @@ from inspector.model.meta import NO_NODE
 from inspector.model.refs import ObjectRef
 from inspector.model.storage import PersistentVolumeClaim
 from inspector.model.units import size
+from inspector.store.derived import Grouping
 from inspector.store.store import Store
 
 _LOWER = "If the size cannot be had, lower the request to one above the present size."
@@ -69,6 +70,10 @@ def expansion_stuck(context: RuleContext) -> Iterator[Finding]:
             )
 
 
+_EXPANDING = Grouping(PVCS, lambda claim: [""] if expansion_of(claim) else [])
+_PODS_BY_CLAIM = Grouping(PODS, lambda pod: pod.claim_keys())
+
+
 def _expansions(context: RuleContext) -> list[tuple[PersistentVolumeClaim, Expansion]]:
     """The expansions to report here. A claim goes with its node, or with the cluster if it has none or many."""
     store = context.store
@@ -76,12 +81,13 @@ def _expansions(context: RuleContext) -> list[tuple[PersistentVolumeClaim, Expan
         keys = dict.fromkeys(each.claim for each in volume_facts(store, context.name).values())
         own = _expanding(store.claims[key] for key in keys if key in store.claims)
         return [(claim, expansion) for claim, expansion in own if not _is_shared(store, claim)]
-    context.follow(PVCS)
-    found = _expanding(store.claims.values())
-    if found:
-        context.follow(PODS)
-        context.follow(PVS)
-    return [(claim, expansion) for claim, expansion in found if _is_shared(store, claim) or not _nodes(store, claim)]
+    found = []
+    for claim, expansion in _expanding(sorted(context.members(_EXPANDING), key=lambda each: each.key)):
+        context.lookup(PVS, claim.spec.volume_name)
+        placed = any(pod.spec.node_name for pod in context.members(_PODS_BY_CLAIM, claim.key))
+        if _is_shared(store, claim) or not placed:
+            found.append((claim, expansion))
+    return found
 
 
 def _expanding(claims: Iterable[PersistentVolumeClaim]) -> list[tuple[PersistentVolumeClaim, Expansion]]:

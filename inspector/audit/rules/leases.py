@@ -254,6 +254,5 @@ def _vacancy(context: RuleContext, lease: Lease, beat: Heartbeat) -> Finding:
 
 def _holder_exists(context: RuleContext, lease: Lease) -> bool:
     """Whether the pod is there after which the holder is named, as HOSTNAME_UUID."""
-    context.follow(PODS)
-    pod = context.store.pods.get(f"{lease.metadata.namespace}/{lease.spec.holder_identity.partition('_')[0]}")
+    pod = context.lookup(PODS, f"{lease.metadata.namespace}/{lease.spec.holder_identity.partition('_')[0]}")
     return pod is not None and not pod.finished
