@@ -9,7 +9,6 @@ from inspector.model.coverage import LOADING
 from inspector.model.kinds import (
     CORE_KINDS,
     FINDING_KINDS,
-    FINDINGS,
     KINDS,
     KUBELET_REPORTS,
     MANIFESTS,
@@ -18,12 +17,12 @@ from inspector.model.kinds import (
     POD_METRICS,
     PODS,
     STORAGE_CLASSES,
-    TIMELINE,
     AnyKind,
 )
 from inspector.model.meta import NO_NODE
 from inspector.queries.auditing import aim_auditor
 from inspector.queries.session import Session
+from inspector.store.dirty import Output
 from inspector.views.base import Want
 
 AUDIT_KINDS = (*FINDING_KINDS, NODE_EVENTS)
@@ -64,7 +63,7 @@ class LiveLoop:
         self._second = -1
         self._audit_due = self._churning_until = 0.0
         self._changed_pods = session.store.subscribe([PODS])
-        self._news = session.store.subscribe([*KINDS, FINDINGS, TIMELINE])
+        self._news = session.store.subscribe([*KINDS, Output.FINDINGS, Output.TIMELINE])
         session.announce([*self._core, *FINDING_KINDS])
 
     @property

@@ -6,9 +6,9 @@ import time
 from functools import partial
 
 from inspector.audit.finding import Finding, Severity
-from inspector.model.kinds import FINDINGS
 from inspector.model.refs import ObjectRef
 from inspector.model.text import visible
+from inspector.store.dirty import Output
 from inspector.ui.app_context import AppContext
 from inspector.views.cells import Tone
 
@@ -24,7 +24,7 @@ class CriticalAlerts:
     def __init__(self, app: AppContext) -> None:
         self._app = app
         self._known: set[tuple[str, str, ObjectRef]] | None = None
-        self._changed = app.session.store.subscribe([FINDINGS])
+        self._changed = app.session.store.subscribe([Output.FINDINGS])
         self._quiet_until = 0.0
 
     def check(self) -> None:
