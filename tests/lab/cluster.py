@@ -4,6 +4,7 @@ import json
 import re
 import secrets
 import shutil
+import signal
 import subprocess
 import uuid
 
@@ -115,6 +116,16 @@ class Lab(Client):
         ]  # fmt: skip
         self.processes.start("etcd", command, {"ETCD_UNSUPPORTED_ARCH": "arm64"})
         self._wait_until_up("etcd", lambda: urllib3.request("GET", f"{self.etcd_url}/health", retries=0).status == 200)
+
+    def freeze_etcd(self, frozen=True):
+        """etcd keeps its connections and answers nothing, as with a hung disk or a lost quorum."""
+        self.processes.running["etcd"].send_signal(signal.SIGSTOP if frozen else signal.SIGCONT)
+
+    def fill_etcd(self, full=True):
+        """Raise etcd's alarm for being out of space, under which it serves reads and refuses writes."""
+        member = urllib3.request("POST", f"{self.etcd_url}/v3/maintenance/status", json={}).json()["header"]
+        alarm = {"action": "ACTIVATE" if full else "DEACTIVATE", "alarm": "NOSPACE", "memberID": member["member_id"]}
+        assert urllib3.request("POST", f"{self.etcd_url}/v3/maintenance/alarm", json=alarm).status == 200
 
     def start_api(self):
         # Without controllers, nothing would remove the protection finalizers.

@@ -83,7 +83,7 @@ class Proxy:
         if user.certificate:
             self.upstream.load_cert_chain(user.certificate, user.key)
         self.connections = set()
-        self._requests, self._faults = [], []
+        self._requests, self._faults, self._hindrances = [], [], []
         self._lock = threading.Lock()
         self._listener = None
         self.accept()
@@ -144,8 +144,37 @@ class Proxy:
 
     def lift(self):
         """Lift every fault."""
-        for fault in list(self._faults):
+        for fault in self._faults + self._hindrances:
             fault.lift()
+
+    # Faults for every event of a watch, whether it is open or to come
+
+    def throttle(self, bytes_per_second, path=None):
+        """Each watch passes at that rate, so its events and its end come late."""
+
+        def passes(line, fault):
+            fault.lifted.wait(len(line) / bytes_per_second)
+            return True
+
+        return self._hinder(passes, path)
+
+    def lag(self, seconds, path=None):
+        """As a watch cache that is behind: watches end on time, and bring only what is that old."""
+        first_seen = {}
+
+        def passes(line, _):
+            return time.monotonic() - first_seen.setdefault(line, time.monotonic()) >= seconds
+
+        return self._hinder(passes, path)
+
+    def _hinder(self, passes, path):
+        self._hindrances.append(Fault(passes, {"path": path}, None, 0))
+        return self._hindrances[-1]
+
+    def passes(self, request, line):
+        """Waits as long as the event is held up. False if it is withheld."""
+        active = [fault for fault in self._hindrances if not fault.lifted.is_set() and request.matches(**fault.where)]
+        return all(fault.act(line, fault) for fault in active)
 
     # Faults for what is open now. The last three return how many requests they hit.
 
@@ -281,16 +310,20 @@ class _Connection(http.server.BaseHTTPRequestHandler):
 
     def _stream(self, reply, whole_lines):
         """Watches pass in whole events, so that end() can add one of its own."""
-        self.streaming, pending = True, b""
+        self.streaming, pending, withheld = True, b"", False
         if whole_lines:
             threading.Thread(target=self._notice_hangup, args=(self.current,), daemon=True).start()
         try:
             while data := reply.read1(1 << 16):
                 pending += data
                 size = pending.rfind(b"\n") + 1 if whole_lines else len(pending)
-                with self._writing:
-                    if self.streaming and not self.muted.is_set():
-                        self._send(pending[:size])
+                hindered = whole_lines and self.proxy._hindrances
+                for piece in pending[:size].splitlines(keepends=True) if hindered else [pending[:size]]:
+                    # What follows a withheld event is withheld too, and comes with a later watch.
+                    withheld |= bool(hindered) and not self.proxy.passes(self.current, piece)
+                    with self._writing:
+                        if self.streaming and not self.muted.is_set() and not withheld:
+                            self._send(piece)
                 pending = pending[size:]
         finally:
             if self.muted.is_set():
