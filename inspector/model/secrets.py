@@ -32,12 +32,19 @@ _SECRET_NAME = (
     rf"(?:(?P<password>{_PASSWORD})|secret|token|credentials?|signature|(?<![a-z])sig|authorization|cookie"
     r"|(?<![a-z])auth|rediscli_auth|(?:api|access|account|secret|private|client|encryption|admin|user)[-_.]?key)"
 )
+# As in PASSWORD_2 or SECRET_KEY_BASE. The others name the place of a secret.
+_SUFFIX = r"(?:_(?!file|path|dir|name|ref|ur[il]|type)[a-z0-9]{1,12})?"
 _CLOSING = "\\\"'`.,;:)]}"
 # After "token: " or "secret: " Kubernetes mostly gives a cause, as in "failed to fetch token: connection refused".
 _ORDINARY_WORD = re.compile(
     r"[\[(]?(?:[A-Za-z][a-z']++(?:[A-Z][a-z]*+)*+|[Aa]|\d{1,3}|EOF|HTTP|x509|oauth2|i/o)[.,;:)\]}]*"
 )
-_SENTENCE_GOES_ON = re.compile(r" [A-Za-z\"/]")
+# A password can be an ordinary word too, so after "password: " only the usual first words of a cause are kept.
+_CAUSE_BEGINS = re.compile(
+    r"\w+:|access|can(?:not|'t)|connection|context|could(?:n't)?|empty|error|failed|invalid|key|missing|must|no|not"
+    r"|open|permission|required|rpc|secrets?|the|timed|unable|unexpected",
+    re.IGNORECASE,
+)
 _PROBE_HOOK_OR_MOUNT = re.compile(r"probe|lifecycle hook|poststart|prestop|mountvolume|mount failed")
 _LONGEST_CACHED = 1024
 
@@ -77,10 +84,9 @@ def _mask_unless_prose(found: re.Match[str]) -> str:
     text, word = found.string, found["bare"]
     if text.startswith((" not found", " is forbidden"), found.end()):
         return found[0]  # the name of a Secret
-    if word and _ORDINARY_WORD.fullmatch(word):
-        goes_on = word.endswith(":") or _SENTENCE_GOES_ON.match(text, found.end())
-        if goes_on or not found.groupdict().get("password"):
-            return found[0]
+    is_ordinary = word and _ORDINARY_WORD.fullmatch(word)
+    if is_ordinary and (not found.groupdict().get("password") or _CAUSE_BEGINS.fullmatch(word)):
+        return found[0]
     return _mask_value(found)
 
 
@@ -96,13 +102,13 @@ def _mask_if_random(found: re.Match[str]) -> str:
 class _Form(NamedTuple):
     """One way in which a message holds a secret."""
 
-    hints: tuple[str, ...]  # the pattern is tried only if the message, in lower case, holds one of these
+    hints: frozenset[str]  # the pattern is tried only if the message, in lower case, holds one of these
     pattern: re.Pattern[str]
     mask: Callable[[re.Match[str]], str]
 
 
 def _form(hints: str, pattern: str, mask: Callable[[re.Match[str]], str] = _mask_value) -> _Form:
-    return _Form(tuple(hints.split("|")), re.compile(pattern, re.DOTALL | re.IGNORECASE), mask)
+    return _Form(frozenset(hints.split("|")), re.compile(pattern, re.DOTALL | re.IGNORECASE), mask)
 
 
 _QUOTED_COMMANDS = (
@@ -120,7 +126,12 @@ _QUOTED_COMMANDS = (
     # Go's form of a list, as in ceph-csi's: running mount args: [-t ceph …]
     _form("command|cmd|arg", r"\b(?:command|cmd|args|argv|arguments)\"?[:=]? ?\[((?:[^\[\]]|\[[^\[\]]*+\]?)*+)"),
     # mount-utils: Mounting arguments: -t cifs -o …, and the output on the next line.
-    _form("mounting arguments", r"\bmounting arguments: (.*?)(?:(?:\n|\\+n| )output:|\n|\Z)"),
+    _form(
+        "mounting arguments", r"\bmounting arguments: (.*?)(?:(?:\n|\\+n| )output:| mount(?: error|(?:\.\w+)?:)|\n|\Z)"
+    ),
+    _form(" -o ", r" -o (?P<bare>[\w,.-]++=\S*)"),
+    # Go, of a probe's or hook's header.
+    _form("header field value", rf"header field value {_QUOTED}"),
     # runc: exec: "mysql -p…": stat mysql -p…: no such file or directory
     _form("exec: ", rf"\bexec: {_QUOTED}", _mask_arguments),
     _form(
@@ -129,16 +140,24 @@ _QUOTED_COMMANDS = (
     # runc and containerd: invalid environment variable "NAME=…"
     _form("environment variable", r'environment variable \\*"\w+=(.*?)(?:\\*"(?::|\Z)|\Z)'),
 )
-_NAMES = "pass|pwd|secret|token|credential|sig|auth|cookie|key"
+_NAMES = "pass|pwd|secret|token|credential|sig=|signature|auth|cookie|key"
 _CREDENTIALS = (
-    _form("bearer |basic ", rf"\b(?:bearer(?: token:?)?|(?<=: )basic) +{_VALUE}", _mask_unless_prose),
+    _form("bearer ", rf"\bbearer +(?!tokens?\b|auth|realm|scheme|credential|header|or\b){_VALUE}"),
+    _form("bearer |basic ", rf"\b(?:bearer token:?|(?<=: )basic) +{_VALUE}", _mask_unless_prose),
     _form("basic ", r"\bbasic (?P<bare>[\w+/=]{8,})", _mask_if_random),
     # A password in mount options may hold commas, so the options after it go too.
-    _form(_NAMES, rf"{_SECRET_NAME}(?:\\*[\"'] ?[:=] ?|=| = )(?!(?:true|false)\b){_VALUE}"),
+    _form(_NAMES, rf"{_SECRET_NAME}{_SUFFIX}(?:\\*[\"'] ?[:=] ?|=| = )(?!(?:true|false)\b){_VALUE}"),
     _form("authorization|cookie", rf"(?:authorization: (?!bearer |basic )\w+|cookie:) {_VALUE}", _mask_if_random),
     _form(_NAMES, rf"(?<![\w-])--?[\w-]{{0,40}}?{_SECRET_NAME} +(?!-){_VALUE}", _mask_unless_prose),
     _form(_NAMES, rf"{_SECRET_NAME}: ?{_VALUE}", _mask_unless_prose),
-    _form("token |password |key=", r"(?:\b(?:token|password) |key=)(?P<bare>[\w+/=.~-]{8,}+)(?!/)", _mask_if_random),
+    _form(
+        "token |password |key=",
+        r"(?:\btoken (?:is )?\\*\"?|password (?:is )?|key=)(?P<bare>[\w+/=.~-]{6,}+)",
+        _mask_if_random,
+    ),
+    _form("password", rf"\bpassword {_QUOTED}"),
+    # iscsiadm, and a gRPC request's map.
+    _form(_NAMES, rf'{_SECRET_NAME}(?:_in)?(?: -v |\\*" value: ?){_VALUE}'),
     # Programs that take a password after a short flag.
     _form("mysql|mariadb", rf"\b(?:mysql|mariadb)\w{{0,9}} [^\n]{{0,200}}?(?<= )-p{_VALUE}"),
     _form("-cli ", rf"\b(?:redis|valkey|keydb)-cli [^\n]{{0,200}}?(?<= )-a +{_VALUE}"),
@@ -148,6 +167,7 @@ _CREDENTIALS = (
     _form("@", r"(?<=\w:)([^\s@:]++)@(?!sha\d+:)(?:tcp\(|[\w.-]++(?::\d|/))"),
     _form("?", r"(?<=[\w/])\?(?P<bare>[\w.%-]++=[^\s\"]*)"),
 )
+_HINTS = frozenset(hint for form in _QUOTED_COMMANDS + _CREDENTIALS for hint in form.hints)
 # Go quotes a URL that it fails to get, and only then can it hold a space.
 _URL = re.compile(r'(?<=Get ")https?://[^"\n]*|(?<![A-Za-z0-9+.-])[A-Za-z0-9+.-]++://[^\s"]*')
 _PATH = re.compile(r"(https?://[^/?#]*/)[^?#].*", re.IGNORECASE | re.DOTALL)
@@ -176,20 +196,21 @@ def mask_messages(value: Any) -> Any:
 
 def _mask(message: str) -> str:
     lowered = message.lower()
-    message = _apply(_QUOTED_COMMANDS, message, lowered)
+    hints = {hint for hint in _HINTS if hint in lowered}
+    message = _apply(_QUOTED_COMMANDS, message, hints)
     message = TOKEN_SHAPES.sub(REDACTED, message)
     if "://" in message:
         with_path = _PROBE_HOOK_OR_MOUNT.search(lowered) is not None
         message = _URL.sub(lambda found: _mask_url(found[0], with_path=with_path), message)
-    return _apply(_CREDENTIALS, message, lowered)
+    return _apply(_CREDENTIALS, message, hints)
 
 
 _mask_short = lru_cache(maxsize=4096)(_mask)
 
 
-def _apply(forms: tuple[_Form, ...], message: str, lowered: str) -> str:
+def _apply(forms: tuple[_Form, ...], message: str, hints: set[str]) -> str:
     for form in forms:
-        if any(map(lowered.__contains__, form.hints)):
+        if not hints.isdisjoint(form.hints):
             message = form.pattern.sub(form.mask, message)
     return message
 

@@ -50,6 +50,14 @@ LEAKS = [
     (f"sh: redis-cli -h db -a {SECRET} ping: not found", "not found"),
     (f"+ mysqladmin -uroot -p{SECRET} ping", "mysqladmin -uroot"),
     (f"+ curl -fs -u me:{SECRET} localhost", "localhost"),
+    (f"mount -t cifs -o user=me%{SECRET},vers=3 //nas/share failed", "//nas/share failed"),
+    (f"Mounting arguments: -t cifs {SECRET} mount error(13): Permission denied", "Permission denied"),
+    (f'invalid header field value "Key {SECRET}\\n" for key X-Key', "for key X-Key"),
+    (f"iscsiadm -o update -n node.session.auth.password -v {SECRET} failed", "failed"),
+    (f'request secrets:<key:"password" value:"{SECRET}" > was refused', "was refused"),
+    (f'the password "{SECRET}" was refused', "was refused"),
+    (f'the token "{SECRET}" was refused', "was refused"),
+    (f"db_password_2={SECRET} was refused", "was refused"),
 ]
 
 HARMLESS = [
@@ -65,6 +73,8 @@ HARMLESS = [
     "invalid bearer token, service account token has expired",
     "password authentication failed for user app",
     'Failed to pull image "reg.example:5000/app:1.2@sha256:0a1b": Head "https://reg.example/v2/app/manifests/1.2": EOF',
+    "cannot read the password: permission denied",
+    "token_file=/var/run/token is empty",
     "no basic auth credentials",
     'exec: "serve": executable file not found in $PATH',
     "driver name csi.example.com not found in the list of registered CSI drivers",

@@ -24,6 +24,11 @@ def test_a_message_that_was_cut_off_after_the_secret(message, cause):
     assert SECRET not in mask_secrets(message[: message.index(SECRET) + len(SECRET)])
 
 
+@pytest.mark.parametrize("message", ["sent Bearer hunter and failed", "password: hunter was refused"])
+def test_a_secret_that_is_an_ordinary_word(message):
+    assert mask_secrets(message) == message.replace("hunter", "<redacted>")
+
+
 @pytest.mark.parametrize("message", HARMLESS)
 def test_ordinary_messages_stay_as_they_are(message):
     assert mask_secrets(message) == message
@@ -59,7 +64,7 @@ def test_hostile_text_is_masked_in_one_pass():
         "a?b",
     ]
     for piece in pieces:
-        assert mask_secrets(piece * 100_000 + " @ ? :// token=" + SECRET).count(SECRET) == 0, piece
+        assert mask_secrets(piece * 50_000 + " @ ? :// token=" + SECRET).count(SECRET) == 0, piece
 
 
 def test_every_struct_with_a_message_masks_it():

@@ -10,6 +10,7 @@ from inspector.model.errors import InputError
 from inspector.model.kinds import OWN_GROUP
 from inspector.model.meta import Model
 from inspector.model.refs import ObjectRef
+from inspector.model.secrets import mask_messages
 
 FORMAT_VERSION = 1
 LATEST_TIME = 253_370_764_800  # the year 9999
@@ -54,7 +55,7 @@ def read_timeline(document: dict[str, Any]) -> list[tuple[float, Difference]]:
     if str(document.get("formatVersion")) != str(FORMAT_VERSION):
         raise InputError("the saved timeline is of a format version that this kube-node-inspector cannot read")
     try:
-        saved = msgspec.convert(document, _SavedTimeline, strict=False)
+        saved = msgspec.convert(mask_messages(document), _SavedTimeline, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"the saved timeline is damaged: {error}") from None
     return [(entry.at, _from_saved(entry.what)) for entry in saved.entries]

@@ -36,11 +36,15 @@ _PROGRESS_EVERY = 500
 
 
 class ExportCancelledError(InspectorError):
+    """The user stopped a snapshot before it was written."""
+
     exit_status = 130
 
 
 @dataclass(frozen=True)
 class Export:
+    """What to save in a snapshot, and where."""
+
     path: str  # "-" is standard output
     nodes: Sequence[str] = ()
     selector: str = ""
@@ -61,6 +65,8 @@ class Export:
 
 @dataclass(frozen=True)
 class Saved:
+    """A snapshot that was written, and what to tell the user about it."""
+
     path: str
     objects: int
     header: Header
@@ -90,6 +96,8 @@ class Saved:
 
 @dataclass(frozen=True)
 class LastKnown:
+    """What a store held at one moment, for a snapshot when the server is gone."""
+
     objects: Mapping[AnyKind, Sequence[KubeObject]]
     coverage: Mapping[AnyKind, Coverage]
     at: float
@@ -158,26 +166,26 @@ def save_last_known(known: LastKnown, origin: Origin, export: Export) -> Saved:
 
 
 class _Draft:
-    """For chosen nodes, objects wait until all are there, since only then is it known which belong."""
+    """A snapshot that is being gathered. For chosen nodes, objects wait until it is known which of them belong."""
 
     def __init__(self, export: Export) -> None:
         self._export = export
         self._writer = SnapshotWriter(redacted=export.redact)
         self._waiting = {kind: DumpObjects() for kind in _ORDER} if export.nodes or export.selector else {}
 
-    def take(self, kind: AnyKind, wholes: Iterator[RawObject]) -> None:
+    def take(self, kind: AnyKind, objects: Iterator[RawObject]) -> None:
         doing = f"Reading {kind}"
         self._export.step(doing, 0)
-        for count, whole in enumerate(wholes, 1):
+        for count, raw in enumerate(objects, 1):
             self._export.step(doing, count)
             if kind not in self._waiting:
-                self._writer.add(kind, whole)
+                self._writer.add(kind, raw)
                 continue
-            whole["metadata"].pop("managedFields", None)
+            raw["metadata"].pop("managedFields", None)
             try:
-                self._waiting[kind].put(decode_object(kind, whole), msgspec.json.encode(whole))
+                self._waiting[kind].put(decode_object(kind, raw), msgspec.json.encode(raw))
             except OddObjectError:
-                self._writer.add(kind, whole)  # it may belong, and the reader will name it
+                self._writer.add(kind, raw)  # it may belong, and the reader will name it
 
     def discard(self, kind: AnyKind) -> None:
         self._writer.discard(kind)
@@ -189,8 +197,8 @@ class _Draft:
             return None
         scope = NodeScope(self._waiting, self._export.nodes, self._export.selector)
         for kind, held in self._waiting.items():
-            for whole in filter(None, map(held.whole, scope.keys(kind))):
-                self._writer.add(kind, whole)
+            for raw in filter(None, map(held.whole, scope.keys(kind))):
+                self._writer.add(kind, raw)
         for kind in coverage:
             if not is_shared(kind):
                 coverage[kind] = narrowed(coverage[kind], scope.nodes)

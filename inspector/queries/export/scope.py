@@ -22,7 +22,7 @@ def is_shared(kind: AnyKind) -> bool:
 
 
 class NodeScope:
-    """The chosen nodes, and those that contend with them for a volume: half of that story would mislead."""
+    """The objects of the chosen nodes, and of those that contend with them for a volume, as half would mislead."""
 
     def __init__(self, held: Mapping[AnyKind, DumpObjects], names: Collection[str], selector: str) -> None:
         self._held = held
@@ -132,9 +132,9 @@ class NodeScope:
         return cast(Mapping[str, T], self._held[kind].objects)
 
 
-def _at(whole: Any, path: str) -> set[str]:
+def _at(document: Any, path: str) -> set[str]:
     """The strings at a dotted path, through any lists on the way."""
-    values = [whole]
+    values = [document]
     for step in path.split("."):
         found = (value.get(step) for value in values if isinstance(value, dict))
         values = [item for value in found for item in (value if isinstance(value, list) else [value])]
