@@ -3,9 +3,9 @@
 import re
 import threading
 
+from inspector.model.redaction import REDACTED
 from inspector.model.secrets import TOKEN_SHAPES
 
-_HIDDEN = "[hidden]"
 _SHORTEST = 6  # hiding anything shorter would garble ordinary words
 _SHAPES = (
     re.compile(r"(\b(?:Bearer|Basic) )(?=[A-Za-z]*[^A-Za-z\s])[\w.~+/=:-]{8,}"),
@@ -31,8 +31,8 @@ def remember(*secrets: str | bytes | None) -> None:
 def scrub(text: str) -> str:
     """Remove every credential that this process has read, and whatever has the shape of one."""
     for secret in _known:
-        text = text.replace(secret, _HIDDEN)
-    text = TOKEN_SHAPES.sub(_HIDDEN, text)
+        text = text.replace(secret, REDACTED)
+    text = TOKEN_SHAPES.sub(REDACTED, text)
     for shape in _SHAPES:
-        text = shape.sub(rf"\1{_HIDDEN}", text)
+        text = shape.sub(rf"\1{REDACTED}", text)
     return text

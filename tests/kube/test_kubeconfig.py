@@ -130,8 +130,8 @@ def test_scrub_hides_what_looks_like_a_credential_and_leaves_words(pki):
     key, token = pki.key.read_text(), configs.jwt(sub="someone")
     text = f"{key} {token} Bearer abc123def456 https://me:word@host/ --token=hush ['--token', 'hush'] Basic information"
     assert scrub(text).split() == [
-        *("[hidden]", "[hidden]", "Bearer", "[hidden]", "https://[hidden]@host/", "--token=[hidden]"),
-        *("['--token',", "'[hidden]']", "Basic", "information"),
+        *("<redacted>", "<redacted>", "Bearer", "<redacted>", "https://<redacted>@host/", "--token=<redacted>"),
+        *("['--token',", "'<redacted>']", "Basic", "information"),
     ]
 
 
@@ -150,7 +150,7 @@ logging.getLogger("urllib3").log({logging.ERROR}, "full \\x1b[2J", exc_info=Valu
     assert result.stdout + result.stderr == b""
     if to_file:
         text = log.read_text()
-        assert all(part in text for part in ("careful [hidden]", r"full \x1b[2J", "ValueError: [hidden]"))
+        assert all(part in text for part in ("careful <redacted>", r"full \x1b[2J", "ValueError: <redacted>"))
         assert log.stat().st_mode & 0o077 == 0
 
 

@@ -91,7 +91,7 @@ PAGE = b"<html><head><title>502 Bad Gateway</title></head><body>" + b"padding " 
             302,
             "redirects to /api/v1/secrets,",
         ),
-        (lambda r: r.reply(400, f"bad header {r.headers['Authorization']}".encode()), 400, r"Bearer \[hidden\]"),
+        (lambda r: r.reply(400, f"bad header {r.headers['Authorization']}".encode()), 400, r"Bearer <redacted>"),
         (lambda r: r.reply(500, b'{"kind": "Status", "details": {"causes": 7}, "code": "x"}'), 500, "500"),
     ],
 )
