@@ -18,6 +18,7 @@ _Figures = Callable[[Resources, ContainerStatus | PodStatus | None], list[Quanti
 
 # From this release a pod in a resize counts by its largest sum. Before, each container counted by its largest figure.
 _SUMS_FIRST_FROM = 37
+_NO_RESOURCES = Resources()
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,20 +128,27 @@ def _containers(pod: Pod, figures: _Figures, release: int | None, claimed: Amoun
 def _largest_sum(pod: Pod, figures: _Figures, statuses: dict[str, ContainerStatus], claimed: Amounts) -> Amounts:
     """The largest of the sums of what is asked for, what is in force, and what is allocated."""
     infeasible = _resize_is_infeasible(pod)
+    containers = pod.spec.containers + pod.spec.init_containers
+    by_name = {each.name: figures(each.resources, statuses.get(each.name)) for each in containers}
 
     def sum_of(index: int) -> Amounts:
         def figure(container: Container, _lasting: bool) -> Amounts:
-            asked, *reported = figures(container.resources, statuses.get(container.name))
-            if index == 0:
-                return _largest([asked])
-            known = (each for each in reported[index - 1 :] if each is not None)
-            return _largest([next(known, None if infeasible else asked)])
+            own = by_name[container.name]
+            # A figure that is not reported falls back on the next, and then on the spec if that can be granted.
+            known: list[Quantities] = [each for each in own[index:] if each is not None] if index else own
+            return _largest(known[:1] or [None if infeasible else own[0]])
 
-        return _total([_sum_over_containers(pod, figure), claimed])
+        total = _sum_over_containers(pod, figure)
+        return _total([total, claimed]) if claimed else total
 
-    own = figures(Resources(), pod.status)[1:]
-    sums = [_largest(own)] if own and None not in own else [sum_of(1), sum_of(2)]
-    return _greatest(sums if infeasible else [sum_of(0), *sums])
+    of_pod = figures(_NO_RESOURCES, pod.status)[1:]
+    if of_pod and None not in of_pod:
+        reported = [_largest(of_pod)]
+    elif not infeasible and all(each.count(each[0]) == len(each) for each in by_name.values()):
+        return sum_of(0)  # no resize is under way, as for nearly every pod
+    else:
+        reported = [sum_of(1), sum_of(2)]
+    return _greatest(reported if infeasible else [sum_of(0), *reported])
 
 
 def _sum_over_containers(pod: Pod, needs: Callable[[Container, bool], Amounts]) -> Amounts:
