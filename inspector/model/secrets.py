@@ -164,7 +164,7 @@ _CREDENTIALS = (
     _form("sshpass |mongo", rf"\b(?:sshpass|mongo|mongosh) [^\n]{{0,200}}?(?<= )-p +{_VALUE}"),
     _form("curl ", rf"\bcurl [^\n]{{0,200}}?(?<= )(?:-u|--user) +{_VALUE}"),
     # A login or a query outside a whole URL.
-    _form("@", r"(?<=\w:)([^\s@:]++)@(?!sha\d+:)(?:tcp\(|[\w.-]++(?::\d|/))"),
+    _form("@", r"(?<=\w:)(?!//)([^\s@:]++)@(?!sha\d+:)(?:tcp\(|[\w.-]++(?::\d|/))"),
     _form("?", r"(?<=[\w/])\?(?P<bare>[\w.%-]++=[^\s\"]*)"),
 )
 _HINTS = frozenset(hint for form in _QUOTED_COMMANDS + _CREDENTIALS for hint in form.hints)

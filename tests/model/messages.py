@@ -30,7 +30,7 @@ LEAKS = [
     ),
     (f'invalid environment variable "DB={SECRET}\\x00": contains nul byte', "contains nul byte"),
     (f"{_MOUNT}bad option username=me,password=a,{SECRET} was refused", "was refused"),
-    (f'rpc error: Post "https://admin:{SECRET}@array.example/v1/attach": 503', 'array.example/v1/attach": 503'),
+    (f'rpc error: Post "https://admin:{SECRET}@array.example/v1/attach": 503', "//<redacted>@array.example/v1"),
     (f"cannot reach redis://:a/{SECRET}@cache:6379: refused", "cache:6379: refused"),
     (f"GET https://blob.example/disk?sv=1&x={SECRET}: 403", "https://blob.example/disk?<redacted>: 403"),
     (f"posting to https://hooks.slack.com/services/{SECRET} failed", "failed"),
