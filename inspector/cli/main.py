@@ -1,6 +1,5 @@
 """The entry point: finds the command, and turns every failure into one message and an exit status."""
 
-import gc
 import io
 import os
 import sys
@@ -9,6 +8,7 @@ from typing import NoReturn, cast
 
 import click
 
+from inspector.background.tuning import collect_garbage_rarely, skip_last_collection
 from inspector.cli.common import COMPLETE_VARIABLE, PROGRAM, Command, SharedOption, given_options, node_options
 from inspector.cli.flags import in_clicks_spelling
 from inspector.model.errors import InspectorError
@@ -98,8 +98,7 @@ def root(ctx: click.Context, labels: tuple[str, ...]) -> None:
 
 
 def main() -> NoReturn:
-    # Objects are many and free of cycles, so frequent collections would only cost time.
-    gc.set_threshold(50_000, 20, 100)
+    collect_garbage_rarely()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # Files and pipes get UTF-8, as from kubectl, also where the system's default is a legacy code page.
@@ -114,7 +113,7 @@ def main() -> NoReturn:
         status = BROKEN_PIPE
     if status == BROKEN_PIPE:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    gc.freeze()  # spares the interpreter a last walk over every object
+    skip_last_collection()
     sys.exit(status)
 
 

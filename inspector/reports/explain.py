@@ -16,6 +16,7 @@ from inspector.audit.phrases import blocker_text
 from inspector.model.refs import ObjectRef
 from inspector.model.units import age, clock_time, counted, duration, rfc3339
 from inspector.reports.explain_chain import link_text
+from inspector.reports.explain_picture import chain_picture
 from inspector.views.cells import Cell, Span, Tone
 from inspector.views.findings import finding_record
 from inspector.views.pages.finding import finding_details
@@ -140,7 +141,8 @@ def _count_symptoms(symptoms: Symptoms) -> str:
 
 def _chain_lines(explanation: Explanation) -> list[Cell]:
     links = explanation.chain.links
-    return ["", *([_MARKS[link.health], Span(link_text(link, explanation.now))] for link in links)]
+    sentences = ([_MARKS[link.health], Span(link_text(link, explanation.now))] for link in links)
+    return [*chain_picture(explanation.chain), "", *sentences]
 
 
 def _finding_lines(explanation: Explanation) -> list[Cell]:

@@ -12,6 +12,7 @@ from inspector.ui.handlers import (
     diffing,
     fleet,
     general,
+    lanes,
     navigation,
     replay,
     row_pages,
@@ -41,6 +42,7 @@ SECTIONS: dict[str, tuple[Command, ...]] = {
         Command("copy", "Y", "Copy a name, the row, YAML, a remedy's command or the page", copying.copy, in_pages=True),
         Command("find", "ctrl+f", "Find a pod, claim, volume handle or IP address", fleet.find, takes="TEXT"),
         Command("map", "m", "Show a map of all nodes", fleet.fleet_map),
+        Command("lanes", "H", "Show each troubled node over time", lanes.lanes),
         Command(
             "group",
             "b",

@@ -83,6 +83,9 @@ def banners(session: Session) -> list[Cell]:
             reasons.setdefault(coverage.reason, []).append(kind.name)
     for reason, names in sorted(reasons.items(), key=lambda item: -len(item[1]))[:2]:
         lines.append(Span(reason if len(names) > 3 else f"{', '.join(names)}: {reason}", Tone.BAD))
+    late = delay(session.store, session.now())
+    if late and late.reason and late.reason not in reasons and not session.source.stored:
+        lines.append(Span(late.reason, Tone.BAD))  # a server that cannot write leaves every kind complete
     if failed := len(session.auditor.failures):
         lines.append(
             Span(f"Findings may be missing: {counted(failed, 'rule')} failed. :data has the details.", Tone.BAD)

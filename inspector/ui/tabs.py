@@ -28,7 +28,7 @@ class NodeTab:
 NODE_TABS = {
     tab.name: tab
     for tab in (
-        NodeTab("overview", "1", overview),
+        NodeTab("overview", "1", overview, shows_findings=True),
         NodeTab("pods", "2"),
         NodeTab("volumes", "3"),
         NodeTab("lease", "4", lease_page),

@@ -48,14 +48,14 @@ def fallback_wants(store: Store, node: str | None) -> list[Want]:
 
 
 def usage_record(sample: Sample | None) -> dict[str, Any]:
-    return dict(zip(USAGE_FIELDS, (_used(sample, "cpu"), _used(sample, "memory")), strict=True))
+    return dict(zip(USAGE_FIELDS, (used_of(sample, "cpu"), used_of(sample, "memory")), strict=True))
 
 
 def node_column(resource: str, name_of: Callable[[R], str]) -> Column[R]:
     def figures(row: R, context: ViewContext) -> tuple[int | None, int | None]:
         name = name_of(row)
         node = context.store.nodes.get(name)
-        return _used(node_usage(context.store, name, context.now), resource), allocatable(
+        return used_of(node_usage(context.store, name, context.now), resource), allocatable(
             node, resource
         ) if node else None
 
@@ -68,12 +68,13 @@ def node_column(resource: str, name_of: Callable[[R], str]) -> Column[R]:
         return used / available if used is not None and available else None
 
     needs = (NODE_METRICS, KUBELET_REPORTS)
-    return Column(_TITLES[resource], cell, sort=share, descending=True, right=True, priority=7, needs=needs)
+    priority = 2 if resource == "memory" else 4  # a node dies of the memory in use, not of what is requested
+    return Column(_TITLES[resource], cell, sort=share, descending=True, right=True, priority=priority, needs=needs)
 
 
 def pod_column(resource: str, pod_of: Callable[[R], Pod]) -> Column[R]:
     def used(row: R, context: ViewContext) -> int | None:
-        return _used(pod_usage(context.store, pod_of(row), context.now), resource)
+        return used_of(pod_usage(context.store, pod_of(row), context.now), resource)
 
     def cell(row: R, context: ViewContext) -> Cell:
         pod, value = pod_of(row), used(row, context)
@@ -93,11 +94,11 @@ def node_usage_lines(context: ViewContext, name: str) -> list[Cell]:
     store = context.store
     sample, node = node_usage(store, name, context.now), store.nodes.get(name)
     if sample is None:
-        return [Span(f"  {_why_no_usage(context)}", Tone.DIM)]
+        return [Span(f"  {why_no_usage(context)}", Tone.DIM)]
     history = store.usage.of_node(name, sample)
     rows: list[list[Cell]] = []
     for resource in _TITLES:
-        used, available = _used(sample, resource), allocatable(node, resource) if node else None
+        used, available = used_of(sample, resource), allocatable(node, resource) if node else None
         gauge = UNKNOWN if used is None else bar(used, available)
         rows.append([resource, resource_amount(resource, used), gauge, trend(history, resource, available)])
     rows[0].append(Span(f"from {sample.source}, {age(sample.at, context.now)} ago", Tone.DIM))
@@ -115,14 +116,14 @@ def pod_usage_line(context: ViewContext, pod: Pod) -> list[Cell]:
     line: list[Span] = []
     for resource in _TITLES:
         limit = f" of {resource_amount(resource, limits[resource])}" if limits.get(resource) else ""
-        text = f"{resource} {resource_amount(resource, _used(sample, resource))}{limit} "
+        text = f"{resource} {resource_amount(resource, used_of(sample, resource))}{limit} "
         line += [Span(text, Tone.DIM), trend(history, resource, limits.get(resource)), Span("  ")]
     return [line[:-1]]
 
 
 def trend(history: list[Sample], resource: str, top: int | None) -> Span:
     """Scaled to the limit where there is one, so that a full bar means trouble."""
-    values: list[float] = [value for each in history if (value := _used(each, resource)) is not None]
+    values: list[float] = [value for each in history if (value := used_of(each, resource)) is not None]
     return Span(sparkline(values, top or max(values)) if len(values) > 1 else "", Tone.ACCENT)
 
 
@@ -184,11 +185,14 @@ def _fill_column(title: str, measure: Callable[[VolumeStats], Fill | None], *, w
     return Column(title, cell, sort=share, descending=True, priority=4, wide=wide, needs=(KUBELET_REPORTS,))
 
 
-def _used(sample: Sample | None, resource: str) -> int | None:
-    return None if sample is None else sample.cpu if resource == "cpu" else sample.memory
+def used_of(sample: Sample | None, resource: str) -> int | None:
+    if sample is None:
+        return None
+    return sample.cpu if resource == "cpu" else sample.memory
 
 
-def _why_no_usage(context: ViewContext) -> str:
+def why_no_usage(context: ViewContext) -> str:
+    """Why a node's use is not shown."""
     store = context.store
     metrics = store.coverage(NODE_METRICS)
     if metrics.state is State.LOADING and not metrics.reason:

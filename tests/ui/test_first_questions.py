@@ -7,14 +7,14 @@ import pytest
 from tests.ui.driver import running, still_demo
 
 QUESTIONS = {
-    "is it alive": ("", r"worker-7 ✗ +NotReady +✗ 12m(?s:.*)Ready +Unknown +11m +NodeStatusUnknown"),
+    "is it alive": ("", r"worker-7 ✗ +NotReady +✗ 12m(?s:.*)worker-7 has been unreachable for 11m"),
     "is it only this node": ("b", r"eu-west-1a +14 +13 (?s:.*)eu-west-1b +13 +13 "),
     "what is hurt": ("2", r"db-0 ✗ +1/1 +Terminating"),
     "who holds my volume": ("3", r"shop/media-data.*wanted by worker-10"),
     "will it clear": ("x", r"will not clear by itself"),
     "what changed": ("t", r"NotReady, unreachable"),
-    "is something removing it": ("1", r"unreachable:NoExecute"),
-    "has it run out of something": ("", r"CPU REQ.*\n▸worker-7 .* 70% .* 57%"),
+    "is something removing it": ("t", r"unreachable:NoExecute"),
+    "has it run out of something": ("", r"CPU +requests .* 70% (?s:.*)Memory +requests .* 57% "),
     "are its agents running": ("2", r"ebs-csi-node"),
     "can it be drained": ("D", r"the drain cannot finish"),
     "what is safe, and what do I check": ("x", r"Provider ID +aws:///(?s:.*)Volume handle +vol-"),

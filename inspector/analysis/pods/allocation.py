@@ -53,6 +53,13 @@ def known_allocation(store: Store, node: str) -> Allocation | None:
 
 
 @per_node(PODS, NODES)
+def requests_by_pod(store: Store, node: str) -> dict[str, Amounts]:
+    """The requests of each known pod of a node, by the pod's key."""
+    release = release_of(store, node)
+    return {pod.key: pod_requests(pod, release) for pod in counted_pods(store, node)}
+
+
+@per_node(PODS, NODES)
 def node_limits(store: Store, node: str) -> Amounts | None:
     """The limits of a node's pods. None while they are not all known."""
     if not store.coverage(PODS).covers_node(node):

@@ -94,6 +94,10 @@ class Timeline:
             self._inferred[node] = self._infer(node, seen)
         return self._inferred[node] + seen
 
+    def troubled_nodes(self) -> set[str]:
+        """The nodes that we saw change for the worse."""
+        return {entry.what.node for entry in self._rings["node"] if entry.what.effect is Effect.WORSE}
+
     def gaps(self) -> list[TimelineEntry]:
         """The times at which our watch was lost or came back."""
         return list(self._rings["connection"])

@@ -109,10 +109,17 @@ def _pods(context: ViewContext, node: str) -> list[Cell]:
     if report and report.pods is not None:
         pairs.append(("Kubelet", _by_source([pod.metadata.annotations.config_source or "api" for pod in report.pods])))
     lines, disputes = labelled(pairs), disagreements(store, node)
-    if disputes is None:
+    if disputes is None or report is None:
         return lines + _own_failure(context, node, PODS_PATH)
     rows: list[list[Cell]] = [[Span(f"! {key}", Tone.WARN), str(verdict)] for key, verdict in disputes.items()]
-    return lines + (aligned(rows) or [Span("  The two lists agree.", Tone.DIM)])
+    in_one_only = {pod.key for pod in store.on_node(PODS, node)} ^ {pod.key for pod in report.pods or ()}
+    lines += aligned(rows)
+    if harmless := len(in_one_only - disputes.keys()):
+        why = "A pod that has finished, is being deleted or has just been created may be missing from one list"
+        lines.append(Span(f"  {why}, which is so for {counted(harmless, 'pod')} here.", Tone.DIM))
+    elif not rows:
+        lines.append(Span("  The two lists agree.", Tone.DIM))
+    return lines
 
 
 def _by_source(sources: list[str]) -> str:

@@ -1,4 +1,6 @@
-"""One node at a glance: conditions, resources, drivers, identity, taints and labels."""
+"""A node's first page: its findings and its use against its requests, and then all the rest."""
+
+from collections.abc import Callable
 
 from inspector.analysis.nodes.status import node_roles
 from inspector.analysis.nodes.taint_meanings import meaning
@@ -12,32 +14,42 @@ from inspector.views.base import ViewContext
 from inspector.views.cells import NONE, Cell, Span, Tone, bar, missing, spans
 from inspector.views.drivers import slots_cell, topology_cell
 from inspector.views.gaps import gaps
+from inspector.views.pages.finding import finding_lines
 from inspector.views.pages.layout import aligned, heading, labelled
-from inspector.views.usage import node_usage_lines
+from inspector.views.pages.resource_bars import resource_bars
 
 _FIRST = ("cpu", "memory", "pods", "ephemeral-storage")
+_FINDINGS_SHOWN = 2
 
 
 def overview(context: ViewContext, name: str) -> list[Cell]:
     node = context.store.nodes.get(name)
     if node is None:
-        return _absent(context, name)
+        return [*_findings(context, name), *_absent(context, name)]
+    return [*_findings(context, name), *(line for section in _SECTIONS for line in section(context, node))]
+
+
+def _findings(context: ViewContext, name: str) -> list[Cell]:
+    """The worst finding with what to do about it, and the next without."""
+    findings = context.auditor.concerning(name)
+    if not findings:
+        return []
+    lines = finding_lines(context, findings[0], brief=True)
+    lines += [finding_lines(context, each, brief=True)[0] for each in findings[1:_FINDINGS_SHOWN]]
+    if len(findings) > _FINDINGS_SHOWN:
+        more = counted(len(findings) - _FINDINGS_SHOWN, "more finding")
+        lines.append(Span(f"  Explain (x) has {more}.", Tone.ACCENT))
+    return [*lines, ""]
+
+
+def _pool(context: ViewContext, node: Node) -> list[Cell]:
+    facts = [node.pool, node.instance_type, node.zone]
+    return [[Span("Pool".ljust(8), Tone.HEADING), Span(" · ".join(filter(None, facts)))]] if node.pool else []
+
+
+def _labels(context: ViewContext, node: Node) -> list[Cell]:
     labels = sorted(node.metadata.labels.items())
-    return [
-        *_removal(context, node),
-        *_conditions(context, node),
-        *_taints(context, node),
-        *heading("Resources"),
-        *_resources(context, node),
-        *heading("Usage"),
-        *node_usage_lines(context, name),
-        *heading("CSI drivers"),
-        *_drivers(context, name),
-        *heading("Machine"),
-        *_machine(context, node),
-        *heading("Labels"),
-        *([Span(f"  {key}=", Tone.DIM), Span(value)] for key, value in labels),
-    ]
+    return [*heading("Labels"), *([Span(f"  {key}=", Tone.DIM), Span(value)] for key, value in labels)]
 
 
 def _absent(context: ViewContext, name: str) -> list[Cell]:
@@ -69,19 +81,16 @@ def _removal(context: ViewContext, node: Node) -> list[Cell]:
 
 def _conditions(context: ViewContext, node: Node) -> list[Cell]:
     conditions = sorted(node.status.conditions, key=lambda each: (each.type != "Ready", _tone(each) is Tone.DIM))
-    rows: list[list[Cell]] = [
-        [
-            each.type,
-            Span(each.status, _tone(each)),
-            age(each.last_transition_time, context.now),
-            Span(
-                "likewise" if at and _said(each) and _said(each) == _said(conditions[at - 1]) else _said(each),
-                Tone.DIM if _tone(each) in (Tone.DIM, Tone.GOOD) else Tone.PLAIN,
-            ),
-        ]
-        for at, each in enumerate(conditions)
-    ]
-    return [Span("Conditions", Tone.HEADING), *(aligned(rows) or [Span("  None reported.", Tone.DIM)])]
+    rows: list[list[Cell]] = []
+    said_before = ""
+    for each in conditions:
+        tone, said = _tone(each), _said(each)
+        words = Span(said, Tone.DIM if tone in (Tone.DIM, Tone.GOOD) else Tone.PLAIN)
+        if said and said == said_before:
+            words = Span("for the same reason", Tone.DIM)
+        rows.append([each.type, Span(each.status, tone), age(each.last_transition_time, context.now), words])
+        said_before = said
+    return [*heading("Conditions"), *(aligned(rows) or [Span("  None reported.", Tone.DIM)])]
 
 
 def _said(condition: NodeCondition) -> str:
@@ -125,22 +134,24 @@ def _resources(context: ViewContext, node: Node) -> list[Cell]:
             row += [resource_amount(name, used), spans(bar(used, available)) if available else ""]
             row += [NONE if name == "pods" else resource_amount(name, limit) + (f" ({share}%)" if share else "")]
         rows.append(row)
-    return aligned(rows, titles=("", "CAPACITY", "ALLOCATABLE", "REQUESTS", "", "LIMITS"))
+    return heading("Resources") + aligned(rows, titles=("", "CAPACITY", "ALLOCATABLE", "REQUESTS", "", "LIMITS"))
 
 
-def _drivers(context: ViewContext, name: str) -> list[Cell]:
+def _drivers(context: ViewContext, node: Node) -> list[Cell]:
+    name = node.name
     rows: list[list[Cell]] = [
         [each.driver.name, slots_cell(each, context), each.driver.node_id, topology_cell(each, context)]
         for each in driver_slots(context.store, name)
     ]
     if rows:
-        return aligned(rows, titles=("", "SLOTS", "NODE ID", "TOPOLOGY"))
-    return [Span(f"  {line}", Tone.DIM) for line in gaps(context.store, [CSI_NODES], context.now, name) or ["None."]]
+        return heading("CSI drivers") + aligned(rows, titles=("", "SLOTS", "NODE ID", "TOPOLOGY"))
+    why_none = gaps(context.store, [CSI_NODES], context.now, name) or ["None."]
+    return [*heading("CSI drivers"), *(Span(f"  {line}", Tone.DIM) for line in why_none)]
 
 
 def _machine(context: ViewContext, node: Node) -> list[Cell]:
     info = node.status.node_info
-    return labelled(
+    return heading("Machine") + labelled(
         [
             ("Provider ID", node.spec.provider_id),
             *((address.type, address.address) for address in node.status.addresses),
@@ -156,3 +167,17 @@ def _machine(context: ViewContext, node: Node) -> list[Cell]:
             ("Age", age(node.metadata.creation_timestamp, context.now)),
         ]
     )
+
+
+# What follows the findings, the most important first.
+_SECTIONS: tuple[Callable[[ViewContext, Node], list[Cell]], ...] = (
+    _removal,
+    resource_bars,
+    _pool,
+    _conditions,
+    _taints,
+    _resources,
+    _drivers,
+    _machine,
+    _labels,
+)
