@@ -66,12 +66,12 @@ def plan_drain(job: Job, nodes: Mapping[str, str], options: DrainOptions, *, to_
     """Plan a drain. `nodes` maps names to UIDs, where those are known. Without `to_apply` no dry run is sent."""
     targets = [ObjectRef("node", name) for name in nodes]
     plan = DrainPlan(action="drain", place=job.writer.place, targets=targets, options=options, time=job.writer.now())
-    with job.listing_once():
-        cordons = [_plan_cordon(job, name, uid, to_apply) for name, uid in nodes.items()]
-        pods = _pods_of(job, list(nodes))
-        for cordon in cordons:
-            job.pause(0)
-            plan.drains.append(_plan_node(job, plan, cordon, pods[cordon.before.name]))
+    cordons = [_plan_cordon(job, name, uid, to_apply) for name, uid in nodes.items()]
+    pods = _pods_of(job, list(nodes))
+    for cordon in cordons:
+        job.pause(0)
+        plan.drains.append(_plan_node(job, plan, cordon, pods[cordon.before.name]))
+    _add_volumes(job, plan.drains)
     # All are cordoned first, so that no pod moves to a node whose turn is still to come.
     plan.steps = [cordon_step(drain) for drain in plan.drains]
     for drain in plan.drains:
@@ -129,23 +129,30 @@ def _pods_of(job: Job, names: Sequence[str]) -> dict[str, list[Pod]]:
 def _plan_node(job: Job, plan: DrainPlan, cordon: NodeChange, pods: Sequence[Pod]) -> NodeDrain:
     drain = NodeDrain(cordon, survey.read_liveness(job, cordon.before))
     leaving = [each.name for each in plan.targets]
-    job.on_progress(f"Checking the budgets, volumes and Services of {drain.node.name}")
+    job.on_progress(f"Checking the budgets and Services of {drain.node.name}")
     try:
         budgets = survey.in_namespaces_of(job, kinds.BUDGETS, pods)
     except ClusterError as error:
         budgets = None
         drain.unknown[Topic.BUDGETS] = str(error)
     drain.pods = decide_now(job, pods, plan.options, budgets)
-    drain.storage = survey_volumes(job, drain.node, drain.pods, leaving)
-    drain.unknown |= drain.storage.unknown
-    if namespaces := job.writer.only_namespaces(kinds.PODS):
-        drain.unknown = {Topic.PODS: f"the file holds only the pods of {some_of(namespaces)}"} | drain.unknown
-        drain.storage.volumes = [each for each in drain.storage.volumes if each.outcome is not VolumeOutcome.UNUSED]
     try:
         drain.services = _emptied_services(job, drain.going, leaving, plan.drains)
     except ClusterError as error:
         drain.unknown[Topic.SERVICES] = str(error)
     return drain
+
+
+def _add_volumes(job: Job, drains: Sequence[NodeDrain]) -> None:
+    job.on_progress("Checking the volumes")
+    found = survey_volumes(job, [drain.node for drain in drains], {drain.node.name: drain.pods for drain in drains})
+    namespaces = job.writer.only_namespaces(kinds.PODS)
+    for drain in drains:
+        drain.storage = storage = found[drain.node.name]
+        drain.unknown |= storage.unknown
+        if namespaces:
+            drain.unknown = {Topic.PODS: f"the file holds only the pods of {some_of(namespaces)}"} | drain.unknown
+            storage.volumes = [each for each in storage.volumes if each.outcome is not VolumeOutcome.UNUSED]
 
 
 def _emptied_services(job: Job, going: list[Pod], leaving: list[str], earlier: Sequence[NodeDrain]) -> list[ObjectRef]:

@@ -278,8 +278,9 @@ class _Detaching(_Polling):
             if volume := self.volumes.get(move.backing.volume):
                 self._settle(volume, f"stays attached, for {ref_of(move.pod)}")
         survey.fill(store, PODS, staying)
+        survey.fill(store, NODES, [node])
         known = self.settled | self.volumes.keys() | {each.backing.in_tree_volume for each in self.volumes.values()}
-        for volume in unused_volumes(store, node):
+        for volume in unused_volumes(store, node.name):
             if volume.backing.volume not in known:
                 self.volumes[volume.backing.volume] = volume
 

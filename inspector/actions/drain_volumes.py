@@ -1,6 +1,6 @@
 """The volumes of a node that is drained: which must move, which cannot, and which the drain waits for."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -47,41 +47,49 @@ class DrainVolumes:
     unknown: Unknowns = field(default_factory=dict)
 
 
-def survey_volumes(job: Job, node: Node, pods: Sequence[PodDecision], leaving: Collection[str]) -> DrainVolumes:
-    """Find what becomes of a node's volumes. `leaving` are all the nodes that are drained."""
-    found = DrainVolumes()
+def survey_volumes(
+    job: Job, nodes: Sequence[Node], pods: Mapping[str, Sequence[PodDecision]]
+) -> dict[str, DrainVolumes]:
+    """Find what becomes of these nodes' volumes. They are weighed together, as they share the other nodes' slots."""
+    unknown: Unknowns = {}
+    decisions = [each for node in nodes for each in pods[node.name]]
     try:
         attachments = job.every(kinds.ATTACHMENTS)
     except ClusterError as error:
         attachments = []
-        found.unknown[Topic.ATTACHMENTS] = str(error)
-    attached_pvs = [each.spec.source.persistent_volume_name for each in attachments if each.spec.node_name == node.name]
+        unknown[Topic.ATTACHMENTS] = str(error)
+    attached_pvs = [each.spec.source.persistent_volume_name for each in attachments if each.spec.node_name in pods]
     try:
-        store = survey.with_volumes(job, [each.pod for each in pods], attached_pvs)
+        store = survey.with_volumes(job, [each.pod for each in decisions], attached_pvs)
     except ClusterError as error:
-        return DrainVolumes(unknown={Topic.VOLUMES: str(error)})
+        return {node.name: DrainVolumes(unknown={Topic.VOLUMES: str(error)}) for node in nodes}
     survey.fill(store, kinds.ATTACHMENTS, attachments)
-    survey.fill(store, kinds.PODS, [each.pod for each in pods])
-    going = {each.pod.key: each.pod for each in pods if each.must_go}
-    if relocation.moves(store, going.values()):
+    survey.fill(store, kinds.PODS, [each.pod for each in decisions])
+    going = [each.pod for each in decisions if each.must_go]
+    stranded: dict[str, str] = {}
+    if relocation.moves(store, going):
         try:
             survey.fill_with_all(job, store, (kinds.NODES, kinds.CSI_NODES, kinds.CSI_DRIVERS))
-            stranded = relocation.homeless(store, relocation.moves(store, going.values()), leaving)
-            found.stranded = {ref_of(going[key]): why for key, why in stranded.items()}
+            stranded = relocation.homeless(store, relocation.moves(store, going), pods.keys())
         except ClusterError as error:
-            found.unknown[Topic.VOLUME_PLACES] = str(error)
-    moves = [move for move in relocation.moves(store, going.values()) if not move.inline_csi]
-    found.volumes = list(dict.fromkeys(map(_leaving_volume, moves)))
-    known = {each.backing.volume for each in found.volumes}
-    found.volumes += [each for each in unused_volumes(store, node) if each.backing.volume not in known]
+            unknown[Topic.VOLUME_PLACES] = str(error)
+    survey.fill(store, kinds.NODES, nodes)
+    found = {}
+    for node in nodes:
+        leaving = [each.pod for each in pods[node.name] if each.must_go]
+        moves = [move for move in relocation.moves(store, leaving) if not move.inline_csi]
+        volumes = list(dict.fromkeys(map(_leaving_volume, moves)))
+        known = {each.backing.volume for each in volumes}
+        volumes += [each for each in unused_volumes(store, node.name) if each.backing.volume not in known]
+        without_place = {ref_of(pod): stranded[pod.key] for pod in leaving if pod.key in stranded}
+        found[node.name] = DrainVolumes(volumes, without_place, unknown)
     return found
 
 
-def unused_volumes(store: Store, node: Node) -> list[DrainVolume]:
-    """The volumes that are attached to a node and that no pod there wants. The store must hold its pods."""
-    survey.fill(store, kinds.NODES, [node])
+def unused_volumes(store: Store, node: str) -> list[DrainVolume]:
+    """The volumes that are attached to a node and that no pod there wants. The store must hold it and its pods."""
     found = []
-    for volume in volumes_on(store, node.name):
+    for volume in volumes_on(store, node):
         facts = volume.facts
         if facts.present and facts.needs_attach and facts.desired is False and facts.backing is not None:
             ref = ObjectRef("pvc", facts.claim) if facts.claim else facts.refs[0]

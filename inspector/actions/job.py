@@ -3,8 +3,7 @@
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -62,7 +61,6 @@ class Job:
     _batch: str = field(default_factory=lambda: uuid.uuid4().hex)
     _user: str | None = None
     _began: dict[ObjectRef, float] = field(default_factory=dict)
-    _lists: dict[AnyKind, list[Any]] | None = None
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     @property
@@ -86,20 +84,7 @@ class Job:
         """All objects of a kind, for a preview."""
         if kind in self.at_hand:
             return list(self.at_hand[kind].values())
-        if self._lists is None:
-            return self.writer.get_all(kind)
-        if kind not in self._lists:
-            self._lists[kind] = self.writer.get_all(kind)
-        return self._lists[kind]
-
-    @contextmanager
-    def listing_once(self) -> Iterator[None]:
-        """Within this, `every` asks the server for each kind only once."""
-        self._lists = {}
-        try:
-            yield
-        finally:
-            self._lists = None
+        return self.writer.get_all(kind)
 
     def one(self, kind: Kind[T], key: str) -> T | None:
         """One object, for a preview. Only the server can say that it is absent."""

@@ -93,7 +93,7 @@ class ActionRun:
         self.make_plan()
 
     def journal_if_untouched(self, target: ObjectRef) -> None:
-        """Record a confirmed action that got to no object, so that an undo after it does not reverse an earlier one."""
+        """Record an action that got to no object, so that an undo after it does not reverse an earlier one."""
         if self.job.journaled or self.action == "undo" or self.job.read_only():
             return
         outcome = Outcome.CANCELLED if self.error is None else Outcome.REFUSED

@@ -143,7 +143,7 @@ def _see_through(run: ActionRun, consent: Consent, target: ObjectRef | None = No
             with _showing_news(run), _cancel_on_interrupt(run):
                 run.carry_out(ask_again=lambda: not consent.yes)
     finally:
-        if consent.to_apply and consent.yes and target is not None:
+        if consent.to_apply and (consent.yes or run.error is not None) and target is not None:
             run.journal_if_untouched(target)
     _conclude(run)
 

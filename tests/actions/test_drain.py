@@ -316,3 +316,12 @@ def test_a_plan_from_a_file_of_one_namespace_says_that_it_is_partial(cli):
     said = planned_from_file(cli, objects.node("a"), objects.pod("web", "a", "shop"))
     assert "This plan is partial" in said and "only the pods of shop" in said
     assert "1 to evict, 0 skipped, 0 blocking, of those in the file" in said
+
+
+def test_nodes_that_are_drained_together_share_the_other_nodes_slots(cli):
+    items = [objects.csidriver(), objects.node("c"), objects.lease("c"), objects.csinode("c", {objects.DRIVER: 1})]
+    for name in "ab":
+        items += [objects.node(name), objects.bound_volume(name), objects.pod(name, name, claims=[name])]
+    dump = json.dumps(objects.as_list(*items))
+    plan = json.loads(cli("drain", "a", "b", "--force", "--dry-run", "-o", "json", "--from", "-", stdin=dump).stdout)
+    assert [len(node["stranded"]) for node in plan["nodes"]] == [0, 1]

@@ -102,5 +102,5 @@ def test_a_big_clusters_pods_come_once_from_a_cache_that_is_proved_current(
     assert "limit" in probe.query and "NotOlderThan" in str(from_cache.query)
     assert len(proxy.requests("/v1/pods$", "list", lambda request: request.status == 200)) == 2
 
-    proxy.reply(504, message="Too large resource version", when=lambda each: "resourceVersionMatch" in each.query)
+    api_scope.node("other")  # etcd moves on, which an idle cache of pods may never learn
     assert len(job.writer.get_all(PODS, node=node)) == 2
