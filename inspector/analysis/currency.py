@@ -73,7 +73,10 @@ def storage_stall(store: Store, now: float) -> Stall | None:
     """The sign of a stalled storage, if there is one. Its cost does not grow with the cluster."""
     if store.stalled_kinds:
         coverage = min(map(store.coverage, store.stalled_kinds), key=lambda each: (each.since or now, each.reason))
-        return Stall(Witness.FAILED_READ, coverage.since or now, reason=coverage.reason)
+        since = coverage.since or now
+        if store.heartbeats.api_servers:  # they renew their Leases until the storage stalls
+            since = min(since, store.heartbeats.newest[0] or since)
+        return Stall(Witness.FAILED_READ, since, reason=coverage.reason)
     return _stalled_writes(store, now)
 
 

@@ -4,7 +4,7 @@ from msgspec import field
 
 from inspector.model.meta import Condition, KubeObject, LabelledMeta, Model, Present, Time, WithMessage, is_true
 from inspector.model.placement import Placement, SpreadConstraint
-from inspector.model.storage import ClaimTemplate, VolumeSource
+from inspector.model.storage import ClaimTemplate, HealthReport, VolumeSource
 
 
 class Resources(Model, frozen=True):
@@ -154,6 +154,7 @@ class PodStatus(WithMessage, frozen=True):
     resource_claim_statuses: tuple[ResourceClaimName, ...] = ()
     resources: Resources | None = None
     allocated_resources: dict[str, str] | None = None
+    volume_health: tuple[HealthReport, ...] = ()
 
 
 class PodAnnotations(Model, frozen=True):

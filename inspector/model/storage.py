@@ -178,10 +178,25 @@ class ClaimTemplate(Model, frozen=True):
     spec: ClaimTemplateSpec = ClaimTemplateSpec()
 
 
+class HealthCondition(Model, frozen=True):
+    """Something that a CSI driver finds wrong with a volume, from 1.37."""
+
+    status: str = ""  # Inaccessible, DataLoss or Degraded
+    reason: str = ""
+
+
+class HealthReport(Model, frozen=True):
+    """A driver's word on one volume, in the status of a claim or, with the volume's name, of a pod."""
+
+    name: str = ""
+    health_conditions: tuple[HealthCondition, ...] = ()
+
+
 class ClaimStatus(PhaseStatus, frozen=True):
     capacity: dict[str, str] = {}
     conditions: tuple[Condition, ...] = ()
     allocated_resource_statuses: dict[str, str] = {}
+    health_status: HealthReport | None = None
 
 
 class ClaimAnnotations(Model, frozen=True):

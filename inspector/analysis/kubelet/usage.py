@@ -58,7 +58,9 @@ def pod_usage(store: Store, pod: Pod, now: float) -> Sample | None:
     if pod.finished:
         return None
     metrics = store.all(POD_METRICS).get(pod.key)
-    if metrics and _is_recent(epoch(metrics.timestamp), now):
+    measured_at = epoch(metrics.timestamp) if metrics else None
+    # metrics-server goes by name alone, so for a while it gives a new pod the figures of the one that it replaced.
+    if metrics and _is_recent(measured_at, now) and (measured_at or 0) >= (epoch(pod.metadata.creation_timestamp) or 0):
         return sample_of(metrics)
     report = report_of(store, pod.spec.node_name)
     stats = _stats_of(store, pod) if report and is_fresh(report, now) else None
@@ -76,6 +78,22 @@ def volume_stats(store: Store, facts: VolumeFacts) -> VolumeStats | None:
             if volume.name in names:
                 return volume
     return None
+
+
+def volume_faults(store: Store, facts: VolumeFacts, stats: VolumeStats | None) -> list[str] | None:
+    """What the driver finds wrong with a volume, or None if it does not say.
+
+    From 1.37 that is in the status of the claim and the pods. Before, it is a flag in the kubelet's `stats`.
+    """
+    claim = store.claims.get(facts.claim)
+    reports = [claim.status.health_status] if claim and claim.status.health_status else []
+    for pod in facts.pods:
+        reports += [each for each in pod.status.volume_health if each.name in volume_names(pod, facts)]
+    faults = {f"{each.status} ({each.reason})" for report in reports for each in report.health_conditions}
+    flag = stats.volume_health_stats if stats else None
+    if flag and flag.abnormal:
+        faults.add("abnormal")
+    return sorted(faults) if reports or flag else None
 
 
 def volume_names(pod: Pod, facts: VolumeFacts) -> list[str]:

@@ -76,7 +76,7 @@ def lease_heartbeat(store: Store, key: str, now: float) -> Heartbeat:
     if lease.spec.renew_time is None:
         return Heartbeat(Pulse.RELEASED, lease)
     beat = _measure(store, key, lease, now)
-    if beat.pulse is Pulse.FRESH and not store.stalled_kinds:
+    if beat.pulse is Pulse.FRESH and LEASES not in store.stalled_kinds:
         return beat
     if beat.pulse is Pulse.RELEASED and key not in (CONTROLLER_MANAGER_LEASE, SCHEDULER_LEASE):
         return beat._replace(vacant=False)  # other holders give their Leases up for good
@@ -143,7 +143,7 @@ def _is_excused(store: Store, beat: Heartbeat, now: float) -> bool:
     """Whether the Lease was fresh when the storage stalled, and its holder has had no fair chance to renew it since."""
     last, patience = beat.last or 0.0, 2.5 * beat.interval
     if stall := storage_stall(store, now):
-        # A failed read dates a stall late: the last renewal of any Lease is nearer to its start.
+        # A failed read may date a stall late: the last renewal of any Lease is nearer to its start.
         return min(stall.since, store.heartbeats.newest[0]) - last <= patience
     start, end = store.heartbeats.last_pause
     return start - last <= patience and last + beat.silence - end <= patience

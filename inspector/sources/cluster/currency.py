@@ -15,6 +15,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+from inspector.kube.errors import TransportError
 from inspector.model.coverage import Coverage, StaleCause, State
 from inspector.model.errors import InspectorError
 from inspector.model.kinds import EVENTS
@@ -164,7 +165,7 @@ class StorageProbe:
                 if not failures.may_be_storage(error) or not self._cache_answers():
                     reason = ""
                     break
-                cause = "no answer in time" if failures.is_timeout(error) else str(error)
+                cause = "no answer in time" if isinstance(error, TransportError) else str(error)
                 reason = f"the API server answers, but cannot read its storage: {cause}"
             else:
                 return 0

@@ -127,7 +127,7 @@ class Endpoint:
     def read_revisions(self, freshness: str, seconds: float, *, sample: bool = False) -> Revisions:
         """Make a list whose cost is bounded. With `sample` it holds the first objects, unless that needs a search."""
         kind, namespace = self.kind, self.scope.namespace or ""
-        query: dict[str, str | int | None] = {"resourceVersion": freshness or None, "timeout": f"{seconds:g}s"}
+        query: dict[str, str | int | None] = {"resourceVersion": freshness or None}
         if revision_of(freshness):
             query["resourceVersionMatch"] = "NotOlderThan"
         if kind.only and kind.only[0] == "metadata.name":

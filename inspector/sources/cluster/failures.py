@@ -49,8 +49,8 @@ def is_cache_warming(error: InspectorError) -> bool:
 
 
 def may_be_storage(error: InspectorError) -> bool:
-    """Whether this is how a read fails when etcd hangs or is down."""
-    return is_timeout(error) or _status(error) >= 500
+    """Whether a read can fail so when etcd hangs or is down. A server that runs out of time may just hang up."""
+    return isinstance(error, TransportError) or (isinstance(error, ApiError) and error.status >= 500)
 
 
 def cannot_connect(error: InspectorError) -> bool:

@@ -14,11 +14,13 @@ from inspector.sources.cluster.kubelet import proxy_path
 _FOLLOW_SILENCE = 120
 _SILENCE = 30
 _IS_A_FILE = b"options present and query resolved to log files"
+# The kubelet has sent its 200 by the time it finds these out.
+_FAILURES = (b"log not found for", b"error getting log for", b"error: journal output not", b"failed to get logging cmd")
 _NO_QUERY = "this kubelet offers no log query: it needs enableSystemLogQuery and the feature gate NodeLogQuery"
 
 
 class ClusterLog:
-    """Raises UnavailableError where asking again would not help."""
+    """A log from the API server. Reading it raises UnavailableError where asking again would not help."""
 
     def __init__(self, connection: Connection, request: LogRequest) -> None:
         self._request = request
@@ -37,6 +39,8 @@ class ClusterLog:
                             raise UnavailableError(_NO_QUERY)
                         if start.lstrip().startswith(_IS_A_FILE):
                             continue
+                        if start.lstrip().startswith(_FAILURES):
+                            raise UnavailableError(f"the kubelet says: {start[:300].decode(errors='replace').strip()}")
                     yield start
                     yield from pieces
                     return
@@ -60,6 +64,8 @@ class ClusterLog:
         if isinstance(self._request, NodeLog):
             if failures.is_forbidden_to_us(error):
                 return "no right to get nodes/proxy"
+            if error.status in (400, 406):  # the kubelet refuses the query
+                return error.message
             return _NO_QUERY if error.status == 405 else ""
         if failures.is_forbidden_to_us(error):
             return f"no right to get pods/log in namespace {self._request.namespace}"
@@ -67,7 +73,7 @@ class ClusterLog:
 
 
 def _addresses(request: LogRequest) -> list[tuple[str, Query]]:
-    """In the order in which they are tried."""
+    """The paths and queries for a log, in the order in which they are tried."""
     if isinstance(request, NodeLog):
         # The kubelet takes a query with a slash for a relative path, and a service that the journal lacks for a
         # file's name. It refuses every option for a file.
@@ -87,5 +93,5 @@ def _addresses(request: LogRequest) -> list[tuple[str, Query]]:
 
 
 def _is_file_listing(start: bytes) -> bool:
-    """Without the feature, the kubelet ignores the query and lists /var/log."""
+    """Whether the kubelet listed /var/log, as it does when it has no log query."""
     return start.lstrip().lower().startswith((b"<pre>", b"<!doctype html>"))

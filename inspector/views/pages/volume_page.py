@@ -1,6 +1,6 @@
 """One volume on one node: how full it is, its health, its expansion, and where it is mounted."""
 
-from inspector.analysis.kubelet.usage import bytes_fill, inodes_fill, report_of, volume_stats
+from inspector.analysis.kubelet.usage import bytes_fill, inodes_fill, report_of, volume_faults, volume_stats
 from inspector.analysis.volumes.mount_paths import DEFAULT_ROOT, mount_paths
 from inspector.analysis.volumes.states import NodeVolume
 from inspector.model.kubelet import SUMMARY_PATH
@@ -42,12 +42,14 @@ def volume_page(context: ViewContext, volume: NodeVolume) -> list[Cell]:
 def _usage(context: ViewContext, volume: NodeVolume) -> list[Cell]:
     node = volume.facts.node
     stats, report = volume_stats(context.store, volume.facts), report_of(context.store, node)
+    faults = volume_faults(context.store, volume.facts, stats)
+    health = Span("not reported", Tone.DIM)
+    if faults is not None:
+        health = Span(f"✗ {', '.join(faults)}", Tone.BAD) if faults else Span("normal", Tone.GOOD)
     if stats is None or report is None:
         unmeasured = "The kubelet has no figures: it is not mounted, or its driver gives none."
-        return [Span(f"  {why_unanswered(context, node, SUMMARY_PATH) or unmeasured}", Tone.DIM)]
-    health = Span("not reported", Tone.DIM)
-    if stats.volume_health_stats:
-        health = Span("✗ abnormal", Tone.BAD) if stats.volume_health_stats.abnormal else Span("normal", Tone.GOOD)
+        lines: list[Cell] = [Span(f"  {why_unanswered(context, node, SUMMARY_PATH) or unmeasured}", Tone.DIM)]
+        return lines if faults is None else lines + aligned([[Span("Health", Tone.DIM), health]])
     return aligned(
         [
             [Span("Bytes", Tone.DIM), *fill_cells(bytes_fill(stats), size)],

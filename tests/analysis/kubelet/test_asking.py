@@ -206,3 +206,14 @@ def test_control_plane_nodes_are_compared(own_lab, replay):
         "other-1,other-2 (not set)",
     ]
     assert all("tier" in str(request.query) for request in proxy.requests("/namespaces/kube-system/pods$"))
+
+
+@pytest.mark.parametrize(
+    ("status", "answer"), [(200, "\nlog not found for kubelet\n"), (406, "input contains unsupported characters")]
+)
+def test_a_kubelets_complaint_is_not_taken_for_its_log(replay, status, answer):
+    proxy = replay()
+    proxy.lift()
+    proxy.reply(status, body=answer, path="/proxy/logs/$")
+    with loaded(proxy.kubeconfig, []) as session, pytest.raises(UnavailableError, match=answer.strip()):
+        list(session.source.logs(NodeLog("real-1")))

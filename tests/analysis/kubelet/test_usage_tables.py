@@ -1,6 +1,8 @@
 import time
 from datetime import UTC, datetime
 
+from inspector.analysis.kubelet.usage import pod_usage, volume_faults
+from inspector.analysis.volumes.facts import volume_facts
 from inspector.model.changes import Put
 from inspector.model.kinds import CORE_KINDS, NODE_METRICS, POD_METRICS
 from inspector.model.meta import Meta
@@ -10,6 +12,8 @@ from inspector.views.nodes import VIEW
 from inspector.views.rows.live_table import LiveTable
 from inspector.views.usage import node_usage_lines, pod_usage_line
 from tests.analysis.kubelet.harness import loaded, text_of
+from tests.audit.harness import World, machine, running
+from tests.lab import objects
 
 
 def demo():
@@ -53,3 +57,29 @@ def test_a_pod_has_a_history_once_it_was_looked_at():
             line = text_of(pod_usage_line(session.scene(), pod))
         assert line.startswith("cpu 200m")
         assert line.endswith("memory 24Gi of 24Gi ▂█")
+
+
+def test_a_pod_does_not_inherit_the_figures_of_the_one_that_it_replaced():
+    world = World(machine("a"), running("db-0", "a", age=5))
+    pod = world.store.pods["default/db-0"]
+    for ago, known in ((20, False), (1, True)):
+        measured = datetime.fromtimestamp(world.now - ago, UTC)
+        metrics = PodMetrics(pod.metadata, measured, (ContainerMetrics({"cpu": "1", "memory": "1Gi"}),))
+        world.store.apply(Put(POD_METRICS, [metrics], world.now))
+        assert (pod_usage(world.store, pod, world.now) is not None) is known
+
+
+def test_from_1_37_a_volumes_health_is_in_the_status_of_its_claim_and_pods():
+    pod, (pv, claim) = running("db", "a", "data"), objects.bound_volume("data")
+    world = World(machine("a", holds=["data"]), pv, claim, pod)
+
+    def faults():
+        (facts,) = volume_facts(world.store, "a").values()
+        return volume_faults(world.store, facts, None)
+
+    assert faults() is None
+    degraded = {"healthConditions": [{"status": "Degraded", "reason": "HighLatency"}]}
+    world.put(objects.merge(claim, {"status": {"healthStatus": degraded}}))
+    lost = {"name": pod["spec"]["volumes"][0]["name"], "healthConditions": [{"status": "Inaccessible", "reason": "IO"}]}
+    world.put(objects.merge(pod, {"status": {"volumeHealth": [lost]}}))
+    assert faults() == ["Degraded (HighLatency)", "Inaccessible (IO)"]

@@ -218,6 +218,20 @@ def test_a_busy_server_is_left_alone_and_not_paged(proxy, read, status, follow):
     assert second.time - first.time >= 1 and second.query == first.query
 
 
+@pytest.mark.parametrize("message", ["storage is (re)initializing", "Too many requests"])
+def test_a_command_reads_pages_while_the_cache_warms(api_scope, proxy, read, message):
+    node = api_scope.node()
+    proxy.reply(429, message=message, path="/nodes$", when=lambda request: "limit" not in request.query)
+    reader = read(proxy.kubeconfig, NODES, follow=False)
+    reader.reaches(NODES)
+    assert node in reader.store.nodes and len(proxy.requests()) == (2 if "storage" in message else 3)
+
+
+def test_a_command_comes_back_as_often_as_kubectl_when_it_is_told_when(api_scope, proxy, read):
+    proxy.reply(429, retry_after=1, path="/pods$", times=4)
+    assert read(proxy.kubeconfig, PODS, follow=False).reaches(PODS).whole
+
+
 def test_backoff_doubles_with_jitter_up_to_its_limit():
     backoff = pacing.Backoff(1)
     delays = [backoff.next(30) for _ in range(2000)]

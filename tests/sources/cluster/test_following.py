@@ -68,15 +68,22 @@ def test_selectors_discovery_and_kinds_that_are_not_served(api_lab, api_scope, p
     api_scope.create(objects.event(pod, "Bad", name="bad"), objects.event(pod, "Fine", type="Normal", name="fine"))
     wanted = [kind for kind in kinds.KINDS if kind.group != kinds.OWN_GROUP]
     reader = read(proxy.kubeconfig, *wanted, not_served_recheck=600)
-    has_dra = "resourceslices" in api_lab.kubectl("api-resources", "--api-group=resource.k8s.io")
+    resources = api_lab.kubectl("api-resources", "-o", "name").split()
     for kind in wanted:
-        served = kind.watchable and (has_dra or len(kind.versions) == 1)
+        served = f"{kind.resource}.{kind.group}".rstrip(".") in resources
         reader.reaches(kind, State.COMPLETE if served else State.NOT_SERVED)
     reader.catches_up(api_lab, kinds.WARNINGS, fieldSelector="type=Warning")
     assert f"{api_scope.namespace}/fine" in reader.versions(kinds.EVENTS).keys() - reader.versions(kinds.WARNINGS)
     assert list(reader.versions(kinds.AUTHENTICATION)) == ["kube-system/extension-apiserver-authentication"]
     assert {request.path.split("/")[2] for request in proxy.requests(r"^/apis/[^/]+/[^/]+$")} == {"resource.k8s.io"}
     assert not reader.of(Notice)
+
+
+def test_metrics_come_from_v1_where_the_beta_is_gone(proxy, read):
+    proxy.reply(200, body=json.dumps({"items": [{"metadata": {"name": "a"}}]}), path="metrics.k8s.io/v1/nodes")
+    reader = read(proxy.kubeconfig, kinds.NODE_METRICS, follow=False)
+    reader.reaches(kinds.NODE_METRICS)
+    assert list(reader.store.all(kinds.NODE_METRICS)) == ["a"]
 
 
 def test_metrics_are_polled(proxy, read):
