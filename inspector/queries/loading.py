@@ -31,6 +31,7 @@ def load(session: Session, wants: Iterable[Want], *, optional: Collection[AnyKin
         give_up = time.monotonic() + _CONFIRM_SECONDS
         while session.in_doubt and time.monotonic() < give_up:
             session.pump(time.monotonic() + 0.1, wait=0.1)
+        session.give_up_doubts()
     finally:
         session.on_loading([])
     session.freeze_clock()

@@ -31,13 +31,13 @@ class PulseWatch:
     def sweep(self, now: float) -> None:
         """Check the next share of the Leases."""
         if not self._round:
-            self._round = list({*self._store.leases, *self._remarkable})
+            self._round = list({*self._store.leases, *self._remarkable, *self._asked_at})
         share, self._round = self._round[-_LEASES_PER_SWEEP:], self._round[:-_LEASES_PER_SWEEP]
         self._check(share, now)
 
     def sweep_all(self, now: float) -> bool:
         """Check every Lease. True while some wait for their confirmation."""
-        self._check(self._store.leases, now)
+        self._check({*self._store.leases, *self._asked_at}, now)
         return bool(self._asked_at)
 
     def arrived(self, keys: Iterable[str], now: float) -> None:

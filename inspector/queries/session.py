@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -122,8 +123,14 @@ class Session:
         """Whether the server has yet to confirm that some Node or PV is gone, or that some Lease is old."""
         self._check_absences()
         self._asked = {(kind, key) for kind, key in self._asked if self._still_in_doubt(kind, key)}
-        leases_in_doubt = self.store.coverage(LEASES).cached and self._pulses.sweep_all(self.now())
-        return leases_in_doubt or bool(self._asked)
+        return self._leases_in_doubt() or bool(self._asked)
+
+    def give_up_doubts(self) -> None:
+        """Mark Leases that were listed once as stale if old ones are still unconfirmed, so nothing passes for clean."""
+        if not self.follow and self._leases_in_doubt():
+            now, reason = self.now(), "old Leases could not be confirmed by a consistent read"
+            stale = replace(self.store.coverage(LEASES), state=State.STALE, reason=reason, since=now)
+            self.store.apply(Health(LEASES, stale, now))
 
     @property
     def first_failure(self) -> InspectorError | None:
@@ -181,6 +188,10 @@ class Session:
         self.timeline.after(change)
         if isinstance(change, Put) and change.kind is LEASES:
             self._pulses.arrived((lease.key for lease in change.objects), change.at)
+
+    def _leases_in_doubt(self) -> bool:
+        coverage = self.store.coverage(LEASES)
+        return coverage.cached and coverage.state is not State.STALE and self._pulses.sweep_all(self.now())
 
     def _check_absences(self) -> None:
         if not self._unchecked or self.is_loading(self._unchecked.kinds):

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
+from inspector.analysis.currency import storage_stall
 from inspector.model.coverage import Coverage, State
-from inspector.model.kinds import AnyKind
+from inspector.model.kinds import LEASES, AnyKind
 from inspector.model.units import age
 from inspector.store.store import Store
 
@@ -26,6 +27,8 @@ def gaps(
             continue
         if reason := "forbidden" if brief and coverage.state is State.FORBIDDEN else describe(coverage, now):
             by_reason.setdefault(reason, []).append(kind)
+    if LEASES in kinds and not store.stalled_kinds and (stall := storage_stall(store, now)) and stall.certain:
+        by_reason[f"none has been renewed for {age(stall.since, now)}, so the control plane has stalled"] = [LEASES]
     return [
         f"{', '.join(str(kind) for kind in alike if kind.part_of not in alike)}: {reason}"
         for reason, alike in by_reason.items()

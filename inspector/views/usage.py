@@ -11,6 +11,7 @@ from inspector.analysis.kubelet.usage import (
     node_usage,
     pod_usage,
     report_of,
+    volume_faults,
     volume_stats,
 )
 from inspector.analysis.pods.allocation import allocatable, percent, pod_limits, release_of
@@ -141,7 +142,8 @@ def volume_record(row: NodeVolume, context: ViewContext) -> dict[str, Any]:
     stats, expansion = fresh_volume_stats(row, context), volume_expansion(row, context)
     space = (stats.capacity_bytes, stats.used_bytes, stats.available_bytes) if stats and bytes_fill(stats) else None
     inodes = (stats.inodes, stats.inodes_used) if stats and inodes_fill(stats) else None
-    abnormal = stats.volume_health_stats.abnormal if stats and stats.volume_health_stats else None
+    faults = volume_faults(context.store, row.facts, stats)
+    abnormal = None if faults is None else bool(faults)
     step = expansion and ("failed" if expansion.failed else str(expansion.step))
     return dict(zip(VOLUME_FIELDS, (*(space or (None,) * 3), *(inodes or (None,) * 2), abnormal, step), strict=True))
 

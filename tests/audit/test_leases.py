@@ -7,6 +7,7 @@ from inspector.audit.finding import Severity
 from inspector.model.changes import Health, Put
 from inspector.model.coverage import Coverage, State
 from inspector.model.kinds import LEASES
+from inspector.views.gaps import gaps
 from tests.audit.harness import World, machine, running
 from tests.lab import objects as o
 
@@ -34,6 +35,7 @@ def pulses(world):
 def test_when_no_lease_is_renewed_only_the_control_plane_is_blamed(witness):
     world = World([machine(name, renewed=300) for name in NODES], witness(renewed=305), leader("x", renewed=301))
     assert world.rules == ["control-plane-stalled"] and pulses(world) == {Pulse.UNKNOWN}
+    assert "the control plane has stalled" in gaps(world.store, [LEASES], world.now)[0]
 
 
 def test_a_node_that_was_silent_before_the_stall_stays_so():
