@@ -21,10 +21,9 @@ from inspector.ui.app_context import AppContext, Step
 from inspector.ui.arrival import on_arrival
 from inspector.ui.footer import footer_hints
 from inspector.ui.pacer import Pacer
-from inspector.ui.preload import preload
-from inspector.ui.screens.base import AppScreen
+from inspector.ui.preload import preload_controls, preload_views
+from inspector.ui.screens.base import AppScreen, OverlayScreen
 from inspector.ui.screens.main import MainScreen
-from inspector.ui.screens.overlays import OverlayScreen, screen_type
 from inspector.views.cells import Span, Tone
 
 _PAINT_EVERY_SECONDS = 0.1
@@ -36,6 +35,8 @@ _SEVERITIES: dict[Tone, SeverityLevel] = {Tone.WARN: "warning", Tone.BAD: "error
 
 
 class InspectorApp(App[None], inherit_bindings=False):
+    """The app. All that a key can change is in `state`, which the screens only show."""
+
     TITLE = "kube-node-inspector"
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False  # ours takes its keys in order, like any other prompt
@@ -53,10 +54,12 @@ class InspectorApp(App[None], inherit_bindings=False):
         self._pacer = Pacer()
         self._alerts = CriticalAlerts(self.state)
         self._overlay_screens: dict[type[OverlayScreen], OverlayScreen] = {}
-        self._revisions: list[int] = []
+        self._shown_stage = (0, False, False)
+        self._shown_rows: list[int] = []
         self._notified: tuple[Span, ...] = ()
         self._footer_timer: Timer | None = None
         self._mouse_in_use = False
+        self._is_loading_controls = False
         settings.apply_theme(self, session.config)
 
     def run_to_the_end(self) -> int:
@@ -85,7 +88,7 @@ class InspectorApp(App[None], inherit_bindings=False):
         terminal.exit_on_signals(self)
         watch_config(state.session.config, partial(state.later, settings.reload, state), state.stopping)
         self.call_after_refresh(self._connect)
-        self.set_timer(_CONTROLS_AT_THE_LATEST_SECONDS, self._mount_controls)
+        self.set_timer(_CONTROLS_AT_THE_LATEST_SECONDS, self._load_controls)
         self.run_worker(self._run_live_loop(), exit_on_error=False)
 
     def on_unmount(self) -> None:
@@ -132,10 +135,13 @@ class InspectorApp(App[None], inherit_bindings=False):
         self.state.tables.refresh(0.0)
         await self._switch_screen()
         self.repaint()
+        self._shown_rows = self._row_revisions()
         self._pacer.wake()
 
     async def _switch_screen(self) -> None:
         """Show the workspace's last overlay, or the main screen. Nothing else pushes or pops a screen."""
+        from inspector.ui.screens.overlays import screen_type  # not before the first rows
+
         overlays, current = self.state.workspace.overlays, self.screen
         wanted = screen_type(overlays[-1]) if overlays else MainScreen
         if type(current) is wanted:
@@ -171,6 +177,11 @@ class InspectorApp(App[None], inherit_bindings=False):
     def _app_screen(self) -> AppScreen:
         assert isinstance(self.screen, AppScreen)
         return self.screen
+
+    def _load_controls(self) -> None:
+        if not self._is_loading_controls:
+            self._is_loading_controls = True
+            self.state.in_background(preload_controls, lambda _: None)  # any step mounts them
 
     async def _mount_controls(self) -> None:
         """Load the commands and add the tabs and the footer. The first rows do not wait for this, but keys do."""
@@ -243,10 +254,13 @@ class InspectorApp(App[None], inherit_bindings=False):
         state.run_what_is_ready()
         while session.notices:
             state.later(state.say, session.notices.popleft(), Tone.WARN)
-        revisions = [int(time.monotonic()), live.audited, live.loaded]
-        revisions += [pane.table.revision for pane in state.workspace.live_tables()]
-        changed, self._revisions = revisions != self._revisions, revisions
-        return busy, live.take_news() or changed
+        stage, rows = (int(time.monotonic()), live.audited, live.loaded), self._row_revisions()  # ages tick each second
+        changed = live.take_news() or stage != self._shown_stage or rows != self._shown_rows
+        self._shown_stage, self._shown_rows = stage, rows
+        return busy, changed
+
+    def _row_revisions(self) -> list[int]:
+        return [pane.table.revision for pane in self.state.workspace.live_tables()]
 
     def _paint(self) -> float:
         """Repaint for new data, and return how long to rest before the next time."""
@@ -258,7 +272,7 @@ class InspectorApp(App[None], inherit_bindings=False):
         if not (state.live.loaded or state.workspace.node_list.table.total):
             return 0.0  # the first row must not wait
         if not self.has_controls:
-            self.call_after_refresh(self.call_later, self._mount_controls)
+            self.call_after_refresh(self._load_controls)
         return _PAINT_EVERY_SECONDS if state.live.loaded else 2 * _PAINT_EVERY_SECONDS
 
     def _connect(self) -> None:
@@ -266,7 +280,7 @@ class InspectorApp(App[None], inherit_bindings=False):
         session.on_arrival = self._pacer.wake
         state.live.start()
         state.when(lambda: state.live.loaded, partial(on_arrival, state))
-        state.when(lambda: state.live.loaded, preload)
+        state.when(lambda: state.live.loaded, preload_views)
         if connection := session.connection:
             connection.terminal = partial(terminal.lent, self, asyncio.get_running_loop(), connection.cancel_plugin)
             connection.watch_files(session.notify)

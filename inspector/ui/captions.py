@@ -5,7 +5,6 @@ from inspector.ui.lines import Line, cut, cut_middle, line, spread, width_of, wr
 from inspector.ui.panes.base import Pane
 from inspector.ui.workspace import Workspace
 from inspector.views.cells import Cell, Span, Tone, spans
-from inspector.views.pages.finding import finding_lines
 from inspector.views.rows.names import shortened
 
 _LONGEST_FILTER = 26
@@ -49,5 +48,7 @@ def _note_cells(workspace: Workspace) -> tuple[list[Cell], int]:
     """The note's text, and how many findings the row has."""
     selected, context = workspace.selected(), workspace.session.scene()
     if selected.findings:
+        from inspector.views.pages.finding import finding_lines  # not before the first rows
+
         return finding_lines(context, selected.findings[0], brief=True), len(selected.findings)
     return selected.view.detail(selected.row, context) if selected.view else [], 0

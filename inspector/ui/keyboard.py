@@ -1,12 +1,16 @@
 """From a key to the prompt, the pane that has the keys, or a command."""
 
+from typing import TYPE_CHECKING
+
 from textual import events
 
 from inspector.model.errors import InputError
 from inspector.ui.app_context import AppContext, as_sentence, key_label
 from inspector.ui.prompt import Prompt
-from inspector.ui.widgets.prompt_bar import PromptBar
 from inspector.views.cells import Tone
+
+if TYPE_CHECKING:
+    from inspector.ui.widgets.prompt_bar import PromptBar
 
 _MOST_ANSWERS_KEPT = 100
 
@@ -30,7 +34,7 @@ def press(app: AppContext, event: events.Key) -> None:
         app.perform(command)
 
 
-async def type_into(app: AppContext, prompt: Prompt, bar: PromptBar, event: events.Key | events.Paste) -> None:
+async def type_into(app: AppContext, prompt: Prompt, bar: "PromptBar", event: events.Key | events.Paste) -> None:
     """Handle a key or pasted text while a prompt is open."""
     if isinstance(event, events.Paste):
         bar.insert(event.text)
@@ -51,7 +55,7 @@ async def type_into(app: AppContext, prompt: Prompt, bar: PromptBar, event: even
         app.attempt(lambda: _change(prompt, bar.text))
 
 
-def _arrow(app: AppContext, prompt: Prompt, bar: PromptBar, key: str) -> None:
+def _arrow(app: AppContext, prompt: Prompt, bar: "PromptBar", key: str) -> None:
     pane, step = app.workspace.focused, -1 if key in ("up", "pageup") else 1
     answers = app.prompt_history.get(prompt.history, [])
     wants_history = not prompt.moves_cursor or bar.is_recalling or (key == "up" and not prompt.text)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells, set_cell_size
@@ -35,7 +36,8 @@ def line(cell: Cell, background: Background = Background.PLAIN) -> Line:
 
 
 def width_of(parts: Iterable[Span]) -> int:
-    return sum(len(span.text) if span.text.isascii() else cell_len(span.text) for span in parts)
+    text = "".join([span.text for span in parts])
+    return len(text) if text.isascii() else cell_len(text)
 
 
 def cut(parts: list[Span], width: int, ending: str = "…") -> list[Span]:
@@ -73,6 +75,12 @@ def wrap(cell: Cell, width: int) -> list[list[Span]]:
     parts = spans(cell)
     if width < 8 or width_of(parts) <= width:
         return [parts]
+    return _wrapped(tuple(parts), width)
+
+
+@lru_cache(maxsize=512)
+def _wrapped(parts: tuple[Span, ...], width: int) -> list[list[Span]]:
+    """Cached, as a page is drawn again on each change of the data, and most of its lines stay the same."""
     text = "".join(span.text for span in parts)
     starts = [gap.end() for gap in re.finditer(r"  +|^ ", text[: width // 2]) if text[gap.end() :].strip()]
     indent = 0

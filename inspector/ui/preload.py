@@ -1,11 +1,21 @@
-"""Imports what was left out of the start, so that the first use of a tab does not wait for it."""
+"""Imports, on another thread, what was left out of the start, so that neither the first rows nor a key wait for it."""
+
+from importlib import import_module
 
 from inspector.background.threads import spawn
 from inspector.ui.tabs import TOP_TABS
 from inspector.views.catalog import view_named
 
+_CONTROLS = ("commands", "screens.overlays", "widgets.tab_bar", "widgets.prompt_bar")
 
-def preload() -> None:
+
+def preload_controls() -> None:
+    """Import what the commands, the tabs and the prompt need. It blocks."""
+    for name in _CONTROLS:
+        import_module(f"inspector.ui.{name}")
+
+
+def preload_views() -> None:
     def run() -> None:
         for name in TOP_TABS:
             view_named(name)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from inspector.views.base import ViewContext, Want
 from inspector.views.cells import Cell
-from inspector.views.pages import kubelet_page
 from inspector.views.pages.lease_page import lease_page
 from inspector.views.pages.overview import overview
 
@@ -25,6 +24,19 @@ class NodeTab:
     live_commands: tuple[str, ...] = ()  # what the footer offers on this tab when there is a server to ask
 
 
+# The first rows must not wait for this page's imports.
+def _kubelet_page(context: ViewContext, node: str) -> list[Cell]:
+    from inspector.views.pages.kubelet_page import kubelet_page
+
+    return kubelet_page(context, node)
+
+
+def _kubelet_wants(node: str) -> list[Want]:
+    from inspector.views.pages.kubelet_page import wants
+
+    return wants(node)
+
+
 NODE_TABS = {
     tab.name: tab
     for tab in (
@@ -36,7 +48,7 @@ NODE_TABS = {
         NodeTab("devices", "6"),
         NodeTab("endpoints", "7"),
         NodeTab("images", "8"),
-        NodeTab("kubelet", "9", kubelet_page.kubelet_page, kubelet_page.wants),
+        NodeTab("kubelet", "9", _kubelet_page, _kubelet_wants),
         NodeTab("access", "0", live_commands=("confirm",)),
         NodeTab("timeline", "t"),
     )

@@ -45,13 +45,17 @@ _SPARKS = "▁▂▃▄▅▆▇█"
 
 
 def spans(cell: Cell) -> list[Span]:
+    """The cell as a new list of spans that are safe to print."""
     if isinstance(cell, str):
         return [Span(visible(cell))]
-    return [Span(visible(span.text), span.tone) for span in ([cell] if isinstance(cell, Span) else cell)]
+    parts = [cell] if isinstance(cell, Span) else cell
+    return [span if span.text.isprintable() else Span(visible(span.text), span.tone) for span in parts]
 
 
 def plain(cell: Cell) -> str:
-    return "".join(span.text for span in spans(cell))
+    if isinstance(cell, str):
+        return visible(cell)
+    return visible(cell.text if isinstance(cell, Span) else "".join([span.text for span in cell]))
 
 
 def missing(store: Store, *needs: AnyKind) -> Span:

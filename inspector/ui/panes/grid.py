@@ -5,7 +5,7 @@ from typing import Any
 
 from inspector.ui.bugs import report_bug
 from inspector.ui.lines import cut, cut_middle, width_of
-from inspector.ui.panes.widths import GAP, fit
+from inspector.ui.panes.widths import GAP, Need, fit
 from inspector.views.base import Column, ViewContext
 from inspector.views.cells import Span, Tone, spans
 from inspector.views.rows.live_table import Entry, LiveTable, RowId
@@ -29,11 +29,15 @@ class Grid:
         self._widths: dict[int, int] = {}  # by the column's place
         self._widest: dict[int, tuple[int, RowId]] = {}  # likewise, with the row that needs that width
         self._texts: dict[Entry, list[_Text]] = {}
-        self._is_current = False
+        self._is_measured = False
         self._skipped = 0
 
     def invalidate(self) -> None:
-        self._is_current = False
+        self._texts, self._is_measured = {}, False
+
+    def measure_again(self) -> None:
+        """Let the columns shrink, as other rows are shown now."""
+        self._is_measured = False
 
     def shift(self, by: int) -> None:
         """Leave out more or fewer columns after the first."""
@@ -60,10 +64,10 @@ class Grid:
         if [each.title for each in columns] != [each.title for each in self._columns]:
             self._texts, self._widest = {}, {}
         self._columns = columns
-        if not self._is_current:
-            self._texts, self._is_current = {}, True
-            self._measure_again(table, context)
         self._texts = {entry: self._texts.get(entry) or self._format(entry, context) for entry in visible}
+        if not self._is_measured:
+            self._is_measured = True
+            self._measure(table, context)
         self._fit(room, keep_all)
         rows: list[list[Span]] = [[] for _ in visible]
         for at, width in self._widths.items():
@@ -82,24 +86,31 @@ class Grid:
 
     def _format(self, entry: Entry, context: ViewContext) -> list[_Text]:
         texts = [self._text(column, entry, context) for column in self._columns]
+        self._widen(entry, texts)
+        return texts
+
+    def _widen(self, entry: Entry, texts: list[_Text]) -> None:
         for at, (_, width) in enumerate(texts):
             if width > (self._widest[at][0] if at in self._widest else 0):
                 self._widest[at] = width, entry.id
-        return texts
 
-    def _measure_again(self, table: LiveTable, context: ViewContext) -> None:
+    def _measure(self, table: LiveTable, context: ViewContext) -> None:
         widest, self._widest = self._widest, {}
         for at, (_, row) in widest.items():
             entry = table.entry(row)
-            if entry and entry.shown and (width := self._text(self._columns[at], entry, context)[1]):
+            is_off_screen = entry is not None and entry.shown and entry not in self._texts
+            if entry and is_off_screen and (width := self._text(self._columns[at], entry, context)[1]):
                 self._widest[at] = width, row
+        for entry, texts in self._texts.items():
+            self._widen(entry, texts)
 
     def _fit(self, room: int, keep_all: bool) -> None:
         places = sorted(self._widest)  # a column that has been empty in every row takes no room
         places = places[:1] + places[1 + self._skipped :]
         columns = [self._columns[at] for at in places]
         needed = [max(self._widest[at][0], len(self._columns[at].title)) for at in places]
-        fitted = fit(columns, needed, room - 1, keep_all=keep_all or bool(self._skipped))  # one cell for a sort's arrow
+        needs = tuple(Need(need, each.width, each.priority) for each, need in zip(columns, needed, strict=True))
+        fitted = fit(needs, room - 1, keep_all=keep_all or bool(self._skipped))  # one cell for a sort's arrow
         self._widths = {places[at]: width for at, width in fitted.items()}
         self.shown_columns = [self._columns[at] for at in self._widths]
 

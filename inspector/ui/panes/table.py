@@ -94,7 +94,7 @@ class TablePane(Pane):
     def filter_by(self, text: str) -> None:
         self.filter_text = text
         self.table.narrow(Filter.parse(text), self.table.only_faults)
-        self._grid.invalidate()
+        self._grid.measure_again()
         if self._cursor is None or self.table.find(self._cursor) is None:
             self._index = 0
 

@@ -1,17 +1,25 @@
 """Which columns fit, and how wide each is."""
 
-from collections.abc import Sequence
-from typing import Any
-
-from inspector.views.base import Column
+from functools import lru_cache
+from typing import NamedTuple
 
 GAP = 2
 _NARROWEST = 16
 
 
-def fit(columns: Sequence[Column[Any]], needed: Sequence[int], room: int, *, keep_all: bool) -> dict[int, int]:
+class Need(NamedTuple):
+    """What one column asks for."""
+
+    width: int  # to show its text whole
+    usual_limit: int  # it gets more only if room is left over
+    priority: int
+
+
+@lru_cache(maxsize=64)
+def fit(columns: tuple[Need, ...], room: int, *, keep_all: bool) -> dict[int, int]:
     """Widths by the column's place. Columns drop by priority; room that is left goes to those that were cut."""
-    widths = {at: min(need, column.width) for at, (column, need) in enumerate(zip(columns, needed, strict=True))}
+    needed = [column.width for column in columns]
+    widths = {at: min(column.width, column.usual_limit) for at, column in enumerate(columns)}
 
     def excess() -> int:
         return sum(widths.values()) + GAP * (len(widths) - 1) - room

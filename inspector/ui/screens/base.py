@@ -1,20 +1,28 @@
 """What all screens share: the header above, and the footer or the prompt below."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import ActiveBinding, Binding
+from textual.geometry import Size
 from textual.screen import Screen
 from textual.widget import Widget
-from textual.widgets import Footer
 
 from inspector.ui.app_context import AppContext, key_label
+from inspector.ui.captions import title_rule
 from inspector.ui.clipboard import put_on_clipboard
 from inspector.ui.header import banners, header
 from inspector.ui.lines import Line, line
+from inspector.ui.panes.base import Pane
+from inspector.ui.panes.page import PagePane
 from inspector.ui.widgets.line_view import LineView
-from inspector.ui.widgets.prompt_bar import PromptBar
+
+if TYPE_CHECKING:
+    from textual.widgets import Footer
+
+    from inspector.ui.widgets.prompt_bar import PromptBar
 
 
 class AppScreen(Screen[None]):
@@ -30,6 +38,7 @@ class AppScreen(Screen[None]):
         self._banners: list[Line] = []
         self._bottom = Widget(id="bottom")
         self._footer: Footer | None = None
+        self._sizes: list[Size] = []
         self._hints: list[tuple[str, str]] = []
 
     def compose(self) -> ComposeResult:
@@ -45,6 +54,10 @@ class AppScreen(Screen[None]):
 
     async def mount_controls(self) -> None:
         """Add the widgets that can wait until the first rows are on the screen."""
+        from textual.widgets import Footer
+
+        from inspector.ui.widgets.prompt_bar import PromptBar
+
         self.prompt_bar, self._footer = PromptBar(), Footer(show_command_palette=False, compact=True)
         await self._bottom.mount(self.prompt_bar, self._footer)
 
@@ -90,17 +103,32 @@ class AppScreen(Screen[None]):
         if text := self.get_selected_text():
             self.state.later(put_on_clipboard, self.state, "The selection", text)
 
-    def _rebuild_footer(self, footer: Footer) -> None:
+    def _rebuild_footer(self, footer: "Footer") -> None:
         footer.bindings_changed(self)
         if not self.app.app_focus:  # the footer would wait until the terminal has the focus again
             footer.call_after_refresh(footer.recompose)
 
     def _after_layout(self) -> None:
-        if self.is_active:
+        sizes = [view.outer_size for view in self.walk_children(LineView)]
+        if self.is_active and sizes != self._sizes:
+            self._sizes = sizes
             self.update()
 
     def _draw_header(self, width: int, height: int) -> list[Line]:
         return [header(self.state, width), *self._banners]
+
+
+class OverlayScreen(AppScreen):
+    """Shows one of the workspace's overlays, under its title."""
+
+    def __init__(self, state: AppContext) -> None:
+        super().__init__(state)
+        self.pane: Pane = PagePane(lambda _: [])
+        self._title_rule = LineView(lambda width, _: [title_rule(self.pane.title, self.pane, width)], id="title")
+
+    def release(self) -> None:
+        """Let go of the pane, which may hold a whole cluster."""
+        self.pane = PagePane(lambda _: [])
 
 
 def set_display(widget: Widget, shown: bool) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
@@ -15,13 +16,17 @@ from inspector.ui.screens.base import AppScreen, set_display
 from inspector.ui.tabs import NODE_TABS, TOP_TABS, tab_title
 from inspector.ui.widgets.line_view import LineView
 from inspector.ui.widgets.pane_view import PaneView
-from inspector.ui.widgets.tab_bar import TabBar
+
+if TYPE_CHECKING:
+    from inspector.ui.widgets.tab_bar import TabBar
 
 _SPLIT_HEIGHT = 28  # with fewer lines, one pane shows at a time
 _STATUS_STEP = 14  # the status grows by this many cells, so that it seldom needs a new layout
 
 
 class MainScreen(AppScreen):
+    """Both panes with their tabs, or on a small screen the one that has the keys."""
+
     def __init__(self, state: AppContext) -> None:
         super().__init__(state)
         self.upper_view = PaneView(state, lambda: state.workspace.upper, self._upper_note)
@@ -40,6 +45,8 @@ class MainScreen(AppScreen):
         return self._upper, self._lower
 
     async def mount_controls(self) -> None:
+        from inspector.ui.widgets.tab_bar import TabBar
+
         workspace, later = self.state.workspace, self.state.later
         top_labels = {name: Content(tab_title(name)) for name in TOP_TABS}
         node_labels = {

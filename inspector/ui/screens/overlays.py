@@ -13,30 +13,15 @@ from textual.widgets import OptionList, ProgressBar
 
 from inspector.ui.app_context import AppContext
 from inspector.ui.bugs import report_bug
-from inspector.ui.captions import title_rule
 from inspector.ui.lines import Background, Line, line, wrap
 from inspector.ui.panes.base import Pane
 from inspector.ui.panes.choice import ChoicePane, Choices, Option
 from inspector.ui.panes.dialog import DialogPane
-from inspector.ui.panes.page import PagePane
-from inspector.ui.screens.base import AppScreen, set_display
+from inspector.ui.screens.base import OverlayScreen, set_display
 from inspector.ui.styles import styles_of
 from inspector.ui.widgets.line_view import LineView
 from inspector.ui.widgets.pane_view import PaneView
 from inspector.views.cells import Cell, Span, Tone, spans
-
-
-class OverlayScreen(AppScreen):
-    """Shows one of the workspace's overlays, under its title."""
-
-    def __init__(self, state: AppContext) -> None:
-        super().__init__(state)
-        self.pane: Pane = PagePane(lambda _: [])
-        self._title_rule = LineView(lambda width, _: [title_rule(self.pane.title, self.pane, width)], id="title")
-
-    def release(self) -> None:
-        """Let go of the pane, which may hold a whole cluster."""
-        self.pane = PagePane(lambda _: [])
 
 
 class PageScreen(OverlayScreen):

@@ -1,6 +1,7 @@
 """The widget that paints our own lines. No text passes through a markup parser on its way here."""
 
 from collections.abc import Callable
+from itertools import groupby
 
 from rich.segment import Segment
 from rich.style import Style
@@ -9,11 +10,10 @@ from textual.selection import Selection
 from textual.strip import Strip
 from textual.widget import Widget
 
-from inspector.model.text import visible
 from inspector.ui.bugs import report_bug
 from inspector.ui.lines import BLANK, Line, cut, line, width_of, wrap
 from inspector.ui.styles import Styles, styles_of
-from inspector.views.cells import Span, Tone
+from inspector.views.cells import Span, Tone, spans
 
 
 class LineView(Widget):
@@ -27,6 +27,7 @@ class LineView(Widget):
         self._draw = draw
         self._drawn_size = Size(0, 0)
         self._line_styles: Styles = {}
+        self._strips: dict[int, tuple[Line, Strip]] = {}
         self._has_offsets = False
 
     def on_mount(self) -> None:
@@ -39,8 +40,14 @@ class LineView(Widget):
         self._draw_lines()
         if len(before) != len(self.lines):
             self.refresh()
-        elif changed := [y for y in range(height) if before[y] != self.lines[y]]:
-            self.refresh(*(Region(0, y, width, 1) for y in changed))
+            return
+        regions = []  # one for each run of changed lines, as Textual has a cost for each region
+        for changed, group in groupby(range(height), key=lambda y: before[y] != self.lines[y]):
+            run = list(group)
+            if changed:
+                regions.append(Region(0, run[0], width, len(run)))
+        if regions:
+            self.refresh(*regions)
 
     def prepare_for_mouse(self, in_use: bool) -> None:
         """Selecting needs each piece of text to carry its position. That slows painting, so keys do without."""
@@ -49,11 +56,22 @@ class LineView(Widget):
             self.refresh()
 
     def render_lines(self, crop: Region) -> list[Strip]:
+        """The lines as they are. With no border or padding to add, the inherited steps would only cost time."""
         if self._drawn_size != self.outer_size:
             self._draw_lines()
-        return super().render_lines(crop)
+        strips = [self.render_line(y) for y in crop.line_range]
+        if crop.width != self._drawn_size.width:
+            return [strip.crop(crop.x, crop.right) for strip in strips]
+        return strips
 
     def render_line(self, y: int) -> Strip:
+        shown = self.lines[y] if y < len(self.lines) else BLANK
+        if y not in self._strips or self._strips[y][0] != shown:
+            self._strips[y] = shown, self._strip(y)
+        strip = self._strips[y][1]
+        return self._selectable(strip, y) if self._has_offsets else strip
+
+    def _strip(self, y: int) -> Strip:
         width, styles = self._drawn_size.width, self._line_styles
         background = self.lines[y].background if y < len(self.lines) else BLANK.background
         parts = self._parts(y)
@@ -68,8 +86,7 @@ class LineView(Widget):
                 run, run_tone = text, tone
         segments.append(Segment(run, styles[run_tone, background]))
         segments.append(Segment(" " * (width - width_of(parts)), styles[Tone.PLAIN, background]))
-        strip = Strip([segment for segment in segments if segment.text], width)
-        return self._selectable(strip, y) if self._has_offsets else strip
+        return Strip([segment for segment in segments if segment.text], width)
 
     def get_selection(self, selection: Selection) -> tuple[str, str] | None:
         """The selected text. A line that was wrapped is one line again, so that a command can be pasted."""
@@ -83,8 +100,7 @@ class LineView(Widget):
 
     def _parts(self, y: int) -> list[Span]:
         parts = self.lines[y].spans if y < len(self.lines) else []
-        safe = [span if span.text.isprintable() else Span(visible(span.text), span.tone) for span in parts]
-        return cut(safe, self._drawn_size.width)
+        return cut(spans(parts), self._drawn_size.width)
 
     def _selectable(self, strip: Strip, y: int) -> Strip:
         selection = self.text_selection
@@ -97,6 +113,8 @@ class LineView(Widget):
         return strip.apply_offsets(0, y)
 
     def _draw_lines(self) -> None:
+        if self._drawn_size != self.outer_size:
+            self._strips.clear()
         width, height = self._drawn_size = self.outer_size
         try:
             lines = self._draw(width, height) if width and height else []
@@ -107,4 +125,5 @@ class LineView(Widget):
 
     def _restyle(self) -> None:
         self._line_styles = styles_of(self.app)
+        self._strips.clear()
         self.refresh()

@@ -14,7 +14,6 @@ from inspector.views.base import ViewContext
 from inspector.views.cells import NONE, Cell, Span, Tone, bar, missing, spans
 from inspector.views.drivers import slots_cell, topology_cell
 from inspector.views.gaps import gaps
-from inspector.views.pages.finding import finding_lines
 from inspector.views.pages.layout import aligned, heading, labelled
 from inspector.views.pages.resource_bars import resource_bars
 
@@ -34,6 +33,8 @@ def _findings(context: ViewContext, name: str) -> list[Cell]:
     findings = context.auditor.concerning(name)
     if not findings:
         return []
+    from inspector.views.pages.finding import finding_lines  # it imports much, and the first rows have no findings
+
     lines = finding_lines(context, findings[0], brief=True)
     lines += [finding_lines(context, each, brief=True)[0] for each in findings[1:_FINDINGS_SHOWN]]
     if len(findings) > _FINDINGS_SHOWN:
