@@ -108,7 +108,7 @@ def drain(words: Sequence[str], flags: dict[str, Any], consent: Consent, output:
             return
         job = acting.job()
         planned = plan(job)
-        console.show(scrub(as_document(drain_record(planned), output)))
+        console.show(as_document(drain_record(planned), output))
         job.refuse_if(planned.refusal)
 
 

@@ -14,6 +14,7 @@ from inspector.analysis.pods.daemon_sets import daemon_set_of, is_foreign_daemon
 from inspector.analysis.pods.drain import DrainDecision, PodDecision, SkipReason, describe_loss, losses
 from inspector.analysis.pods.status import summarize
 from inspector.analysis.wording import capitalized
+from inspector.kube.scrub import scrub
 from inspector.model.commands import Commands
 from inspector.model.units import counted, duration, rfc3339
 from inspector.reports.notes import Level, Note, PreviewSection, keys, unknown_notes
@@ -53,7 +54,7 @@ def drain_record(plan: DrainPlan) -> dict[str, Any]:
         "refusal": plan.refusal or None,
         "nodes": [_node_record(drain) for drain in plan.drains],
         "steps": [{"step": step.name, "object": str(step.target)} for step in plan.steps],
-        "kubectl": drain_command(plan),
+        "kubectl": scrub(drain_command(plan)),
     }
 
 
@@ -160,7 +161,7 @@ def _node_record(drain: NodeDrain) -> dict[str, Any]:
         "volumes": None if Topic.VOLUMES in unknown else volumes,
         "stranded": None if Topic.VOLUMES in unknown or Topic.VOLUME_PLACES in unknown else stranded,
         "servicesLosingLastEndpoint": None if Topic.SERVICES in unknown else [str(each) for each in drain.services],
-        "unknown": [{"what": topic.value, "reason": reason} for topic, reason in unknown.items()],
+        "unknown": [{"what": topic.value, "reason": scrub(reason)} for topic, reason in unknown.items()],
     }
 
 

@@ -11,7 +11,7 @@ from inspector.model.units import some_of
 Level = Literal["plain", "quiet", "good", "warning", "danger"]
 
 _UNKNOWN = {
-    Topic.PODS: "This plan is partial, as the node may have other pods",
+    Topic.PODS: "This plan is partial, as the node may have more pods",
     Topic.BUDGETS: "Which budgets stand in the way is not known",
     Topic.SERVICES: "Which Services lose their last endpoint is not known",
     Topic.VOLUMES: "Which volumes must move is not known",
