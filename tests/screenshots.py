@@ -23,7 +23,7 @@ async def shoot(path, size, theme, keys):
         app.textual.theme = theme
         await app.press(*keys)
         await app.wait_for(lambda: not re.search(r"(Planning|Fetching|Asking)[^\n]*…", app.text))
-        await app.pilot.pause()
+        await app.at_rest()
         # Without web fonts, so that showing the picture fetches nothing.
         picture = re.sub(r"\s*@font-face \{.*?\}", "", app.textual.export_screenshot(simplify=True), flags=re.S)
         path.write_text(picture.replace("<svg ", '<svg xml:space="preserve" ', 1), encoding="utf-8")

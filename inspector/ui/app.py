@@ -108,7 +108,7 @@ class InspectorApp(App[None], inherit_bindings=False):
             await super().on_event(event)
 
     async def on_step(self, step: Step) -> None:
-        if not self.state.stopping.is_set():
+        if not self._is_ending:
             await self._mount_controls()
             self.state.attempt(step.function)
             await self._show_result()
@@ -174,6 +174,11 @@ class InspectorApp(App[None], inherit_bindings=False):
             screen.call_after_refresh(self._update_controls)
 
     @property
+    def _is_ending(self) -> bool:
+        """Whether Textual has begun to take the widgets away."""
+        return not self.is_running or self.state.stopping.is_set()
+
+    @property
     def _app_screen(self) -> AppScreen:
         assert isinstance(self.screen, AppScreen)
         return self.screen
@@ -198,7 +203,7 @@ class InspectorApp(App[None], inherit_bindings=False):
         self.repaint()
 
     def _update_controls(self) -> None:
-        if not self.state.stopping.is_set():
+        if not self._is_ending:
             self._app_screen.update_controls()
             if self._footer_timer is not None:
                 self._footer_timer.resume()
@@ -206,7 +211,7 @@ class InspectorApp(App[None], inherit_bindings=False):
                 self.call_later(self._update_notifications)
 
     def _update_footer(self) -> None:
-        if self._footer_timer is not None and not self.state.stopping.is_set():
+        if self._footer_timer is not None and not self._is_ending:
             self._footer_timer.pause()
             self._app_screen.show_hints(footer_hints(self.state, self.size.width))
 
@@ -265,7 +270,7 @@ class InspectorApp(App[None], inherit_bindings=False):
     def _paint(self) -> float:
         """Repaint for new data, and return how long to rest before the next time."""
         state = self.state
-        if state.stopping.is_set():
+        if self._is_ending:
             return _PAINT_EVERY_SECONDS
         state.workspace.invalidate()
         self.repaint()

@@ -57,7 +57,7 @@ def cut(parts: list[Span], width: int, ending: str = "…") -> list[Span]:
 def cut_middle(parts: list[Span], width: int, tail: int | None = None) -> list[Span]:
     """Cut the middle out of a name, as names differ at their ends. `tail` is how much of the end stays, or half."""
     excess, name = width_of(parts) - width, parts[0] if parts else Span("")
-    if excess <= 0 or not name.text.isascii() or len(name.text) - excess < 8:
+    if excess <= 0 or cell_len(name.text) != len(name.text) or len(name.text) - excess < 8:
         return cut(parts, width)
     room = len(name.text) - excess - 1
     tail = room // 2 if tail is None else min(tail + len(name.text) - len(name.text.rstrip()), room)

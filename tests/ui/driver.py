@@ -14,12 +14,13 @@ from inspector.queries.options import Options
 from inspector.queries.session import Session
 from inspector.sources.demo.source import DemoSource
 from inspector.ui.app import InspectorApp
+from inspector.ui.footer import footer_hints
 from inspector.ui.screens.overlays import ChoiceScreen
 from inspector.ui.widgets.line_view import LineView
 from inspector.views.cells import plain
 
 NAMED_KEYS = {"enter", "escape", "tab", "backspace", "delete", "space", "up", "down", "left", "right"}
-NAMED_KEYS |= {"home", "end", "pagedown", "pageup"}
+NAMED_KEYS |= {"home", "end", "pagedown", "pageup", "f12"}
 
 
 def key_events(*keys):
@@ -144,9 +145,16 @@ class Driver:
         await self.wait_for(self._shows_the_messages, every=0.002)
         await self.painted()
 
+    async def at_rest(self):
+        """Wait for the footer too, which follows the keys after a pause."""
+        await self.settle()
+        hints = [word for _, word in footer_hints(self.app, self.textual.size.width)]
+        await self.wait_for(lambda: [key.description for key in self.textual.screen.query("FooterKey")] == hints)
+        await self.painted()
+
     def _shows_the_messages(self):
         toasts = [toast.render().plain for toast in self.textual.screen.query("Toast") if toast.region]
-        return toasts == [plain(each) for each in self.app.messages] or self.textual.size.height < 16
+        return toasts == [plain(each) for each in self.app.messages]
 
 
 @contextlib.asynccontextmanager

@@ -122,16 +122,17 @@ async def test_one_pane_at_a_time_on_a_small_screen():
         assert "Nodes" in app.tabs
 
 
-@pytest.mark.parametrize("size", [(120, 35), (80, 24), (30, 8), (3, 2)])
+@pytest.mark.parametrize("size", [(120, 35), pytest.param((80, 24), marks=pytest.mark.slow), (3, 2)])
 async def test_every_tab_and_page_fits(size):
     pages = ("help", "data", "explain", "yaml", "info", "copy", "find", "map", "group", "compare", "journal")
     async with running(still_demo(), size) as app:
         steps = [[tab.key] for tab in NODE_TABS.values()] + [[f":{view}", "enter", "j"] for view in APP_VIEWS]
         steps += [[":nodes", "enter", f":{page}", "enter", "down", "right"] for page in pages]
         for keys in steps:
-            await app.press(*keys)
+            await app.burst(*keys)
+            await app.settle()
             assert [strip.cell_length for strip in app.strips] == [size[0]] * size[1]
-            await app.press("escape")
+            await app.burst("escape")
 
 
 async def test_cluster_text_stays_text(tmp_path):

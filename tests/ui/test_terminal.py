@@ -69,6 +69,13 @@ def test_forbidden_pods_cost_only_their_figures(api_lab, api_scope, terminal):
     app.wait_for(re.compile("pods.*forbidden"))
 
 
+def test_a_user_with_one_namespace_lands_on_their_pods(api_lab, api_scope, terminal):
+    api_scope.pod("mine", api_scope.node("a"))
+    user = api_lab.user(objects.rule("get list watch", "pods"), namespace=api_scope.namespace)
+    app = terminal("--kubeconfig", user.kubeconfig, "-n", api_scope.namespace, size=(160, 40))
+    app.wait_for(re.compile("▸.*mine"))
+
+
 def test_light_loads_only_the_selected_nodes_pods(api_lab, api_scope, terminal):
     first, second = api_scope.node("a"), api_scope.node("b")
     api_scope.pod("one", first), api_scope.pod("two", second)

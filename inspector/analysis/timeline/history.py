@@ -128,6 +128,7 @@ class Timeline:
         self._volume_was_on: Recent[str, str] = Recent(5000)
         self._loaded: set[AnyKind] = set()
         self._lost_at: float | None = None
+        self.watching_since: float | None = None  # when the nodes were first listed
 
     def _add_all(self, differences: Iterable[Difference], at: float) -> None:
         for what in differences:
@@ -182,6 +183,8 @@ class Timeline:
         store = self._store
         if change.coverage.has_data and change.kind not in self._loaded:
             self._loaded.add(change.kind)
+            if change.kind is NODES:
+                self.watching_since = change.at
             self._touched.update(self._by_node, self._inferred)
             self._inferred.clear()
         stale = any(store.coverage(kind).state is State.STALE for kind in CORE_KINDS)

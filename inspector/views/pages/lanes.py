@@ -53,6 +53,9 @@ def lane(context: ViewContext, node: str, span: int, width: int) -> list[Span]:
 
     entries = sorted(context.timeline.entries(node), key=lambda each: each.at)
     changes = [(each.at, state) for each in entries if (state := _state_after(each))]
+    first, since = next((each for each in entries if _state_after(each)), None), context.timeline.watching_since
+    if first and first.what.before and since is not None and since < first.at:
+        changes.insert(0, (since, _READY if first.what.before == "Ready=True" else _DOWN))
     cells = [_UNKNOWN] * width
     for (at, state), (until, _) in zip(changes, [*changes[1:], (context.now, _UNKNOWN)], strict=False):
         if until < context.now - span:
