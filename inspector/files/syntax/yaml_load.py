@@ -17,7 +17,7 @@ NO_BREAK_SPACES = "no-break spaces, as copied from a web page, stand for spaces:
 _PREFIX = "verbatimQ7xK2mZp9"
 _MERGE_KEY = f"{_PREFIX}<<"
 # A word that stands at the end of a value or a key. It begins with a set of characters, which makes the search fast.
-_WORD = re.compile(r"[-+._\dTF<](?<![^\s\[{,].)[\w.+<-]*+(?=[ \t]*(?:[\n,\]}#]|:\s|\Z))")
+_WORD = re.compile(r"[-+._0-9TF<](?<![^\s\[{,].)[\w.+<-]*+(?=[ \t]*(?:[\n,\]}#]|:\s|\Z))", re.ASCII)
 _NOT_TEXT = re.compile(
     r"True|TRUE|False|FALSE|<<|[-+_]*(?:0_*[xob][\da-fA-F_]+|0_*[XOB][\da-fA-F_]+|\.(?i:inf|nan)"
     r"|(?=[._]*\d)[\d_]*+\.?[\d_]*+(?:[eE][-+_]*\d[\d_]*)?)"
