@@ -37,10 +37,10 @@ def fill_with_all(job: Job, store: Store, wanted: Sequence[AnyKind]) -> None:
         fill(store, kind, objects)
 
 
-def heartbeat_of(lease: Lease, now: float) -> Heartbeat:
-    """The verdict on a Lease that has just been read."""
+def heartbeat_of(lease: Lease, now: float, others: Iterable[Lease] = ()) -> Heartbeat:
+    """The verdict on a Lease that has just been read. The control plane's own, as `others`, can show a stall."""
     store = Store()
-    fill(store, kinds.LEASES, [lease], now)
+    fill(store, kinds.LEASES, [lease, *others], now)
     return node_heartbeat(store, lease.name, now)
 
 
@@ -49,7 +49,10 @@ def read_liveness(job: Job, node: Node) -> Liveness:
     heartbeat = Heartbeat(Pulse.UNKNOWN)
     with suppress(ClusterError):
         if lease := job.writer.get(kinds.LEASES, node_lease_key(node.name)):
-            heartbeat = heartbeat_of(lease, job.writer.now())
+            now = job.writer.now()
+            heartbeat = heartbeat_of(lease, now)
+            if heartbeat.pulse is Pulse.SILENT and not node.unreachable:
+                heartbeat = heartbeat_of(lease, now, job.writer.get_all(kinds.LEASES, namespace="kube-system"))
     return liveness_of(node, heartbeat, job.writer.now())
 
 

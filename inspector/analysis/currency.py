@@ -51,7 +51,7 @@ class Delay:
             return f"control plane stalled for {age(self.since, now)}"
         if self.cause is StaleCause.BEHIND:
             names = ", ".join(kind.name for kind in self.kinds) if len(self.kinds) <= 2 else "data"
-            return f"{names} behind by up to {age(self.since, now)}"
+            return f"{names} behind by about {age(self.since, now)}"
         return f"stale since {clock_time(self.since)} ({age(self.since, now)}), reconnecting"
 
 

@@ -114,6 +114,8 @@ def _lease(verdict: Liveness) -> str:
         return "No renewal of its Lease is known."
     if beat.slow_clock:
         return f"Its Lease looks {duration(beat.age)} old, but that seems to be a slow clock."
+    if beat.excused:
+        return f"Its Lease is {duration(beat.age)} old because the control plane stalled, so it says nothing."
     if verdict.doubtful:
         return f"Its Lease looks {duration(beat.age)} old, so its kubelet may have stopped."
     return f"Its Lease was renewed {duration(beat.age)} ago."

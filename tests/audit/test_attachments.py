@@ -259,7 +259,8 @@ def test_a_node_that_reports_not_ready_is_dead_only_once_it_is_silent_or_shut_do
         return handover(deleted(OLD, 500), holder=machine("a", holds=["data"], ready=False, **more))
 
     assert holder().alarms == ["multi-attach", "node-not-ready"]
-    assert holder(renewed=600).alarms == ["node-not-ready", "volume-stranded"]
+    assert holder(renewed=600).alarms == ["multi-attach", "node-not-ready"]  # that may be a slow clock
+    assert holder().wait(600, silent=["a"]).alarms == ["node-not-ready", "volume-stranded"]
     assert (
         "volume-stranded" in holder(renewed=30, taints=["node.cloudprovider.kubernetes.io/shutdown:NoSchedule"]).alarms
     )

@@ -46,6 +46,8 @@ class Heartbeat(NamedTuple):
     proven: bool = False
     # The Lease looks worse than `pulse` says, but only a cache has shown it. A consistent read would decide.
     unconfirmed: bool = False
+    # The control plane has stalled, or only just recovered, so the Lease's age says nothing of its holder.
+    excused: bool = False
     # Nobody has taken over a leader's Lease that ran out or was released.
     vacant: bool = False
     # The Lease is old, yet a working controller keeps the node Ready. `skew` is inferred from that.
@@ -82,7 +84,7 @@ def lease_heartbeat(store: Store, key: str, now: float) -> Heartbeat:
         return beat._replace(vacant=False)  # other holders give their Leases up for good
     last = beat.last or 0.0
     if _is_excused(store, beat, now):
-        return beat._replace(pulse=Pulse.UNKNOWN, vacant=False)
+        return beat._replace(pulse=Pulse.UNKNOWN, vacant=False, excused=True)
     if store.coverage(LEASES).cached:
         confirmed_for = store.heartbeats.renewals[key].confirmed_at - last
         pulse, vacant = _judge(lease, min(confirmed_for, beat.silence))

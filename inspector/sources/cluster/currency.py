@@ -47,6 +47,7 @@ class Currency:
         self._proved_at = now()
         self._checkpoints: deque[Checkpoint] = deque(maxlen=_CHECKPOINTS)  # not reached yet, the oldest first
         self._known_change: Checkpoint | None = None  # of an object that a consistent read showed, and the watch not
+        self._nothing_missing_at = now()  # the last list or checkpoint that showed no such change
         self._end_due = math.inf  # of the open watch
         self._late_at: float | None = None  # the last evidence of lateness, until there is proof of the opposite
         self._cache_lags_since: float | None = None
@@ -65,7 +66,8 @@ class Currency:
     def listed(self, revision: int) -> None:
         self._checkpoints.clear()
         self._known_change = self._late_at = self._cache_lags_since = None
-        self.revision, self._proved_at = revision, self._now()
+        self.revision = revision
+        self._proved_at = self._nothing_missing_at = self._now()
 
     def reconnected(self) -> None:
         """Give a watch that resumes after an outage the usual time to prove itself."""
@@ -104,7 +106,9 @@ class Currency:
             self._prove(asked_at, in_time=True)
         else:
             self._checkpoints.append(Checkpoint(read.storage, now))
-        if read.newest_object > self.revision and self._known_change is None:
+        if read.newest_object <= self.revision and self._known_change is None:
+            self._nothing_missing_at = asked_at
+        elif self._known_change is None:
             self._known_change = Checkpoint(read.newest_object, now)
 
     def set_cache_lag(self, since: float | None) -> None:
@@ -128,7 +132,7 @@ class Currency:
         if self._late_at is not None or now > self._end_due + timings.lag or now > self._proved_at + timings.unproved:
             return _LATE, self._proved_at
         if self._known_change and now > self._known_change.at + timings.lag:
-            return "changes that the storage has do not arrive", min(self._known_change.at, self._proved_at)
+            return "changes that the storage has do not arrive", min(self._nothing_missing_at, self._proved_at)
         if self._cache_lags_since is not None:
             return _CACHE_LAGS, self._cache_lags_since
         return None

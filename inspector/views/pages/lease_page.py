@@ -54,8 +54,10 @@ def _basis(context: ViewContext, heartbeat: Heartbeat) -> str:
         return "That is as of when our watch went down."
     if heartbeat.slow_clock:
         return "The controller keeps the node Ready, so its clock is probably slow."
-    if heartbeat.pulse is Pulse.UNKNOWN:
-        return "The server has yet to confirm that." if heartbeat.unconfirmed else "The control plane was stalled."
+    if heartbeat.excused:
+        return "The control plane stalled, so that says nothing of the node."
+    if heartbeat.unconfirmed:
+        return "The server has yet to confirm that."
     if heartbeat.skew is not None:
         return "Judged by the API server's clock."
     return "Judged by renewTime: until a renewal is seen, a slow clock looks like silence."

@@ -64,7 +64,7 @@ def test_a_throttled_watch_is_behind_until_it_has_caught_up(api_lab, api_scope, 
     touch(api_lab, node)
     behind = reader.reaches(NODES, State.STALE, is_behind)
     assert behind.whole and behind.since <= began + 1
-    assert "nodes behind by up to" in delay(reader.store, reader.source.now()).headline(reader.source.now())
+    assert "nodes behind by about" in delay(reader.store, reader.source.now()).headline(reader.source.now())
     fault.lift()
     reader.catches_up(api_lab, NODES)
     reader.reaches(NODES)
@@ -211,9 +211,17 @@ def test_an_audit_reports_a_stalled_etcd_alone(make_lab, cli, fault):
     lab = make_lab(controllers=False)
     for name in "abc":
         lab.add_node(name)
+    lab.create(objects.pod("web", "a"))
+    created = time.monotonic()
+    until(lambda: time.monotonic() > created + 3.5)
+    renew(lab, "a")
     getattr(lab, fault)()
     began = time.monotonic()
     until(lambda: time.monotonic() > began + 45)
     result = cli("audit", "-o", "json", "--kubeconfig", lab.kubeconfig)
     assert [each["rule"] for each in json.loads(result.stdout)["findings"]] == ["control-plane-stalled"]
     assert result.returncode != 0
+    if fault == "fill_etcd":
+        plan = cli("drain", "a", "--dry-run", "--force", "--kubeconfig", lab.kubeconfig).stdout
+        assert "web" in plan and "silent" not in plan
+        assert "the control plane stalled" in cli("explain", "node/a", "--kubeconfig", lab.kubeconfig).stdout
