@@ -7,7 +7,8 @@ from inspector.model.meta import NO_NODE, AnnotatedMeta, Condition, KubeObject, 
 NODE_LEASE_NAMESPACE = "kube-node-lease"
 CONTROLLER_MANAGER_LEASE = "kube-system/kube-controller-manager"
 SCHEDULER_LEASE = "kube-system/kube-scheduler"
-_CREATION_SECONDS = 2
+# The server's clock is known to about a second, and its times on objects are rounded down.
+CLOCK_NOISE_SECONDS = 2.0
 TAINT_PREFIX = "node.kubernetes.io/"
 OUT_OF_SERVICE = f"{TAINT_PREFIX}out-of-service"
 UNSCHEDULABLE = f"{TAINT_PREFIX}unschedulable"
@@ -169,17 +170,19 @@ class Lease(KubeObject, frozen=True):
         return "apiserver.kubernetes.io/identity" in self.metadata.labels
 
     @property
-    def written_at(self) -> float | None:
-        """When it was last renewed by the API server's clock, rounded down to the second.
+    def clock_offset(self) -> float | None:
+        """The holder's clock minus the API server's at the last renewal, or 0 if they agree.
 
         None if the managed fields do not say. Its creation does not count: a restored backup brings old Leases.
         """
-        meta = self.metadata
+        meta, renewed = self.metadata, self.spec.renew_time
         times = [each.time for each in meta.managed_fields if each.time and each.fields_v1.spec.renew_time]
-        if not times or meta.creation_timestamp is None:
+        if not times or renewed is None or meta.creation_timestamp is None:
             return None
-        written = max(times).timestamp()
-        return written if written > meta.creation_timestamp.timestamp() + _CREATION_SECONDS else None
+        if (max(times) - meta.creation_timestamp).total_seconds() <= CLOCK_NOISE_SECONDS:
+            return None
+        offset = (renewed - max(times)).total_seconds()
+        return offset if abs(offset) > CLOCK_NOISE_SECONDS else 0.0
 
     def nodes(self) -> tuple[str, ...]:
         return (self.metadata.name if self.metadata.namespace == NODE_LEASE_NAMESPACE else NO_NODE,)

@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from inspector.model.changes import Put
-from inspector.model.node import Lease
+from inspector.model.node import CLOCK_NOISE_SECONDS, Lease
 from inspector.model.units import epoch
 
 HISTORY = 30
@@ -13,8 +13,6 @@ GAP_SECONDS = 30.0
 CATCH_UP_SECONDS = 2.0
 # An API server renews its own Lease every ten seconds, so this long without any renewal is a pause of the storage.
 PAUSE_SECONDS = 15.0
-# The server's clock is known to about a second, and its times on objects are rounded down.
-_CLOCK_NOISE_SECONDS = 2.0
 
 
 @dataclass(slots=True)
@@ -45,7 +43,7 @@ class Renewals:
     @property
     def from_the_future(self) -> bool:
         """Whether a fast clock hides when it was renewed."""
-        return self.skew is None and (self.renew_time or 0.0) > self.seen_at + _CLOCK_NOISE_SECONDS
+        return self.skew is None and (self.renew_time or 0.0) > self.seen_at + CLOCK_NOISE_SECONDS
 
 
 class Heartbeats:
@@ -117,9 +115,8 @@ class Heartbeats:
 
     def _note_time(self, key: str, known: Renewals, lease: Lease, change: Put) -> None:
         # The server's own time of the write shows the holder's clock in one reading, however late that arrives.
-        if known.renew_time is not None and (written_at := lease.written_at) is not None:
-            offset = known.renew_time - written_at
-            known.offsets = (offset if abs(offset) > _CLOCK_NOISE_SECONDS else 0.0,)
+        if (offset := lease.clock_offset) is not None:
+            known.offsets = (offset,)
         last, before = known.last, self.newest[0]
         # An API server's clock is the one that we go by, so it is never fast.
         if last > before and (key in self.api_servers or not known.from_the_future):

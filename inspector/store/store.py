@@ -15,20 +15,20 @@ from inspector.model.coverage import NOT_COLLECTED, Coverage, StaleCause, State
 from inspector.model.event import Event
 from inspector.model.kinds import AnyKind, Kind
 from inspector.model.meta import NO_NODE, KubeObject, key_of
-from inspector.model.node import Lease, Node
+from inspector.model.node import Lease
 from inspector.model.pod import Pod
+from inspector.store.concerned import ConcernedNodes
 from inspector.store.dirty import Dirty, Subscriptions, Topic
 from inspector.store.heartbeats import PAUSE_SECONDS, Heartbeats
 from inspector.store.index import Index, Recent
 from inspector.store.sharing import Sharing
 from inspector.store.usage_history import UsageHistory
-from inspector.store.volume_links import VolumeLinks
+from inspector.store.volume_links import LINKED_KINDS, VolumeLinks
 
 T = TypeVar("T", bound=KubeObject)
 R = TypeVar("R")
 
 _BACKLOG = "changes arrive faster than this program can apply them"
-_LINKED = frozenset({kinds.NODES, kinds.PODS, kinds.PVS, kinds.PVCS, kinds.ATTACHMENTS})
 
 
 class ObjectChange(NamedTuple):
@@ -66,6 +66,7 @@ class Store:
         self.csi_nodes = self.all(kinds.CSI_NODES)
         self.csi_drivers = self.all(kinds.CSI_DRIVERS)
         self.links = VolumeLinks(self.claims)
+        self._concerned = ConcernedNodes(self.links, self.pods, self._by_node[kinds.ATTACHMENTS])
         self.server_version = ""  # such as v1.34.3; empty if it is not known
         self.heartbeats = Heartbeats()
         self.stalled_kinds: set[AnyKind] = set()  # those whose storage does not answer
@@ -229,7 +230,7 @@ class Store:
                 self.links.note_release(pod, change.at)
             if kind in (kinds.NODES, kinds.PVS):
                 self._confirmed_gone.remember((kind, key), change.at)
-                self.touch(kind, self._rivals_of_node(key) if kind is kinds.NODES else self.links.nodes_of_pv(key))
+                self.touch(kind, self._concerned.of_node(key) if kind is kinds.NODES else self.links.nodes_of_pv(key))
         self._drop(kind, change.keys, change.at, happened=True)
 
     def _replaced(self, change: Replaced) -> None:
@@ -301,54 +302,22 @@ class Store:
     def _link(self, kind: AnyKind, key: str, found: KubeObject, touched: set[str]) -> None:
         for node in found.nodes():
             self._by_node[kind].add(node, key, found)
-        if kind in _LINKED:
+        if kind in LINKED_KINDS:
             self.links.add(key, found)
             if self._confirmed_gone:
                 self._confirmed_gone.pop((kind, key), None)
         elif isinstance(found, Event):
             self._events[kind].add(_subject(found), key, found)
-        self._add_concerned(kind, key, found, touched)
+        self._concerned.add(kind, key, found, touched)
 
     def _unlink(self, kind: AnyKind, key: str, found: KubeObject, touched: set[str]) -> None:
-        self._add_concerned(kind, key, found, touched)
+        self._concerned.add(kind, key, found, touched)
         for node in found.nodes():
             self._by_node[kind].discard(node, key)
-        if kind in _LINKED:
+        if kind in LINKED_KINDS:
             self.links.discard(key, found)
         elif isinstance(found, Event):
             self._events[kind].discard(_subject(found), key)
-
-    def _add_concerned(self, kind: AnyKind, key: str, found: KubeObject, touched: set[str]) -> None:
-        touched.update(found.nodes())
-        if kind in _LINKED:
-            touched |= self.links.concerned(key, found)
-            if isinstance(found, Node):
-                touched |= self._rivals_of_node(key)
-        elif isinstance(found, Event):
-            touched |= self._nodes_of_event(found)
-        elif kind is kinds.POD_METRICS and (pod := self.pods.get(key)):
-            touched.add(pod.spec.node_name)
-        elif not found.nodes():
-            touched.add(NO_NODE)
-
-    def _rivals_of_node(self, node: str) -> set[str]:
-        """The node, and those that contend for what is attached to it."""
-        attachments = self._by_node[kinds.ATTACHMENTS][node]
-        return {node}.union(*(self.links.concerned(key, attachment) for key, attachment in attachments.items()))
-
-    def _nodes_of_event(self, event: Event) -> set[str]:
-        about = event.involved_object
-        key = key_of(about.namespace, about.name)
-        match about.kind:
-            case "Node":
-                return {about.name}
-            case "Pod" if key in self.pods:
-                return {self.pods[key].spec.node_name}
-            case "PersistentVolumeClaim":
-                return self.links.nodes_of_claim(key)
-            case "PersistentVolume":
-                return self.links.nodes_of_pv(about.name)
-        return {NO_NODE}
 
     def _changed(self, kind: AnyKind, touched: set[str]) -> None:
         if kind.node_link is kinds.NodeLink.EVERY_NODE:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from inspector.model import kinds
 from inspector.model.backing import Backing, backing_of_inline_attachment, backing_of_pv, inline_backings
 from inspector.model.meta import KubeObject
 from inspector.model.node import Node
@@ -11,9 +12,12 @@ from inspector.store.index import Index, Recent
 
 # A volume of unknown access modes that this many objects name is taken to be shared.
 _CROWD = 16
+LINKED_KINDS = frozenset({kinds.NODES, kinds.PODS, kinds.PVS, kinds.PVCS, kinds.ATTACHMENTS})
 
 
 class VolumeLinks:
+    """Indexes from pods to claims, PVs and attachments, and from a volume's unique name to its nodes."""
+
     def __init__(self, claims: Mapping[str, PersistentVolumeClaim]) -> None:
         self._claims = claims
         self.backings: dict[str, Backing] = {}  # by the PV's name
@@ -75,7 +79,7 @@ class VolumeLinks:
         return max(pods, len(self.attachments_by_pv[pv])) >= _CROWD
 
     def is_widely_named(self, volume: str) -> bool:
-        """The same for a unique name, without a walk over the nodes that have it."""
+        """Whether many nodes have this unique name, found without a walk over them."""
         return len(self._named_on[volume]) >= _CROWD or any(map(self.is_crowded, self.pvs_by_volume[volume]))
 
     def nodes_of_claim(self, claim: str) -> set[str]:

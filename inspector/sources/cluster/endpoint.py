@@ -160,7 +160,9 @@ class Endpoint:
 
     def missing_right(self, verb: str) -> str:
         namespace = self.scope.namespace or self.kind.only_namespace
-        place = f" in namespace {namespace}" if namespace else " in all namespaces" if self.kind.namespaced else ""
+        place = ""
+        if self.kind.namespaced:
+            place = f" in namespace {namespace}" if namespace else " in all namespaces"
         return f"no right to {verb} {_resource_name(self.kind)}{place}"
 
 

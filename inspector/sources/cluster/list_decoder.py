@@ -29,6 +29,8 @@ class CutListError(BadListError):
 
 
 class ListMeta(msgspec.Struct, rename="camel"):
+    """A list's own metadata."""
+
     resource_version: str = ""
     token: str = msgspec.field(default="", name="continue")
 
@@ -39,6 +41,8 @@ class _Envelope(msgspec.Struct):
 
 
 class ListDecoder:
+    """Decodes a list's items in batches while its bytes still arrive."""
+
     def __init__(self, decode_array: Callable[[bytes], Batch], window: int = WINDOW) -> None:
         self.metadata = ListMeta()  # known once all batches are read, as it may follow the items
         self._decode_array = decode_array

@@ -38,6 +38,8 @@ class _Reply(Model, frozen=True):
 
 
 class ClusterWriter(Writer):
+    """Makes an action's reads and writes on a cluster. Its reads are consistent."""
+
     def __init__(self, source: Source, connection: Connection) -> None:
         self._source, self._connection = source, connection
         self._signals = ReaderSignals(Timings())
@@ -66,7 +68,7 @@ class ClusterWriter(Writer):
         return None if found is None else cast(T, reads.understood(found))
 
     def get_all(self, kind: Kind[T], *, node: str | None = None, namespace: str | None = None) -> list[T]:
-        """As of now and whole, or an error: an action must not be planned on a part."""
+        """Every object as of now, or an error: an action must not be planned on a part."""
         endpoint = Endpoint(self._connection, kind, Scope(namespace, node))
         freshness = self._current_version(kind, namespace) if node else CONSISTENT
         found = reads.list_all(endpoint, self._signals, StructCodec(kind), freshness)
