@@ -177,3 +177,11 @@ def test_damage_matters_only_in_a_file_that_may_hold_what_we_read(tmp_path):
 def test_a_request_that_is_no_quantity_does_not_count_as_nothing(tmp_path):
     dump = read(tmp_path, listed(o.node("a"), o.node("b"), o.lease("a"), o.pod("db", "a", cpu="2 cores")))
     assert (names(dump), [dump.coverage[kinds.PODS].covers_node(node) for node in "ab"]) == (["db"], [False, True])
+
+
+def test_a_deletion_that_nothing_dates_is_named(tmp_path):
+    node, kept, deleted = o.node("a"), o.pod("kept", "a"), o.pod("deleted", "a")
+    dump = read_folder(tmp_path, {"one.json": listed(node, kept, deleted), "two.json": listed(node, kept)})
+    assert dump.notices[0].startswith(
+        f"The Pod default/deleted is in {tmp_path}/one.json and not in {tmp_path}/two.json"
+    )

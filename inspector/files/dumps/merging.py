@@ -32,8 +32,9 @@ def check_one_cluster(files: Sequence[FileEvidence]) -> str:
     return warning
 
 
-def check_one_moment(files: Sequence[FileEvidence]) -> None:
-    """Refuses two listings of the same objects if merging them would bring a deleted object back."""
+def check_one_moment(files: Sequence[FileEvidence]) -> str:
+    """Refuses two listings if merging them would bring a deleted object back. Where it may, returns a warning."""
+    warning = ""
     for one, other in _overlapping(_dumps_in(files)):
         older, newer = sorted((one, other), key=_recency)
         gone = _first_missing(older, newer)
@@ -42,6 +43,13 @@ def check_one_moment(files: Sequence[FileEvidence]) -> None:
                 f"{older.name} and {newer.name} show the cluster at different times: the {gone} is only in the first, "
                 "which is older. Open one of them, or compare them with diff"
             )
+        for first, second in ((older, newer), (newer, older)):
+            if not warning and (missing := _first_missing(first, second)):
+                warning = (
+                    f"The {missing} is in {first.name} and not in {second.name}, and is shown. "
+                    "If the second was made later, it may have been deleted: open that alone"
+                )
+    return warning
 
 
 def copy_order(found: KubeObject) -> tuple[float, int, str, float]:

@@ -46,10 +46,8 @@ def read_dump(paths: Sequence[str]) -> Dump:
     if not dump.used:
         raise InputError(_why_nothing(list(inputs), dump, skipped))
     dump.notices = [f"Skipped {what}" for what in skipped.descriptions()]
-    if warning := check_one_cluster(evidence):
+    if warning := check_one_cluster(evidence) or check_one_moment(evidence):
         dump.notices.insert(0, warning)
-    else:
-        check_one_moment(evidence)
     _settle_coverage(dump, evidence)
     _settle_time(dump, evidence)
     return dump
