@@ -21,19 +21,23 @@ NARROWED = "only some nodes' were collected"
 
 
 class Cluster(Model, frozen=True):
+    """The cluster that a snapshot or a recording was made of."""
+
     name: str = ""
     server: str = ""
     version: str = ""
 
 
 class Scope(Model, frozen=True):
-    """Empty for the whole cluster."""
+    """The nodes that a snapshot was narrowed to. It is empty for the whole cluster."""
 
     nodes: tuple[str, ...] = ()
     selector: str = ""
 
 
 class KindRecord(Model, frozen=True):
+    """A kind's coverage, as it is stored."""
+
     coverage: State
     count: int = 0
     resource_version: str = ""
@@ -71,6 +75,8 @@ class KindRecord(Model, frozen=True):
 
 
 class Header(Model, frozen=True):
+    """A snapshot's first document."""
+
     captured_at: Annotated[datetime, msgspec.Meta(tz=True)]
     redacted: bool
     # Only the fields that the app keeps, as it last knew them.
@@ -89,10 +95,10 @@ def narrowed(coverage: Coverage, nodes: Iterable[str]) -> Coverage:
     return replace(coverage, state=state, reason=coverage.reason or NARROWED, nodes=known)
 
 
-def object_document(kind: AnyKind, whole: dict[str, Any]) -> dict[str, Any]:
-    """Its type and metadata come first, and managedFields is left out."""
-    meta = {key: value for key, value in whole["metadata"].items() if key != "managedFields"}
-    return {"apiVersion": kind.api_version(), "kind": kind.kind, "metadata": meta} | whole | {"metadata": meta}
+def object_document(kind: AnyKind, raw: dict[str, Any]) -> dict[str, Any]:
+    """An object as it is saved: with its type and metadata first, and without managedFields."""
+    meta = {key: value for key, value in raw["metadata"].items() if key != "managedFields"}
+    return {"apiVersion": kind.api_version(), "kind": kind.kind, "metadata": meta} | raw | {"metadata": meta}
 
 
 def header_document(header: Header) -> dict[str, Any]:

@@ -18,7 +18,7 @@ _GZIP_LEVEL = 4
 
 
 def check_target(path: str, *, overwrite: bool) -> None:
-    """Fail before the work, not after it."""
+    """Raises InputError if the file cannot be written, so that this is known before the work."""
     if path == STDOUT:
         return
     folder = os.path.dirname(path) or "."
@@ -35,8 +35,8 @@ def check_target(path: str, *, overwrite: bool) -> None:
 
 
 @contextlib.contextmanager
-def whole_file(path: str, *, overwrite: bool) -> Iterator[BinaryIO]:
-    """Compressed if the name ends in .gz."""
+def atomic_file(path: str, *, overwrite: bool) -> Iterator[BinaryIO]:
+    """A stream whose file appears only once it is complete. It is compressed if the name ends in .gz."""
     try:
         if path == STDOUT:
             yield sys.stdout.buffer
@@ -71,7 +71,7 @@ def temporary_beside(path: str, purpose: str) -> tuple[int, str]:
 
 
 def compressor(path: str, stream: BinaryIO) -> BinaryIO | None:
-    """None unless the name ends in .gz."""
+    """A gzip stream into the given one, or None unless the name ends in .gz."""
     if not path.lower().endswith(".gz"):
         return None
     return cast(BinaryIO, gzip.GzipFile("", "wb", _GZIP_LEVEL, stream, mtime=0))

@@ -14,7 +14,7 @@ from inspector.model.secrets import mask_messages
 
 
 class SnapshotWriter:
-    """Holds the documents compressed in memory, as the header that precedes them is known only after them."""
+    """Gathers a snapshot's documents. They wait compressed in memory, as their header is known only after them."""
 
     def __init__(self, *, redacted: bool) -> None:
         self._redacted = redacted
@@ -26,8 +26,8 @@ class SnapshotWriter:
     def __len__(self) -> int:
         return sum(map(len, self._places.values())) + len(self._extras)
 
-    def add(self, kind: AnyKind, whole: dict[str, Any]) -> None:
-        document = object_document(kind, whole)
+    def add(self, kind: AnyKind, raw: dict[str, Any]) -> None:
+        document = object_document(kind, raw)
         meta = document["metadata"]
         key = key_of(str(meta.get("namespace") or ""), str(meta.get("name")))
         self._places[kind][key] = self._blobs.add(_encode(redact_as(kind, document) if self._redacted else document))

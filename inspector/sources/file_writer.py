@@ -17,7 +17,7 @@ _NO_WRITES = "read-only: this is a file, not a cluster"
 
 
 class FileWriter(Writer):
-    """What the file does not cover fails as a refused read does, so a plan calls it unknown."""
+    """Answers a plan's reads from a file. What it does not cover fails, so that the plan calls it unknown."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -32,8 +32,8 @@ class FileWriter(Writer):
 
     def get(self, kind: Kind[T], key: str) -> T | None:
         with self._lock:
-            if whole := self._source.fetch(kind, key):
-                return self._decoded(kind, whole)
+            if raw := self._source.fetch(kind, key):
+                return self._decoded(kind, raw)
             if self._source.stated_coverage(kind).covers_namespace(split_key(key)[0]):
                 return None
         raise self._lacks(f"{kind.kind} {key}")
@@ -43,7 +43,7 @@ class FileWriter(Writer):
             coverage = self._source.stated_coverage(kind)
             if not (coverage.covers_node(node) if node else coverage.covers_namespace(namespace or "")):
                 raise self._lacks(f"all {kind.name}" + (f" of {node or namespace}" if node or namespace else ""))
-            found = [self._decoded(kind, whole) for whole in self._source.fetch_all(kind, node)]
+            found = [self._decoded(kind, raw) for raw in self._source.fetch_all(kind, node)]
         return [each for each in found if namespace in (None, each.metadata.namespace)]
 
     def only_namespaces(self, kind: Kind[T]) -> list[str]:
@@ -63,9 +63,9 @@ class FileWriter(Writer):
     def evict(self, pod: Pod, grace_period: int | None, *, dry_run: bool = False) -> None:
         raise RefusedError(_NO_WRITES)
 
-    def _decoded(self, kind: Kind[T], whole: RawObject) -> T:
+    def _decoded(self, kind: Kind[T], raw: RawObject) -> T:
         try:
-            return decode_object(kind, whole)
+            return decode_object(kind, raw)
         except OddObjectError as error:
             raise ClusterError(f"{self._source.origin.name}: {error}") from None
 

@@ -84,7 +84,7 @@ class FileSource(Source):
 
     def fetch(self, kind: AnyKind, key: str) -> RawObject | None:
         held = self.dump.held.get(kind.part_of or kind)
-        return held.whole(key) if held else None
+        return held.raw(key) if held else None
 
     def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[RawObject]:
         if not self.dump.coverage[kind].has_data:
@@ -169,7 +169,7 @@ class FileSource(Source):
 
 def _raw_objects(dump: Dump, kind: AnyKind, node: str | None) -> Iterator[RawObject]:
     held = dump.held.get(kind.part_of or kind)
-    return filter(kind.includes, held.wholes(node if kind.by_node else None) if held else ())
+    return filter(kind.includes, held.raw_objects(node if kind.by_node else None) if held else ())
 
 
 def _stamps(paths: Sequence[str]) -> dict[str, Stamp]:

@@ -212,10 +212,10 @@ def test_a_time_beyond_the_calendar_can_be_saved(save, time):
 QUIT_WHILE_WRITING = """
 import sys, threading
 from inspector.background.threads import spawn
-from inspector.files.output import whole_file
+from inspector.files.output import atomic_file
 
 def write():
-    with whole_file(sys.argv[1], overwrite=False):
+    with atomic_file(sys.argv[1], overwrite=False):
         writing.set()
         threading.Event().wait()
 

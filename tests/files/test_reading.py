@@ -75,7 +75,7 @@ def test_every_form_gives_the_same(tmp_path, monkeypatch, form, chunk):
 
 
 def test_whole_objects_are_kept(tmp_path):
-    assert read(tmp_path, AS_YAML).held[kinds.PODS].whole("shop/db") == of_kind("Pod")[0]
+    assert read(tmp_path, AS_YAML).held[kinds.PODS].raw("shop/db") == of_kind("Pod")[0]
 
 
 def test_aliases_and_merges_reach_across_items(tmp_path):
@@ -99,7 +99,7 @@ def test_aliases_and_merges_reach_across_items(tmp_path):
 def test_items_take_their_kind_from_a_list_that_names_it_last(tmp_path):
     text = yaml.safe_dump(json.loads(typed_list("Node", of_kind("Node"))))
     assert text.index("kind: NodeList") > text.index("items:")
-    assert read(tmp_path, text).held[kinds.NODES].whole("a") == of_kind("Node")[0]
+    assert read(tmp_path, text).held[kinds.NODES].raw("a") == of_kind("Node")[0]
 
 
 def test_what_is_skipped_is_counted_and_named(tmp_path):
@@ -190,7 +190,7 @@ def test_damage_gives_a_result_or_a_clear_error(tmp_path_factory, data):
         assert "/dump" in str(error)
     else:
         for held in dump.held.values():
-            assert len(list(held.wholes())) == len(held.objects)
+            assert len(list(held.raw_objects())) == len(held.objects)
 
 
 @pytest.mark.parametrize("write", [json.dumps, yaml.safe_dump], ids=["json", "yaml"])

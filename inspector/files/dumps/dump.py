@@ -27,11 +27,11 @@ class DumpObjects:
         self.objects[key] = found
         self._places[key] = self._blobs.add(encoded)
 
-    def whole(self, key: str) -> dict[str, Any] | None:
+    def raw(self, key: str) -> dict[str, Any] | None:
         place = self._places.get(key)
         return None if place is None else msgspec.json.decode(self._blobs.get(place))
 
-    def wholes(self, node: str | None = None) -> Iterator[dict[str, Any]]:
+    def raw_objects(self, node: str | None = None) -> Iterator[dict[str, Any]]:
         for key, found in self.objects.items():
             if node is None or node in found.nodes():
                 yield msgspec.json.decode(self._blobs.get(self._places[key]))

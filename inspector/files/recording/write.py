@@ -22,7 +22,7 @@ _ENTRY_BYTES = 1 << 20
 
 
 class RecordingWriter:
-    """For any thread. The file gets its name at `start`, so a failure before that spares an earlier file."""
+    """Writes entries, from any thread. The file is named at `start`, so a failure before that spares an older one."""
 
     def __init__(self, path: str, cluster: Cluster, *, overwrite: bool) -> None:
         self._path, self._overwrite = path, overwrite
@@ -40,14 +40,14 @@ class RecordingWriter:
             self._stream = compressor(path, self._file) or self._file
             self._stream.write(msgspec.json.encode(lines.header_for(cluster)) + b"\n")
 
-    def put(self, kind: AnyKind, wholes: Iterable[dict[str, Any]], at: float, *, listed: bool) -> None:
+    def put(self, kind: AnyKind, objects: Iterable[dict[str, Any]], at: float, *, listed: bool) -> None:
         batch: list[msgspec.Raw] = []
         size = 0
-        for whole in wholes:
+        for raw in objects:
             if size >= _ENTRY_BYTES:
                 self._write(lines.PutEntry, at, kind.name, batch, listed)
                 batch, size = [], 0
-            batch.append(msgspec.Raw(msgspec.json.encode(redact_as(kind, object_document(kind, whole)))))
+            batch.append(msgspec.Raw(msgspec.json.encode(redact_as(kind, object_document(kind, raw)))))
             size += len(batch[-1])
         self._write(lines.PutEntry, at, kind.name, batch, listed)
 

@@ -8,7 +8,7 @@ import msgspec
 
 from inspector.files.dumps.dump import DumpObjects
 from inspector.files.format import NARROWED, Cluster, Header, Scope, narrowed
-from inspector.files.output import STDOUT, check_target, whole_file
+from inspector.files.output import STDOUT, atomic_file, check_target
 from inspector.files.write import SnapshotWriter
 from inspector.model import kinds
 from inspector.model.coverage import NOT_COLLECTED, Coverage, State
@@ -210,7 +210,7 @@ class _Draft:
         for document in export.extras:
             writer.add_extra(document)
         header = msgspec.structs.replace(header, kinds=writer.records(coverage, versions))
-        with whole_file(export.path, overwrite=export.overwrite) as stream:
+        with atomic_file(export.path, overwrite=export.overwrite) as stream:
             for count, text in enumerate(writer.documents(header)):
                 export.step("Writing", count)
                 stream.write(text)

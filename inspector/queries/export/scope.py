@@ -99,7 +99,7 @@ class NodeScope:
         claims, pods = self._objects(kinds.RESOURCE_CLAIMS), self._keys[kinds.PODS]
         named: set[str] = set()
         for key in pods if claims else ():
-            pod = self._held[kinds.PODS].whole(key)
+            pod = self._held[kinds.PODS].raw(key)
             for path in ("spec.resourceClaims.resourceClaimName", "status.resourceClaimStatuses.resourceClaimName"):
                 named.update(key_of(split_key(key)[0], name) for name in _at(pod, path))
         for key, claim in claims.items():

@@ -22,7 +22,10 @@ _RESCAN_SECONDS = 20.0
 
 
 class ManifestSource(Source):
-    """The constructor raises InputError if the place cannot be read. A URL that is followed is first read later."""
+    """The static pod manifests in a folder or at a URL.
+
+    The constructor raises InputError if they cannot be read. A URL that is followed is first read later.
+    """
 
     def __init__(
         self, location: str, node: str, headers: Sequence[str], *, follow: bool, now: Callable[[], float]

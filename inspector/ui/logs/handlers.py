@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 
 from inspector.analysis.volumes.states import NodeVolume
-from inspector.files.output import whole_file
+from inspector.files.output import atomic_file
 from inspector.model.errors import InputError, UnavailableError
 from inspector.model.kinds import PODS
 from inspector.model.logs import NodeLog
@@ -169,7 +169,7 @@ def _save(app: AppContext, pane: LogPane) -> None:
     name = re.sub(r"[^a-z0-9]+", "-", pane.title.lower().replace(" of ", " "))[:80].strip("-")
 
     def write(path: str) -> str:
-        with whole_file(path, overwrite=False) as file:
+        with atomic_file(path, overwrite=False) as file:
             file.writelines(line.encode() for line in text)
         return f"Saved {counted(count, 'line')} to {path}. Logs are not redacted."
 
