@@ -197,7 +197,7 @@ class _Draft:
             return None
         scope = NodeScope(self._waiting, self._export.nodes, self._export.selector)
         for kind, held in self._waiting.items():
-            for raw in filter(None, map(held.whole, scope.keys(kind))):
+            for raw in filter(None, map(held.raw, scope.keys(kind))):
                 self._writer.add(kind, raw)
         for kind in coverage:
             if not is_shared(kind):
