@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
+from inspector.analysis.nodes.symptom import Symptom
+from inspector.model.meta import NO_NODE
 from inspector.model.refs import ObjectRef
 from inspector.model.units import age, duration
 
@@ -65,6 +67,8 @@ class Finding:
     whole_node: bool = False  # it is the node's own trouble, which concerns every namespace
     subject: str = ""  # the message's opening words, which a table leaves out as its columns name the object
     age_at: int | None = None  # where in the message the age belongs
+    cause: str = ""  # the sentences of the message that name the likely cause, for a summary
+    symptom: Symptom | None = None  # what an incident of many nodes would have in common with it
 
     def text(self, now: float) -> str:
         """The message, with its age."""
@@ -79,6 +83,11 @@ class Finding:
         """Whether it clears by itself, and about when."""
         usual = {True: "This should clear by itself.", False: "This will not clear by itself.", None: ""}[self.clears]
         return " ".join(filter(None, (self.outlook or usual, *(each.text(now) for each in self.countdowns))))
+
+    @property
+    def is_incident(self) -> bool:
+        """Whether it stands for the findings of `other_nodes` that have the same symptom."""
+        return self.symptom is not None and self.node == NO_NODE
 
     def explains(self, *objects: ObjectRef) -> bool:
         return self.object in objects or any(each in self.related for each in objects)

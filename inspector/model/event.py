@@ -25,12 +25,24 @@ class Event(KubeObject, WithMessage, frozen=True):
     series: EventSeries | None = None
     source: EventSource = EventSource()
     reporting_component: str = ""
+    reporting_instance: str = ""
 
     def nodes(self) -> tuple[str, ...]:
         """What an event says itself of its node, which still holds when the pod or the node is gone."""
         about = self.involved_object
-        node = about.name if about.kind == "Node" else self.source.host if about.kind == "Pod" else ""
+        node = ""
+        if about.kind == "Node":
+            node = about.name
+        elif about.kind == "Pod":
+            node = self._node_of_pod()
         return (node,) if node else ()
+
+    def _node_of_pod(self) -> str:
+        if self.reason == "Scheduled" and self.message.startswith("Successfully assigned "):
+            return self.message.rpartition(" ")[2]
+        if self.reporting_component == "kubelet":
+            return self.source.host or self.reporting_instance
+        return self.source.host
 
     @property
     def first_seen(self) -> Time:

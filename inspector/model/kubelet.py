@@ -96,11 +96,28 @@ class VolumeStats(FsStats, frozen=True):
     volume_health_stats: VolumeHealth | None = None
 
 
+class ContainerStats(Model, frozen=True):
+    rootfs: FsStats | None = None  # its writable layer
+
+
+class SystemContainerStats(Model, frozen=True):
+    name: str = ""  # "pods" stands for all pods together
+    memory: MemoryStats = MemoryStats()
+
+
+class ProcessStats(Model, frozen=True):
+    process_count: int | None = field(default=None, name="process_count")
+
+
 class PodStats(Model, frozen=True):
     pod_ref: ObjectReference = ObjectReference()
     cpu: CPUStats = CPUStats()
     memory: MemoryStats = MemoryStats()
     volume: tuple[VolumeStats, ...] = ()
+    containers: tuple[ContainerStats, ...] = ()
+    # Writable layers, logs and local volumes together.
+    ephemeral_storage: FsStats | None = field(default=None, name="ephemeral-storage")
+    process_stats: ProcessStats = field(default=ProcessStats(), name="process_stats")
 
     @property
     def key(self) -> str:
@@ -123,6 +140,7 @@ class NodeStats(Model, frozen=True):
     fs: FsStats | None = None
     runtime: RuntimeStats = RuntimeStats()
     rlimit: ProcessLimits = ProcessLimits()
+    system_containers: tuple[SystemContainerStats, ...] = ()
 
 
 class Summary(Model, frozen=True):

@@ -46,6 +46,7 @@ def finding_record(finding: Finding, now: float) -> dict[str, Any]:
         "node": finding.node or None,
         "object": str(finding.object),
         "message": f"{finding.text(now)} {finding.forecast(now)}".strip(),
+        "cause": finding.cause or None,
         "remedy": finding.remedy,
         "command": finding.command or None,
         "since": rfc3339(finding.since),

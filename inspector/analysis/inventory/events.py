@@ -55,7 +55,12 @@ def node_events(store: Store, node: str) -> list[FoldedEvent]:
 
 
 def _concerning(store: Store, kind: Kind[Event], node: str) -> Iterator[Event]:
-    yield from store.on_node(kind, node)  # its own, and what its kubelet reported, also of pods that are gone
+    own = store.on_node(kind, node)  # the node's, and what its kubelet reported, also of pods that are gone
+    yield from own
+    # What controllers said of those pods names no node, but has the same UID.
+    for key, uid in {(subject_key(each), each.involved_object.uid) for each in own}:
+        if uid:
+            yield from (each for each in store.events_about(kind, "Pod", key) if each.involved_object.uid == uid)
     claims: set[str] = set()
     for pod in store.on_node(PODS, node):
         claims.update(pod.claim_keys())

@@ -63,7 +63,7 @@ def pod_usage(store: Store, pod: Pod, now: float) -> Sample | None:
     if metrics and _is_recent(measured_at, now) and (measured_at or 0) >= (epoch(pod.metadata.creation_timestamp) or 0):
         return sample_of(metrics)
     report = report_of(store, pod.spec.node_name)
-    stats = _stats_of(store, pod) if report and is_fresh(report, now) else None
+    stats = pod_stats(store, pod) if report and is_fresh(report, now) else None
     return sample_of(stats) if stats else None
 
 
@@ -72,7 +72,7 @@ def volume_stats(store: Store, facts: VolumeFacts) -> VolumeStats | None:
     if facts.node not in store.all(KUBELET_REPORTS):
         return None
     for pod in facts.pods:
-        stats = _stats_of(store, pod)
+        stats = pod_stats(store, pod)
         names = volume_names(pod, facts)
         for volume in stats.volume if stats else ():
             if volume.name in names:
@@ -137,10 +137,11 @@ def eviction_floor(report: KubeletReport, filesystem: Filesystem, signal: str, c
     separate = {each.name for each in filesystems(report)}
     names = {filesystem.name, *({"imagefs"} - separate if filesystem.name == "nodefs" else ())}
     texts = (report.config.eviction_hard.get(f"{name}.{signal}") for name in names)
-    return max(filter(None, (_threshold(text, capacity) for text in texts if text)), default=None)
+    return max(filter(None, (threshold_amount(text, capacity) for text in texts if text)), default=None)
 
 
-def _threshold(text: str, capacity: int) -> int | None:
+def threshold_amount(text: str, capacity: int) -> int | None:
+    """An eviction threshold, such as 100Mi or 10%, as an amount."""
     if not text.endswith("%"):
         return amount("storage", text)
     thousandths = amount("cpu", text[:-1])
@@ -167,12 +168,12 @@ def _is_recent(at: float | None, now: float) -> bool:
     return at is not None and now - at <= FRESH_SECONDS
 
 
-def _stats_of(store: Store, pod: Pod) -> PodStats | None:
+def pod_stats(store: Store, pod: Pod) -> PodStats | None:
     """The kubelet knows a static pod by its hash, and may still measure an earlier pod of the same name."""
-    return _pod_stats(store, pod.spec.node_name).get(pod.metadata.annotations.config_mirror or pod.metadata.uid)
+    return _stats_by_uid(store, pod.spec.node_name).get(pod.metadata.annotations.config_mirror or pod.metadata.uid)
 
 
 @per_node(KUBELET_REPORTS)
-def _pod_stats(store: Store, node: str) -> dict[str, PodStats]:
+def _stats_by_uid(store: Store, node: str) -> dict[str, PodStats]:
     report = report_of(store, node)
     return {each.pod_ref.uid: each for each in report.summary.pods} if report and report.summary else {}

@@ -42,7 +42,13 @@ def current_warning(
 def is_about(event: Event, pod: Pod) -> bool:
     """Whether the event is about this pod, and not an earlier one of its name. A static pod goes by its hash."""
     meta = pod.metadata
-    return not meta.uid or event.involved_object.uid in ("", meta.uid, meta.annotations.config_hash)
+    if meta.uid and event.involved_object.uid:
+        return event.involved_object.uid in (meta.uid, meta.annotations.config_hash)
+    # Without a UID, only the place and the time tell. A mirror pod can be younger than its static pod.
+    if event.nodes() not in ((), pod.nodes()):
+        return False
+    seen, created = epoch(event.last_seen), epoch(meta.creation_timestamp)
+    return pod.is_mirror or seen is None or created is None or seen >= created
 
 
 def is_timeout(event: Event) -> bool:
