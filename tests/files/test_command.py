@@ -50,7 +50,7 @@ def saved(stuck, cli, tmp_path_factory):
     path = tmp_path_factory.mktemp("saved") / "all.yaml.gz"
     result = cli("snapshot", path, "--kubeconfig", stuck.kubeconfig)
     assert (result.returncode, result.stdout) == (0, ""), result.stderr
-    assert "names, labels, addresses, and the text of events and errors" in result.stderr.splitlines()[-1]
+    assert "names, labels, addresses, and messages" in result.stderr.splitlines()[-1]
     return path
 
 
