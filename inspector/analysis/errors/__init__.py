@@ -1,0 +1,1 @@
+"""The errors that kubelets, runtimes, network plugins, storage drivers and clouds are known to give."""
