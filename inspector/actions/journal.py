@@ -50,6 +50,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, rename="camel", omit_defa
     boot_id: str = msgspec.field(default="", name="bootID")
     undoes: str = ""
     field_manager: str = ""
+    command: str = ""  # the user's own, if that is what was run
 
     @property
     def ref(self) -> ObjectRef:

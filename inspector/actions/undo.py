@@ -73,6 +73,8 @@ def _not_undone(entries: Sequence[Entry]) -> list[Entry]:
 def _why_not_past_eviction(job: Job, eviction: Entry, pending: Sequence[Entry]) -> str:
     """The refusal to reach past an eviction, which would undo something that the user may not have in mind."""
     message = f"the last change evicted {eviction.ref}, and an eviction cannot be undone"
+    if eviction.command:
+        message = f"the last action ran a command of yours for {eviction.ref}, and that cannot be undone"
     patches = [entry for entry in pending if entry.edits and entry.may_have_changed]
     batch = [entry for entry in patches if entry.batch == patches[-1].batch]
     if not batch or any(edit.out_of_service for entry in batch for edit in entry.edits):

@@ -42,16 +42,16 @@ class Target:
 
 
 def context_names(options: ConnectionOptions) -> list[str]:
-    return sorted(kubeconfig_file.load(_paths(options)).contexts)
+    return sorted(kubeconfig_file.load(kubeconfig_paths(options)).contexts)
 
 
 def selected_context(options: ConnectionOptions) -> str:
-    return options.context or kubeconfig_file.load(_paths(options)).current_context
+    return options.context or kubeconfig_file.load(kubeconfig_paths(options)).current_context
 
 
 def resolve(options: ConnectionOptions) -> Target:
     remember(options.token)
-    paths = _paths(options)
+    paths = kubeconfig_paths(options)
     config = kubeconfig_file.load(paths)
     context_name = options.context or config.current_context
     if context_name and context_name not in config.contexts:
@@ -120,7 +120,8 @@ def kube_folder() -> str:
     return os.path.join(next(existing, os.path.expanduser("~")), ".kube")
 
 
-def _paths(options: ConnectionOptions) -> list[str]:
+def kubeconfig_paths(options: ConnectionOptions) -> list[str]:
+    """The files that kubectl would merge, present or not."""
     if options.kubeconfig:
         if not os.path.exists(options.kubeconfig):
             raise InputError(f"the kubeconfig {options.kubeconfig} does not exist. {_DEMO_HINT}")

@@ -3,8 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
+from inspector.model.errors import RefusedError
 from inspector.model.kinds import Kind
 from inspector.model.meta import KubeObject, Model
 from inspector.model.node import Node
@@ -65,6 +67,10 @@ class Writer(ABC):
     @abstractmethod
     def patch_node(self, name: str, patch: dict[str, Any], manager: str, *, dry_run: bool = False) -> Node:
         """Send a JSON merge patch as this field manager. Returns the node as the server then has it."""
+
+    def kubeconfig(self, folder: Path) -> str:
+        """The KUBECONFIG that takes a user's command to this cluster as this user. It may write into the folder."""
+        raise RefusedError("commands are run only on a real cluster")
 
     def managed_fields(self, node: str) -> tuple[ManagedFields, ...]:
         """Who last set each of a node's fields. Empty where that is not recorded."""

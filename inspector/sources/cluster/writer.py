@@ -1,9 +1,11 @@
 """Writes to a live cluster, through the gate."""
 
 import time
+from pathlib import Path
 from typing import Any, cast
 
 from inspector.kube import reviews
+from inspector.kube.child_kubeconfig import write_child_kubeconfig
 from inspector.kube.connection import Connection
 from inspector.kube.errors import ApiError
 from inspector.kube.replies import decode_reply
@@ -86,6 +88,9 @@ class ClusterWriter(Writer):
         except ClusterError:
             return CONSISTENT  # the list itself retries, and names the cause
         return head.resource_version if head.remaining_item_count > _FEW_OBJECTS else CONSISTENT
+
+    def kubeconfig(self, folder: Path) -> str:
+        return write_child_kubeconfig(self._connection.options, self._connection.target, folder)
 
     def managed_fields(self, node: str) -> tuple[ManagedFields, ...]:
         return decode_reply(self._connection.get(NODES.path(name=node)), _Reply).metadata.managed_fields

@@ -1,0 +1,82 @@
+"""A shell command of the user's own, run for a node or a pod. It passes our gate by, so it is guarded here."""
+
+import os
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from inspector.actions.job import Job, Result
+from inspector.actions.journal import Entry, Outcome
+from inspector.kube.scrub import scrub
+from inspector.model.errors import RefusedError
+from inspector.model.node import Node
+from inspector.model.pod import Pod
+from inspector.model.secrets import mask_secrets
+
+
+@dataclass(frozen=True)
+class UserCommand:
+    """The line goes to the shell exactly as the user wrote it. Cluster text reaches it only through variables."""
+
+    line: str
+    node: Node | None = None
+    pod: Pod | None = None
+
+    def variables(self, context: str) -> dict[str, str]:
+        """All five are always set, so that none is inherited from the user's shell and names another object."""
+        node, pod = self.node, self.pod
+        found = {
+            "NODE": node.name if node else pod.spec.node_name if pod else "",
+            "PROVIDER_ID": node.spec.provider_id if node else "",
+            "CONTEXT": context,
+            "POD": pod.name if pod else "",
+            "NAMESPACE": pod.metadata.namespace if pod else "",
+        }
+        for name, value in found.items():
+            if "\0" in value:
+                raise RefusedError(f"the command cannot be run: its {name} would hold a NUL character")
+        return found
+
+    def environment(self, job: Job, folder: Path) -> dict[str, str]:
+        """Ours, with the variables and a KUBECONFIG whose first file is written into the folder.
+
+        Raises RefusedError in read-only mode, for a file and in the demo.
+        """
+        job.refuse_if(job.read_only())
+        return {**os.environ, **self.variables(job.writer.place.context), "KUBECONFIG": job.writer.kubeconfig(folder)}
+
+    def entry(self, job: Job, action: str) -> Entry:
+        """The journal's entry for running it. It is not written yet."""
+        target = self.pod or self.node
+        assert target is not None
+        return replace(job.entry(action, target), command=masked(self.line), field_manager="")
+
+
+def masked(line: str) -> str:
+    """A command as the journal and previews hold it."""
+    return mask_secrets(scrub(line))
+
+
+def run_on_terminal(job: Job, command: UserCommand, action: str = "command") -> Result:
+    """Run a command with our own input and output, and journal it. Blocks. Raises RefusedError if it may not run."""
+    with tempfile.TemporaryDirectory(prefix="kube-node-inspector-") as folder:
+        environment = command.environment(job, Path(folder))
+        entry = job.record(command.entry(job, action))
+        try:
+            status = subprocess.run(command.line, shell=True, env=environment, check=False).returncode
+        except KeyboardInterrupt:
+            return job.conclude(entry, Outcome.CANCELLED, "the command was interrupted")
+        except (OSError, ValueError) as error:
+            return job.conclude(entry, Outcome.FAILED, f"the command could not be started: {error}")
+    return job.conclude(entry, *outcome_of(status))
+
+
+def outcome_of(status: int) -> tuple[Outcome, str]:
+    """What an exit status means. A negative one is a signal's number, as `subprocess` gives it."""
+    if status == 0:
+        return Outcome.DONE, "the command succeeded"
+    how = f"was ended by signal {-status}" if status < 0 else f"failed with exit status {status}"
+    return Outcome.FAILED, f"the command {how}"
