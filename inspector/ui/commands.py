@@ -20,7 +20,7 @@ from inspector.ui.handlers import (
     tables,
 )
 from inspector.ui.logs import handlers as logs
-from inspector.ui.tabs import NODE_TABS, tab_title
+from inspector.ui.tabs import CLUSTER_VIEWS, NODE_TABS, tab_title
 
 
 def _move(name: str, keys: str, help: str, run: Callable[[AppContext], None]) -> Command:
@@ -113,6 +113,13 @@ SECTIONS: dict[str, tuple[Command, ...]] = {
         Command("cancel", "", "Stop a drain, a snapshot or a credential plugin", general.cancel, in_pages=True),
         Command("quit", "q", "Quit", general.leave, in_pages=True),
     ),
+    "The whole cluster": (
+        Command("views", "v", "Choose from all tables of the cluster", navigation.choose_view),
+        *(
+            Command(each.name, each.key, each.help, partial(navigation.show_view, name=each.name), takes="FILTER")
+            for each in CLUSTER_VIEWS.values()
+        ),
+    ),
     "The selected node": tuple(
         _move(f"node-{tab.name}", tab.key, tab_title(tab.name), partial(navigation.node_tab, name=tab.name))
         for tab in NODE_TABS.values()
@@ -131,9 +138,6 @@ SECTIONS: dict[str, tuple[Command, ...]] = {
         _move("other-pane", "tab shift+tab", "Switch between the upper and the lower pane", navigation.other_pane),
         _move("next-tab", "]", "Next tab of the cluster", navigation.next_tab),
         _move("previous-tab", "[", "Previous tab of the cluster", navigation.previous_tab),
-        Command(
-            "pods", "P", "The pods of the whole cluster", partial(navigation.show_view, name="pods"), takes="FILTER"
-        ),
         _move("zoom", "z", "One pane on the whole screen", navigation.zoom),
     ),
 }

@@ -41,7 +41,7 @@ def _relevant_commands(app: AppContext) -> list[str]:
         names += _row_commands(app)
     except Exception as error:
         report_bug("Offering the row's keys", error)
-    return [*names, "pods", "snapshot", "next-tab", "other-pane", "find", "map", "sort"]
+    return [*names, "views", "pods", "snapshot", "next-tab", "other-pane", "find", "map", "sort"]
 
 
 def _row_commands(app: AppContext) -> list[str]:

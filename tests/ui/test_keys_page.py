@@ -2,6 +2,7 @@ from pathlib import Path
 
 from inspector.ui.app_context import key_label
 from inspector.ui.commands import COMMANDS
+from inspector.views.catalog import APP_VIEWS
 
 PAGE = Path(__file__).parents[2] / "docs" / "app.md"
 
@@ -14,6 +15,10 @@ def row(command):
 def test_the_page_lists_every_command():
     listed = PAGE.read_text(encoding="utf-8").splitlines()
     assert [row(command) for command in COMMANDS.values() if row(command) not in listed] == []
+
+
+def test_every_view_can_be_opened_by_its_name():
+    assert set(APP_VIEWS) <= set(COMMANDS)
 
 
 def test_no_key_has_two_meanings():

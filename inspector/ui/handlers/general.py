@@ -34,8 +34,7 @@ def show_help(app: AppContext) -> None:
             if app.session.read_only and any(each.writes for each in commands):
                 titles.append(Span(f"  Read-only, because {app.session.read_only}.", Tone.WARN))
             page += [titles, *(next(lines) for _ in commands), ""]
-        page += [Span("Tables of the whole cluster", Tone.HEADING), "  :" + " :".join(APP_VIEWS)]
-        return [*page, *heading("Signs"), *aligned(_SIGNS)]
+        return [*page[:-1], *heading("Signs"), *aligned(_SIGNS)]
 
     app.workspace.close_overlays()
     app.open_page("Help", content)
@@ -78,12 +77,7 @@ def command_line(app: AppContext) -> None:
 
 
 def palette(app: AppContext) -> None:
-    views = [
-        Command(name, "", "Show this table for the whole cluster", partial(navigation.show_view, text="", name=name))
-        for name in APP_VIEWS
-        if name not in app.commands
-    ]
-    commands = [*app.commands.values(), *views]
+    commands = list(app.commands.values())
     rows: list[list[Cell]] = [
         [each.name, Span(key_label(next(iter(app.keys_of(each.name)), "")), Tone.ACCENT), Span(each.help, Tone.DIM)]
         for each in commands

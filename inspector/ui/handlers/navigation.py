@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from functools import partial
 
-from inspector.ui.app_context import AppContext
+from inspector.ui.app_context import AppContext, key_label
 from inspector.ui.handlers import row_pages
 from inspector.ui.panes.base import FAR
 from inspector.ui.panes.choice import ChoicePane, Choices
 from inspector.ui.panes.table import TablePane
 from inspector.ui.prompt import Prompt
-from inspector.ui.tabs import NODE_TABS, TOP_TABS
+from inspector.ui.tabs import CLUSTER_VIEWS, NODE_TABS, TOP_TABS
 from inspector.views.base import Link, ViewContext
+from inspector.views.cells import Cell, Span, Tone
+from inspector.views.pages.layout import aligned
 
 
 def _move(app: AppContext, by: int) -> None:
@@ -124,6 +126,23 @@ def show_view(app: AppContext, text: str, *, name: str) -> None:
     """Show a view for the whole cluster, with `text` as its filter."""
     app.workspace.show_top(name)
     app.workspace.upper.filter_by(text)
+
+
+def choose_view(app: AppContext) -> None:
+    rows: list[list[Cell]] = [
+        [name, Span(" ".join(map(key_label, app.keys_of(name))), Tone.ACCENT), Span(each.help, Tone.DIM)]
+        for name, each in CLUSTER_VIEWS.items()
+    ]
+    lines = dict(zip(CLUSTER_VIEWS, aligned(rows, indent=""), strict=True))
+
+    def choices(_: ViewContext, text: str) -> Choices:
+        text = text.strip().lower()
+        names = [name for name, each in CLUSTER_VIEWS.items() if text in f"{name} {each.help}".lower()]
+        names.sort(key=lambda name: not name.startswith(text))
+        notes: list[Cell] = [] if names else [Span("No table matches.", Tone.DIM)]
+        return Choices([(lines[name], partial(app.workspace.show_top, name)) for name in names], notes)
+
+    search_list(app, "Tables of the cluster", "table ", "the first letters of a name", choices)
 
 
 def search_list(
