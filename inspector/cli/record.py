@@ -3,11 +3,17 @@
 import signal
 import sys
 import threading
+from typing import TYPE_CHECKING
 
 import click
 
 from inspector.cli.common import Command, Duration, options_without_selector
 from inspector.model.errors import InputError
+
+if TYPE_CHECKING:
+    from inspector.files.recording.retention import Bounds
+
+_MAX_SIZE = "2Gi"
 
 
 @click.command(
@@ -16,19 +22,22 @@ from inspector.model.errors import InputError
     record failover.jsonl.gz --for 10m
     --from failover.jsonl.gz
     get volumes --from failover.jsonl.gz --at +90s
+    record flight/ --keep 24h --max-size 5Gi
     """,
 )
 @click.argument("file", type=click.Path(allow_dash=True, readable=False))
 @click.option("--for", "seconds", type=Duration(), help="Stop this long after the first snapshot, not at Ctrl-C.")
 @click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
-def record(file: str, seconds: float | None, overwrite: bool) -> None:
+@click.option("--keep", type=Duration(), help="Write rotating files into the folder FILE, and keep this much time.")
+@click.option("--max-size", metavar="SIZE", help=f"With --keep: the most that the files take. Default {_MAX_SIZE}.")
+def record(file: str, seconds: float | None, overwrite: bool, keep: float | None, max_size: str | None) -> None:
     """Save a redacted snapshot and then every change, for --from to replay.
 
-    FILE is compressed if it ends in .gz, and - is standard output.
+    FILE is compressed if it ends in .gz, and - is standard output. With --keep it is a flight recorder's folder.
     """
     from inspector.cli import console
     from inspector.files.output import STDOUT, check_target
-    from inspector.model.units import counted, duration
+    from inspector.model.units import counted, duration, size
     from inspector.queries.recorder import Recorder
 
     options = options_without_selector()
@@ -36,7 +45,9 @@ def record(file: str, seconds: float | None, overwrite: bool) -> None:
         raise InputError("record needs a cluster or --demo: a file does not change")
     if file == STDOUT and sys.stdout.isatty():
         raise InputError("standard output is a terminal: name a file, or redirect it")
-    check_target(file, overwrite=overwrite)
+    bounds = _bounds(file, keep, max_size, overwrite)
+    if bounds is None:
+        check_target(file, overwrite=overwrite)
     if options.namespace:
         console.say("--namespace does not narrow a recording: give it when you open the file.")
     with console.opened(options) as session, console.Progress() as progress:
@@ -50,7 +61,9 @@ def record(file: str, seconds: float | None, overwrite: bool) -> None:
             progress.clear()
             console.say(message)
 
-        recorder, stop = Recorder(source, file, overwrite=overwrite, say=say), threading.Event()
+        recorder, stop = Recorder(source, file, overwrite=overwrite, say=say, keep=bounds), threading.Event()
+        if bounds is not None:
+            say(f"Keeping the last {duration(bounds.seconds)} in {file}, in at most {size(bounds.bytes)}.")
         for name in ("SIGINT", "SIGTERM", "SIGHUP"):
             number = getattr(signal, name, None)
             if number is not None and signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
@@ -62,5 +75,23 @@ def record(file: str, seconds: float | None, overwrite: bool) -> None:
     where = "standard output" if file == STDOUT else file
     console.say(
         f"Recorded {counted(recorded.changes, 'change')} in {duration(recorded.seconds)} to {where}. "
-        "Redacted. It still holds names, labels, addresses, and the text of events and errors."
+        "Redacted. It still holds names, labels, addresses, and messages with their secrets masked."
     )
+
+
+def _bounds(file: str, keep: float | None, max_size: str | None, overwrite: bool) -> "Bounds | None":
+    from inspector.files.recording.retention import Bounds
+    from inspector.model.quantity import amount
+
+    if keep is None:
+        if max_size is not None:
+            raise click.UsageError("--max-size goes with --keep.")
+        return None
+    if file == "-" or overwrite:
+        raise click.UsageError("--keep adds files to a folder, so it takes neither - nor --overwrite.")
+    if keep <= 0:
+        raise click.UsageError("--keep must be more than 0s.")
+    most = amount("storage", max_size or _MAX_SIZE)
+    if most is None or most < 1024:  # 500m is half a byte
+        raise click.UsageError(f"--max-size {max_size!r} is not a size such as 500Mi or 2Gi.")
+    return Bounds(keep, most)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from inspector.model.quantity import counts_bytes
 
 _MINUTE, _HOUR, _DAY, _YEAR = 60, 3600, 86400, 365 * 86400
-_UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": _MINUTE, "h": _HOUR}
+_UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": _MINUTE, "h": _HOUR, "d": _DAY}
 _NUMBER = r"[0-9]+(?:\.[0-9]+)?"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # With its offset, a time in a file can lie outside the calendar.
@@ -65,10 +65,10 @@ def _two_units(whole: int, big: int, big_name: str, small: int, small_name: str)
 
 
 def parse_duration(text: str) -> float | None:
-    """Seconds, from what kubectl takes: 30, 90s, 1m30s. None for anything else."""
+    """Seconds, from what kubectl takes: 30, 90s, 1m30s; and from days, as ages show them. None for anything else."""
     if re.fullmatch(_NUMBER, text):
         return float(text)
-    part = f"({_NUMBER})(ms|s|m|h)"
+    part = f"({_NUMBER})(ms|s|m|h|d)"
     if not re.fullmatch(f"(?:{part})+", text):
         return None
     return sum(float(number) * _UNIT_SECONDS[unit] for number, unit in re.findall(part, text))

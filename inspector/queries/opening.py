@@ -78,6 +78,12 @@ def _open_files(options: Options, follow: bool) -> Source:
     from inspector.files.recording.input import RecordingInput, is_recording
     from inspector.sources.files import FileSource
 
+    if len(options.paths) > 1 or os.path.isdir(options.paths[0]):
+        from inspector.files.recording.folder import open_folder
+        from inspector.sources.recording import RecordingSource
+
+        if folder := open_folder(options.paths):
+            return RecordingSource(folder, follow=follow, at=options.at)
     if recordings := list(filter(is_recording, options.paths)):
         from inspector.files.recording.read import Recording
         from inspector.sources.recording import RecordingSource

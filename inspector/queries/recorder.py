@@ -1,4 +1,4 @@
-"""Records a cluster, or the demo: every kind listed and then watched, straight into a file."""
+"""Records a cluster, or the demo: every kind listed and then watched, straight into a file or a folder."""
 
 import threading
 import time
@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 from inspector.files.format import Cluster
 from inspector.files.recording.format import RECORDED_KINDS
-from inspector.files.recording.write import RecordingWriter
+from inspector.files.recording.retention import Bounds
+from inspector.files.recording.rotate import RotatingWriter
+from inspector.files.recording.write import EntryWriter, RecordingWriter
 from inspector.model.changes import Change, Health, Put, Removed, Reset
 from inspector.model.coverage import LOADING, Coverage, State
 from inspector.model.errors import ClusterError
@@ -25,13 +27,23 @@ class Recorded:
 
 
 class Recorder:
-    """`say` is told when the first snapshot is in, and of each gap. It is called on the thread that runs."""
+    """`say` is told when the first snapshot is in, and of each gap. It is called on the thread that runs.
 
-    def __init__(self, source: Source, path: str, *, overwrite: bool, say: Callable[[str], None]) -> None:
+    With `keep` it is a flight recorder, and `path` is its folder.
+    """
+
+    def __init__(
+        self, source: Source, path: str, *, overwrite: bool, say: Callable[[str], None], keep: Bounds | None = None
+    ) -> None:
         self._source, self._say = source, say
         list(RawReader(source).objects(CSI_DRIVERS))  # small, and fails at once if the server does not answer
         origin = source.identify()
-        self._writer = RecordingWriter(path, Cluster(origin.name, origin.server, origin.version), overwrite=overwrite)
+        cluster = Cluster(origin.name, origin.server, origin.version)
+        self._writer: EntryWriter
+        if keep is None:
+            self._writer = RecordingWriter(path, cluster, overwrite=overwrite)
+        else:
+            self._writer = RotatingWriter(path, cluster, keep, source.now(), say)
         self._coverage: dict[AnyKind, Coverage] = dict.fromkeys(RECORDED_KINDS, LOADING)
         self._failure: Exception | None = None
         self._changes = 0
@@ -49,6 +61,7 @@ class Recorder:
             self._announce()
             began, lost = time.monotonic(), False
             while (seconds is None or time.monotonic() - began < seconds) and not self._wait(stop):
+                writer.maintain(source.now())
                 lost = self._report_gap(lost)
                 progress(f"Recording: {int(time.monotonic() - began)}s, {self._changes:,} changes")
             source.stop()

@@ -60,6 +60,15 @@ class Replay(Protocol):
 
     def next_change(self, *, back: bool = False) -> float | None: ...
 
+    def copy(self) -> "Source":
+        """Another source of the same recording, for another session."""
+
+    def changes(self, kinds: Iterable[AnyKind], since: float, until: float) -> Iterator[tuple[float, Change | None]]:
+        """Each change with its moment, on the caller's thread and without waiting, in place of `Source.want`.
+
+        They begin with a snapshot at or before `since`. None marks that a snapshot is complete.
+        """
+
 
 class Source(ABC):
     """Where objects come from. It reads on daemon threads of its own, and hands changes to `emit`."""

@@ -12,6 +12,7 @@ import msgspec
 
 from inspector.background.threads import spawn
 from inspector.files.recording import format as lines
+from inspector.files.recording.folder import RecordingFolder
 from inspector.files.recording.moment import parse_moment
 from inspector.files.recording.read import UNDECODABLE, Contents, RecordedLine, Recording
 from inspector.model.changes import Change, Health, Notice, Put, Removed, Replaced, Reset
@@ -27,6 +28,8 @@ from inspector.sources.writer import BudgetRule, Writer
 
 _BATCH = 250
 _FRAME_SECONDS = 0.1
+# At least this much is played before a moment, for the rules that remember. A folder's earlier files stay unread.
+_RUN_UP_SECONDS = 3600.0
 
 
 class RecordingSource(Source):
@@ -38,7 +41,7 @@ class RecordingSource(Source):
 
     stored = True
 
-    def __init__(self, recording: Recording, *, follow: bool, at: str | None = None) -> None:
+    def __init__(self, recording: Recording | RecordingFolder, *, follow: bool, at: str | None = None) -> None:
         self.recording, self._follow = recording, follow
         cluster = recording.header.cluster
         self.origin = Origin("recording", Path(recording.name).name, cluster.server, cluster.version)
@@ -122,7 +125,7 @@ class RecordingSource(Source):
         self._wake.set()
 
     def seek(self, moment: float, *, play: bool | None = None) -> None:
-        """Never blocks. Going back starts over from the first snapshot."""
+        """Never blocks. Going back starts over from a snapshot."""
         with self._lock:
             self._target = max(self.recording.start, min(moment, self.recording.end))
             self._playing = self._playing if play is None else play
@@ -135,7 +138,7 @@ class RecordingSource(Source):
 
     def next_change(self, *, back: bool = False) -> float | None:
         """When a node, pod, volume or the connection changes next; with `back`, the state before the last did."""
-        steps = self.recording.steps
+        steps = self.recording.steps_around(self._target)
         if not back:
             index = bisect_right(steps, self._target)
             return steps[index] if index < len(steps) else None
@@ -145,6 +148,18 @@ class RecordingSource(Source):
         if index >= 0:
             return steps[index]
         return self.recording.start if self._target > self.recording.start else None
+
+    def copy(self) -> Source:
+        return RecordingSource(self.recording, follow=False)
+
+    def changes(self, kinds: Iterable[AnyKind], since: float, until: float) -> Iterator[tuple[float, Change | None]]:
+        kinds = dict.fromkeys((*CORE_KINDS, *kinds))
+        for line in self.recording.lines(since - _RUN_UP_SECONDS):
+            if line.moment > until:
+                return
+            if isinstance(line.entry, lines.StartEntry):
+                yield line.moment, None
+            yield from ((line.moment, change) for change in self._changes_of(line.entry, kinds))
 
     def _serve(self) -> None:
         for message in self.recording.notices:
@@ -168,9 +183,10 @@ class RecordingSource(Source):
                 self._send_wanted()
 
     def _play(self) -> None:
-        """From the first entry, until the target lies behind the position."""
-        contents, found = Contents(), self.recording.lines()
-        line, reached = next(found, None), self.recording.start
+        """From a snapshot, until the target lies behind the position."""
+        reached = max(self.recording.start, self._target - _RUN_UP_SECONDS)
+        contents, found = Contents(), self.recording.lines(reached)
+        line = next(found, None)
         if not self._follow:
             self._gate = self._wanted[0]
         for kind in self._kinds:
@@ -218,15 +234,17 @@ class RecordingSource(Source):
             self._emit(Health(kind, self.stated_coverage(kind), at))
 
     def _send(self, line: RecordedLine) -> None:
-        entry = line.entry
+        if not (self._seeking and isinstance(line.entry, lines.NoticeEntry)):
+            for change in self._changes_of(line.entry, self._kinds):
+                self._emit(change)
+
+    def _changes_of(self, entry: lines.Entry, kinds: Iterable[AnyKind]) -> Iterator[Change]:
         if isinstance(entry, lines.NoticeEntry):
-            if not self._seeking:
-                self._emit(Notice(entry.message, entry.at))
+            yield Notice(entry.message, entry.at)
         elif not isinstance(entry, lines.StartEntry | lines.EndEntry):
-            for kind in self._kinds:
+            for kind in kinds:
                 if (kind.part_of or kind).name == entry.resource:
-                    for change in self._changes(kind, entry):
-                        self._emit(change)
+                    yield from self._changes(kind, entry)
 
     def _changes(self, kind: AnyKind, entry: lines.Entry) -> Iterator[Change]:
         match entry:

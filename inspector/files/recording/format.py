@@ -21,13 +21,22 @@ _HEADER = re.compile(r'^\s*\{(?=.*"kube-node-inspector\.local/).*"kind"\s*:\s*"R
 RECORDED_KINDS: tuple[AnyKind, ...] = tuple(kind for kind in kinds.KINDS if kind.watchable and kind.part_of is None)
 
 
-class RecordingHeader(Model, frozen=True):
+class Part(Model, frozen=True):
+    """A file's place among those of a flight recorder."""
+
+    number: int
+    began: Annotated[float, msgspec.Meta(ge=0, lt=1e11)]
+    continues: bool  # it takes over from the file before it, with nothing missed
+
+
+class RecordingHeader(Model, frozen=True, omit_defaults=True):
     """The first line."""
 
     api_version: str
     kind: str
     format_version: int
     cluster: Cluster = Cluster()
+    part: Part | None = None
 
 
 class _Entry(Model, frozen=True, tag_field="type"):
@@ -82,8 +91,8 @@ class EndEntry(_Entry, frozen=True, tag="end"):
 Entry = PutEntry | RemovedEntry | ReplacedEntry | HealthEntry | NoticeEntry | StartEntry | EndEntry
 
 
-def header_for(cluster: Cluster) -> RecordingHeader:
-    return RecordingHeader(API_VERSION, HEADER_KIND, FORMAT_VERSION, cluster)
+def header_for(cluster: Cluster, part: Part | None = None) -> RecordingHeader:
+    return RecordingHeader(API_VERSION, HEADER_KIND, FORMAT_VERSION, cluster, part)
 
 
 def has_header(text: str) -> bool:

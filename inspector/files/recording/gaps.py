@@ -15,8 +15,13 @@ from inspector.model.units import from_epoch
 _NOTABLE_SILENCE_SECONDS = 15.0
 _GAP_AFTER_RENEWAL_SECONDS = 30.0
 _GAP_SECONDS = 60.0
-_JUST_AFTER = 0.001
+JUST_AFTER = 0.001
 _NOTHING_RECORDED = "nothing was recorded at this time"
+
+
+def stale_since(health: KindRecord, since: float) -> KindRecord:
+    """A kind's coverage from the moment after which nothing was recorded."""
+    return msgspec.structs.replace(health, coverage=State.STALE, reason=_NOTHING_RECORDED, since=from_epoch(since))
 
 
 class GapFinder:
@@ -52,10 +57,7 @@ class GapFinder:
             return
         for resource, (health, _) in self._health.items():
             if health.as_coverage().live:
-                stale = msgspec.structs.replace(
-                    health, coverage=State.STALE, reason=_NOTHING_RECORDED, since=from_epoch(self._last)
-                )
-                self._add(resource, stale, self._last + _JUST_AFTER)
+                self._add(resource, stale_since(health, self._last), self._last + JUST_AFTER)
                 if resumed:
                     self._add(resource, health, until)
 
@@ -67,7 +69,7 @@ class GapFinder:
         if not before.as_coverage().live:
             return
         since = max(entry.health.since.timestamp(), before_at, self._start)
-        began = next((silence for silence in self._silences if silence >= since - _JUST_AFTER), since) + _JUST_AFTER
+        began = next((silence for silence in self._silences if silence >= since - JUST_AFTER), since) + JUST_AFTER
         if began < moment:
             self._added[entry.resource] = [each for each in self._added.get(entry.resource, []) if each.at < began]
             self._add(entry.resource, entry.health, began)

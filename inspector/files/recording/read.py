@@ -2,9 +2,10 @@
 
 from array import array
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import IO
+from itertools import takewhile
+from typing import IO, Any
 
 import msgspec
 
@@ -63,6 +64,13 @@ class Contents:
         self.line_numbers: dict[str, dict[str, int]] = defaultdict(dict)
         self._coverage: dict[str, Coverage] = {}
 
+    @classmethod
+    def up_to(cls, moment: float, found: Iterable[RecordedLine]) -> "Contents":
+        contents = cls()
+        for line in takewhile(lambda line: line.moment <= moment, found):
+            contents.take(line)
+        return contents
+
     def coverage(self, kind: AnyKind) -> Coverage:
         return self._coverage.get((kind.part_of or kind).name, NOT_COLLECTED)
 
@@ -75,10 +83,7 @@ class Contents:
                 for key in entry.keys:
                     self.line_numbers[entry.resource].pop(key, None)
             case lines.ReplacedEntry():
-                known = self.line_numbers[entry.resource]
-                for key in known.keys() - entry.keys:
-                    if entry.namespace is None or key.startswith(f"{entry.namespace}/"):
-                        del known[key]
+                drop_unlisted(self.line_numbers[entry.resource], entry)
             case lines.HealthEntry():
                 self._coverage[entry.resource] = entry.health.as_coverage()
                 if entry.health.coverage in (State.FORBIDDEN, State.NOT_SERVED):
@@ -92,7 +97,7 @@ class Recording:
         self._input, self.name = source, source.name
         self.notices: list[str] = []
         self.steps = array("d")  # the moments at which nodes, pods, volumes or the connection changed
-        self.at_end = Contents()
+        at_end = Contents()
         self._count = 0
         start, self.end, ended, damage = None, 0.0, False, ""
         gaps = GapFinder()
@@ -101,7 +106,7 @@ class Recording:
             for line in self._lines():
                 gaps.take(line.entry, line.moment)
                 self._count, self.end = self._count + 1, line.moment
-                self.at_end.take(line)
+                at_end.take(line)
                 if isinstance(line.entry, lines.HealthEntry):
                     last_health[line.entry.resource] = line.moment
                 if isinstance(line.entry, lines.StartEntry) and start is None:
@@ -115,11 +120,12 @@ class Recording:
             raise LimitError(f"{self.name} is refused: {error}") from None
         if start is None:
             raise InputError(f"{self.name} is truncated or damaged within its first snapshot: {damage or 'it ends'}")
-        self.start = start
+        self.start, self.ended = start, ended
+        self._at_end: Contents | None = at_end
         self._gap_lines = [RecordedLine(0, entry.at, entry, []) for entry in gaps.missing_entries()]
         for line in self._gap_lines:
             if line.moment > last_health.get(getattr(line.entry, "resource", ""), 0.0):
-                self.at_end.take(line)
+                at_end.take(line)
         self.steps = array("d", sorted({*self.steps, *(line.moment for line in self._gap_lines if _is_step(line))}))
         self.damage = [FileDamage(self.name, damage)] if damage and not ended else []
         if not ended:
@@ -128,8 +134,11 @@ class Recording:
         elif damage:
             self.notices.append(f"{self.name}: {damage}")
 
-    def lines(self) -> Iterator[RecordedLine]:
-        """Every entry, with the gaps marked. Raises InputError if the file has been changed since it was opened."""
+    def lines(self, since: float = 0.0) -> Iterator[RecordedLine]:
+        """Every entry from the last snapshot at or before `since`, which in one file is the first, with gaps marked.
+
+        Raises InputError if the file has been changed since it was opened.
+        """
         recorded, gaps = self._lines(), deque(self._gap_lines)
         try:
             for _ in range(self._count):
@@ -141,14 +150,16 @@ class Recording:
             raise self._changed() from None
 
     def contents_at(self, moment: float) -> Contents:
-        if moment >= self.end:
-            return self.at_end
-        contents = Contents()
-        for line in self.lines():
-            if line.moment > moment:
-                break
-            contents.take(line)
-        return contents
+        if moment >= self.end and self._at_end is not None:
+            return self._at_end
+        return Contents.up_to(moment, self.lines())
+
+    def forget_contents(self) -> None:
+        """Free the memory that makes the end quick to reach."""
+        self._at_end = None
+
+    def steps_around(self, moment: float) -> Sequence[float]:
+        return self.steps
 
     def objects(self, places: Collection[tuple[str, int]]) -> Iterator[msgspec.Raw]:
         """The objects for pairs of a key and its line's number, in one pass."""
@@ -164,7 +175,7 @@ class Recording:
                 entry = _ENTRY.decode(text)
                 if not isinstance(entry, lines.PutEntry):
                     raise self._changed()
-                latest = dict(zip(_keys(entry), entry.objects, strict=True))
+                latest = dict(zip(keys_of(entry), entry.objects, strict=True))
                 yield from (raw for key, raw in latest.items() if key in by_line[number])
         except (UnreadableError, *UNDECODABLE):
             raise self._changed() from None
@@ -188,7 +199,7 @@ class Recording:
                 if entry.n != count or getattr(entry, "resource", NODES.name) not in _RECORDED:
                     raise _DamageError(f"line {number} is not the entry that is due")
                 moment, ended = max(moment, entry.at), isinstance(entry, lines.EndEntry)
-                yield RecordedLine(number, moment, entry, _keys(entry))
+                yield RecordedLine(number, moment, entry, keys_of(entry))
         except UnreadableError as error:
             if not error.cut_short:
                 raise _DamageError(f"it is damaged, at or before line {number + 1} ({error})") from None
@@ -219,7 +230,15 @@ class Recording:
             self.steps = self.steps[::2]
 
 
-def _keys(entry: lines.Entry) -> list[str]:
+def drop_unlisted(known: dict[str, Any], entry: lines.ReplacedEntry) -> None:
+    """Remove the keys that a list should have held, and did not."""
+    for key in known.keys() - entry.keys:
+        if entry.namespace is None or key.startswith(f"{entry.namespace}/"):
+            del known[key]
+
+
+def keys_of(entry: lines.Entry) -> list[str]:
+    """The keys of a put's objects."""
     if not isinstance(entry, lines.PutEntry):
         return []
     limits.check_object_size(max(map(len, entry.objects), default=0))
