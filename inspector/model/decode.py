@@ -12,6 +12,7 @@ from inspector.model.kinds import Kind
 from inspector.model.meta import KubeObject
 
 T = TypeVar("T", bound=KubeObject)
+S = TypeVar("S", bound=msgspec.Struct)
 # The reader leaves these words strings, as in a label they are.
 _YAML_1_1_BOOLEANS = {"yes": True, "y": True, "on": True, "no": False, "n": False, "off": False}
 
@@ -23,15 +24,20 @@ class OddObjectError(ValueError):
 def decode_object(kind: Kind[T], whole: Any) -> T:
     """Nulls count as absent, and unquoted numbers, booleans and times as the strings they were meant to be."""
     try:
-        found = msgspec.convert(whole, kind.struct)
-    except msgspec.ValidationError:
-        try:
-            found = msgspec.convert(_mend(whole, _shape(kind.struct)), kind.struct, strict=False)
-        except msgspec.ValidationError as error:
-            raise OddObjectError(f"{kind.kind} {_name(whole)}: {error}") from None
+        found = decode_struct(kind.struct, whole)
+    except msgspec.ValidationError as error:
+        raise OddObjectError(f"{kind.kind} {_name(whole)}: {error}") from None
     if not found.metadata.name:
         raise OddObjectError(f"a {kind.kind} has no name")
     return found
+
+
+def decode_struct(struct: type[S], value: Any) -> S:
+    """Like `decode_object`, for any part of an object. Raises msgspec.ValidationError."""
+    try:
+        return msgspec.convert(value, struct)
+    except msgspec.ValidationError:
+        return msgspec.convert(_mend(value, _shape(struct)), struct, strict=False)
 
 
 def to_whole(kind: Kind[T], found: T) -> dict[str, Any]:

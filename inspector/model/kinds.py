@@ -217,6 +217,7 @@ STORAGE_CAPACITIES = Kind(
     CSIStorageCapacity,
     group=_STORAGE,
     namespaced=True,
+    optional=True,
     without="unknown whether a node has storage for a new volume",
     redaction=NOTHING_MORE,
 )
@@ -312,6 +313,25 @@ NODE_EVENTS = Kind(
     part_of=EVENTS,
     only=("involvedObject.kind", "Node"),
     called="node events",
+)
+# What the cluster autoscaler and Karpenter say to a pod for which they bring a node. Read only while pods are pending.
+SCALE_UPS = Kind(
+    "scaleupevents",
+    "Event",
+    Event,
+    namespaced=True,
+    part_of=EVENTS,
+    only=("reason", "TriggeredScaleUp"),
+    called="the cluster autoscaler's events",
+)
+NOMINATIONS = Kind(
+    "nominationevents",
+    "Event",
+    Event,
+    namespaced=True,
+    part_of=EVENTS,
+    only=("reason", "Nominated"),
+    called="Karpenter's events",
 )
 NAMESPACES = Kind(
     "namespaces",
@@ -409,6 +429,8 @@ FINDING_KINDS: tuple[AnyKind, ...] = (
 ON_DEMAND_KINDS: tuple[AnyKind, ...] = (
     EVENTS,
     NODE_EVENTS,
+    SCALE_UPS,
+    NOMINATIONS,
     ENDPOINT_SLICES,
     DEVICE_TAINT_RULES,
     NODE_IMAGES,

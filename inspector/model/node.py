@@ -13,6 +13,7 @@ TAINT_PREFIX = "node.kubernetes.io/"
 OUT_OF_SERVICE = f"{TAINT_PREFIX}out-of-service"
 UNSCHEDULABLE = f"{TAINT_PREFIX}unschedulable"
 CONTROLLER_MANAGED_ATTACH = "volumes.kubernetes.io/controller-managed-attach-detach"
+HOSTNAME = "kubernetes.io/hostname"
 ZONE_LABELS = ("topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone")
 POOL_LABELS = (
     "karpenter.sh/nodepool",

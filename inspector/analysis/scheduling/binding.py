@@ -39,6 +39,7 @@ from inspector.model.storage import (
 from inspector.store.store import Store
 
 NO_PROVISIONER = "kubernetes.io/no-provisioner"
+_BOUND_WITHOUT_SCHEDULER = (ClaimProblem.NOT_PROVISIONED, ClaimProblem.NO_CLASS, ClaimProblem.VOLUME_NOT_BOUND)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +61,7 @@ def pod_claims(overlay: Overlay, pod: Pod) -> PodClaims:
         elif volume.ephemeral is not None and not _is_made_for(claim, pod):
             found.problems.append(ClaimUnusable(key, ClaimProblem.NOT_OWNED))
         elif problem := claim_problem(overlay.store, claim):
-            found.problems.append(problem)
+            found.problems.append(_unless_new(overlay, problem))
         elif is_bound(claim):
             found.bound.append(claim)
         else:
@@ -142,6 +143,15 @@ def _absent(store: Store, pod: Pod, volume: Volume, key: str) -> ClaimUnusable |
     if not store.coverage(PVCS).covers_namespace(pod.metadata.namespace):
         return _unknown(PVCS)
     return ClaimUnusable(key, ClaimProblem.MISSING if volume.ephemeral is None else ClaimProblem.NOT_CREATED)
+
+
+def _unless_new(overlay: Overlay, problem: ClaimUnusable | Unknown) -> ClaimUnusable | Unknown:
+    """A claim that only the overlay has was never offered to a provisioner, so it may yet get a volume."""
+    if isinstance(problem, Unknown) or problem.problem not in _BOUND_WITHOUT_SCHEDULER:
+        return problem
+    if overlay.is_made_up(problem.claim):
+        return Unknown(Plugin.VOLUME_BINDING, what="a new claim is bound at once, to a volume that may be anywhere")
+    return problem
 
 
 def _is_made_for(claim: PersistentVolumeClaim, pod: Pod) -> bool:

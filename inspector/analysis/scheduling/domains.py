@@ -13,6 +13,7 @@ from inspector.analysis.scheduling.labels import (
     requirements_of,
     with_own_labels,
 )
+from inspector.model.meta import is_true
 from inspector.model.node import Node
 from inspector.model.placement import Affinity, PodAffinityTerm
 from inspector.model.pod import Pod
@@ -27,10 +28,15 @@ class PodQuery:
     namespaces: frozenset[str]
     requirements: Requirements
     with_terminating: bool = True
+    only_nominated: bool = False  # only pods that are counted on their nominated node before they are bound
 
     def matches(self, pod: Pod) -> bool:
         meta = pod.metadata
         if meta.namespace not in self.namespaces or (pod.deleting and not self.with_terminating):
+            return False
+        if self.only_nominated and (
+            not pod.status.nominated_node_name or is_true(pod.status.conditions, "PodScheduled")
+        ):
             return False
         return meets_all(self.requirements, meta.labels)
 
@@ -143,13 +149,12 @@ class Topology:
 
     def avoiding(self, labels: Mapping[str, str]) -> list[AntiAffinityGroup]:
         """The groups whose term matches these labels. Whether it covers a namespace is for the caller to ask."""
-        if self._avoiding is None:
-            self._avoiding = SelectorIndex()
-            for key, pod in self._all_pods().items():
-                if pod.spec.affinity.pod_anti_affinity.required and not pod.finished:
-                    for group in self._groups_of(pod):
-                        group.members.add(key, pod)
-        return [each for each in self._avoiding.candidates(labels) if meets_all(each.requirements, labels)]
+        return [each for each in self._anti_affinities().candidates(labels) if meets_all(each.requirements, labels)]
+
+    def avoided_labels(self) -> set[str]:
+        """The label keys that any pod's anti-affinity looks at."""
+        self._anti_affinities()
+        return {each.key for group in self._groups.values() for each in group.requirements}
 
     def namespaces(self) -> Collection[str]:
         """Those that have pods."""
@@ -174,6 +179,15 @@ class Topology:
             listing.pop(key, None)
         for counted in self._counts_of(pod):
             counted.discard(key, pod)
+
+    def _anti_affinities(self) -> SelectorIndex[AntiAffinityGroup]:
+        if self._avoiding is None:
+            self._avoiding = SelectorIndex()
+            for key, pod in self._all_pods().items():
+                if pod.spec.affinity.pod_anti_affinity.required and not pod.finished:
+                    for group in self._groups_of(pod):
+                        group.members.add(key, pod)
+        return self._avoiding
 
     def _listings_of(self, pod: Pod) -> Iterator[PodsByKey]:
         meta = pod.metadata

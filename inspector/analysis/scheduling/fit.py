@@ -167,9 +167,11 @@ def _first_reason(found: Sequence[Reason | Unknown]) -> Reason | None:
     return None
 
 
-def fit_pod(overlay: Overlay, pod: Pod, nodes: Iterable[str] | None = None) -> Fit:
+def fit_pod(
+    overlay: Overlay, pod: Pod, nodes: Iterable[str] | None = None, makers: Iterable[FilterMaker] = DEFAULT_FILTERS
+) -> Fit:
     """Judges a pod that is on no node against every node, or against those that are named."""
-    filters = PodFilters(overlay, pod)
+    filters = PodFilters(overlay, pod, makers)
     names = sorted(overlay.nodes if nodes is None else nodes)
     known = nodes is not None or overlay.store.coverage(NODES).whole
     return Fit(pod, [filters.check(overlay.nodes[name]) for name in names], known)

@@ -7,6 +7,7 @@ from inspector.analysis.scheduling.fit import NodeFit
 from inspector.analysis.scheduling.overlay import CORDON_TAINT
 from inspector.analysis.scheduling.reasons import (
     Cordoned,
+    Gated,
     Insufficient,
     LabelMismatch,
     OtherNodeNamed,
@@ -19,6 +20,7 @@ from inspector.analysis.scheduling.reasons import (
 from inspector.model.node import TAINT_PREFIX, Taint
 
 _CORDON_AGAIN = Untolerated(CORDON_TAINT)
+_TAINT_WEIGHT = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,24 +76,45 @@ def is_condition_taint(taint: Taint) -> bool:
     return taint.key.startswith((TAINT_PREFIX, "node.cloudprovider.kubernetes.io/"))
 
 
-def _distance(node: NodeFit) -> tuple[bool, bool, int]:
-    return node.fits is False, node.fits is None, sum(map(_weight, distinct_reasons(node)))
+def is_near(node: NodeFit) -> bool:
+    """Whether the pod may be meant for the node: it has the labels, volumes and sorts of resource needed."""
+    return all(_weight(each) <= _TAINT_WEIGHT for each in node.reasons)
+
+
+def main_reason(node: NodeFit) -> Reason | None:
+    """The one that is hardest to overcome. Of several resources, the one that is shortest."""
+
+    def rank(reason: Reason) -> tuple[bool, bool, int, float]:
+        return isinstance(reason, Gated), reason.everywhere, _weight(reason), _share_lacking(reason)
+
+    return max(node.reasons, key=rank, default=None)
+
+
+def _distance(node: NodeFit) -> tuple[bool, bool, list[int]]:
+    weights = sorted((_weight(each) for each in distinct_reasons(node)), reverse=True)
+    return node.fits is False, node.fits is None, weights
 
 
 def _weight(reason: Reason) -> int:
-    """A node that the pod is meant for is nearer than one that it is not, whatever else is in the way."""
+    """How far a reason puts a node from the pod. One that the pod is meant for is nearer than one that it is not."""
+    if reason.everywhere:
+        return 0
     if isinstance(reason, OtherNodeNamed | VolumeElsewhere | VolumeInOtherZone):
-        return 1000
+        return 9
     if isinstance(reason, LabelMismatch):
-        return 1000 if reason.requirement.key == "metadata.name" else 30
+        return 9 if reason.requirement.key == "metadata.name" else 6
     if isinstance(reason, Insufficient) and not reason.allocatable:
-        return 40
+        return 7
     if isinstance(reason, Untolerated) and not is_condition_taint(reason.taint):
-        return 20
+        return 5 if reason.taint.key.startswith("node-role.kubernetes.io/") else _TAINT_WEIGHT
     if isinstance(reason, Untolerated | Cordoned):
         return 2
-    return 3 if reason.eased_by_leaving else 5
+    return 1 if reason.eased_by_leaving else 3
+
+
+def _share_lacking(reason: Reason) -> float:
+    return 1 - reason.free / reason.needed if isinstance(reason, Insufficient) else 0.0
 
 
 def _shortfall(node: NodeFit) -> float:
-    return sum([1 - each.free / each.needed for each in node.reasons if isinstance(each, Insufficient)])
+    return sum(map(_share_lacking, node.reasons))

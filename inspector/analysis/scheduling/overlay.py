@@ -76,6 +76,9 @@ class Overlay:
         """Whether its pods may differ from the store's."""
         return node in self._pods
 
+    def is_made_up(self, claim: str) -> bool:
+        return claim in self._own_claims
+
     def allocation(self, node: str) -> Allocation:
         """What the node's pods request. While not all pods are known, it is a lower bound."""
         found = self._allocations.get(node)

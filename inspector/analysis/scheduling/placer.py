@@ -1,7 +1,7 @@
 """Places pods on an overlay one after another, each taking its room."""
 
 from collections import deque
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec import msgpack
@@ -48,8 +48,11 @@ class Placer:
     one will be made. A pod that finds no node after others were placed might have found one in another order.
     """
 
-    def __init__(self, overlay: Overlay, filters: Sequence[FilterMaker] = DEFAULT_FILTERS) -> None:
-        self.overlay, self._filters = overlay, filters
+    def __init__(
+        self, overlay: Overlay, filters: Sequence[FilterMaker] = DEFAULT_FILTERS, among: Container[str] | None = None
+    ) -> None:
+        """With `among`, only those nodes are tried. Names may be taken out of it later, but not added."""
+        self.overlay, self._filters, self._among = overlay, filters, among
         self._searches: dict[Hashable, _Search] = {}
 
     def find_node(self, pod: Pod) -> NodeFit | None:
@@ -68,7 +71,7 @@ class Placer:
         filters, nodes = PodFilters(self.overlay, pod, self._filters), self.overlay.nodes
         names = self._search(pod).names
         for _ in range(len(names)):
-            node = nodes.get(names[0])
+            node = nodes.get(names[0]) if self._among is None or names[0] in self._among else None
             reason = None if node is None else filters.refusal(node)
             if node is None or isinstance(reason, _LASTING):
                 names.popleft()
@@ -99,11 +102,22 @@ class Placer:
         key = msgpack.encode(shape)
         search = self._searches.get(key)
         if search is None or search.easings != overlay.easings:
-            own = NodeSelector((NodeSelectorTerm(equalities(spec.node_selector)),))
-            names = deque(_narrowest(overlay, filter(None, (own, spec.affinity.node_affinity.required, *ties))))
+            names = deque(_narrowest(overlay, (*_selectors(pod), *ties)))
             names.rotate(-overlay.changes)  # so that different workloads do not all start with the same node
             search = self._searches[key] = _Search(names, overlay.easings)
         return search
+
+
+def nodes_worth_trying(overlay: Overlay, pod: Pod) -> list[str]:
+    """The nodes where the pod's volumes may be, or else those that its selectors may admit. No other can take it."""
+    ties = [each.affinity for each in volume_ties(overlay.store, pod_claims(overlay, pod))]
+    return [name for name in dict.fromkeys(_narrowest(overlay, ties or _selectors(pod))) if name in overlay.nodes]
+
+
+def _selectors(pod: Pod) -> list[NodeSelector]:
+    own = NodeSelector((NodeSelectorTerm(equalities(pod.spec.node_selector)),))
+    required = pod.spec.affinity.node_affinity.required
+    return [own] if required is None else [own, required]
 
 
 def _narrowest(overlay: Overlay, selectors: Iterable[NodeSelector]) -> Collection[str]:
@@ -147,15 +161,21 @@ def add_ephemeral_claims(overlay: Overlay, pod: Pod) -> None:
 
 
 def add_claim(overlay: Overlay, pod: Pod, name: str, template: ClaimTemplateSpec) -> None:
-    """Puts into the overlay a new claim for the pod, with the default class if the template names none."""
-    storage_class = template.storage_class_name
-    if storage_class is None:
-        storage_class = _default_class(overlay)
+    """Puts into the overlay a new claim that belongs to the pod."""
+    claim = new_claim(overlay, pod.metadata.namespace, name, template)
     owner = OwnerReference(kind="Pod", name=pod.name, uid=pod.metadata.uid, controller=True)
-    metadata = ClaimMeta(name=name, namespace=pod.metadata.namespace, owner_references=(owner,))
+    overlay.put_claim(replace(claim, metadata=replace(claim.metadata, owner_references=(owner,))))
+
+
+def new_claim(
+    overlay: Overlay, namespace: str, name: str, template: ClaimTemplateSpec, volume: str = ""
+) -> PersistentVolumeClaim:
+    """A claim as it is just after it was created. It has the default class if the template names none."""
     fields = asdict(template)
-    fields["storage_class_name"] = storage_class
-    overlay.put_claim(PersistentVolumeClaim(metadata, ClaimSpec(**fields), ClaimStatus("Pending")))
+    if template.storage_class_name is None:
+        fields["storage_class_name"] = _default_class(overlay)
+    status = ClaimStatus("Bound" if volume in overlay.store.pvs else "Pending")
+    return PersistentVolumeClaim(ClaimMeta(name, namespace), ClaimSpec(**fields, volume_name=volume), status)
 
 
 def _default_class(overlay: Overlay) -> str:

@@ -86,8 +86,8 @@ def _spread_count(
     if constraint.label_selector is None:
         return overlay.topology.matching(_NO_PODS, domains), 0
     wanted = with_own_labels(requirements_of(constraint.label_selector), constraint.match_label_keys, "In", meta.labels)
-    # An empty selector matches the pod itself, and yet the scheduler counts no other pod for it.
-    query = PodQuery(frozenset({meta.namespace}), wanted, with_terminating=False) if wanted else _NO_PODS
+    # An empty selector matches the pod itself, and yet the scheduler counts only nominated pods for it.
+    query = PodQuery(frozenset({meta.namespace}), wanted, with_terminating=False, only_nominated=not wanted)
     return overlay.topology.matching(query, domains), int(meets_all(wanted, meta.labels))
 
 

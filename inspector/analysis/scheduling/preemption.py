@@ -7,9 +7,10 @@ from inspector.analysis.pods.budgets import matching_budgets
 from inspector.analysis.scheduling.fit import Fit, NodeFit, PodFilters
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.scheduling.reasons import Insufficient
-from inspector.model.kinds import BUDGETS
+from inspector.model.kinds import BUDGETS, PODS
 from inspector.model.pod import Pod
 from inspector.model.units import epoch
+from inspector.store.store import Store, per_node
 
 # The scheduler, too, chooses among a sample of the nodes where preemption works.
 _SAMPLE = 20
@@ -63,6 +64,11 @@ def preemption(overlay: Overlay, fit: Fit) -> Preemption:
     return min(options, key=_harm)
 
 
+@per_node(PODS)
+def _lowest_priority(store: Store, node: str) -> float:
+    return min((pod.spec.priority for pod in store.on_node(PODS, node)), default=float("inf"))
+
+
 def _less_important(overlay: Overlay, pod: Pod, node: str) -> list[Pod]:
     return [each for each in overlay.pods_on(node) if each.spec.priority < pod.spec.priority]
 
@@ -70,6 +76,8 @@ def _less_important(overlay: Overlay, pod: Pod, node: str) -> list[Pod]:
 def _victims_on(overlay: Overlay, filters: PodFilters, pod: Pod, refusal: NodeFit) -> Preemption | None:
     """Removes every pod of lower priority, then puts back each that can stay, those under a budget first."""
     node = overlay.nodes[refusal.node]
+    if not overlay.is_changed(node.name) and _lowest_priority(overlay.store, node.name) >= pod.spec.priority:
+        return None
     lower = _less_important(overlay, pod, refusal.node)
     if not lower or not _could_free_enough(overlay, lower, refusal):
         return None

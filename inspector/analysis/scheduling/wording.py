@@ -7,6 +7,7 @@ from inspector.analysis.scheduling import reasons as r
 from inspector.analysis.scheduling.reasons import ClaimProblem, Reason, Unknown
 from inspector.analysis.wording import agree, listed
 from inspector.model.meta import NodeSelector, Requirement
+from inspector.model.node import HOSTNAME
 from inspector.model.quantity import counts_bytes
 from inspector.model.units import counted, size
 
@@ -152,7 +153,7 @@ def _pods(alike: Sequence[Reason]) -> str:
 
 
 def _beside(key: str, domain: str, alike: Sequence[Reason]) -> str:
-    if key == "kubernetes.io/hostname":
+    if key == HOSTNAME:
         return "on the same node"
     return f"in {key}={domain}" if len(set(alike)) == 1 else f"in the same {key}"
 

@@ -104,16 +104,17 @@ def our_counts(fit, tried):
 
 
 def nodes_tried(overlay, pod):
-    """The scheduler skips the nodes that a pod's matchFields rule out, and up to 1.31 those without its local PV."""
+    """The scheduler skips nodes that a pod's matchFields rule out, and up to 1.31 those whose name a PV rules out."""
     names = set(overlay.nodes)
     required = pod.spec.affinity.node_affinity.required
     if required and all(term.match_fields for term in required.node_selector_terms):
         names &= {name for term in required.node_selector_terms for name in term.match_fields[0].values}
     for claim in filter(None, map(overlay.claims.get, pod.claim_keys())):
         pv = overlay.store.pvs.get(claim.spec.volume_name)
-        if programs.MINOR <= 31 and pv and pv.spec.local:
+        if programs.MINOR <= 31 and pv and pv.spec.node_affinity:
             (term,) = pv.spec.node_affinity.required.node_selector_terms
-            names &= {name for each in term.match_expressions if each.key == HOST for name in each.values}
+            if term.match_expressions[0].key == HOST:
+                names &= set(term.match_expressions[0].values)
     return names
 
 

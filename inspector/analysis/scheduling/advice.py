@@ -1,0 +1,184 @@
+"""A scheduling verdict in sentences: what is wrong, and what to do."""
+
+from inspector.analysis.pods.daemon_sets import belongs_to_node
+from inspector.analysis.scheduling import reasons as r
+from inspector.analysis.scheduling.fixes import Fix
+from inspector.analysis.scheduling.folding import NodeGroup, is_near
+from inspector.analysis.scheduling.preemption import Preemption, PreemptionOutcome
+from inspector.analysis.scheduling.reasons import ClaimProblem
+from inspector.analysis.scheduling.verdict import Cause, SchedulingVerdict, Shortage
+from inspector.analysis.scheduling.wording import (
+    amount_of,
+    describe,
+    describe_alike,
+    describe_requirement,
+    describe_unknown,
+    figure,
+)
+from inspector.analysis.wording import agree, capitalized, listed, pod_names
+from inspector.model.meta import find_condition
+from inspector.model.pod import Pod
+from inspector.model.units import counted
+
+_CLAIM_ADVICE = {
+    ClaimProblem.MISSING: "Create the claim, or correct its name in the pod.",
+    ClaimProblem.NOT_CREATED: "Read the pod's events: a quota may refuse the claim.",
+    ClaimProblem.NOT_OWNED: "Delete that claim if nothing needs it, or rename the pod or its volume.",
+    ClaimProblem.DELETING: "Let the deletion finish, and create the claim again.",
+    ClaimProblem.VOLUME_MISSING: "Restore that PersistentVolume, or create the claim again.",
+    ClaimProblem.NO_SUCH_CLASS: "Create that StorageClass, or create the claim again with one that exists.",
+    ClaimProblem.NO_CLASS: "Create a volume that suits it, set a default StorageClass, or give the claim a class.",
+    ClaimProblem.NOT_PROVISIONED: "Read the claim's events, and the log of the class's provisioner.",
+    ClaimProblem.VOLUME_NOT_BOUND: "Check that this volume exists, is free, and suits the claim.",
+}
+# For when no fix was found that the engine could confirm.
+_GENERAL_ADVICE = {
+    Cause.FITS: "Check that the scheduler runs, and read its log.",
+    Cause.UNKNOWN: "Read the pod's events.",
+    Cause.OTHER_SCHEDULER: "Check that this scheduler runs, and read its events on the pod.",
+    Cause.GATED: "Look at the controller or queue that set the gate.",
+    Cause.NO_NODES: "Add a node.",
+    Cause.PROVISIONING: "Read the claim's events, and the log of the class's provisioner.",
+    Cause.CLAIM_UNBOUND: "Create a PersistentVolume that suits the claim, on a node that the pod may use.",
+    Cause.TOO_BIG: "Lower the request, or add a larger node.",
+}
+_DISAGREEMENT = (
+    "The scheduler found no node when it last tried. The room may have come free since, or the scheduler may be "
+    "stopped, or have a profile, plugin or extender that cannot be seen from here."
+)
+
+
+def scheduler_refusal(pod: Pod) -> str | None:
+    """What the scheduler said when it last found no node for the pod. None if it has not said so."""
+    condition = find_condition(pod.status.conditions, "PodScheduled")
+    refused = condition is not None and condition.status == "False" and condition.reason != "SchedulingGated"
+    return condition.message if condition and refused else None
+
+
+def headline(verdict: SchedulingVerdict) -> str:
+    """The cause with its figures, in a sentence or two."""
+    groups, reason = verdict.groups, verdict.reason
+    match verdict.cause:
+        case Cause.FITS:
+            return f"{capitalized(some_nodes(groups[0].names))} can take it."
+        case Cause.PROVISIONING:
+            return f"It waits for the volume of claim {verdict.provisioning} to be made for {groups[0].names[0]}."
+        case Cause.OTHER_SCHEDULER:
+            return f"It is for the scheduler {verdict.pod.spec.scheduler_name}, whose rules are not known."
+        case Cause.NO_NODES:
+            return "There are no nodes."
+        case Cause.UNKNOWN:
+            doubts = (
+                [describe_unknown(each) for each in groups[0].unknowns] if groups and groups[0].fits is None else []
+            )
+            return f"Whether a node can take it is not known, as {listed(doubts) or 'not all nodes are known'}."
+    if verdict.shortage is not None:
+        return _shortage(verdict, verdict.shortage)
+    if verdict.absent is not None:
+        wanted, meant = verdict.absent.requirement, verdict.absent.meant
+        text = f"No node has {describe_requirement(wanted)}."
+        return f"{text} Did you mean {meant.values[0] if meant.key == wanted.key else meant.key}?" if meant else text
+    if verdict.cause is Cause.VOLUME_TOPOLOGY and verdict.unusable:
+        return f"Its volumes can be used only on {listed(verdict.unusable)}, which is cordoned or not Ready."
+    if reason is not None and (reason.everywhere or (isinstance(reason, r.ClaimPinned) and reason.gone)):
+        return f"It {describe(reason)}."
+    return _on(groups[0])
+
+
+def details(verdict: SchedulingVerdict) -> list[str]:
+    """What there is to say after the headline."""
+    found = []
+    if verdict.rollout:
+        found.append(f"The rollout of Deployment {verdict.rollout} is waiting on itself: the old pod is in the way.")
+    if verdict.cause is Cause.FITS:
+        found += [_DISAGREEMENT] if scheduler_refusal(verdict.pod) is not None else []
+    if verdict.shortage is not None:
+        resource = verdict.shortage.resource
+        others = [each for each in verdict.groups[0].reasons() if getattr(each[0], "resource", "") != resource]
+        found += [f"There it also {describe_alike(each)}." for each in others]
+        if resource in ("cpu", "memory"):
+            found.append("Requests count, not usage.")
+    if verdict.fits is False and verdict.reason is not None and not verdict.reason.everywhere:
+        also = (group for group in verdict.groups[1:] if is_near(group.nodes[0]) and not _lacks_only_room(group))
+        found += [_on(group) for group in list(also)[:1]]
+        if belongs_to_node(verdict.pod):
+            found.append("More nodes cannot help a DaemonSet's pod.")
+        elif not verdict.waits_for_room and verdict.cause is not Cause.TOO_BIG:
+            found.append("Waiting will not help on any of the present nodes.")
+    if verdict.preemption is not None and (verdict.waits_for_room or verdict.preemption.victims):
+        found.append(preemption_text(verdict.preemption))
+    return found
+
+
+def remedy(verdict: SchedulingVerdict) -> str:
+    """What to do: the fixes that were checked, or else general advice."""
+    reason, fixes = verdict.reason, [fix_text(each) for each in verdict.fixes]
+    if verdict.rollout:
+        strategy = "strategy.type: Recreate" if verdict.cause is Cause.CLAIM_IN_USE else "maxUnavailable to at least 1"
+        return f"Set {strategy} on Deployment {verdict.rollout}, which stops an old pod first."
+    if not fixes:
+        if isinstance(reason, r.ClaimUnusable):
+            return _CLAIM_ADVICE[reason.problem]
+        return _GENERAL_ADVICE.get(verdict.cause, "No single change lets it onto a node. See every node's reasons.")
+    text = " ".join([f"{capitalized(fixes[0])}.", *(f"Or {each}." for each in fixes[1:])])
+    return f"{text} Or add a larger node." if verdict.cause is Cause.TOO_BIG else text
+
+
+def fix_text(fix: Fix) -> str:
+    """A clause such as "request at most 1.85 CPU, and worker-3 takes it"."""
+    steps = listed([str(each) for each in fix.changes], len(fix.changes))
+    if not fix.node:
+        return steps
+    return f"{steps}; then {fix.node} {'takes' if fix.certain else 'may take'} it"
+
+
+def preemption_text(preemption: Preemption) -> str:
+    victims = pod_names(preemption.victims)
+    match preemption.outcome:
+        case PreemptionOutcome.NOT_HELPFUL:
+            return "Preemption would not help: no node takes it even without other pods."
+        case PreemptionOutcome.NO_VICTIMS:
+            return "Preemption would not help: pods of lower priority do not free enough on any node."
+        case PreemptionOutcome.FORBIDDEN:
+            return "Preemption would help, but the pod has preemptionPolicy: Never."
+        case PreemptionOutcome.UNDER_WAY:
+            return f"Preemption is under way on {preemption.node}: it waits for {victims} to end."
+        case PreemptionOutcome.UNKNOWN:
+            return "Whether preemption would help is not known."
+    against = f", {preemption.protected} against a disruption budget" if preemption.protected else ""
+    return f"Preemption would help: on {preemption.node} it would take {victims}{against}."
+
+
+def some_nodes(names: list[str]) -> str:
+    """A phrase such as "node a" or "12 nodes (a, b and 10 more)"."""
+    return f"node {names[0]}" if len(names) == 1 else f"{counted(len(names), 'node')} ({listed(names, 2)})"
+
+
+def _on(group: NodeGroup) -> str:
+    first, *others = [describe_alike(each) for each in group.reasons()] or ["may fit"]
+    return " ".join([f"On {some_nodes(group.names)} it {first}.", *(f"It also {each}." for each in others)])
+
+
+def _lacks_only_room(group: NodeGroup) -> bool:
+    return all(isinstance(each, r.Insufficient) for each in group.nodes[0].reasons)
+
+
+def _shortage(verdict: SchedulingVerdict, short: Shortage) -> str:
+    resource, node = short.resource, short.best_node
+    needs, most = f"It needs {amount_of(resource, short.needed)}", figure(resource, short.most_free)
+    if not short.largest:
+        return f"{needs}, and no node that it may use has any."
+    if resource == "pods":
+        where = node if short.nodes == 1 else f"the {short.nodes:,} nodes that it may use"
+        return f"{needs}, and all are taken on {where}."
+    best = f"{node} has {most} free" if short.nodes == 1 else f"the best node, {node}, has {most} free"
+    if verdict.cause is Cause.TOO_BIG:
+        largest = f"the largest can allocate {figure(resource, short.largest)}"
+        if short.largest >= short.needed:
+            largest += ", of which DaemonSet pods take a part"
+        return f"{needs}; {best}. No node that it may use could ever take it: {largest}."
+    if verdict.cause is Cause.FRAGMENTED:
+        spread = f"{figure(resource, short.all_free)} are free, but at most {most} on a node ({node})"
+        return f"{needs}; {spread}. The room is fragmented."
+    full = f"{agree(short.nodes, 'The node', f'The {short.nodes:,} nodes')} that it may use"
+    return f"{needs}; {best}. {full} {agree(short.nodes, 'is', 'are')} full."

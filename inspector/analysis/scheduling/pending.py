@@ -1,0 +1,267 @@
+"""The pods that have no node, grouped by owner and cause. Pods that are alike to the scheduler share one verdict."""
+
+import math
+import time
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+
+from msgspec import msgpack
+
+from inspector.analysis.pods.daemon_sets import belongs_to_node
+from inspector.analysis.pods.owners import workload_of
+from inspector.analysis.scheduling.binding import is_bound
+from inspector.analysis.scheduling.fit import DEFAULT_FILTERS, SCHEDULING_KINDS, PodFilters
+from inspector.analysis.scheduling.folding import distinct_reasons, is_near
+from inspector.analysis.scheduling.overlay import Overlay
+from inspector.analysis.scheduling.pod_filters import affinity_filter, anti_affinity_filter, spread_filter
+from inspector.analysis.scheduling.reasons import Reason
+from inspector.analysis.scheduling.verdict import Cause, SchedulingVerdict, scheduling_verdict
+from inspector.analysis.volumes.claims import pvs_naming
+from inspector.model.backing import is_inline
+from inspector.model.coverage import State
+from inspector.model.kinds import NODES, PODS
+from inspector.model.meta import NO_NODE, find_condition
+from inspector.model.placement import PodAffinityTerm, SpreadConstraint
+from inspector.model.pod import Pod
+from inspector.model.refs import ObjectRef
+from inspector.model.units import epoch
+from inspector.store.store import Store
+
+# In a live session, work on pending pods is followed by a rest this many times as long.
+_REST = 8
+# Enough for a node that a pod's selectors rule out, and these need no walk over all pods.
+_FILTERS_ON_ONE_NODE = [
+    each for each in DEFAULT_FILTERS if each not in (spread_filter, affinity_filter, anti_affinity_filter)
+]
+
+
+@dataclass(frozen=True, slots=True)
+class PendingGroup:
+    """The pods of one owner that wait for the same cause."""
+
+    owner: ObjectRef
+    cause: Cause
+    parts: list[tuple[SchedulingVerdict, list[Pod]]]  # each verdict, with the pods that it holds for
+    count: int
+    since: float | None  # when the first of them began to wait
+
+    @classmethod
+    def of(cls, owner: ObjectRef, cause: Cause, parts: list[tuple[SchedulingVerdict, list[Pod]]]) -> "PendingGroup":
+        times = [pending_since(pod) for _, pods in parts for pod in pods]
+        return cls(owner, cause, parts, len(times), min(filter(None, times), default=None))
+
+    @property
+    def verdict(self) -> SchedulingVerdict:
+        return self.parts[0][0]
+
+    @property
+    def first(self) -> Pod:
+        return self.parts[0][1][0]
+
+    @property
+    def pods(self) -> list[Pod]:
+        return [pod for _, pods in self.parts for pod in pods]
+
+
+def is_pending(pod: Pod) -> bool:
+    """Whether the pod waits for a node."""
+    return not (pod.spec.node_name or pod.finished or pod.deleting)
+
+
+def pending_since(pod: Pod) -> float | None:
+    """When the scheduler first found no node for the pod, or else when the pod was created."""
+    scheduled = find_condition(pod.status.conditions, "PodScheduled")
+    return epoch((scheduled and scheduled.last_transition_time) or pod.metadata.creation_timestamp)
+
+
+@dataclass(frozen=True, slots=True)
+class _Member:
+    """What is kept of a pending pod from one grouping to the next."""
+
+    pod: Pod
+    owner: ObjectRef
+    since: float | None
+    shape: bytes  # all that the filters read of the pod itself
+    claims: list[str]
+
+
+class PendingPods:
+    """Keeps the groups current. A live session calls `step`, which spreads the work; others just read `groups()`."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._changes = store.subscribe(SCHEDULING_KINDS)
+        self._paced = False
+        self.known_groups: list[PendingGroup] = []  # as of the last step
+        self._members: dict[str, _Member] = {}
+        self._labels: set[str] = set()  # those that the members' shapes hold
+        self._by_shape: dict[Hashable, dict[ObjectRef, list[_Member]]] = {}
+        self._verdicts: dict[Hashable, SchedulingVerdict] = {}
+        self._outdated: dict[Hashable, None] = {}  # the shapes to judge, the next one first
+        self._overlay: Overlay | None = None
+        self._must_sort = self._must_judge_all = False
+        self._sort_at = self._judge_at = 0.0
+
+    @property
+    def is_catching_up(self) -> bool:
+        """Whether some pending pods have yet to get their first verdict. Those are judged before all others."""
+        return bool(self._outdated) and next(iter(self._outdated)) not in self._verdicts
+
+    def groups(self) -> list[PendingGroup]:
+        if not self._paced:
+            self.step(math.inf)
+        return self.known_groups
+
+    def step(self, deadline: float) -> bool:
+        """Work until `time.monotonic()` passes the deadline. True if some pods have yet to get their first verdict."""
+        store = self._store
+        self._paced = deadline != math.inf
+        if self._changes:
+            self._forget_changes()
+            self._overlay, self._must_sort, self._must_judge_all = None, True, True
+        if self._paced and State.LOADING in (store.coverage(PODS).state, store.coverage(NODES).state):
+            return False
+        changed = False
+        if self._must_sort and self._is_due(self._sort_at):
+            start = time.monotonic()
+            self._sort_by_shape()
+            self._sort_at, changed = _after_rest(start), True
+        if self._must_judge_all and not (self._paced and self._outdated):
+            self._outdated, self._must_judge_all = self._outdated | dict.fromkeys(self._by_shape), False
+        if self._outdated and (self.is_catching_up or self._is_due(self._judge_at)):
+            start = time.monotonic()
+            self._judge(deadline)
+            self._judge_at, changed = _after_rest(start), True
+        if changed:
+            self._publish()
+        return self.is_catching_up
+
+    def _is_due(self, at: float) -> bool:
+        return not self._paced or time.monotonic() >= at
+
+    def _forget_changes(self) -> None:
+        self._changes.everything = False
+        self._store.take(self._changes)
+
+    def _current_overlay(self) -> Overlay:
+        self._overlay = self._overlay or Overlay(self._store)
+        return self._overlay
+
+    def _sort_by_shape(self) -> None:
+        self._must_sort, self._by_shape = False, {}
+        pods = sorted((pod.key, pod) for pod in self._store.on_node(PODS, NO_NODE) if is_pending(pod))
+        labels = self._current_overlay().topology.avoided_labels() if pods else set()
+        earlier = self._members if labels == self._labels else {}
+        self._members, self._labels = {}, labels
+        for key, pod in pods:
+            member = earlier.get(key)
+            if member is None or member.pod is not pod:
+                member = _Member(pod, workload_of(pod), pending_since(pod), _shape(pod, labels), pod.claim_keys())
+            self._members[key] = member
+            shape: Hashable = member.shape
+            if member.claims:  # a verdict names the claims, so owners do not share it
+                shape = (shape, member.owner, *(_claim_shape(self._store, each) for each in member.claims))
+            self._by_shape.setdefault(shape, {}).setdefault(member.owner, []).append(member)
+        self._verdicts = {shape: each for shape, each in self._verdicts.items() if shape in self._by_shape}
+        new = [shape for shape in self._by_shape if shape not in self._verdicts]
+        self._outdated = dict.fromkeys([*new, *(shape for shape in self._outdated if shape in self._by_shape)])
+
+    def _judge(self, deadline: float) -> None:
+        for shape in list(self._outdated):
+            del self._outdated[shape]
+            pod = next(iter(self._by_shape[shape].values()))[0].pod
+            # One that has been bound since the last sorting would be in its own way. The next sorting drops it.
+            present = self._store.pods.get(pod.key)
+            if (present is not None and is_pending(present)) or shape not in self._verdicts:
+                self._verdicts[shape] = scheduling_verdict(self._current_overlay(), pod)
+            if time.monotonic() > deadline:
+                return
+
+    def _publish(self) -> None:
+        groups = list(self._grouped())
+        if groups or self.known_groups:
+            self.known_groups = groups
+            self._store.touch(PODS, {NO_NODE})
+            self._forget_changes()
+
+    def _grouped(self) -> Iterator[PendingGroup]:
+        found: dict[tuple[ObjectRef, Cause], list[tuple[SchedulingVerdict, list[_Member]]]] = {}
+        for shape, by_owner in self._by_shape.items():
+            if verdict := self._verdicts.get(shape):
+                for owner, members in by_owner.items():
+                    found.setdefault((owner, verdict.cause), []).append((verdict, members))
+        for (owner, cause), parts in found.items():
+            times = [each.since for _, members in parts for each in members]
+            pods = [(verdict, [each.pod for each in members]) for verdict, members in parts]
+            yield PendingGroup(owner, cause, pods, len(times), min(filter(None, times), default=None))
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """Pending pods of one owner that a node turns away, with the node's reasons."""
+
+    owner: ObjectRef
+    pods: list[Pod]
+    reasons: list[Reason]
+    near: bool  # whether the pods may be meant for this node
+
+
+def refusals_by(store: Store, groups: list[PendingGroup], node: str) -> list[Refusal]:
+    """The nearest misses first. Left out are pods for another node by name, and those that no node is asked about."""
+    if node not in store.nodes:
+        return []
+    overlay, found = Overlay(store), []
+    for group in groups:
+        for verdict, pods in group.parts:
+            answer = next((each for some in verdict.groups for each in some.nodes if each.node == node), None)
+            if answer is None and not belongs_to_node(verdict.pod):
+                answer = PodFilters(overlay, verdict.pod, _FILTERS_ON_ONE_NODE).check(store.nodes[node])
+            if answer is not None and answer.fits is False and not any(each.everywhere for each in answer.reasons):
+                found.append(Refusal(group.owner, pods, list(distinct_reasons(answer)), is_near(answer)))
+    return sorted(found, key=lambda each: (not each.near, len(each.reasons), -len(each.pods)))
+
+
+def _after_rest(start: float) -> float:
+    now = time.monotonic()
+    return now + _REST * (now - start)
+
+
+def _shape(pod: Pod, avoided_labels: set[str]) -> bytes:
+    spec, meta = pod.spec, pod.metadata
+    terms = spec.affinity.pod_affinity.required + spec.affinity.pod_anti_affinity.required
+    read = avoided_labels
+    selecting: list[PodAffinityTerm | SpreadConstraint] = [*terms, *spec.topology_spread_constraints]
+    for term in selecting:
+        if selector := term.label_selector:
+            read = read.union(selector.match_labels, (each.key for each in selector.match_expressions))
+        read = read.union(term.match_label_keys)
+    scheduled = find_condition(pod.status.conditions, "PodScheduled")
+    parts = (
+        (meta.namespace, [(key, value) for key, value in meta.labels.items() if key in read]),
+        [(each.resources.requests, each.ports) for each in spec.containers],
+        [(each.resources.requests, each.ports, each.restart_policy) for each in spec.init_containers],
+        (spec.resources, spec.overhead, [each for each in spec.volumes if is_inline(each)]),
+        (spec.tolerations, spec.node_selector, spec.affinity, spec.topology_spread_constraints),
+        (spec.priority, spec.preemption_policy, spec.scheduling_gates, spec.scheduler_name),
+        (spec.resource_claims, pod.status.resource_claim_statuses, scheduled and scheduled.reason),
+        # A verdict may name the owner's rollout, and a nominated pod does not count itself.
+        (meta.controller if belongs_to_node(pod) or terms or any(each.ports for each in spec.containers) else None),
+        (pod.key if pod.status.nominated_node_name else ""),
+    )
+    return msgpack.encode(parts)
+
+
+def _claim_shape(store: Store, key: str) -> Hashable:
+    """All that the filters read of a claim. Replicas' own claims are mostly alike in that."""
+    claim = store.claims.get(key)
+    if claim is None:
+        return None
+    spec, meta = claim.spec, claim.metadata
+    pv = store.pvs.get(spec.volume_name)
+    if len(store.links.pods_by_claim[key]) > 1 or (not is_bound(claim) and pvs_naming(store, key)):
+        return key
+    state = (claim.status.phase, meta.deletion_timestamp is None, meta.annotations, meta.controller is None)
+    if pv is None:
+        return msgpack.encode((state, spec))
+    driver = store.links.backings[pv.name].driver
+    return msgpack.encode((state, spec.access_modes, pv.spec.node_affinity, pv.metadata.labels, driver))

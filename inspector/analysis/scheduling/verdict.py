@@ -1,0 +1,213 @@
+"""Why a pod has no node: one cause, with the nearest miss and the fixes. All answers about a Pending pod read this."""
+
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+from inspector.analysis.nodes.status import takes_pods
+from inspector.analysis.pods.daemon_sets import belongs_to_node
+from inspector.analysis.pods.owners import rollout_between
+from inspector.analysis.scheduling import reasons as r
+from inspector.analysis.scheduling.binding import pod_claims, volume_ties
+from inspector.analysis.scheduling.fit import Fit, NodeFit, fit_pod, has_other_scheduler
+from inspector.analysis.scheduling.fixes import AbsentLabel, Fix, absent_label, find_fixes
+from inspector.analysis.scheduling.folding import NodeGroup, fold, is_condition_taint, main_reason
+from inspector.analysis.scheduling.overlay import Overlay
+from inspector.analysis.scheduling.placer import nodes_worth_trying
+from inspector.analysis.scheduling.preemption import Preemption, preemption
+from inspector.analysis.scheduling.reasons import Reason
+from inspector.model.kinds import NODES
+from inspector.model.pod import Pod
+
+# Where the pod's selectors admit no node, this many others are enough to show why.
+_SAMPLE = 12
+# Less than this share of the CPU or memory is crumbs, however many nodes add up to it.
+_CRUMBS = 0.05
+
+
+class Cause(StrEnum):
+    """The main reason why a pod has no node. The values are public."""
+
+    FITS = "fits"
+    UNKNOWN = "unknown"
+    OTHER_SCHEDULER = "other-scheduler"
+    GATED = "gated"
+    NO_NODES = "no-nodes"
+    CLAIM_UNBOUND = "claim-unbound"
+    PROVISIONING = "provisioning"  # the scheduler has chosen a node, and waits for the volume
+    CLAIM_IN_USE = "claim-in-use"
+    VOLUME_TOPOLOGY = "volume-topology"  # no usable node is where its volumes are
+    SELECTOR = "selector"
+    TAINT = "taint"
+    NODES_UNAVAILABLE = "nodes-unavailable"
+    TOO_BIG = "too-big"
+    FRAGMENTED = "fragmented"
+    FULL = "full"
+    HOST_PORT = "host-port"
+    VOLUMES = "volumes"
+    SPREAD = "spread"
+    AFFINITY = "affinity"
+    ANTI_AFFINITY = "anti-affinity"
+    DEVICES = "devices"
+
+
+_CAUSES: dict[type[Reason], Cause] = {
+    r.Gated: Cause.GATED,
+    r.Cordoned: Cause.NODES_UNAVAILABLE,
+    r.OtherNodeNamed: Cause.SELECTOR,
+    r.Untolerated: Cause.TAINT,
+    r.LabelMismatch: Cause.SELECTOR,
+    r.EmptyAffinity: Cause.SELECTOR,
+    r.PortTaken: Cause.HOST_PORT,
+    r.ClaimInUse: Cause.CLAIM_IN_USE,
+    r.ClaimUnusable: Cause.CLAIM_UNBOUND,
+    r.NoFreeVolume: Cause.CLAIM_UNBOUND,
+    r.SpreadLabelMissing: Cause.SPREAD,
+    r.Skewed: Cause.SPREAD,
+    r.NoCompanion: Cause.AFFINITY,
+    r.Avoids: Cause.ANTI_AFFINITY,
+    r.AvoidedBy: Cause.ANTI_AFFINITY,
+    r.DeviceClaimMissing: Cause.DEVICES,
+    r.DevicesElsewhere: Cause.DEVICES,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Shortage:
+    """One resource on the nodes that would take the pod if they had room."""
+
+    resource: str
+    needed: int
+    nodes: int
+    best_node: str
+    most_free: int
+    all_free: int
+    largest: int  # the most that one of them can allocate
+
+
+@dataclass(frozen=True, slots=True)
+class SchedulingVerdict:
+    """Why no node takes a pod, or that one does."""
+
+    pod: Pod
+    cause: Cause
+    groups: list[NodeGroup]  # of the nodes that the pod's volumes or selectors point to; the nearest first
+    reason: Reason | None = None  # the main one, on the nearest node
+    shortage: Shortage | None = None
+    absent: AbsentLabel | None = None
+    rollout: str = ""  # the Deployment whose old pod is what keeps the new one out
+    unusable: tuple[str, ...] = ()  # the nodes where its volumes are, all of them cordoned or not Ready
+    provisioning: str = ""  # the claim that is being provisioned
+    fixes: list[Fix] = field(default_factory=list)
+    preemption: Preemption | None = None
+
+    @property
+    def waits_for_room(self) -> bool:
+        """Whether a node would take it if other pods left, or if that node were back."""
+        if self.cause is Cause.TOO_BIG:
+            return False
+        return any(all(map(_is_passing, group.nodes[0].reasons)) for group in self.groups)
+
+    @property
+    def fits(self) -> bool | None:
+        if self.cause in (Cause.UNKNOWN, Cause.OTHER_SCHEDULER):
+            return None
+        return self.cause in (Cause.FITS, Cause.PROVISIONING)
+
+
+def scheduling_verdict(overlay: Overlay, pod: Pod, fit: Fit | None = None) -> SchedulingVerdict:
+    """For a pod that is on no node. Given a `fit`, it is about those nodes, and the filters are not run again."""
+    names = nodes_worth_trying(overlay, pod)
+    of_all_nodes = overlay.store.coverage(NODES).whole and (fit is None or len(fit.nodes) == len(overlay.nodes))
+    if fit is None:
+        names = names or sorted(overlay.nodes)[:_SAMPLE]
+        fit = Fit(pod, fit_pod(overlay, pod, names).nodes, overlay.store.coverage(NODES).whole)
+        answers = fit.nodes
+    else:
+        wanted = set(names)
+        answers = [each for each in fit.nodes if each.node in wanted] or fit.nodes[:_SAMPLE]
+    groups = fold(answers)
+    if has_other_scheduler(pod):
+        return SchedulingVerdict(pod, Cause.OTHER_SCHEDULER, groups)
+    if fit.fits:
+        pinned = [each.key for each in pod_claims(overlay, pod).waiting if each.metadata.annotations.selected_node]
+        if pinned:
+            return SchedulingVerdict(pod, Cause.PROVISIONING, groups, provisioning=pinned[0])
+        return SchedulingVerdict(pod, Cause.FITS, groups)
+    if not groups:
+        return SchedulingVerdict(pod, Cause.UNKNOWN if fit.fits is None else Cause.NO_NODES, groups)
+    unusable = _where_volumes_are(overlay, pod, answers) if of_all_nodes else None
+    if fit.fits is None and unusable is None:
+        return SchedulingVerdict(pod, Cause.UNKNOWN, groups)
+    verdict = _refusal(overlay, pod, groups, unusable)
+    return replace(verdict, fixes=find_fixes(overlay, pod, groups, verdict.absent), preemption=preemption(overlay, fit))
+
+
+def _refusal(overlay: Overlay, pod: Pod, groups: list[NodeGroup], unusable: list[str] | None) -> SchedulingVerdict:
+    nearest = groups[0].nodes[0]
+    reason = main_reason(nearest)
+    verdict = SchedulingVerdict(pod, Cause.VOLUMES, groups, reason)
+    if unusable is not None and not (reason and reason.everywhere):
+        return replace(verdict, cause=Cause.VOLUME_TOPOLOGY, unusable=tuple(unusable))
+    assert reason is not None
+    if isinstance(reason, r.Insufficient):
+        return _lack_of_room(overlay, verdict, reason.resource)
+    cause = _CAUSES.get(type(reason), Cause.VOLUMES)
+    if isinstance(reason, r.Untolerated) and is_condition_taint(reason.taint):
+        cause = Cause.NODES_UNAVAILABLE
+    elif isinstance(reason, r.ClaimPinned) and reason.gone:
+        cause = Cause.CLAIM_UNBOUND
+    holder = overlay.pod(reason.blamed.key) if reason.blamed and reason.blamed.kind == "pod" else None
+    rollout = rollout_between(holder, pod) if holder and not holder.deleting else ""
+    absent = absent_label(overlay, nearest) if cause is Cause.SELECTOR else None
+    return replace(verdict, cause=cause, rollout=rollout, absent=absent)
+
+
+def _where_volumes_are(overlay: Overlay, pod: Pod, answers: list[NodeFit]) -> list[str] | None:
+    """The nodes that the pod's volumes are tied to, if none of those is usable. None if one is, or nothing ties it."""
+    if not volume_ties(overlay.store, pod_claims(overlay, pod)):
+        return None
+    admitted = [each.node for each in answers if not any(isinstance(one, r.VolumeElsewhere) for one in each.reasons)]
+    return None if any(takes_pods(overlay.nodes[name]) for name in admitted) else admitted
+
+
+def _lack_of_room(overlay: Overlay, verdict: SchedulingVerdict, resource: str) -> SchedulingVerdict:
+    usable = [
+        group
+        for group in verdict.groups
+        if all(isinstance(each, r.Insufficient) and each.allocatable for each in group.nodes[0].reasons)
+    ] or verdict.groups[:1]
+    short = [
+        (node.node, each)
+        for group in usable
+        for node in group.nodes
+        for each in node.reasons
+        if isinstance(each, r.Insufficient) and each.resource == resource
+    ]
+    best_node, best = max(short, key=lambda pair: pair[1].free)
+    all_free, largest = sum(each.free for _, each in short), max(each.allocatable for _, each in short)
+    shortage = Shortage(resource, best.needed, len(short), best_node, best.free, all_free, largest)
+    crumbs = resource in ("cpu", "memory") and all_free < _CRUMBS * sum(each.allocatable for _, each in short)
+    near = (node for group in verdict.groups if all(map(_is_passing, group.nodes[0].reasons)) for node in group.nodes)
+    if not any(_could_ever_take(overlay, verdict.pod, node) for node in near):
+        cause = Cause.TOO_BIG
+    elif all_free >= best.needed and not crumbs:
+        cause = Cause.FRAGMENTED
+    else:
+        cause = Cause.FULL
+    return replace(verdict, cause=cause, shortage=shortage)
+
+
+def _could_ever_take(overlay: Overlay, pod: Pod, answer: NodeFit) -> bool:
+    """Whether the node has room once all pods have left but those that belong to it."""
+    staying = [overlay.requests(each) | {"pods": 1} for each in overlay.pods_on(answer.node) if belongs_to_node(each)]
+    return all(
+        each.needed <= each.allocatable - sum(amounts.get(each.resource, 0) for amounts in staying)
+        for each in answer.reasons
+        if isinstance(each, r.Insufficient)
+    )
+
+
+def _is_passing(reason: Reason) -> bool:
+    if isinstance(reason, r.Untolerated):
+        return is_condition_taint(reason.taint)
+    return reason.eased_by_leaving or isinstance(reason, r.Cordoned)
