@@ -6,6 +6,8 @@ import math
 import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from inspector.audit.context import Memory, RuleContext, Target
 from inspector.audit.dependencies import OTHER_FINDINGS, OTHER_NODE, Dependencies
@@ -21,6 +23,9 @@ from inspector.model.node import Node
 from inspector.model.refs import ObjectRef
 from inspector.store.dirty import Dirty, Output
 from inspector.store.store import ObjectChange, Store
+
+if TYPE_CHECKING:
+    from inspector.analysis.scheduling.pending import PendingPods
 
 _log = logging.getLogger(__name__)
 _OUTAGES_KEPT = 20
@@ -71,6 +76,13 @@ class Auditor:
     def thresholds(self) -> Thresholds:
         return self._settings.thresholds
 
+    @cached_property
+    def pending_pods(self) -> "PendingPods":
+        """The scheduler's verdicts on the pods without a node, which the findings and the tables share."""
+        from inspector.analysis.scheduling.pending import PendingPods  # most commands never need the engine
+
+        return PendingPods(self._store)
+
     @property
     def settled(self) -> bool:
         """Every node has been audited, with all the kinds that have arrived."""
@@ -78,7 +90,9 @@ class Auditor:
 
     def step(self, now: float, deadline: float) -> bool:
         """Work until `time.monotonic()` passes the deadline. True if more is left."""
+        judging = self._judge_pending_pods(deadline)
         self._collect(now)
+        self._memory.pending = self.pending_pods.known_groups
         if NO_NODE in self._pending:
             self._pending.remove(NO_NODE)
             self._cluster_waits = True
@@ -91,8 +105,8 @@ class Auditor:
             self._audit(self._memory.reported.take_next(self._pending), now)
             if time.monotonic() > deadline:
                 break
-        self._been_round = self._been_round or not self._pending
-        return bool(self._pending)
+        self._been_round = self._been_round or not (self._pending or judging)
+        return bool(self._pending) or judging
 
     def finish(self, now: float) -> None:
         self.step(now, math.inf)
@@ -123,6 +137,14 @@ class Auditor:
         context = RuleContext(self._store, node, now, self._settings.thresholds, self.target, self._memory)
         rules = [rule for rule in self._rules_for(node) if rule.id not in self.failures]
         return ((at, each) for at, each in foresee(context, rules) if not self._is_ignored(each))
+
+    def _judge_pending_pods(self, deadline: float) -> bool:
+        try:
+            return self.pending_pods.step(deadline)
+        except Exception as error:  # one odd pod must not cost all other findings
+            _log.exception("judging the pending pods failed")
+            self.failures["pod-unschedulable"] = f"it failed on a pod ({type(error).__name__}); this is a bug"
+            return False
 
     def _forget_history(self) -> None:
         self._memory, self._freshness = Memory(), Freshness(self._store)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from inspector.audit.dependencies import OTHER_FINDINGS, OTHER_NODE, Dependency
 from inspector.audit.finding import Aged, Finding, Severity
@@ -20,6 +20,9 @@ from inspector.store.derived import Grouping
 from inspector.store.index import Recent
 from inspector.store.store import Store
 
+if TYPE_CHECKING:
+    from inspector.analysis.scheduling.pending import PendingGroup
+
 R = TypeVar("R")
 T = TypeVar("T", bound=KubeObject)
 
@@ -29,6 +32,8 @@ class Memory:
     """What lasts from one audit of a node to the next."""
 
     reported: ReportedObjects = field(default_factory=ReportedObjects)
+    # The pods without a node, with their verdicts. A change to them has the cluster audited again.
+    pending: "list[PendingGroup]" = field(default_factory=list)
     tallies: dict[Tally[Any, Any], RunningTally] = field(default_factory=dict)
     first_seen: dict[str, dict[Hashable, float]] = field(default_factory=dict)
     # When we saw each node stop being Ready. Objects keep only their last transition.

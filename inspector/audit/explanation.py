@@ -1,10 +1,14 @@
 """An explanation: an object's chain of causes and symptoms, with what the rules make of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from inspector.analysis.explain.chain import Chain, follow_chain
 from inspector.analysis.explain.symptoms import Symptoms, symptoms_of
+from inspector.analysis.scheduling.autoscaling import node_expected_until
+from inspector.analysis.scheduling.overlay import Overlay
+from inspector.analysis.scheduling.pending import Refusal, is_pending, refusals_by
+from inspector.analysis.scheduling.verdict import SchedulingVerdict, scheduling_verdict
 from inspector.audit.auditor import Auditor
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.report import RuleCoverage, rule_coverage
@@ -24,6 +28,7 @@ class Conclusion(StrEnum):
     STALE = "stale"  # the data has stopped coming
     IGNORED = "ignored"  # there would be a fault, but the configuration ignores it
     TOO_EARLY = "too-early"  # something is not ready, and is still within its grace period
+    WAITING = "waiting"  # a pod has no node, and that is no fault so far: it is new or gated, or a node is coming
     UNEXPLAINED = "unexplained"  # something is not ready, and no rule says why
     SYMPTOMS = "symptoms"  # nothing is broken now, but there are warnings, restarts or terminations
     INCOMPLETE = "incomplete"  # nothing was found, but something could not be checked
@@ -42,6 +47,9 @@ class Explanation:
     ignored: list[Finding]  # warnings and worse that the configuration leaves out
     next_warning: tuple[float, Finding] | None  # the first to come if nothing changes, and when
     rules: RuleCoverage
+    scheduling: SchedulingVerdict | None  # for a pod that has no node
+    node_promised: bool  # an autoscaler has said that it is bringing a node for that pod
+    turned_away: list[Refusal]  # for a node: the pending pods that may be meant for it, and that it does not take
 
 
 def build_explanation(store: Store, auditor: Auditor, subject: ObjectRef, now: float, node: str = "") -> Explanation:
@@ -60,6 +68,8 @@ def build_explanation(store: Store, auditor: Auditor, subject: ObjectRef, now: f
         if each.severity > Severity.INFO and _bears_on(each, objects)
     ]
 
+    scheduling = _scheduling(store, auditor, subject)
+    refusals = refusals_by(store, auditor.pending_pods.groups(), subject.key) if subject.kind == "node" else []
     next_warning = None
     if any(each.severity > Severity.INFO for each in findings):
         verdict = Conclusion.FAULT
@@ -71,6 +81,8 @@ def build_explanation(store: Store, auditor: Auditor, subject: ObjectRef, now: f
         verdict = Conclusion.IGNORED
     elif chain.broken and (next_warning := _next_warning(auditor, places, as_of)):
         verdict = Conclusion.TOO_EARLY
+    elif scheduling is not None:
+        verdict = Conclusion.WAITING
     elif chain.broken:
         verdict = Conclusion.UNEXPLAINED
     elif symptoms:
@@ -79,7 +91,31 @@ def build_explanation(store: Store, auditor: Auditor, subject: ObjectRef, now: f
         verdict = Conclusion.INCOMPLETE
     else:
         verdict = Conclusion.NO_FAULT
-    return Explanation(as_of, verdict, chain, symptoms, findings, list(dict.fromkeys(ignored)), next_warning, rules)
+    return Explanation(
+        as_of,
+        verdict,
+        chain,
+        symptoms,
+        findings,
+        list(dict.fromkeys(ignored)),
+        next_warning,
+        rules,
+        scheduling,
+        scheduling is not None and (node_expected_until(store, [scheduling.pod]) or 0.0) > as_of,
+        [each for each in refusals if each.near],
+    )
+
+
+def _scheduling(store: Store, auditor: Auditor, subject: ObjectRef) -> SchedulingVerdict | None:
+    pod = store.pods.get(subject.key) if subject.kind == "pod" else None
+    if pod is None or not is_pending(pod):
+        return None
+    for group in auditor.pending_pods.groups():
+        for verdict, pods in group.parts:
+            # A verdict names the claims of the pod that it was worked out for.
+            if verdict.pod.claim_keys() == pod.claim_keys() and any(each is pod for each in pods):
+                return replace(verdict, pod=pod)
+    return scheduling_verdict(Overlay(store), pod)
 
 
 def _order(finding: Finding, subject: ObjectRef) -> tuple[int, bool, bool]:

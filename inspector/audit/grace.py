@@ -11,9 +11,13 @@ from inspector.analysis.nodes.status import ready_changed_at
 from inspector.analysis.pods import warnings
 from inspector.analysis.pods.blockers import Blocker, blockers, misplaced_volumes
 from inspector.analysis.pods.status import is_creating, starting_since
+from inspector.analysis.scheduling.autoscaling import AUTOSCALER_KINDS, node_expected_until
+from inspector.analysis.scheduling.pending import PendingGroup
+from inspector.analysis.scheduling.reasons import Untolerated
 from inspector.analysis.volumes.claims import likely_pv
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Countdown
+from inspector.model.coverage import LOADING
 from inspector.model.event import Event
 from inspector.model.kinds import ATTACHMENTS, NODES, PODS
 from inspector.model.meta import NodeSelector
@@ -31,6 +35,7 @@ VOLUME_RULES = (
     "attachment-orphaned",
     "attachment-pv-missing",
     "attachment-stale",
+    "claim-unbound",
     "csi-driver-missing",
     "csi-plugin-down",
     "csinode-missing",
@@ -132,6 +137,22 @@ def current_warning(context: RuleContext, pod: Pod, *reasons: str) -> Event | No
     if event is not None:
         context.lasted(event.last_seen, warnings.APPLIES_SECONDS)
     return event
+
+
+def node_is_coming(context: RuleContext, group: PendingGroup) -> bool:
+    """Whether an autoscaler has promised these pods a node, or one that is still starting would take them."""
+    store = context.store
+    if any(store.coverage(kind) == LOADING for kind in AUTOSCALER_KINDS):
+        return True
+    if context.recent(node_expected_until(store, group.pods), 0):
+        return True
+    for alike in group.verdict.groups:
+        if alike.fits is False and all(isinstance(each, Untolerated) for each in alike.nodes[0].reasons):
+            starting = (node for name in alike.names if (node := store.nodes.get(name)) and not node.ready)
+            grace = context.thresholds.node_start_seconds
+            if any(context.recent(node.metadata.creation_timestamp, grace) for node in starting):
+                return True
+    return False
 
 
 def blockers_of(context: RuleContext, pod: Pod) -> list[Blocker]:

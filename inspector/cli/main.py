@@ -17,6 +17,7 @@ from inspector.model.errors import InspectorError
 COMMANDS = {
     "get": ("get", "Print a table: nodes, pods, volumes, leases and more."),
     "explain": ("explain", "Say why a pod, claim, volume or node is stuck."),
+    "fit": ("fit", "Say which nodes can take a pod, and why the others cannot."),
     "audit": ("audit", "List what is wrong. Always read-only."),
     "snapshot": ("snapshot", "Save the cluster, or some nodes, as YAML."),
     "record": ("record", "Save a snapshot and every change after it."),

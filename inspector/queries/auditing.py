@@ -12,7 +12,18 @@ from inspector.kube.shell import connection_flags
 from inspector.model.commands import UNKNOWN_CONTEXT, Commands
 from inspector.model.coverage import State
 from inspector.model.errors import InspectorError
-from inspector.model.kinds import CORE_KINDS, FINDING_KINDS, MANIFESTS, NODE_EVENTS, ON_DEMAND_KINDS, AnyKind
+from inspector.model.kinds import (
+    CORE_KINDS,
+    FINDING_KINDS,
+    MANIFESTS,
+    NODE_EVENTS,
+    NOMINATIONS,
+    ON_DEMAND_KINDS,
+    PODS,
+    SCALE_UPS,
+    AnyKind,
+)
+from inspector.model.meta import NO_NODE
 from inspector.queries.loading import load, no_such, require_selection
 from inspector.queries.session import Session
 from inspector.views.base import Want
@@ -49,12 +60,25 @@ def audit_once(session: Session, asked: Collection[AnyKind] = ()) -> None:
     """Load what the chosen rules read, with these on-demand kinds, and run them. Only the core kinds must arrive."""
     read = {kind for rule in session.auditor.rules for kind in rule.needs + rule.uses}
     extras = [*(kind for kind in (*FINDING_KINDS, NODE_EVENTS) if kind in read), *asked]
-    version = spawn("version", lambda: _learn_version(session))
     wants: list[Want] = [(kind, session.options.node if kind in asked else None) for kind in (*CORE_KINDS, *extras)]
-    load(session, wants, optional=[kind for kind in extras if kind is not MANIFESTS])
-    version.join(_VERSION_SECONDS)
+    load_with_version(session, wants, [kind for kind in extras if kind is not MANIFESTS])
+    if later := [kind for kind in kinds_for_pending_pods(session) if kind in read]:
+        load(session, [(kind, None) for kind in later], optional=later)
     aim_auditor(session)
     session.auditor.finish(session.now())
+
+
+def load_with_version(session: Session, wants: list[Want], optional: Collection[AnyKind]) -> None:
+    """Like `load`, and meanwhile ask the server for its version, by which some of Kubernetes' rules differ."""
+    version = spawn("version", lambda: _learn_version(session))
+    load(session, wants, optional=optional)
+    version.join(_VERSION_SECONDS)
+    session.store.server_version = session.source.origin.version
+
+
+def kinds_for_pending_pods(session: Session) -> list[AnyKind]:
+    """The autoscalers' events, if a pod has no node. Listing events costs the server, so they are not read before."""
+    return [SCALE_UPS, NOMINATIONS] if session.store.on_node(PODS, NO_NODE) else []
 
 
 def commands_for(session: Session) -> Commands:

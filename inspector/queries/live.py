@@ -20,7 +20,7 @@ from inspector.model.kinds import (
     AnyKind,
 )
 from inspector.model.meta import NO_NODE
-from inspector.queries.auditing import aim_auditor
+from inspector.queries.auditing import aim_auditor, kinds_for_pending_pods
 from inspector.queries.session import Session
 from inspector.store.dirty import Output
 from inspector.views.base import Want
@@ -131,6 +131,7 @@ class LiveLoop:
 
     def _audit(self) -> bool:
         session = self._session
+        session.want_all((kind, None) for kind in kinds_for_pending_pods(session) if kind not in session.wanted)
         more = session.auditor.step(session.now(), time.monotonic() + SLICE_SECONDS)
         if len(session.store.take(self._changed_pods)) > _CHURN and session.auditor.settled:
             self._churning_until = time.monotonic() + 1

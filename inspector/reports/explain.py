@@ -9,6 +9,7 @@ from typing import Any
 from inspector.analysis.explain.chain import EXPLAINED
 from inspector.analysis.explain.links import ChainLink, LinkHealth, NodePodsLink, PodLink, VolumeLink
 from inspector.analysis.explain.symptoms import Restart, Symptoms, Termination, WarningEvent
+from inspector.analysis.scheduling.advice import headline
 from inspector.analysis.wording import agree, listed, pod_names, pod_objects, quoted
 from inspector.audit.explanation import Conclusion, Explanation
 from inspector.audit.finding import Finding
@@ -17,6 +18,7 @@ from inspector.model.refs import ObjectRef
 from inspector.model.units import age, clock_time, counted, duration, rfc3339
 from inspector.reports.explain_chain import link_text
 from inspector.reports.explain_picture import chain_picture
+from inspector.reports.explain_scheduling import scheduling_lines, scheduling_record, turned_away_lines, waiting_text
 from inspector.views.cells import Cell, Span, Tone
 from inspector.views.findings import finding_record
 from inspector.views.pages.finding import finding_details
@@ -61,6 +63,7 @@ def as_record(explanation: Explanation) -> dict[str, Any]:
             {"kind": str(each.kind), "object": str(each.object), "message": blocker_text(pod, each)}
             for pod, each in blockers
         ],
+        **scheduling_record(explanation),
         "findings": [finding_record(each, now) for each in explanation.findings],
         "ignoredRules": sorted({each.rule for each in explanation.ignored}),
         "nextWarning": {"rule": coming[1].rule, "at": rfc3339(coming[0])} if coming else None,
@@ -90,6 +93,8 @@ def _verdict_text(explanation: Explanation) -> str:
             # The first remedy follows, so this must be about the same thing.
             worst, count = explanation.findings[0], len(explanation.findings)
             opening = f"{where}." if broken and _is_about(worst, broken) else worst.text(now)
+            if explanation.scheduling is not None and worst.explains(explanation.chain.subject):
+                opening = f"It has no node. {headline(explanation.scheduling)}"
             return f"{opening} {counted(count, 'finding')} below {agree(count, 'says', 'say')} more."
         case Conclusion.CHECKING:
             return "The rules are still being run."
@@ -103,6 +108,8 @@ def _verdict_text(explanation: Explanation) -> str:
             when = f"in about {duration(at - now)}" if at - now >= 1 else "at any moment"
             stuck = f"If nothing changes, it counts as stuck {when} ({finding.rule})."
             return f"{where}, but that is still within its grace period. {stuck}"
+        case Conclusion.WAITING:
+            return waiting_text(explanation)
         case Conclusion.UNEXPLAINED:
             return f"{where}, but no rule finds the cause in a node or a volume."
         case Conclusion.SYMPTOMS:
@@ -187,6 +194,8 @@ def _id_lines(explanation: Explanation) -> list[Cell]:
 _SECTIONS: Sequence[Callable[[Explanation], list[Cell]]] = (
     _chain_lines,
     _finding_lines,
+    scheduling_lines,
+    turned_away_lines,
     _symptom_lines,
     _id_lines,
     _check_lines,

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 GET_VIEWS = (
     "nodes",
     "pods",
+    "pending",
     "volumes",
     "leases",
     "drivers",

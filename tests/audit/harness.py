@@ -22,6 +22,7 @@ from inspector.views.base import ViewContext
 from tests.lab import objects as o
 
 DAY = 86400
+EVENT_KINDS = (kinds.WARNINGS, kinds.NODE_EVENTS, kinds.SCALE_UPS, kinds.NOMINATIONS)
 LOADED = (*kinds.CORE_KINDS, *kinds.FINDING_KINDS, kinds.NODE_EVENTS)
 
 
@@ -109,7 +110,7 @@ def _by_kind(items):
     found = defaultdict(list)
     for item in o.flatten(items):
         whole = kinds.kind_of(item)
-        for kind in (kinds.WARNINGS, kinds.NODE_EVENTS) if whole is kinds.EVENTS else (whole,):
+        for kind in EVENT_KINDS if whole is kinds.EVENTS else (whole,):
             if kind.includes(item):
                 found[kind].append(decode_object(kind, item))
     return found

@@ -109,7 +109,7 @@ def test_volumes_in_different_zones_fit_no_node():
     rest = (machine("a", zone="a"), machine("b", zone="b"), zonal("one", "a"), zonal("two", "b"))
     world = World(rest, unschedulable("one", "two"))
     assert f"volume one needs {ZONE}=a; volume two needs {ZONE}=b" in world.says("volume-topology")
-    assert World(rest, unschedulable("one")).rules == []
+    assert "node a can take it" in World(rest, unschedulable("one")).says("pod-unschedulable").lower()
     assert World(rest, unschedulable("one", "two", ago=10)).rules == []
 
 
@@ -117,7 +117,7 @@ def test_a_zone_without_a_node_gets_one():
     world = World(machine("a", zone="a"), zonal("data", "b"), unschedulable("data"))
     assert world.alarms == ["volume-topology"]
     assert "cordoned or not Ready: b" in world.put(machine("b", zone="b", unschedulable=True)).says("volume-topology")
-    assert world.put(machine("b", zone="b")).rules == []
+    assert world.put(machine("b", zone="b")).rules == ["pod-unschedulable"]  # until the scheduler binds it
 
 
 def test_a_pod_is_bound_where_its_volume_cannot_be():

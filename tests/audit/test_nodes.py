@@ -229,7 +229,7 @@ def test_a_full_node_is_a_warning_only_if_it_keeps_a_pod_out():
     world = World(machine("a", pods=2), running("one", "a"), running("two", "a"))
     assert (world.rules, world.alarms) == (["node-full"], [])
     refused = {"conditions": [o.condition("PodScheduled", False, "Unschedulable", "0/1 nodes: 1 Too many pods.")]}
-    assert world.put(o.pod("three", status=refused)).alarms == ["node-full"]
+    assert world.put(o.pod("three", status=refused)).alarms == ["node-full", "pod-unschedulable"]
 
 
 def test_a_gpu_drops_out():

@@ -32,13 +32,13 @@ def tied(source, key, zone):
 
 def test_a_migrated_volume_needs_no_beta_label_on_the_node():
     rest = (machine("b", zone="b"), unschedulable("data"))
-    assert World(rest, tied(EBS, BETA_ZONE, "b")).rules == []
+    assert World(rest, tied(EBS, BETA_ZONE, "b")).rules == ["pod-unschedulable"]  # although b can take it
     assert World(rest, tied(EBS, BETA_ZONE, "a")).rules == ["volume-topology"]
     assert World(rest, tied({"local": {}}, BETA_ZONE, "b")).rules == ["volume-topology"]
 
 
 @pytest.mark.parametrize("key", [ZONE, BETA_ZONE])
-@pytest.mark.parametrize(("zones", "rules"), [("a", ["volume-topology"]), ("a__b", [])])
+@pytest.mark.parametrize(("zones", "rules"), [("a", ["volume-topology"]), ("a__b", ["pod-unschedulable"])])
 def test_a_migrated_volume_is_tied_by_its_zone_label(key, zones, rules):
     pv, claim = o.bound_volume("data", source=EBS)
     pv = o.merge(pv, {"metadata": {"labels": {key: zones}}})

@@ -60,6 +60,7 @@ def test_every_output_has_a_schema_that_is_described_and_open():
         "doctor",
         "drain",
         "explain",
+        "fit",
         *(f"get-{view}" for view in GET_VIEWS),
     }
     for name, schema in SCHEMAS.items():

@@ -1,14 +1,10 @@
 """The nodes to which a volume is tied by its node affinity."""
 
-from collections.abc import Collection, Iterator, Sequence
-
 from msgspec.structs import replace
 
-from inspector.analysis.scheduling.node_affinity import admits
-from inspector.analysis.volumes.claims import pod_volumes
 from inspector.model.backing import GCE_PD
 from inspector.model.meta import NodeSelector, NodeSelectorTerm, Requirement
-from inspector.model.node import ZONE_LABELS, Node
+from inspector.model.node import ZONE_LABELS
 from inspector.model.pod import Pod
 from inspector.store.store import Store
 
@@ -16,7 +12,7 @@ _TOPOLOGY_IS_TRANSLATED = (GCE_PD, "ebs.csi.aws.com", "cinder.csi.openstack.org"
 
 
 def affinity_of(store: Store, pv_name: str) -> NodeSelector | None:
-    """As the scheduler reads it: a migrated PV's beta labels stand for today's, and its zone label binds it too."""
+    """A PV's node affinity. A migrated PV's beta labels stand for today's, and its zone label ties it too."""
     pv = store.pvs.get(pv_name)
     if pv is None:
         return None
@@ -53,35 +49,7 @@ def _without_beta_labels(term: NodeSelectorTerm) -> NodeSelectorTerm:
 
 
 def affinities(store: Store, pod: Pod) -> dict[str, NodeSelector]:
-    """By PV."""
-    return {each.pv: affinity for each in pod_volumes(store, pod) if (affinity := affinity_of(store, each.pv))}
-
-
-class NodeFinder:
-    """Finds the nodes that affinities admit, without a walk over all. Good until a node's labels change."""
-
-    def __init__(self, store: Store) -> None:
-        self._nodes = store.nodes
-        self._by_label: dict[str, dict[str | None, list[str]]] = {}
-
-    def admitted(self, affinities: Sequence[NodeSelector]) -> Iterator[Node]:
-        fewest = min(map(self._candidates, affinities), key=len)
-        nodes = (self._nodes[name] for name in fewest)
-        return (node for node in nodes if all(admits(each, node) for each in affinities))
-
-    def _candidates(self, affinity: NodeSelector) -> Collection[str]:
-        found: set[str] = set()
-        for term in affinity.node_selector_terms:
-            options = [self._having(each) for each in term.match_expressions if each.operator == "In"]
-            if not options:
-                return self._nodes
-            fewest = min(options, key=len)
-            found.update(fewest)
-        return found
-
-    def _having(self, wanted: Requirement) -> list[str]:
-        if wanted.key not in self._by_label:
-            by_value = self._by_label[wanted.key] = {}
-            for name, node in self._nodes.items():
-                by_value.setdefault(node.metadata.labels.get(wanted.key), []).append(name)
-        return [name for value in wanted.values for name in self._by_label[wanted.key].get(value, ())]
+    """The node affinity of each of the pod's volumes that has one, by the PV's name."""
+    claims = filter(None, map(store.claims.get, pod.claim_keys()))
+    names = (claim.spec.volume_name for claim in claims)
+    return {name: affinity for name in names if (affinity := affinity_of(store, name))}

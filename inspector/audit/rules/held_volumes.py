@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from inspector.analysis.nodes.countdowns import FORCED_DETACH_SECONDS, evicted_pods
 from inspector.analysis.nodes.status import ready_changed_at
 from inspector.analysis.nodes.taint_meanings import CLOUD_SHUTDOWN
+from inspector.analysis.pods.owners import rollout_between
 from inspector.analysis.volumes.diagnosis import VolumeDiagnosis, VolumeProblem, release_of
 from inspector.analysis.volumes.facts import VOLUME_KINDS
 from inspector.analysis.wording import agree, capitalized, pod_names
@@ -255,11 +256,10 @@ def _rivalry(holder: Pod, waiter: Pod) -> tuple[str, str]:
     """Why two pods want the same claim, and the remedy."""
     one, other = holder.metadata.controller, waiter.metadata.controller
     if one and other and one.kind == other.kind == "ReplicaSet":
-        deployment = one.name.rpartition("-")[0]
         if one.name == other.name:
             remedy = "Run one replica, or give each its own claim with a StatefulSet."
             return "Storage is fine; two replicas share one claim.", remedy
-        if deployment and deployment == other.name.rpartition("-")[0]:
+        if deployment := rollout_between(holder, waiter):
             remedy = f"Set strategy.type: Recreate on Deployment {deployment}, which stops the old pod first."
             return "Storage is fine; the rollout is waiting on itself.", remedy
     remedy = "Stop one of the pods, or run both on one node. For a Deployment, use strategy.type: Recreate."

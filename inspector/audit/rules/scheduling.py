@@ -1,0 +1,201 @@
+"""Pods that get no node, and claims that get no volume."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from inspector.analysis.pods.daemon_sets import daemon_set_of
+from inspector.analysis.pods.warnings import APPLIES_SECONDS
+from inspector.analysis.scheduling.advice import details, headline, remedy, scheduler_refusal
+from inspector.analysis.scheduling.autoscaling import AUTOSCALER_KINDS
+from inspector.analysis.scheduling.binding import claim_problem, is_bound
+from inspector.analysis.scheduling.fit import SCHEDULING_KINDS
+from inspector.analysis.scheduling.pending import PendingGroup
+from inspector.analysis.scheduling.preemption import PreemptionOutcome
+from inspector.analysis.scheduling.reasons import ClaimProblem, ClaimUnusable
+from inspector.analysis.scheduling.verdict import Cause
+from inspector.analysis.wording import capitalized, listed, pod_names, pod_objects, quoted
+from inspector.audit.context import RuleContext
+from inspector.audit.finding import Aged, Finding, Severity
+from inspector.audit.grace import creating_pods, earliest_start, node_is_coming
+from inspector.audit.phrases import check_first, for_age, sentences
+from inspector.audit.rule import Scope, rule
+from inspector.model.kinds import NODES, PODS, PVCS, STORAGE_CLASSES, WARNINGS
+from inspector.model.meta import NO_NODE
+from inspector.model.pod import Pod
+from inspector.model.refs import ObjectRef
+from inspector.model.storage import PersistentVolumeClaim
+from inspector.model.units import counted, epoch
+
+_USES = (*SCHEDULING_KINDS, *AUTOSCALER_KINDS)
+_ABOUT_CLAIMS = (Cause.CLAIM_UNBOUND, Cause.PROVISIONING)
+# Nothing is wrong, or another rule reports it.
+_NOT_UNSCHEDULABLE = (Cause.GATED, Cause.VOLUME_TOPOLOGY, *_ABOUT_CLAIMS)
+
+
+@rule("pod-unschedulable", needs=(NODES, PODS), uses=_USES, scope=Scope.CLUSTER)
+def pod_unschedulable(context: RuleContext) -> Iterator[Finding]:
+    """Pods have had no node for `pod-settle-seconds`.
+
+    One finding for each owner and cause, with the smallest fix that the scheduler's filters confirm. A pod with a
+    scheduling gate is not reported. Nor is one for which an autoscaler has promised a node in the last 15 minutes, or
+    which a node that is still starting would take. A pod that waits for preemption's victims to end gets
+    `pod-start-seconds`. Information if it is for another scheduler, which has not called it unschedulable.
+    """
+    for group in context.memory.pending:
+        if group.cause in _NOT_UNSCHEDULABLE or daemon_set_of(group.first) or not _is_overdue(context, group):
+            continue
+        if not node_is_coming(context, group):
+            queued = group.cause is Cause.OTHER_SCHEDULER and scheduler_refusal(group.first) is None
+            yield _finding(context, group, Severity.INFO if queued else Severity.WARNING, _opening(group))
+
+
+@rule("daemonset-pod-unplaced", needs=(NODES, PODS), uses=SCHEDULING_KINDS, scope=Scope.CLUSTER)
+def daemonset_pod_unplaced(context: RuleContext) -> Iterator[Finding]:
+    """A DaemonSet's pod has not got onto its node for `pod-settle-seconds`. More nodes cannot help it.
+
+    One finding for each DaemonSet and cause. A node that is down, gone or still starting is left to its own findings.
+    """
+    for group in context.memory.pending:
+        if group.cause in _NOT_UNSCHEDULABLE or not daemon_set_of(group.first):
+            continue
+        parts = [part for part in group.parts if _is_up(context, _own_node(part[1][0]))]
+        if not parts:
+            continue
+        here = PendingGroup.of(group.owner, group.cause, parts)
+        if _is_overdue(context, here):
+            nodes = sorted({_own_node(pod) for pod in here.pods} - {""})
+            opening = f"DaemonSet {group.owner.key} has not got its pod onto {listed(nodes) or 'its node'}"
+            yield _finding(context, here, Severity.WARNING, for_age(opening, here.since), other_nodes=tuple(nodes))
+
+
+@rule("claim-unbound", needs=(PODS, PVCS), uses=(*_USES, WARNINGS), scope=(Scope.NAME, Scope.CLUSTER))
+def claim_unbound(context: RuleContext) -> Iterator[Finding]:
+    """Pods wait for a claim that gets no volume.
+
+    The claim is missing, its StorageClass does not exist, its `selected-node` is gone, no volume suits it, or the pod's
+    `nodeName` bypassed the scheduler, which such a claim waits for. After `pod-settle-seconds`, or after
+    `pod-start-seconds` while a provisioner may be at work and has reported no error.
+    """
+    if context.name != NO_NODE:
+        yield from _on_a_node(context)
+        return
+    for group in context.memory.pending:
+        if group.cause not in _ABOUT_CLAIMS or not _is_overdue(context, group):
+            continue
+        reason = group.verdict.reason
+        claim = reason.blamed.key if reason and reason.blamed else group.verdict.provisioning
+        warning = _last_warning(context, claim)
+        at_work = group.cause is Cause.PROVISIONING or (
+            isinstance(reason, ClaimUnusable) and reason.problem is ClaimProblem.NOT_PROVISIONED
+        )
+        if warning or not at_work or context.lasted(group.since, context.thresholds.pod_start_seconds):
+            yield _finding(context, group, Severity.WARNING, _opening(group), warning)
+
+
+def _is_overdue(context: RuleContext, group: PendingGroup) -> bool:
+    thresholds, preemption = context.thresholds, group.verdict.preemption
+    under_way = preemption is not None and preemption.outcome is PreemptionOutcome.UNDER_WAY
+    if group.since is None:  # a file without times
+        return scheduler_refusal(group.first) is not None
+    return context.lasted(group.since, thresholds.pod_start_seconds if under_way else thresholds.pod_settle_seconds)
+
+
+def _opening(group: PendingGroup) -> str | Aged:
+    if group.count == 1:
+        return for_age(f"Pod {group.first.key} has had no node", group.since)
+    return for_age(f"{counted(group.count, 'pod')} of {group.owner} have had no node", group.since)
+
+
+def _finding(
+    context: RuleContext, group: PendingGroup, severity: Severity, opening: str | Aged, extra: str = "", **more: Any
+) -> Finding:
+    verdict, first, pods = group.verdict, group.first, group.pods
+    said = scheduler_refusal(first) if verdict.fits is not False else None
+    blamed = [verdict.reason.blamed] if verdict.reason and verdict.reason.blamed else []
+    claims = (ObjectRef("pvc", claim) for pod in pods for claim in pod.claim_keys() if group.cause in _ABOUT_CLAIMS)
+    missing = isinstance(verdict.reason, ClaimUnusable) and verdict.reason.problem is ClaimProblem.MISSING
+    lasting = verdict.fits is False and (daemon_set_of(first) or verdict.rollout or not verdict.waits_for_room)
+    return context.finding(
+        severity,
+        sentences(
+            opening,
+            f"Take {first.name}." if group.count > 1 and (len(group.parts) > 1 or first.claim_keys()) else "",
+            headline(verdict),
+            *details(verdict),
+            extra,
+            f"The scheduler says: {quoted(said)}" if said else "",
+        ),
+        (check_first(context, PVCS, "the claim is missing") if missing else "") + remedy(verdict),
+        about=ObjectRef("pod", first.key),
+        related=tuple(dict.fromkeys((*pod_objects(pods), *blamed, *claims))),
+        since=group.since,
+        command=context.commands.inspector("fit", f"pod/{first.name}", "-n", first.metadata.namespace),
+        clears=False if lasting and group.cause is not Cause.PROVISIONING else None,
+        subject=f"Pod {first.key}",
+        **more,
+    )
+
+
+def _own_node(pod: Pod) -> str:
+    """The node that a DaemonSet's pod is for, or nothing if its affinity does not say."""
+    required = pod.spec.affinity.node_affinity.required
+    terms = required.node_selector_terms if required else ()
+    return next((each.values[0] for term in terms for each in term.match_fields if each.values), "")
+
+
+def _is_up(context: RuleContext, name: str) -> bool:
+    if not name:
+        return True
+    node = context.lookup(NODES, name)
+    if node is None or not node.ready:
+        return False
+    return not context.recent(node.metadata.creation_timestamp, context.thresholds.pod_settle_seconds)
+
+
+def _last_warning(context: RuleContext, claim: str) -> str:
+    events = context.store.events_about(WARNINGS, "PersistentVolumeClaim", claim)
+    last = max(events, key=lambda event: epoch(event.last_seen) or 0.0, default=None)
+    if last is None or context.lasted(last.last_seen, APPLIES_SECONDS):
+        return ""
+    return f"The claim has the warning {last.reason}: {quoted(last.message)}"
+
+
+def _on_a_node(context: RuleContext) -> Iterator[Finding]:
+    """The scheduler binds no pod before its claims, so a pod that is here with an unbound one was put here by name."""
+    stuck: dict[tuple[str, str], list[tuple[Pod, str]]] = {}
+    for pod in context.once(creating_pods):
+        for claim in filter(None, map(context.store.claims.get, pod.claim_keys())):
+            if not is_bound(claim) and (why := _why_never_bound(context, claim)):
+                stuck.setdefault(why, []).append((pod, claim.key))
+    for (cause, advice), pairs in stuck.items():
+        pods = list({pod.key: pod for pod, _ in pairs}.values())
+        claims, since = sorted({claim for _, claim in pairs}), earliest_start(pods)
+        opening = capitalized(f"{pod_names(pods)} on {context.name} could not start")
+        yield context.finding(
+            Severity.WARNING,
+            sentences(for_age(opening, since), f"Claim {listed(claims)} is unbound, as {cause}."),
+            advice,
+            about=ObjectRef("pod", pods[0].key),
+            related=(*pod_objects(pods), *(ObjectRef("pvc", claim) for claim in claims)),
+            since=since,
+            clears=False,
+        )
+
+
+def _why_never_bound(context: RuleContext, claim: PersistentVolumeClaim) -> tuple[str, str] | None:
+    """The cause and the remedy."""
+    problem, selected = claim_problem(context.store, claim), claim.metadata.annotations.selected_node
+    if isinstance(problem, ClaimUnusable) and problem.problem is ClaimProblem.NO_SUCH_CLASS:
+        first = check_first(context, STORAGE_CLASSES, "the class is missing")
+        advice = f"{first}Create that StorageClass, or create the claim again with one that exists."
+        return f"its StorageClass {problem.name} does not exist", advice
+    if problem is not None:
+        return None
+    if not selected:
+        cause = "it waits for the scheduler to choose a node, and the pod's nodeName bypassed the scheduler"
+        selector = f"kubernetes.io/hostname={context.name}"
+        return cause, f"Create the pod again with the nodeSelector {selector} in place of nodeName."
+    if context.lookup(NODES, selected) is None and context.store.is_gone(NODES, selected):
+        advice = f"Set the claim's annotation volume.kubernetes.io/selected-node to {context.name}."
+        return f"its selected-node, {selected}, is gone", advice
+    return None

@@ -1,0 +1,61 @@
+"""`fit pod/NAME` and `fit -f FILE`: the scheduler's verdict, node by node."""
+
+import click
+
+from inspector.cli.common import Command, SharedOption, given_options
+
+
+@click.command(
+    cls=Command,
+    params=[SharedOption(["--node"], "Options", metavar="NAME", help="Ask only about this node.")],
+    epilog="""
+    fit pod/web-0 -n shop
+    fit pod/web-0 --node worker-7 -o json
+    fit -f deploy.yaml
+    """,
+)
+@click.argument("words", metavar="[pod/NAME]", nargs=-1)
+@click.option("-f", "--filename", "path", metavar="FILE", help="A manifest of a pod or a workload; - is stdin.")
+@click.option("-o", "--output", type=click.Choice(["text", "wide", "json", "yaml"]), default="text")
+def fit(words: tuple[str, ...], path: str | None, output: str) -> None:
+    """Say which nodes can take a pod, and why the others cannot.
+
+    With -f, it also says how many more replicas fit. If the file has several workloads, name one as KIND/NAME.
+    The exit status is 1 if no node can take it.
+    """
+    typed, options = "/".join(words), given_options()
+    kind, _, name = typed.partition("/")
+    if path is None and (kind.lower() not in ("pod", "pods", "po") or not name):
+        raise click.UsageError("give pod/NAME, or a manifest with -f FILE.")
+    if path == "-" and "-" in options.paths:
+        raise click.UsageError("standard input can be only one of -f and --from.")
+
+    from inspector.cli import console
+    from inspector.files.workloads import read_workloads
+    from inspector.model.coverage import State
+    from inspector.model.kinds import NODES
+    from inspector.queries.fit import load_and_fit_manifest, load_and_fit_pod
+    from inspector.reports.fit import as_page, as_record
+    from inspector.reports.formats import as_document, as_lines
+    from inspector.views.gaps import gaps
+
+    manifest = None if path is None else read_workloads(path)
+    with console.opened(options) as session:
+        selection = session.selection(options.node)
+        if manifest is None:
+            answer = load_and_fit_pod(session, name, selection)
+        else:
+            answer = load_and_fit_manifest(session, manifest, typed, selection)
+        if output in ("text", "wide"):
+            console.show(as_lines(as_page(answer, every_node=output == "wide")))
+        else:
+            console.show(as_document(as_record(answer), output))
+        lacking = {each.kind for node in answer.fit.nodes for each in node.unknowns if each.kind}
+        stale = {kind for kind, coverage in answer.coverage.items() if coverage.state is State.STALE}
+        told = [kind for kind in answer.coverage if kind in {NODES, *lacking, *stale}]
+        for line in gaps(session.store, told, session.now()):
+            console.say(line)
+        if answer.fit.fits is False:
+            raise click.exceptions.Exit(1)
+        if answer.fit.fits is None and session.connection and not all(answer.coverage[kind].whole for kind in told):
+            raise click.exceptions.Exit(3)

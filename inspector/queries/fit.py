@@ -1,0 +1,113 @@
+"""The question behind `fit`: which nodes can take this pod, and why not the others?"""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from inspector.analysis.scheduling.advice import scheduler_refusal
+from inspector.analysis.scheduling.fit import SCHEDULING_KINDS, fit_pod
+from inspector.analysis.scheduling.overlay import Overlay
+from inspector.analysis.scheduling.placer import new_claim, replacement
+from inspector.analysis.scheduling.templates import Replicas
+from inspector.analysis.scheduling.verdict import scheduling_verdict
+from inspector.model.errors import InputError
+from inspector.model.kinds import BUDGETS, NODES, PODS
+from inspector.model.meta import key_of
+from inspector.model.refs import ObjectRef
+from inspector.model.template import WorkloadManifest, WorkloadTemplate
+from inspector.queries.auditing import load_with_version
+from inspector.queries.explain import find_subject
+from inspector.queries.loading import no_such
+from inspector.queries.session import Session
+from inspector.reports.fit import FitAnswer
+from inspector.store.store import Store
+from inspector.views.rows.selection import Selection
+
+FIT_KINDS = (*SCHEDULING_KINDS, BUDGETS)
+
+
+def fit_of_pod(store: Store, key: str, nodes: Collection[str] | None = None) -> FitAnswer:
+    """For a pod of the store, from what the store has now. One that has a node is judged as its own replacement."""
+    overlay, pod = Overlay(store), store.pods[key]
+    judged = replacement(overlay, pod) if pod.spec.node_name else pod
+    fit = fit_pod(overlay, judged, nodes)
+    return FitAnswer(
+        ObjectRef("pod", key),
+        fit,
+        scheduling_verdict(overlay, judged, fit),
+        {kind: store.coverage(kind) for kind in FIT_KINDS},
+        said=scheduler_refusal(pod),
+        present_node=pod.spec.node_name,
+        narrowed=nodes is not None,
+    )
+
+
+def fit_of_template(
+    store: Store, template: WorkloadTemplate, manifest: WorkloadManifest, nodes: Collection[str] | None = None
+) -> FitAnswer:
+    """For one more pod of a template that has its namespace. The manifest's claims count as created."""
+    overlay = Overlay(store)
+    for each in manifest.claims:
+        namespace = each.namespace or template.namespace
+        if key_of(namespace, each.name) not in store.claims:
+            claim = new_claim(overlay, namespace, each.name, each.spec, each.volume_name)
+            overlay.put_claim(claim)
+    replicas = Replicas(overlay, template)
+    with overlay.trial():
+        pod, _ = replicas.next_pod()
+        fit = fit_pod(overlay, pod, nodes, replicas.filters)
+        verdict = scheduling_verdict(overlay, pod, fit)
+    return FitAnswer(
+        ObjectRef(template.kind.lower(), key_of(template.namespace, template.name)),
+        fit,
+        verdict,
+        {kind: store.coverage(kind) for kind in FIT_KINDS},
+        replicas=replicas.how_many_fit([each.node for each in fit.nodes]),
+        narrowed=nodes is not None,
+    )
+
+
+def load_and_fit_pod(session: Session, name: str, selection: Selection) -> FitAnswer:
+    """Load what the filters read, and judge the pod that a user means against the selected nodes."""
+    nodes = _load(session, selection)
+    return fit_of_pod(session.store, find_subject(session, ObjectRef("pod", name)).key, nodes)
+
+
+def load_and_fit_manifest(session: Session, manifest: WorkloadManifest, name: str, selection: Selection) -> FitAnswer:
+    """Likewise for a manifest's workload. `name` is NAME or KIND/NAME, and may be empty if there is only one."""
+    template, given = _chosen(manifest, name), session.options.namespace
+    if given and template.namespace not in ("", given):
+        raise InputError(f"the manifest is for namespace {template.namespace!r}, and -n says {given!r}")
+    of_context = session.connection.target.namespace if session.connection else ""
+    template = replace(template, namespace=template.namespace or given or of_context or "default")
+    nodes = _load(session, selection)
+    return fit_of_template(session.store, template, manifest, nodes)
+
+
+def _load(session: Session, selection: Selection) -> list[str] | None:
+    """The names of the selected nodes, or None for all."""
+    optional = [kind for kind in FIT_KINDS if kind not in (NODES, PODS)]
+    load_with_version(session, [(kind, None) for kind in FIT_KINDS], optional)
+    store = session.store
+    if (selection.node is None and selection.selector is None) or not store.coverage(NODES).has_data:
+        return None
+    if selection.node is not None and selection.node not in store.nodes:
+        raise InputError(no_such("node", selection.node, store.nodes))
+    names = [name for name in store.nodes if selection.has_node(store, name)]
+    if not names:
+        raise InputError("no node matches the selector. -l selects nodes by their labels")
+    return names
+
+
+def _chosen(manifest: WorkloadManifest, name: str) -> WorkloadTemplate:
+    kind, _, name = name.rpartition("/")
+    found = [
+        each
+        for each in manifest.workloads
+        if name in ("", each.name) and each.kind.lower().startswith(kind.lower().removesuffix("s"))
+    ]
+    if len(found) == 1:
+        return found[0]
+    known = ", ".join(f"{each.kind.lower()}/{each.name}" for each in found or manifest.workloads)
+    if found:
+        raise InputError(f"the manifest has {len(found)} workloads. Name one after the file: {known}")
+    raise InputError(f"the manifest has no workload {name!r}. It has: {known}")

@@ -1,0 +1,35 @@
+"""A node's page of the pending pods that it turns away."""
+
+from collections.abc import Sequence
+
+from inspector.analysis.scheduling.pending import Refusal, refusals_by
+from inspector.analysis.scheduling.wording import describe
+from inspector.model.kinds import PODS
+from inspector.model.units import counted
+from inspector.views.base import ViewContext
+from inspector.views.cells import Cell, Span, Tone
+from inspector.views.gaps import gaps
+
+_SHOWN = 100
+
+
+def turned_away(context: ViewContext, node: str) -> list[Cell]:
+    pending = context.auditor.pending_pods
+    refusals = refusals_by(context.store, pending.groups(), node)
+    lines: list[Cell] = [Span(gap, Tone.WARN) for gap in gaps(context.store, [PODS], context.now)]
+    if refusals:
+        total = counted(sum(len(each.pods) for each in refusals), "pending pod")
+        return [*lines, Span(f"{node} turns away {total}.", Tone.HEADING), *refusal_lines(refusals, _SHOWN)]
+    if pending.is_catching_up:
+        return [*lines, "The pending pods are still being judged."]
+    return lines or [f"{node} turns no pending pod away."]
+
+
+def refusal_lines(refusals: Sequence[Refusal], shown: int) -> list[Cell]:
+    lines: list[Cell] = []
+    for each in refusals[:shown]:
+        who = f"Pod {each.pods[0].key}" if len(each.pods) == 1 else f"Each of {len(each.pods):,} pods of {each.owner}"
+        lines += [f"  {who}", *(Span(f"    {describe(reason)}", Tone.WARN) for reason in each.reasons)]
+    if len(refusals) > shown:
+        lines.append(Span(f"  And those of {counted(len(refusals) - shown, 'more owner')}.", Tone.DIM))
+    return lines

@@ -1,0 +1,93 @@
+"""The pods that have no node, grouped by owner and cause."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from inspector.analysis.scheduling.advice import details, headline, remedy, scheduler_refusal
+from inspector.analysis.scheduling.fit import SCHEDULING_KINDS
+from inspector.analysis.scheduling.pending import PendingGroup
+from inspector.analysis.scheduling.verdict import Cause
+from inspector.audit.finding import Finding
+from inspector.model.kinds import PODS, AnyKind
+from inspector.model.meta import NO_NODE
+from inspector.model.refs import ObjectRef
+from inspector.model.units import age, rfc3339
+from inspector.views.base import Column, View, ViewContext
+from inspector.views.cells import Cell, Span, Tone
+
+
+def _cause(row: PendingGroup, _: ViewContext) -> Cell:
+    stuck = row.verdict.fits is False and row.cause is not Cause.GATED
+    return Span(row.cause, Tone.WARN if stuck else Tone.PLAIN)
+
+
+def _owner(row: PendingGroup) -> str:
+    return f"{row.owner.kind}/{row.owner.name}"
+
+
+class Pending(View[PendingGroup]):
+    """The table behind `get pending`."""
+
+    name = "pending"
+    kinds = (PODS, *(kind for kind in SCHEDULING_KINDS if kind is not PODS))
+    columns = (
+        Column("NAMESPACE", lambda row, _: row.owner.namespace, priority=3, width=20),
+        Column("OWNER", lambda row, _: _owner(row), priority=0, width=32),
+        Column("PODS", lambda row, _: f"{row.count:,}", sort=lambda row, _: row.count, descending=True, priority=0),
+        Column("FOR", lambda row, context: age(row.since, context.now), sort=lambda row, _: row.since, priority=2),
+        Column("CAUSE", _cause, priority=0),
+        Column("WHY", lambda row, _: headline(row.verdict), priority=1, width=30),
+        Column("FIX", lambda row, _: remedy(row.verdict), wide=True, width=60),
+    )
+    fields = ("namespace", "owner", "count", "pods", "since", "cause", "fits", "waitsForRoom", "message", "fix", "said")
+
+    def rows(self, context: ViewContext, node: str) -> Sequence[PendingGroup]:
+        return context.auditor.pending_pods.groups() if node == NO_NODE else ()
+
+    def key(self, row: PendingGroup) -> str:
+        return f"{row.owner} {row.cause}"
+
+    def record(self, row: PendingGroup, context: ViewContext) -> dict[str, Any]:
+        verdict = row.verdict
+        return {
+            "namespace": row.owner.namespace,
+            "owner": _owner(row),
+            "count": row.count,
+            "pods": sorted(pod.name for pod in row.pods),
+            "since": rfc3339(row.since),
+            "cause": str(row.cause),
+            "fits": verdict.fits,
+            "waitsForRoom": verdict.waits_for_room if verdict.fits is False else None,
+            "message": " ".join([headline(verdict), *details(verdict)]),
+            "fix": remedy(verdict),
+            "said": scheduler_refusal(row.first),
+        }
+
+    def words(self, row: PendingGroup) -> str:
+        return f"{row.owner} {row.first.key} {row.cause} {headline(row.verdict)}"
+
+    def order(self, row: PendingGroup) -> Any:
+        return not self.faulty(row), -row.count
+
+    def faulty(self, row: PendingGroup) -> bool:
+        return row.cause is not Cause.GATED
+
+    def namespace(self, row: PendingGroup) -> str:
+        return row.owner.namespace
+
+    def subject(self, row: PendingGroup) -> tuple[AnyKind, str]:
+        return PODS, row.first.key
+
+    def findings(self, row: PendingGroup, context: ViewContext) -> Sequence[Finding]:
+        return context.auditor.about(NO_NODE, ObjectRef("pod", row.first.key))
+
+    def detail(self, row: PendingGroup, context: ViewContext) -> list[Cell]:
+        if self.findings(row, context):
+            return []
+        return [headline(row.verdict), [Span("Do: ", Tone.HEADING), Span(remedy(row.verdict))]]
+
+    def nothing(self, context: ViewContext) -> str:
+        return "No pod is waiting for a node."
+
+
+VIEW = Pending()
