@@ -12,7 +12,7 @@ import msgspec
 from inspector.analysis.nodes.signs import is_virtual
 from inspector.analysis.pods.daemon_sets import daemon_set_of, untolerated
 from inspector.analysis.pods.status import scheduled_at, starting_since, summarize
-from inspector.analysis.pods.warnings import MOUNT_REASONS
+from inspector.analysis.pods.warnings import CHANGING_OWNERS, MOUNT_REASONS
 from inspector.analysis.volumes import drivers
 from inspector.analysis.volumes.drivers import DriverState
 from inspector.analysis.volumes.waits import only_awaited_attach, unknown_driver
@@ -109,8 +109,8 @@ def mount_failures(context: RuleContext) -> list[tuple[Pod, Event]]:
         return []
     found = []
     for pod in context.once(creating_pods):
-        event = current_warning(context, pod, *MOUNT_REASONS)
-        if event is not None and not only_awaited_attach(context.store, pod, event):
+        event = current_warning(context, pod, *MOUNT_REASONS, CHANGING_OWNERS)
+        if event is not None and event.reason != CHANGING_OWNERS and not only_awaited_attach(context.store, pod, event):
             found.append((pod, event))
     return found
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
+from inspector.analysis.errors.known import KnownError
 from inspector.analysis.nodes.symptom import Symptom
 from inspector.model.meta import NO_NODE
 from inspector.model.refs import ObjectRef
@@ -69,6 +70,7 @@ class Finding:
     age_at: int | None = None  # where in the message the age belongs
     cause: str = ""  # the sentences of the message that name the likely cause, for a summary
     symptom: Symptom | None = None  # what an incident of many nodes would have in common with it
+    error: KnownError | None = None  # the entry of the table that its cause and remedy come from
 
     def text(self, now: float) -> str:
         """The message, with its age."""

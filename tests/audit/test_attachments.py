@@ -63,7 +63,7 @@ def test_absence_needs_proof():
     assert world.one("attachment-orphaned").remedy.startswith("Check in the cluster")
 
 
-@pytest.mark.parametrize("error", ["404 Not Found", "context deadline exceeded"])
+@pytest.mark.parametrize("error", ["device is in a strange state", "context deadline exceeded"])
 def test_a_failing_detach_names_both_causes_and_offers_no_shortcut(error):
     world = World(machine("a"), DATA, deleted(o.attachment("data", "a", detach_error=error), 3 * 3600 + 30))
     finding = world.one("detach-failed")

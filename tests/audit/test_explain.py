@@ -196,7 +196,8 @@ def test_a_pod_is_not_passed_while_its_nodes_lease_is_old():
 
 def test_the_remedy_at_the_top_follows_its_own_fault():
     conditions = [*o.node_conditions(), o.condition("KernelDeadlock", True)]
-    world = World(machine("a", status={"conditions": conditions}), o.pod("db", "a", waiting="CrashLoopBackOff"))
+    crashing = o.pod("db", "a", waiting="CrashLoopBackOff")
+    world = World(machine("a", status={"conditions": conditions}), machine("b"), crashing)
     _, verdict, remedy, *_ = told(world, kinds.NODES, "a").splitlines()
     assert "KernelDeadlock" in verdict and "cordon and drain" in remedy
     assert "that a is powered off" in told(World(stranded()), kinds.NODES, "b").splitlines()[2]

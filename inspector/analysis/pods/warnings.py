@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from inspector.analysis.errors.known import error_of_event
 from inspector.analysis.pods.status import starting_since
 from inspector.model.event import Event
 from inspector.model.kinds import WARNINGS
@@ -11,6 +12,8 @@ from inspector.model.units import epoch
 from inspector.store.store import Store
 
 MOUNT_REASONS = ("FailedMount", "FailedMapVolume")
+# A warning too, though nothing fails: the mount is done, and the kubelet is applying fsGroup.
+CHANGING_OWNERS = "VolumePermissionChangeInProgress"
 SANDBOX_REASONS = ("FailedCreatePodSandBox", "NetworkNotReady")
 # As long as the API server keeps an event. The kubelet repeats a warning far sooner while it applies.
 APPLIES_SECONDS = 3600
@@ -27,7 +30,8 @@ def current_warning(
 ) -> Event | None:
     """The pod's newest warning that still applies, with one of these reasons if any are given.
 
-    One from the pod's first `settle_seconds` that never came again does not apply. A mere timeout is the last choice.
+    One from the pod's first `settle_seconds` that never came again does not apply. One that names a cause comes
+    before a newer one that is a mere symptom, such as a timeout.
     """
     settled_at = (starting_since(pod) or 0.0) + settle_seconds
     current = []
@@ -36,7 +40,7 @@ def current_warning(
         applies = seen is None or (seen >= settled_at and seen + APPLIES_SECONDS > now)
         if applies and (event.reason in reasons or not reasons) and not is_overcome(event, pod):
             current.append(event)
-    return max(reversed(current), key=lambda each: not is_timeout(each), default=None)
+    return max(reversed(current), key=lambda each: not _is_symptom(each), default=None)
 
 
 def is_about(event: Event, pod: Pod) -> bool:
@@ -61,4 +65,9 @@ def is_overcome(event: Event, pod: Pod) -> bool:
     sandbox = find_condition(pod.status.conditions, "PodReadyToStartContainers")
     made_at = sandbox.last_transition_time if sandbox and sandbox.status == "True" else None
     before = made_at is not None and event.last_seen is not None and event.last_seen <= made_at
-    return before and event.reason in MOUNT_REASONS + SANDBOX_REASONS
+    return before and event.reason in (*MOUNT_REASONS, *SANDBOX_REASONS, CHANGING_OWNERS)
+
+
+def _is_symptom(event: Event) -> bool:
+    error = error_of_event(event)
+    return error.vague if error else is_timeout(event)

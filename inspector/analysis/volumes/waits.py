@@ -12,11 +12,6 @@ from inspector.model.units import epoch
 from inspector.store.store import Store
 
 _NOT_REGISTERED = re.compile(r"driver name (\S+) not found in the list of registered CSI drivers")
-# The controller's words for a volume that another node holds. Newer releases begin with "Waiting for detach" in place
-# of "Multi-Attach error", and both go on with one of the other two phrases.
-_MULTI_ATTACH = re.compile(
-    r"Multi-Attach|Waiting for detach|Volume is already (used by|exclusively attached to one node)", re.IGNORECASE
-)
 
 
 def volumes_of(store: Store, pod: Pod) -> list[NodeVolume]:
@@ -47,11 +42,6 @@ def only_awaited_attach(store: Store, pod: Pod, event: Event) -> bool:
         return False
     before_attach = (epoch(event.last_seen) or math.inf) < attached_since(store, pod)
     return before_attach or attach_refusal(store, pod) is not None
-
-
-def is_multi_attach(event: Event) -> bool:
-    """Whether the controller says that another node holds the volume."""
-    return event.reason == "FailedAttachVolume" and _MULTI_ATTACH.search(event.message) is not None
 
 
 def unknown_driver(event: Event) -> str:

@@ -12,6 +12,7 @@ from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.grace import unsettled_pods
 from inspector.audit.phrases import sentences
+from inspector.audit.remedies import cordon_helps
 from inspector.audit.rule import rule
 from inspector.audit.tally import Tally
 from inspector.model.kinds import CSI_NODES, NODES, STORAGE_CLASSES, WARNINGS
@@ -91,7 +92,8 @@ def _limit_finding(context: RuleContext, slots: DriverSlots, rejected: list[str]
     if not tight and usual is None:
         return None
     if tight and slots.undercounted and slots.by_scheduler is not None:
-        remedy = "Find out why the volumes that no pod needs are still attached. Until then, cordon the node."
+        cordon = "Until then, cordon the node." if cordon_helps(context) else ""
+        remedy = sentences("Find out why the volumes that no pod needs are still attached.", cordon)
     elif usual is not None:
         remedy = "The limit is worked out when the node plugin starts: restart that pod, or set the limit explicitly."
     else:
@@ -108,7 +110,12 @@ def _limit_finding(context: RuleContext, slots: DriverSlots, rejected: list[str]
 
 def _used_up(context: RuleContext, message: str, driver: str, rejected: list[str]) -> Finding:
     """The finding for a machine that takes no more volumes, while the scheduler may still send it pods."""
-    if rejected or limit_is_refreshed(context.store, driver):
+    cordon = cordon_helps(context)
+    if not cordon and not context.node.spec.unschedulable:
+        remedy = "No other node takes pods, so add one. Then set the driver's attach limit explicitly."
+    elif not cordon:
+        remedy = "It is cordoned, so delete the pod that is stuck. Then set the driver's attach limit explicitly."
+    elif rejected or limit_is_refreshed(context.store, driver):
         remedy = (
             "The kubelet asks the driver for the limit again, so this should stop. If it goes on, cordon the node, and "
             "look for disks and network cards that take slots without the driver counting them."
@@ -122,8 +129,8 @@ def _used_up(context: RuleContext, message: str, driver: str, rejected: list[str
         about=ObjectRef("csinode", context.name),
         related=tuple(ObjectRef("pod", key) for key in rejected),
         evidence=_evidence(context, driver),
-        action="cordon",
-        command=context.commands.inspector("cordon", context.name),
+        action="cordon" if cordon else "",
+        command=context.commands.inspector("cordon", context.name) if cordon else "",
     )
 
 

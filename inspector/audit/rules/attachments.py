@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from inspector.analysis.errors.known import Step, known_error
 from inspector.analysis.pods.status import is_creating
 from inspector.analysis.volumes.diagnosis import VolumeDiagnosis, VolumeProblem
 from inspector.analysis.volumes.facts import VOLUME_KINDS
@@ -15,6 +16,7 @@ from inspector.audit.drivers import (
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.grace import earliest_start, node_liveness
 from inspector.audit.phrases import RETRIED, check_first, for_age, sentences, undated
+from inspector.audit.remedies import following
 from inspector.audit.rule import Scope, rule
 from inspector.audit.volumes import diagnoses, unwanted_since, volume_finding, who_waits
 from inspector.model.kinds import ATTACHMENTS, LEASES, PODS
@@ -42,7 +44,7 @@ def attach_failed(context: RuleContext) -> Iterator[Finding]:
             continue
         since = volume.attach_started_at
         attached_on = listed([other.node for other in volume.others if other.present])
-        yield volume_finding(
+        finding = volume_finding(
             context,
             volume,
             Severity.INFO if context.recent(since, context.thresholds.error_seconds) else Severity.WARNING,
@@ -58,6 +60,7 @@ def attach_failed(context: RuleContext) -> Iterator[Finding]:
             since=since,
             outlook=RETRIED,
         )
+        yield following(finding, known_error(volume.error, Step.ATTACH))
 
 
 @rule("detach-failed", needs=(ATTACHMENTS,), uses=_USES, scope=Scope.NAME)
@@ -71,7 +74,7 @@ def detach_failed(context: RuleContext) -> Iterator[Finding]:
         since = volume.detach_started_at
         system = context.found.status.node_info.operating_system if context.found else ""
         severity = Severity.INFO if context.recent(since, context.thresholds.error_seconds) else Severity.WARNING
-        yield volume_finding(
+        finding = volume_finding(
             context,
             volume,
             Severity.CRITICAL if context.once(node_liveness).dead else severity,
@@ -90,6 +93,7 @@ def detach_failed(context: RuleContext) -> Iterator[Finding]:
             outlook=RETRIED,
             evidence=(("Operating system", system),),
         )
+        yield following(finding, known_error(volume.error, Step.DETACH))
 
 
 @rule("attach-stuck", needs=(ATTACHMENTS,), uses=_USES, scope=Scope.NAME, defers_to=_CAUSES_OF_NO_ATTACH)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 
+from inspector.analysis.errors.known import Step, known_error
 from inspector.analysis.volumes.expansion import Expansion, ExpansionStep, expansion_of
 from inspector.analysis.volumes.facts import volume_facts
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Aged, Finding, Severity
 from inspector.audit.phrases import sentences
+from inspector.audit.remedies import following
 from inspector.audit.rule import Scope, rule
 from inspector.model.kinds import NODES, PODS, PVCS, PVS
 from inspector.model.meta import NO_NODE
@@ -33,7 +35,7 @@ def expansion_failed(context: RuleContext) -> Iterator[Finding]:
         ):
             cause = f": {expansion.error.rstrip('.')}" if expansion.error else ""
             lower = _LOWER if expansion.step is ExpansionStep.CONTROLLER else ""
-            yield context.finding(
+            finding = context.finding(
                 Severity.WARNING,
                 f"{_subject(claim, expansion)} fails on the {expansion.step}{cause}.",
                 sentences(f"Read the log of {_worker(expansion)}.", lower),
@@ -43,6 +45,8 @@ def expansion_failed(context: RuleContext) -> Iterator[Finding]:
                 clears=False if expansion.infeasible else None,
                 outlook="" if expansion.infeasible else "It is retried.",
             )
+            # An infeasible expansion is not tried again, whatever becomes of its error.
+            yield following(finding, None if expansion.infeasible else known_error(expansion.error, Step.EXPAND))
 
 
 @rule("expansion-stuck", needs=(PVCS, PODS, NODES), uses=(PVS,), scope=(Scope.NODE, Scope.CLUSTER))

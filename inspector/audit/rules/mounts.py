@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from inspector.analysis.errors.known import error_of_event
 from inspector.analysis.pods.blockers import BlockerKind
 from inspector.analysis.volumes.claims import pod_volumes
 from inspector.analysis.volumes.facts import VOLUME_KINDS
@@ -13,6 +14,7 @@ from inspector.audit.drivers import mount_failures
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.grace import VOLUME_RULES, blockers_of, earliest_start, is_blocker_reported
 from inspector.audit.phrases import RETRIED, for_age
+from inspector.audit.remedies import following
 from inspector.audit.rule import rule
 from inspector.model.event import Event
 from inspector.model.kinds import DAEMON_SETS, NODES, PODS, WARNINGS
@@ -32,15 +34,16 @@ def mount_failing(context: RuleContext) -> Iterator[Finding]:
         if not unknown_driver(event) and not _waits_for_a_volume(context, pod):
             groups.setdefault(re.sub(r'for volume "[^"]*"|\[[^]]*\]', "", event.message), []).append((pod, event))
     for group in groups.values():
-        pods, message = [pod for pod, _ in group], group[0][1].message
+        pods, event = [pod for pod, _ in group], group[0][1]
+        message = event.message
         since = earliest_start(pods)
         volumes = [each for pod in pods for each in pod_volumes(context.store, pod) if each.claim]
         volumes = [each for each in volumes if f'"{each.pv}"' in message] or volumes
-        yield context.finding(
+        finding = context.finding(
             Severity.WARNING,
             for_age(f"A mount for {pod_names(pods)} on {context.name} has been failing", since, f": {quoted(message)}"),
-            "Fix what the error names. For a disk, check in the storage backend that this machine really has it, and "
-            "read the log of the driver's node plugin.",
+            "Read the kubelet's log and, for a CSI volume, that of the driver's node plugin. For a disk, check in the "
+            "storage backend that this machine really has it.",
             about=ObjectRef("pod", pods[0].key),
             related=pod_objects(pods[1:]) + tuple(ObjectRef("pvc", each.claim) for each in volumes),
             since=since,
@@ -49,6 +52,7 @@ def mount_failing(context: RuleContext) -> Iterator[Finding]:
                 (f"Volume handle of {each.pv}", each.backing.handle) for each in volumes[:3] if each.backing
             ),
         )
+        yield following(finding, error_of_event(event))
 
 
 def _waits_for_a_volume(context: RuleContext, pod: Pod) -> bool:

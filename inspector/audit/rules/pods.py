@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from inspector.analysis.errors.known import KnownError, error_of_event
 from inspector.analysis.nodes.signs import is_virtual
 from inspector.analysis.pods.allocation import allocatable, known_allocation
 from inspector.analysis.pods.blockers import Blocker, BlockerKind, is_only_marked_not_ready
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.pods.status import scheduled_at
 from inspector.analysis.volumes.facts import VOLUME_KINDS
-from inspector.analysis.volumes.waits import attached_since, is_multi_attach, volumes_of
+from inspector.analysis.volumes.waits import attached_since, volumes_of
 from inspector.analysis.wording import agree, listed, pod_names, pod_objects
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding, Severity
@@ -27,6 +28,7 @@ from inspector.audit.grace import (
     unsettled_pods,
 )
 from inspector.audit.phrases import absent, blocker_text, check_first, for_age, sentences
+from inspector.audit.remedies import following
 from inspector.audit.rule import Scope, rule
 from inspector.audit.tally import Tally
 from inspector.model.kinds import NODES, PODS, WARNINGS
@@ -41,13 +43,15 @@ _POD_GC_SECONDS = 120
 _REFUSAL_SHOWN_SECONDS = 3600
 # How many times pod-start-seconds a pod gets where a long image pull is likelier than a stalled kubelet.
 _PULL_FACTOR = 4
+# The kubelet reports progress each minute, but after a burst it sends only one event in five minutes for a pod.
+_PROGRESS_SECONDS = 900
 _START_REMEDIES = {
     BlockerKind.SANDBOX: "Check the network plugin's pod here, the free addresses of the subnet, and the container "
     "runtime.",
     BlockerKind.CLAIM_UNBOUND: "Look at that claim and its events.",
     BlockerKind.VOLUME_MISPLACED: "Run the pod on a node that the PV admits.",
     BlockerKind.DRIVER_MISSING: "Get the driver's node plugin to run here.",
-    BlockerKind.WARNING: "Fix what the warning names.",
+    BlockerKind.WARNING: "Start from the warning: the log of the component that sent it has more.",
     BlockerKind.VOLUME_NOT_ATTACHED: "Look at the pod's events, and at the volume's PV and VolumeAttachments.",
     BlockerKind.STARTING: "Read the pod's events and the kubelet's log. If they show no error and no pull, restart the "
     "kubelet.",
@@ -65,7 +69,9 @@ class _Delay(NamedTuple):
         """Pods that agree in this share a finding."""
         blocker = self.blocker
         if blocker.kind is BlockerKind.WARNING and blocker.event is not None:
-            return blocker.kind, blocker.event.reason
+            return blocker.kind, f"{blocker.event.reason} {_error_id(blocker)}"
+        if blocker.kind is BlockerKind.SANDBOX:
+            return blocker.kind, _error_id(blocker)
         return blocker.kind, blocker.object.key if blocker.kind is BlockerKind.CLAIM_UNBOUND else blocker.detail
 
 
@@ -120,26 +126,35 @@ def pod_stuck_terminating(context: RuleContext) -> Iterator[Finding]:
     for finalizers, by_pod in groups.items():
         pods = [pod for pod in late if pod.key in by_pod]
         since = epoch(min(filter(None, (pod.metadata.deletion_timestamp for pod in pods))))
+        held_by = [each for found in by_pod.values() for each in found]
         if finalizers:
             cause = f"The containers have stopped; what is left is the finalizer {listed(finalizers)}."
             remedy = "Check the controller that owns the finalizer."
         else:
-            cause = _why_not_stopped(pods[0], [each for found in by_pod.values() for each in found])
+            cause = _why_not_stopped(pods[0], held_by)
             remedy = sentences(
                 f"Check that {context.name} is alive." if context.found is None else "",
                 "Read the kubelet's log for a container that will not die or an unmount that fails. Forcing the "
                 "deletion stops nothing, and lets a second copy start.",
             )
         opening = for_age(f"{_subject(context, pods, 'has', 'have')} been past the deletion deadline", since)
-        yield context.finding(Severity.WARNING, sentences(opening, cause), remedy, since=since, **_about(context, pods))
+        finding = context.finding(
+            Severity.WARNING, sentences(opening, cause), remedy, since=since, **_about(context, pods)
+        )
+        yield following(finding, _error_of(_telling_stop(held_by)))
+
+
+def _telling_stop(blockers: list[Blocker]) -> Blocker | None:
+    """The wait for the kubelet that says most: one with a warning, if there is any."""
+    return max(_of_kind(blockers, BlockerKind.STOPPING), key=lambda each: each.event is not None, default=None)
 
 
 def _why_not_stopped(first: Pod, blockers: list[Blocker]) -> str:
-    stopping = _of_kind(blockers, BlockerKind.STOPPING)
+    stopping = _telling_stop(blockers)
     mounted = list(dict.fromkeys(each.volumes[0].name for each in _of_kind(blockers, BlockerKind.UNMOUNTING)))
     finalizers = sorted({each.detail for each in _of_kind(blockers, BlockerKind.FINALIZER)})
     return sentences(
-        blocker_text(first, stopping[0]) if stopping else "",
+        blocker_text(first, stopping) if stopping else "",
         f"It has not unmounted {listed(mounted)}, which comes first." if mounted else "",
         f"There is also the finalizer {listed(finalizers)}." if finalizers else "",
     )
@@ -168,13 +183,17 @@ def pods_not_starting(context: RuleContext) -> Iterator[Finding]:
         cause = blocker_text(pods[0], blocker)
         if blocker.kind is BlockerKind.STARTING:
             cause = _suspect_the_kubelet(context, pods[0])
-        yield context.finding(
+        finding = context.finding(
             max(delay.severity for _, delay in group),
             sentences(for_age(f"{_subject(context, pods, 'has', 'have')} not started", since), cause),
             _start_remedy(blocker),
             since=since,
             **_about(context, pods),
         )
+        error = _error_of(blocker)
+        if error and error.clears and blocker.event and not context.recent(blocker.event.last_seen, _PROGRESS_SECONDS):
+            error = None  # it should have cleared by now, or have been reported again
+        yield following(finding, error)
 
 
 def _delay(context: RuleContext, pod: Pod) -> _Delay | None:
@@ -218,8 +237,6 @@ def _suspect_the_kubelet(context: RuleContext, pod: Pod) -> str:
 def _start_remedy(blocker: Blocker) -> str:
     if blocker.kind is BlockerKind.VOLUME_HELD:
         return f"Find out why {blocker.volumes[0].node} keeps the volume."
-    if blocker.event is not None and is_multi_attach(blocker.event):
-        return "Find out which node has the volume attached, and why."
     return _START_REMEDIES[blocker.kind]
 
 
@@ -340,6 +357,15 @@ def node_full(context: RuleContext) -> Iterator[Finding]:
         related=pod_objects(refused),
         whole_node=True,
     )
+
+
+def _error_of(blocker: Blocker | None) -> KnownError | None:
+    return error_of_event(blocker.event) if blocker and blocker.event else None
+
+
+def _error_id(blocker: Blocker) -> str:
+    error = _error_of(blocker)
+    return error.id if error else ""
 
 
 def _of_kind(blockers: Sequence[Blocker], kind: BlockerKind) -> list[Blocker]:

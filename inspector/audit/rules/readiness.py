@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
+from inspector.analysis.errors.known import Step, known_error
 from inspector.analysis.inventory.events import reporter
 from inspector.analysis.nodes.heartbeat import Pulse
 from inspector.analysis.nodes.signs import PLANNED_STATES, agent_conditions, is_being_removed, planned_states
@@ -15,6 +15,7 @@ from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.grace import eviction_forecast, is_new, live_pods, node_liveness, unsettled_pods
 from inspector.audit.phrases import for_age, machine, sentences
+from inspector.audit.remedies import NOT_READY, cordon_helps, following, is_widespread, with_cordon
 from inspector.audit.rule import rule
 from inspector.audit.tally import Tally, about
 from inspector.model.kinds import EVENTS, LEASES, NODE_EVENTS, NODES, PODS
@@ -27,6 +28,8 @@ from inspector.store.store import Store
 _TRAITS = ("zone", "pool", "kubelet", "the minute")
 _ANY_NODE = ("", "")  # the trait that every failed node has, which counts them
 _FLAP_WINDOW_SECONDS, _FLAPS = 3600, 3
+_DO_NOT_FENCE = "Do not fence a machine that is running."
+_ONE_AT_A_TIME = "Most of its peers report it too, so take only one at a time out of service."
 _PRESSURE_REMEDIES = {
     "MemoryPressure": "Find the pods that use far more memory than they request, and move or limit them.",
     "DiskPressure": "Free disk space or inodes on the node: images, logs and emptyDir volumes.",
@@ -109,25 +112,25 @@ def node_not_ready(context: RuleContext) -> Iterator[Finding]:
     ready = node.condition("Ready") or NodeCondition()
     said = ready.message or ready.reason
     outlook, countdowns = eviction_forecast(context, pods)
-    yield context.finding(
+    finding = context.finding(
         severity,
         sentences(
             for_age(f"{context.name} has been NotReady", since, ", ever since it joined." if never else "."),
             f"{speaker}: {quoted(said)}" if said else "",
-            "That huge age means never." if "2562047h" in said else "",  # the largest duration that Go can print
             f"It has {counted(len(pods), 'pod')}." if pods else "",
             _failed_with_others(context),
             _announcements(node),
         ),
-        sentences(_cordon_advice(node), _not_ready_remedy(said), "Do not fence a machine that is running."),
+        f"Read the kubelet's log. {_DO_NOT_FENCE}",
         related=pod_objects(pods),
         since=since,
         outlook=outlook,
         countdowns=countdowns,
         whole_node=True,
         evidence=machine(context),
-        **_cordon_action(context),
     )
+    finding = following(finding, known_error(said, Step.NODE), then=_DO_NOT_FENCE)
+    yield with_cordon(context, finding, NOT_READY)
 
 
 @rule("node-flapping", needs=(NODES,), uses=(NODE_EVENTS, EVENTS))
@@ -153,16 +156,15 @@ def node_flapping(context: RuleContext) -> Iterator[Finding]:
             by_reporter[reporter(event)] += max(1, int(event.occurrences * share))
     count = max([len(seen), *by_reporter.values()])
     if count >= _FLAPS:
-        check = "Check its container runtime, disk latency, memory, network and clock."
-        yield context.finding(
+        finding = context.finding(
             Severity.WARNING,
             f"{context.name} has stopped being Ready {count} times within about an hour. Each time, its pods drop "
             "out of their Services.",
-            sentences(_cordon_advice(context.node), check),
+            "Check its container runtime, disk latency, memory, network and clock.",
             whole_node=True,
             evidence=machine(context),
-            **_cordon_action(context),
         )
+        yield with_cordon(context, finding)
 
 
 @rule("node-pressure", needs=(NODES,), uses=(PODS,))
@@ -207,21 +209,29 @@ def node_problem(context: RuleContext) -> Iterator[Finding]:
         if node.unreachable or (condition.status == "False" and is_new(context)):
             continue
         since = epoch(condition.last_transition_time)
-        remedy = "Look at the machine, and cordon and drain it if the fault is real."
-        if any(each.type in ("Drained", "DrainInProgress") for each in planned_states(node)):
-            remedy = "Look at the machine before it returns to service."
-        elif node.spec.unschedulable:
-            remedy = "It is cordoned. Look at the machine, and move its pods off if the fault is real."
+        cordon = fault and cordon_helps(context, condition.type)
         reported = f"An agent on {context.name} has reported {condition.type}={condition.status}"
-        yield context.finding(
+        finding = context.finding(
             Severity.WARNING if fault else Severity.INFO,
             for_age(reported, since, _ending_with_message(condition)),
-            f"Kubernetes does not act on this. {remedy}",
+            f"Kubernetes does not act on this. {_problem_remedy(context, condition, cordon=cordon)}",
             since=since,
             whole_node=True,
             evidence=(*machine(context), ("Reason", condition.reason)),
-            action="cordon" if fault and not node.spec.unschedulable else "",
+            action="cordon" if cordon else "",
         )
+        error = known_error(condition.message, Step.NODE) if fault else None
+        yield following(finding, error, then=_ONE_AT_A_TIME if is_widespread(context, condition.type) else "")
+
+
+def _problem_remedy(context: RuleContext, condition: NodeCondition, *, cordon: bool) -> str:
+    if is_widespread(context, condition.type):
+        return f"Check the agent that reports it, and what the nodes share. {_ONE_AT_A_TIME}"
+    if any(each.type in ("Drained", "DrainInProgress") for each in planned_states(context.node)):
+        return "Look at the machine before it returns to service."
+    if context.node.spec.unschedulable:
+        return "It is cordoned. Look at the machine, and move its pods off if the fault is real."
+    return "Look at the machine, and cordon and drain it if the fault is real." if cordon else "Look at the machine."
 
 
 def _is_expected(context: RuleContext, since: float | None) -> bool:
@@ -258,28 +268,6 @@ def _announcements(node: Node) -> str:
 def _ending_with_message(condition: NodeCondition) -> str:
     said = condition.message or condition.reason
     return f": {quoted(said)}" if said else "."
-
-
-def _cordon_advice(node: Node) -> str:
-    return "" if node.spec.unschedulable else "Cordon it."
-
-
-def _cordon_action(context: RuleContext) -> dict[str, Any]:
-    """The fields of a finding that offer a cordon, unless the node has one."""
-    if context.node.spec.unschedulable:
-        return {}
-    return {"action": "cordon", "command": context.commands.inspector("cordon", context.name)}
-
-
-def _not_ready_remedy(said: str) -> str:
-    said = said.lower()
-    if "node is shutting down" in said:
-        return "The machine is shutting down. If nobody meant it to, find out what stopped it."
-    if "network" in said or "cni" in said:
-        return "Check the network plugin's pod on this node."
-    if "pleg" in said or "runtime" in said:
-        return "Check the container runtime and the disk under it, and restart the runtime if it hangs."
-    return "Read the kubelet's log."
 
 
 def _failure_entries(store: Store, name: str) -> Iterator[tuple[str, tuple[str, str]]]:

@@ -1,0 +1,91 @@
+"""Remedies that fit the case: the one for a known error, and a cordon only where it can help."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from inspector.analysis.errors.known import KnownError
+from inspector.analysis.nodes.signs import agent_conditions, is_virtual
+from inspector.analysis.nodes.status import takes_pods
+from inspector.audit.context import RuleContext
+from inspector.audit.finding import Finding
+from inspector.audit.phrases import sentences
+from inspector.audit.tally import Tally
+from inspector.model.kinds import NODES
+from inspector.store.store import Store
+
+NOT_READY = "not Ready"  # a sign of sickness, like the type of a condition that an agent raises
+_ANY, _TAKES_PODS = "any node", "takes pods"
+
+
+class _Fleet(NamedTuple):
+    """What decides on a cordon, among the nodes of a pool or of the cluster."""
+
+    nodes: int  # up to 2
+    takers: int  # of pods, up to 2
+    widespread: frozenset[str]  # the signs that several nodes have, and more than half of them
+
+
+def following(finding: Finding, error: KnownError | None, *, then: str = "") -> Finding:
+    """The finding with the cause, outlook and remedy of its error. For an unknown error it stays as it is.
+
+    `then` is advice that holds whatever the error is.
+    """
+    if error is None:
+        return finding
+    outlook = error.outlook or (finding.outlook if error.clears is None else "")
+    return replace(
+        finding,
+        message=sentences(finding.message, error.cause),
+        cause=error.cause,
+        remedy=sentences(error.remedy, error.avoid, then),
+        clears=finding.clears if error.clears is None else error.clears,
+        outlook=outlook,
+        evidence=(*finding.evidence, ("More on this error", error.source)),
+        error=error,
+    )
+
+
+def cordon_helps(context: RuleContext, sign: str = "") -> bool:
+    """A cordon sends new pods elsewhere, so it needs another node, and most must not have the same `sign`."""
+    node = context.found
+    if node is None or node.spec.unschedulable or is_widespread(context, sign):
+        return False
+    cluster = context.shared(_FLEETS)
+    may_be_an_excerpt = cluster.nodes == 1 and context.store.coverage(NODES).assumed
+    return cluster.takers > takes_pods(node) or may_be_an_excerpt
+
+
+def with_cordon(context: RuleContext, finding: Finding, sign: str = "") -> Finding:
+    """The finding with a cordon as the first step of its remedy, if that helps."""
+    if not cordon_helps(context, sign):
+        return finding
+    command = context.commands.inspector("cordon", context.name)
+    return replace(finding, remedy=f"Cordon it. {finding.remedy}", action="cordon", command=command)
+
+
+def is_widespread(context: RuleContext, sign: str) -> bool:
+    """Whether most nodes of the cluster, or of this node's pool, have the sign."""
+    return any(sign in context.shared(_FLEETS, group).widespread for group in {"", context.node.pool})
+
+
+def _fleet_entries(store: Store, name: str) -> Iterator[tuple[str, str]]:
+    node = store.nodes.get(name)
+    if node is None or is_virtual(node):
+        return
+    signs = [_ANY, *(condition.type for condition, fault in agent_conditions(node) if fault)]
+    if takes_pods(node):
+        signs.append(_TAKES_PODS)
+    if not node.ready:
+        signs.append(NOT_READY)
+    yield from ((group, sign) for group in sorted({"", node.pool}) for sign in signs)
+
+
+def _fleet(counts: Counter[str]) -> _Fleet:
+    total = counts[_ANY]
+    widespread = {sign for sign, count in counts.items() if count > 1 and count * 2 > total}
+    return _Fleet(min(total, 2), min(counts[_TAKES_PODS], 2), frozenset(widespread - {_ANY, _TAKES_PODS}))
+
+
+_FLEETS = Tally((NODES,), _fleet_entries, _fleet)
