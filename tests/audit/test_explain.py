@@ -47,7 +47,7 @@ def test_the_chain_leads_from_the_pod_to_the_pod_that_keeps_its_volume():
         "cloud://a",
         "vol-0abc",
     ]
-    places = [text.index(words) for words in chain]
+    places = [text.index(words, text.index(chain[0])) for words in chain]  # the picture comes before
     assert places == sorted(places)
 
 
