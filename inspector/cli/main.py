@@ -18,6 +18,7 @@ COMMANDS = {
     "get": ("get", "Print a table: nodes, pods, volumes, leases and more."),
     "explain": ("explain", "Say why a pod, claim, volume or node is stuck."),
     "fit": ("fit", "Say which nodes can take a pod, and why the others cannot."),
+    "what-if": ("what_if", "Say what would break if nodes were lost or drained."),
     "audit": ("audit", "List what is wrong. Always read-only."),
     "snapshot": ("snapshot", "Save the cluster, or some nodes, as YAML."),
     "record": ("record", "Save a snapshot and every change after it."),
@@ -46,7 +47,8 @@ class Root(Command, click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in COMMANDS:
-            return cast(click.Command, getattr(import_module(f"inspector.cli.{COMMANDS[cmd_name][0]}"), cmd_name))
+            module = import_module(f"inspector.cli.{COMMANDS[cmd_name][0]}")
+            return cast(click.Command, getattr(module, cmd_name.replace("-", "_")))
         if not ctx.resilient_parsing:
             from inspector.model.suggestion import did_you_mean
             from inspector.views.catalog import view_name

@@ -30,7 +30,7 @@ from inspector.model.storage import (
     VolumeAttachment,
 )
 from inspector.model.usage import NodeMetrics, PodMetrics
-from inspector.model.workload import DaemonSet, PodDisruptionBudget
+from inspector.model.workload import DaemonSet, Deployment, Job, PodDisruptionBudget, StatefulSet
 
 T_co = TypeVar("T_co", bound=KubeObject, covariant=True)
 
@@ -251,6 +251,33 @@ DAEMON_SETS = Kind(
     without="no findings or previews about DaemonSets",
     redaction=redaction.WORKLOAD,
 )
+DEPLOYMENTS = Kind(
+    "deployments",
+    "Deployment",
+    Deployment,
+    group="apps",
+    namespaced=True,
+    optional=True,
+    without="unknown how many replicas a Deployment wants",
+)
+STATEFUL_SETS = Kind(
+    "statefulsets",
+    "StatefulSet",
+    StatefulSet,
+    group="apps",
+    namespaced=True,
+    optional=True,
+    without="unknown how many replicas a StatefulSet wants, and whether it starts them in order",
+)
+JOBS = Kind(
+    "jobs",
+    "Job",
+    Job,
+    group="batch",
+    namespaced=True,
+    optional=True,
+    without="a rehearsal assumes that every Job replaces its pods",
+)
 RESOURCE_SLICES = Kind(
     "resourceslices",
     "ResourceSlice",
@@ -432,6 +459,9 @@ ON_DEMAND_KINDS: tuple[AnyKind, ...] = (
     SCALE_UPS,
     NOMINATIONS,
     ENDPOINT_SLICES,
+    DEPLOYMENTS,
+    STATEFUL_SETS,
+    JOBS,
     DEVICE_TAINT_RULES,
     NODE_IMAGES,
     POD_REFERENCES,

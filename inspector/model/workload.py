@@ -1,4 +1,4 @@
-"""DaemonSets and PodDisruptionBudgets."""
+"""Workloads and PodDisruptionBudgets. Only a DaemonSet's template is kept, as the others' pods tell enough."""
 
 from inspector.model.meta import Condition, KubeObject, LabelSelector, Meta, Model
 from inspector.model.placement import Placement
@@ -34,8 +34,65 @@ class DaemonSetSpec(Model, frozen=True):
     template: PodTemplate = PodTemplate()
 
 
+class DaemonSetStatus(Model, frozen=True):
+    desired_number_scheduled: int | None = None
+
+
 class DaemonSet(KubeObject, frozen=True):
     spec: DaemonSetSpec = DaemonSetSpec()
+    status: DaemonSetStatus = DaemonSetStatus()
+
+
+class DeploymentSpec(Model, frozen=True):
+    replicas: int = 1
+
+
+class Deployment(KubeObject, frozen=True):
+    spec: DeploymentSpec = DeploymentSpec()
+
+
+class StatefulSetSpec(Model, frozen=True):
+    replicas: int = 1
+    pod_management_policy: str = "OrderedReady"
+
+
+class StatefulSet(KubeObject, frozen=True):
+    spec: StatefulSetSpec = StatefulSetSpec()
+
+
+class PodConditionPattern(Model, frozen=True):
+    type: str = ""
+    status: str = "True"
+
+
+class PodFailureRule(Model, frozen=True):
+    action: str = ""
+    on_pod_conditions: tuple[PodConditionPattern, ...] | None = None
+
+
+class PodFailurePolicy(Model, frozen=True):
+    rules: tuple[PodFailureRule, ...] = ()
+
+
+class JobSpec(Model, frozen=True):
+    backoff_limit: int = 6
+    pod_failure_policy: PodFailurePolicy = PodFailurePolicy()
+    pod_replacement_policy: str = ""
+
+
+class JobStatus(Model, frozen=True):
+    failed: int = 0
+
+
+class Job(KubeObject, frozen=True):
+    spec: JobSpec = JobSpec()
+    status: JobStatus = JobStatus()
+
+    def action_on_disruption(self) -> str:
+        """What its failure policy does about a pod that was evicted: Count, Ignore, FailJob or FailIndex."""
+        disrupted = PodConditionPattern("DisruptionTarget")
+        rules = self.spec.pod_failure_policy.rules
+        return next((rule.action for rule in rules if disrupted in (rule.on_pod_conditions or ())), "Count")
 
 
 class BudgetSpec(Model, frozen=True):

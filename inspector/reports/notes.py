@@ -7,9 +7,17 @@ from typing import Literal, NamedTuple
 from inspector.actions.plan import Topic, Unknowns
 from inspector.model.refs import ObjectRef
 from inspector.model.units import some_of
+from inspector.views.cells import Cell, Span, Tone
 
 Level = Literal["plain", "quiet", "good", "warning", "danger"]
 
+_LEVELS: dict[Level, tuple[str, Tone]] = {
+    "plain": (" ", Tone.PLAIN),
+    "quiet": (" ", Tone.DIM),
+    "good": ("✓", Tone.GOOD),
+    "warning": ("!", Tone.WARN),
+    "danger": ("✗", Tone.BAD),
+}
 _UNKNOWN = {
     Topic.PODS: "This plan is partial, as the node may have more pods",
     Topic.BUDGETS: "Which budgets stand in the way is not known",
@@ -38,6 +46,28 @@ class PreviewSection:
 
     title: str
     notes: Sequence[Note]
+
+
+def marked(text: str, level: Level) -> Span:
+    """A line behind the sign of its level, so that trouble shows without colour too."""
+    mark, tone = _LEVELS[level]
+    return Span(f"{mark} {text}", tone)
+
+
+def section_lines(sections: Iterable[PreviewSection]) -> list[Cell]:
+    """The sections that have notes, with an empty line between them."""
+    lines: list[Cell] = []
+    for section in sections:
+        if section.notes:
+            lines += ["", Span(section.title, Tone.HEADING), *(marked(*note) for note in section.notes)]
+    return lines[1:]
+
+
+def folded(notes: list[Note], shown: int) -> list[Note]:
+    """The first few notes, and a count of the others."""
+    if len(notes) <= shown + 1:
+        return notes
+    return [*notes[:shown], Note(f"… and {len(notes) - shown:,} more.", "quiet")]
 
 
 def unknown_notes(unknown: Unknowns) -> list[Note]:

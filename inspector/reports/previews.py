@@ -15,17 +15,10 @@ from inspector.actions.plan import Plan
 from inspector.model.commands import Commands, quoted
 from inspector.model.kinds import PODS
 from inspector.reports import drain_previews, node_previews
-from inspector.reports.notes import Level, Note, PreviewSection
+from inspector.reports.notes import Level, Note, PreviewSection, marked, section_lines
 from inspector.sources.writer import Place, eviction_body
-from inspector.views.cells import Cell, Span, Tone
+from inspector.views.cells import Cell
 
-_LEVELS: dict[Level, tuple[str, Tone]] = {
-    "plain": (" ", Tone.PLAIN),
-    "quiet": (" ", Tone.DIM),
-    "good": ("✓", Tone.GOOD),
-    "warning": ("!", Tone.WARN),
-    "danger": ("✗", Tone.BAD),
-}
 _OUTCOME_LEVELS: dict[Outcome, Level] = {
     Outcome.DONE: "good",
     Outcome.UNCHANGED: "quiet",
@@ -71,11 +64,7 @@ def typing_means(plan: Plan) -> str:
 def preview_lines(plan: Plan) -> list[Cell]:
     """All that the user should read before confirming."""
     with_kubectl = PreviewSection("With kubectl", [Note(command, "quiet") for command in commands(plan)])
-    lines: list[Cell] = []
-    for section in (*_sections(plan), with_kubectl):
-        if section.notes:
-            lines += ["", Span(section.title, Tone.HEADING), *(_marked(*note) for note in section.notes)]
-    return lines[1:]
+    return section_lines([*_sections(plan), with_kubectl])
 
 
 def _sections(plan: Plan) -> Iterable[PreviewSection]:
@@ -91,9 +80,9 @@ def _sections(plan: Plan) -> Iterable[PreviewSection]:
 
 def news_line(news: Result | str) -> Cell:
     if isinstance(news, str):
-        return _marked(news, "plain")
+        return marked(news, "plain")
     outcome = "" if news.outcome is Outcome.DONE else f" {news.outcome}"
-    return _marked(f"{news.object}{outcome}: {news.message}", _OUTCOME_LEVELS.get(news.outcome, "danger"))
+    return marked(f"{news.object}{outcome}: {news.message}", _OUTCOME_LEVELS.get(news.outcome, "danger"))
 
 
 def tally(results: Sequence[Result]) -> str:
@@ -108,14 +97,9 @@ def journal_lines(entries: Sequence[Entry]) -> list[Cell]:
     for entry in reversed(entries):
         outcome = "no outcome recorded" if entry.outcome is Outcome.INTENT else entry.outcome
         head = f"{entry.time} {entry.action} {entry.object}: {outcome}{', undone' if entry.id in undone else ''}"
-        lines.append(_marked(head, _OUTCOME_LEVELS.get(entry.outcome, "danger")))
-        lines += [_marked(str(edit), "plain") for edit in entry.edits]
+        lines.append(marked(head, _OUTCOME_LEVELS.get(entry.outcome, "danger")))
+        lines += [marked(str(edit), "plain") for edit in entry.edits]
         if entry.message and entry.outcome is not Outcome.DONE:
-            lines.append(_marked(entry.message, "plain"))
-        lines.append(_marked(f"by {entry.user or 'an unknown user'} on {entry.context} ({entry.server})", "quiet"))
+            lines.append(marked(entry.message, "plain"))
+        lines.append(marked(f"by {entry.user or 'an unknown user'} on {entry.context} ({entry.server})", "quiet"))
     return lines
-
-
-def _marked(text: str, level: Level) -> Span:
-    mark, tone = _LEVELS[level]
-    return Span(f"{mark} {text}", tone)

@@ -1,0 +1,1 @@
+"""What would happen if some nodes were lost or drained. `rehearse.py` is the way in."""

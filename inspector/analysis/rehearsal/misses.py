@@ -1,0 +1,116 @@
+"""Why replacements found no place, and for which of them it is shown that none can exist."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+from inspector.analysis.rehearsal.controllers import UNREACHABLE_TAINTS
+from inspector.analysis.rehearsal.fates import Miss, Mode
+from inspector.analysis.rehearsal.placing import Placing, Replacement, depends_on_others
+from inspector.analysis.scheduling.binding import pod_claims
+from inspector.analysis.scheduling.overlay import CORDON_TAINT
+from inspector.analysis.scheduling.placer import Placer
+from inspector.analysis.scheduling.reasons import Plugin, Unknown
+from inspector.analysis.scheduling.taints import tolerates
+from inspector.model.kinds import NODES
+from inspector.model.node import HOSTNAME
+from inspector.model.pod import Pod
+from inspector.model.selectors import selects
+
+Twins = dict[Hashable, list[Replacement]]
+
+
+def explain_misses(placing: Placing) -> None:
+    """Gives each replacement that was not placed its `Miss`. The overlay is left as it was."""
+    if not placing.overlay.store.coverage(NODES).whole:
+        for each in placing.missed:
+            each.fate.unknowns += (Unknown(Plugin.RESOURCES, NODES),)  # one that we cannot see may take it
+        return
+    missed = _by_twins(placing.missed)
+    for twins in missed.values():
+        pod = twins[0].pod
+        miss = Miss(placing.candidates.nearest_miss(pod), len(placing.candidates.of(pod)))
+        for each in twins:
+            each.fate.miss = miss
+    if missed:
+        _prove(placing, missed)
+    if placing.scenario.mode is not Mode.DRAIN:
+        _try_without_lost_nodes(placing)
+
+
+def _by_twins(replacements: Sequence[Replacement]) -> Twins:
+    found: Twins = {}
+    for each in replacements:
+        found.setdefault(each.twins, []).append(each)
+    return found
+
+
+def _prove(placing: Placing, missed: Twins) -> None:
+    """Offers each set of twins all the room that there is. Those still left over cannot fit, whatever the order."""
+    overlay = placing.overlay
+    short = {twins[0].fate.workload for twins in missed.values()}
+    placed = _by_twins([each for each in placing.placed if each.fate.workload in short])
+    by_namespace: dict[str, list[Replacement]] = {}
+    for each in (*placing.placed, *placing.missed):
+        by_namespace.setdefault(each.pod.metadata.namespace, []).append(each)
+    with overlay.trial():
+        for each in placing.placed:
+            overlay.remove_pod(each.pod)
+        for key, twins in missed.items():
+            first = twins[0]
+            if _may_return(placing, first.pod):
+                continue
+            left_over = len(twins)
+            if placing.candidates.of(first.pod):
+                if placing.preempts or not _order_is_irrelevant(placing, first, by_namespace):
+                    continue
+                left_over = _left_over(placing, [*placed.get(key, ()), *twins])
+            for each in twins[max(0, len(twins) - left_over) :]:
+                each.fate.miss = each.fate.miss and replace(each.fate.miss, proven=True)
+
+
+def _left_over(placing: Placing, twins: list[Replacement]) -> int:
+    with placing.overlay.trial():
+        for count, each in enumerate(twins):
+            if placing.placer.place(each.pod) is None:
+                return len(twins) - count
+    return 0
+
+
+def _may_return(placing: Placing, pod: Pod) -> bool:
+    """Whether the scheduler may put it back on one of the nodes that go."""
+    taints = (CORDON_TAINT,) if placing.scenario.mode is Mode.DRAIN else UNREACHABLE_TAINTS
+    return all(any(tolerates(each, taint) for each in pod.spec.tolerations) for taint in taints)
+
+
+def _order_is_irrelevant(placing: Placing, one: Replacement, by_namespace: dict[str, list[Replacement]]) -> bool:
+    """Whether any way of placing it and its twins ends with the same number placed, and no other pod can raise that."""
+    pod, spec = one.pod, one.pod.spec
+    if spec.affinity.pod_affinity.required or pod_claims(placing.overlay, pod).waiting:
+        return False
+    spreads = [each for each in spec.topology_spread_constraints if each.when_unsatisfiable != "ScheduleAnyway"]
+    wide_terms = {each.topology_key for each in spec.affinity.pod_anti_affinity.required} - {HOSTNAME}
+    if len(spreads) + len(wide_terms) > 1:
+        return False
+    return not any(
+        selects(spread.label_selector, other.pod.metadata.labels) and other.twins != one.twins
+        for spread in spreads
+        for other in by_namespace[pod.metadata.namespace]
+    )
+
+
+def _try_without_lost_nodes(placing: Placing) -> None:
+    """A dead node's zone still counts in a spread, as the emptiest. That ends when its Nodes are deleted."""
+    overlay = placing.overlay
+    spread = [each for each in placing.missed if depends_on_others(each.pod) and placing.candidates.of(each.pod)]
+    if not spread:
+        return
+    with overlay.trial():
+        for name in placing.scenario.nodes:
+            overlay.remove_node(name)
+        placer = Placer(overlay, among=placing.candidates.staying)
+        for twins in _by_twins(spread).values():
+            found = True
+            for each in twins:
+                found = found and placer.place(each.pod) is not None
+                # A cloud deletes such Nodes by itself, so it is not shown that the pod stays Pending.
+                each.fate.miss = each.fate.miss and replace(each.fate.miss, proven=False, until_deleted=found)

@@ -1,0 +1,47 @@
+"""Loses each node, zone or other group of nodes in turn, to find the single points of failure."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from inspector.analysis.rehearsal.fates import Mode, Outcome, Scenario
+from inspector.analysis.rehearsal.impact import Effect
+from inspector.analysis.rehearsal.rehearse import Rehearsal, rehearse
+from inspector.analysis.scheduling.overlay import Overlay
+from inspector.store.store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class GroupLoss:
+    """The loss of one group of nodes."""
+
+    name: str
+    rehearsal: Rehearsal
+
+    @property
+    def harm(self) -> tuple[int, ...]:
+        """Counts of what breaks, the gravest first. All are 0 if the cluster rides it out."""
+        found = self.rehearsal
+        return (
+            bool(found.control_plane and found.control_plane.stops),
+            found.effects[Effect.DOWN] + found.effects[Effect.LOSES_MAJORITY],
+            sum(each.lasting for each in found.services or ()),
+            found.outcomes[Outcome.HOMELESS],
+            found.outcomes[Outcome.HELD],
+            found.effects[Effect.INTERRUPTED] + found.effects[Effect.MAJORITY_INTERRUPTED],
+            len(found.services or ()),
+            found.outcomes[Outcome.UNKNOWN],
+        )
+
+
+def lose_each(store: Store, groups: Mapping[str, Sequence[str]]) -> Iterator[GroupLoss]:
+    """One rehearsal for each group, each from the cluster as it is. The store must not change meanwhile."""
+    overlay = Overlay(store)
+    for name, nodes in groups.items():
+        with overlay.trial():
+            found = rehearse(overlay, Scenario(Mode.LOSE, tuple(nodes)), with_capacity=False)
+        yield GroupLoss(name, found)
+
+
+def worst_first(losses: Iterable[GroupLoss]) -> list[GroupLoss]:
+    """Equals keep their order."""
+    return sorted(losses, key=lambda each: each.harm, reverse=True)

@@ -1,0 +1,1 @@
+"""Workloads and their disruption budgets: how many pods are ready, and where they run."""

@@ -1,0 +1,106 @@
+"""A workload's pods: how many it wants, how many are ready, and how those are spread over nodes and zones."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from inspector.analysis.pods.daemon_sets import belongs_to_node
+from inspector.analysis.pods.owners import workload_of
+from inspector.model.kinds import DAEMON_SETS, DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, AnyKind
+from inspector.model.pod import Pod
+from inspector.model.refs import ObjectRef
+from inspector.store.derived import Grouping
+from inspector.store.store import Store
+
+# They add what pods cannot tell, such as the number wanted. ReplicaSets are not read: a cluster keeps ten for each
+# Deployment, and a pod's labels name its Deployment.
+WORKLOAD_KINDS: dict[str, AnyKind] = {
+    "deployment": DEPLOYMENTS,
+    "statefulset": STATEFUL_SETS,
+    "daemonset": DAEMON_SETS,
+    "job": JOBS,
+}
+# Their pods have lasting identities, as the members of a quorum do.
+_WITH_MEMBERS = ("statefulset", "strimzipodset")
+_SMALLEST_QUORUM = 3
+
+_PODS_BY_WORKLOAD: Grouping[Pod] = Grouping(PODS, lambda pod: () if pod.finished else (str(workload_of(pod)),))
+
+
+@dataclass(frozen=True, slots=True)
+class Workload:
+    """A Deployment, a StatefulSet, a Job, another owner of pods, or a pod without one."""
+
+    ref: ObjectRef
+    pods: tuple[Pod, ...]  # those that have not finished
+    ready: int
+    wanted: int | None  # None if its own object is not known
+
+    @property
+    def size(self) -> int:
+        """The number wanted, or else the number that there are."""
+        return len(self.pods) if self.wanted is None else self.wanted
+
+    @property
+    def majority(self) -> int | None:
+        """How many members make a majority, for a workload that may be a quorum. Whether it is one is not known."""
+        return self.size // 2 + 1 if self.ref.kind in _WITH_MEMBERS and self.size >= _SMALLEST_QUORUM else None
+
+
+@dataclass(frozen=True, slots=True)
+class Spread:
+    """How many of some pods are on each node, and in each zone."""
+
+    nodes: Counter[str]
+    zones: Counter[str]  # without the pods whose node has no zone
+
+
+def is_serving(pod: Pod) -> bool:
+    """Whether it counts as a ready replica. A pod that is being deleted does not."""
+    return pod.ready and not pod.deleting and not pod.finished
+
+
+def pods_of(store: Store, ref: ObjectRef) -> Collection[Pod]:
+    """A workload's pods that have not finished."""
+    return _PODS_BY_WORKLOAD.of(store)[str(ref)].values()
+
+
+def workload(store: Store, ref: ObjectRef) -> Workload:
+    """Its counts are lower bounds unless the store has all pods of its namespace."""
+    pods = tuple(pods_of(store, ref))
+    return Workload(ref, pods, sum(map(is_serving, pods)), _wanted(store, ref))
+
+
+def workloads_on(store: Store, nodes: Iterable[str]) -> list[Workload]:
+    """The workloads that have a pod on these nodes, by name. DaemonSets and static pods are left out."""
+    pods = (pod for node in nodes for pod in store.on_node(PODS, node) if not pod.finished)
+    return [workload(store, ref) for ref in sorted({workload_of(pod) for pod in pods if not belongs_to_node(pod)})]
+
+
+def all_workloads(store: Store) -> set[ObjectRef]:
+    """Every owner of a pod that has not finished, and every Deployment, StatefulSet and DaemonSet."""
+    found = {ObjectRef(*name.split("/", 1)) for name in _PODS_BY_WORKLOAD.of(store)}
+    for name, kind in WORKLOAD_KINDS.items():
+        if kind is not JOBS:
+            found.update(ObjectRef(name, key) for key in store.all(kind))
+    return {ref for ref in found if ref.kind != "node"}  # a Node owns the mirrors of its static pods
+
+
+def spread_of(store: Store, pods: Iterable[Pod]) -> Spread:
+    """Where the ready ones among these pods are."""
+    nodes = Counter(pod.spec.node_name for pod in pods if is_serving(pod))
+    zones: Counter[str] = Counter()
+    for name, count in nodes.items():
+        if name in store.nodes and (zone := store.nodes[name].zone):
+            zones[zone] += count
+    return Spread(nodes, zones)
+
+
+def _wanted(store: Store, ref: ObjectRef) -> int | None:
+    if ref.kind == "deployment" and (deployment := store.all(DEPLOYMENTS).get(ref.key)):
+        return deployment.spec.replicas
+    if ref.kind == "statefulset" and (stateful_set := store.all(STATEFUL_SETS).get(ref.key)):
+        return stateful_set.spec.replicas
+    if ref.kind == "daemonset" and (daemon_set := store.all(DAEMON_SETS).get(ref.key)):
+        return daemon_set.status.desired_number_scheduled
+    return 1 if ref.kind == "pod" else None

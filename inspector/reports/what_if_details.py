@@ -1,0 +1,221 @@
+"""What follows a rehearsal's verdict: workloads, pods without a place, Services, volumes, budgets and capacity."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from inspector.analysis.pods.budget_wording import budget_reason
+from inspector.analysis.rehearsal.capacity import Gap, PoolRoom
+from inspector.analysis.rehearsal.fates import Ending, Fate, Hold, Miss, Mode, Outcome
+from inspector.analysis.rehearsal.impact import Effect, WorkloadImpact
+from inspector.analysis.rehearsal.rehearse import Rehearsal
+from inspector.analysis.rehearsal.storage import DataKind, TrappedVolume
+from inspector.analysis.scheduling.folding import distinct_reasons, main_reason
+from inspector.analysis.scheduling.reasons import VolumeElsewhere
+from inspector.analysis.scheduling.wording import amount_of, describe, describe_affinity, describe_unknown, figure
+from inspector.analysis.wording import agree, listed
+from inspector.model.units import counted
+from inspector.reports.notes import Level, Note, PreviewSection, folded
+from inspector.reports.what_if_verdict import budget_note, control_plane_note, halted_evictions_note, new_nodes
+
+_EFFECTS: dict[Effect, tuple[str, Level]] = {
+    Effect.DOWN: ("goes down", "danger"),
+    Effect.LOSES_MAJORITY: ("loses its majority", "danger"),
+    Effect.REDUCED: ("runs short", "warning"),
+    Effect.INTERRUPTED: ("is down for a while", "warning"),
+    Effect.MAJORITY_INTERRUPTED: ("lacks a majority for a while", "warning"),
+    Effect.UNKNOWN: ("is undecided", "warning"),
+    Effect.STAYS: ("cannot be evicted", "warning"),
+    Effect.RECOVERS: ("recovers", "plain"),
+}
+_ENDINGS = {
+    Ending.DAEMON_SET: "a DaemonSet's pod goes with its node",
+    Ending.STATIC: "a static pod goes with its node",
+    Ending.BARE: "no controller recreates it",
+    Ending.JOB_FAILS: "its Job allows no further failure, and fails",
+    Ending.LEAVING: "it is being deleted already",
+}
+_HOLDS = {
+    Hold.DEADLOCK: "its budget is used up by evicted pods that do not come back",
+    Hold.STATEFUL_SET: "a StatefulSet replaces a pod only once its dead node is fenced or deleted",
+    Hold.VOLUME: "its single-node volume stays attached until the dead node is fenced or deleted",
+    Hold.TOLERATION: "it tolerates its dead node for ever, so nothing evicts it",
+    Hold.JOB: "its Job replaces a pod only once that has stopped, which takes a fence",
+    Hold.OLD_POD: "a pod on a dead node is in its way until that node is fenced or deleted",
+    Hold.ORDER: "its StatefulSet starts pods in order, and an earlier one does not come back",
+}
+_DATA = {
+    DataKind.LOCAL: "on a node's own disk",
+    DataKind.EPHEMERAL: "ephemeral, and deleted with the pod",
+    DataKind.EMPTY_DIR: "emptyDir",
+}
+# A section folds what is beyond this many lines.
+_SHOWN = 12
+
+
+def detail_sections(found: Rehearsal, *, whole: bool = False) -> list[PreviewSection]:
+    """With `whole`, nothing is folded, and every move is listed."""
+    plane, mode = found.control_plane, found.scenario.mode
+    cluster = [control_plane_note(plane, mode)] if plane else []
+    if found.zones_without_evictions:
+        cluster.append(halted_evictions_note(found.zones_without_evictions))
+    return [
+        *trouble_sections(found, whole=whole),
+        _section("Services without a ready endpoint", _service_notes(found), whole),
+        _section("Trapped volumes", map(_trapped_note, found.trapped), whole),
+        _section("Data that is lost", _data_notes(found, whole), whole),
+        _section("Budgets that block", map(budget_note, found.budgets), whole),
+        PreviewSection("Control plane", cluster),
+        _section("Room left afterwards", map(_pool_note, found.pools), whole),
+        moves_section(found, whole=True) if whole else PreviewSection("", []),
+    ]
+
+
+def trouble_sections(found: Rehearsal, *, whole: bool = False) -> list[PreviewSection]:
+    """The part that a preview shows too."""
+    return [
+        PreviewSection("Workloads: ready now → during → after", _workload_notes(found.workloads, whole)),
+        _section("Pods without a place", _pod_notes(found, Outcome.HOMELESS, "danger"), whole),
+        _section("Capacity that would close the gap", _gap_notes(found), whole),
+        _section("Pods that are held", _pod_notes(found, Outcome.HELD, "danger"), whole),
+        _section("Pods that are not replaced", _pod_notes(found, Outcome.ENDS, "warning"), whole),
+        _section("Pods that are undecided", _pod_notes(found, Outcome.UNKNOWN, "warning"), whole),
+        _section("Preemption", _preemption_notes(found.fates), whole),
+    ]
+
+
+def moves_section(found: Rehearsal, *, whole: bool = False) -> PreviewSection:
+    notes = (Note(f"{each.pod.key} → {each.to}") for each in found.fates if each.outcome is Outcome.MOVES)
+    return _section("Where the pods fit (the scheduler may choose other nodes)", notes, whole)
+
+
+def fate_reason(fate: Fate) -> str:
+    """Why a pod does not simply move, as a clause. Empty if it does."""
+    if fate.miss is not None:
+        return _miss_reason(fate.miss)
+    if fate.hold is Hold.BUDGET and fate.budget is not None:
+        return budget_reason(fate.budget)
+    if fate.hold is not None:
+        return _HOLDS[fate.hold]
+    if fate.ending is not None:
+        return _ENDINGS[fate.ending]
+    return ", and ".join(dict.fromkeys(map(describe_unknown, fate.unknowns)))
+
+
+def trapped_where(volume: TrappedVolume) -> str:
+    return f"in zone {volume.zone}" if volume.zone else f"tied to {describe_affinity(volume.affinity)}"
+
+
+def _section(title: str, notes: Iterable[Note], whole: bool) -> PreviewSection:
+    return PreviewSection(title, list(notes) if whole else folded(list(notes), _SHOWN))
+
+
+def _miss_reason(miss: Miss) -> str:
+    verdict = "cannot fit" if miss.proven else "no place found"
+    if miss.until_deleted:
+        verdict = "no place until the dead Nodes are deleted"
+    if miss.nearest is None:
+        return f"{verdict}: no other node is Ready"
+    main = main_reason(miss.nearest)
+    if not miss.candidates and isinstance(main, VolumeElsewhere):
+        return (
+            f"{verdict}: its claim {main.claim} needs {describe_affinity(main.affinity)}, and no such node takes pods"
+        )
+    if not miss.candidates and main is not None:
+        return f"{verdict}: no node that is left suits it. On {miss.nearest.node} it {describe(main)}"
+    reasons = ", and ".join(map(describe, distinct_reasons(miss.nearest)[:2])) or "fits only in another order"
+    if miss.candidates == 1:
+        return f"{verdict}: on the only node that suits it, {miss.nearest.node}, it {reasons}"
+    return f"{verdict}: on the nearest of {miss.candidates:,} nodes, {miss.nearest.node}, it {reasons}"
+
+
+def _workload_notes(impacts: Sequence[WorkloadImpact], whole: bool) -> list[Note]:
+    shown = list(impacts)
+    if not whole and len(impacts) > _SHOWN // 2:
+        shown = [each for each in impacts if each.effect is not Effect.RECOVERS][: 2 * _SHOWN]
+    rows = [(str(each.ref), _replicas(each), *_EFFECTS[each.effect]) for each in shown]
+    names, counts = (min(48, max((len(row[at]) for row in rows), default=0)) for at in (0, 1))
+    notes = [Note(f"{name:{names}}  {replicas:{counts}}  {words}", level) for name, replicas, words, level in rows]
+    rest = Counter(each.effect is Effect.RECOVERS for each in impacts[len(shown) :])
+    if rest[False]:
+        notes.append(Note(f"… and {counted(rest[False], 'more workload')} in trouble.", "warning"))
+    if recovering := rest[True]:
+        others = counted(recovering, "other workload" if shown else "workload")
+        notes.append(Note(f"{others} {agree(recovering, 'recovers by itself', 'recover by themselves')}.", "quiet"))
+    return notes
+
+
+def _replicas(impact: WorkloadImpact) -> str:
+    hit = impact.workload
+    doubt = "≥" if any(each.outcome is Outcome.UNKNOWN for each in impact.fates) else ""
+    return f"{hit.ready} → {impact.during} → {doubt}{impact.after}" + (
+        "" if hit.wanted is None else f" of {hit.wanted}"
+    )
+
+
+def _pod_notes(found: Rehearsal, outcome: Outcome, level: Level) -> Iterator[Note]:
+    """One line for the pods of a workload that fare alike."""
+    alike: dict[tuple[str, str], list[Fate]] = {}
+    for fate in found.fates:
+        if fate.outcome is outcome and not fate.goes_with_node and fate.ending is not Ending.LEAVING:
+            alike.setdefault((fate.workload.key, fate_reason(fate)), []).append(fate)
+    for (workload, reason), fates in sorted(alike.items(), key=lambda item: (-len(item[1]), item[0])):
+        who = fates[0].pod.key if len(fates) == 1 else f"{len(fates):,} pods of {workload}"
+        yield Note(f"{who}: {reason}.", level)
+
+
+def _preemption_notes(fates: Sequence[Fate]) -> Iterator[Note]:
+    victims: dict[str, list[Fate]] = {}
+    for fate in fates:
+        if fate.preempted_by:
+            victims.setdefault(fate.preempted_by, []).append(fate)
+    for key, own in victims.items():
+        names = listed([each.pod.key for each in own])
+        yield Note(f"{key} fits only by preempting pods of lower priority, such as {names}.", "warning")
+
+
+def _gap_notes(found: Rehearsal) -> Iterator[Note]:
+    yield from map(_gap_note, found.gaps)
+    helped = {each.pod.key for gap in found.gaps for each in gap.fates}
+    if others := [each.pod.key for each in found.fates if each.miss is not None and each.pod.key not in helped]:
+        yield Note(f"No new node like the present ones would take {listed(others)}.", "warning")
+
+
+def _gap_note(gap: Gap) -> Note:
+    asked = listed([amount_of(name, amount) for name, amount in gap.requests.items() if amount], 4)
+    pods = counted(len(gap.fates), "pod") + (f" ({asked})" if asked else "")
+    if gap.in_lost_zone:
+        return Note(f"Only the lost zone would do for {pods}: {new_nodes(gap)}.", "warning")
+    autoscaler = f" An autoscaler that manages the pool may add {agree(len(gap.nodes), 'it', 'them')}."
+    return Note(f"{new_nodes(gap)} would take {pods}.{autoscaler if gap.like.pool else ''}")
+
+
+def _service_notes(found: Rehearsal) -> Iterator[Note]:
+    if found.services is None:
+        yield Note("Not known, as the EndpointSlices are not.", "warning")
+    for each in found.services or ():
+        yield Note(each.ref.key, "danger") if each.lasting else Note(f"{each.ref.key}, for a while", "warning")
+
+
+def _trapped_note(volume: TrappedVolume) -> Note:
+    return Note(f"{volume.claim.key} of pod {volume.pod.name} is {trapped_where(volume)}.", "danger")
+
+
+def _data_notes(found: Rehearsal, whole: bool) -> Iterator[Note]:
+    for kind, what in _DATA.items():
+        own = [each for each in found.lost_data if each.kind is kind]
+        names = list(dict.fromkeys(each.pod.key if kind is DataKind.EMPTY_DIR else each.volume for each in own))
+        if not names:
+            continue
+        if kind is DataKind.LOCAL:
+            what += ", and left behind" if found.scenario.mode is Mode.DRAIN else ", and lost if that is"
+        noun = "pod has an" if kind is DataKind.EMPTY_DIR else "volume is"
+        many = "pods have an" if kind is DataKind.EMPTY_DIR else "volumes are"
+        text = f"{counted(len(names), noun, many)} {what}: {listed(names, len(names) if whole else 3)}."
+        yield Note(text, "danger" if kind is DataKind.LOCAL else "warning")
+
+
+def _pool_note(room: PoolRoom) -> Note:
+    name = f"Pool {room.pool}" if room.pool else "Without a pool"
+    nodes = f"{name}: {room.nodes_after:,} of {counted(room.nodes_before, 'node')}"
+    free = [f"{figure(each, room.free[each])} of {amount_of(each, all_)}" for each, all_ in room.allocatable.items()]
+    return Note(f"{nodes}, with {listed(free, 6)} free.") if room.nodes_after else Note(f"{nodes}.", "warning")
