@@ -49,12 +49,12 @@ class Progress:
 
 
 @contextlib.contextmanager
-def opened(options: Options, *, follow: bool = False, writes: bool = False) -> Iterator[Session]:
-    """A session for one command, with credentials in hand. Its notices are printed when it ends."""
+def opened(options: Options, *, follow: bool = False, writes: bool = False, signs_in: bool = True) -> Iterator[Session]:
+    """A session for one command, with credentials in hand if it `signs_in`. Its notices are printed when it ends."""
     session = open_session(options, follow=follow, writes=writes)
     session.on_loading = partial(_show_loading, session, Progress())
     try:
-        if session.connection is not None:
+        if signs_in and session.connection is not None:
             session.connection.authenticate()
         yield session
     finally:

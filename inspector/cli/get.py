@@ -1,12 +1,19 @@
 """`get VIEW`: the app's tables, printed once."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import click
 
 from inspector.cli.common import Command, given_options, node_options
 from inspector.views.catalog import GET_VIEWS, view_name, view_named
 
+if TYPE_CHECKING:
+    from inspector.queries.session import Session
+    from inspector.reports.tables import Table
+    from inspector.views.rows.selection import Selection
+
+_VIEWS = (*GET_VIEWS, "timeline", "journal")
 # Not aliases, as the rows are not those objects.
 _FOUND_IN = {
     "finding": "the command audit",
@@ -21,27 +28,37 @@ def _view_and_node(typed: str, name: str | None) -> tuple[str, str | None]:
 
     if name is None and "/" in typed:
         typed, name = typed.split("/", 1)
-    view = view_name(typed)
+    view = view_name(typed, _VIEWS)
     if view is None:
         if meant := _FOUND_IN.get(typed.lower().removesuffix("s")):
             raise click.UsageError(f"there is no view {typed!r}. Did you mean {meant}?")
-        raise click.UsageError(f"{no_such('view', typed, GET_VIEWS)}\nViews: {', '.join(GET_VIEWS)}.")
+        raise click.UsageError(f"{no_such('view', typed, _VIEWS)}\nViews: {', '.join(_VIEWS)}.")
     if name is not None and view != "nodes":
         raise click.UsageError(f"only `get nodes` takes a name. Narrow {view} with --node, -l or -n.")
     return view, name
 
 
+def _table(session: "Session", view: str, selection: "Selection", usage: bool) -> "Table":
+    from inspector.queries.tables import get_table
+
+    if view in GET_VIEWS:
+        return get_table(session, view_named(view), selection, usage=usage)
+    from inspector.queries.history import get_journal, get_timeline
+
+    return get_timeline(session, selection) if view == "timeline" else get_journal(session, selection)
+
+
 @click.command(
     cls=Command,
     params=node_options(),
-    help=f"Print a table.\n\nVIEW is one of: {', '.join(GET_VIEWS)}. A figure that is unknown is ?, or null.",
+    help=f"Print a table.\n\nVIEW is one of: {', '.join(_VIEWS)}. A figure that is unknown is ?, or null.",
     epilog="""
     get nodes
     get volumes --node worker-7 -o wide
     get pods --from incident.yaml -o json
     """,
 )
-@click.argument("view", shell_complete=lambda _, __, typed: [name for name in GET_VIEWS if name.startswith(typed)])
+@click.argument("view", shell_complete=lambda _, __, typed: [name for name in _VIEWS if name.startswith(typed)])
 @click.argument("name", required=False)
 @click.option("-A", "--all-namespaces", is_flag=True, help="As in kubectl. It is the default.")
 @click.option("-o", "--output", type=click.Choice(["table", "wide", "json", "yaml", "csv"]), default="table")
@@ -54,7 +71,7 @@ def get(
     view: str, name: str | None, all_namespaces: bool, output: str, labels: tuple[str, ...], usage: bool, confirm: bool
 ) -> None:
     from inspector.cli import console
-    from inspector.queries.tables import confirm_access, get_table
+    from inspector.queries.tables import confirm_access
     from inspector.reports.tables import as_data, as_text
     from inspector.views.cells import plain
     from inspector.views.rows.columns import chosen_columns
@@ -68,9 +85,9 @@ def get(
         raise click.UsageError("--confirm goes with `get access --node NODE`.")
     if labels and view != "nodes":
         raise click.UsageError("-L goes with `get nodes`.")
-    with console.opened(options) as session:
+    with console.opened(options, signs_in=view != "journal") as session:
         selection, store = session.selection(options.node), session.store
-        table = get_table(session, view_named(view), selection, usage=usage)
+        table = _table(session, view, selection, usage)
         if confirm and options.node:
             table = confirm_access(session, table, options.node)
         notes = list(table.gaps)

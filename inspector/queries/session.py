@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from inspector.analysis.timeline.history import Timeline
 from inspector.audit.auditor import Auditor
+from inspector.audit.episodes import Episodes
 from inspector.config.file import Config
 from inspector.model.changes import Change, Health, Notice, Put
 from inspector.model.coverage import LOADING, NOT_COLLECTED, State
@@ -52,6 +53,7 @@ class Session:
         self.auditor = Auditor(self.store, config.settings)
         self.timeline = Timeline(self.store)
         self.store.listen([NODES, PODS], self.timeline.observe)
+        self.episodes = Episodes(self.store, self.auditor, self.timeline)
         self.notices: deque[str] = deque(maxlen=100)
         self.wanted: dict[AnyKind, str | None] = {}  # None for all nodes
         self.on_arrival: Callable[[], None] = lambda: None  # called on a reader's thread
@@ -117,6 +119,19 @@ class Session:
         now, waited = self.now(), self._inbox.waited
         self.store.set_backlog(now - waited if waited > _BACKLOG_SECONDS else None)
         self._pulses.sweep(now)
+        self.episodes.update(now)
+
+    def replay(self, change: Change) -> None:
+        """Apply a change that the caller took from a recording itself."""
+        self._apply(change)
+
+    def audit_at(self, moment: float, *, leases: bool) -> None:
+        """Stop the clock at a moment of a recording, and audit. With `leases`, first look for any that ran out."""
+        self._frozen_at = moment
+        if leases:
+            self._pulses.sweep_all(moment)
+        self.auditor.finish(moment)
+        self.episodes.update(moment)
 
     @property
     def in_doubt(self) -> bool:

@@ -251,7 +251,7 @@ class RecordingSource(Source):
             case lines.PutEntry():
                 was_intact = kind not in self._skipped
                 objects, excluded = self._decoded(kind, entry.objects, entry.at)
-                if was_intact and kind in self._skipped and self._follow and not entry.listed:
+                if was_intact and kind in self._skipped and self._gate is None and not entry.listed:
                     yield Health(kind, self.stated_coverage(kind), entry.at)
                 yield Put(kind, objects, entry.at, entry.listed)
                 if excluded:

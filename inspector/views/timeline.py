@@ -50,7 +50,7 @@ class TimelineView(View[TimelineEntry]):
         Column("TYPE", lambda row, _: row.what.change, wide=True),
         Column("CHANGE", _change, sort=lambda row, _: row.what.message, priority=0, width=60),
     )
-    fields = ("time", "node", "object", "change", "message")
+    fields = ("time", "node", "object", "change", "message", "effect", "inferred", "before", "after", "fromNode")
 
     def rows(self, context: ViewContext, node: str) -> Sequence[TimelineEntry]:
         return context.timeline.entries(node)
@@ -61,7 +61,8 @@ class TimelineView(View[TimelineEntry]):
     def record(self, row: TimelineEntry, context: ViewContext) -> dict[str, Any]:
         what = row.what
         values = (rfc3339(row.at), what.node or None, what.object_name or None, what.change, what.message)
-        return dict(zip(self.fields, values, strict=True))
+        details = (str(what.effect), row.inferred, what.before or None, what.after or None, what.from_node or None)
+        return dict(zip(self.fields, values + details, strict=True))
 
     def words(self, row: TimelineEntry) -> str:
         return f"{row.what.node} {row.what.object_name} {row.what.change} {row.what.message}"
@@ -91,7 +92,7 @@ class TimelineView(View[TimelineEntry]):
         return [Span(f"{clock_time(each.at)} {each.what.message}", Tone.WARN) for each in gaps]
 
     def nothing(self, context: ViewContext) -> str:
-        return "No changes yet. Changes to nodes, volumes and pods appear here as they happen."
+        return "No changes yet. Changes to nodes, volumes, pods and findings appear here as they happen."
 
 
 VIEW = TimelineView()

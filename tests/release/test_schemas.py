@@ -61,7 +61,7 @@ def test_every_output_has_a_schema_that_is_described_and_open():
         "drain",
         "explain",
         "fit",
-        *(f"get-{view}" for view in GET_VIEWS),
+        *(f"get-{view}" for view in (*GET_VIEWS, "timeline", "journal")),
     }
     for name, schema in SCHEMAS.items():
         Draft202012Validator.check_schema(schema)

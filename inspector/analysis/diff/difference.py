@@ -12,6 +12,7 @@ class Subject(StrEnum):
     NODE = "node"
     VOLUME = "volume"
     POD = "pod"
+    FINDING = "finding"  # only in the timeline
     CONNECTION = "connection"  # our own, to the API server
 
 

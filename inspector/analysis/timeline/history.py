@@ -1,6 +1,6 @@
 """A bounded history of what changed."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
@@ -26,7 +26,7 @@ from inspector.store.index import Index, Recent
 from inspector.store.store import ObjectChange, Store
 
 # Each sort of entry only pushes out its own, so that routine pod churn costs nothing that matters.
-LIMITS = {"node": 5000, "volume": 5000, "connection": 200, "pod-trouble": 2000, "pod": 1000}
+LIMITS = {"node": 5000, "volume": 5000, "finding": 10_000, "connection": 200, "pod-trouble": 2000, "pod": 1000}
 _MESSAGE_LENGTH = 400
 _SAME_MOMENT_SECONDS = 5.0
 
@@ -71,6 +71,7 @@ class Timeline:
             self._add_all(node_differences(old, new), at)
             if old is not None and new is None:
                 self._inferred.pop(old.name, None)
+                self.gone_nodes.remember(old.name, old)
 
     def after(self, change: Change) -> None:
         if self._volumes_before:
@@ -93,6 +94,33 @@ class Timeline:
         if node not in self._inferred:
             self._inferred[node] = self._infer(node, seen)
         return self._inferred[node] + seen
+
+    def of_nodes(self, nodes: Collection[str] | None) -> list[TimelineEntry]:
+        """The entries of these nodes, with what moved away from them and the gaps. None stands for all."""
+        names = self._store.node_names() if nodes is None else set(nodes)
+        inferred = [entry for name in sorted(names) for entry in self.entries(name) if entry.inferred]
+        seen = (entry for ring in self._rings.values() for entry in ring)
+        return inferred + [
+            entry
+            for entry in seen
+            if nodes is None
+            or entry.what.subject is Subject.CONNECTION
+            or entry.what.node in names
+            or entry.what.from_node in names
+        ]
+
+    def seen(self, subject: Subject) -> list[TimelineEntry]:
+        """The entries about nodes, volumes or findings that were seen happening, the oldest first."""
+        return list(self._rings[subject])
+
+    def nodes(self) -> set[str]:
+        """The nodes that exist, and those that have entries."""
+        return {*self._store.node_names(), *self._by_node} - {NO_NODE}
+
+    def note(self, what: Difference, at: float) -> None:
+        """Add what the store does not show, such as a finding."""
+        self._add_all([what], at)
+        self._publish()
 
     def troubled_nodes(self) -> set[str]:
         """The nodes that we saw change for the worse."""
@@ -126,6 +154,8 @@ class Timeline:
         self._departed: set[str] = set()  # nodes that have entries, and no row in any table
         self._pod_was_on: Recent[str, str] = Recent(2000)
         self._volume_was_on: Recent[str, str] = Recent(5000)
+        self.gone_nodes: Recent[str, Node] = Recent(5000)  # as they last were
+        self.dropped: Counter[str] = Counter()  # the entries that were pushed out, by sort
         self._loaded: set[AnyKind] = set()
         self._lost_at: float | None = None
         self.watching_since: float | None = None  # when the nodes were first listed
@@ -143,6 +173,7 @@ class Timeline:
             self._touched.add(what.node)
             if len(ring) > LIMITS[sort]:
                 oldest = ring.popleft()
+                self.dropped[sort] += 1
                 self._by_node.discard(oldest.what.node, str(oldest.number))
                 self._touched.add(oldest.what.node)
 

@@ -39,13 +39,17 @@ class _SavedEntry(Model, frozen=True):
 class _SavedTimeline(Model, frozen=True):
     format_version: int
     entries: list[_SavedEntry] = []
+    findings: list[_SavedEntry] = []  # apart, as earlier releases refuse an entry whose subject they do not know
 
 
 def timeline_document(entries: Iterable[tuple[int, float, Difference]]) -> dict[str, Any]:
     """The document for these entries, each given as its number, its time and what changed."""
-    saved = [_SavedEntry(at, _to_saved(what), number) for number, at, what in entries]
+    saved = _SavedTimeline(FORMAT_VERSION, [], [])
+    for number, at, what in entries:
+        place = saved.findings if what.subject is Subject.FINDING else saved.entries
+        place.append(_SavedEntry(at, _to_saved(what), number))
     head = {"apiVersion": f"{OWN_GROUP}/v1", "kind": _KIND, "metadata": {"name": "timeline"}}
-    return {**head, **msgspec.to_builtins(_SavedTimeline(FORMAT_VERSION, saved))}
+    return {**head, **msgspec.to_builtins(saved)}
 
 
 def read_timeline(document: dict[str, Any]) -> list[tuple[float, Difference]]:
@@ -58,7 +62,7 @@ def read_timeline(document: dict[str, Any]) -> list[tuple[float, Difference]]:
         saved = msgspec.convert(mask_messages(document), _SavedTimeline, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"the saved timeline is damaged: {error}") from None
-    return [(entry.at, _from_saved(entry.what)) for entry in saved.entries]
+    return [(entry.at, _from_saved(entry.what)) for entry in (*saved.entries, *saved.findings)]
 
 
 def _to_saved(what: Difference) -> _SavedDifference:
