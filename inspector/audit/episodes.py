@@ -46,6 +46,8 @@ class Episodes:
 
     def __init__(self, store: Store, auditor: Auditor, timeline: Timeline) -> None:
         self._store, self._auditor, self._timeline = store, auditor, timeline
+        self._undecided: set[str]  # nodes with a finding that vanished while its rule was blind
+        self._dirty: Dirty | None  # None until the first audit
         self._forget()
         store.listen([], lambda _: None, on_reset=self._forget)
 
@@ -72,8 +74,7 @@ class Episodes:
     def _forget(self) -> None:
         self._open: dict[str, dict[object, Episode]] = {}
         self._ended: deque[Episode] = deque(maxlen=MOST_ENDED)
-        self._undecided: set[str] = set()
-        self._dirty: Dirty | None = None
+        self._undecided, self._dirty = set(), None
         self.dropped = 0  # ended ones, beyond the limit
 
     def _compare(self, node: str, now: float, *, first: bool) -> None:
