@@ -3,6 +3,7 @@
 import time
 
 from inspector.files.format import Cluster
+from inspector.files.recording.format import RECORDED_KINDS
 from inspector.files.recording.write import RecordingWriter
 from inspector.model import kinds
 from inspector.model.changes import Health, Removed, Replaced
@@ -103,3 +104,35 @@ def pump_until(session, condition):
     while not condition():
         assert time.monotonic() < give_up, f"no {condition}"
         session.pump(time.monotonic() + 0.05, wait=0.02)
+
+
+def write_outage(path, *, blind=False, more=(), node="b"):
+    """The node is unreachable from +60s to +180s, under pod web-0. It ends at +240s. `blind` is silent from +120s."""
+    writer = RecordingWriter(str(path), Cluster("prod", "https://prod.example", "v1.34.3"), overwrite=True)
+    born = {"metadata": {"creationTimestamp": rfc3339(START - 86400)}}
+
+    def node_at(name, status, offset):
+        whole = objects.node(name, ready=status, **born)
+        for condition in whole["status"]["conditions"]:
+            condition["lastTransitionTime"] = rfc3339(START + offset)
+        return whole
+
+    def web(ready):
+        return objects.pod("web-0", node, ready=ready, owner=objects.workload("StatefulSet", "web"), **born)
+
+    first = [node_at("a", True, -86400), node_at(node, True, -86400), lease("a", START), lease(node, START)]
+    first += [web(True), *more]
+    for kind in RECORDED_KINDS:
+        listed = [each for each in first if kind_of(each) is kind]
+        writer.put(kind, listed, START, listed=True)
+        writer.note(Replaced(kind, {key(each) for each in listed}, START))
+        writer.note(Health(kind, COMPLETE, START))
+    writer.start(START)
+    script = {60: [node_at(node, "Unknown", 60), web(False)], 180: [node_at(node, True, 180), web(True)]}
+    for offset in range(10, 121 if blind else 241, 10):
+        renewing = ["a"] if 20 < offset < 180 else ["a", node]
+        for whole in (*(lease(name, START + offset) for name in renewing), *script.get(offset, ())):
+            writer.put(kind_of(whole), [whole], START + offset, listed=False)
+    writer.finish(START + 240)
+    writer.close()
+    return path
