@@ -11,7 +11,7 @@ import msgspec
 
 from inspector.analysis.nodes.signs import is_virtual
 from inspector.analysis.pods.daemon_sets import daemon_set_of, untolerated
-from inspector.analysis.pods.status import scheduled_at, starting_since, summarize
+from inspector.analysis.pods.status import starting_since, summarize, unready_since
 from inspector.analysis.pods.warnings import CHANGING_OWNERS, MOUNT_REASONS
 from inspector.analysis.volumes import drivers
 from inspector.analysis.volumes.drivers import DriverState
@@ -22,10 +22,9 @@ from inspector.audit.tally import Tally
 from inspector.model.coverage import State
 from inspector.model.event import Event
 from inspector.model.kinds import CSI_NODES, DAEMON_SETS, NODES, PODS
-from inspector.model.meta import NO_NODE, find_condition
+from inspector.model.meta import NO_NODE
 from inspector.model.node import Taint
 from inspector.model.pod import Pod
-from inspector.model.units import epoch
 from inspector.store.store import Store
 
 
@@ -144,8 +143,7 @@ def _unready_plugins(context: RuleContext) -> Iterator[tuple[Pod, PluginOutage]]
             continue
         if not is_steady(context):
             return
-        ready = find_condition(pod.status.conditions, "Ready")
-        since = epoch((ready and ready.last_transition_time) or scheduled_at(pod))
+        since = unready_since(pod)
         if summary.status == "CrashLoopBackOff" or context.lasted(since, context.thresholds.pod_start_seconds):
             yield pod, PluginOutage(driver, since, pod=pod)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from inspector.analysis.explain.chain import Chain, follow_chain
+from inspector.analysis.explain.errors import SeenError, errors_of
 from inspector.analysis.explain.symptoms import Symptoms, symptoms_of
 from inspector.analysis.scheduling.autoscaling import node_expected_until
 from inspector.analysis.scheduling.overlay import Overlay
@@ -43,6 +44,7 @@ class Explanation:
     verdict: Conclusion
     chain: Chain
     symptoms: Symptoms
+    errors: list[SeenError]  # the known ones among those that the chain and the symptoms quote
     findings: list[Finding]  # of every object along the chain, the worst first
     ignored: list[Finding]  # warnings and worse that the configuration leaves out
     next_warning: tuple[float, Finding] | None  # the first to come if nothing changes, and when
@@ -96,6 +98,7 @@ def build_explanation(store: Store, auditor: Auditor, subject: ObjectRef, now: f
         verdict,
         chain,
         symptoms,
+        errors_of(store, chain, symptoms),
         findings,
         list(dict.fromkeys(ignored)),
         next_warning,

@@ -43,6 +43,12 @@ class NodeSpec(Model, frozen=True):
     taints: tuple[Taint, ...] = ()
     provider_id: str = field(default="", name="providerID")
     pod_cidrs: tuple[str, ...] = field(default=(), name="podCIDRs")
+    pod_cidr: str = field(default="", name="podCIDR")
+
+    @property
+    def pod_ranges(self) -> tuple[str, ...]:
+        """The pod CIDRs. An old or shortened file has only the single one."""
+        return self.pod_cidrs or ((self.pod_cidr,) if self.pod_cidr else ())
 
 
 class NodeCondition(Condition, frozen=True):

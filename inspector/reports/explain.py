@@ -13,10 +13,11 @@ from inspector.analysis.scheduling.advice import headline
 from inspector.analysis.wording import agree, listed, pod_names, pod_objects, quoted
 from inspector.audit.explanation import Conclusion, Explanation
 from inspector.audit.finding import Finding
-from inspector.audit.phrases import blocker_text
+from inspector.audit.phrases import blocker_text, sentences
 from inspector.model.refs import ObjectRef
 from inspector.model.units import age, clock_time, counted, duration, rfc3339
 from inspector.reports.explain_chain import link_text
+from inspector.reports.explain_errors import error_lines, error_record, leading_error
 from inspector.reports.explain_picture import chain_picture
 from inspector.reports.explain_scheduling import scheduling_lines, scheduling_record, turned_away_lines, waiting_text
 from inspector.views.cells import Cell, Span, Tone
@@ -42,6 +43,8 @@ def as_page(explanation: Explanation) -> list[Cell]:
     ]
     if explanation.verdict is Conclusion.FAULT:  # on a small screen the findings are below the fold
         lines.append([Span("Do: ", Tone.HEADING), Span(explanation.findings[0].remedy)])
+    elif seen := leading_error(explanation):
+        lines.append([Span("Do: ", Tone.HEADING), Span(sentences(seen.error.remedy, seen.error.avoid))])
     for section in _SECTIONS:
         lines += section(explanation)
     return lines
@@ -65,6 +68,7 @@ def as_record(explanation: Explanation) -> dict[str, Any]:
         ],
         **scheduling_record(explanation),
         "findings": [finding_record(each, now) for each in explanation.findings],
+        "knownErrors": [error_record(each) for each in explanation.errors],
         "ignoredRules": sorted({each.rule for each in explanation.ignored}),
         "nextWarning": {"rule": coming[1].rule, "at": rfc3339(coming[0])} if coming else None,
         "warnings": [_warning_record(each) for each in symptoms.warnings],
@@ -88,11 +92,13 @@ def summary(explanation: Explanation) -> str:
 def _verdict_text(explanation: Explanation) -> str:
     now, broken = explanation.now, explanation.chain.broken
     where = f"The trouble is with {_name(broken)}" if broken else ""
+    seen = leading_error(explanation)
     match explanation.verdict:
         case Conclusion.FAULT:
             # The first remedy follows, so this must be about the same thing.
             worst, count = explanation.findings[0], len(explanation.findings)
-            opening = f"{where}." if broken and _is_about(worst, broken) else worst.text(now)
+            is_about_it = broken is not None and _is_about(worst, broken)
+            opening = sentences(f"{where}.", worst.cause) if is_about_it else worst.text(now)
             if explanation.scheduling is not None and worst.explains(explanation.chain.subject):
                 opening = f"It has no node. {headline(explanation.scheduling)}"
             return f"{opening} {counted(count, 'finding')} below {agree(count, 'says', 'say')} more."
@@ -107,7 +113,10 @@ def _verdict_text(explanation: Explanation) -> str:
             at, finding = explanation.next_warning
             when = f"in about {duration(at - now)}" if at - now >= 1 else "at any moment"
             stuck = f"If nothing changes, it counts as stuck {when} ({finding.rule})."
-            return f"{where}, but that is still within its grace period. {stuck}"
+            cause = seen.error.cause if seen else ""
+            return sentences(f"{where}, but that is still within its grace period.", cause, stuck)
+        case Conclusion.UNEXPLAINED if seen:
+            return f"The trouble is with {seen.object.kind} {seen.object.key}. {seen.error.cause}"
         case Conclusion.WAITING:
             return waiting_text(explanation)
         case Conclusion.UNEXPLAINED:
@@ -148,8 +157,8 @@ def _count_symptoms(symptoms: Symptoms) -> str:
 
 def _chain_lines(explanation: Explanation) -> list[Cell]:
     links = explanation.chain.links
-    sentences = ([_MARKS[link.health], Span(link_text(link, explanation.now))] for link in links)
-    return [*chain_picture(explanation.chain), "", *sentences]
+    texts = ([_MARKS[link.health], Span(link_text(link, explanation.now))] for link in links)
+    return [*chain_picture(explanation.chain), "", *texts]
 
 
 def _finding_lines(explanation: Explanation) -> list[Cell]:
@@ -194,6 +203,7 @@ def _id_lines(explanation: Explanation) -> list[Cell]:
 _SECTIONS: Sequence[Callable[[Explanation], list[Cell]]] = (
     _chain_lines,
     _finding_lines,
+    error_lines,
     scheduling_lines,
     turned_away_lines,
     _symptom_lines,

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from inspector.analysis.errors.known import KnownError, error_of_event
 from inspector.analysis.inventory.events import identity, subject_key
 from inspector.analysis.pods.status import ended_at, summarize
 from inspector.analysis.pods.warnings import warnings_of
@@ -27,6 +28,7 @@ class WarningEvent:
     message: str
     count: int
     at: float | None  # the last time
+    error: KnownError | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,7 +123,7 @@ def _folded(events: Iterable[Event]) -> Iterator[WarningEvent]:
         kind = last.involved_object.kind
         about = ObjectRef(_REF_KINDS.get(kind, kind.lower()), subject_key(last))
         count = sum(each.occurrences for each in alike.values())
-        yield WarningEvent(about, last.reason, last.message, count, epoch(last.last_seen))
+        yield WarningEvent(about, last.reason, last.message, count, epoch(last.last_seen), error_of_event(last))
 
 
 def _restarts(pod: Pod) -> Iterator[Restart]:

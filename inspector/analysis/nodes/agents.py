@@ -6,8 +6,8 @@ from enum import StrEnum
 from functools import lru_cache
 
 from inspector.analysis.pods.daemon_sets import belongs_to_node
-from inspector.analysis.pods.status import is_creating, scheduled_at
-from inspector.model.meta import find_condition, key_of, split_key
+from inspector.analysis.pods.status import is_creating, unready_since
+from inspector.model.meta import key_of, split_key
 from inspector.model.pod import ContainerStatus, Pod
 from inspector.model.units import epoch
 
@@ -96,8 +96,7 @@ def fault_of(pod: Pod) -> AgentFault | None:
     """How the pod fails now. None if it is ending, or if its containers are ready and only its node is not."""
     if pod.ready or pod.deleting or pod.finished:
         return None
-    ready = find_condition(pod.status.conditions, "Ready")
-    since = epoch((ready and ready.last_transition_time) or scheduled_at(pod))
+    since = unready_since(pod)
     if is_creating(pod):
         return AgentFault(Failure.NOT_STARTED, None, since)
     statuses = pod.status.init_container_statuses + pod.status.container_statuses

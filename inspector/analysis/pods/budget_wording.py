@@ -1,6 +1,8 @@
 """A budget's verdict in words, the same in findings, previews and results."""
 
 from inspector.analysis.pods.budgets import BudgetCheck, BudgetVerdict, operator_of, sync_failure
+from inspector.analysis.wording import pod_names
+from inspector.model.pod import Pod
 from inspector.model.workload import PodDisruptionBudget
 
 _FOR_GOOD = "so waiting will not help"
@@ -60,6 +62,17 @@ def budget_remedy(check: BudgetCheck) -> str:
         others = " and ".join(budget.key for budget in check.budgets if not operator_of(budget))
         return f"Narrow the selector of {others}. Leave {' and '.join(kept)} to its operator: it may protect data."
     return _REMEDIES.get(check.verdict, "Wait, and if it lasts, find out why the budget's other pods are not healthy.")
+
+
+def stuck_remedy(stuck: list[Pod], held: list[Pod]) -> str:
+    """What to do about a budget whose `stuck` pods keep it from letting the `held` ones go."""
+    if all(not pod.spec.node_name for pod in stuck):
+        remedy = f"Find a node for {pod_names(stuck)}: explain says what is in the way."
+    else:
+        remedy = f"Mend {pod_names(stuck)}, or roll the workload back."
+    if any(not pod.ready for pod in held):
+        remedy += " To evict a pod that is not ready anyway, give the budget unhealthyPodEvictionPolicy: AlwaysAllow."
+    return remedy
 
 
 def _owner(budget: PodDisruptionBudget) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from inspector.analysis.pods.status import is_stuck
 from inspector.model.meta import OwnerReference, find_condition
 from inspector.model.pod import Pod
 from inspector.model.selectors import selects
@@ -81,6 +82,13 @@ def matching_budgets(budgets: Iterable[PodDisruptionBudget], pod: Pod) -> list[P
         if budget.metadata.namespace == meta.namespace and selects(budget.spec.selector, meta.labels)
     )
     return sorted(found, key=lambda budget: budget.name)
+
+
+def stuck_pods(check: BudgetCheck, pods: Iterable[Pod]) -> list[Pod]:
+    """The pods for which a budget waits in vain, as they do not become healthy by themselves."""
+    return sorted(
+        (pod for pod in pods if is_stuck(pod) and matching_budgets(check.budgets, pod)), key=lambda pod: pod.key
+    )
 
 
 def operator_of(budget: PodDisruptionBudget) -> OwnerReference | None:

@@ -76,6 +76,17 @@ def in_trouble(pod: Pod) -> bool:
     return pod.status.phase != "Succeeded" and (pod.deleting or not pod.ready)
 
 
+def is_stuck(pod: Pod) -> bool:
+    """Whether the pod crashes again and again, or cannot get a node, an image or a container."""
+    if pod.deleting or pod.finished or pod.ready:
+        return False
+    scheduled = find_condition(pod.status.conditions, "PodScheduled")
+    if scheduled is not None and scheduled.reason == "Unschedulable":
+        return True
+    statuses = pod.status.init_container_statuses + pod.status.container_statuses
+    return any(each.state.waiting and each.state.waiting.reason not in _NOT_YET_CREATED for each in statuses)
+
+
 def scheduled_at(pod: Pod) -> datetime | None:
     """When the pod was bound to its node, or else when it was created."""
     scheduled = find_condition(pod.status.conditions, "PodScheduled")
@@ -106,6 +117,12 @@ def starting_since(pod: Pod) -> float | None:
     if pod.status.phase == "Running" and is_creating(pod):
         return epoch(ready.last_transition_time) if ready else None
     return epoch(scheduled_at(pod))
+
+
+def unready_since(pod: Pod) -> float | None:
+    """When a pod that is not ready stopped being so, or else when it got its node."""
+    ready = find_condition(pod.status.conditions, "Ready")
+    return epoch((ready and ready.last_transition_time) or scheduled_at(pod))
 
 
 def deleted_at(pod: Pod) -> float | None:

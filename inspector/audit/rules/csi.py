@@ -1,14 +1,18 @@
 """CSI drivers on the node: their registration and their node plugins."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from inspector.analysis.nodes.symptom import Symptom, SymptomKind
 from inspector.analysis.pods.status import summarize
 from inspector.analysis.volumes.drivers import DriverState, is_registered
 from inspector.analysis.volumes.facts import VOLUME_KINDS
 from inspector.analysis.volumes.waits import unknown_driver
 from inspector.analysis.wording import agree, capitalized, pod_names, pod_objects, quoted
 from inspector.audit import drivers
+from inspector.audit.agent_wording import account_of
+from inspector.audit.agents import failing_agents
 from inspector.audit.context import RuleContext
 from inspector.audit.drivers import PluginOutage
 from inspector.audit.finding import Finding, Severity
@@ -16,13 +20,13 @@ from inspector.audit.grace import creating_pods, earliest_start
 from inspector.audit.phrases import absent, check_first, sentences
 from inspector.audit.rule import rule
 from inspector.audit.tally import Tally, about
-from inspector.model.kinds import ATTACHMENTS, CSI_NODES, DAEMON_SETS, NODES, PODS, PVCS, PVS, WARNINGS
+from inspector.model.kinds import ATTACHMENTS, CSI_NODES, DAEMON_SETS, LEASES, NODES, PODS, PVCS, PVS, WARNINGS
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
 from inspector.model.units import epoch
 from inspector.store.store import Store
 
-_USES = (*VOLUME_KINDS, DAEMON_SETS, WARNINGS)
+_USES = (*VOLUME_KINDS, DAEMON_SETS, WARNINGS, LEASES)
 _RESTART = "Restart the CSI node plugins on this node, and then its kubelet if that is not enough."
 _CANNOT_MOUNT = "so its volumes cannot be mounted or unmounted."
 _READ_THE_LOG = "Read the log of the plugin's pod, and restart it. If there is none, check its DaemonSet's tolerations."
@@ -58,12 +62,13 @@ def csi_driver_missing(context: RuleContext) -> Iterator[Finding]:
         pods = waiting or [pod for pod in needing if pod.status.phase == "Running"]
         if not pods:
             continue
-        yield context.finding(
+        state = drivers.driver_state(context, driver)
+        finding = context.finding(
             Severity.WARNING if waiting else Severity.INFO,
             sentences(
                 f"{capitalized(pod_names(pods))} on {context.name} {agree(len(pods), 'needs', 'need')} driver "
                 f"{driver}, which is registered {_where_registered(context, driver)}.",
-                _describe_plugin(context, drivers.driver_state(context, driver)),
+                _describe_plugin(context, state),
             ),
             "Get the driver's node plugin to run here. If it does, read its registrar's log and restart the pod.",
             about=ObjectRef("csinode", context.name),
@@ -72,6 +77,7 @@ def csi_driver_missing(context: RuleContext) -> Iterator[Finding]:
             clears=False if waiting else None,
             evidence=(("Driver", driver),),
         )
+        yield _with_account(context, finding, state.plugin_pods)
 
 
 @rule("csi-plugin-down", needs=(NODES, PODS), uses=_USES)
@@ -87,7 +93,7 @@ def csi_plugin_down(context: RuleContext) -> Iterator[Finding]:
         if outage.driver:
             yield _driver_down(context, outage)
         elif outage.pod is not None:
-            yield context.finding(
+            finding = context.finding(
                 Severity.WARNING,
                 f"A CSI node plugin is down on {context.name}, {_CANNOT_MOUNT} "
                 f"Plugin pod {outage.pod.key} is {summarize(outage.pod).status}.",
@@ -95,6 +101,7 @@ def csi_plugin_down(context: RuleContext) -> Iterator[Finding]:
                 about=ObjectRef("pod", outage.pod.key),
                 since=outage.since,
             )
+            yield _with_account(context, finding, [outage.pod])
 
 
 @rule("csinode-owner", needs=(NODES, CSI_NODES))
@@ -153,7 +160,7 @@ def _driver_down(context: RuleContext, outage: PluginOutage) -> Finding:
     failing = [pod for pod, event in context.once(drivers.mount_failures) if unknown_driver(event) == state.name]
     pods = state.needed_by or failing
     although = ", although the CSINode lists it" if state.registered else ""
-    return context.finding(
+    finding = context.finding(
         Severity.WARNING,
         sentences(
             f"The node plugin of {state.name} is down on {context.name}{although}, {_CANNOT_MOUNT}",
@@ -166,6 +173,23 @@ def _driver_down(context: RuleContext, outage: PluginOutage) -> Finding:
         related=_with_claims(pods) + pod_objects(state.plugin_pods),
         since=outage.since,
         evidence=(("Driver", state.name),),
+    )
+    return _with_account(context, finding, state.plugin_pods)
+
+
+def _with_account(context: RuleContext, finding: Finding, plugin_pods: Sequence[Pod]) -> Finding:
+    """The finding with how the plugin's pod fails, here and on other nodes. A restart does not cure that."""
+    failing = next((each for each in context.once(failing_agents) if each.pod in plugin_pods), None)
+    if failing is None:
+        return finding
+    account = account_of(context, failing)
+    return replace(
+        finding,
+        message=sentences(finding.message, account.details),
+        remedy=account.remedy,
+        command=account.command,
+        symptom=Symptom(SymptomKind.AGENT, failing.agent),
+        error=account.error,
     )
 
 

@@ -13,7 +13,7 @@ from inspector.model.quantity import amount
 from inspector.model.refs import ObjectRef
 
 
-@rule("device-unhealthy", needs=(NODES,), uses=(PODS,))
+@rule("device-unhealthy", needs=(NODES,), uses=(PODS,), defers_to=("node-agent-failing",))
 def device_unhealthy(context: RuleContext) -> Iterator[Finding]:
     """A node offers fewer devices than it has, or a pod holds a device that is unhealthy.
 
@@ -56,6 +56,8 @@ def _not_offered(context: RuleContext) -> Iterator[Finding]:
         has, offers = amount(resource, text), amount(resource, status.allocatable.get(resource))
         restarting = context.recent(context.began(resource, offers == 0), context.thresholds.pod_settle_seconds)
         if has is None or offers is None or offers >= has or restarting or is_new(context):
+            continue
+        if context.reported(ObjectRef("device", resource)):
             continue
         cause = "marks them unhealthy" if offers else "marks them all unhealthy, or has stopped"
         yield context.finding(

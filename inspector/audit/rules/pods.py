@@ -45,6 +45,7 @@ _REFUSAL_SHOWN_SECONDS = 3600
 _PULL_FACTOR = 4
 # The kubelet reports progress each minute, but after a burst it sends only one event in five minutes for a pod.
 _PROGRESS_SECONDS = 900
+_OTHER_CAUSES = ("mount-failing", "node-agent-failing", "node-address-conflict")
 _START_REMEDIES = {
     BlockerKind.SANDBOX: "Check the network plugin's pod here, the free addresses of the subnet, and the container "
     "runtime.",
@@ -161,14 +162,14 @@ def _why_not_stopped(first: Pod, blockers: list[Blocker]) -> str:
 
 
 @rule(
-    "pods-not-starting", needs=(NODES, PODS), uses=(*VOLUME_KINDS, WARNINGS), defers_to=(*VOLUME_RULES, "mount-failing")
+    "pods-not-starting", needs=(NODES, PODS), uses=(*VOLUME_KINDS, WARNINGS), defers_to=(*VOLUME_RULES, *_OTHER_CAUSES)
 )
 def pods_not_starting(context: RuleContext) -> Iterator[Finding]:
-    """Pods on a Ready node get no container started, and no finding about their volumes explains it.
+    """Pods on a Ready node get no container started, and no finding about their volumes or network explains it.
 
     After `pod-start-seconds`, or after `pod-settle-seconds` when their sandboxes cannot be created. A pod with no error
-    that has its sandbox, or is on Windows, gets four times as long to pull its images. Image pull errors and crashing
-    containers are the workload's trouble, and are not reported. Information if a pod's claim cannot be followed, and
+    that has its sandbox, or is on Windows, gets four times as long to pull its images. Pull errors are left to
+    `containers-not-starting`, and crashes to the workload. Information if a pod's claim cannot be followed, and
     its kubelet waits for a volume that another node's finding is about.
     """
     if not context.once(creating_pods) or not is_steady(context):
@@ -201,7 +202,7 @@ def _delay(context: RuleContext, pod: Pod) -> _Delay | None:
     blockers = [each for each in blockers_of(context, pod) if each.kind is not BlockerKind.NODE_DOWN]
     came_free_at = context.began(pod.key, not _of_kind(blockers, BlockerKind.VOLUME_HELD))
     # A finding on a driver also names the plugin's own pod, but does not say why that does not start.
-    rules = None if volumes_of(context.store, pod) else ("mount-failing",)
+    rules = None if volumes_of(context.store, pod) else _OTHER_CAUSES
     if context.reported(ObjectRef("pod", pod.key), by=rules):
         return None
     reported = [each for each in blockers if is_blocker_reported(context, each)]

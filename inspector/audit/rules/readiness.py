@@ -14,11 +14,12 @@ from inspector.analysis.wording import agree, listed, pod_objects, quoted
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.grace import eviction_forecast, is_new, live_pods, node_liveness, unsettled_pods
+from inspector.audit.network import with_network_cause
 from inspector.audit.phrases import for_age, machine, sentences
 from inspector.audit.remedies import NOT_READY, cordon_helps, following, is_widespread, with_cordon
 from inspector.audit.rule import rule
 from inspector.audit.tally import Tally, about
-from inspector.model.kinds import EVENTS, LEASES, NODE_EVENTS, NODES, PODS
+from inspector.model.kinds import DAEMON_SETS, EVENTS, LEASES, NODE_EVENTS, NODES, PODS, WARNINGS
 from inspector.model.node import Node, NodeCondition, node_lease_key
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
@@ -88,12 +89,13 @@ def node_unreachable(context: RuleContext) -> Iterator[Finding]:
     )
 
 
-@rule("node-not-ready", needs=(NODES,), uses=(PODS, LEASES))
+@rule("node-not-ready", needs=(NODES,), uses=(PODS, LEASES, DAEMON_SETS, WARNINGS, NODE_EVENTS, EVENTS))
 def node_not_ready(context: RuleContext) -> Iterator[Finding]:
     """The kubelet itself reports that the node is not Ready.
 
-    Critical after `error-seconds`, with the kubelet's message. A node that has never been Ready gets
-    `node-start-seconds`, and is then a warning.
+    Critical after `error-seconds`, with the kubelet's message and what it means. If the network is not ready, says
+    what is wrong with the network plugin. A node that has never been Ready gets `node-start-seconds`, and is then a
+    warning.
     """
     node = context.node
     if context.ready or node.unreachable or not node.status.conditions:
@@ -130,7 +132,9 @@ def node_not_ready(context: RuleContext) -> Iterator[Finding]:
         evidence=machine(context),
     )
     finding = following(finding, known_error(said, Step.NODE), then=_DO_NOT_FENCE)
-    yield with_cordon(context, finding, NOT_READY)
+    # The cause has a remedy of its own, and the node's taint keeps pods off until that is done.
+    caused = with_network_cause(context, finding, then=_DO_NOT_FENCE)
+    yield with_cordon(context, finding, NOT_READY) if caused is finding else caused
 
 
 @rule("node-flapping", needs=(NODES,), uses=(NODE_EVENTS, EVENTS))

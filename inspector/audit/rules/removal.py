@@ -10,9 +10,10 @@ from inspector.analysis.nodes.taint_meanings import (
     REMOVALS,
     meaning,
 )
-from inspector.analysis.pods.budget_wording import budget_reason, budget_remedy
-from inspector.analysis.pods.budgets import BudgetCheck, BudgetVerdict, check_eviction, refusing_since
+from inspector.analysis.pods.budget_wording import budget_reason, budget_remedy, stuck_remedy
+from inspector.analysis.pods.budgets import BudgetCheck, BudgetVerdict, check_eviction, refusing_since, stuck_pods
 from inspector.analysis.pods.daemon_sets import belongs_to_node, is_foreign_daemon
+from inspector.analysis.pods.status import is_stuck, summarize, unready_since
 from inspector.analysis.wording import agree, listed, pod_names, pod_objects
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Aged, Finding, Severity
@@ -27,6 +28,7 @@ from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
 from inspector.model.units import counted, epoch
 from inspector.model.workload import PodDisruptionBudget
+from inspector.store.derived import Grouping
 from inspector.store.store import Store
 
 _OUTLOOKS = {
@@ -181,9 +183,9 @@ def _kept_by_budgets(context: RuleContext, pods: list[Pod]) -> str:
 def drain_blocked(context: RuleContext) -> Iterator[Finding]:
     """A disruption budget keeps a pod on a node that is cordoned or being removed.
 
-    A warning at once if waiting cannot help. A budget that waits for its other pods, or for the operator that owns
-    it, is information until it has allowed nothing for `node-removal-seconds` of the drain. Budgets on nodes that
-    nobody is draining are not reported.
+    A warning at once if waiting cannot help, as when the budget's pods crash. A budget that waits for its other pods,
+    or for the operator that owns it, is information until it has allowed nothing for `node-removal-seconds` of the
+    drain. Budgets on nodes that nobody is draining are not reported.
     """
     node = context.node
     if not (node.spec.unschedulable or is_being_removed(node)) or node.unreachable:
@@ -201,16 +203,46 @@ def drain_blocked(context: RuleContext) -> Iterator[Finding]:
     for keys, (check, pods) in groups.items():
         # A long drain that moves one pod after another spends the budget again and again.
         waiting_since = since and max(since, refusing_since(check.budgets[0]) or since)
-        needs_a_person = check.permanent or check.verdict is BudgetVerdict.LONGHORN
+        stuck = _stuck_pods(context, check)
+        needs_a_person = bool(stuck) or check.permanent or check.verdict is BudgetVerdict.LONGHORN
         late = needs_a_person or context.lasted(waiting_since, context.thresholds.node_removal_seconds)
         yield context.finding(
             Severity.WARNING if late else Severity.INFO,
-            f"A drain of {context.name} cannot evict {pod_names(pods)}: {budget_reason(check)}.",
-            budget_remedy(check),
+            sentences(
+                f"A drain of {context.name} cannot evict {pod_names(pods)}: {budget_reason(check)}.", _in_vain(stuck)
+            ),
+            stuck_remedy(stuck, pods) if stuck else budget_remedy(check),
             about=ObjectRef("pdb", keys[0]),
             related=pod_objects(pods),
             since=since,
-            clears=False if check.permanent else None,
-            outlook=_OUTLOOKS.get(check.verdict, ""),
+            clears=False if check.permanent or stuck else None,
+            outlook="" if stuck else _OUTLOOKS.get(check.verdict, ""),
             action="drain",
         )
+
+
+_STUCK_BY_NAMESPACE = Grouping(PODS, lambda pod: [pod.metadata.namespace] if is_stuck(pod) else [])
+
+
+def _stuck_pods(context: RuleContext, check: BudgetCheck) -> list[Pod]:
+    """The budget's pods that have been stuck for longer than a start takes, or an autoscaler's new node."""
+    if check.verdict is not BudgetVerdict.UNHEALTHY:
+        return []
+    pods = stuck_pods(check, context.members(_STUCK_BY_NAMESPACE, check.budgets[0].metadata.namespace))
+    limits = context.thresholds
+    return [
+        pod
+        for pod in pods
+        if context.lasted(
+            unready_since(pod), limits.pod_settle_seconds if pod.spec.node_name else limits.node_removal_seconds
+        )
+    ]
+
+
+def _in_vain(stuck: list[Pod]) -> str:
+    if not stuck:
+        return ""
+    states = listed(
+        [f"{pod.key} is {summarize(pod).status if pod.spec.node_name else 'unschedulable'}" for pod in stuck]
+    )
+    return f"Waiting will not help: of its pods, {states}."

@@ -156,7 +156,7 @@ def _machine(context: ViewContext, node: Node) -> list[Cell]:
         [
             ("Provider ID", node.spec.provider_id),
             *((address.type, address.address) for address in node.status.addresses),
-            ("Pod CIDRs", ", ".join(node.spec.pod_cidrs)),
+            ("Pod CIDRs", ", ".join(node.spec.pod_ranges)),
             ("Roles", ",".join(node_roles(node))),
             ("Kubelet", info.kubelet_version),
             ("Runtime", info.container_runtime_version),
