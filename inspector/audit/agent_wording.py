@@ -97,7 +97,7 @@ def _where(context: RuleContext, failing: FailingAgent, spread: Spread) -> str:
         case Spread.SOME_NODES | Spread.MOST_NODES:
             return f"It fails on {counts.failing} of its {counts.total} nodes."
         case Spread.EVERYWHERE:
-            return f"It fails on all of its {counts.total} nodes, so this node is not at fault."
+            return f"It fails on all of its {counts.total} nodes, so the cause is one that they share."
         case Spread.NEW_REVISION:
             return (
                 f"This looks like a bad rollout: every pod of revision {revision} fails ({counts.failing}), and "

@@ -136,15 +136,14 @@ def network_cause(context: RuleContext) -> NetworkCause | None:
     return _absent_plugin(context)
 
 
-def with_network_cause(context: RuleContext, finding: Finding, *, then: str = "") -> Finding:
-    """The finding on a node whose network is down, with the cause and its remedy if they are known."""
+def with_network_cause(context: RuleContext, finding: Finding, *, then: str = "") -> Finding | None:
+    """The finding with the cause of the node's network being down, and its remedy. None if there is no such cause."""
     found = network_cause(context) if is_network_down(context) else None
     if found is None:
-        return finding
-    message = finding.message.removesuffix(f" {finding.error.cause}") if finding.error else finding.message
+        return None
     return replace(
         finding,
-        message=sentences(message, found.cause),
+        message=sentences(finding.message, found.cause),
         cause=found.cause,
         remedy=sentences(found.remedy, then),
         command=found.command,

@@ -36,7 +36,9 @@ def test_it_outlasts_a_kill_a_restarted_server_and_a_revoked_token(make_lab, fly
     lab, folder, kubeconfig = make_lab(controllers=False), tmp_path / "flight", tmp_path / "kubeconfig"
 
     def sign_in(name):
-        kubeconfig.write_text(lab.service_account(objects.rule("get list watch", "*"), name=name).kubeconfig.read_text())
+        kubeconfig.write_text(
+            lab.service_account(objects.rule("get list watch", "*"), name=name).kubeconfig.read_text()
+        )
 
     def add(name):
         lab.create(objects.node(name))
@@ -77,7 +79,9 @@ def test_a_failover_can_be_followed_in_its_report(make_lab, fly, cli, tmp_path):
 
     def all_run():
         pods = lab.list("pods", "shop")
-        ready = [{"type": "Ready", "status": "True"}.items() <= each.items() for pod in pods for each in conditions(pod)]
+        ready = [
+            {"type": "Ready", "status": "True"}.items() <= each.items() for pod in pods for each in conditions(pod)
+        ]
         return len(pods) == sum(ready) == 7
 
     def conditions(pod):

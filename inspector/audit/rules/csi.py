@@ -72,7 +72,7 @@ def csi_driver_missing(context: RuleContext) -> Iterator[Finding]:
             ),
             "Get the driver's node plugin to run here. If it does, read its registrar's log and restart the pod.",
             about=ObjectRef("csinode", context.name),
-            related=_with_claims(pods),
+            related=_with_claims(pods) + pod_objects(state.plugin_pods),
             since=earliest_start(waiting),
             clears=False if waiting else None,
             evidence=(("Driver", driver),),

@@ -131,10 +131,10 @@ def node_not_ready(context: RuleContext) -> Iterator[Finding]:
         whole_node=True,
         evidence=machine(context),
     )
-    finding = following(finding, known_error(said, Step.NODE), then=_DO_NOT_FENCE)
-    # The cause has a remedy of its own, and the node's taint keeps pods off until that is done.
-    caused = with_network_cause(context, finding, then=_DO_NOT_FENCE)
-    yield with_cordon(context, finding, NOT_READY) if caused is finding else caused
+    if caused := with_network_cause(context, finding, then=_DO_NOT_FENCE):
+        yield caused
+    else:
+        yield with_cordon(context, following(finding, known_error(said, Step.NODE), then=_DO_NOT_FENCE), NOT_READY)
 
 
 @rule("node-flapping", needs=(NODES,), uses=(NODE_EVENTS, EVENTS))
