@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from inspector.model.kinds import AnyKind
-from inspector.reports.formats import as_csv, as_document
+from inspector.reports.formats import as_csv, as_document, as_lines
 from inspector.views.base import Column, View, ViewContext
 from inspector.views.cells import Cell, plain
 from inspector.views.pages.layout import text_width
@@ -24,6 +24,7 @@ class Table:
     more_fields: dict[str, Any] = field(default_factory=dict)  # for the record, beside `items`
     # The cluster refused what the table is made of, so an empty table would prove nothing.
     withheld: bool = False
+    filtered_out: int = 0  # rows that did not pass the filter
 
 
 def table_record(table: Table) -> dict[str, Any]:
@@ -36,15 +37,23 @@ def table_record(table: Table) -> dict[str, Any]:
     }
 
 
-def as_data(table: Table, form: str) -> str:
+def as_data(table: Table, form: str, *, headers: bool = True) -> str:
     """The table as `json`, `yaml` or `csv`."""
     record = table_record(table)
-    return as_csv(table.view.fields, record["items"]) if form == "csv" else as_document(record, form)
+    if form != "csv":
+        return as_document(record, form)
+    text = as_csv(table.view.fields, record["items"])
+    return text if headers else text.partition("\n")[2]
 
 
-def as_text(table: Table, columns: Sequence[Column[Any]]) -> str:
+def as_names(table: Table) -> str:
+    """The rows' names, one on each line."""
+    return as_lines(name for row in table.rows for name in table.view.names(row, table.context))
+
+
+def as_text(table: Table, columns: Sequence[Column[Any]], *, headers: bool = True) -> str:
     """The table in aligned columns, under their titles."""
-    cells = [[column.title for column in columns]]
+    cells = [[column.title for column in columns]] if headers else []
     cells += [[plain(column.cell(row, table.context)) or "-" for column in columns] for row in table.rows]
     widths = [max(map(text_width, column)) for column in zip(*cells, strict=True)]
     return "".join("  ".join(map(_pad, line, widths, columns)).rstrip() + "\n" for line in cells)

@@ -46,10 +46,10 @@ SECTIONS: dict[str, tuple[Command, ...]] = {
         Command(
             "group",
             "b",
-            "Show totals by zone, pool, type, version or label",
+            "Show totals by zone, or by any column or label",
             fleet.group,
             takes="BY",
-            complete=fleet.groupings,
+            complete=tables.fields,
         ),
         Command(
             "compare",
@@ -77,7 +77,15 @@ SECTIONS: dict[str, tuple[Command, ...]] = {
     "Tables": (
         Command("filter", "/", "Filter the rows, or search the page", tables.filter_rows, in_pages=True),
         Command("faults", "ctrl+z", "Show only faults", tables.only_faults),
-        Command("sort", "s", "Sort by the next column", tables.sort),
+        Command(
+            "sort",
+            "s",
+            "Sort by the next column, or by name",
+            tables.sort,
+            takes="COLUMN",
+            complete=tables.fields,
+        ),
+        Command("sort-by", "o", "Ask for a column to sort by", tables.sort_by, takes="COLUMN", complete=tables.fields),
         Command("reverse", "S", "Reverse the sort", tables.reverse),
         Command("wide", "ctrl+w", "Show all columns", tables.wide),
         Command("mark", "space", "Mark or unmark the row", tables.mark),

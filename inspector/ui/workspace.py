@@ -18,6 +18,7 @@ from inspector.views.base import Column, Link, View, ViewContext, Want
 from inspector.views.catalog import APP_VIEWS, view_name, view_named
 from inspector.views.cells import Cell, Span, Tone
 from inspector.views.rows.columns import chosen_columns
+from inspector.views.rows.fields import field_named
 from inspector.views.rows.live_table import Entry, RowId
 from inspector.views.rows.names import short_names
 from inspector.views.rows.selection import Selection
@@ -66,7 +67,7 @@ class Workspace:
         self._named: set[str] = set()
         self._names_due = 0.0
         self.overlays: list[Pane] = []
-        self.grouped_by = "zone"
+        self.grouped_by = field_named(view_named("nodes"), session.store, "zone")
         self.kept_cursors: list[tuple[TablePane, RowId]] = []  # while a recording is rewound
         self._uppers: dict[str, TablePane] = {}
         self._lowers: dict[str, Pane] = {}
@@ -118,6 +119,10 @@ class Workspace:
         """The node list is always kept current: the header's state and the map depend on it."""
         panes = (self.lower, self.upper, self.node_list, *self.overlays[-1:])
         return list(dict.fromkeys(pane for pane in panes if isinstance(pane, TablePane)))
+
+    def group_by(self, name: str) -> None:
+        """Choose how the groups and the map divide the nodes."""
+        self.grouped_by = field_named(view_named("nodes"), self.session.store, name)
 
     def invalidate(self) -> None:
         for pane in (*self._uppers.values(), *self._lowers.values(), *self.overlays):
@@ -187,8 +192,8 @@ class Workspace:
         self.node_list.select((link.node, link.node))
         lower = self.lower
         if isinstance(lower, TablePane) and link.row:
-            lower.table.narrow(lower.table.filter, only_faults=False)
             lower.filter_by("")
+            lower.show_only_faults(False)
             lower.select((link.node, link.row))
 
     def _remember(self) -> None:
@@ -244,7 +249,7 @@ class Workspace:
             settings = session.config.settings
             return chosen_columns(view, session.store, settings, wide=wide, one_node=bool(node), labels=self.labels)
 
-        return TablePane(view, session.scene(), self._selection(node), columns, lambda: self.short_names)
+        return TablePane(view, session.scene, self._selection(node), columns, lambda: self.short_names)
 
     def _selection(self, node: str | None) -> Selection:
         # A link may lead to a node outside -l.

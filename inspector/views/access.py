@@ -29,7 +29,7 @@ class Access(View[Reach]):
         Column("NAMESPACE", lambda row, _: row.target.namespace or NONE, priority=0, width=16),
         Column("NAME", lambda row, _: row.target.name, priority=0, width=26),
         Column("VIA", lambda row, _: ",".join(sorted(row.ways)), priority=2, width=22),
-        Column("POD", _pods, priority=1, width=30),
+        Column("POD", _pods, priority=1, width=30, fields=("pods", "namespace")),
     )
     fields: tuple[str, ...] = ("node", "kind", "namespace", "name", "via", "pods")
     loads_by_node = True

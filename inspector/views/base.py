@@ -9,6 +9,7 @@ from inspector.analysis.timeline.history import Timeline
 from inspector.audit.auditor import Auditor
 from inspector.audit.finding import Finding
 from inspector.model.kinds import AnyKind
+from inspector.model.meta import split_key
 from inspector.store.dirty import Topic
 from inspector.store.store import Store
 from inspector.views.cells import Cell
@@ -49,6 +50,15 @@ class Column(Generic[R]):
     right: bool = False
     names_node: bool = False  # left out where one node's rows are shown
     needs: tuple[AnyKind, ...] = ()  # left out until one of these kinds has data
+    # The fields of `record` that hold what the cell shows, if not the one that is named like the title. Filters compare
+    # the first, in the unit that its name ends with: Bytes, Millis, Seconds or Percent.
+    fields: tuple[str, ...] = ()
+    value: Callable[[R], Any] | None = None  # a quicker way to the first of them than making the record
+
+
+def object_name(kind: AnyKind, key: str) -> str:
+    """An object as kubectl's `-o name` prints it, such as `node/a` or `deployment.apps/web`."""
+    return f"{kind.kind.lower()}{'.' if kind.group else ''}{kind.group}/{split_key(key)[1]}"
 
 
 class View(ABC, Generic[R]):
@@ -67,6 +77,8 @@ class View(ABC, Generic[R]):
     fields: tuple[str, ...]
     # `get` says the preface too, under the table. Without a node it asks for that of NO_NODE.
     preface_in_get = False
+    # Each row is the object that `subject` gives, so `-o name` can name it for kubectl.
+    rows_are_subjects = False
 
     def wants(self, node: str | None) -> list[Want]:
         """What to load for one node's rows, or for all."""
@@ -106,6 +118,11 @@ class View(ABC, Generic[R]):
     def subject(self, row: R) -> tuple[AnyKind, str] | None:
         """The kind and key of the object whose YAML stands for the row."""
         return None
+
+    def names(self, row: R, context: ViewContext) -> list[str]:
+        """What `-o name` prints. A row that is no object gets no kind, so that kubectl cannot take it for one."""
+        subject = self.subject(row) if self.rows_are_subjects else None
+        return [object_name(*subject) if subject else self.record(row, context).get("name") or self.key(row)]
 
     def link(self, row: R, context: ViewContext) -> Link | None:
         """Where Enter leads. By default, to the row's node."""

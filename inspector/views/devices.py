@@ -84,15 +84,22 @@ class Devices(View[Row]):
         ),
         Column("POOL", lambda row, _: row.pool.id.name if isinstance(row, NodeDevice) else NONE, priority=4, width=20),
         Column("NAME", lambda row, _: _name(row), priority=0, width=24),
-        Column("STATE", _state, priority=0),
+        Column("STATE", _state, priority=0, fields=("state", "requested", "allocatable", "total")),
         Column(
             "CLAIM",
             lambda row, _: some(_claims(row)) or (NONE if isinstance(row, ExtendedResource) else _nobody(row)),
             priority=3,
             width=24,
+            fields=("claims",),
         ),
-        Column("POD", lambda row, _: some(_pods(row)) or _nobody(row), priority=2, width=24),
-        Column("ATTRIBUTES", lambda row, _: _attributes(row) or NONE, priority=5, width=24),
+        Column("POD", lambda row, _: some(_pods(row)) or _nobody(row), priority=2, width=24, fields=("pods",)),
+        Column(
+            "ATTRIBUTES",
+            lambda row, _: _attributes(row) or NONE,
+            priority=5,
+            width=24,
+            fields=("attributes", "capacity", "taints"),
+        ),
     )
     fields = (
         "node",
@@ -110,6 +117,7 @@ class Devices(View[Row]):
         "total",
         "allocatable",
         "requested",
+        "taints",
     )
     loads_by_node = True
 
@@ -141,6 +149,7 @@ class Devices(View[Row]):
             "capacity": dict(sorted(row.device.capacity.items())),
             "consumed": row.consumed if known else None,
             "poolComplete": row.pool.complete if row.pool.slices else None,
+            "taints": [f"{taint.key}:{taint.effect}" for taint in row.taints],
         }
 
     def words(self, row: Row) -> str:

@@ -48,8 +48,17 @@ class Drivers(View[DriverSlots]):
     columns = (
         Column("NODE", lambda row, _: row.node, priority=0, names_node=True),
         Column("DRIVER", lambda row, _: row.driver.name, priority=0),
-        Column("SLOTS", slots_cell, sort=lambda row, _: row.by_scheduler, descending=True, priority=0),
-        Column("ATTACHES", lambda row, context: yes_no(_attaches(row, context)), priority=3),
+        Column(
+            "SLOTS",
+            slots_cell,
+            sort=lambda row, _: row.by_scheduler,
+            descending=True,
+            priority=0,
+            fields=("used", "limit", "attached"),
+        ),
+        Column(
+            "ATTACHES", lambda row, context: yes_no(_attaches(row, context)), priority=3, fields=("attachRequired",)
+        ),
         Column("NODE ID", lambda row, _: row.driver.node_id, priority=1),
         Column("TOPOLOGY", topology_cell, priority=5, width=60),
     )

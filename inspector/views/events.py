@@ -34,6 +34,7 @@ def _one_line(text: str) -> str:
 
 class Events(View[FoldedEvent]):
     name = "events"
+    rows_are_subjects = True
     kinds = (EVENTS, PODS, PVCS, PVS, ATTACHMENTS)
     follows = (WARNINGS,)
     columns = (
@@ -43,12 +44,13 @@ class Events(View[FoldedEvent]):
             sort=lambda row, _: epoch(row.latest.last_seen),
             descending=True,
             priority=0,
+            fields=("lastSeen",),
         ),
         Column("NODE", lambda row, _: row.node or NONE, priority=1, names_node=True),
         Column("TYPE", lambda row, _: row.latest.type, wide=True),
-        Column("REASON", _reason, sort=lambda row, _: row.latest.reason, priority=0, width=22),
+        Column("REASON", _reason, sort=lambda row, _: row.latest.reason, priority=0, width=22, fields=("reason", "type")),
         Column("NAMESPACE", lambda row, _: _namespace(row) or NONE, priority=4, width=16),
-        Column("OBJECT", lambda row, _: _object(row), priority=0, width=26),
+        Column("OBJECT", lambda row, _: _object(row), priority=0, width=26, fields=("name", "kind")),
         Column(
             "COUNT",
             lambda row, _: str(row.count),
@@ -62,6 +64,7 @@ class Events(View[FoldedEvent]):
             lambda row, context: age(row.first_seen, context.now),
             sort=lambda row, _: epoch(row.first_seen),
             wide=True,
+            fields=("firstSeen",),
         ),
         Column("SOURCE", lambda row, _: reporter(row.latest) or NONE, wide=True),
         Column("MESSAGE", lambda row, _: _one_line(row.latest.message), priority=0, width=36),

@@ -101,8 +101,8 @@ class Findings(View[FindingRow]):
         Column("RULE", lambda row, _: row.finding.rule, priority=0),
         Column("NODE", lambda row, _: row.finding.node or NONE, priority=0, width=28, names_node=True),
         Column("OBJECT", lambda row, _: object_label(row.finding), priority=2, width=28),
-        Column("FOR", _for, sort=lambda row, _: row.finding.since, priority=1),
-        Column("CLEARS", _clears, priority=3),
+        Column("FOR", _for, sort=lambda row, _: row.finding.since, priority=1, fields=("since",)),
+        Column("CLEARS", _clears, priority=3, fields=("clearsByItself", "countdowns")),
         Column("MESSAGE", _message, priority=4, width=30),
     )
     fields = tuple(finding_record(Finding("", Severity.INFO, "", ObjectRef("", ""), "", ""), 0.0))

@@ -1,15 +1,19 @@
-"""The nodes as a whole: counts for the header, and totals by zone, pool or any label."""
+"""The nodes as a whole: counts for the header, and totals by any column or label."""
 
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from inspector.model.kinds import NODES
 from inspector.store.store import Store
+from inspector.views.base import View
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, bar, natural, ratio
 from inspector.views.nodes import CORDONED, NodeRow
 from inspector.views.pages.layout import aligned
-from inspector.views.rows.selection import Selection, group_of
+from inspector.views.rows.fields import Field, Reading
+from inspector.views.rows.filter import group_name
+from inspector.views.rows.selection import Selection
 
 _SUMMED = ("cpu", "memory", "pods")
 
@@ -40,18 +44,29 @@ class NodeCounts:
 
 @dataclass
 class Group:
-    """The nodes that share a zone, a pool or a label's value."""
+    """The rows that share a field's value."""
 
     name: str
-    rows: list[NodeRow] = field(default_factory=list)
+    rows: list[Any] = field(default_factory=list)
 
 
-def groups(rows: Iterable[NodeRow], by: str) -> list[Group]:
+def groups(readings: Iterable[Reading], by: Field) -> list[Group]:
     found: dict[str, Group] = {}
-    for row in rows:
-        name = group_of(row.node, by)
-        found.setdefault(name, Group(name)).rows.append(row)
+    for reading in readings:
+        # A node is in one group, so that the totals add up. Another row is counted for each item of a list.
+        for name in [group_name(by, reading)] if reading.view.name == "nodes" else by.texts(reading) or [""]:
+            found.setdefault(name, Group(name)).rows.append(reading.row)
     return sorted(found.values(), key=lambda group: (not group.name, natural(group.name)))
+
+
+def count_lines(found: list[Group], by: str, view: View[Any]) -> list[Cell]:
+    """For a table other than the nodes': a line of titles, and one for each group."""
+    rows: list[list[Cell]] = []
+    for group in found:
+        troubled = sum(map(view.faulty, group.rows))
+        name = group.name or Span("<none>", Tone.DIM)
+        rows.append([name, f"{len(group.rows):,}", Span(f"! {troubled:,}", Tone.WARN) if troubled else NONE])
+    return aligned(rows, titles=(by.rpartition("/")[2].upper(), view.name.upper(), "TROUBLED"), indent="")
 
 
 def group_lines(found: list[Group], by: str) -> list[Cell]:

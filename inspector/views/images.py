@@ -44,6 +44,7 @@ class Images(View[NodeImage]):
             descending=True,
             priority=0,
             right=True,
+            fields=("sizeBytes",),
         ),
         Column(
             "NODES",
@@ -52,12 +53,23 @@ class Images(View[NodeImage]):
             descending=True,
             priority=1,
             right=True,
+            fields=("nodeCount",),
         ),
-        Column("PODS", _pods, sort=lambda row, _: len(row.pods or ()), descending=True, priority=1, right=True),
-        Column("USED BY", lambda row, context: some(row.pods or []) or _pods(row, context), priority=6),
+        Column(
+            "PODS",
+            _pods,
+            sort=lambda row, _: len(row.pods or ()),
+            descending=True,
+            priority=1,
+            right=True,
+            fields=("podCount",),
+        ),
+        Column(
+            "USED BY", lambda row, context: some(row.pods or []) or _pods(row, context), priority=6, fields=("pods",)
+        ),
         Column("DIGEST", lambda row, _: _digest(row)[:_DIGEST_SHOWN] or NONE, wide=True),
     )
-    fields = ("node", "name", "names", "digest", "sizeBytes", "pods", "nodeCount")
+    fields = ("node", "name", "names", "digest", "sizeBytes", "pods", "nodeCount", "podCount")
 
     def wants(self, node: str | None) -> list[Want]:
         return [(NODE_IMAGES, None), (POD_REFERENCES, node)]
@@ -77,6 +89,7 @@ class Images(View[NodeImage]):
             "sizeBytes": row.image.size_bytes,
             "pods": row.pods,
             "nodeCount": nodes_listing(context.store, row.image),
+            "podCount": None if row.pods is None else len(row.pods),
         }
 
     def words(self, row: NodeImage) -> str:

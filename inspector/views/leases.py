@@ -72,32 +72,44 @@ class Leases(View[LeaseRow]):
     """The table of Leases."""
 
     name = "leases"
+    rows_are_subjects = True
     kinds = (LEASES, NODES)
     columns = (
         Column("NAMESPACE", lambda row, _: row.lease.metadata.namespace, priority=3, width=24),
         Column("NAME", lambda row, _: row.lease.name, priority=0),
-        Column("FOR", lambda row, _: lease_purpose(row.lease), priority=6),
+        Column("FOR", lambda row, _: lease_purpose(row.lease), priority=6, fields=("purpose",)),
         Column(
             "RENEWED",
             lambda row, context: pulse_cell(context, row.heartbeat(context)),
             sort=lambda row, context: pulse_rank(row.heartbeat(context)),
             priority=0,
+            fields=("renewAgeSeconds", "heartbeat"),
         ),
-        Column("LASTS", _lasts, sort=lambda row, _: row.lease.spec.lease_duration_seconds, priority=5),
+        Column(
+            "LASTS",
+            _lasts,
+            sort=lambda row, _: row.lease.spec.lease_duration_seconds,
+            priority=5,
+            fields=("durationSeconds",),
+        ),
         Column(
             "CLOCK",
             lambda row, context: skew_cell(row.heartbeat(context)),
             sort=lambda row, context: row.heartbeat(context).seconds_off,
             descending=True,
             priority=4,
+            fields=("clockSkewSeconds",),
         ),
         Column("HOLDER", lambda row, _: row.lease.spec.holder_identity or NONE, priority=1),
-        Column("OWNER", lambda row, context: owner_cell(context, row.lease), priority=7),
+        Column(
+            "OWNER", lambda row, context: owner_cell(context, row.lease), priority=7, fields=("owner", "ownerIsCurrent")
+        ),
         Column(
             "AGE",
             lambda row, context: age(row.lease.metadata.creation_timestamp, context.now),
             sort=lambda row, _: epoch(row.lease.metadata.creation_timestamp),
             priority=8,
+            fields=("created",),
         ),
     )
     fields = (
@@ -109,6 +121,10 @@ class Leases(View[LeaseRow]):
         "renewAgeSeconds",
         "durationSeconds",
         "heartbeat",
+        "clockSkewSeconds",
+        "owner",
+        "ownerIsCurrent",
+        "created",
     )
 
     def rows(self, context: ViewContext, node: str) -> Sequence[LeaseRow]:
@@ -121,6 +137,7 @@ class Leases(View[LeaseRow]):
     def record(self, row: LeaseRow, context: ViewContext) -> dict[str, Any]:
         heartbeat = row.heartbeat(context)
         lease = heartbeat.lease or row.lease
+        owner = next(iter(lease.metadata.owner_references), None)
         return {
             "namespace": lease.metadata.namespace,
             "name": lease.name,
@@ -130,6 +147,10 @@ class Leases(View[LeaseRow]):
             "renewAgeSeconds": None if heartbeat.age is None else round(heartbeat.age, 1),
             "durationSeconds": lease.spec.lease_duration_seconds,
             "heartbeat": str(heartbeat.pulse),
+            "clockSkewSeconds": None if heartbeat.skew is None else round(heartbeat.skew, 1),
+            "owner": owner and f"{owner.kind}/{owner.name}",
+            "ownerIsCurrent": owner_is_current(context.store, lease) if lease_purpose(lease) == "node" else None,
+            "created": rfc3339(lease.metadata.creation_timestamp),
         }
 
     def words(self, row: LeaseRow) -> str:

@@ -9,13 +9,24 @@ from inspector.analysis.kubelet.usage import node_usage
 from inspector.analysis.nodes.heartbeat import node_heartbeat
 from inspector.analysis.nodes.liveness import Liveness, NodeState, liveness
 from inspector.analysis.nodes.status import internal_ip, node_roles, node_status, pressures
-from inspector.analysis.pods.allocation import Allocation, allocatable, known_allocation
+from inspector.analysis.pods.allocation import Allocation, allocatable, known_allocation, percent
 from inspector.analysis.volumes.facts import VOLUME_KINDS
 from inspector.analysis.volumes.slots import SLOT_KINDS, DriverSlots, driver_slots, tightest
 from inspector.analysis.volumes.states import FAULTY, volumes_on
 from inspector.audit.finding import Finding, Severity
 from inspector.model.coverage import State
-from inspector.model.kinds import CORE_KINDS, CSI_NODES, NODE_METRICS, NODES, PODS, STORAGE_CLASSES, AnyKind
+from inspector.model.kinds import (
+    ATTACHMENTS,
+    CORE_KINDS,
+    CSI_NODES,
+    NODE_METRICS,
+    NODES,
+    PODS,
+    PVCS,
+    PVS,
+    STORAGE_CLASSES,
+    AnyKind,
+)
 from inspector.model.node import Node, NodeCondition
 from inspector.model.units import age, epoch, rfc3339
 from inspector.store.dirty import Output
@@ -141,7 +152,9 @@ def _requests(resource: str) -> Column[NodeRow]:
         return bar(used, row.available(resource), at_least=not row.complete)
 
     title = "CPU REQ" if resource == "cpu" else "MEM REQ"
-    return Column(title, cell, sort=lambda row, _: row.share(resource), descending=True, priority=3)
+    unit = "Millis" if resource == "cpu" else "Bytes"
+    fields = (f"{resource}RequestPercent", f"{resource}Request{unit}AtLeast", f"{resource}Allocatable{unit}")
+    return Column(title, cell, sort=lambda row, _: row.share(resource), descending=True, priority=3, fields=fields)
 
 
 def _pods(row: NodeRow, context: ViewContext) -> Cell:
@@ -168,6 +181,10 @@ def _volumes(row: NodeRow, context: ViewContext) -> Cell:
     return faults if count is NONE else [count, Span(" "), faults]
 
 
+def _volumes_are_known(context: ViewContext, name: str) -> bool:
+    return all(context.store.coverage(kind).covers_node(name) for kind in (NODES, PODS, ATTACHMENTS, PVS, PVCS))
+
+
 def _taints(row: NodeRow, _: ViewContext) -> Cell:
     if row.node is None:
         return UNKNOWN
@@ -175,7 +192,10 @@ def _taints(row: NodeRow, _: ViewContext) -> Cell:
 
 
 def _fact(title: str, read: Callable[[Node], str], **options: Any) -> Column[NodeRow]:
-    return Column(title, lambda row, _: (read(row.node) or NONE) if row.node else UNKNOWN, **options)
+    def value(row: NodeRow) -> str | None:
+        return (read(row.node) or None) if row.node else None
+
+    return Column(title, lambda row, _: (value(row) or NONE) if row.node else UNKNOWN, value=value, **options)
 
 
 def _created(row: NodeRow, _: ViewContext) -> float | None:
@@ -188,6 +208,7 @@ class Nodes(View[NodeRow]):
     name = "nodes"
     kinds = (*CORE_KINDS, STORAGE_CLASSES)
     follows = (Output.FINDINGS,)
+    rows_are_subjects = True
     columns = (
         Column("NAME", lambda row, _: marked(row.name, row.worst), sort=lambda row, _: natural(row.name), priority=0),
         Column("STATUS", status_cell, sort=lambda row, _: row.status, priority=0, width=27),
@@ -196,21 +217,42 @@ class Nodes(View[NodeRow]):
             lambda row, context: pulse_cell(context, node_heartbeat(context.store, row.name, context.now)),
             sort=lambda row, _: row.pulse_rank,
             priority=1,
+            fields=("leaseAgeSeconds", "heartbeat"),
         ),
         _requests("cpu"),
         usage.node_column("cpu", attrgetter("name")),
         _requests("memory"),
         usage.node_column("memory", attrgetter("name")),
-        Column("PODS", _pods, sort=lambda row, _: row.at_least("pods"), descending=True, priority=2),
-        Column("VOLUMES", _volumes, sort=lambda row, _: row.share("slots"), descending=True, priority=2),
+        Column(
+            "PODS",
+            _pods,
+            sort=lambda row, _: row.at_least("pods"),
+            descending=True,
+            priority=2,
+            fields=("pods", "podsAtLeast", "podsAllocatable"),
+        ),
+        Column(
+            "VOLUMES",
+            _volumes,
+            sort=lambda row, _: row.share("slots"),
+            descending=True,
+            priority=2,
+            fields=("attachSlotsUsed", "attachSlotsLimit", "attachSlotsAttached", "faultyVolumes"),
+        ),
         Column("PRESSURE", _pressure, descending=True, priority=4),
         _fact("ZONE", lambda node: node.zone, priority=5, width=20),
         _fact("ROLES", lambda node: ",".join(node_roles(node)) or "<none>", priority=9, width=20),
         _fact("VERSION", lambda node: node.status.node_info.kubelet_version, priority=8, width=20),
         Column("TAINTS", _taints, descending=True, priority=6, width=18),
-        Column("AGE", lambda row, context: age(_created(row, context), context.now), sort=_created, priority=7),
+        Column(
+            "AGE",
+            lambda row, context: age(_created(row, context), context.now),
+            sort=_created,
+            priority=7,
+            fields=("created",),
+        ),
         _fact("POOL", lambda node: node.pool, wide=True),
-        _fact("TYPE", lambda node: node.instance_type, wide=True),
+        _fact("TYPE", lambda node: node.instance_type, wide=True, fields=("instanceType",)),
         _fact("INTERNAL-IP", internal_ip, wide=True),
         _fact("RUNTIME", lambda node: node.status.node_info.container_runtime_version, wide=True),
         _fact("KERNEL", lambda node: node.status.node_info.kernel_version, wide=True),
@@ -242,6 +284,18 @@ class Nodes(View[NodeRow]):
         "podsAtLeast",
         "cpuRequestMillisAtLeast",
         "memoryRequestBytesAtLeast",
+        "cpuRequestPercent",
+        "memoryRequestPercent",
+        "cpuUsagePercent",
+        "memoryUsagePercent",
+        "attachSlotsAttached",
+        "faultyVolumes",
+        "pool",
+        "instanceType",
+        "internalIP",
+        "runtime",
+        "kernel",
+        "osImage",
     )
 
     def usage_wants(self, node: str | None) -> list[Want]:
@@ -257,6 +311,7 @@ class Nodes(View[NodeRow]):
 
     def record(self, row: NodeRow, context: ViewContext) -> dict[str, Any]:
         node, heartbeat = row.node, node_heartbeat(context.store, row.name, context.now)
+        sample, info = node_usage(context.store, row.name, context.now), node.status.node_info if node else None
         return {
             "name": row.name,
             "status": row.status,
@@ -271,7 +326,7 @@ class Nodes(View[NodeRow]):
             "cpuAllocatableMillis": row.available("cpu"),
             "memoryRequestBytes": row.requested("memory"),
             "memoryAllocatableBytes": row.available("memory"),
-            **usage.usage_record(node_usage(context.store, row.name, context.now)),
+            **usage.usage_record(sample),
             "attachSlotsUsed": row.slots and row.slots.by_scheduler,
             "attachSlotsLimit": row.slots and row.slots.driver.limit,
             "zone": (node and node.zone) or None,
@@ -284,13 +339,26 @@ class Nodes(View[NodeRow]):
             "podsAtLeast": row.at_least("pods"),
             "cpuRequestMillisAtLeast": row.at_least("cpu"),
             "memoryRequestBytesAtLeast": row.at_least("memory"),
+            "cpuRequestPercent": percent(row.requested("cpu"), row.available("cpu")),
+            "memoryRequestPercent": percent(row.requested("memory"), row.available("memory")),
+            "cpuUsagePercent": percent(usage.used_of(sample, "cpu"), row.available("cpu")),
+            "memoryUsagePercent": percent(usage.used_of(sample, "memory"), row.available("memory")),
+            "attachSlotsAttached": row.slots and row.slots.attached,
+            "faultyVolumes": row.faulty_volumes if _volumes_are_known(context, row.name) else None,
+            "pool": (node and node.pool) or None,
+            "instanceType": (node and node.instance_type) or None,
+            "internalIP": (node and internal_ip(node)) or None,
+            "runtime": (info and info.container_runtime_version) or None,
+            "kernel": (info and info.kernel_version) or None,
+            "osImage": (info and info.os_image) or None,
         }
 
     def words(self, row: NodeRow) -> str:
         node = row.node
         if node is None:
             return f"{row.name} {row.status or ''}"
-        facts = [node.zone, node.pool, node.instance_type, node.status.node_info.kubelet_version, internal_ip(node)]
+        info = node.status.node_info
+        facts = [node.zone, node.pool, node.instance_type, info.kubelet_version, info.kernel_version, internal_ip(node)]
         facts += [*node_roles(node), *map(str, node.spec.taints), *(each.type for each in pressures(node))]
         if node.spec.unschedulable:
             facts.append("cordoned")

@@ -12,7 +12,7 @@ from inspector.model.kinds import PODS, AnyKind
 from inspector.model.meta import NO_NODE
 from inspector.model.refs import ObjectRef
 from inspector.model.units import age, rfc3339
-from inspector.views.base import Column, View, ViewContext
+from inspector.views.base import Column, View, ViewContext, object_name
 from inspector.views.cells import Cell, Span, Tone
 
 
@@ -33,10 +33,23 @@ class Pending(View[PendingGroup]):
     columns = (
         Column("NAMESPACE", lambda row, _: row.owner.namespace, priority=3, width=20),
         Column("OWNER", lambda row, _: _owner(row), priority=0, width=32),
-        Column("PODS", lambda row, _: f"{row.count:,}", sort=lambda row, _: row.count, descending=True, priority=0),
-        Column("FOR", lambda row, context: age(row.since, context.now), sort=lambda row, _: row.since, priority=2),
+        Column(
+            "PODS",
+            lambda row, _: f"{row.count:,}",
+            sort=lambda row, _: row.count,
+            descending=True,
+            priority=0,
+            fields=("count",),
+        ),
+        Column(
+            "FOR",
+            lambda row, context: age(row.since, context.now),
+            sort=lambda row, _: row.since,
+            priority=2,
+            fields=("since",),
+        ),
         Column("CAUSE", _cause, priority=0),
-        Column("WHY", lambda row, _: headline(row.verdict), priority=1, width=30),
+        Column("WHY", lambda row, _: headline(row.verdict), priority=1, width=30, fields=("message",)),
         Column("FIX", lambda row, _: remedy(row.verdict), wide=True, width=60),
     )
     fields = ("namespace", "owner", "count", "pods", "since", "cause", "fits", "waitsForRoom", "message", "fix", "said")
@@ -74,6 +87,9 @@ class Pending(View[PendingGroup]):
 
     def namespace(self, row: PendingGroup) -> str:
         return row.owner.namespace
+
+    def names(self, row: PendingGroup, context: ViewContext) -> list[str]:
+        return sorted(object_name(PODS, pod.key) for pod in row.pods)
 
     def subject(self, row: PendingGroup) -> tuple[AnyKind, str]:
         return PODS, row.first.key

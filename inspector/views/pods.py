@@ -80,6 +80,7 @@ class Pods(View[PodRow]):
     """The table of pods."""
 
     name = "pods"
+    rows_are_subjects = True
     kinds = (PODS,)
     follows = (Output.FINDINGS, NODES)
     columns = (
@@ -88,24 +89,34 @@ class Pods(View[PodRow]):
         Column("NODE", lambda row, _: row.pod.spec.node_name or NONE, priority=1, names_node=True),
         Column("READY", lambda row, _: f"{row.summary.ready}/{row.summary.containers}", priority=2),
         Column("STATUS", _status, priority=0, width=26),
-        Column("RESTARTS", _restarts, sort=lambda row, _: row.summary.restarts, descending=True, priority=3),
-        _amount("CPU REQ", "cpu", pod_requests, priority=4),
+        Column(
+            "RESTARTS",
+            _restarts,
+            sort=lambda row, _: row.summary.restarts,
+            descending=True,
+            priority=3,
+            fields=("restarts", "lastRestart"),
+        ),
+        _amount("CPU REQ", "cpu", pod_requests, priority=4, fields=("cpuRequestMillis",)),
         usage.pod_column("cpu", attrgetter("pod")),
-        _amount("MEM REQ", "memory", pod_requests, priority=4),
+        _amount("MEM REQ", "memory", pod_requests, priority=4, fields=("memoryRequestBytes",)),
         usage.pod_column("memory", attrgetter("pod")),
-        _amount("CPU LIM", "cpu", pod_limits, wide=True),
-        _amount("MEM LIM", "memory", pod_limits, wide=True),
+        _amount("CPU LIM", "cpu", pod_limits, wide=True, fields=("cpuLimitMillis",)),
+        _amount("MEM LIM", "memory", pod_limits, wide=True, fields=("memoryLimitBytes",)),
         Column("QOS", lambda row, _: row.pod.status.qos_class or NONE, priority=9),
         Column("OWNER", lambda row, _: _owner(row.pod) or NONE, priority=8, width=30),
         Column("CLAIMS", lambda row, _: some(_claims(row.pod)) or NONE, descending=True, priority=6, width=24),
         Column("SOURCE", lambda row, _: pod_source(row.pod), wide=True),
-        Column("NOMINATED", lambda row, _: row.pod.status.nominated_node_name or NONE, wide=True),
+        Column(
+            "NOMINATED", lambda row, _: row.pod.status.nominated_node_name or NONE, wide=True, fields=("nominatedNode",)
+        ),
         Column("IP", lambda row, _: row.pod.status.pod_ip or NONE, wide=True),
         Column(
             "AGE",
             lambda row, context: age(row.pod.metadata.creation_timestamp, context.now),
             sort=lambda row, _: epoch(row.pod.metadata.creation_timestamp),
             priority=5,
+            fields=("created",),
         ),
     )
     fields = (
@@ -125,6 +136,9 @@ class Pods(View[PodRow]):
         "claims",
         "ip",
         "created",
+        "cpuLimitMillis",
+        "memoryLimitBytes",
+        "lastRestart",
     )
 
     def wants(self, node: str | None) -> list[Want]:
@@ -142,6 +156,7 @@ class Pods(View[PodRow]):
 
     def record(self, row: PodRow, context: ViewContext) -> dict[str, Any]:
         pod, summary, requests = row.pod, row.summary, pod_requests(row.pod, row.release)
+        limits = pod_limits(pod, row.release)
         return {
             "namespace": pod.metadata.namespace,
             "name": pod.name,
@@ -159,6 +174,9 @@ class Pods(View[PodRow]):
             "claims": _claims(pod),
             "ip": pod.status.pod_ip or None,
             "created": rfc3339(pod.metadata.creation_timestamp),
+            "cpuLimitMillis": limits.get("cpu"),
+            "memoryLimitBytes": limits.get("memory"),
+            "lastRestart": rfc3339(summary.last_restart) if summary.restarts else None,
         }
 
     def words(self, row: PodRow) -> str:

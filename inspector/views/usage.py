@@ -32,7 +32,17 @@ from inspector.views.pages.layout import aligned
 R = TypeVar("R")
 
 USAGE_FIELDS = ("cpuUsageMillis", "memoryUsageBytes")
-VOLUME_FIELDS = ("capacityBytes", "usedBytes", "availableBytes", "inodes", "inodesUsed", "abnormal", "expansion")
+VOLUME_FIELDS = (
+    "capacityBytes",
+    "usedBytes",
+    "availableBytes",
+    "inodes",
+    "inodesUsed",
+    "abnormal",
+    "expansion",
+    "usedPercent",
+    "inodesUsedPercent",
+)
 _TITLES = {"cpu": "CPU USE", "memory": "MEM USE"}
 
 
@@ -70,7 +80,10 @@ def node_column(resource: str, name_of: Callable[[R], str]) -> Column[R]:
 
     needs = (NODE_METRICS, KUBELET_REPORTS)
     priority = 2 if resource == "memory" else 4  # a node dies of the memory in use, not of what is requested
-    return Column(_TITLES[resource], cell, sort=share, descending=True, right=True, priority=priority, needs=needs)
+    fields = (f"{resource}UsagePercent",)
+    return Column(
+        _TITLES[resource], cell, sort=share, descending=True, right=True, priority=priority, needs=needs, fields=fields
+    )
 
 
 def pod_column(resource: str, pod_of: Callable[[R], Pod]) -> Column[R]:
@@ -87,7 +100,10 @@ def pod_column(resource: str, pod_of: Callable[[R], Pod]) -> Column[R]:
         return Span(("" if tone is Tone.PLAIN else "! ") + resource_amount(resource, value), tone)
 
     needs = (POD_METRICS, KUBELET_REPORTS)
-    return Column(_TITLES[resource], cell, sort=used, descending=True, right=True, priority=4, needs=needs)
+    fields = ("cpuUsageMillis", "cpuLimitMillis") if resource == "cpu" else ("memoryUsageBytes", "memoryLimitBytes")
+    return Column(
+        _TITLES[resource], cell, sort=used, descending=True, right=True, priority=4, needs=needs, fields=fields
+    )
 
 
 def node_usage_lines(context: ViewContext, name: str) -> list[Cell]:
@@ -145,11 +161,16 @@ def volume_record(row: NodeVolume, context: ViewContext) -> dict[str, Any]:
     faults = volume_faults(context.store, row.facts, stats)
     abnormal = None if faults is None else bool(faults)
     step = expansion and ("failed" if expansion.failed else str(expansion.step))
-    return dict(zip(VOLUME_FIELDS, (*(space or (None,) * 3), *(inodes or (None,) * 2), abnormal, step), strict=True))
+    shares = [fill.percent if stats and (fill := measure(stats)) else None for measure in (bytes_fill, inodes_fill)]
+    values = (*(space or (None,) * 3), *(inodes or (None,) * 2), abnormal, step, *shares)
+    return dict(zip(VOLUME_FIELDS, values, strict=True))
 
 
 def volume_columns() -> tuple[Column[NodeVolume], ...]:
-    return _fill_column("USED", bytes_fill, wide=False), _fill_column("INODES", inodes_fill, wide=True)
+    return (
+        _fill_column("USED", "usedPercent", bytes_fill, wide=False),
+        _fill_column("INODES", "inodesUsedPercent", inodes_fill, wide=True),
+    )
 
 
 def expansion_line(row: NodeVolume, context: ViewContext) -> list[Cell]:
@@ -174,7 +195,9 @@ def fill_cells(fill: Fill | None, word: Callable[[int], str]) -> list[Cell]:
     return [bar(fill.taken, fill.capacity), f"{word(fill.free)} free of {word(fill.capacity)}"]
 
 
-def _fill_column(title: str, measure: Callable[[VolumeStats], Fill | None], *, wide: bool) -> Column[NodeVolume]:
+def _fill_column(
+    title: str, field: str, measure: Callable[[VolumeStats], Fill | None], *, wide: bool
+) -> Column[NodeVolume]:
     def share(row: NodeVolume, context: ViewContext) -> int | None:
         stats = fresh_volume_stats(row, context)
         fill = measure(stats) if stats else None
@@ -184,7 +207,9 @@ def _fill_column(title: str, measure: Callable[[VolumeStats], Fill | None], *, w
         value = share(row, context)
         return (UNKNOWN if row.facts.wanting_pods else NONE) if value is None else spans(bar(value, 100))
 
-    return Column(title, cell, sort=share, descending=True, priority=4, wide=wide, needs=(KUBELET_REPORTS,))
+    return Column(
+        title, cell, sort=share, descending=True, priority=4, wide=wide, needs=(KUBELET_REPORTS,), fields=(field,)
+    )
 
 
 def used_of(sample: Sample | None, resource: str) -> int | None:

@@ -22,7 +22,7 @@ from inspector.model.refs import ObjectRef
 from inspector.model.units import age, rfc3339
 from inspector.store.dirty import Output
 from inspector.views import usage
-from inspector.views.base import Column, Link, View, ViewContext, Want
+from inspector.views.base import Column, Link, View, ViewContext, Want, object_name
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, marked, natural, plain, some, yes_no
 from inspector.views.drivers import slots_cell
 
@@ -104,20 +104,41 @@ class Volumes(View[NodeVolume]):
     sources = 3
     columns = (
         Column("NODE", lambda row, _: row.facts.node, priority=0, width=28, names_node=True),
-        Column("CLAIM", _claim, sort=lambda row, _: natural(row.facts.name), priority=0, width=32),
-        Column("POD", _pods, priority=4, width=26),
+        Column(
+            "CLAIM",
+            _claim,
+            sort=lambda row, _: natural(row.facts.name),
+            priority=0,
+            width=32,
+            fields=("claim", "pv", "volume"),
+        ),
+        Column("POD", _pods, priority=4, width=26, fields=("pods",)),
         _flag("DESIRED", "desired", 1),
-        Column("ATTACHMENT", _attachment, priority=2),
+        Column("ATTACHMENT", _attachment, priority=2, fields=("attachmentState", "attachment")),
         _flag("ATTACHED", "attached", 2),
         _flag("IN USE", "in_use", 2),
         Column("STATE", _state, sort=lambda row, _: str(row.state), priority=0),
-        Column("FOR", _for, sort=lambda row, _: row.since, priority=2),
+        Column("FOR", _for, sort=lambda row, _: row.since, priority=2, fields=("since",)),
         *usage.volume_columns(),
-        Column("ELSEWHERE", _elsewhere, sort=_contention, descending=True, priority=3, width=30),
+        Column(
+            "ELSEWHERE",
+            _elsewhere,
+            sort=_contention,
+            descending=True,
+            priority=3,
+            width=30,
+            fields=("heldBy", "wantedBy", "shared"),
+        ),
         Column("DRIVER", lambda row, _: row.facts.backing.type if row.facts.backing else UNKNOWN, wide=True),
         Column("PV", lambda row, _: row.facts.pv or NONE, wide=True),
         Column("HANDLE", lambda row, _: (row.facts.backing and row.facts.backing.handle) or NONE, wide=True),
-        Column("ERROR", lambda row, _: Span(row.error or row.facts.unbound, Tone.BAD), descending=True, priority=7),
+        Column(
+            "ERROR",
+            lambda row, _: Span(row.error or row.facts.unbound, Tone.BAD),
+            descending=True,
+            priority=7,
+            fields=("error", "unbound"),
+        ),
     )
     fields = (
         "node",
@@ -136,6 +157,10 @@ class Volumes(View[NodeVolume]):
         "heldBy",
         "wantedBy",
         *usage.VOLUME_FIELDS,
+        "attachmentState",
+        "handle",
+        "shared",
+        "unbound",
     )
 
     def usage_wants(self, node: str | None) -> list[Want]:
@@ -167,6 +192,10 @@ class Volumes(View[NodeVolume]):
             "heldBy": held,
             "wantedBy": wanted,
             **usage.volume_record(row, context),
+            "attachmentState": attachment_state(facts),
+            "handle": (facts.backing and facts.backing.handle) or None,
+            "shared": facts.backing and facts.backing.shared,
+            "unbound": facts.unbound or None,
         }
 
     def words(self, row: NodeVolume) -> str:
@@ -188,6 +217,9 @@ class Volumes(View[NodeVolume]):
     def namespace(self, row: NodeVolume) -> str:
         facts = row.facts
         return facts.pods[0].metadata.namespace if facts.pods else split_key(facts.claim)[0]
+
+    def names(self, row: NodeVolume, context: ViewContext) -> list[str]:
+        return [object_name(PVS, row.facts.pv)] if row.facts.pv else []
 
     def subject(self, row: NodeVolume) -> tuple[AnyKind, str]:
         facts = row.facts

@@ -17,8 +17,9 @@ from inspector.queries.pulses import PulseWatch
 from inspector.store.store import Store
 from inspector.views.catalog import view_named
 from inspector.views.cells import plain
+from inspector.views.rows.filter import parse_filter
 from inspector.views.rows.live_table import LiveTable
-from inspector.views.rows.selection import Filter, Selection
+from inspector.views.rows.selection import Selection
 from tests.analysis.scenes import LOADED, decoded, scene_of
 from tests.lab import objects
 
@@ -32,7 +33,7 @@ NAMES = (
     "kubernetes.io/iscsi/portal:iqn:0",
 )
 VIEWS = ("nodes", "pods", "volumes", "leases", "drivers")
-FILTERS = ("", "", "n1", "!attached", "ready !n2", "-l tier=a")
+FILTERS = ("", "", "n1", "!attached", "ready !n2", "-l tier=a", "n1|n3", "status=ready pods>0")
 # These sort by what changes without the row being made again: a renewal, or another node's use of a shared volume.
 DRIFTING = {"LEASE", "RENEWED", "CLOCK", "ELSEWHERE"}
 NOW = time.time()
@@ -133,7 +134,7 @@ def from_scratch(store):
 def rearrange(chance, table, scene):
     columns = [column for column in table.view.columns if column.title not in DRIFTING]
     table.sort_by(scene, chance.choice([None, chance.choice(columns)]), chance.random() < 0.5)
-    table.narrow(Filter.parse(chance.choice(FILTERS)), only_faults=chance.random() < 0.2)
+    table.narrow(parse_filter(chance.choice(FILTERS), table.view, scene), only_faults=chance.random() < 0.2)
 
 
 def shown(table, scene):

@@ -14,8 +14,9 @@ from inspector.queries.pulses import PulseWatch
 from inspector.sources.demo.source import STILL_AT, DemoSource
 from inspector.store.store import Store
 from inspector.views.catalog import GET_VIEWS, view_named
+from inspector.views.rows.filter import parse_filter
 from inspector.views.rows.live_table import LiveTable
-from inspector.views.rows.selection import Filter, Selection
+from inspector.views.rows.selection import Selection
 from tests.analysis.scenes import scene_of
 
 
@@ -47,7 +48,7 @@ def load(store, moment):
 def table_of(view, scene, column=None):
     table = LiveTable(view, scene, Selection())
     table.sort_by(scene, column or view.columns[1], descending=True)
-    table.narrow(Filter.parse("!worker-3"), only_faults=False)
+    table.narrow(parse_filter("!worker-3", view, scene), only_faults=False)
     return table
 
 

@@ -7,18 +7,23 @@ from inspector.model.kinds import NODES, PODS, PVCS, PVS
 from inspector.queries.loading import no_such
 from inspector.ui.app_context import AppContext
 from inspector.ui.handlers import navigation, row_pages
-from inspector.ui.handlers.tables import node_labels
 from inspector.ui.panes.choice import ChoicePane, Choices
 from inspector.ui.panes.fleet_map import MapPane
+from inspector.ui.panes.table import TablePane
+from inspector.ui.tabs import tab_title
 from inspector.views.base import Link, ViewContext
 from inspector.views.cells import Cell, Span, Tone
-from inspector.views.fleet import group_lines, groups
+from inspector.views.fleet import count_lines, group_lines, groups
 from inspector.views.gaps import gaps
 from inspector.views.nodes import WELL, NodeRow
 from inspector.views.pages.compare import comparison
 from inspector.views.pages.layout import aligned
+from inspector.views.rows.fields import Field, field_named, own_field
+from inspector.views.rows.filter import quoted
 from inspector.views.rows.selection import GROUPINGS
 from inspector.views.search import Match, search
+
+_MOST_GROUPS = 500
 
 
 def find(app: AppContext, text: str) -> None:
@@ -56,7 +61,7 @@ def fleet_map(app: AppContext) -> None:
 class _GroupPane(ChoicePane):
     """Totals for each group of nodes."""
 
-    hints = (("b", "group by the next"), ("enter", "show these nodes"))
+    hints = (("b", "group by the next"), (":", "group COLUMN"), ("enter", "show these nodes"))
 
     def __init__(self, app: AppContext) -> None:
         super().__init__(self._groups, "Groups", live=True)
@@ -64,17 +69,18 @@ class _GroupPane(ChoicePane):
 
     def press(self, key: str) -> bool:
         if key == "b":
-            by = self._workspace.grouped_by
-            self._workspace.grouped_by = GROUPINGS[(GROUPINGS.index(by) + 1) % len(GROUPINGS) if by in GROUPINGS else 0]
+            by = self._workspace.grouped_by.name
+            following = GROUPINGS[(GROUPINGS.index(by) + 1) % len(GROUPINGS) if by in GROUPINGS else 0]
+            self._workspace.group_by(following)
             self.reload()
         return key == "b"
 
-    def _groups(self, _: ViewContext) -> Choices:
+    def _groups(self, context: ViewContext) -> Choices:
         by = self._workspace.grouped_by
-        self.title = f"Nodes by {by}"
-        found = groups((entry.row for entry in self._workspace.node_list.table.all_entries()), by)
-        titles, *lines, total = group_lines(found, by)
-        shows = [partial(self._show, f"-g {by}={group.name}") for group in found]
+        self.title = f"Nodes by {by.name}"
+        found = groups(self._workspace.node_list.table.readings(context), by)
+        titles, *lines, total = group_lines(found, by.name)
+        shows = [partial(self._show, f"-g {by.name}={group.name}") for group in found]
         return Choices(list(zip(lines, shows, strict=True)), [titles], [total])
 
     def _show(self, filter_text: str) -> None:
@@ -83,14 +89,29 @@ class _GroupPane(ChoicePane):
 
 
 def group(app: AppContext, by: str) -> None:
-    if by and by not in GROUPINGS and by not in (labels := node_labels(app)):
-        raise InputError(no_such("label", by, [*GROUPINGS, *labels]))
-    app.workspace.grouped_by = by or app.workspace.grouped_by
+    """Group the table that has the keys by a field of its own, or else the nodes."""
+    pane = app.workspace.table
+    if by and pane.view.name != "nodes" and (field := own_field(pane.view, by)):
+        _count_rows(app, pane, field)
+        return
+    if by:
+        field_named(pane.view, app.session.store, by)  # a mistake is told with this table's columns
+        app.workspace.group_by(by)
     app.open(_GroupPane(app))
 
 
-def groupings(app: AppContext) -> list[str]:
-    return [*GROUPINGS, *node_labels(app)]
+def _count_rows(app: AppContext, pane: TablePane, by: Field) -> None:
+    def content(context: ViewContext) -> Choices:
+        found = sorted(groups(pane.table.readings(context), by), key=lambda group: -len(group.rows))
+        titles, *lines = count_lines(found[:_MOST_GROUPS], by.name, pane.view)
+        shows = [partial(pane.filter_by, f"{by.name}={quoted(group.name)}") for group in found]
+        rest = len(found) - len(lines)
+        below: list[Cell] = [Span(f"{rest:,} smaller groups are left out.", Tone.DIM)] if rest else []
+        return Choices(list(zip(lines, shows, strict=False)), [titles], below)
+
+    page = ChoicePane(content, f"{tab_title(pane.view.name)} by {by.name}")
+    app.open(page)
+    app.when(lambda: pane.table.settled, page.reload)
 
 
 def node_names(app: AppContext) -> list[str]:

@@ -1,10 +1,17 @@
 """Filtering, sorting, columns and marks."""
 
+import re
+
 from inspector.model.errors import InputError
 from inspector.queries.loading import no_such
 from inspector.ui.app_context import AppContext
 from inspector.ui.panes.table import TablePane
 from inspector.ui.prompt import Prompt
+from inspector.views.rows import fields as row_fields
+from inspector.views.rows.fields import field_names, find_field
+from inspector.views.rows.order import parse_order
+
+_FILTER_HINT = "words, !word, a|b, cpu>80, kernel=6.1* or -l selector"
 
 
 def filter_rows(app: AppContext) -> None:
@@ -13,7 +20,10 @@ def filter_rows(app: AppContext) -> None:
     def change(text: str) -> None:
         if pane is workspace.upper:
             workspace.unpin()
-        pane.filter_by(text)
+        if isinstance(pane, TablePane):
+            pane.filter_while_typing(text)
+        else:
+            pane.filter_by(text)
 
     def submit(text: str) -> None:
         try:
@@ -21,20 +31,44 @@ def filter_rows(app: AppContext) -> None:
         except InputError:
             change("")
             raise
+        if isinstance(pane, TablePane):
+            pane.filter_by(text)
+
+    def complete(text: str) -> list[str]:
+        typed = re.split(r"[\s|!]", text)[-1]
+        return [text + name[len(typed) :] for name in fields(app) if typed and name.startswith(typed)]
 
     prompt = Prompt("/", submit, on_change=change, on_cancel=lambda: change(""), history="search", moves_cursor=True)
     if isinstance(pane, TablePane):
-        prompt.hint, prompt.history = "text, !text or -l selector", "filter"
+        prompt.hint, prompt.history, prompt.complete = _FILTER_HINT, "filter", complete
     app.ask(prompt)
 
 
 def only_faults(app: AppContext) -> None:
-    table = app.workspace.table.table
-    table.narrow(table.filter, not table.only_faults)
+    pane = app.workspace.table
+    pane.show_only_faults(not pane.table.only_faults)
 
 
-def sort(app: AppContext) -> None:
-    _sorted_table(app).sort_by_next(app.session.scene())
+def sort(app: AppContext, name: str) -> None:
+    pane, context = _sorted_table(app), app.session.scene()
+    if name:
+        pane.sort_by(context, *parse_order(name, pane.view, context.store))
+    else:
+        pane.sort_by_next(context)
+
+
+def sort_by(app: AppContext, name: str) -> None:
+    """Like `sort`, but the start of a name will do, and without one it asks."""
+    if not name:
+        app.ask_for("sort-by")
+    elif find_field(app.workspace.table.view, app.session.store, name):
+        sort(app, name)
+    else:
+        sort(app, next((each for each in fields(app) if each.startswith(name)), name))
+
+
+def fields(app: AppContext) -> list[str]:
+    return field_names(app.workspace.table.view, app.session.store)
 
 
 def reverse(app: AppContext) -> None:
@@ -80,4 +114,4 @@ def label_column(app: AppContext, label: str) -> None:
 
 
 def node_labels(app: AppContext) -> list[str]:
-    return sorted({key for node in app.session.store.nodes.values() for key in node.metadata.labels})
+    return sorted(row_fields.node_labels(app.session.store))

@@ -8,6 +8,7 @@ from inspector.views.base import ViewContext
 from inspector.views.cells import Span, Tone, fullness_tone, natural, spans
 from inspector.views.fleet import groups
 from inspector.views.nodes import CORDONED, CRITICAL, DOWN, TROUBLED, VIEW, WELL, NodeRow
+from inspector.views.rows.fields import Field, Reading
 from inspector.views.rows.live_table import LiveTable
 
 # What each is called, and the node table's column that tells it for the selected node.
@@ -34,7 +35,7 @@ class MapPane(Pane):
 
     hints = (("m", "colour by"), ("enter", "go to the node"))
 
-    def __init__(self, table: LiveTable, by: str, selected: str | None, go: Callable[[str], None]) -> None:
+    def __init__(self, table: LiveTable, by: Field, selected: str | None, go: Callable[[str], None]) -> None:
         self._table, self._by, self._selected, self._go = table, by, selected, go
         self._mode = "health"
         self._grid: list[tuple[str, list[NodeRow]]] = []
@@ -47,7 +48,7 @@ class MapPane(Pane):
         self.page_size = room = max(1, height - 2)
         if self._laid_out != (self._table.revision, width, room):
             self._laid_out = (self._table.revision, width, room)
-            self._lay_out(width - _LABEL_WIDTH - 2, room)
+            self._lay_out(context, width - _LABEL_WIDTH - 2, room)
         if not self._grid:
             return [line(Span("No nodes.", Tone.DIM))]
         y, x = self._place()
@@ -92,10 +93,9 @@ class MapPane(Pane):
             self._go(self._grid[y][1][x].name)
         return key in ("m", "enter")
 
-    def _lay_out(self, width: int, room: int) -> None:
-        found = groups(
-            sorted((entry.row for entry in self._table.entries), key=lambda row: natural(row.name)), self._by
-        )
+    def _lay_out(self, context: ViewContext, width: int, room: int) -> None:
+        entries = sorted(self._table.entries, key=lambda entry: natural(entry.node))
+        found = groups((Reading(self._table.view, context, entry.node, entry.row) for entry in entries), self._by)
         for self._step in (2, 1):
             across = max(1, width // self._step)
             self._grid = [

@@ -1,6 +1,8 @@
 """A live table: its cursor, marks, filter and sort. The cursor stays on its object while the rows change."""
 
+import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from inspector.model.coverage import State
@@ -11,24 +13,28 @@ from inspector.ui.panes.grid import Grid
 from inspector.views.base import Column, View, ViewContext
 from inspector.views.cells import Cell, Span, Tone, plain
 from inspector.views.gaps import gaps
+from inspector.views.rows.fields import Field
+from inspector.views.rows.filter import parse_filter
 from inspector.views.rows.live_table import Entry, LiveTable, RowId
-from inspector.views.rows.selection import Filter, Selection
+from inspector.views.rows.selection import Selection
 
 _MOST_PREFACE_LINES = 4
+_FILTER_AT_ONCE_SECONDS = 0.03
 
 
 class TablePane(Pane):
     def __init__(
         self,
         view: View[Any],
-        context: ViewContext,
+        scene: Callable[[], ViewContext],
         selection: Selection,
         columns: Callable[[bool], list[Column[Any]]],
         short_names: Callable[[], dict[str, str]],
     ) -> None:
         """`columns` is told whether the wide ones are wanted."""
         self.view = view
-        self.table = LiveTable(view, context, selection)
+        self.table = LiveTable(view, scene(), selection)
+        self._scene = scene
         self.marks: set[RowId] = set()
         self.wide = False
         self.anchored = False  # until then the cursor stays on the first row, whichever that is
@@ -92,13 +98,26 @@ class TablePane(Pane):
         self.move(max(top, min(index, top + self.page_size - 1)) - index)
 
     def filter_by(self, text: str) -> None:
+        self.filter_while_typing(text)
+        self.table.finish_filtering(self._scene())  # the next key may act on the rows
+
+    def filter_while_typing(self, text: str) -> None:
+        """Like `filter_by`, but on a big table the rows may follow over the next moments."""
+        if text == self.filter_text:
+            return
+        context = self._scene()
+        self.table.narrow(parse_filter(text, self.view, context, self.table.samples), self.table.only_faults)
+        self.table.finish_filtering(context, time.monotonic() + _FILTER_AT_ONCE_SECONDS)
         self.filter_text = text
-        self.table.narrow(Filter.parse(text), self.table.only_faults)
         self._grid.measure_again()
         if self._cursor is None or self.table.find(self._cursor) is None:
             self._index = 0
 
-    def sort_by(self, context: ViewContext, column: Column[Any] | None, descending: bool) -> None:
+    def show_only_faults(self, only: bool) -> None:
+        self.table.narrow(self.table.filter, only)
+        self.table.finish_filtering(self._scene())
+
+    def sort_by(self, context: ViewContext, column: Column[Any] | Field | None, descending: bool) -> None:
         """Sort, and put the cursor at the top, which is what sorting is for."""
         self.table.sort_by(context, column, descending)
         self._cursor, self._awaited, self._index, self.anchored = None, None, 0, True
@@ -133,6 +152,10 @@ class TablePane(Pane):
         table, shown, parts = self.table, len(self.table.entries), []
         if self.marks:
             parts.append(f"{len(self.marks)} marked")
+        if table.sort_column and all(each.title != table.sort_column.title for each in self._grid.shown_columns):
+            parts.append(f"by {table.sort_column.title.strip().lower()}{'↓' if table.descending else '↑'}")
+        if table.is_filtering:
+            parts.append("filtering…")
         if table.only_faults:
             parts.append("only faults")
         if table.total:
@@ -156,7 +179,7 @@ class TablePane(Pane):
         self.page_size = room = max(1, height - self._first_row_y)
         self._top = scrolled(self._top, index, room, len(entries))
         visible = entries[self._top : self._top + room]
-        columns = self._choose_columns(self.wide)
+        columns = self._columns()
         titles, *rows = self._grid.lay_out(self.table, visible, columns, context, width - 1, keep_all=self.wide)
         lines.append(Line([Span(" "), *titles]))
         cursor_background = Background.CURSOR if focused else Background.IDLE_CURSOR
@@ -168,6 +191,18 @@ class TablePane(Pane):
                 sign = "◆"
             lines.append(Line([Span(sign, Tone.ACCENT), *parts], background))
         return lines
+
+    def _columns(self) -> list[Column[Any]]:
+        """The usual columns, and those that the sort and the filter go by, which a narrow screen keeps too."""
+        table, columns = self.table, self._choose_columns(self.wide)
+        fields = [each for term in table.filter.terms for each in term.fields if not each.of_node]
+        asked = {column.title for each in fields for column in each.columns}
+        asked |= {table.sort_column.title} if isinstance(table.sort_column, Column) else set()
+        if not asked:
+            return columns
+        shown = {column.title for column in columns}
+        columns = columns + [each for each in self._choose_columns(True) if each.title in asked - shown]
+        return [replace(each, priority=0) if each.title in asked else each for each in columns]
 
     def _locate(self) -> int:
         """The cursor's place among the rows. When its object is gone, that of the row that took its place."""
@@ -212,6 +247,8 @@ class TablePane(Pane):
         table, node = self.table, self.table.selection.node
         if table.failures:
             return self._failures()
+        if table.is_filtering:
+            return [Span("…", Tone.DIM)]
         if table.total and self.filter_text:
             return [Span("Nothing matches the filter. Esc clears it.", Tone.DIM)]
         if table.total:

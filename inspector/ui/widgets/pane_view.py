@@ -44,7 +44,7 @@ class PaneView(Widget):
         bar.window_size, bar.window_virtual_size, bar.position = (0, 1, 0) if fits else (pane.page_size, length, top)
 
     def on_click(self, event: events.Click) -> None:
-        x, y = event.screen_offset - self.region.offset
+        x, y = event.screen_offset - self.body.region.offset  # this widget is not painted, so it has no region
         if y < self._pane_height and not self.screen.selections:  # the end of a drag is a click too
             self._state.later(self._click, self._current(), x, y)
 

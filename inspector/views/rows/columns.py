@@ -17,12 +17,13 @@ def chosen_columns(
     by_name = {column_name(column): column for column in view.columns}
     configured = [by_name[name] for name in settings.columns.get(view.name, ()) if name in by_name]
     columns = configured if configured and not wide else [each for each in view.columns if wide or not each.wide]
-    return [
-        column
-        for column in columns
-        if not (one_node and column.names_node)
-        and (not column.needs or any(_has_any(store, kind) for kind in column.needs))
-    ] + [label_column(label) for label in labels if view.name == "nodes"]
+    return [column for column in columns if not (one_node and column.names_node) and has_data(store, column)] + [
+        label_column(label) for label in labels if view.name == "nodes"
+    ]
+
+
+def has_data(store: Store, column: Column[Any]) -> bool:
+    return not column.needs or any(_has_any(store, kind) for kind in column.needs)
 
 
 def _has_any(store: Store, kind: AnyKind) -> bool:
@@ -31,8 +32,8 @@ def _has_any(store: Store, kind: AnyKind) -> bool:
 
 
 def column_name(column: Column[Any]) -> str:
-    """How the configuration file names it."""
-    return column.title.lower().replace(" ", "-")
+    """How filters and the configuration file name it."""
+    return column.title.strip().lower().replace(" ", "-")
 
 
 def label_column(label: str) -> Column[Any]:

@@ -1,22 +1,27 @@
 """A view's rows, kept sorted and filtered as the store changes. Only the nodes that changed are looked at again."""
 
 import logging
+import math
 import time
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
 from inspector.model.kinds import NODES
 from inspector.store.dirty import Dirty
 from inspector.views.base import Column, View, ViewContext
-from inspector.views.cells import Span, natural, plain
-from inspector.views.rows.selection import Filter, Selection
+from inspector.views.cells import natural
+from inspector.views.rows.fields import Field, Reading
+from inspector.views.rows.filter import Filter, Sample
+from inspector.views.rows.order import LAST, rank
+from inspector.views.rows.selection import Selection
 
 _log = logging.getLogger(__name__)
 _RANK = attrgetter("rank")
+_RECHECK_SECONDS = 2.0
+_REST_PER_RECHECK = 20  # so that it takes a small share of the time on any cluster
 RowId = tuple[str, str]
 
 
@@ -36,28 +41,6 @@ class Entry:
         return self.id[0]
 
 
-class _Reversed:
-    """Sorts a value the other way round, while ties keep their usual order."""
-
-    __slots__ = ("value",)
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-    def __eq__(self, other: Any) -> bool:
-        return bool(self.value == other.value)
-
-    def __lt__(self, other: "_Reversed") -> bool:
-        return bool(other.value < self.value)
-
-
-@lru_cache(maxsize=4096)
-def _text_rank(cell: str | Span, descending: bool) -> str | _Reversed:
-    """Most rows share their text. They then share this object too, which a sort compares by identity."""
-    text = natural(plain(cell))
-    return _Reversed(text) if descending else text
-
-
 class LiveTable:
     """The rows of one view for one selection. A row that cannot be worked out is left out, and noted in `failures`."""
 
@@ -69,7 +52,7 @@ class LiveTable:
         self.revision = 0
         self.filter = Filter()
         self.only_faults = False
-        self.sort_column: Column[Any] | None = None
+        self.sort_column: Column[Any] | Field | None = None
         self.descending = False
         self._store = context.store
         self._dirty = context.store.subscribe((*view.kinds, *view.follows, NODES))
@@ -77,11 +60,18 @@ class LiveTable:
         # A column that reads its own kinds changes the order, but no row.
         self._sort_input: Dirty | None = None
         self._misplaced: set[str] = set()
+        self._unfiltered: set[str] = set()  # nodes whose rows a new filter has yet to look at
+        self._to_recheck: set[str] = set()
+        self._recheck_at = 0.0
         self._by_node: dict[str, list[Entry]] = {}
 
     @property
     def settled(self) -> bool:
-        return not (self._pending or self._dirty or self._misplaced or self._sort_input)
+        return not (self._pending or self._dirty or self._misplaced or self._sort_input or self._unfiltered)
+
+    @property
+    def is_filtering(self) -> bool:
+        return bool(self._unfiltered)
 
     def refresh(self, context: ViewContext, deadline: float, first: Iterable[str] = ()) -> None:
         """Work until `time.monotonic()` passes the deadline, beginning with the nodes that are on screen."""
@@ -97,6 +87,8 @@ class LiveTable:
             self._place_again(context, self._misplaced.pop())
             if time.monotonic() > deadline:
                 return
+        self.finish_filtering(context, deadline)
+        self._recheck(context, deadline)
 
     def entry(self, row_id: RowId) -> Entry | None:
         return next((each for each in self._by_node.get(row_id[0], ()) if each.id == row_id), None)
@@ -108,20 +100,50 @@ class LiveTable:
     def all_entries(self) -> Iterable[Entry]:
         return (entry for entries in self._by_node.values() for entry in entries)
 
-    def sort_by(self, context: ViewContext, column: Column[Any] | None, descending: bool) -> None:
+    def readings(self, context: ViewContext) -> Iterable[Reading]:
+        return (Reading(self.view, context, entry.node, entry.row) for entry in self.all_entries())
+
+    def samples(self) -> Iterable[Sample]:
+        return (Sample(entry.node, entry.row, entry.words) for entry in self.all_entries())
+
+    def sort_by(self, context: ViewContext, column: Column[Any] | Field | None, descending: bool) -> None:
         self.sort_column, self.descending = column, descending
-        self._sort_input = self._store.subscribe(column.needs) if column and column.needs else None
+        needs = column.needs if isinstance(column, Column) else ()
+        self._sort_input = self._store.subscribe(needs) if needs else None
         for entry in self.all_entries():
             entry.rank = self._rank(context, entry)
         self.entries.sort(key=_RANK)
         self.revision += 1
 
     def narrow(self, by: Filter, only_faults: bool) -> None:
+        """Words apply at once. A filter with terms starts from no rows, which `refresh` or `finish_filtering` adds."""
         self.filter, self.only_faults = by, only_faults
         for entry in self.all_entries():
-            entry.shown = self._passes(entry)
+            entry.shown = not by.terms and (entry.faulty or not only_faults) and by.has_words(entry.words)
         self.entries = sorted((entry for entry in self.all_entries() if entry.shown), key=_RANK)
+        self._unfiltered = set(self._by_node) if by.terms else set()
+        self._to_recheck = set()
+        self._recheck_at = time.monotonic() + _RECHECK_SECONDS
         self.revision += 1
+
+    def finish_filtering(self, context: ViewContext, deadline: float = math.inf) -> None:
+        while self._unfiltered:
+            self._filter_again(context, self._unfiltered.pop())
+            if time.monotonic() > deadline:
+                return
+
+    def _recheck(self, context: ViewContext, deadline: float) -> None:
+        """Ages and usage change without a change of the row, so a filter that reads fields is applied repeatedly."""
+        start = time.monotonic()
+        if self.filter.reads_fields and not self._to_recheck and start >= self._recheck_at:
+            self._to_recheck, self._recheck_at = set(self._by_node), start + _RECHECK_SECONDS
+        while self._to_recheck:
+            self._filter_again(context, self._to_recheck.pop())
+            now = time.monotonic()
+            self._recheck_at += _REST_PER_RECHECK * (now - start)
+            start = now
+            if now > deadline:
+                return
 
     def _collect(self) -> None:
         if self._sort_input:
@@ -159,10 +181,12 @@ class LiveTable:
         except Exception as error:
             self._note_failure(node, error)
             return []
+        passes = self.filter.on_node(view, context, node)
         for row in rows:
             try:
                 entry = Entry((node, view.key(row)), row, view.words(row).lower(), view.faulty(row))
-                entry.rank, entry.shown = self._rank(context, entry), self._passes(entry)
+                entry.rank = self._rank(context, entry)
+                entry.shown = (entry.faulty or not self.only_faults) and passes(row, entry.words)
                 entries.append(entry)
             except Exception as error:
                 self._note_failure(node, error)
@@ -185,36 +209,28 @@ class LiveTable:
         return self.entries.index(entry, bisect_left(self.entries, entry.rank, key=_RANK))
 
     def _rank(self, context: ViewContext, entry: Entry) -> tuple[Any, ...]:
-        column, row = self.sort_column, entry.row
+        column = self.sort_column
         if column is None:
-            return self.view.order(row), natural(entry.node), entry.id
+            return self.view.order(entry.row), natural(entry.node), entry.id
         try:
-            return self._rank_by(column, context, entry)
+            unknown, value = rank(column, self.descending, self.view, context, entry.node, entry.row)
         except Exception:
             _log.exception("sorting by %s failed on node %r", column.title, entry.node)
-            return True, 0, natural(entry.node), entry.id  # last, like a row without a value
+            unknown, value = LAST
+        return unknown, value, natural(entry.node), entry.id
 
-    def _rank_by(self, column: Column[Any], context: ViewContext, entry: Entry) -> tuple[Any, ...]:
-        row = entry.row
-        if column.sort is None:
-            cell = column.cell(row, context)
-            text = _text_rank(cell if isinstance(cell, (str, Span)) else plain(cell), self.descending)
-            return False, text, natural(entry.node), entry.id
-        value = column.sort(row, context)
-        if value is None:
-            return True, 0, natural(entry.node), entry.id
-        if self.descending:
-            value = -value if isinstance(value, (int, float)) else _Reversed(value)
-        return False, value, natural(entry.node), entry.id
-
-    def _passes(self, entry: Entry) -> bool:
-        if self.only_faults and not entry.faulty:
-            return False
-        by, words = self.filter, entry.words
-        for word in by.wanted:
-            if word not in words:
-                return False
-        for word in by.unwanted:
-            if word in words:
-                return False
-        return by.has_node(self._store, entry.node)
+    def _filter_again(self, context: ViewContext, node: str) -> None:
+        passes = self.filter.on_node(self.view, context, node)
+        for entry in self._by_node.get(node, ()):
+            try:
+                shown = (entry.faulty or not self.only_faults) and passes(entry.row, entry.words)
+            except Exception as error:
+                self._note_failure(node, error)
+                shown = False
+            if shown != entry.shown:
+                if shown:
+                    self.entries.insert(bisect_left(self.entries, entry.rank, key=_RANK), entry)
+                else:
+                    del self.entries[self._position(entry)]
+                entry.shown = shown
+                self.revision += 1
