@@ -48,7 +48,9 @@ class Events(View[FoldedEvent]):
         ),
         Column("NODE", lambda row, _: row.node or NONE, priority=1, names_node=True),
         Column("TYPE", lambda row, _: row.latest.type, wide=True),
-        Column("REASON", _reason, sort=lambda row, _: row.latest.reason, priority=0, width=22, fields=("reason", "type")),
+        Column(
+            "REASON", _reason, sort=lambda row, _: row.latest.reason, priority=0, width=22, fields=("reason", "type")
+        ),
         Column("NAMESPACE", lambda row, _: _namespace(row) or NONE, priority=4, width=16),
         Column("OBJECT", lambda row, _: _object(row), priority=0, width=26, fields=("name", "kind")),
         Column(
