@@ -79,7 +79,9 @@ def _how(context: RuleContext, failing: FailingAgent) -> tuple[str, KnownError |
         last = f", last after {ended.reason or 'an exit'} (exit code {ended.exit_code})" if ended else ""
         probe = current_warning(context, pod, "Unhealthy")
         restarted = f"Container {status.name} has restarted {counted(status.restart_count, 'time')}{last}."
-        return sentences(restarted, f"The kubelet says: {quoted(probe.message)}" if probe else ""), None
+        if probe is None:
+            return restarted, None
+        return f"{restarted} The kubelet says: {quoted(probe.message)}", error_of_event(probe)
     if event := current_warning(context, pod):
         return f"The kubelet says: {quoted(event.message)}", error_of_event(event)
     return "", None

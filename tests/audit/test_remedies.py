@@ -4,7 +4,7 @@ from inspector.analysis.errors.known import all_errors
 from inspector.model import kinds
 from inspector.reports.explain import as_record
 from tests.analysis.errors.test_known import SAMPLES, unwrapped
-from tests.audit.agent_objects import SANDBOX, machines, not_ready, without_sandbox
+from tests.audit.agent_objects import SANDBOX, agent, machines, not_ready, without_sandbox
 from tests.audit.harness import World, deleted, machine, running, waiting
 from tests.lab import objects as o
 
@@ -27,6 +27,9 @@ def scene(step, message):
             items = pod, o.event(pod, {"sandbox": "FailedCreatePodSandBox", "mount": "FailedMount"}[step], message)
         case "pull" | "container":
             items = stalled("web", {"pull": "ErrImagePull", "container": "CreateContainerError"}[step], message)
+        case "probe":
+            pod = agent("calico-node", "a", "unready")
+            return (machine("a"), pod, o.event(pod, "Unhealthy", message)), (kinds.NODES, "a")
         case "stop":
             pod = deleted(running("web", "a"), 600)
             items = pod, o.event(pod, "FailedKillPod", message)

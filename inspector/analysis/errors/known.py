@@ -18,6 +18,7 @@ class Step(StrEnum):
     SANDBOX = "sandbox"  # setting up a pod's cgroup, sandbox and network
     PULL = "pull"
     CONTAINER = "container"  # creating or starting one
+    PROBE = "probe"  # of a node's agent. Its entries match only that agent's own words
     STOP = "stop"  # killing containers, and tearing the sandbox down
     PROVISION = "provision"
     ATTACH = "attach"
@@ -59,6 +60,7 @@ _EVENT_STEPS = {
     "ErrImageNeverPull": Step.PULL,
     "InspectFailed": Step.PULL,
     "Failed": Step.CONTAINER,
+    "Unhealthy": Step.PROBE,
     "FailedKillPod": Step.STOP,
     "ProvisioningFailed": Step.PROVISION,
     "FailedAttachVolume": Step.ATTACH,
@@ -81,7 +83,7 @@ def known_error(message: str, step: Step) -> KnownError | None:
 
 
 def error_of_event(event: Event) -> KnownError | None:
-    """The entry for an event's message. Probes and hooks quote the application, so theirs is never looked up."""
+    """The entry for an event's message. A hook's quotes the application, so it is never looked up."""
     step = step_of_event(event)
     return known_error(event.message, step) if step else None
 

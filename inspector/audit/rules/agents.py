@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from inspector.analysis.errors.known import error_of_event
 from inspector.analysis.inventory.devices import is_extended
 from inspector.analysis.nodes.agents import Failure, Role, agent_of
 from inspector.analysis.nodes.spread import Spread
@@ -141,7 +142,8 @@ def _network_effect(context: RuleContext) -> tuple[str, tuple[ObjectRef, ...]]:
     down = "The node reports that its network is not ready." if network.is_network_down(context) else ""
     held_up = ""
     if waiting:
-        said = quoted(waiting[0][1].message)
+        error = error_of_event(waiting[0][1])
+        said = sentences(quoted(waiting[0][1].message), error.cause if error else "")
         held_up = f"{capitalized(pod_names(pods))} {agree(len(pods), 'gets', 'get')} no sandbox: {said}"
     return sentences(down, held_up) or _EFFECTS[Role.NETWORK], pod_objects(pods)
 
