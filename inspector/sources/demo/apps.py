@@ -95,6 +95,10 @@ APPS = (
     App("payments/fraud", 8, f"{_OWN}/payments/fraud:3.3.0", 1000, 4096, port=8080, mesh=True),
     App("data/indexer", 18, f"{_OWN}/data/indexer:1.12.0", 1500, 8192, pool="memory"),
     App("data/exporter", 14, f"{_OWN}/data/exporter:0.6.2", 500, 4096, pool="memory", secrets=("warehouse-login",)),
+    # No node can take these, which faults.py scales up.
+    App("ml/finetune", 0, f"{_OWN}/ml/trainer:2025.11", 24000, 196608, pool="gpu", gpus=8),
+    App("shop/reviews", 0, f"{_OWN}/shop/reviews:0.1.0", 250, 512, pool="genral"),
+    App("data/backfill", 0, f"{_OWN}/data/indexer:1.12.0", 16000, 8192, pool="memory"),
 )
 # fmt: on
 BY_KEY = {app.key: app for app in APPS}

@@ -86,6 +86,10 @@ def _fill_a_disk(world: World) -> None:
             world.event(pod, "Evicted", message, "kubelet", warning=True)
 
 
+def _start_pods_that_no_node_takes(world: World) -> None:
+    world.replicas |= {"ml/finetune": 1, "shop/reviews": 3, "data/backfill": 1}
+
+
 def _kill(node: str) -> Callable[[World], None]:
     def kill(world: World) -> None:
         report_status(world)
@@ -106,5 +110,6 @@ SCRIPT: tuple[tuple[int, Callable[[World], None]], ...] = (
     (-18 * MINUTE, _fill_a_disk),
     (-15 * MINUTE, _end_the_maintenance),
     (-12 * MINUTE, _kill("worker-7")),
+    (-6 * MINUTE, _start_pods_that_no_node_takes),
     (MINUTE, _kill("worker-21")),
 )

@@ -4,7 +4,7 @@ from inspector.model.kinds import ATTACHMENTS, BUDGETS, DAEMON_SETS, NAMESPACES,
 from inspector.sources.demo import control_plane
 from inspector.sources.demo.apps import APPS, App, stable_uid
 from inspector.sources.demo.controllers.attach import add_attachment
-from inspector.sources.demo.controllers.scheduler import Scheduler
+from inspector.sources.demo.controllers.scheduler import Scheduler, without_volumes
 from inspector.sources.demo.nodes import ACCELERATED, CONTROL, GENERAL, MEMORY, add_node
 from inspector.sources.demo.pods import APP_LABEL, add_pod, claim_name, template
 from inspector.sources.demo.storage import add_drivers, add_volume, disks_of
@@ -25,7 +25,8 @@ def populate(world: World, start: float) -> None:
         metadata = world.meta(name, labels={"kubernetes.io/metadata.name": name})
         world.cluster.put(NAMESPACES, {"metadata": metadata, "status": {"phase": "Active"}})
     add_drivers(world)
-    for app in APPS:
+    founding = [app for app in APPS if app.replicas or app.kind == "DaemonSet"]
+    for app in founding:
         _add_definition(world, app)
     for name, pool, days in _MACHINES:
         world.now = start - days * DAY - world.random.randrange(6 * HOUR)
@@ -37,7 +38,7 @@ def populate(world: World, start: float) -> None:
     control_plane.mirror_static_pods(world)
     control_plane.add_leases(world)
     scheduler = Scheduler(world)
-    for app in APPS:
+    for app in founding:
         released = start - world.random.randrange(5 * HOUR, 16 * DAY)
         for ordinal in range(app.replicas):
             world.now = released + 40 * ordinal
@@ -61,11 +62,12 @@ def _add_definition(world: World, app: App) -> None:
 
 
 def _add_replica(world: World, scheduler: Scheduler, app: App, ordinal: int) -> None:
-    name = app.homes[ordinal] if ordinal < len(app.homes) else scheduler.choose(app)
+    name = app.homes[ordinal] if ordinal < len(app.homes) else scheduler.choose(app, without_volumes(app))
     node = world.cluster.struct(NODES, name)
     assert node is not None, f"no room for {app.key}"
-    scheduler.reserve(app, name)
     if app.disk:
         add_volume(world, app.namespace, claim_name(app, ordinal), app.disk, node.zone)
-    for pv in disks_of(world, add_pod(world, app, ordinal, name, running=True)):
+    pod = add_pod(world, app, ordinal, name, running=True)
+    scheduler.reserve(app, pod, name)
+    for pv in disks_of(world, pod):
         world.cluster.patch(ATTACHMENTS, add_attachment(world, pv, name), {"status": {"attached": True}})

@@ -8,6 +8,7 @@ from inspector.model.kinds import EVENTS
 from inspector.model.meta import KubeObject
 from inspector.sources.base import RawObject
 from inspector.sources.demo.cluster import Cluster
+from inspector.store.store import Store
 
 VERSION = "v1.34.3"
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -18,6 +19,7 @@ _KEPT_EVENTS = 400
 class World:
     def __init__(self, now: float) -> None:
         self.cluster = Cluster()
+        self.scheduler_cache = Store()  # the cluster as of the scheduler's last turn
         self.now = now
         self.random = random.Random(_SEED)
         self.dead: dict[str, float] = {}  # node → its last heartbeat
