@@ -54,6 +54,7 @@ def _table(session: "Session", view: str, selection: "Selection", usage: bool) -
     help=f"Print a table.\n\nVIEW is one of: {', '.join(_VIEWS)}. A figure that is unknown is ?, or null.",
     epilog="""
     get nodes
+    get nodes --where 'cpu>80 kernel=6.1*' --sort-by mem
     get volumes --node worker-7 -o wide
     get pods --from incident.yaml -o json
     """,
@@ -61,18 +62,32 @@ def _table(session: "Session", view: str, selection: "Selection", usage: bool) -
 @click.argument("view", shell_complete=lambda _, __, typed: [name for name in _VIEWS if name.startswith(typed)])
 @click.argument("name", required=False)
 @click.option("-A", "--all-namespaces", is_flag=True, help="As in kubectl. It is the default.")
-@click.option("-o", "--output", type=click.Choice(["table", "wide", "json", "yaml", "csv"]), default="table")
+@click.option("-o", "--output", type=click.Choice(["table", "wide", "json", "yaml", "csv", "name"]), default="table")
+@click.option("--where", metavar="FILTER", multiple=True, help="Only these rows: words, a|b, cpu>80 or kernel=6.1*.")
+@click.option("--sort-by", metavar="COLUMN", default="", help="A column, field or node label, with :asc or :desc.")
+@click.option("--no-headers", is_flag=True, help="Leave out the titles of a table or of CSV.")
 @click.option(
     "-L", "--label-columns", "labels", metavar="LABEL", multiple=True, help="With nodes: a column for a label."
 )
 @click.option("--usage", is_flag=True, help="Also ask metrics-server, or with --node that node's kubelet, for usage.")
 @click.option("--confirm", is_flag=True, help="With access and --node: have the server confirm each row.")
 def get(
-    view: str, name: str | None, all_namespaces: bool, output: str, labels: tuple[str, ...], usage: bool, confirm: bool
+    view: str,
+    name: str | None,
+    all_namespaces: bool,
+    output: str,
+    where: tuple[str, ...],
+    sort_by: str,
+    no_headers: bool,
+    labels: tuple[str, ...],
+    usage: bool,
+    confirm: bool,
 ) -> None:
     from inspector.cli import console
+    from inspector.model.units import counted
+    from inspector.queries.narrowing import narrowed
     from inspector.queries.tables import confirm_access
-    from inspector.reports.tables import as_data, as_text
+    from inspector.reports.tables import as_data, as_names, as_text
     from inspector.views.cells import plain
     from inspector.views.rows.columns import chosen_columns
 
@@ -90,17 +105,25 @@ def get(
         table = _table(session, view, selection, usage)
         if confirm and options.node:
             table = confirm_access(session, table, options.node)
+        if where or sort_by:
+            table = narrowed(session, table, where, sort_by)
         notes = list(table.gaps)
         if output in ("table", "wide"):
             notes += map(plain, table.notes)
             if table.rows:
                 settings, wide = session.config.settings, output == "wide"
                 columns = chosen_columns(table.view, store, settings, wide=wide, one_node=False, labels=labels)
-                console.show(as_text(table, columns))
+                console.show(as_text(table, columns, headers=not no_headers))
+            elif table.filtered_out:
+                notes.insert(
+                    0, f"No row passes the filter. Without it, the table has {counted(table.filtered_out, 'row')}."
+                )
             elif not table.gaps:
                 notes.insert(0, table.view.nothing(table.context))
+        elif output == "name":
+            console.show(as_names(table))
         else:
-            console.show(as_data(table, output))
+            console.show(as_data(table, output, headers=not no_headers))
         if options.selector and store.nodes and not any(selection.has_node(store, node) for node in store.nodes):
             notes.append(f"No node matches {options.selector}. -l selects nodes by their labels, in every view.")
         for note in notes:

@@ -30,14 +30,16 @@ def get_table(session: Session, view: View[Any], selection: Selection, *, usage:
     if node:
         require_node(session, node)
     context = session.scene()
+    found = selection.rows_by_node(view, context)
     return Table(
         view,
-        selection.all_rows(view, context),
+        [row for _, row in found],
         context,
         kinds,
         gaps(context.store, kinds, context.now, node),
         view.preface(context, node or NO_NODE) if view.preface_in_get else [],
         withheld=_is_withheld(session, view, selection),
+        nodes=[node for node, _ in found],
     )
 
 

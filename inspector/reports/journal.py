@@ -58,13 +58,13 @@ class JournalTable(View[JournalRow]):
         Column("TIME", lambda row, _: row.entry.time),
         Column("ACTION", lambda row, _: row.action),
         Column("OBJECT", lambda row, _: row.entry.object),
-        Column("OUTCOME", lambda row, _: row.outcome),
+        Column("OUTCOME", lambda row, _: row.outcome, fields=("outcome", "undone")),
         Column("USER", lambda row, _: row.entry.user or NONE),
         Column("NODE", lambda row, _: row.node or NONE, wide=True),
         Column("CONTEXT", lambda row, _: row.entry.context, wide=True),
         Column("BATCH", lambda row, _: row.entry.batch, wide=True),
         Column("COMMAND", lambda row, _: row.entry.command or NONE, wide=True),
-        Column("DETAILS", _details),
+        Column("DETAILS", _details, fields=("message", "edits")),
     )
     fields = (
         "time",

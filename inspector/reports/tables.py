@@ -24,6 +24,7 @@ class Table:
     more_fields: dict[str, Any] = field(default_factory=dict)  # for the record, beside `items`
     # The cluster refused what the table is made of, so an empty table would prove nothing.
     withheld: bool = False
+    nodes: Sequence[str] = ()  # each row's node, unless its record has the field `node`
     filtered_out: int = 0  # rows that did not pass the filter
 
 

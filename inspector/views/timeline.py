@@ -43,12 +43,19 @@ class TimelineView(View[TimelineEntry]):
     columns = (
         Column(" TIME", _time, sort=lambda row, _: row.at, descending=True, priority=0),
         Column(
-            "AGO", lambda row, context: age(row.at, context.now), sort=lambda row, _: -row.at, priority=3, right=True
+            "AGO",
+            lambda row, context: age(row.at, context.now),
+            sort=lambda row, _: -row.at,
+            priority=3,
+            right=True,
+            fields=("time",),
         ),
         Column("NODE", lambda row, _: row.what.node or NONE, priority=2, names_node=True, width=28),
         Column("OBJECT", lambda row, _: row.what.object_name or NONE, priority=0, width=32),
-        Column("TYPE", lambda row, _: row.what.change, wide=True),
-        Column("CHANGE", _change, sort=lambda row, _: row.what.message, priority=0, width=60),
+        Column("TYPE", lambda row, _: row.what.change, wide=True, fields=("change",)),
+        Column(
+            "CHANGE", _change, sort=lambda row, _: row.what.message, priority=0, width=60, fields=("message", "effect")
+        ),
     )
     fields = ("time", "node", "object", "change", "message", "effect", "inferred", "before", "after", "fromNode")
 

@@ -147,3 +147,30 @@ def test_a_command_that_cannot_select_refuses_a_selector(words):
 def test_what_is_missing_is_named_as_kubectl_names_it(tmp_path):
     result = command.run("get", "images", "--from", write(tmp_path / "dump.json", objects.node("worker-2")))
     assert "pods (for access and images): not collected" in result.stderr
+
+
+def test_where_sort_by_and_names_agree_with_kubectl(api_lab, api_scope, cli):
+    nodes = {zone: api_scope.node(zone, zone=zone) for zone in "abc"}
+    for name, zone, cpu in (("small", "a", "1"), ("big", "b", "3900m"), ("medium", "c", "3300m")):
+        api_scope.pod(name, nodes[zone], cpu=cpu)
+
+    def get(*arguments):
+        return cli("get", *arguments, "-l", api_scope.selector, "--kubeconfig", api_lab.kubeconfig)
+
+    busy = get("nodes", "--where", "cpu>80", "--sort-by", "cpu:asc", "-o", "name").stdout
+    assert busy == api_lab.kubectl("get", "nodes", nodes["c"], nodes["b"], "-o", "name")
+    pods = get("pods", "--where", "zone=a|b", "--where", "!medium", "--sort-by", ".metadata.name", "-o", "name").stdout
+    assert pods == api_lab.kubectl("get", "pods", "big", "small", "-n", api_scope.namespace, "-o", "name")
+    assert get("nodes", "--where", "zone=a", "--no-headers").stdout.split()[0] == nodes["a"]
+    assert get("nodes", "--where", "zone=a", "--no-headers", "-o", "csv").stdout.startswith(f"{nodes['a']},")
+    nothing, mistake = get("nodes", "--where", "zone=d"), get("nodes", "--where", "zome=a")
+    assert (nothing.returncode, nothing.stdout) == (0, "") and "the table has 3 rows" in nothing.stderr
+    assert (mistake.returncode, mistake.stdout) == (2, "") and "Did you mean zone?" in mistake.stderr
+
+
+def test_a_row_that_is_no_object_is_not_named_as_one(cli):
+    assert cli("get", "images", "--demo", "--node", "worker-1", "-o", "name").stdout.count("node/") == 0
+    assert (
+        cli("get", "leases", "--demo", "--node", "worker-1", "-o", "name").stdout
+        == "lease.coordination.k8s.io/worker-1\n"
+    )

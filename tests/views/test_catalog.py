@@ -7,7 +7,8 @@ import pytest
 
 from inspector.model import kinds
 from inspector.queries.loading import load
-from inspector.views.catalog import APP_VIEWS, GET_VIEWS, view_named
+from inspector.reports.journal import JournalTable
+from inspector.views.catalog import APP_VIEWS, view_named
 from inspector.views.cells import plain
 from inspector.views.rows.columns import column_name
 from inspector.views.rows.fields import field_named, json_fields
@@ -34,7 +35,7 @@ def figures(cell):
     return re.sub(r" [✗!]$", "", plain(cell))
 
 
-@pytest.mark.parametrize("name", [*GET_VIEWS, "findings"])
+@pytest.mark.parametrize("name", APP_VIEWS)
 def test_json_has_all_that_wide_shows(scene, name):
     """Give the Column `fields=`, and add to `record`, `fields` and the schema what is missing there."""
     view = view_named(name)
@@ -51,7 +52,7 @@ def test_json_has_all_that_wide_shows(scene, name):
             assert seen == cell or blank, f"{column.title} shows {seen!r} and {cell!r} where {fields} are {values}"
 
 
-@pytest.mark.parametrize("name", [*GET_VIEWS, "findings"])
+@pytest.mark.parametrize("name", APP_VIEWS)
 def test_every_column_can_be_filtered_and_sorted_by_its_name(scene, name):
     view = view_named(name)
     table = LiveTable(view, scene, Selection())
@@ -63,3 +64,8 @@ def test_every_column_can_be_filtered_and_sorted_by_its_name(scene, name):
             unit = "m" if json_fields(view, column)[0].endswith("Millis") and value else ""
             by = parse_filter(f"{column_name(column)}={quoted(value)}{unit}", view, scene)
             assert by.on_node(view, scene, reading.node)(reading.row, ""), (column.title, value)
+
+
+def test_the_journals_columns_are_in_its_json():
+    view = JournalTable()
+    assert [column.title for column in view.columns if not json_fields(view, column)] == []

@@ -11,6 +11,14 @@ from inspector.views.cells import Span, natural, plain
 from inspector.views.rows.columns import has_data
 from inspector.views.rows.fields import Field, Reading, as_texts, field_named
 
+# What kubectl's users most often sort by.
+_JSON_PATHS = {
+    "metadata.name": "name",
+    "metadata.namespace": "namespace",
+    "metadata.creationTimestamp": "created",
+    "spec.nodeName": "node",
+    "lastTimestamp": "lastSeen",
+}
 LAST = (True, 0)  # the rank of a row without a value
 
 
@@ -31,13 +39,15 @@ class _Reversed:
 
 def order_name(text: str) -> str:
     """The field that an order names."""
-    return re.split(r":|\s+(?=asc$|desc$)", text.strip())[0]
+    name = re.split(r":|\s+(?=asc$|desc$)", text.strip())[0]
+    return _JSON_PATHS.get(name.strip("{}").removeprefix("."), name.removeprefix("."))
 
 
 def parse_order(text: str, view: View[Any], store: Store) -> tuple[Column[Any] | Field, bool]:
     """What to sort by and whether downwards, from `NAME`, `NAME:asc` or `NAME:desc`."""
     name = order_name(text)
-    direction = text.strip().removeprefix(name).strip(" :")
+    found = re.search(r":(.*)|\s(asc|desc)$", text.strip())
+    direction = (found[1] or found[2] or "").strip() if found else ""
     if direction not in ("", "asc", "desc"):
         raise InputError(f"{direction!r} is not a direction. Write {name}:asc or {name}:desc.")
     field = field_named(view, store, name)
