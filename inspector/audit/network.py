@@ -24,17 +24,19 @@ from inspector.audit.grace import creating_pods, current_warning, is_new
 from inspector.audit.phrases import sentences
 from inspector.audit.tally import Tally, about
 from inspector.model.event import Event
-from inspector.model.kinds import EVENTS, NODE_EVENTS, NODES, PODS
+from inspector.model.kinds import DAEMON_SETS, EVENTS, LEASES, NODE_EVENTS, NODES, PODS, WARNINGS
 from inspector.model.pod import Pod
 from inspector.store.store import Store
 
-WIDEN_THE_RANGE = (
+# What a rule that asks for the cause must list under `uses`.
+NETWORK_KINDS = (NODES, PODS, LEASES, DAEMON_SETS, WARNINGS, NODE_EVENTS, EVENTS)
+_WIDEN_THE_RANGE = (
     "Widen the controller manager's --cluster-cidr, which the network plugin's own setting must match, or give new "
     "nodes smaller ranges with a longer --node-cidr-mask-size. Deleting Nodes that are gone frees their ranges."
 )
 _CHECK_THE_ALLOCATOR = (
     "Check that the controller manager runs with --allocate-node-cidrs, and read its log. If its range is used up: "
-    + WIDEN_THE_RANGE
+    + _WIDEN_THE_RANGE
 )
 _NO_RANGES = (
     "No node has a podCIDR, which this plugin needs.",
@@ -61,12 +63,17 @@ def is_network_down(context: RuleContext) -> bool:
     return error is not None and error.id == "network-plugin-not-ready"
 
 
+def is_about_the_network(event: Event) -> bool:
+    """Whether a sandbox's set-up or teardown failed at its network."""
+    return any(word in event.message.lower() for word in ("network", "cni"))
+
+
 def pods_without_network(context: RuleContext) -> list[tuple[Pod, Event]]:
     """The pods whose sandboxes fail at their network, through no fault of their own, each with its warning."""
     found = []
     for pod in context.once(creating_pods):
         event = None if pod.spec.host_network else current_warning(context, pod, *SANDBOX_REASONS)
-        if event is None or not any(word in event.message.lower() for word in ("network", "cni")):
+        if event is None or not is_about_the_network(event):
             continue
         error = error_of_event(event)
         if error is None or error.fault is not Fault.WORKLOAD:
@@ -107,7 +114,7 @@ def lacking_range(context: RuleContext) -> NetworkCause | None:
     peers = f", while {others} other {'node has' if others == '1' else 'nodes have'} one" if others else ""
     why = "The controller manager has no range left for it (CIDRNotAvailable)." if refused else ""
     cause = sentences(f"{context.name} has no podCIDR{peers}.", why)
-    return NetworkCause(cause, WIDEN_THE_RANGE if refused else _CHECK_THE_ALLOCATOR)
+    return NetworkCause(cause, _WIDEN_THE_RANGE if refused else _CHECK_THE_ALLOCATOR)
 
 
 def suffers_from_lacking_range(context: RuleContext) -> bool:
@@ -138,7 +145,12 @@ def network_cause(context: RuleContext) -> NetworkCause | None:
 
 def with_network_cause(context: RuleContext, finding: Finding, *, then: str = "") -> Finding | None:
     """The finding with the cause of the node's network being down, and its remedy. None if there is no such cause."""
-    found = network_cause(context) if is_network_down(context) else None
+    return with_deepest_cause(context, finding, then=then) if is_network_down(context) else None
+
+
+def with_deepest_cause(context: RuleContext, finding: Finding, *, then: str = "") -> Finding | None:
+    """A finding that itself shows the network to fail, with the cause and its remedy. None if none is known."""
+    found = network_cause(context)
     if found is None:
         return None
     return replace(
@@ -177,6 +189,13 @@ def _absent_plugin(context: RuleContext) -> NetworkCause | None:
         return NetworkCause(
             f"The network plugin {others[0]} has pods on other nodes, but none on {context.name}.",
             "Check that its DaemonSet selects this node and tolerates its taints, and look for a Pending pod of it.",
+        )
+    # Where the node has other agents, its pods of kube-system are evidently known.
+    if is_network_down(context) and context.once(agents_here):
+        return NetworkCause(
+            "No node has a pod of a known network plugin.",
+            "If the cluster has no network plugin yet, install one. If it has one under another name, or built in as "
+            "k3s has, read its log.",
         )
     return None
 

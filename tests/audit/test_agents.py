@@ -1,10 +1,13 @@
+import random
+
 import pytest
 
 from inspector.analysis.nodes.agents import Role, role_of
 from inspector.model import kinds
 from inspector.model.refs import ObjectRef
 from tests.audit.agent_objects import agent, crashing, daemon_set, machines, not_ready, without_sandbox
-from tests.audit.harness import World, dead, machine, running
+from tests.audit.harness import World, dead, deleted, machine, running
+from tests.audit.test_incremental import from_scratch
 from tests.lab import objects as o
 
 RULE = "node-agent-failing"
@@ -172,3 +175,39 @@ def test_a_csi_plugin_keeps_its_own_rule_and_tells_a_rollout():
     world = World(machines("ab"), pods)
     assert world.alarms == ["csi-plugin-down"]
     assert "bad rollout" in world.says("csi-plugin-down") and "restart it" not in world.says("csi-plugin-down")
+
+
+def test_a_cluster_without_any_plugin_is_told_to_install_one():
+    assert "install one" in World(not_ready("a"), agent("kube-proxy", "a")).one("node-not-ready").remedy
+    assert "No node has" not in World(not_ready("a"), running("web", "a")).says("node-not-ready")
+
+
+def test_a_teardown_that_fails_and_a_startup_taint_are_tied_to_the_plugin():
+    pod = deleted(running("web", "a"), 600)
+    stuck = pod, o.event(pod, "FailedKillPod", "failed to destroy network for sandbox: unable to connect to Cilium")
+    world = World(machine("a", taints=["node.cilium.io/agent-not-ready:NoSchedule"]), stuck, crashing("cilium", "a"))
+    for rule in ("pod-stuck-terminating", "startup-taint-stuck"):
+        assert "kube-system/cilium-a" in world.one(rule).cause and "logs" in world.one(rule).command
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_incremental_equals_from_scratch(seed):
+    chance, world, seen = random.Random(seed), World(machines()), set()
+    for step in range(150):
+        node, name = chance.choice("abc"), chance.choice(["kube-flannel", "kube-proxy", "logs"])
+        state = chance.choice(["ready", "unready", "CrashLoopBackOff", "ErrImagePull"])
+        addresses = [{"type": "InternalIP", "address": f"10.0.0.{chance.randrange(3)}"}]
+        ranges = {"podCIDRs": [f"10.1.{chance.randrange(4)}.0/24"] * chance.randrange(2)}
+        items = [
+            agent(name, node, state, ago=chance.choice([10, 900]), revision=chance.randint(1, 2)),
+            agent(name, node, state),
+            machine(node, status={"addresses": addresses}, spec=ranges, taints=["x:NoSchedule"] * chance.randrange(2)),
+            not_ready(node, spec=ranges),
+            daemon_set(name, nodeSelector=chance.choice([{}, {"no": "such"}])),
+            without_sandbox(f"web-{node}", node, IPAMD),
+        ]
+        (world.put if chance.random() < 0.8 else world.remove)(chance.choice(items))
+        world.wait(chance.choice([0, 0, 40]))
+        assert world.auditor.findings() == from_scratch(world).findings(), step
+        seen.update(world.rules)
+    assert {RULE, "node-address-conflict"} <= seen

@@ -58,6 +58,16 @@ def test_an_address_that_a_dead_node_had_and_one_in_a_pod_range_are_information(
     assert World(ranged("a", "192.168.1.0/24"), at("b", "192.168.1.7")).one(CONFLICT).severity is Severity.INFO
 
 
+def test_one_machine_under_two_names_is_information():
+    def named(name, boot):
+        status = {"addresses": [{"type": "InternalIP", "address": "10.0.0.1"}], "nodeInfo": {"bootID": boot}}
+        return machine(name, spec={"providerID": "cloud://1"}, status=status)
+
+    world = World(named("a", "1"), named("a.internal", "1"))
+    assert world.alarms == [] and "one machine" in world.says(CONFLICT)
+    assert world.put(named("a.internal", "2")).alarms == [CONFLICT]
+
+
 @pytest.mark.parametrize(
     "items",
     [

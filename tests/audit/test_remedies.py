@@ -1,5 +1,6 @@
 import pytest
 
+from inspector.analysis.errors import known
 from inspector.analysis.errors.known import all_errors
 from inspector.model import kinds
 from inspector.reports.explain import as_record
@@ -144,3 +145,9 @@ def test_nobody_is_told_to_wait_for_a_budget_whose_pods_crash():
     world.put(stalled("db-1", "CrashLoopBackOff", node="b", labels=labels))
     assert "Waiting will not help: of its pods, default/db-1 is CrashLoopBackOff" in world.says("drain-blocked")
     assert world.alarms == ["drain-blocked"] and "Wait" not in world.one("drain-blocked").remedy
+
+
+def test_the_table_is_not_read_for_a_healthy_cluster(monkeypatch):
+    monkeypatch.setattr(known, "_cached_best", lambda *_: pytest.fail("a message was looked up"))
+    world = World(machines(), running("web", "a"), agent("cilium", "a"))
+    assert "No fault" in world.told(kinds.NODES, "a")

@@ -25,7 +25,7 @@ from inspector.audit.grace import live_pods
 from inspector.audit.phrases import sentences
 from inspector.audit.remedies import cordon_helps
 from inspector.audit.rule import rule
-from inspector.model.kinds import DAEMON_SETS, EVENTS, LEASES, NODE_EVENTS, NODES, PODS, WARNINGS
+from inspector.model.kinds import NODES, PODS
 from inspector.model.quantity import amount
 from inspector.model.refs import ObjectRef
 from inspector.store.derived import Grouping
@@ -42,7 +42,7 @@ _UNPLACED = Grouping(PODS, lambda pod: [] if pod.spec.node_name else [agent_of(p
 @rule(
     "node-agent-failing",
     needs=(NODES, PODS),
-    uses=(DAEMON_SETS, WARNINGS, LEASES, NODE_EVENTS, EVENTS),
+    uses=network.NETWORK_KINDS,
     defers_to=("node-address-conflict", "csi-plugin-down", "csi-driver-missing"),
 )
 def node_agent_failing(context: RuleContext) -> Iterator[Finding]:
@@ -71,7 +71,7 @@ def _is_worth_a_finding(context: RuleContext, failing: FailingAgent) -> bool:
     if failing is network.failing_plugin(context):
         return True
     # Without the network, or on a node that is unwell, an agent's failure is a consequence.
-    if network.is_network_down(context):
+    if network.is_network_down(context) or (network.failing_plugin(context) and network.has_network_trouble(context)):
         return failing.pod.spec.host_network or failing.role is Role.PROXY
     return context.ready or failing.role is Role.CONTROL_PLANE
 

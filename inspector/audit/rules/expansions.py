@@ -45,8 +45,9 @@ def expansion_failed(context: RuleContext) -> Iterator[Finding]:
                 clears=False if expansion.infeasible else None,
                 outlook="" if expansion.infeasible else "It is retried.",
             )
-            # An infeasible expansion is not tried again, whatever becomes of its error.
-            yield following(finding, None if expansion.infeasible else known_error(expansion.error, Step.EXPAND))
+            yield following(
+                finding, known_error(expansion.error, Step.EXPAND), then=lower if expansion.infeasible else ""
+            )
 
 
 @rule("expansion-stuck", needs=(PVCS, PODS, NODES), uses=(PVS,), scope=(Scope.NODE, Scope.CLUSTER))

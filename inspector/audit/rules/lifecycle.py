@@ -5,14 +5,16 @@ from collections.abc import Iterator
 
 from inspector.analysis.nodes.signs import is_virtual, minor_version
 from inspector.analysis.nodes.taint_meanings import startup_meaning
+from inspector.audit.agent_wording import VERBS, account_of
+from inspector.audit.agents import FailingAgent, failing_agents
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Aged, Finding, Severity
 from inspector.audit.grace import node_liveness
 from inspector.audit.phrases import machine, sentences
 from inspector.audit.rule import rule
 from inspector.audit.tally import Tally
-from inspector.model.kinds import CSI_NODES, LEASES, NODES, PODS
-from inspector.model.node import OUT_OF_SERVICE
+from inspector.model.kinds import CSI_NODES, LEASES, NODES, PODS, WARNINGS
+from inspector.model.node import OUT_OF_SERVICE, Taint
 from inspector.model.units import epoch
 from inspector.store.store import Store
 
@@ -41,7 +43,7 @@ def out_of_service_on_live_node(context: RuleContext) -> Iterator[Finding]:
         )
 
 
-@rule("startup-taint-stuck", needs=(NODES,), uses=(CSI_NODES,))
+@rule("startup-taint-stuck", needs=(NODES,), uses=(CSI_NODES, PODS, LEASES, WARNINGS))
 def startup_taint_stuck(context: RuleContext) -> Iterator[Finding]:
     """A taint that an agent should remove when a node starts is still there after `node-start-seconds`.
 
@@ -72,6 +74,17 @@ def startup_taint_stuck(context: RuleContext) -> Iterator[Finding]:
                 argument=removal,
                 command=context.commands.inspector("taint", context.name, removal),
             )
+        elif failing := _agent_behind(context, taint):
+            account = account_of(context, failing)
+            cause = f"Pod {failing.pod.key}, which should remove it, {VERBS[failing.fault.failure]}."
+            yield context.finding(
+                Severity.WARNING,
+                sentences(still, cause),
+                f"{account.remedy} Do not remove the taint: without that agent, pods here would fail.",
+                since=back_at or added,
+                command=account.command,
+                cause=cause,
+            )
         else:
             yield context.finding(
                 Severity.WARNING,
@@ -79,6 +92,13 @@ def startup_taint_stuck(context: RuleContext) -> Iterator[Finding]:
                 "Check the agent that should remove it. Without that agent, pods here would fail.",
                 since=back_at or added,
             )
+
+
+def _agent_behind(context: RuleContext, taint: Taint) -> FailingAgent | None:
+    """The failing agent that the taint is named after, such as cilium for node.cilium.io/agent-not-ready."""
+    words = taint.key.partition("/")[0].split(".")
+    name = next((word for word in words if word not in ("node", "cni")), "")
+    return next((each for each in context.once(failing_agents) if name in each.pod.name.split("-")), None)
 
 
 def _version_entries(store: Store, name: str) -> Iterator[tuple[str, int]]:

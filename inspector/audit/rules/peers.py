@@ -18,7 +18,7 @@ from inspector.audit.grace import unsettled_pods
 from inspector.audit.phrases import sentences
 from inspector.audit.rule import Scope, rule
 from inspector.audit.tally import Tally, about
-from inspector.model.kinds import DAEMON_SETS, EVENTS, LEASES, NODE_EVENTS, NODES, PODS, WARNINGS
+from inspector.model.kinds import NODES, PODS
 from inspector.model.meta import NO_NODE
 from inspector.model.refs import ObjectRef
 from inspector.model.units import epoch, resource_amount
@@ -45,21 +45,22 @@ class _Claimant(NamedTuple):
     claim: Claim
     joined: float
     unreachable: bool
+    machine: tuple[str, str]  # its provider ID and boot ID
 
 
 @rule(
     "node-address-conflict",
     needs=(NODES,),
-    uses=(PODS, DAEMON_SETS, WARNINGS, LEASES, NODE_EVENTS, EVENTS),
+    uses=network.NETWORK_KINDS,
     scope=(Scope.NODE, Scope.CLUSTER),
 )
 def node_address_conflict(context: RuleContext) -> Iterator[Finding]:
     """Nodes report the same InternalIP, their pod CIDRs overlap, or a node lacks the pod CIDR that others have.
 
     Nodes get `node-start-seconds`, and virtual ones are left out. A conflict with an unreachable node is information,
-    as a new machine often gets the address of an old one. Many network plugins use no pod CIDR, so a missing one is a
-    warning only if the node's network fails. Otherwise it is information, if the controller has reported
-    `CIDRNotAvailable`. So is a node's address inside another's pod CIDR.
+    as a new machine often gets the address of an old one, and so is one machine with two names. Many network plugins
+    use no pod CIDR, so a missing one is a warning only if the node's network fails. Otherwise it is information, if the
+    controller has reported `CIDRNotAvailable`. So is a node's address inside another's pod CIDR.
     """
     if context.name != NO_NODE:
         yield from _without_range(context)
@@ -67,7 +68,7 @@ def node_address_conflict(context: RuleContext) -> Iterator[Finding]:
     for conflict, claimants in context.shared(_CONFLICTS):
         settled = [each for each in claimants if not context.recent(each.joined, context.thresholds.node_start_seconds)]
         if len(settled) > 1:
-            yield _conflict(context, conflict, sorted({each.claim.node for each in claimants if each.unreachable}))
+            yield _conflict(context, conflict, claimants)
 
 
 def _without_range(context: RuleContext) -> Iterator[Finding]:
@@ -102,7 +103,7 @@ def _without_range(context: RuleContext) -> Iterator[Finding]:
     )
 
 
-def _conflict(context: RuleContext, conflict: Conflict, unreachable: list[str]) -> Finding:
+def _conflict(context: RuleContext, conflict: Conflict, claimants: list[_Claimant]) -> Finding:
     first, *others = conflict.claims
     nodes, severity = conflict.nodes, Severity.WARNING
     if conflict.clash is Clash.ADDRESSES:
@@ -125,10 +126,8 @@ def _conflict(context: RuleContext, conflict: Conflict, unreachable: list[str]) 
         message = f"The pod CIDR {first.text} of {first.node} holds the node address {addresses}."
         effect = "If the network plugin uses that range, traffic for the node can go to a pod."
         remedy, severity = "Give the pods a cluster CIDR outside the nodes' network.", Severity.INFO
-    if conflict.clash is not Clash.ADDRESS_IN_POD_RANGE and len(nodes) - len(unreachable) < 2:
-        effect = (
-            f"{listed(unreachable)} {agree(len(unreachable), 'is', 'are')} unreachable, and may have been replaced."
-        )
+    if conflict.clash is not Clash.ADDRESS_IN_POD_RANGE and (excuse := _excuse(nodes, claimants)):
+        effect = excuse
         remedy, severity = "If a machine is gone or has joined under a new name, delete its old Node.", Severity.INFO
     return context.finding(
         severity,
@@ -143,11 +142,22 @@ def _conflict(context: RuleContext, conflict: Conflict, unreachable: list[str]) 
     )
 
 
+def _excuse(nodes: list[str], claimants: list[_Claimant]) -> str:
+    """Why these may not be several running machines, or nothing."""
+    unreachable = sorted({each.claim.node for each in claimants if each.unreachable})
+    if len(nodes) - len(unreachable) < 2:
+        return f"{listed(unreachable)} {agree(len(unreachable), 'is', 'are')} unreachable, and may have been replaced."
+    if all(claimants[0].machine) and len({each.machine for each in claimants}) == 1:
+        return "They have the same provider ID and boot ID, so they are one machine."
+    return ""
+
+
 def _claim_entries(store: Store, name: str) -> Iterator[tuple[str, _Claimant]]:
     node = store.nodes.get(name)
     if node is not None and not is_virtual(node):
         joined = epoch(node.metadata.creation_timestamp) or 0.0
-        yield from (("", _Claimant(claim, joined, node.unreachable)) for claim in claims_of(node))
+        machine = (node.spec.provider_id, node.status.node_info.boot_id)
+        yield from (("", _Claimant(claim, joined, node.unreachable, machine)) for claim in claims_of(node))
 
 
 def _conflicts(counts: Counter[_Claimant]) -> list[tuple[Conflict, list[_Claimant]]]:

@@ -27,6 +27,7 @@ from inspector.audit.grace import (
     start_of,
     unsettled_pods,
 )
+from inspector.audit.network import NETWORK_KINDS, is_about_the_network, with_deepest_cause
 from inspector.audit.phrases import absent, blocker_text, check_first, for_age, sentences
 from inspector.audit.remedies import following
 from inspector.audit.rule import Scope, rule
@@ -45,6 +46,7 @@ _REFUSAL_SHOWN_SECONDS = 3600
 _PULL_FACTOR = 4
 # The kubelet reports progress each minute, but after a burst it sends only one event in five minutes for a pod.
 _PROGRESS_SECONDS = 900
+_DO_NOT_FORCE = "Forcing the deletion stops nothing, and lets a second copy start."
 _OTHER_CAUSES = ("mount-failing", "node-agent-failing", "node-address-conflict")
 _START_REMEDIES = {
     BlockerKind.SANDBOX: "Check the network plugin's pod here, the free addresses of the subnet, and the container "
@@ -105,7 +107,7 @@ def pods_marked_not_ready(context: RuleContext) -> Iterator[Finding]:
         )
 
 
-@rule("pod-stuck-terminating", needs=(PODS,), uses=(*VOLUME_KINDS, WARNINGS), scope=Scope.NAME)
+@rule("pod-stuck-terminating", needs=(PODS,), uses=(*VOLUME_KINDS, *NETWORK_KINDS), scope=Scope.NAME)
 def pod_stuck_terminating(context: RuleContext) -> Iterator[Finding]:
     """A pod is still there `pod-settle-seconds` after its deletion deadline.
 
@@ -135,14 +137,17 @@ def pod_stuck_terminating(context: RuleContext) -> Iterator[Finding]:
             cause = _why_not_stopped(pods[0], held_by)
             remedy = sentences(
                 f"Check that {context.name} is alive." if context.found is None else "",
-                "Read the kubelet's log for a container that will not die or an unmount that fails. Forcing the "
-                "deletion stops nothing, and lets a second copy start.",
+                "Read the kubelet's log for a container that will not die or an unmount that fails.",
+                _DO_NOT_FORCE,
             )
         opening = for_age(f"{_subject(context, pods, 'has', 'have')} been past the deletion deadline", since)
         finding = context.finding(
             Severity.WARNING, sentences(opening, cause), remedy, since=since, **_about(context, pods)
         )
-        yield following(finding, _error_of(_telling_stop(held_by)))
+        stop = _telling_stop(held_by)
+        at_network = context.found and stop and stop.event and is_about_the_network(stop.event)
+        caused = with_deepest_cause(context, finding, then=_DO_NOT_FORCE) if at_network else None
+        yield caused or following(finding, _error_of(stop))
 
 
 def _telling_stop(blockers: list[Blocker]) -> Blocker | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from inspector.analysis.errors.known import error_of_event
 from inspector.analysis.pods.daemon_sets import daemon_set_of
 from inspector.analysis.pods.warnings import APPLIES_SECONDS
 from inspector.analysis.scheduling.advice import details, headline, remedy, scheduler_refusal
@@ -18,7 +19,9 @@ from inspector.audit.context import RuleContext
 from inspector.audit.finding import Aged, Finding, Severity
 from inspector.audit.grace import creating_pods, earliest_start, node_is_coming
 from inspector.audit.phrases import check_first, for_age, sentences
+from inspector.audit.remedies import following
 from inspector.audit.rule import Scope, rule
+from inspector.model.event import Event
 from inspector.model.kinds import NODES, PODS, PVCS, STORAGE_CLASSES, WARNINGS
 from inspector.model.meta import NO_NODE
 from inspector.model.pod import Pod
@@ -89,7 +92,9 @@ def claim_unbound(context: RuleContext) -> Iterator[Finding]:
             isinstance(reason, ClaimUnusable) and reason.problem is ClaimProblem.NOT_PROVISIONED
         )
         if warning or not at_work or context.lasted(group.since, context.thresholds.pod_start_seconds):
-            yield _finding(context, group, Severity.WARNING, _opening(group), warning)
+            said = f"The claim has the warning {warning.reason}: {quoted(warning.message)}" if warning else ""
+            finding = _finding(context, group, Severity.WARNING, _opening(group), said)
+            yield following(finding, error_of_event(warning) if warning else None)
 
 
 def _is_overdue(context: RuleContext, group: PendingGroup) -> bool:
@@ -152,12 +157,10 @@ def _is_up(context: RuleContext, name: str) -> bool:
     return not context.recent(node.metadata.creation_timestamp, context.thresholds.pod_settle_seconds)
 
 
-def _last_warning(context: RuleContext, claim: str) -> str:
+def _last_warning(context: RuleContext, claim: str) -> Event | None:
     events = context.store.events_about(WARNINGS, "PersistentVolumeClaim", claim)
     last = max(events, key=lambda event: epoch(event.last_seen) or 0.0, default=None)
-    if last is None or context.lasted(last.last_seen, APPLIES_SECONDS):
-        return ""
-    return f"The claim has the warning {last.reason}: {quoted(last.message)}"
+    return None if last is None or context.lasted(last.last_seen, APPLIES_SECONDS) else last
 
 
 def _on_a_node(context: RuleContext) -> Iterator[Finding]:
