@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from inspector.analysis.nodes.signs import is_virtual
 from inspector.analysis.nodes.status import node_roles
+from inspector.model.kinds import NODES
 from inspector.model.node import Node
 from inspector.model.quantity import amount
+from inspector.store.store import Store, per_node
 
 _MEBIBYTE = 2**20
 _RARE_SHARE = 10  # one node in this many
@@ -38,15 +40,17 @@ class Oddity(NamedTuple):
     peers: int  # that have the usual one
 
 
-def values_of(node: Node) -> dict[str, list[Value]]:
+@per_node(NODES)
+def values_of(store: Store, name: str) -> dict[str, list[Value]]:
     """The node's values, by the peers that each is compared among.
 
     Peers have the same pool, roles, system and architecture. Reservations grow with the machine, so for them its size
     must agree too.
     """
-    info, status = node.status.node_info, node.status
-    if is_virtual(node):
+    node = store.nodes.get(name)
+    if node is None or is_virtual(node):
         return {}
+    info, status = node.status.node_info, node.status
     peers = " ".join((node.pool, *node_roles(node), info.operating_system, info.architecture))
     versions = (Value(Trait.KERNEL, info.kernel_version), Value(Trait.RUNTIME, info.container_runtime_version))
     found = {peers: [each for each in versions if each.value]}

@@ -177,7 +177,7 @@ def node_unlike_peers(context: RuleContext) -> Iterator[Finding]:
     is reported only once no peer has joined or restarted for a day, so that a rollout is not.
     """
     odd = []
-    for peers, values in values_of(context.node).items():
+    for peers, values in values_of(context.store, context.name).items():
         if usual := context.shared(_ODDITIES, peers):
             odd += [(peers, value, *usual[value]) for value in values if value in usual]
     if not odd:
@@ -211,8 +211,7 @@ def _amount(trait: Trait, value: str | int) -> str:
 
 
 def _value_entries(store: Store, name: str) -> Iterator[tuple[str, Value]]:
-    if node := store.nodes.get(name):
-        yield from ((peers, value) for peers, values in values_of(node).items() for value in values)
+    return ((peers, value) for peers, values in values_of(store, name).items() for value in values)
 
 
 def _oddities(counts: Counter[Value]) -> dict[Value, tuple[str | int, str]]:
@@ -223,7 +222,7 @@ def _change_entries(store: Store, name: str) -> Iterator[tuple[str, float]]:
     """The hour in which the node joined, or last became Ready or stopped being so."""
     if node := store.nodes.get(name):
         at = max(epoch(node.metadata.creation_timestamp) or 0.0, ready_changed_at(node) or 0.0)
-        yield from ((peers, at // _HOUR * _HOUR) for peers in values_of(node))
+        yield from ((peers, at // _HOUR * _HOUR) for peers in values_of(store, name))
 
 
 def _latest(counts: Counter[float]) -> float | None:
