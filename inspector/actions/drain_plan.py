@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 
 from inspector.actions import survey
 from inspector.actions.drain_options import DrainOptions
 from inspector.actions.drain_steps import AwaitDetach, ConfirmDrained, EvictPods, decide_now
 from inspector.actions.drain_volumes import DrainVolume, DrainVolumes, VolumeOutcome, survey_volumes
+from inspector.actions.forecast import Forecast, forecast
 from inspector.actions.intents import CORDONING
 from inspector.actions.job import CancelledError, Job
 from inspector.actions.nodes import read_node, try_change
@@ -17,6 +19,8 @@ from inspector.actions.plan import Plan, Step, Topic, Unknowns
 from inspector.analysis.inventory.endpoints import services_losing_last_endpoint
 from inspector.analysis.nodes.liveness import Liveness
 from inspector.analysis.pods.drain import DrainDecision, PodDecision
+from inspector.analysis.rehearsal.fates import Fate, Mode, Scenario
+from inspector.analysis.rehearsal.rehearse import Rehearsal
 from inspector.background.threads import in_parallel
 from inspector.model import kinds
 from inspector.model.errors import ClusterError, RefusedError
@@ -60,13 +64,30 @@ class DrainPlan(Plan):
     time: float  # the moment that it describes
     file: str = ""  # the file that it was made from, if not a cluster
     drains: list[NodeDrain] = field(default_factory=list)
+    forecast: Forecast | None = None  # None if it was not asked for
+
+    @property
+    def rehearsal(self) -> Rehearsal | None:
+        return self.forecast.rehearsal if self.forecast else None
+
+    @cached_property
+    def fates(self) -> dict[str, Fate]:
+        """By the pod's key. Empty without a rehearsal."""
+        return {each.pod.key: each for each in self.rehearsal.fates} if self.rehearsal else {}
 
 
-def plan_drain(job: Job, nodes: Mapping[str, str], options: DrainOptions, *, to_apply: bool) -> DrainPlan:
+def plan_drain(
+    job: Job, nodes: Mapping[str, str], options: DrainOptions, *, to_apply: bool, rehearsed: bool = True
+) -> DrainPlan:
     """Plan a drain. `nodes` maps names to UIDs, where those are known. Without `to_apply` no dry run is sent."""
     targets = [ObjectRef("node", name) for name in nodes]
     plan = DrainPlan(action="drain", place=job.writer.place, targets=targets, options=options, time=job.writer.now())
     cordons = [_plan_cordon(job, name, uid, to_apply) for name, uid in nodes.items()]
+    if rehearsed:
+        cluster = survey.whole_cluster(job)
+        job.on_progress("Rehearsing the drain")
+        plan.forecast = forecast(cluster, Scenario(Mode.DRAIN, tuple(nodes), options.flags().pod_selector))
+        job = survey.with_at_hand(job, cluster)
     pods = _pods_of(job, list(nodes))
     for cordon in cordons:
         job.pause(0)
@@ -140,6 +161,9 @@ def _plan_node(job: Job, plan: DrainPlan, cordon: NodeChange, pods: Sequence[Pod
         drain.services = _emptied_services(job, drain.going, leaving, plan.drains)
     except ClusterError as error:
         drain.unknown[Topic.SERVICES] = str(error)
+    if plan.rehearsal is not None and plan.rehearsal.services is not None:
+        emptied = {each.ref for each in plan.rehearsal.services}  # a budget may keep an endpoint ready throughout
+        drain.services = [each for each in drain.services if each in emptied]
     return drain
 
 

@@ -6,12 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from inspector.actions import survey
+from inspector.actions.forecast import Forecast, forecast
 from inspector.actions.job import Job, ref_of
 from inspector.actions.journal import Entry, Outcome
 from inspector.actions.plan import Topic, Unknowns
 from inspector.analysis.nodes import fencing
 from inspector.analysis.nodes.consequences import taint_evictions
 from inspector.analysis.nodes.fencing import LifeSigns
+from inspector.analysis.rehearsal.fates import Mode, Scenario
 from inspector.analysis.volumes.claims import pod_volumes
 from inspector.model.backing import Backing, backing_of_pv
 from inspector.model.errors import ClusterError, RefusedError
@@ -40,6 +42,7 @@ class FenceGuard:
     node: Node
     signs: LifeSigns
     found_at: float
+    forecast: Forecast
     silent_too: list[str] = field(default_factory=list)  # nodes that went silent at about the same time
     deleted: list[ObjectRef] = field(default_factory=list)
     staying: list[ObjectRef] = field(default_factory=list)  # pods that tolerate the taint
@@ -91,7 +94,9 @@ def watch_for_life(job: Job, node: Node) -> LifeSigns:
 
 def fence_guard(job: Job, signs: LifeSigns, before: Node, after: Node) -> FenceGuard:
     """Find what a fence does to the node's pods and volumes."""
-    guard, pods = FenceGuard(before, signs, job.writer.now()), survey.all_pods_of(job, before.name)
+    pods, cluster = survey.all_pods_of(job, before.name), survey.whole_cluster(job)
+    guard = FenceGuard(before, signs, job.writer.now(), forecast(cluster, Scenario(Mode.FENCE, (before.name,))))
+    job = survey.with_at_hand(job, cluster)
     try:
         guard.silent_too = fencing.silent_together(before, job.every(NODES))
     except ClusterError as error:

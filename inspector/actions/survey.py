@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from inspector.actions.job import Job
 from inspector.analysis.nodes.heartbeat import Heartbeat, Pulse, node_heartbeat
 from inspector.analysis.nodes.liveness import Liveness, liveness_of
+from inspector.analysis.rehearsal.rehearse import REHEARSAL_KINDS
 from inspector.background.threads import in_parallel
 from inspector.model import kinds
 from inspector.model.changes import Health, Put, Replaced
-from inspector.model.coverage import COMPLETE
+from inspector.model.coverage import COMPLETE, Coverage, State
 from inspector.model.errors import ClusterError, RefusedError
 from inspector.model.kinds import AnyKind, Kind
 from inspector.model.meta import KubeObject
@@ -35,6 +37,32 @@ def fill_with_all(job: Job, store: Store, wanted: Sequence[AnyKind]) -> None:
     """Put all the cluster's objects of these kinds into a store."""
     for kind, objects in zip(wanted, in_parallel(job.every, wanted), strict=True):
         fill(store, kind, objects)
+
+
+def whole_cluster(job: Job) -> Store:
+    """A new store with all that a rehearsal reads. A kind that cannot be read is unknown there, with the reason."""
+
+    def read(kind: AnyKind) -> list[KubeObject] | ClusterError:
+        try:
+            return job.every(kind)
+        except ClusterError as error:
+            return error
+
+    job.on_progress("Reading the cluster's nodes, pods and volumes")
+    store = Store()
+    for kind, found in zip(REHEARSAL_KINDS, in_parallel(read, REHEARSAL_KINDS), strict=True):
+        job.pause(0)
+        if isinstance(found, ClusterError):
+            store.apply(Health(kind, Coverage(State.NOT_COLLECTED, str(found)), 0.0))
+        else:
+            fill(store, kind, found)
+    return store
+
+
+def with_at_hand(job: Job, store: Store) -> Job:
+    """The job for the rest of one preview, which then does not list again what the store has just been given."""
+    listed = {kind: store.all(kind) for kind in REHEARSAL_KINDS if store.coverage(kind).whole}
+    return replace(job, at_hand={**job.at_hand, **listed})
 
 
 def heartbeat_of(lease: Lease, now: float, others: Iterable[Lease] = ()) -> Heartbeat:

@@ -164,6 +164,8 @@ class PodAnnotations(Model, frozen=True):
     default_container: str = field(default="", name="kubectl.kubernetes.io/default-container")
     apiserver_endpoint: str = field(default="", name="kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint")
     etcd_client_urls: str = field(default="", name="kubeadm.kubernetes.io/etcd.advertise-client-urls")
+    do_not_disrupt: str = field(default="", name="karpenter.sh/do-not-disrupt")
+    safe_to_evict: str = field(default="", name="cluster-autoscaler.kubernetes.io/safe-to-evict")
 
 
 class PodMeta(LabelledMeta, frozen=True):

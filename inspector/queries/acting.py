@@ -11,6 +11,7 @@ from inspector.analysis.nodes.fencing import LifeSigns, life_signs
 from inspector.analysis.nodes.heartbeat import node_heartbeat
 from inspector.analysis.pods.budget_wording import budget_reason
 from inspector.analysis.pods.budgets import BudgetVerdict, check_eviction
+from inspector.analysis.rehearsal.rehearse import REHEARSAL_KINDS
 from inspector.analysis.volumes.facts import VOLUME_KINDS
 from inspector.background.threads import spawn
 from inspector.config.file import APP_NAME
@@ -21,7 +22,7 @@ from inspector.model.pod import Pod
 from inspector.model.workload import PodDisruptionBudget
 from inspector.queries.session import Session
 
-_LENT_KINDS: tuple[kinds.AnyKind, ...] = (*VOLUME_KINDS, kinds.DAEMON_SETS)
+_LENT_KINDS: tuple[kinds.AnyKind, ...] = (*VOLUME_KINDS, *REHEARSAL_KINDS, kinds.DAEMON_SETS)
 _RESTS_ON = {"evict": (kinds.PODS,), "fence": (kinds.NODES, kinds.LEASES)}
 
 

@@ -1,8 +1,8 @@
 """A drain's plan as a preview and as a record, and the preview of one eviction."""
 
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from inspector.actions.drain_plan import DrainPlan, NodeDrain
 from inspector.actions.drain_volumes import DrainVolume, VolumeOutcome
@@ -11,13 +11,23 @@ from inspector.actions.plan import Topic
 from inspector.analysis.nodes.heartbeat import Pulse
 from inspector.analysis.pods.budget_wording import budget_reason
 from inspector.analysis.pods.daemon_sets import daemon_set_of, is_foreign_daemon
-from inspector.analysis.pods.drain import DrainDecision, PodDecision, SkipReason, describe_loss, losses
+from inspector.analysis.pods.drain import (
+    DrainDecision,
+    PodDecision,
+    SkipReason,
+    describe_loss,
+    keep_running_mark,
+    losses,
+)
 from inspector.analysis.pods.status import summarize
+from inspector.analysis.rehearsal.fates import Fate, Hold
 from inspector.analysis.wording import capitalized
 from inspector.kube.scrub import scrub
 from inspector.model.commands import Commands
-from inspector.model.units import counted, duration, rfc3339
-from inspector.reports.notes import Level, Note, PreviewSection, keys, unknown_notes
+from inspector.model.units import counted, duration, rfc3339, some_of
+from inspector.reports.notes import Level, Note, PreviewSection, folded, keys, unknown_notes
+from inspector.reports.what_if import rehearsal_record
+from inspector.reports.what_if_details import HOLDS, forecast_sections
 
 _VERBS = {DrainDecision.BLOCK: "blocks", DrainDecision.EVICT: "evict ", DrainDecision.SKIP: "skip  "}
 _SKIPPED = {
@@ -26,19 +36,32 @@ _SKIPPED = {
     SkipReason.STATIC: "static pod",
 }
 _MOST_URGENT_FIRST: tuple[Level, ...] = ("danger", "warning", "plain", "quiet")
+# Beyond these, nodes share a section, and pods or volumes a line.
+_FEW_NODES, _FEW_LINES = 2, 12
+
+
+class _Line(NamedTuple):
+    """What is said of one pod or volume, with its name kept apart."""
+
+    before: str
+    name: str
+    after: str
+    level: Level
 
 
 def drain_sections(plan: DrainPlan) -> Iterator[PreviewSection]:
     if plan.file:
         caution = f"This is the state of {rfc3339(plan.time)}. A pod that the file lacks is not in the plan."
         yield PreviewSection(f"From {plan.file}", [Note(caution, "warning")])
-    for drain in plan.drains:
-        yield PreviewSection(drain.node.name, list(_node_notes(drain)))
-        yield _pods_section(drain)
-        volumes = drain.storage.volumes
-        if plan.options.pod_selector:
-            volumes = [each for each in volumes if each.outcome is not VolumeOutcome.UNUSED]
-        yield PreviewSection("Volumes", [_volume_note(each) for each in volumes])
+    if plan.forecast is not None:
+        yield from forecast_sections(plan.forecast)
+    if len(plan.drains) <= _FEW_NODES:
+        for drain in plan.drains:
+            yield PreviewSection(drain.node.name, [*_cordon_notes([drain]), *_node_notes(plan, drain)])
+            yield from _pods_and_volumes(plan, [drain])
+    else:
+        yield PreviewSection(f"{len(plan.drains):,} nodes, in this order", list(_nodes_notes(plan)))
+        yield from _pods_and_volumes(plan, plan.drains)
 
 
 def drain_command(plan: DrainPlan) -> str:
@@ -52,6 +75,7 @@ def drain_record(plan: DrainPlan) -> dict[str, Any]:
         "file": plan.file or None,
         "time": rfc3339(plan.time),
         "refusal": plan.refusal or None,
+        "whatIf": plan.rehearsal and rehearsal_record(plan.rehearsal),
         "nodes": [_node_record(drain) for drain in plan.drains],
         "steps": [{"step": step.name, "object": str(step.target)} for step in plan.steps],
         "kubectl": scrub(drain_command(plan)),
@@ -78,10 +102,34 @@ def evict_sections(plan: EvictPlan) -> list[PreviewSection]:
     return [PreviewSection(pod.key, [Note(", ".join(facts))]), PreviewSection("Consequences", notes)]
 
 
-def _node_notes(drain: NodeDrain) -> Iterator[Note]:
-    yield Note(str(drain.cordon.edits[0])) if drain.cordon.edits else Note("It is already cordoned.", "quiet")
-    if drain.going:
+def _cordon_notes(drains: Sequence[NodeDrain]) -> Iterator[Note]:
+    changing = [each for each in drains if each.cordon.edits]
+    if len(drains) == 1:
+        yield Note(str(changing[0].cordon.edits[0])) if changing else Note("It is already cordoned.", "quiet")
+    else:
+        already = len(drains) - len(changing)
+        yield Note("All are cordoned before the first eviction." + (f" {already:,} already are." if already else ""))
+    if any(each.going for each in drains):
         yield Note("Evictions cannot be undone.", "warning")
+
+
+def _nodes_notes(plan: DrainPlan) -> Iterator[Note]:
+    """Several nodes under one heading. What holds for more than one is said once."""
+    drains = plan.drains
+    yield Note(some_of([each.node.name for each in drains], 50))
+    yield from _cordon_notes(drains)
+    nodes_of: dict[Note, list[str]] = {}
+    for drain in drains:
+        for note in _node_notes(plan, drain):
+            nodes_of.setdefault(note, []).append(drain.node.name)
+    notes = [
+        note if len(names) == len(drains) else Note(f"{some_of(names, 3)}: {note.text}", note.level)
+        for note, names in nodes_of.items()
+    ]
+    yield from folded(sorted(notes, key=lambda note: _MOST_URGENT_FIRST.index(note.level)), _FEW_LINES)
+
+
+def _node_notes(plan: DrainPlan, drain: NodeDrain) -> Iterator[Note]:
     if drain.hangs and not drain.liveness.fenced:
         why = "no kubelet confirms that pods have stopped, so they stay Terminating"
         remedy = "If the machine is off, fence it instead"
@@ -97,53 +145,79 @@ def _node_notes(drain: NodeDrain) -> Iterator[Note]:
         leave = "Leave those budgets as they are: they may protect data."
         yield Note(f"The drain waits until an operator lifts the budget of {keys(held)}. {leave}", "warning")
     for pod, why in drain.storage.stranded.items():
-        yield Note(f"No other node can take the volumes of {pod.key}: {why}.", "danger")
+        if pod.key not in plan.fates or plan.fates[pod.key].miss is None:  # or the verdict has said so
+            yield Note(f"No other node can take the volumes of {pod.key}: {why}.", "danger")
     if drain.services:
         lose = f"{counted(len(drain.services), 'Service loses its', 'Services lose their')} last ready endpoint"
         yield Note(f"{lose}, until a replacement is ready: {keys(drain.services, 20)}", "danger")
     yield from unknown_notes(drain.unknown)
 
 
-def _pods_section(drain: NodeDrain) -> PreviewSection:
-    count = Counter(each.decision for each in drain.pods)
+def _pods_and_volumes(plan: DrainPlan, drains: Sequence[NodeDrain]) -> Iterator[PreviewSection]:
+    pods = [each for drain in drains for each in drain.pods]
+    count = Counter(each.decision for each in pods)
     title = (
-        f"Pods: {count[DrainDecision.EVICT]} to evict, {count[DrainDecision.SKIP]} skipped, "
-        f"{count[DrainDecision.BLOCK]} blocking"
+        f"Pods: {count[DrainDecision.EVICT]:,} to evict, {count[DrainDecision.SKIP]:,} skipped, "
+        f"{count[DrainDecision.BLOCK]:,} blocking"
     )
-    if Topic.PODS in drain.unknown:
+    if any(Topic.PODS in drain.unknown for drain in drains):
         title += ", of those in the file"
-    blocking_first = sorted(drain.pods, key=lambda each: each.decision is not DrainDecision.BLOCK)
-    notes = sorted(map(_pod_note, blocking_first), key=lambda note: _MOST_URGENT_FIRST.index(note.level))
-    return PreviewSection(title, notes or [Note("None.", "quiet")])
+    blocking_first = sorted(pods, key=lambda each: each.decision is not DrainDecision.BLOCK)
+    lines = [_pod_line(each, plan.fates.get(each.pod.key)) for each in blocking_first]
+    yield PreviewSection(title, _as_notes(lines) or [Note("None.", "quiet")])
+    volumes = [each for drain in drains for each in drain.storage.volumes]
+    if plan.options.pod_selector:
+        volumes = [each for each in volumes if each.outcome is not VolumeOutcome.UNUSED]
+    yield PreviewSection("Volumes", _as_notes([_volume_line(each) for each in volumes]))
 
 
-def _pod_note(decided: PodDecision) -> Note:
-    head, budget = f"{_VERBS[decided.decision]} {decided.pod.key}", decided.budget
+def _as_notes(lines: Sequence[_Line]) -> list[Note]:
+    """The most urgent first. In a long list, objects of which the same is said share a line."""
+    alike: dict[object, list[_Line]] = {}
+    for line in sorted(lines, key=lambda line: _MOST_URGENT_FIRST.index(line.level)):
+        alike.setdefault(line if len(lines) <= _FEW_LINES else line._replace(name=""), []).append(line)
+    notes = []
+    for group in alike.values():
+        first = group[0]
+        names = some_of([each.name for each in group], 10 if first.level == "danger" else 3)
+        notes.append(Note(f"{first.before}{names}{first.after}", first.level))
+    urgent = sum(each.level == "danger" for each in notes)
+    return folded(notes, urgent + 2 * _FEW_LINES)
+
+
+def _pod_line(decided: PodDecision, fate: Fate | None) -> _Line:
+    verb, key, budget = f"{_VERBS[decided.decision]} ", decided.pod.key, decided.budget
     if decided.skipped:
-        return Note(f"{head}: {_SKIPPED[decided.skipped]}", "quiet")
+        return _Line(verb, key, f": {_SKIPPED[decided.skipped]}", "quiet")
     remarks = [f"needs {' '.join(decided.needs)}"] if decided.needs else []
     remarks += [describe_loss(loss, decided.pod) for loss in decided.losses]
-    if budget and budget.refuses:
-        remarks.append(budget_reason(budget))
+    if mark := keep_running_mark(decided.pod):
+        remarks.append(f"it is marked {mark}, which a drain does not honour")
     if is_foreign_daemon(decided.pod):
         remarks.append("its DaemonSet is a custom resource, which may start it here again")
+    if fate is not None and fate.hold is Hold.DEADLOCK:
+        remarks.append(HOLDS[fate.hold])
+    elif budget and budget.refuses:
+        remarks.append(budget_reason(budget))
     if not remarks:
-        return Note(head)
+        return _Line(verb, key, "", "plain")
     stops_the_drain = decided.needs or (budget and budget.permanent)
-    return Note(f"{head}: {'; '.join(remarks)}", "danger" if stops_the_drain else "warning")
+    return _Line(verb, key, f": {'; '.join(remarks)}", "danger" if stops_the_drain else "warning")
 
 
-def _volume_note(volume: DrainVolume) -> Note:
-    what = f"{volume.ref.key} ({volume.backing.type})"
+def _volume_line(volume: DrainVolume) -> _Line:
+    def line(what: str, level: Level = "plain") -> _Line:
+        return _Line("", volume.ref.key, f" ({volume.backing.type}) {what}", level)
+
     match volume.outcome:
         case VolumeOutcome.DELETED:
-            return Note(f"{what} is ephemeral: its data is deleted with the pod", "warning")
+            return line("is ephemeral: its data is deleted with the pod", "warning")
         case VolumeOutcome.LEFT_ON_NODE:
-            return Note(f"{what} is a path on this node: its data does not move with the pod", "warning")
+            return line("is a path on this node: its data does not move with the pod", "warning")
         case VolumeOutcome.UNUSED:
-            waits = f"{what} is used by no pod there; the drain waits for its detach"
-            return Note(f"{waits}. Its last error: {volume.error}", "warning") if volume.error else Note(waits)
-    return Note(f"{what} must be detached and move" if volume.attached else f"{what} must move, and needs no detach")
+            waits = "is used by no pod there; the drain waits for its detach"
+            return line(f"{waits}. Its last error: {volume.error}", "warning") if volume.error else line(waits)
+    return line("must be detached and move" if volume.attached else "must move, and needs no detach")
 
 
 def _node_record(drain: NodeDrain) -> dict[str, Any]:
@@ -182,4 +256,5 @@ def _pod_record(decided: PodDecision) -> dict[str, Any]:
         "needs": list(decided.needs),
         "losses": [loss.value for loss in decided.losses],
         "budget": budget,
+        "marked": keep_running_mark(decided.pod) or None,
     }

@@ -14,10 +14,13 @@ from inspector.analysis.nodes.consequences import controller_wants
 from inspector.model.node import CONTROLLER_MANAGED_ATTACH, Taint
 from inspector.model.units import age, counted, duration, some_of
 from inspector.reports.notes import Note, PreviewSection, keys, unknown_notes
+from inspector.reports.what_if_details import forecast_sections, moves_section
 
 
 def sections(plan: NodesPlan) -> list[PreviewSection]:
     found = [_last_action(plan)] if plan.reverses else []
+    if isinstance(plan.fencing, FenceGuard):
+        found += forecast_sections(plan.fencing.forecast)
     if plan.changes or len(plan.targets) > 1:
         found += _before_and_after(plan)
     notes: list[Note] = []
@@ -27,7 +30,10 @@ def sections(plan: NodesPlan) -> list[PreviewSection]:
         notes += _unfence_notes(plan.fencing)
     notes += dict.fromkeys(note for change in plan.changes for note in _edit_notes(change))
     notes += _consequence_notes(plan.consequences)
-    return [*found, PreviewSection("Consequences", notes)]
+    found.append(PreviewSection("Consequences", notes))
+    if isinstance(plan.fencing, FenceGuard) and (rehearsal := plan.fencing.forecast.rehearsal):
+        found.append(moves_section(rehearsal))
+    return found
 
 
 def _last_action(plan: NodesPlan) -> PreviewSection:

@@ -1,21 +1,35 @@
 """What follows a rehearsal's verdict: workloads, pods without a place, Services, volumes, budgets and capacity."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from inspector.actions.forecast import Forecast
 from inspector.analysis.pods.budget_wording import budget_reason
 from inspector.analysis.rehearsal.capacity import Gap, PoolRoom
 from inspector.analysis.rehearsal.fates import Ending, Fate, Hold, Miss, Mode, Outcome
 from inspector.analysis.rehearsal.impact import Effect, WorkloadImpact
 from inspector.analysis.rehearsal.rehearse import Rehearsal
 from inspector.analysis.rehearsal.storage import DataKind, TrappedVolume
-from inspector.analysis.scheduling.folding import distinct_reasons, main_reason
-from inspector.analysis.scheduling.reasons import VolumeElsewhere
-from inspector.analysis.scheduling.wording import amount_of, describe, describe_affinity, describe_unknown, figure
+from inspector.analysis.scheduling.folding import distinct_reasons
+from inspector.analysis.scheduling.labels import equalities
+from inspector.analysis.scheduling.wording import (
+    amount_of,
+    describe,
+    describe_affinity,
+    describe_requirement,
+    describe_unknown,
+    figure,
+)
 from inspector.analysis.wording import agree, listed
+from inspector.model.pod import Pod
 from inspector.model.units import counted
 from inspector.reports.notes import Level, Note, PreviewSection, folded
-from inspector.reports.what_if_verdict import budget_note, control_plane_note, halted_evictions_note, new_nodes
+from inspector.reports.what_if_verdict import (
+    budget_note,
+    control_plane_note,
+    halted_evictions_note,
+    new_nodes,
+    verdict_notes,
+)
 
 _EFFECTS: dict[Effect, tuple[str, Level]] = {
     Effect.DOWN: ("goes down", "danger"),
@@ -34,7 +48,7 @@ _ENDINGS = {
     Ending.JOB_FAILS: "its Job allows no further failure, and fails",
     Ending.LEAVING: "it is being deleted already",
 }
-_HOLDS = {
+HOLDS = {
     Hold.DEADLOCK: "its budget is used up by evicted pods that do not come back",
     Hold.STATEFUL_SET: "a StatefulSet replaces a pod only once its dead node is fenced or deleted",
     Hold.VOLUME: "its single-node volume stays attached until the dead node is fenced or deleted",
@@ -83,6 +97,16 @@ def trouble_sections(found: Rehearsal, *, whole: bool = False) -> list[PreviewSe
     ]
 
 
+def forecast_sections(forecast: Forecast) -> list[PreviewSection]:
+    """How the preview of a drain or a fence opens."""
+    found = forecast.rehearsal
+    if found is None:
+        return [
+            PreviewSection("Verdict", [Note(f"Where the pods would go is not known: {forecast.unknown}", "warning")])
+        ]
+    return [PreviewSection("Verdict", verdict_notes(found)), *trouble_sections(found)]
+
+
 def moves_section(found: Rehearsal, *, whole: bool = False) -> PreviewSection:
     notes = (Note(f"{each.pod.key} → {each.to}") for each in found.fates if each.outcome is Outcome.MOVES)
     return _section("Where the pods fit (the scheduler may choose other nodes)", notes, whole)
@@ -91,56 +115,55 @@ def moves_section(found: Rehearsal, *, whole: bool = False) -> PreviewSection:
 def fate_reason(fate: Fate) -> str:
     """Why a pod does not simply move, as a clause. Empty if it does."""
     if fate.miss is not None:
-        return _miss_reason(fate.miss)
+        return _miss_reason(fate.miss, fate.pod)
     if fate.hold is Hold.BUDGET and fate.budget is not None:
         return budget_reason(fate.budget)
     if fate.hold is not None:
-        return _HOLDS[fate.hold]
+        return HOLDS[fate.hold]
     if fate.ending is not None:
         return _ENDINGS[fate.ending]
     return ", and ".join(dict.fromkeys(map(describe_unknown, fate.unknowns)))
-
-
-def trapped_where(volume: TrappedVolume) -> str:
-    return f"in zone {volume.zone}" if volume.zone else f"tied to {describe_affinity(volume.affinity)}"
 
 
 def _section(title: str, notes: Iterable[Note], whole: bool) -> PreviewSection:
     return PreviewSection(title, list(notes) if whole else folded(list(notes), _SHOWN))
 
 
-def _miss_reason(miss: Miss) -> str:
+def _miss_reason(miss: Miss, pod: Pod) -> str:
     verdict = "cannot fit" if miss.proven else "no place found"
     if miss.until_deleted:
         verdict = "no place until the dead Nodes are deleted"
     if miss.nearest is None:
-        return f"{verdict}: no other node is Ready"
-    main = main_reason(miss.nearest)
-    if not miss.candidates and isinstance(main, VolumeElsewhere):
-        return (
-            f"{verdict}: its claim {main.claim} needs {describe_affinity(main.affinity)}, and no such node takes pods"
-        )
-    if not miss.candidates and main is not None:
-        return f"{verdict}: no node that is left suits it. On {miss.nearest.node} it {describe(main)}"
-    reasons = ", and ".join(map(describe, distinct_reasons(miss.nearest)[:2])) or "fits only in another order"
+        needs = [describe_requirement(each) for each in equalities(pod.spec.node_selector)]
+        if required := pod.spec.affinity.node_affinity.required:
+            needs.append(describe_affinity(required))
+        needs += [f"{describe_affinity(each)} for its volume" for each in miss.ties]
+        why = f"it needs {listed(needs, 6)}, and no such node is left" if needs else "no other node is Ready"
+        return f"{verdict}: {why}"
+    reasons = ", and ".join(map(describe, distinct_reasons(miss.nearest)[:2])) or "may fit in another order"
+    node = miss.nearest.node
     if miss.candidates == 1:
-        return f"{verdict}: on the only node that suits it, {miss.nearest.node}, it {reasons}"
-    return f"{verdict}: on the nearest of {miss.candidates:,} nodes, {miss.nearest.node}, it {reasons}"
+        return f"{verdict}: on {node}, the only node left that suits it, it {reasons}"
+    nearest = f"the nearest of {miss.candidates:,} nodes" if miss.candidates else "the nearest node"
+    return f"{verdict}: on {nearest}, {node}, it {reasons}"
 
 
 def _workload_notes(impacts: Sequence[WorkloadImpact], whole: bool) -> list[Note]:
-    shown = list(impacts)
+    def is_uneventful(impact: WorkloadImpact) -> bool:
+        return impact.effect is Effect.RECOVERS and impact.after == impact.workload.ready
+
+    eventful = shown = list(impacts)
     if not whole and len(impacts) > _SHOWN // 2:
-        shown = [each for each in impacts if each.effect is not Effect.RECOVERS][: 2 * _SHOWN]
+        eventful = [each for each in impacts if not is_uneventful(each)]
+        shown = eventful[: 2 * _SHOWN]
     rows = [(str(each.ref), _replicas(each), *_EFFECTS[each.effect]) for each in shown]
     names, counts = (min(48, max((len(row[at]) for row in rows), default=0)) for at in (0, 1))
     notes = [Note(f"{name:{names}}  {replicas:{counts}}  {words}", level) for name, replicas, words, level in rows]
-    rest = Counter(each.effect is Effect.RECOVERS for each in impacts[len(shown) :])
-    if rest[False]:
-        notes.append(Note(f"… and {counted(rest[False], 'more workload')} in trouble.", "warning"))
-    if recovering := rest[True]:
-        others = counted(recovering, "other workload" if shown else "workload")
-        notes.append(Note(f"{others} {agree(recovering, 'recovers by itself', 'recover by themselves')}.", "quiet"))
+    if len(shown) < len(eventful):
+        notes.append(Note(f"… and {len(eventful) - len(shown):,} more.", "quiet"))
+    if calm := len(impacts) - len(eventful):
+        others = counted(calm, "other workload" if shown else "workload")
+        notes.append(Note(f"{others} {agree(calm, 'recovers by itself', 'recover by themselves')}.", "quiet"))
     return notes
 
 
@@ -175,6 +198,8 @@ def _preemption_notes(fates: Sequence[Fate]) -> Iterator[Note]:
 
 def _gap_notes(found: Rehearsal) -> Iterator[Note]:
     yield from map(_gap_note, found.gaps)
+    if any(not each.in_lost_zone for each in found.gaps):
+        yield Note("An autoscaler may add such nodes, if one manages them.", "quiet")
     helped = {each.pod.key for gap in found.gaps for each in gap.fates}
     if others := [each.pod.key for each in found.fates if each.miss is not None and each.pod.key not in helped]:
         yield Note(f"No new node like the present ones would take {listed(others)}.", "warning")
@@ -185,8 +210,7 @@ def _gap_note(gap: Gap) -> Note:
     pods = counted(len(gap.fates), "pod") + (f" ({asked})" if asked else "")
     if gap.in_lost_zone:
         return Note(f"Only the lost zone would do for {pods}: {new_nodes(gap)}.", "warning")
-    autoscaler = f" An autoscaler that manages the pool may add {agree(len(gap.nodes), 'it', 'them')}."
-    return Note(f"{new_nodes(gap)} would take {pods}.{autoscaler if gap.like.pool else ''}")
+    return Note(f"{new_nodes(gap)} would take {pods}.")
 
 
 def _service_notes(found: Rehearsal) -> Iterator[Note]:
@@ -197,7 +221,8 @@ def _service_notes(found: Rehearsal) -> Iterator[Note]:
 
 
 def _trapped_note(volume: TrappedVolume) -> Note:
-    return Note(f"{volume.claim.key} of pod {volume.pod.name} is {trapped_where(volume)}.", "danger")
+    where = f"in zone {volume.zone}" if volume.zone else f"tied to {describe_affinity(volume.affinity)}"
+    return Note(f"{volume.claim.key} of pod {volume.pod.name} is {where}.", "danger")
 
 
 def _data_notes(found: Rehearsal, whole: bool) -> Iterator[Note]:

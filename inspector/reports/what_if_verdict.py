@@ -44,6 +44,8 @@ def headline(found: Rehearsal) -> str:
         return "No pod has to move." if found.all_pods_known else "None of the known pods has to move."
     if harmed := _clauses(workloads, "workload"):
         return f"{', '.join(clauses + harmed)}."
+    if short := _clauses([(found.effects[Effect.REDUCED], ("runs short", "run short"))], "workload"):
+        return f"{', '.join(clauses + short)}."
     if count[Outcome.UNKNOWN] or not found.all_pods_known:
         return f"{', '.join(clauses)}."
     return f"{', '.join(clauses)}, and no workload goes down."

@@ -62,6 +62,9 @@ def test_every_output_has_a_schema_that_is_described_and_open():
         "explain",
         "fit",
         *(f"get-{view}" for view in (*GET_VIEWS, "timeline", "journal")),
+        "what-if",
+        "what-if-each",
+        *(f"get-{view}" for view in GET_VIEWS),
     }
     for name, schema in SCHEMAS.items():
         Draft202012Validator.check_schema(schema)
@@ -124,6 +127,13 @@ def test_a_drains_plan():
     assert [node["silent"] for node in plan["nodes"]] == [False, True]
     assert [step["step"] for step in plan["steps"][:3]] == ["patch-node", "patch-node", "evict-pods"]
     assert any(pod["budget"] and pod["budget"]["message"] for pod in plan["nodes"][0]["pods"])
+
+
+def test_what_if():
+    zone = valid("what-if", "what-if", "lose", "--demo", "-l", "topology.kubernetes.io/zone=eu-west-1b")
+    assert all(zone[field] for field in ("trappedVolumes", "lostData", "controlPlane", "gaps", "pools", "services"))
+    assert valid("what-if", "what-if", "drain", "--demo", "-l", "karpenter.sh/nodepool=memory")["budgets"]
+    assert len(valid("what-if-each", "what-if", "lose", "--demo", "--each", "zone")["items"]) == 3
 
 
 def test_diff(tmp_path):

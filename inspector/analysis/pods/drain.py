@@ -111,6 +111,18 @@ def describe_loss(loss: Loss, pod: Pod) -> str:
     }[loss]
 
 
+def keep_running_mark(pod: Pod) -> str:
+    """The annotation by which the pod asks autoscalers to leave it running, or nothing. An eviction ignores it."""
+    annotations = pod.metadata.annotations
+    if pod.finished or pod.deleting:
+        return ""
+    if annotations.do_not_disrupt not in ("", "false"):
+        return f"karpenter.sh/do-not-disrupt: {annotations.do_not_disrupt}"
+    if annotations.safe_to_evict in ("false", "on-completion"):
+        return f"cluster-autoscaler.kubernetes.io/safe-to-evict: {annotations.safe_to_evict}"
+    return ""
+
+
 def empty_dirs(pod: Pod) -> list[str]:
     return [volume.name for volume in pod.spec.volumes if volume.empty_dir is not None]
 

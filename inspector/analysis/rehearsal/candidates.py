@@ -6,18 +6,19 @@ from heapq import nlargest
 from msgspec import msgpack
 
 from inspector.analysis.pods.allocation import allocatable
-from inspector.analysis.scheduling import node_filters
+from inspector.analysis.rehearsal.fates import Miss
 from inspector.analysis.scheduling.binding import pod_claims, volume_ties
-from inspector.analysis.scheduling.fit import NodeFit, PodFilters
+from inspector.analysis.scheduling.fit import PodFilters
 from inspector.analysis.scheduling.folding import fold
-from inspector.analysis.scheduling.node_affinity import admits
+from inspector.analysis.scheduling.node_affinity import admits, may_run_on
+from inspector.analysis.scheduling.node_filters import cordon_filter, taints_filter
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.scheduling.placer import nodes_worth_trying
+from inspector.model.meta import NodeSelector
 from inspector.model.pod import Pod
 
-_FIXED_FILTERS = (node_filters.cordon_filter, node_filters.taints_filter, node_filters.node_affinity_filter)
-# The nearest miss is looked for among this many nodes.
-_SAMPLE = 6
+# The nearest miss is looked for among this many nodes for each resource: those that have most of it free.
+_SAMPLE = 3
 
 
 class Candidates:
@@ -25,34 +26,38 @@ class Candidates:
 
     def __init__(self, overlay: Overlay, staying: Container[str]) -> None:
         self._overlay, self.staying = overlay, staying
-        self._by_shape: dict[bytes, list[str]] = {}
+        self._by_shape: dict[bytes, tuple[list[str], list[str]]] = {}
         self._roomiest: dict[tuple[int, str], list[str]] = {}
 
     def of(self, pod: Pod) -> list[str]:
-        """The nodes that the pod's selectors, tolerations and bound volumes admit."""
-        overlay, spec = self._overlay, pod.spec
-        ties = [each.affinity for each in volume_ties(overlay.store, pod_claims(overlay, pod))]
-        shape = msgpack.encode((spec.tolerations, spec.node_selector, spec.affinity.node_affinity, ties))
-        if shape not in self._by_shape:
-            filters = PodFilters(overlay, pod, _FIXED_FILTERS)
-            nodes = (overlay.nodes[name] for name in nodes_worth_trying(overlay, pod) if name in self.staying)
-            self._by_shape[shape] = [
-                node.name for node in nodes if not filters.refusal(node) and all(admits(tie, node) for tie in ties)
-            ]
-        return self._by_shape[shape]
+        """The nodes that the pod's selectors and bound volumes admit, and whose taints it tolerates."""
+        return self._admitted(pod)[0]
 
-    def nearest_miss(self, pod: Pod) -> NodeFit | None:
+    def miss(self, pod: Pod) -> Miss:
         """For a pod that no node takes. Ask only once all placements are made, as the free room is remembered."""
-        overlay, names = self._overlay, self.of(pod)
-        if names:
-            resources = [name for name, amount in overlay.requests(pod).items() if amount] or ["pods"]
-            sample = [name for resource in resources for name in self._with_most_free(names, resource)]
-        else:
-            sample = [name for name in nodes_worth_trying(overlay, pod) if name in self.staying][:_SAMPLE]
-            sample = sample or self._of_each_pool()
+        overlay, (names, barred) = self._overlay, self._admitted(pod)
+        resources = [name for name, amount in overlay.requests(pod).items() if amount] or ["pods"]
+        sample = [name for resource in resources for name in self._with_most_free(names or barred, resource)]
         filters = PodFilters(overlay, pod)
         groups = fold(filters.check(overlay.nodes[name]) for name in dict.fromkeys(sample))
-        return groups[0].nodes[0] if groups else None
+        return Miss(groups[0].nodes[0] if groups else None, len(names), self._ties(pod))
+
+    def _ties(self, pod: Pod) -> tuple[NodeSelector, ...]:
+        overlay = self._overlay
+        return tuple(dict.fromkeys(each.affinity for each in volume_ties(overlay.store, pod_claims(overlay, pod))))
+
+    def _admitted(self, pod: Pod) -> tuple[list[str], list[str]]:
+        """Those that are open to the pod, and those from which a taint or cordon bars it."""
+        overlay, spec, ties = self._overlay, pod.spec, self._ties(pod)
+        shape = msgpack.encode((spec.tolerations, spec.node_selector, spec.affinity.node_affinity, ties))
+        if shape not in self._by_shape:
+            filters = PodFilters(overlay, pod, (cordon_filter, taints_filter))
+            open_to_it, barred = self._by_shape[shape] = [], []
+            for name in nodes_worth_trying(overlay, pod):
+                node = overlay.nodes[name]
+                if name in self.staying and may_run_on(spec, node) and all(admits(tie, node) for tie in ties):
+                    (barred if filters.refusal(node) else open_to_it).append(name)
+        return self._by_shape[shape]
 
     def _with_most_free(self, names: list[str], resource: str) -> list[str]:
         overlay = self._overlay
@@ -61,9 +66,5 @@ class Candidates:
             return (allocatable(overlay.nodes[name], resource) or 0) - overlay.allocation(name).of(resource)
 
         if (id(names), resource) not in self._roomiest:
-            self._roomiest[id(names), resource] = nlargest(_SAMPLE // 2, names, key=free)
+            self._roomiest[id(names), resource] = nlargest(_SAMPLE, names, key=free)
         return self._roomiest[id(names), resource]
-
-    def _of_each_pool(self) -> list[str]:
-        nodes = [node for node in self._overlay.nodes.values() if node.name in self.staying]
-        return list({(node.pool, len(node.spec.taints)): node.name for node in nodes}.values())[: 4 * _SAMPLE]

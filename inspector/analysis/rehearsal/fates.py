@@ -6,7 +6,7 @@ from enum import StrEnum
 from inspector.analysis.pods.budgets import BudgetCheck
 from inspector.analysis.scheduling.fit import NodeFit
 from inspector.analysis.scheduling.reasons import Unknown
-from inspector.model.meta import LabelSelector
+from inspector.model.meta import LabelSelector, NodeSelector
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
 
@@ -68,8 +68,9 @@ class Hold(StrEnum):
 class Miss:
     """Why no place was found for a replacement."""
 
-    nearest: NodeFit | None  # the node that comes nearest to taking it; None if no node is left
-    candidates: int  # the nodes left that its selectors, tolerations and volumes admit
+    nearest: NodeFit | None  # None if its selectors and volumes admit none of the nodes that are left
+    candidates: int  # the nodes left that those admit, and whose taints it tolerates
+    ties: tuple[NodeSelector, ...] = ()  # the node affinities of its volumes
     proven: bool = False  # no order of placement would do better
     until_deleted: bool = False  # it has a place once the lost Nodes are deleted, as they count in its spread
 

@@ -8,7 +8,7 @@ from functools import partial
 
 from inspector.analysis.inventory.endpoints import services_losing_last_endpoint
 from inspector.analysis.pods.budgets import BudgetCheck, BudgetVerdict
-from inspector.analysis.rehearsal.fates import Fate, Hold, Mode, Outcome, Scenario
+from inspector.analysis.rehearsal.fates import Ending, Fate, Hold, Mode, Outcome, Scenario
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.workloads.health import Workload, is_serving, workload
 from inspector.model.refs import ObjectRef
@@ -85,7 +85,7 @@ def workload_impacts(overlay: Overlay, fates: Sequence[Fate], down: set[str]) ->
     """For each workload that loses a pod, the worst hit first. DaemonSets and static pods are left out."""
     by_workload: dict[ObjectRef, list[Fate]] = {}
     for fate in fates:
-        if not fate.goes_with_node:
+        if not fate.goes_with_node and fate.ending is not Ending.LEAVING:
             by_workload.setdefault(fate.workload, []).append(fate)
     store, found = overlay.store, []
     for ref, own in by_workload.items():

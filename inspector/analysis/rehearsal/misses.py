@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from inspector.analysis.rehearsal.controllers import UNREACHABLE_TAINTS
-from inspector.analysis.rehearsal.fates import Miss, Mode
+from inspector.analysis.rehearsal.fates import Mode
 from inspector.analysis.rehearsal.placing import Placing, Replacement, depends_on_others
 from inspector.analysis.scheduling.binding import pod_claims
 from inspector.analysis.scheduling.overlay import CORDON_TAINT
@@ -27,8 +27,7 @@ def explain_misses(placing: Placing) -> None:
         return
     missed = _by_twins(placing.missed)
     for twins in missed.values():
-        pod = twins[0].pod
-        miss = Miss(placing.candidates.nearest_miss(pod), len(placing.candidates.of(pod)))
+        miss = placing.candidates.miss(twins[0].pod)
         for each in twins:
             each.fate.miss = miss
     if missed:

@@ -72,7 +72,7 @@ class ClusterWriter(Writer):
     def get_all(self, kind: Kind[T], *, node: str | None = None, namespace: str | None = None) -> list[T]:
         """Every object as of now, or an error: an action must not be planned on a part."""
         endpoint = Endpoint(self._connection, kind, Scope(namespace, node))
-        freshness = self._current_version(kind, namespace) if node else CONSISTENT
+        freshness = self._current_version(kind, namespace) if node or kind is PODS else CONSISTENT
         found = reads.list_all(endpoint, self._signals, StructCodec(kind), freshness)
         return [cast(T, reads.understood(one)) for one in found.values()]
 
