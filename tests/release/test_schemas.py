@@ -64,7 +64,6 @@ def test_every_output_has_a_schema_that_is_described_and_open():
         *(f"get-{view}" for view in (*GET_VIEWS, "timeline", "journal")),
         "what-if",
         "what-if-each",
-        *(f"get-{view}" for view in GET_VIEWS),
     }
     for name, schema in SCHEMAS.items():
         Draft202012Validator.check_schema(schema)
