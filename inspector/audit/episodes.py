@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from inspector.analysis.diff.difference import Difference, Effect, Subject
 from inspector.analysis.nodes.liveness import liveness
+from inspector.analysis.nodes.symptom import DOWN
 from inspector.analysis.timeline.history import Timeline
 from inspector.audit.auditor import Auditor
 from inspector.audit.finding import Finding, Severity
@@ -26,12 +27,24 @@ class Episode:
     """One finding, from when it was raised until it ended."""
 
     finding: Finding  # as it was last seen
-    severity: Severity  # the worst that it had
+    worst: Finding  # as it first was when it was gravest and concerned the most
     raised: float | None  # None if it stood already at the first audit
     began: float | None  # when the trouble itself did, which a grace period puts before `raised`
     ended: float | None = None
     successor: str = ""  # the rule that took over, if the trouble only changed its form
     pods: dict[str, Pod] = field(default_factory=dict)  # those that it hit, as they were then
+    nodes: set[str] = field(default_factory=set)  # all that it has concerned
+
+    @property
+    def severity(self) -> Severity:
+        return self.worst.severity
+
+    @property
+    def ending(self) -> str:
+        """How it ended, in words that follow its rule's ID."""
+        if not self.successor:
+            return "cleared"
+        return "ceased to be a warning" if self.successor == self.finding.rule else f"gave way to {self.successor}"
 
     @property
     def start(self) -> float | None:
@@ -91,11 +104,14 @@ class Episodes:
                 self._undecided.add(node)
         for identity, finding in current.items():
             if identity not in known:
-                known[identity] = Episode(finding, finding.severity, None if first else now, finding.since)
+                known[identity] = Episode(finding, finding, None if first else now, finding.since)
                 if not first:
                     self._timeline.note(raised(finding, now), now)
             episode = known[identity]
-            episode.finding, episode.severity = finding, max(episode.severity, finding.severity)
+            episode.finding = finding
+            if _is_worse(finding, episode.worst):
+                episode.worst = finding
+            episode.nodes.update(filter(None, (finding.node, *finding.other_nodes)))
             episode.pods.update((pod.key, pod) for pod in self._pods_hit(finding, now))
         if known:
             self._open[node] = known
@@ -114,6 +130,8 @@ class Episodes:
         """The rule whose finding now stands for the same trouble, if there is one."""
         standing = self._auditor.concerning(finding.node)
         still_down = finding.whole_node and finding.node and liveness(self._store, finding.node, now).down
+        if finding.symptom == DOWN and finding.node and not still_down:
+            return ""
         for each in (*arrived, *standing):
             same_thing = each.object == finding.object or (each.whole_node and finding.whole_node)
             milder = each.severity is Severity.INFO and each.rule == finding.rule and each.object == finding.object
@@ -138,7 +156,7 @@ class Episodes:
             identity, severity = (rule, what.node, what.object), _SEVERITIES.get(severity_name, Severity.WARNING)
             if what.event == "raised" and what.object:
                 finding = Finding(rule, severity, what.node, what.object, what.message.removeprefix(f"{rule}: "), "")
-                pending[identity] = Episode(finding, severity, entry.at, None)
+                pending[identity] = Episode(finding, finding, entry.at, None)
             elif episode := pending.pop(identity, None):
                 episode.ended, episode.successor = entry.at, what.after
                 self._ended.append(episode)
@@ -157,12 +175,13 @@ def raised(finding: Finding, now: float) -> Difference:
 def _ended(episode: Episode, now: float) -> Difference:
     finding, successor = episode.finding, episode.successor
     lasted = "" if episode.start is None else f" after {duration(now - episode.start)}"
-    event, how, effect = "cleared", "cleared", Effect.BETTER
-    if successor:
-        event, effect = "replaced", Effect.NEUTRAL
-        how = "is no longer a warning" if successor == finding.rule else f"gave way to {successor}"
-    message, state = f"{finding.rule} {how}{lasted}", f"{finding.rule}={episode.severity}"
+    event, effect = ("replaced", Effect.NEUTRAL) if successor else ("cleared", Effect.BETTER)
+    message, state = f"{finding.rule} {episode.ending}{lasted}", f"{finding.rule}={episode.severity}"
     return Difference(Subject.FINDING, event, finding.object, finding.node, message, effect, state, successor)
+
+
+def _is_worse(finding: Finding, before: Finding) -> bool:
+    return (finding.severity, len(finding.other_nodes)) > (before.severity, len(before.other_nodes))
 
 
 def _by_identity(findings: Iterable[Finding]) -> dict[object, Finding]:

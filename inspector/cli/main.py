@@ -22,6 +22,7 @@ COMMANDS = {
     "audit": ("audit", "List what is wrong. Always read-only."),
     "snapshot": ("snapshot", "Save the cluster, or some nodes, as YAML."),
     "record": ("record", "Save a snapshot and every change after it."),
+    "report": ("report", "Write an incident report, as HTML or Markdown."),
     "diff": ("diff", "Say what changed between two snapshots, or since one."),
     "cordon": ("actions", "Keep new pods off nodes."),
     "uncordon": ("actions", "Let pods onto nodes again."),

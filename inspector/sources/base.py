@@ -61,7 +61,7 @@ class Replay(Protocol):
     def next_change(self, *, back: bool = False) -> float | None: ...
 
     def copy(self) -> "Source":
-        """Another source of the same recording, for another session."""
+        """Another source of the same recording and with the same target, for another session to take `changes` from."""
 
     def changes(self, kinds: Iterable[AnyKind], since: float, until: float) -> Iterator[tuple[float, Change | None]]:
         """Each change with its moment, on the caller's thread and without waiting, in place of `Source.want`.
@@ -76,6 +76,12 @@ class Source(ABC):
     origin: Origin  # replaced as more is learnt
     # The data was saved earlier, so it is never live, has no logs and takes no writes.
     stored = False
+
+    @property
+    def cluster_name(self) -> str:
+        """What to call the cluster: its context, or the name of a file that does not tell."""
+        header = self.snapshot_header
+        return (header and header.cluster.name) or self.origin.name
 
     @property
     def first_failure(self) -> InspectorError | None:

@@ -60,6 +60,10 @@ class RecordingSource(Source):
         self._skipped: set[AnyKind] = set()
 
     @property
+    def cluster_name(self) -> str:
+        return self.recording.header.cluster.name or self.origin.name
+
+    @property
     def notices(self) -> Sequence[str]:
         return self.recording.notices
 
@@ -150,7 +154,9 @@ class RecordingSource(Source):
         return self.recording.start if self._target > self.recording.start else None
 
     def copy(self) -> Source:
-        return RecordingSource(self.recording, follow=False)
+        source = RecordingSource(self.recording, follow=False)
+        source._target = self._target
+        return source
 
     def changes(self, kinds: Iterable[AnyKind], since: float, until: float) -> Iterator[tuple[float, Change | None]]:
         kinds = dict.fromkeys((*CORE_KINDS, *kinds))

@@ -15,6 +15,7 @@ from inspector.ui.handlers import (
     lanes,
     navigation,
     replay,
+    reporting,
     row_pages,
     saving,
     tables,
@@ -103,6 +104,7 @@ SECTIONS: dict[str, tuple[Command, ...]] = {
         Command(
             "snapshot", "ctrl+s", "Save the cluster, or the marked nodes", saving.snapshot, takes="FILE", in_pages=True
         ),
+        Command("report", "r", "Write an incident report, on all or the marked nodes", reporting.report, takes="FILE"),
         Command("diff", "", "Show what changed since a snapshot", diffing.diff, takes="FILE"),
         Command("pause", "p", "Recording: pause or play", replay.pause),
         Command("step", ".", "Recording: one change on", replay.step),

@@ -95,10 +95,13 @@ class Timeline:
             self._inferred[node] = self._infer(node, seen)
         return self._inferred[node] + seen
 
-    def of_nodes(self, nodes: Collection[str] | None) -> list[TimelineEntry]:
+    def of_nodes(
+        self, nodes: Collection[str] | None, inferred_for: Collection[str] | None = None
+    ) -> list[TimelineEntry]:
         """The entries of these nodes, with what moved away from them and the gaps. None stands for all."""
         names = self._store.node_names() if nodes is None else set(nodes)
-        inferred = [entry for name in sorted(names) for entry in self.entries(name) if entry.inferred]
+        asked = names if inferred_for is None else names.intersection(inferred_for)
+        inferred = [entry for name in sorted(asked) for entry in self.entries(name) if entry.inferred]
         seen = (entry for ring in self._rings.values() for entry in ring)
         return inferred + [
             entry
@@ -112,6 +115,14 @@ class Timeline:
     def seen(self, subject: Subject) -> list[TimelineEntry]:
         """The entries about nodes, volumes or findings that were seen happening, the oldest first."""
         return list(self._rings[subject])
+
+    def seen_on(self, node: str) -> list[TimelineEntry]:
+        """What was seen happening on a node, also on one that is gone."""
+        return list(self._by_node[node].values())
+
+    def kept_since(self, sort: str) -> float:
+        """The time of the oldest entry of a sort that has had to drop some."""
+        return self._rings[sort][0].at
 
     def nodes(self) -> set[str]:
         """The nodes that exist, and those that have entries."""

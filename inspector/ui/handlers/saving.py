@@ -33,7 +33,7 @@ def snapshot(app: AppContext, path: str) -> None:
             app.later(lambda: app.say(f"Saving a snapshot. {text}", keep=False))
 
     export = Export(
-        os.path.abspath(os.path.expanduser(path) or _fresh_name(source.origin.name)),
+        os.path.abspath(os.path.expanduser(path) or fresh_name("snapshot", source.origin.name, ".yaml")),
         nodes=[row.name for row in app.workspace.node_list.marked_rows()],
         selector=session.options.selector or "",
         progress=progress,
@@ -67,8 +67,9 @@ def snapshot(app: AppContext, path: str) -> None:
     app.in_background(save, done)
 
 
-def _fresh_name(origin: str) -> str:
+def fresh_name(what: str, origin: str, suffix: str) -> str:
+    """A name for a file in the current folder that is not taken."""
     name = re.sub(r"[^A-Za-z0-9_]+", "-", origin).strip("-")[-40:] or "cluster"
-    stem = f"snapshot-{name}-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}"
-    names = [f"{stem}.yaml", *(f"{stem}-{count}.yaml" for count in range(1, 1000))]
-    return next((each for each in names if not os.path.lexists(each)), f"{stem}.yaml")
+    stem = f"{what}-{name}-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}"
+    names = [f"{stem}{suffix}", *(f"{stem}-{count}{suffix}" for count in range(1, 1000))]
+    return next((each for each in names if not os.path.lexists(each)), f"{stem}{suffix}")

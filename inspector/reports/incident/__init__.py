@@ -1,0 +1,1 @@
+"""The incident report. `build` makes its record from the `material`, and `render` writes that as a page."""
