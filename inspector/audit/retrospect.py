@@ -20,6 +20,9 @@ from inspector.model.meta import NO_NODE
 from inspector.model.refs import ObjectRef
 from inspector.store.store import Store
 
+# A volume is blocked for a moment whenever its pod moves.
+_HANDOVER_SECONDS = 10.0
+
 
 class Status(StrEnum):
     """Whether it is over."""
@@ -103,13 +106,7 @@ def look_back(
     """`blind` says that the present state is not known well enough to call anything over."""
     found = sorted((each for each in all_episodes if _is_in(each, focus)), key=_gravest_first)
     entries = _entries(store, timeline, found, focus)
-    setbacks = [
-        each
-        for each in entries
-        if each.what.effect is Effect.WORSE
-        and each.what.subject in (Subject.NODE, Subject.VOLUME)
-        and each.what.event != "gone"  # an autoscaler removes nodes all day, and rules tell when that hurts
-    ]
+    setbacks = _setbacks(entries)
     background = [each for each in found if _is_background(each, focus)]
     if len(background) == len(found) and not setbacks:
         background = []  # they are all that there is to tell
@@ -179,6 +176,21 @@ def _entries(store: Store, timeline: Timeline, episodes: list[Episode], focus: F
     return sorted(chosen, key=lambda each: (each.at, each.number))
 
 
+def _setbacks(entries: list[TimelineEntry]) -> list[TimelineEntry]:
+    found = []
+    next_change: dict[tuple[ObjectRef | None, str], float] = {}
+    for each in reversed(entries):
+        what, counts = each.what, False
+        if what.subject is Subject.NODE:
+            counts = what.event != "gone"  # an autoscaler removes nodes all day, and rules tell when that hurts
+        elif what.subject is Subject.VOLUME:
+            counts = next_change.get((what.object, what.node), float("inf")) - each.at >= _HANDOVER_SECONDS
+            next_change[what.object, what.node] = each.at
+        if counts and what.effect is Effect.WORSE:
+            found.append(each)
+    return found[::-1]
+
+
 def _members(episodes: list[Episode]) -> dict[Episode, list[Episode]]:
     members: dict[Episode, list[Episode]] = defaultdict(list)
     incidents = [each for each in episodes if each.worst.is_incident]
@@ -220,7 +232,8 @@ def _hits(
     for ref, count in counts.items():
         if ref.kind != "node":  # a Node owns its static pods
             now = workload(store, ref)
-            hits.append(Hit(now, count, readiness and readiness.low_point(ref, now.ready, began, focus.until)))
+            low_point = readiness.low_point(ref, now.ready, began, focus.until) if readiness else None
+            hits.append(Hit(now, count, low_point))
     return sorted(hits, key=_worst_hit_first)
 
 

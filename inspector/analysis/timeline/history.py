@@ -98,7 +98,10 @@ class Timeline:
     def of_nodes(
         self, nodes: Collection[str] | None, inferred_for: Collection[str] | None = None
     ) -> list[TimelineEntry]:
-        """The entries of these nodes, with what moved away from them and the gaps. None stands for all."""
+        """The entries of these nodes, with what moved away from them and the gaps. None stands for all.
+
+        What the objects tell of earlier times is worked out only for the nodes of `inferred_for`, if that is given.
+        """
         names = self._store.node_names() if nodes is None else set(nodes)
         asked = names if inferred_for is None else names.intersection(inferred_for)
         inferred = [entry for name in sorted(asked) for entry in self.entries(name) if entry.inferred]

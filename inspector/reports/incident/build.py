@@ -13,14 +13,19 @@ from inspector.reports.incident.unknowns import unknowns
 
 def build_incident_report(material: Material, limits: Limits) -> IncidentReport:
     """The report, in which no text holds a credential of ours or a character that could reorder it."""
+    rows, rows_left_out = moments(material, limits)
+    cards, background, cards_left_out = finding_cards(material, limits)
     report = IncidentReport(
         material.cluster,
         tuple(material.facts),
         material.focus.since,
         material.focus.until,
         opening(material, limits),
-        *moments(material, limits),
-        *finding_cards(material, limits),
+        rows,
+        rows_left_out,
+        cards,
+        background,
+        cards_left_out,
         zones(material),
         lanes(material),
         tuple(dict.fromkeys(unknowns(material))),

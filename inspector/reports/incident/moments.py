@@ -10,6 +10,7 @@ from inspector.actions.edits import Edit
 from inspector.actions.journal import Outcome
 from inspector.analysis.diff.difference import Difference, Effect, Subject
 from inspector.analysis.inventory.events import identity, subject_key
+from inspector.analysis.pods.warnings import is_about
 from inspector.analysis.wording import listed
 from inspector.audit.episodes import raised
 from inspector.audit.finding import Severity
@@ -68,18 +69,13 @@ class _Involved:
         for episode in past.episodes:
             self.objects.update((episode.worst.object, *episode.worst.related))
             self.objects.update(ObjectRef("pod", key) for key in episode.pods)
+        began = int(past.began or 0)
         for hit in past.hits:  # with the pods that took the place of those hit
-            born = (
-                pod for pod in hit.workload.pods if (epoch(pod.metadata.creation_timestamp) or 0) >= _began(material)
-            )
+            born = (pod for pod in hit.workload.pods if (epoch(pod.metadata.creation_timestamp) or 0) >= began)
             self.objects.update(ObjectRef("pod", pod.key) for pod in born)
 
     def has(self, about: ObjectRef | None, *nodes: str) -> bool:
         return about in self.objects or not self.nodes.isdisjoint(nodes)
-
-
-def _began(material: Material) -> float:
-    return int(material.retrospect.began or 0)
 
 
 def moments(material: Material, limits: Limits) -> tuple[tuple[Moment, ...], str]:
@@ -99,11 +95,9 @@ def moments(material: Material, limits: Limits) -> tuple[tuple[Moment, ...], str
         if index not in kept:
             left[row.moment.origin] += 1 + row.moment.others
     routine_only = all(row.rank is _Rank.ROUTINE for index, row in enumerate(rows) if index not in kept)
-    why = (
-        "as routine that has no part in the trouble" if routine_only else "the least important first, for lack of room"
-    )
+    why = "as routine" if routine_only else "as they matter least and room is short"
     counts = listed([f"{count:,} {_PLURALS[origin]}" for origin, count in left.items()], len(Origin))
-    note = f"Left out, {why}: {counts}. The commands get timeline and get events list them." if left else ""
+    note = f"Left out {why}: {counts}. The commands get timeline and get events list them." if left else ""
     return tuple(rows[index].moment for index in sorted(kept)), note
 
 
@@ -160,13 +154,19 @@ def _events(material: Material, involved: _Involved) -> Iterator[_Row]:
     for event in material.events:
         first, last = epoch(event.first_seen), epoch(event.last_seen)
         if first is not None and last is not None and first <= focus.until and last >= int(focus.since):
-            repeats.setdefault((*identity(event), *event.nodes()), []).append(event)
-    seen_on = {each.what.object: each.what.node for each in material.retrospect.entries if each.what.node}
+            repeats.setdefault((*identity(event), event.involved_object.uid, *event.nodes()), []).append(event)
+    # By UID, as a StatefulSet's pod keeps its name when it moves.
+    hit = (pod for each in material.retrospect.episodes for pod in each.pods.values())
+    node_of = {pod.metadata.uid: pod.spec.node_name for pod in hit}
+    node_of.update((event.involved_object.uid, node) for event in material.events for node in event.nodes())
+    node_of.pop("", None)
     for events in repeats.values():
         event, kind = events[0], events[0].involved_object.kind
         about = ObjectRef(_SHORT_KINDS.get(kind, kind.lower()), subject_key(event))
         pod = store.pods.get(about.key) if about.kind == "pod" else None
-        node = next(iter(event.nodes()), NO_NODE) or (pod.spec.node_name if pod else seen_on.get(about, NO_NODE))
+        node = next(iter(event.nodes()), NO_NODE) or node_of.get(event.involved_object.uid, NO_NODE)
+        if not node and pod and is_about(event, pod):
+            node = pod.spec.node_name
         if focus.has_namespace(about.namespace) and (focus.has_node(node) or about in involved.objects):
             yield _event_row(material, events, about, node, involved.has(about, node))
 

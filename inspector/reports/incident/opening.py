@@ -121,7 +121,7 @@ def _change_beats(material: Material) -> Iterator[Beat]:
     if moved := of("volume-moved"):
         what = moved[-1].what
         before = f" {counted(len(moved) - 1, 'other volume')} had moved before it." if len(moved) > 1 else ""
-        text = f"Volume {what.object_name} had moved from {what.from_node}, and was attached to {what.node}.{before}"
+        text = f"Volume {what.object_name} moved from {what.from_node} to {what.node}.{before}"
         yield Beat(moved[-1].at, Look.GOOD, text)
     if not past.episodes and not past.outages:
         for each in [each for each in past.setbacks if each.what.change != "node-rebooted"][:_RULES_TOLD]:
@@ -149,7 +149,8 @@ def _aside(material: Material) -> str:
     parts = []
     if episodes:
         on_nodes = f", on {counted(len(past.nodes), 'node')}" if past.nodes else ""
-        parts.append(f"In all: {critical:,} critical and {counted(len(episodes) - critical, 'warning')}{on_nodes}.")
+        counts = ((critical, "critical finding"), (len(episodes) - critical, "warning"))
+        parts.append(f"In all, {listed([counted(*each) for each in counts if each[0]])}{on_nodes}.")
     else:
         parts.append("No rule raised a warning or worse.")
     if count := len(past.background):

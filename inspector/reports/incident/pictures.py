@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from inspector.analysis.diff.difference import Effect, Subject
+from inspector.analysis.diff.difference import Subject
 from inspector.analysis.diff.volumes import volume_difference
 from inspector.analysis.timeline.history import TimelineEntry
 from inspector.analysis.timeline.stretches import (
@@ -132,7 +132,7 @@ def _troubled_volumes(material: Material, episodes: list[Episode]) -> dict[_Volu
     changes = [each.what for each in past.entries if each.what.subject is Subject.VOLUME and each.what.object]
     nodes = set(past.nodes)
     wanted = dict.fromkeys(ref for each in episodes for ref in (each.worst.object, *each.worst.related))
-    wanted.update((each.object, None) for each in changes if each.object and (each.effect is Effect.WORSE))
+    wanted.update((each.object, None) for each in (entry.what for entry in past.setbacks) if each.object)
     wanted.update((each.object, None) for each in changes if each.object and each.from_node in nodes)
     found = {(each.object, each.node): ABSENT for each in changes if each.object and each.object in wanted}
     nodes.update(name for each in episodes if not each.worst.is_incident for name in each.nodes)

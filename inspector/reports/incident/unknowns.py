@@ -21,8 +21,8 @@ def unknowns(material: Material) -> Iterator[str]:
     for shortfall in audit.shortfalls:
         yield f"{capitalized(shortfall.message).rstrip('.')}."
     if audit.unchecked:
-        count, rules = counted(len(audit.unchecked), "rule"), some_of(list(audit.unchecked), 12)
-        yield f"{count} of {len(audit.rules)} could not be checked in full: {rules}. Missing: {'; '.join(audit.gaps)}."
+        some, rules = len(audit.unchecked), some_of(list(audit.unchecked), 12)
+        yield f"Of {len(audit.rules)} rules, {some} could not be checked in full: {rules}. Missing: {'; '.join(audit.gaps)}."
     for sort, count in context.timeline.dropped.items():
         if (kept_since := context.timeline.kept_since(sort)) > material.focus.since:
             what = _SORTS.get(sort, f"entries on {sort}s")
@@ -31,7 +31,7 @@ def unknowns(material: Material) -> Iterator[str]:
                 "fit. In a recording, an earlier --until brings them back."
             )
     yield from material.caveats
-    yield "What other people and programs did shows only by its effects. Logs and the machines themselves were not read."
+    yield "What other people and programs did shows only by its effects. Logs and machines were not looked at."
 
 
 def _of_the_time(material: Material) -> Iterator[str]:
@@ -39,7 +39,8 @@ def _of_the_time(material: Material) -> Iterator[str]:
     told = "what the objects and the events still tell, marked ~. By default a cluster keeps events for an hour."
     if material.witness is Witness.INFERRED:
         saved = "a saved timeline, and " if any(not each.inferred for each in material.retrospect.entries) else ""
-        yield f"This is from the state at {material.when(material.context.now)}. Of the time before, it has {saved}{told}"
+        at = material.when(material.context.now)
+        yield f"This is from the state at {at}. Of the time before, it has only {saved}{told}"
     elif (began := timeline.watching_since) is not None and began > focus.since + 1:
         yield f"Watching began at {material.when(began)}. Of the time before, this has only {told}"
     lost = [each for each in unwatched(timeline) if each.overlaps(focus.since, focus.until)]
