@@ -31,6 +31,7 @@ class Episode:
     raised: float | None  # None if it stood already at the first audit
     began: float | None  # when the trouble itself did, which a grace period puts before `raised`
     ended: float | None = None
+    is_outage: bool = False  # it says that a node is down, or that several are
     successor: str = ""  # the rule that took over, if the trouble only changed its form
     pods: dict[str, Pod] = field(default_factory=dict)  # those that it hit, as they were then
     nodes: set[str] = field(default_factory=set)  # all that it has concerned
@@ -105,6 +106,7 @@ class Episodes:
         for identity, finding in current.items():
             if identity not in known:
                 known[identity] = Episode(finding, finding, None if first else now, finding.since)
+                known[identity].is_outage = finding.symptom == DOWN or self._is_down(finding, now)
                 if not first:
                     self._timeline.note(raised(finding, now), now)
             episode = known[identity]
@@ -121,16 +123,17 @@ class Episodes:
         return all(state in (State.COMPLETE, State.PARTIAL, State.NOT_SERVED) for state in states)
 
     def _end(self, episode: Episode, arrived: list[Finding], now: float) -> None:
-        episode.ended, episode.successor = now, self._successor(episode.finding, arrived, now)
+        episode.ended, episode.successor = now, self._successor(episode, arrived, now)
         self.dropped += len(self._ended) == MOST_ENDED
         self._ended.append(episode)
         self._timeline.note(_ended(episode, now), now)
 
-    def _successor(self, finding: Finding, arrived: list[Finding], now: float) -> str:
+    def _successor(self, episode: Episode, arrived: list[Finding], now: float) -> str:
         """The rule whose finding now stands for the same trouble, if there is one."""
+        finding = episode.finding
         standing = self._auditor.concerning(finding.node)
-        still_down = finding.whole_node and finding.node and liveness(self._store, finding.node, now).down
-        if finding.symptom == DOWN and finding.node and not still_down:
+        still_down = self._is_down(finding, now)
+        if episode.is_outage and finding.node and not still_down:
             return ""
         for each in (*arrived, *standing):
             same_thing = each.object == finding.object or (each.whole_node and finding.whole_node)
@@ -140,9 +143,13 @@ class Episodes:
                 return each.rule
         return ""
 
+    def _is_down(self, finding: Finding, now: float) -> bool:
+        """Whether it is the own trouble of a node that is down."""
+        return finding.whole_node and bool(finding.node) and liveness(self._store, finding.node, now).down
+
     def _pods_hit(self, finding: Finding, now: float) -> Iterable[Pod]:
         store = self._store
-        if finding.whole_node and finding.node and liveness(store, finding.node, now).down:
+        if self._is_down(finding, now):
             return (pod for pod in store.on_node(PODS, finding.node) if not pod.finished)
         named = (each.key for each in (finding.object, *finding.related) if each.kind == "pod")
         return filter(None, map(store.pods.get, named))

@@ -53,7 +53,7 @@ def audit(
         namespace=selection.namespace,
         asked=ON_DEMAND_KINDS if rules else asked,
     )
-    return replace(report, shortfalls=[*_shortfalls_of_source(session), *report.shortfalls])
+    return replace(report, shortfalls=[*shortfalls_of_source(session), *report.shortfalls])
 
 
 def audit_once(session: Session, asked: Collection[AnyKind] = ()) -> None:
@@ -93,7 +93,8 @@ def aim_auditor(session: Session) -> None:
     session.auditor.aim(Target(commands_for(session), session.source.origin.version))
 
 
-def _shortfalls_of_source(session: Session) -> Iterator[Shortfall]:
+def shortfalls_of_source(session: Session) -> Iterator[Shortfall]:
+    """Why the data cannot vouch for the cluster, whatever the rules."""
     store = session.store
     for damage in session.source.damage:
         yield Shortfall(Cause.DAMAGED, f"a file is damaged: {damage}")

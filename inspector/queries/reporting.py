@@ -18,7 +18,7 @@ from inspector.model.kinds import DEPLOYMENTS, EVENTS, NODES, PODS, STATEFUL_SET
 from inspector.model.meta import LabelSelector
 from inspector.model.units import counted, rfc3339, some_of
 from inspector.model.urls import public_url
-from inspector.queries.auditing import _shortfalls_of_source as shortfalls_of_source
+from inspector.queries.auditing import shortfalls_of_source
 from inspector.queries.history import chosen_nodes, own_actions
 from inspector.queries.past import load_past
 from inspector.queries.session import Session

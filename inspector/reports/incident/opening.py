@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from inspector.analysis.diff.difference import Subject
-from inspector.analysis.nodes.symptom import DOWN
 from inspector.analysis.timeline.history import TimelineEntry
 from inspector.analysis.timeline.stretches import Stretch, unwatched
 from inspector.analysis.wording import agree, capitalized, listed
@@ -42,7 +41,7 @@ def opening(material: Material, limits: Limits) -> Opening:
 def _headline(material: Material) -> str:
     past = material.retrospect
     lead = past.episodes[0] if past.episodes else None
-    if past.outages and (lead is None or lead.worst.symptom == DOWN or lead.severity < Severity.CRITICAL):
+    if past.outages and (lead is None or lead.is_outage or lead.severity < Severity.CRITICAL):
         if len(past.outages) > 1:
             return f"{len(past.outages):,} nodes went down"
         [(node, stretches)] = past.outages.items()
@@ -96,7 +95,7 @@ def _finding_beats(material: Material) -> Iterator[Beat]:
     past = material.retrospect
     by_rule: dict[str, list[Episode]] = {}
     for each in past.episodes:
-        if not (each.worst.symptom == DOWN and each.worst.node in past.outages):
+        if not (each.is_outage and each.worst.node in past.outages):
             by_rule.setdefault(each.worst.rule, []).append(each)
     for rule, (first, *others) in list(by_rule.items())[:_RULES_TOLD]:
         text = told(first, material)

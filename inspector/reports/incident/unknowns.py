@@ -21,8 +21,8 @@ def unknowns(material: Material) -> Iterator[str]:
     for shortfall in audit.shortfalls:
         yield f"{capitalized(shortfall.message).rstrip('.')}."
     if audit.unchecked:
-        some, rules = len(audit.unchecked), some_of(list(audit.unchecked), 12)
-        yield f"Of {len(audit.rules)} rules, {some} could not be checked in full: {rules}. Missing: {'; '.join(audit.gaps)}."
+        share, rules = f"{len(audit.unchecked)} of {len(audit.rules)}", some_of(list(audit.unchecked), 12)
+        yield f"{share} rules could not be checked in full: {rules}. Missing: {'; '.join(audit.gaps)}."
     for sort, count in context.timeline.dropped.items():
         if (kept_since := context.timeline.kept_since(sort)) > material.focus.since:
             what = _SORTS.get(sort, f"entries on {sort}s")

@@ -31,7 +31,8 @@ def report(app: AppContext, path: str) -> None:
         raise InputError(f"{path} exists: choose another name")
     check_target(path, overwrite=False)
     marked = [row.name for row in app.workspace.node_list.marked_rows()]
-    request = ReportRequest(marked, None if marked else session.selector)
+    until = "end" if replay is not None and replay.playback == "playing" else None  # or else where it is paused
+    request = ReportRequest(marked, None if marked else session.selector, until=until)
 
     def stop_if_cancelled(_: float = 0.0) -> None:
         if cancel.is_set():
