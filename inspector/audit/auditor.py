@@ -93,18 +93,13 @@ class Auditor:
         judging = self._judge_pending_pods(deadline)
         self._collect(now)
         self._memory.pending = self.pending_pods.known_groups
-        if NO_NODE in self._pending:
-            self._pending.remove(NO_NODE)
-            self._cluster_waits = True
-        # Thousands of pending pods make this audit long, so it gets only a small share of the time.
-        if self._cluster_waits and (deadline == math.inf or time.monotonic() >= self._cluster_due):
-            start, self._cluster_waits = time.monotonic(), False
-            self._audit(NO_NODE, now)
-            self._cluster_due = time.monotonic() + _CLUSTER_REST * (time.monotonic() - start)
+        self._audit_cluster(now, deadline)
         while self._pending:
             self._audit(self._memory.reported.take_next(self._pending), now)
             if time.monotonic() > deadline:
                 break
+        if not self._pending:  # the nodes' findings may have changed an incident
+            self._audit_cluster(now, deadline)
         self._been_round = self._been_round or not (self._pending or judging)
         return bool(self._pending) or judging
 
@@ -128,6 +123,12 @@ class Auditor:
         """The findings, of any node, that explain a row of this node. The worst first, then the most specific."""
         found = [each for each in self.concerning(node) if each.explains(*objects)]
         return sorted(found, key=lambda each: (-each.severity, each.object.kind == "node"))
+
+    def is_folded(self, finding: Finding) -> bool:
+        """Whether an incident stands for this finding."""
+        if finding.symptom is None or NO_NODE not in self._from_others.get(finding.node, ()):
+            return False
+        return any(each.stands_for(finding) for each in self.on_node(NO_NODE))
 
     def findings(self) -> list[Finding]:
         return [each for node in sorted(self._findings) for each in self._findings[node]]
@@ -199,7 +200,8 @@ class Auditor:
         known = {kind for kind, coverage in coverages.items() if coverage.has_data or coverage.nodes}
         if known != self._known:
             self._known, dirty.everything = known, True
-            rules = [rule for rule in self.rules if known.issuperset(rule.needs)]
+            wanted = {each for rule in self.rules for each in (rule.id, *rule.summarizes)}
+            rules = [rule for rule in all_rules().values() if rule.id in wanted and known.issuperset(rule.needs)]
             self._runnable = {scope: [rule for rule in rules if scope in rule.scopes] for scope in Scope}
             # One list, in the rules' own order, so that a rule can defer to one of the other scope.
             self._runnable[Scope.NODE] = [rule for rule in rules if {Scope.NODE, Scope.NAME} & set(rule.scopes)]
@@ -208,6 +210,16 @@ class Auditor:
         if name == NO_NODE:
             return self._runnable[Scope.CLUSTER]
         return self._runnable[Scope.NODE if name in self._store.nodes else Scope.NAME]
+
+    def _audit_cluster(self, now: float, deadline: float) -> None:
+        if NO_NODE in self._pending:
+            self._pending.remove(NO_NODE)
+            self._cluster_waits = True
+        # Thousands of pending pods make this audit long, so it gets only a small share of the time.
+        if self._cluster_waits and (deadline == math.inf or time.monotonic() >= self._cluster_due):
+            start, self._cluster_waits = time.monotonic(), False
+            self._audit(NO_NODE, now)
+            self._cluster_due = time.monotonic() + _CLUSTER_REST * (time.monotonic() - start)
 
     def _audit(self, name: str, now: float) -> None:
         memory, stale = self._memory, self._freshness.any_stale
@@ -243,6 +255,10 @@ class Auditor:
             heapq.heappush(self._alarms, (at, name))
 
     def _keep(self, name: str, found: list[Finding]) -> None:
+        if name != NO_NODE and self._memory.sick.publish(name, (each for each in found if not self._is_ignored(each))):
+            self._cluster_waits = True
+        if self._chosen:
+            found = [each for each in found if each.rule in self._chosen]
         self.ignored.pop(name, None)
         if ignored := [each for each in found if self._is_ignored(each)]:
             self.ignored[name] = ignored

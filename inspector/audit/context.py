@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from inspector.audit.dependencies import OTHER_FINDINGS, OTHER_NODE, Dependency
 from inspector.audit.finding import Aged, Finding, Severity
 from inspector.audit.reported import ReportedObjects
+from inspector.audit.sick_nodes import SickNodes
 from inspector.audit.tally import RunningTally, Tally
 from inspector.config.thresholds import Thresholds
 from inspector.model.commands import Commands
@@ -34,6 +35,7 @@ class Memory:
     reported: ReportedObjects = field(default_factory=ReportedObjects)
     # The pods without a node, with their verdicts. A change to them has the cluster audited again.
     pending: "list[PendingGroup]" = field(default_factory=list)
+    sick: SickNodes = field(default_factory=SickNodes)
     tallies: dict[Tally[Any, Any], RunningTally] = field(default_factory=dict)
     first_seen: dict[str, dict[Hashable, float]] = field(default_factory=dict)
     # When we saw each node stop being Ready. Objects keep only their last transition.

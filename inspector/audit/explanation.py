@@ -6,6 +6,10 @@ from enum import StrEnum
 from inspector.analysis.explain.chain import Chain, follow_chain
 from inspector.analysis.explain.errors import SeenError, errors_of
 from inspector.analysis.explain.symptoms import Symptoms, symptoms_of
+from inspector.analysis.history.blame import Blame, blame_for
+from inspector.analysis.history.happenings import Happening
+from inspector.analysis.history.node_history import recent_history
+from inspector.analysis.pressure.picture import Pressure, pressure_on, short_resources
 from inspector.analysis.scheduling.autoscaling import node_expected_until
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.scheduling.pending import Refusal, is_pending, refusals_by
@@ -52,6 +56,9 @@ class Explanation:
     scheduling: SchedulingVerdict | None  # for a pod that has no node
     node_promised: bool  # an autoscaler has said that it is bringing a node for that pod
     turned_away: list[Refusal]  # for a node: the pending pods that may be meant for it, and that it does not take
+    history: list[Happening]  # of a node over the last day, the oldest first
+    pressure: Pressure | None  # of a node that is short of something, or has been
+    blame: Blame | None  # for a failing pod that has its like on other nodes
 
 
 def build_explanation(store: Store, auditor: Auditor, subject: ObjectRef, now: float, node: str = "") -> Explanation:
@@ -106,7 +113,18 @@ def build_explanation(store: Store, auditor: Auditor, subject: ObjectRef, now: f
         scheduling,
         scheduling is not None and (node_expected_until(store, [scheduling.pod]) or 0.0) > as_of,
         [each for each in refusals if each.near],
+        *_history_and_pressure(store, subject, as_of),
+        blame_for(store, store.pods[subject.key]) if subject.kind == "pod" and subject.key in store.pods else None,
     )
+
+
+def _history_and_pressure(store: Store, subject: ObjectRef, now: float) -> tuple[list[Happening], Pressure | None]:
+    node = store.nodes.get(subject.key) if subject.kind == "node" else None
+    if node is None:
+        return [], None
+    history = recent_history(store, node, now)
+    short = short_resources(node, history)
+    return history, pressure_on(store, node, short, now) if short else None
 
 
 def _scheduling(store: Store, auditor: Auditor, subject: ObjectRef) -> SchedulingVerdict | None:

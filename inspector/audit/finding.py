@@ -91,6 +91,11 @@ class Finding:
         """Whether it stands for the findings of `other_nodes` that have the same symptom."""
         return self.symptom is not None and self.node == NO_NODE
 
+    def stands_for(self, other: "Finding") -> bool:
+        """Whether this is an incident, and the other one of its nodes' findings."""
+        alike = self.is_incident and other.symptom == self.symptom and other.severity > Severity.INFO
+        return alike and other.node in self.other_nodes
+
     def explains(self, *objects: ObjectRef) -> bool:
         return self.object in objects or any(each in self.related for each in objects)
 

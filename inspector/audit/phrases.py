@@ -7,7 +7,7 @@ from inspector.analysis.wording import quoted
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Aged
 from inspector.model.kinds import AnyKind
-from inspector.model.meta import find_condition
+from inspector.model.meta import Condition, find_condition
 from inspector.model.pod import Pod
 from inspector.model.units import duration
 
@@ -17,6 +17,12 @@ RETRIED = "It is retried, and clears only if the cause passes."
 def for_age(before: str, since: float | None, after: str = ".") -> str | Aged:
     """A sentence such as "It has been down for 5m.", or without the age if the start is not known."""
     return before + after if since is None else Aged(f"{before} for ", after)
+
+
+def ending_with_message(condition: Condition) -> str:
+    """The end of a sentence about a condition, with its own words if it has any."""
+    said = condition.message or condition.reason
+    return f": {quoted(said)}" if said else "."
 
 
 def absent(context: RuleContext, kind: AnyKind, otherwise: str) -> str:

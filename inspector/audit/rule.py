@@ -38,6 +38,7 @@ class Rule:
     scopes: tuple[Scope, ...]
     check: Check
     defers_to: tuple[str, ...] = ()
+    summarizes: tuple[str, ...] = ()
 
     @property
     def summary(self) -> str:
@@ -51,18 +52,20 @@ def rule(
     uses: tuple[AnyKind, ...] = (),
     scope: Scope | tuple[Scope, ...] = Scope.NODE,
     defers_to: tuple[str, ...] = (),
+    summarizes: tuple[str, ...] = (),
 ) -> Callable[[Check], Rule]:
     """Make a function a rule.
 
     Without one of `needs` the rule is not run, and is listed as unchecked. `uses` are read when they are there.
     `defers_to` names rules that run first, whose findings this one can ask about with `context.reported`.
+    `summarizes` names those whose symptoms it reads. They are run for it, also where it is chosen and they are not.
     The function's docstring is the rule's description, and its module's name the subject.
     """
 
     def decorate(check: Check) -> Rule:
         subject = check.__module__.rpartition(".")[2].replace("_", " ")
         scopes = scope if isinstance(scope, tuple) else (scope,)
-        return Rule(rule_id, subject, cleandoc(check.__doc__ or ""), needs, uses, scopes, check, defers_to)
+        return Rule(rule_id, subject, cleandoc(check.__doc__ or ""), needs, uses, scopes, check, defers_to, summarizes)
 
     return decorate
 

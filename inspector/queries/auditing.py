@@ -4,7 +4,9 @@ import contextlib
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from inspector.analysis.nodes.symptom import MEMORY_SYMPTOMS
 from inspector.audit.context import Target
+from inspector.audit.finding import Finding, Severity
 from inspector.audit.report import Cause, Report, Shortfall, build_report
 from inspector.audit.rule import all_rules
 from inspector.background.threads import spawn
@@ -19,6 +21,7 @@ from inspector.model.kinds import (
     NODE_EVENTS,
     NOMINATIONS,
     ON_DEMAND_KINDS,
+    POD_METRICS,
     PODS,
     SCALE_UPS,
     AnyKind,
@@ -66,6 +69,19 @@ def audit_once(session: Session, asked: Collection[AnyKind] = ()) -> None:
         load(session, [(kind, None) for kind in later], optional=later)
     aim_auditor(session)
     session.auditor.finish(session.now())
+    # Only a shortage of memory is worth the list of every pod's use, which names the culprits.
+    if any(_is_about_memory(each) for each in session.auditor.findings() if each.node):
+        load_more(session, [(POD_METRICS, None)])
+
+
+def load_more(session: Session, wants: list[Want]) -> None:
+    """Load what may add to the findings and may fail to arrive, and bring the findings up to date."""
+    load(session, wants, optional=[kind for kind, _ in wants])
+    session.auditor.finish(session.now())
+
+
+def _is_about_memory(finding: Finding) -> bool:
+    return finding.severity > Severity.INFO and finding.symptom in MEMORY_SYMPTOMS
 
 
 def load_with_version(session: Session, wants: list[Want], optional: Collection[AnyKind]) -> None:

@@ -1,14 +1,18 @@
 """The question behind `explain`: why is this pod, claim, volume or node as it is?"""
 
 from inspector.analysis.explain.chain import EXPLAINED
+from inspector.analysis.history.node_history import recent_history
+from inspector.analysis.pressure.picture import short_resources
 from inspector.audit.explanation import Explanation, build_explanation
 from inspector.model.errors import ClusterError, InputError
 from inspector.model.kinds import NODES, PVS, AnyKind
 from inspector.model.refs import ObjectRef
-from inspector.queries.auditing import audit_once
+from inspector.queries.auditing import audit_once, load_more
 from inspector.queries.loading import no_such
 from inspector.queries.session import Session
+from inspector.views.base import Want
 from inspector.views.gaps import gaps
+from inspector.views.pages import pressure
 
 
 def explain(session: Session, subject: ObjectRef, *, node: str = "") -> Explanation:
@@ -19,7 +23,19 @@ def explain(session: Session, subject: ObjectRef, *, node: str = "") -> Explanat
 def load_and_explain(session: Session, typed: ObjectRef) -> Explanation:
     """For a session that is not kept current: load and audit it, then explain the object that a user means."""
     audit_once(session)
-    return explain(session, find_subject(session, typed))
+    subject = find_subject(session, typed)
+    if wants := usage_to_explain(session, subject):
+        load_more(session, wants)
+    return explain(session, subject)
+
+
+def usage_to_explain(session: Session, subject: ObjectRef) -> list[Want]:
+    """The measurements of a reachable node that is short of something, or has been. No other kubelet is asked."""
+    node = session.store.nodes.get(subject.key) if subject.kind == "node" else None
+    if node is None or node.unreachable:
+        return []
+    short = short_resources(node, recent_history(session.store, node, session.now()))
+    return pressure.wants(node.name) if short else []
 
 
 def subject_of(kind: AnyKind, key: str) -> ObjectRef | None:

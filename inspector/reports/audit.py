@@ -6,16 +6,19 @@ from typing import Any
 from xml.etree import ElementTree
 
 from inspector.audit.finding import Finding, Severity
+from inspector.audit.folding import folded
 from inspector.audit.report import Report, Shortfall
 from inspector.audit.rule import all_rules
 from inspector.kube.scrub import scrub
 from inspector.model.errors import InspectorError
 from inspector.model.text import visible
-from inspector.model.units import counted, rfc3339
+from inspector.model.units import counted, rfc3339, some_of
 from inspector.reports.formats import as_document
+from inspector.views.cells import natural
 from inspector.views.findings import finding_record
 
 FORMAT_VERSION = 1
+_FOLDED_NAMED = 12
 # With the colon, the at sign and the dot after www, so that nothing turns into a link or a mention by itself.
 _MARKDOWN = re.compile(r"[\\`*_{}\[\]()#+!|~$@]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
@@ -84,9 +87,12 @@ def as_record(report: Report) -> dict[str, Any]:
 
 def as_text(report: Report) -> str:
     lines = []
-    for finding in report.findings:
+    for finding, members in folded(report.findings):
         lines.append(f"{str(finding.severity).upper()}  {_title(finding)}")
-        lines += [*(f"  {line}" for line in _body(finding, report.now)), ""]
+        lines += [f"  {line}" for line in _body(finding, report.now)]
+        if members:
+            lines += [f"  {_folding_note(members)}", *(f"    {line}" for line in _body(members[0], report.now))]
+        lines.append("")
     if report.unchecked:
         lines += [f"Unchecked: {', '.join(report.unchecked)}", *(f"  {gap}" for gap in report.gaps), ""]
     lines.append(summary(report))
@@ -97,12 +103,15 @@ def as_markdown(report: Report) -> str:
     lines = [f"# Node audit, {rfc3339(report.now)}", "", summary(report), ""]
     for shortfall in report.shortfalls:
         lines += [f"**{_markdown(incomplete(shortfall))}**", ""]
-    for finding in report.findings:
+    for finding, members in folded(report.findings):
         lines += [f"## {str(finding.severity).capitalize()}: {_markdown(_title(finding))}", ""]
         lines += [f"- **What:** {_markdown(finding.text(report.now))}"]
         if forecast := finding.forecast(report.now):
             lines.append(f"- **Outlook:** {_markdown(forecast)}")
         lines.append(f"- **Do:** {_markdown(finding.remedy)}")
+        if members:
+            first = f"{_folding_note(members)} {members[0].text(report.now)} {members[0].remedy}"
+            lines.append(f"- **Nodes:** {_markdown(first)}")
         copies = (("Command", finding.command), *finding.evidence)
         lines += [*(f"- {_markdown(label)}: {_code(value)}" for label, value in copies if value), ""]
     if report.unchecked:
@@ -162,6 +171,13 @@ def _junit_document(suite: ElementTree.Element) -> str:
 def _title(finding: Finding) -> str:
     elsewhere = finding.node and finding.object.name != finding.node
     return f"{finding.rule}  {finding.object}" + (f" on {finding.node}" if elsewhere else "")
+
+
+def _folding_note(members: list[Finding]) -> str:
+    nodes = some_of(sorted((each.node for each in members), key=natural), _FOLDED_NAMED)
+    if len(members) == 1:
+        return f"The finding of {nodes}:"
+    return f"It stands for the findings of {nodes}, which -o json lists. One of them:"
 
 
 def _body(finding: Finding, now: float) -> list[str]:

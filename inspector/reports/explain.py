@@ -18,6 +18,7 @@ from inspector.model.refs import ObjectRef
 from inspector.model.units import age, clock_time, counted, duration, rfc3339
 from inspector.reports.explain_chain import link_text
 from inspector.reports.explain_errors import error_lines, error_record, leading_error
+from inspector.reports.explain_history import blame_lines, eviction_lines, history_lines, history_record
 from inspector.reports.explain_picture import chain_picture
 from inspector.reports.explain_scheduling import scheduling_lines, scheduling_record, turned_away_lines, waiting_text
 from inspector.views.cells import Cell, Span, Tone
@@ -67,6 +68,7 @@ def as_record(explanation: Explanation) -> dict[str, Any]:
             for pod, each in blockers
         ],
         **scheduling_record(explanation),
+        **history_record(explanation),
         "findings": [finding_record(each, now) for each in explanation.findings],
         "knownErrors": [error_record(each) for each in explanation.errors],
         "ignoredRules": sorted({each.rule for each in explanation.ignored}),
@@ -167,10 +169,12 @@ def _finding_lines(explanation: Explanation) -> list[Cell]:
 
 def _symptom_lines(explanation: Explanation) -> list[Cell]:
     symptoms, subject, now = explanation.symptoms, explanation.chain.subject, explanation.now
+    told = {(each.object, each.reason) for each in explanation.history if each.object == subject}
+    warnings = [each for each in symptoms.warnings if (each.object, each.reason) not in told]
     return [
         *_some("Terminations", [_termination_text(each, subject, now) for each in symptoms.terminations]),
         *_some("Restarts", [_restart_text(each, subject, now) for each in symptoms.restarts]),
-        *_some("Warning events", [_warning_text(each, subject, now) for each in symptoms.warnings]),
+        *_some("Warning events", [_warning_text(each, subject, now) for each in warnings]),
     ]
 
 
@@ -191,7 +195,9 @@ def _check_lines(explanation: Explanation) -> list[Cell]:
     if lacking := [rule for rule in rules.unchecked if rule not in rules.failed]:
         lines.append(Span(f"  Not checked in full: {listed(lacking, 8)}. What is missing:", Tone.WARN))
         lines += [Span(f"    {gap}", Tone.DIM) for gap in rules.gaps]
-    return [*lines, Span("  Not looked at: logs, usage, and whether the application itself works.", Tone.DIM)]
+    measured = explanation.pressure is not None and any(each.source for each in explanation.pressure.orders)
+    unread = "logs," if measured else "logs, usage,"
+    return [*lines, Span(f"  Not looked at: {unread} and whether the application itself works.", Tone.DIM)]
 
 
 def _id_lines(explanation: Explanation) -> list[Cell]:
@@ -206,6 +212,9 @@ _SECTIONS: Sequence[Callable[[Explanation], list[Cell]]] = (
     error_lines,
     scheduling_lines,
     turned_away_lines,
+    blame_lines,
+    eviction_lines,
+    history_lines,
     _symptom_lines,
     _id_lines,
     _check_lines,

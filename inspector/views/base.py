@@ -111,6 +111,10 @@ class View(ABC, Generic[R]):
     def faulty(self, row: R) -> bool:
         return False
 
+    def folded(self, row: R, context: ViewContext) -> bool:
+        """Whether a row that belongs to no node stands for this one. It then shows only where rows are filtered."""
+        return False
+
     def namespace(self, row: R) -> str | None:
         """None for a row that -n does not apply to."""
         return None

@@ -14,7 +14,7 @@ from inspector.model.refs import ObjectRef
 from inspector.model.units import age, counted, rfc3339
 from inspector.store.dirty import Output
 from inspector.views.base import Column, Link, View, ViewContext
-from inspector.views.cells import NONE, SEVERITY_MARKS, Cell, Span
+from inspector.views.cells import NONE, SEVERITY_MARKS, Cell, Span, Tone
 
 _KINDS: dict[str, AnyKind] = {
     "node": kinds.NODES,
@@ -124,13 +124,22 @@ class Findings(View[FindingRow]):
     def words(self, row: FindingRow) -> str:
         finding = row.finding
         parts = (finding.severity, finding.rule, finding.node, finding.object, finding.message, *finding.related)
-        return " ".join(map(str, parts))
+        return " ".join(map(str, (*parts, *(finding.other_nodes if finding.is_incident else ()))))
 
     def order(self, row: FindingRow) -> Any:
         return worst_first(row.finding)[:2]
 
     def faulty(self, row: FindingRow) -> bool:
         return row.finding.severity > Severity.INFO
+
+    def folded(self, row: FindingRow, context: ViewContext) -> bool:
+        return context.auditor.is_folded(row.finding)
+
+    def detail(self, row: FindingRow, context: ViewContext) -> list[Cell]:
+        if not row.finding.is_incident:
+            return []
+        count = counted(len(row.finding.other_nodes), "node")
+        return [Span(f"The findings of its {count} are folded. Enter lists them, and so does a filter.", Tone.DIM)]
 
     def namespace(self, row: FindingRow) -> str | None:
         """A finding about a node, or about several namespaces, shows in all of them."""

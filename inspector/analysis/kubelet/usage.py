@@ -46,12 +46,18 @@ def is_fresh(report: KubeletReport, now: float) -> bool:
     return _is_recent(epoch(report.asked_at), now)
 
 
+def fresh_report(store: Store, node: str, now: float) -> KubeletReport | None:
+    """The kubelet's answers, unless they are too old to stand for the present."""
+    report = report_of(store, node)
+    return report if report and is_fresh(report, now) else None
+
+
 def node_usage(store: Store, node: str, now: float) -> Sample | None:
     metrics = store.all(NODE_METRICS).get(node)
     if metrics and _is_recent(epoch(metrics.timestamp), now):
         return sample_of(metrics)
-    report = report_of(store, node)
-    return sample_of(report.summary.node) if report and report.summary and is_fresh(report, now) else None
+    report = fresh_report(store, node, now)
+    return sample_of(report.summary.node) if report and report.summary else None
 
 
 def pod_usage(store: Store, pod: Pod, now: float) -> Sample | None:
@@ -62,8 +68,7 @@ def pod_usage(store: Store, pod: Pod, now: float) -> Sample | None:
     # metrics-server goes by name alone, so for a while it gives a new pod the figures of the one that it replaced.
     if metrics and _is_recent(measured_at, now) and (measured_at or 0) >= (epoch(pod.metadata.creation_timestamp) or 0):
         return sample_of(metrics)
-    report = report_of(store, pod.spec.node_name)
-    stats = pod_stats(store, pod) if report and is_fresh(report, now) else None
+    stats = pod_stats(store, pod) if fresh_report(store, pod.spec.node_name, now) else None
     return sample_of(stats) if stats else None
 
 
@@ -128,6 +133,13 @@ def filesystems(report: KubeletReport) -> list[Filesystem]:
         if stats and stats.capacity_bytes and not any(_is_same(stats, each.stats) for each in found):
             found.append(Filesystem(name, stats))
     return found
+
+
+def holder_of_layers(report: KubeletReport) -> str:
+    """The name of the filesystem on which the containers' writable layers lie."""
+    runtime = report.summary.node.runtime if report.summary else None
+    stats = runtime and (runtime.container_fs or runtime.image_fs)
+    return next((each.name for each in filesystems(report) if stats and _is_same(stats, each.stats)), "nodefs")
 
 
 def eviction_floor(report: KubeletReport, filesystem: Filesystem, signal: str, capacity: int) -> int | None:

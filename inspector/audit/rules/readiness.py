@@ -4,18 +4,22 @@ from collections import Counter
 from collections.abc import Iterator
 
 from inspector.analysis.errors.known import Step, known_error
+from inspector.analysis.history.happenings import Sort
+from inspector.analysis.history.node_history import HISTORY_KINDS
 from inspector.analysis.inventory.events import reporter
 from inspector.analysis.nodes.heartbeat import Pulse
 from inspector.analysis.nodes.signs import PLANNED_STATES, agent_conditions, is_being_removed, planned_states
-from inspector.analysis.nodes.status import TOGETHER_SECONDS, failed_at, pressures, was_never_ready
+from inspector.analysis.nodes.status import TOGETHER_SECONDS, failed_at, was_never_ready
+from inspector.analysis.nodes.symptom import DOWN, Symptom, SymptomKind
 from inspector.analysis.nodes.taint_meanings import meaning
 from inspector.analysis.pods.daemon_sets import belongs_to_node
-from inspector.analysis.wording import agree, listed, pod_objects, quoted
+from inspector.analysis.wording import agree, pod_objects, quoted
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding, Severity
-from inspector.audit.grace import eviction_forecast, is_new, live_pods, node_liveness, unsettled_pods
+from inspector.audit.grace import eviction_forecast, is_new, live_pods, node_liveness
+from inspector.audit.hindsight import history, led_up_to
 from inspector.audit.network import with_network_cause
-from inspector.audit.phrases import for_age, machine, sentences
+from inspector.audit.phrases import ending_with_message, for_age, machine, sentences
 from inspector.audit.remedies import NOT_READY, cordon_helps, following, is_widespread, with_cordon
 from inspector.audit.rule import rule
 from inspector.audit.tally import Tally, about
@@ -23,29 +27,21 @@ from inspector.model.kinds import DAEMON_SETS, EVENTS, LEASES, NODE_EVENTS, NODE
 from inspector.model.node import Node, NodeCondition, node_lease_key
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
-from inspector.model.units import clock_time, counted, epoch, rfc3339
+from inspector.model.units import counted, epoch, rfc3339
 from inspector.store.store import Store
 
-_TRAITS = ("zone", "pool", "kubelet", "the minute")
-_ANY_NODE = ("", "")  # the trait that every failed node has, which counts them
 _FLAP_WINDOW_SECONDS, _FLAPS = 3600, 3
 _DO_NOT_FENCE = "Do not fence a machine that is running."
 _ONE_AT_A_TIME = "Most of its peers report it too, so take only one at a time out of service."
-_PRESSURE_REMEDIES = {
-    "MemoryPressure": "Find the pods that use far more memory than they request, and move or limit them.",
-    "DiskPressure": "Free disk space or inodes on the node: images, logs and emptyDir volumes.",
-    "PIDPressure": "Find the pod that leaks processes, and set podPidsLimit for the kubelet.",
-    "NetworkUnavailable": "Check the network plugin's pod on this node, and the cloud's routes.",
-}
 
 
-@rule("node-unreachable", needs=(NODES,), uses=(PODS, LEASES))
+@rule("node-unreachable", needs=(NODES,), uses=(*HISTORY_KINDS, LEASES))
 def node_unreachable(context: RuleContext) -> Iterator[Finding]:
     """The control plane has stopped hearing from a node: Ready is Unknown.
 
     Critical at once, as the controller has already waited. Its pods are listed as consequences, with the time of their
-    eviction once the NoExecute taint is there. Says how many nodes failed together, and what they share. It is
-    information for an emptied node that is being removed, and for a new one that has yet to report.
+    eviction once the NoExecute taint is there. Says what came just before, and how many nodes failed together.
+    It is information for an emptied node that is being removed, and for a new one that has yet to report.
     """
     node = context.node
     ready = None if context.ready else node.condition("Ready")
@@ -59,7 +55,9 @@ def node_unreachable(context: RuleContext) -> Iterator[Finding]:
         opening = f"{context.name} has never reported its status."
     renewing = "Its Lease is being renewed, so the machine runs: it may be coming back, or its clock stepped back."
 
-    remedy = "Look at the machine from outside the cluster. If it runs, check its network and restart the kubelet."
+    lead = led_up_to(context, failed_at(node), "it went down")
+    look = "Look at the machine from outside the cluster. If it runs, check its network and restart the kubelet."
+    remedy = lead.remedy or look
     fence = verdict.fenceable and (bool(node.status.volumes_attached) or any(pod.deleting for pod in pods))
     if verdict.fenced:
         remedy = "It is fenced. Delete the Node, or power-cycle the machine before you unfence it."
@@ -73,6 +71,7 @@ def node_unreachable(context: RuleContext) -> Iterator[Finding]:
         Severity.INFO if expected else Severity.CRITICAL,
         sentences(
             opening,
+            lead.cause,
             renewing if verdict.renewing else "",
             _stale_pods(pods),
             _failed_with_others(context),
@@ -86,6 +85,8 @@ def node_unreachable(context: RuleContext) -> Iterator[Finding]:
         whole_node=True,
         evidence=(*machine(context), ("Reason", ready.reason), ("Last Lease renewal", renewed or "")),
         action="fence" if fence else "",
+        cause=lead.cause,
+        symptom=DOWN,
     )
 
 
@@ -113,23 +114,27 @@ def node_not_ready(context: RuleContext) -> Iterator[Finding]:
         speaker = "Its kubelet has since fallen silent, and last said"
     ready = node.condition("Ready") or NodeCondition()
     said = ready.message or ready.reason
+    lead = led_up_to(context, failed_at(node), "it went down")
     outlook, countdowns = eviction_forecast(context, pods)
     finding = context.finding(
         severity,
         sentences(
             for_age(f"{context.name} has been NotReady", since, ", ever since it joined." if never else "."),
             f"{speaker}: {quoted(said)}" if said else "",
+            lead.cause,
             f"It has {counted(len(pods), 'pod')}." if pods else "",
             _failed_with_others(context),
             _announcements(node),
         ),
-        f"Read the kubelet's log. {_DO_NOT_FENCE}",
+        sentences(lead.remedy or "Read the kubelet's log.", _DO_NOT_FENCE),
         related=pod_objects(pods),
         since=since,
         outlook=outlook,
         countdowns=countdowns,
         whole_node=True,
         evidence=machine(context),
+        cause=lead.cause,
+        symptom=DOWN,
     )
     if caused := with_network_cause(context, finding, then=_DO_NOT_FENCE):
         yield caused
@@ -137,7 +142,7 @@ def node_not_ready(context: RuleContext) -> Iterator[Finding]:
         yield with_cordon(context, following(finding, known_error(said, Step.NODE), then=_DO_NOT_FENCE), NOT_READY)
 
 
-@rule("node-flapping", needs=(NODES,), uses=(NODE_EVENTS, EVENTS))
+@rule("node-flapping", needs=(NODES,), uses=(*HISTORY_KINDS, EVENTS))
 def node_flapping(context: RuleContext) -> Iterator[Finding]:
     """A node has stopped being Ready three times within an hour.
 
@@ -160,44 +165,21 @@ def node_flapping(context: RuleContext) -> Iterator[Finding]:
             by_reporter[reporter(event)] += max(1, int(event.occurrences * share))
     count = max([len(seen), *by_reporter.values()])
     if count >= _FLAPS:
+        lead = led_up_to(context, _last_outage(context), "it last went down")
         finding = context.finding(
             Severity.WARNING,
-            f"{context.name} has stopped being Ready {count} times within about an hour. Each time, its pods drop "
-            "out of their Services.",
-            "Check its container runtime, disk latency, memory, network and clock.",
+            sentences(
+                f"{context.name} has stopped being Ready {count} times within about an hour.",
+                lead.cause,
+                "Each time, its pods drop out of their Services.",
+            ),
+            lead.remedy or "Check its container runtime, disk latency, memory, network and clock.",
+            cause=lead.cause,
+            symptom=Symptom(SymptomKind.FLAPPING),
             whole_node=True,
             evidence=machine(context),
         )
         yield with_cordon(context, finding)
-
-
-@rule("node-pressure", needs=(NODES,), uses=(PODS,))
-def node_pressure(context: RuleContext) -> Iterator[Finding]:
-    """A node is short of memory, disk or process IDs, or its network is not set up.
-
-    Pods that the kubelet evicted are counted in the finding. `NetworkUnavailable` is normal on a new node.
-    """
-    for condition in pressures(context.node):
-        network = condition.type == "NetworkUnavailable"
-        if context.node.unreachable or (network and is_new(context)):
-            continue
-        since = epoch(condition.last_transition_time)
-        evicted = [pod for pod in context.once(unsettled_pods) if pod.status.reason == "Evicted" and not network]
-        count = f"{counted(len(evicted), 'pod')} here {agree(len(evicted), 'has', 'have')} been evicted."
-        yield context.finding(
-            Severity.WARNING,
-            sentences(
-                for_age(f"{context.name} has had {condition.type}", since, _ending_with_message(condition)),
-                "Its pods may be unreachable." if network else "The kubelet evicts pods and turns new ones away.",
-                count if evicted else "",
-            ),
-            f"{_PRESSURE_REMEDIES[condition.type]} Removing the taint does not help: it is put back.",
-            related=pod_objects(evicted),
-            since=since,
-            outlook="" if network else "It clears about five minutes after enough has been freed.",
-            whole_node=True,
-            evidence=machine(context),
-        )
 
 
 @rule("node-problem", needs=(NODES,))
@@ -217,12 +199,13 @@ def node_problem(context: RuleContext) -> Iterator[Finding]:
         reported = f"An agent on {context.name} has reported {condition.type}={condition.status}"
         finding = context.finding(
             Severity.WARNING if fault else Severity.INFO,
-            for_age(reported, since, _ending_with_message(condition)),
+            for_age(reported, since, ending_with_message(condition)),
             f"Kubernetes does not act on this. {_problem_remedy(context, condition, cordon=cordon)}",
             since=since,
             whole_node=True,
             evidence=(*machine(context), ("Reason", condition.reason)),
             action="cordon" if cordon else "",
+            symptom=Symptom(SymptomKind.PROBLEM, condition.type),
         )
         error = known_error(condition.message, Step.NODE) if fault else None
         yield following(finding, error, then=_ONE_AT_A_TIME if is_widespread(context, condition.type) else "")
@@ -269,32 +252,20 @@ def _announcements(node: Node) -> str:
     return sentences(*dict.fromkeys(taints), *planned)
 
 
-def _ending_with_message(condition: NodeCondition) -> str:
-    said = condition.message or condition.reason
-    return f": {quoted(said)}" if said else "."
-
-
-def _failure_entries(store: Store, name: str) -> Iterator[tuple[str, tuple[str, str]]]:
-    """A failed node's traits, in the group of all failed nodes and in those of the periods around its failure."""
+def _failure_entries(store: Store, name: str) -> Iterator[tuple[str, bool]]:
+    """A failed node, in the group of all failed nodes and in those of the periods around its failure."""
     node = store.nodes.get(name)
-    if node is None or (at := failed_at(node)) is None:
-        return
-    values = (node.zone, node.pool, node.status.node_info.kubelet_version, f"{clock_time(at)[:5]}Z")
-    period = int(at // TOGETHER_SECONDS)
-    for group in ("", str(period - 1), str(period), str(period + 1)):
-        yield group, _ANY_NODE
-        yield from ((group, (trait, value)) for trait, value in zip(_TRAITS, values, strict=True) if value)
+    if node is not None and (at := failed_at(node)) is not None:
+        period = int(at // TOGETHER_SECONDS)
+        yield from ((group, True) for group in ("", str(period - 1), str(period), str(period + 1)))
 
 
-def _common_traits(counts: Counter[tuple[str, str]]) -> tuple[str, str] | None:
-    """How many nodes failed, and what all of them share. None for a single node."""
-    total = counts[_ANY_NODE]
-    shared = dict(trait for trait, count in counts.items() if count == total)
-    traits = [f"{trait} {shared[trait]}" for trait in _TRAITS if trait in shared]
-    return (about(total), listed(traits, len(_TRAITS))) if total > 1 else None
+def _several(counts: Counter[bool]) -> str:
+    """How many nodes failed, in words. Empty for a single node."""
+    return about(counts.total()) if counts.total() > 1 else ""
 
 
-_FAILURES = Tally((NODES,), _failure_entries, _common_traits)
+_FAILURES = Tally((NODES,), _failure_entries, _several)
 
 
 def _failed_with_others(context: RuleContext) -> str:
@@ -302,7 +273,11 @@ def _failed_with_others(context: RuleContext) -> str:
     if at is None:
         return ""
     for group, how in ((str(int(at // TOGETHER_SECONDS)), "failed together"), ("", "are down")):
-        if common := context.shared(_FAILURES, group):
-            count, traits = common
-            return f"It is one of {count} nodes that {how}" + (f"; they share {traits}." if traits else ".")
+        if count := context.shared(_FAILURES, group):
+            return f"It is one of {count} nodes that {how}."
     return ""
+
+
+def _last_outage(context: RuleContext) -> float | None:
+    reported = (each.at for each in context.once(history) if each.sort is Sort.NOT_READY)
+    return max([*reported, *context.memory.outages.get(context.name, ())], default=None)

@@ -18,8 +18,10 @@ from inspector.ui.app_context import AppContext
 from inspector.views.base import ViewContext
 from inspector.views.cells import Cell, Span, Tone
 from inspector.views.findings import FindingRow
-from inspector.views.pages.finding import finding_lines
+from inspector.views.pages.finding import finding_lines, incident_page
 from inspector.views.pages.layout import labelled
+from inspector.views.pages.pressure import pressure_page
+from inspector.views.pages.pressure import wants as pressure_wants
 from inspector.views.pages.volume_page import volume_page
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
@@ -48,7 +50,15 @@ def explain(app: AppContext) -> None:
 
 def open_explanation(app: AppContext, kind: AnyKind, key: str, node: str = "") -> None:
     if subject := question.subject_of(kind, key):
-        app.open_page("Explanation", lambda _: as_page(question.explain(app.session, subject, node=node)))
+        wants = question.usage_to_explain(app.session, subject)
+        app.open_page("Explanation", lambda _: as_page(question.explain(app.session, subject, node=node)), wants)
+
+
+def pressure(app: AppContext) -> None:
+    node = app.selected.node
+    if not node:
+        raise InputError("no node is selected")
+    app.open_page(f"Pressure on {node}", lambda context: pressure_page(context, node), pressure_wants(node))
 
 
 def yaml(app: AppContext) -> None:
@@ -114,6 +124,8 @@ def info(app: AppContext) -> None:
         current = table.entry(entry.id)
         if current is None:
             return [Span("This row has gone.", Tone.WARN)]
+        if isinstance(current.row, FindingRow) and current.row.finding.is_incident:
+            return incident_page(context, current.row.finding)
         fields = labelled(_field(name, value) for name, value in view.record(current.row, context).items())
         if isinstance(current.row, NodeVolume):
             return [*volume_page(context, current.row), "", *fields]

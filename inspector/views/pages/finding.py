@@ -3,8 +3,8 @@
 from inspector.audit.finding import Finding
 from inspector.audit.phrases import sentences
 from inspector.views.base import ViewContext
-from inspector.views.cells import SEVERITY_MARKS, Cell, Span, Tone
-from inspector.views.pages.layout import labelled
+from inspector.views.cells import SEVERITY_MARKS, Cell, Span, Tone, natural
+from inspector.views.pages.layout import heading, labelled
 
 
 def finding_lines(context: ViewContext, finding: Finding, *, brief: bool) -> list[Cell]:
@@ -12,6 +12,16 @@ def finding_lines(context: ViewContext, finding: Finding, *, brief: bool) -> lis
     now = context.auditor.as_of(context.now)
     lines = finding_details(finding, now)
     return [lines[0], f"  {sentences(finding.forecast(now), finding.remedy)}"] if brief else lines
+
+
+def incident_page(context: ViewContext, incident: Finding) -> list[Cell]:
+    """An incident, and under it the finding of each of its nodes."""
+    now = context.auditor.as_of(context.now)
+    lines = [*finding_details(incident, now), *heading("Its nodes")]
+    for node in sorted(incident.other_nodes, key=natural):
+        own = (each for each in context.auditor.on_node(node) if each.symptom == incident.symptom)
+        lines += [[SEVERITY_MARKS[each.severity], Span(f" {each.text(now)}")] for each in own]
+    return lines
 
 
 def finding_details(finding: Finding, now: float) -> list[Cell]:

@@ -10,6 +10,7 @@ from operator import attrgetter
 from typing import Any
 
 from inspector.model.kinds import NODES
+from inspector.model.meta import NO_NODE
 from inspector.store.dirty import Dirty
 from inspector.views.base import Column, View, ViewContext
 from inspector.views.cells import natural
@@ -33,6 +34,7 @@ class Entry:
     row: Any
     words: str
     faulty: bool
+    folded: bool = False
     rank: tuple[Any, ...] = ()
     shown: bool = False
 
@@ -185,6 +187,7 @@ class LiveTable:
         for row in rows:
             try:
                 entry = Entry((node, view.key(row)), row, view.words(row).lower(), view.faulty(row))
+                entry.folded = view.folded(row, context) and self.selection.has_node(self._store, NO_NODE)
                 entry.rank = self._rank(context, entry)
                 entry.shown = (entry.faulty or not self.only_faults) and passes(row, entry.words)
                 entries.append(entry)

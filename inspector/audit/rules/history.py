@@ -1,0 +1,294 @@
+"""Faults that show only in a node's recent past, or in what its pods have in common."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from inspector.analysis.errors.known import Step, known_error
+from inspector.analysis.history.blame import (
+    FailingPod,
+    Failure,
+    failing,
+    is_untroubled,
+    revision_of,
+    revisions_on,
+    spread_of,
+)
+from inspector.analysis.history.causes import times_within
+from inspector.analysis.history.happenings import Happening, Sort
+from inspector.analysis.history.node_history import HISTORY_KINDS
+from inspector.analysis.history.wording import with_details
+from inspector.analysis.nodes.status import pressures, ready_changed_at
+from inspector.analysis.nodes.symptom import Symptom, SymptomKind
+from inspector.analysis.pods.owners import workload_of
+from inspector.analysis.pods.warnings import warnings_of
+from inspector.analysis.wording import listed, pod_objects, quoted
+from inspector.audit.context import RuleContext
+from inspector.audit.finding import Aged, Finding, Severity
+from inspector.audit.grace import live_pods
+from inspector.audit.hindsight import DAY, HOUR, history, led_up_to, pods_of, remedy_for, within
+from inspector.audit.phrases import machine, sentences
+from inspector.audit.remedies import following, with_cordon
+from inspector.audit.rule import rule
+from inspector.audit.tally import Tally
+from inspector.model.kinds import NODES, PODS, WARNINGS
+from inspector.model.units import counted, epoch
+from inspector.store.store import Store
+
+# So many refusals are a loop, and no longer a race between the scheduler and the kubelet.
+_LOOP = 3
+# A refusal this soon after a start is of a pod that ran here before.
+_AFTER_START_SECONDS = 300
+_NO_ROOM = (
+    "The kubelet counts less room than whoever bound the pods. Look for spec.nodeName in their template, a second "
+    "scheduler, static pods, or an allocatable that has shrunk."
+)
+_LABELS = "The node's labels or taints did not fit the pods then. Check what changes them, and look for spec.nodeName."
+_REFUSAL_REMEDIES = {
+    "Evicted": "They are bound here in spite of the pressure: take spec.nodeName or the toleration of the pressure "
+    "taint out of their template, and relieve the node.",
+    "UnexpectedAdmissionError": "Check the device plugin on this node, which must be up and healthy before such pods "
+    "are admitted.",
+    "TopologyAffinityError": "No NUMA node has all that the pod asks for, which the scheduler cannot see. Lower its "
+    "requests, or relax the kubelet's topologyManagerPolicy.",
+    "SMTAlignmentError": "Request a whole number of physical cores, as the kubelet's full-pcpus-only option demands.",
+    "SysctlForbidden": "Add the sysctl to the kubelet's allowedUnsafeSysctls, or take it out of the pod.",
+    "NodePorts": "Another pod here has the same hostPort. Look for spec.nodeName, or a static pod with that port.",
+    "NodeAffinity": _LABELS,
+    "MatchNodeSelector": _LABELS,
+    "TaintToleration": _LABELS,
+}
+# How often within an hour each must happen to be a fault, and what it then says of the node.
+_RECURRING = {
+    Sort.KERNEL_FAULT: (1, "has logged a kernel or disk fault"),
+    Sort.REBOOT: (2, "has rebooted"),
+    Sort.PRESSURE: (2, "has come under pressure"),
+    Sort.RUNTIME_FAULT: (3, "has found its container runtime unresponsive"),
+    Sort.RUNTIME_START: (3, "has restarted its container runtime"),
+    Sort.KUBELET_START: (3, "has restarted its kubelet"),
+    Sort.DISK_FILLING: (3, "has failed to free enough disk space"),
+}
+_STARTS = (Sort.REBOOT, Sort.RUNTIME_START, Sort.KUBELET_START)
+_FAILURES = {
+    Failure.CRASHES: (
+        "keep crashing",
+        "Compare their logs for a common error, such as of DNS, the network or a limit.",
+    ),
+    Failure.PULL: ("cannot pull their images", "Check this node's DNS, proxy, registry credentials and disk."),
+    Failure.CREATE: ("cannot start their containers", "Check this node's container runtime, cgroups and disk."),
+    Failure.PROBE: ("run but are not ready", "Check this node's pod network, kube-proxy, DNS and load."),
+}
+_STEPS = {Failure.PULL: Step.PULL, Failure.CREATE: Step.CONTAINER}
+_UNRELATED = 3
+
+
+@rule("pods-rejected", needs=(NODES, PODS), uses=HISTORY_KINDS, defers_to=("node-full", "node-pressure"))
+def pods_rejected(context: RuleContext) -> Iterator[Finding]:
+    """The kubelet has refused pods that were bound to its node.
+
+    Such a pod fails with a reason like `OutOfcpu`, `NodeAffinity` or `UnexpectedAdmissionError`, and is not scheduled
+    again. A warning for an hour after the last, and then information for the rest of a day. One or two that
+    `node-full` or `node-pressure` accounts for are left to it, and those of a shutdown do not count.
+    """
+    by_reason: dict[str, list[Happening]] = {}
+    for each in within(context, DAY, Sort.REJECTED):
+        by_reason.setdefault(each.reason, []).append(each)
+    for reason, refusals in by_reason.items():
+        pods, last = pods_of(refusals), refusals[-1]
+        if len(pods) < _LOOP and all(map(context.reported, pods)):
+            continue
+        cause, remedy = _why_refused(context, refusals)
+        said = f": {quoted(last.message)}" if last.message else "."
+        names = listed([each.key for each in pods], 2)
+        opening = Aged(
+            f"{context.name} has refused {counted(len(pods), 'pod')} ({names}) with {reason}, the last ", f" ago{said}"
+        )
+        yield context.finding(
+            Severity.WARNING if context.recent(last.at, HOUR) else Severity.INFO,
+            sentences(opening, cause),
+            f"{remedy} Then delete the failed pods.",
+            related=pods,
+            since=last.at,
+            outlook="A refused pod stays Failed. A controller makes another, which may come here too.",
+            cause=cause,
+            symptom=Symptom(SymptomKind.REJECTIONS, reason),
+        )
+
+
+def _why_refused(context: RuleContext, refusals: list[Happening]) -> tuple[str, str]:
+    reason, cause = refusals[0].reason, ""
+    remedy = _NO_ROOM if reason.startswith("OutOf") else _REFUSAL_REMEDIES.get(reason, "Fix what the message names.")
+    starts = (each for each in context.once(history) if each.sort in (Sort.REBOOT, Sort.KUBELET_START))
+    if any(0 <= refusals[-1].at - each.at <= _AFTER_START_SECONDS for each in starts):
+        cause = "That was just after its kubelet started, when devices and labels may not be back yet."
+    pods = [pod for each in refusals if (pod := context.store.pods.get(each.object.key))]
+    workload, count = max(Counter(map(workload_of, pods)).items(), key=lambda pair: pair[::-1], default=(None, 0))
+    if count >= _LOOP:
+        cause = sentences(cause, f"{count:,} are of {workload}, whose pods keep being sent here.")
+    return cause, remedy
+
+
+@rule("node-unstable", needs=(NODES, WARNINGS), uses=HISTORY_KINDS, defers_to=("pods-evicted",))
+def node_unstable(context: RuleContext) -> Iterator[Finding]:
+    """A node that looks well now has had the same trouble again and again within an hour.
+
+    That is two reboots or bouts of pressure; three restarts of the kubelet or the runtime, failures of the runtime, or
+    failures to free disk space; or one fault in the kernel's log. Starts within `node-start-seconds` of the node's
+    joining do not count.
+    """
+    if not context.ready or not context.once(history):
+        return
+    settled_at = (epoch(context.node.metadata.creation_timestamp) or 0.0) + context.thresholds.node_start_seconds
+    rebooting = False
+    for sort, (often, what) in _RECURRING.items():
+        entries = [each for each in within(context, HOUR, sort) if sort not in _STARTS or each.at > settled_at]
+        if sort in (Sort.PRESSURE, Sort.DISK_FILLING):
+            entries = _not_told_otherwise(context, entries)
+        times = times_within(entries, HOUR)
+        if times < often or (rebooting and sort in _STARTS):
+            continue
+        rebooting = rebooting or sort is Sort.REBOOT
+        last = entries[-1]
+        again = f" {times:,} times within about an hour, the last " if times > 1 else " "
+        detail = "" if sort in _STARTS else f"Then, {with_details(last)}"
+        lead = led_up_to(context, last.at, "the last start", unless=_STARTS) if sort in _STARTS else None
+        yield context.finding(
+            Severity.WARNING,
+            sentences(Aged(f"{context.name} {what}{again}", " ago."), detail, lead.cause if lead else ""),
+            (lead and lead.remedy) or remedy_for(context, last),
+            since=last.at,
+            outlook="It is Ready now, but nothing shows that the cause has gone.",
+            whole_node=True,
+            evidence=machine(context),
+            cause=lead.cause if lead else "",
+            symptom=Symptom(SymptomKind.RECURRING, what),
+        )
+
+
+def _not_told_otherwise(context: RuleContext, entries: list[Happening]) -> list[Happening]:
+    """Without the shortages that `node-pressure` or `pods-evicted` reports, or that say nothing of their bouts."""
+    told = {each.type for each in pressures(context.node)}
+    evictions = [each for each in within(context, HOUR, Sort.EVICTED) if context.reported(each.object)]
+    told.update(each.resource.condition for each in evictions if each.resource)
+    return [
+        each
+        for each in entries
+        if each.reason != "EvictionThresholdMet"
+        and (each.resource.condition if each.resource else "DiskPressure") not in told
+    ]
+
+
+@rule("node-rebooted", needs=(NODES, WARNINGS), uses=HISTORY_KINDS)
+def node_rebooted(context: RuleContext) -> Iterator[Finding]:
+    """A node has rebooted within the last hour, and is Ready again.
+
+    Information, with what came just before. It explains why all of its containers have restarted.
+    """
+    reboots = within(context, HOUR, Sort.REBOOT)
+    if context.ready and times_within(reboots, HOUR) == 1:
+        lead = led_up_to(context, reboots[-1].first_at, "it came back", unless=_STARTS)
+        yield context.finding(
+            Severity.INFO,
+            sentences(Aged(f"{context.name} rebooted ", " ago, which restarted its containers."), lead.cause),
+            lead.remedy or "If nobody meant it to, read the end of the last boot's log (journalctl -b -1).",
+            since=reboots[-1].first_at,
+            whole_node=True,
+            cause=lead.cause,
+        )
+
+
+def _verdict_on_revision(nodes: Counter[bool]) -> bool | None:
+    """Whether it runs well elsewhere. None if it is on one node only."""
+    spread = spread_of(nodes)
+    return spread.clears_workload if spread.failing + spread.well > 1 else None
+
+
+def _failure_entries(store: Store, name: str) -> Iterator[tuple[str, bool]]:
+    """For each way of failing, whether any pod of this Ready node fails so."""
+    pods = store.on_node(PODS, name)
+    if pods and name in store.nodes and store.nodes[name].ready:
+        found = {each.failure for pod in pods if not is_untroubled(pod) and (each := failing(pod))}
+        yield from ((failure, failure in found) for failure in Failure)
+
+
+def _is_on_one_node(nodes: Counter[bool]) -> bool:
+    return nodes[True] == 1 and nodes[False] > 0
+
+
+_RUNS_WELL = Tally((NODES, PODS), revisions_on, _verdict_on_revision)
+_ONLY_HERE = Tally((NODES, PODS), _failure_entries, _is_on_one_node)
+
+
+@rule("pods-failing-on-node", needs=(NODES, PODS), uses=(WARNINGS,))
+def pods_failing_on_node(context: RuleContext) -> Iterator[Finding]:
+    """Unrelated pods fail in the same way on one node, and run well on others.
+
+    They crash, cannot pull their images, cannot start their containers, or stay unready for `pod-start-seconds`. It
+    takes three workloads, of which two run well elsewhere from the same template; or most of the node's pods, of
+    several namespaces, if no other node has such a failure. A workload that fails on other nodes too does not count,
+    and neither does the first `node-start-seconds` after the node became Ready.
+    """
+    troubled = [pod for pod in context.store.on_node(PODS, context.name) if not is_untroubled(pod)]
+    if len(troubled) < 2 or not context.ready:
+        return
+    by_failure: dict[Failure, list[FailingPod]] = {}
+    for pod in sorted(troubled, key=lambda pod: pod.key):
+        if (found := failing(pod)) and _has_lasted(context, found):
+            by_failure.setdefault(found.failure, []).append(found)
+    for failure, alike in by_failure.items():
+        if len({workload_of(each.pod) for each in alike}) > 1 and (finding := _blame_node(context, failure, alike)):
+            yield finding
+
+
+def _has_lasted(context: RuleContext, found: FailingPod) -> bool:
+    limits = context.thresholds
+    settled_at = (ready_changed_at(context.node) or 0.0) + limits.node_start_seconds
+    if found.since is None:  # it is between two crashes
+        return (found.crashed_at or 0.0) > settled_at and context.recent(found.crashed_at, HOUR)
+    grace = limits.pod_start_seconds if found.failure is Failure.PROBE else limits.pod_settle_seconds
+    return context.lasted(found.since, grace) and context.lasted(settled_at, 0)
+
+
+def _blame_node(context: RuleContext, failure: Failure, alike: Sequence[FailingPod]) -> Finding | None:
+    verdicts = [(each, context.shared(_RUNS_WELL, revision_of(each.pod))) for each in alike]
+    suspects = [each for each, runs_well in verdicts if runs_well is not False]
+    workloads = {workload_of(each.pod) for each in suspects}
+    proven = sorted({workload_of(each.pod) for each, runs_well in verdicts if runs_well})
+    most = 2 * len(suspects) > len(context.once(live_pods))
+    if len(proven) > 1 and (len(workloads) >= _UNRELATED or most):
+        names = listed([str(each) for each in proven])
+        cause = f"The same pods of {names} run well on other nodes, so the node is at fault."
+    elif most and len(workloads) >= _UNRELATED and _span_namespaces(suspects) and context.shared(_ONLY_HERE, failure):
+        cause = "That is most of its pods, and no pod on another node fails so: suspect the node."
+    else:
+        return None
+    verb, remedy = _FAILURES[failure]
+    said = _error_of(context, suspects[0])
+    finding = context.finding(
+        Severity.WARNING,
+        sentences(
+            f"{len(suspects)} pods of {len(workloads)} unrelated workloads on {context.name} "
+            f"({listed([each.pod.key for each in suspects], 2)}) {verb}.",
+            cause,
+            f"Of the first, the kubelet says: {quoted(said)}" if said else "",
+        ),
+        f"{remedy} Moving them off the node should cure them.",
+        related=pod_objects(each.pod for each in suspects),
+        since=min((each.since for each in suspects if each.since), default=None),
+        whole_node=True,
+        evidence=machine(context),
+        subject="",
+        cause=cause,
+        symptom=Symptom(SymptomKind.FAILING_PODS, verb),
+    )
+    error = known_error(said, _STEPS[failure]) if failure in _STEPS else None
+    return with_cordon(context, following(finding, error))
+
+
+def _span_namespaces(pods: Sequence[FailingPod]) -> bool:
+    return len({each.pod.metadata.namespace for each in pods}) > 1
+
+
+def _error_of(context: RuleContext, found: FailingPod) -> str:
+    """The event has the whole error, where the status may only say that the kubelet backs off."""
+    events = [each for each in warnings_of(context.store, found.pod) if each.reason in ("Failed", "Unhealthy")]
+    return max([found.message, *(each.message for each in events)], key=len)

@@ -1,0 +1,217 @@
+"""Many nodes with one symptom."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from inspector.analysis.nodes.incidents import HealthyNodes, Incident, Separator, SickNode, find_incidents
+from inspector.analysis.nodes.signs import is_virtual
+from inspector.analysis.nodes.symptom import DOWN, Symptom, SymptomKind
+from inspector.analysis.nodes.traits import Attribute, Trait, traits_of
+from inspector.analysis.pods.daemon_sets import belongs_to_node
+from inspector.analysis.pods.owners import workload_of
+from inspector.analysis.wording import agree, listed
+from inspector.audit.context import RuleContext
+from inspector.audit.finding import Finding
+from inspector.audit.phrases import sentences
+from inspector.audit.rule import Scope, rule
+from inspector.audit.tally import Tally
+from inspector.model.kinds import DAEMON_SETS, LEASES, NODE_EVENTS, NODES, PODS, WARNINGS
+from inspector.model.refs import CLUSTER, ObjectRef
+from inspector.model.units import clock_time, counted, duration, epoch
+from inspector.store.store import Store, per_node
+
+_SUMMARIZED = (
+    "node-agent-failing",
+    "node-flapping",
+    "node-not-ready",
+    "node-out-of-memory",
+    "node-pressure",
+    "node-problem",
+    "node-unreachable",
+    "node-unstable",
+    "pods-evicted",
+    "pods-failing-on-node",
+    "pods-rejected",
+)
+_SYMPTOMS = {
+    SymptomKind.DOWN: "are down",
+    SymptomKind.PRESSURE: "have {}",
+    SymptomKind.PROBLEM: "report a problem with {}",
+    SymptomKind.AGENT: "have a failing pod of {}",
+    SymptomKind.FLAPPING: "keep going down and coming back",
+    SymptomKind.OUT_OF_MEMORY: "have run out of memory",
+    SymptomKind.EVICTIONS: "have evicted pods for lack of {}",
+    SymptomKind.REJECTIONS: "have refused pods with {}",
+    SymptomKind.RECURRING: "are unstable: each {}",
+    SymptomKind.FAILING_PODS: "have pods that {}",
+}
+_ROLL_BACK = "Stop whatever rolls that out, and return one node to what the healthy run to see whether it recovers."
+_PLACE = "Check the network, the power and the provider's status there. Do not fence nodes that may only be cut off."
+_TEMPLATE = "Check what these nodes were made from and what last changed it, before more are made."
+# For each attribute: what nodes that have a trait do, what those without do, and the remedy.
+_ATTRIBUTES = {
+    Attribute.KERNEL: ("run kernel {value}", "do not run kernel {value}", _ROLL_BACK),
+    Attribute.OS_IMAGE: ("run {value}", "do not run {value}", _ROLL_BACK),
+    Attribute.RUNTIME: ("run {value}", "do not run {value}", _ROLL_BACK),
+    Attribute.KUBELET: ("run kubelet {value}", "do not run kubelet {value}", _ROLL_BACK),
+    Attribute.DAEMON_SET: ("run revision {value} of DaemonSet {name}", "", _ROLL_BACK),
+    Attribute.ZONE: ("are in zone {value}", "are outside zone {value}", _PLACE),
+    Attribute.POOL: ("are in pool {value}", "are outside pool {value}", _TEMPLATE),
+    Attribute.INSTANCE_TYPE: ("are of type {value}", "are not of type {value}", _TEMPLATE),
+    Attribute.SUBNET: ("have an address in {value}", "have no address in {value}", _PLACE),
+    Attribute.LABEL: ("have the label {name}={value}", "lack the label {name}={value}", _TEMPLATE),
+    Attribute.CREATED_SINCE: ("were created at or after {value}", "", _TEMPLATE),
+    Attribute.CREATED_BY: ("were created by {value}", "", "Look for what runs out with age, such as a certificate."),
+}
+_NOTHING_SEPARATES = "Check what all depend on: the way to the API server, certificates, and the last rollout."
+_WORKLOADS_LINKED = 50
+
+
+def _trait_entries(store: Store, name: str) -> Iterator[tuple[str, Trait]]:
+    if _is_compared(store, name):
+        yield from (("", trait) for trait in traits_of(store, name))
+
+
+def _creation_entries(store: Store, name: str) -> Iterator[tuple[str, float | None]]:
+    if _is_compared(store, name):
+        yield "", epoch(store.nodes[name].metadata.creation_timestamp)
+
+
+def _is_compared(store: Store, name: str) -> bool:
+    node = store.nodes.get(name)
+    return node is not None and node.ready and not is_virtual(node)
+
+
+@per_node(PODS)
+def _workloads_on(store: Store, name: str) -> dict[ObjectRef, bool]:
+    """The workloads that have a pod on the node, each with whether one is ready. Those of every node are left out."""
+    found: dict[ObjectRef, bool] = {}
+    for pod in store.on_node(PODS, name):
+        if not pod.finished and not belongs_to_node(pod):
+            workload = workload_of(pod)
+            found[workload] = found.get(workload, False) or (pod.ready and not pod.deleting)
+    return found
+
+
+def _serving_entries(store: Store, name: str) -> Iterator[tuple[str, bool]]:
+    if name in store.nodes and store.nodes[name].ready:
+        yield from ((str(workload), True) for workload, ready in _workloads_on(store, name).items() if ready)
+
+
+_TRAITS = Tally((NODES, PODS), _trait_entries, Counter.copy)
+_CREATIONS = Tally((NODES,), _creation_entries, Counter.copy)
+_SERVES = Tally((NODES, PODS), _serving_entries, bool)
+
+
+@rule(
+    "nodes-failing-together",
+    needs=(NODES,),
+    uses=(PODS, LEASES, WARNINGS, NODE_EVENTS, DAEMON_SETS),
+    scope=Scope.CLUSTER,
+    summarizes=_SUMMARIZED,
+)
+def nodes_failing_together(context: RuleContext) -> Iterator[Finding]:
+    """Three or more nodes have the same symptom, and probably one cause.
+
+    It gives what separates them from the healthy nodes, among versions, zone, pool, type, subnet, labels, age and
+    DaemonSet revisions. A trait counts if at least 80% of the sick have it, 50 points fewer of the healthy do, and
+    Fisher's exact test leaves chance under 5% after allowing for the number of traits tried. Without such a trait it
+    takes ten nodes in one wave, or half of the cluster. Each node's own finding stays in JSON, and folds under this one
+    in text and in the app.
+    """
+    for symptom, findings in context.memory.sick.groups():
+        sick = _sick_nodes(context, findings)
+        for incident in find_incidents(sick, _healthy_nodes(context, sick)):
+            yield _finding(context, symptom, incident, findings, len(sick) + incident.healthy)
+
+
+def _sick_nodes(context: RuleContext, findings: Mapping[str, Finding]) -> list[SickNode]:
+    sick = []
+    for name in sorted(findings):
+        context.reads_node(name)
+        if node := context.store.nodes.get(name):
+            created = epoch(node.metadata.creation_timestamp)
+            sick.append(SickNode(name, findings[name].since, created, traits_of(context.store, name)))
+    return sick
+
+
+def _healthy_nodes(context: RuleContext, sick: list[SickNode]) -> HealthyNodes:
+    """The Ready nodes that do not have the symptom."""
+    ready = [node for node in sick if _is_compared(context.store, node.name)]
+    traits = context.shared(_TRAITS) - Counter(trait for node in ready for trait in node.traits)
+    created = context.shared(_CREATIONS) - Counter(node.created for node in ready)
+    return HealthyNodes(created.total(), traits, sorted(each for each in created.elements() if each is not None))
+
+
+def _finding(
+    context: RuleContext, symptom: Symptom, incident: Incident, findings: Mapping[str, Finding], of_nodes: int
+) -> Finding:
+    names = [node.name for node in incident.members]
+    cause, remedy = _separation(incident)
+    if symptom != DOWN and not incident.separators:
+        remedy = findings[names[0]].remedy
+    hit, workloads = _workloads_hit(context, symptom, [findings[name] for name in names])
+    times = [node.since for node in incident.members if node.since is not None]
+    what = _SYMPTOMS[symptom.kind].format(symptom.name or "a resource")
+    return context.finding(
+        max(findings[name].severity for name in names),
+        sentences(f"{len(names):,} of {of_nodes:,} nodes {what}.", cause, _timing(times), hit),
+        remedy,
+        about=CLUSTER,
+        related=tuple(workloads[:_WORKLOADS_LINKED]),
+        since=min(times, default=None),
+        other_nodes=tuple(names),
+        whole_node=True,
+        cause=cause,
+        symptom=symptom,
+    )
+
+
+def _separation(incident: Incident) -> tuple[str, str]:
+    """What tells the sick from the healthy, and the remedy that follows from it."""
+    if not incident.healthy:
+        return "No healthy node is left to compare them with.", _NOTHING_SEPARATES
+    if not incident.separators:
+        return "No version, label, place or age separates them from the healthy beyond chance.", _NOTHING_SEPARATES
+    texts = (_separator_text(each, incident) for each in incident.separators)
+    return sentences(*texts), _ATTRIBUTES[incident.separators[0].trait.attribute][2]
+
+
+def _separator_text(separator: Separator, incident: Incident) -> str:
+    trait = separator.trait
+    having, lacking, _ = _ATTRIBUTES[trait.attribute]
+    return (
+        f"{separator.sick:,} of {incident.compared:,} sick and {separator.healthy:,} of {incident.healthy:,} healthy "
+        f"nodes {(lacking if separator.lacking else having).format(name=trait.name, value=trait.value)}."
+    )
+
+
+def _timing(times: list[float]) -> str:
+    if len(times) < 2:
+        return ""
+    span = max(times) - min(times)
+    return f"Their findings date from {clock_time(min(times))}" + (
+        f" and the {duration(span)} after." if span >= 1 else "."
+    )
+
+
+def _workloads_hit(context: RuleContext, symptom: Symptom, findings: list[Finding]) -> tuple[str, list[ObjectRef]]:
+    """A sentence on the workloads that suffer, and those workloads, the worst hit first."""
+    store = context.store
+    if symptom != DOWN:
+        pods = (store.pods.get(each.key) for finding in findings for each in finding.related if each.kind == "pod")
+        named = sorted({workload_of(pod) for pod in pods if pod})
+        return f"The workloads concerned are {listed([str(each) for each in named])}." if named else "", named
+    if not store.coverage(PODS).has_data:
+        return "Which workloads are hit is not known, as pods were not read.", []
+    nodes = Counter(workload for finding in findings for workload in _workloads_on(store, finding.node))
+    hit = sorted(nodes, key=lambda each: (-nodes[each], each))
+    if not hit:
+        return "", []
+    text = f"They hold pods of {counted(len(hit), 'workload')}"
+    out = [each for each in hit if not context.shared(_SERVES, str(each))]
+    if not out:
+        return f"{text} ({listed([str(each) for each in hit])}), and each still has a ready pod elsewhere.", hit
+    known = "" if store.coverage(PODS).whole else " that we can see"
+    text += f", of which {len(out):,} {agree(len(out), 'has', 'have')} no ready pod left{known}"
+    return f"{text}: {listed([str(each) for each in out], 5)}.", list(dict.fromkeys(out + hit))
