@@ -169,7 +169,7 @@ def _finding_lines(explanation: Explanation) -> list[Cell]:
 
 def _symptom_lines(explanation: Explanation) -> list[Cell]:
     symptoms, subject, now = explanation.symptoms, explanation.chain.subject, explanation.now
-    told = {(each.object, each.reason) for each in explanation.history if each.object == subject}
+    told = {(each.object, each.reason) for each in explanation.history}
     warnings = [each for each in symptoms.warnings if (each.object, each.reason) not in told]
     return [
         *_some("Terminations", [_termination_text(each, subject, now) for each in symptoms.terminations]),
