@@ -85,13 +85,17 @@ def remedy_for(context: RuleContext, happening: Happening) -> str:
     return shortage_remedy(context, resource) if resource else _REMEDIES.get(happening.sort, "")
 
 
-def shortage_remedy(context: RuleContext, resource: Resource) -> str:
-    """What to do about a lack of this resource."""
+def shortage_remedy(context: RuleContext, resource: Resource, order: EvictionOrder | None = None) -> str:
+    """What to do about a lack of this resource. With an `order`, it starts from the pod that takes the most."""
     if resource is not Resource.MEMORY:
         return _SHORTAGE_REMEDIES[resource]
     promised = context.once(promises)
     steps = ["Raise the memory requests of the largest pods to what they use, or move them."]
-    if promised.unlimited:
+    if order is not None and order.culprits:
+        worst = order.culprits[0]
+        limit = "" if worst.limit else ", and give it a limit"
+        steps = [f"Raise the memory request of {worst.pod.key} to what it needs{limit}. If it leaks, restart it."]
+    elif promised.unlimited:
         steps = ["Set memory limits on the pods that have none, and requests that match their use."]
     elif promised.overcommitted:
         steps = ["Raise the pods' memory requests towards their limits, so that fewer share a node."]

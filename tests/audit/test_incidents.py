@@ -14,8 +14,9 @@ from inspector.config.settings import Ignore, Settings
 from inspector.model import kinds
 from inspector.reports.audit import render
 from inspector.views.findings import VIEW
+from inspector.views.rows.filter import Filter
 from inspector.views.rows.live_table import LiveTable
-from inspector.views.rows.selection import Filter, Selection
+from inspector.views.rows.selection import Selection
 from tests.audit.harness import DAY, World, dead, machine, owner
 from tests.audit.history_objects import of
 from tests.lab import objects as o
@@ -64,7 +65,7 @@ def test_the_table_folds_an_incident_unless_it_is_filtered_or_of_one_node():
 
     table = LiveTable(VIEW, world.scene, Selection())
     assert rules(table) == [RULE]
-    table.narrow(Filter.parse("n3"), False)
+    table.narrow(Filter(("n3",)), False)
     assert rules(table) == [RULE, "node-unreachable"]
     table.narrow(Filter(), False)
     assert rules(LiveTable(VIEW, world.scene, Selection(node="n3"))) == ["node-unreachable"]

@@ -14,6 +14,7 @@ from inspector.analysis.kubelet.usage import (
     threshold_amount,
 )
 from inspector.analysis.pods.allocation import allocatable, counted_pods, pod_limits
+from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.pressure.resource import Resource
 from inspector.model.kinds import PODS
 from inspector.model.kubelet import KubeletReport, MemoryStats, NodeStats
@@ -49,7 +50,7 @@ class MemoryPromises:
     allocatable: int | None
     reserved: int | None  # capacity less allocatable, which includes the hard eviction threshold
     limits: int  # of the pods that have one
-    unlimited: tuple[Pod, ...]
+    unlimited: tuple[Pod, ...]  # the node's own agents last
     complete: bool  # all of the node's pods are known
 
     @property
@@ -85,7 +86,7 @@ def memory_promises(store: Store, node: Node) -> MemoryPromises:
         available,
         reserved,
         sum(limit or 0 for _, limit in limits),
-        tuple(pod for pod, limit in limits if limit is None),
+        tuple(sorted((pod for pod, limit in limits if limit is None), key=belongs_to_node)),
         store.coverage(PODS).covers_node(node.name),
     )
 

@@ -218,7 +218,12 @@ _RUNS_WELL = Tally((NODES, PODS), revisions_on, _verdict_on_revision)
 _ONLY_HERE = Tally((NODES, PODS), _failure_entries, _is_on_one_node)
 
 
-@rule("pods-failing-on-node", needs=(NODES, PODS), uses=(WARNINGS,))
+@rule(
+    "pods-failing-on-node",
+    needs=(NODES, PODS),
+    uses=(WARNINGS,),
+    defers_to=("containers-not-starting", "node-agent-failing"),
+)
 def pods_failing_on_node(context: RuleContext) -> Iterator[Finding]:
     """Unrelated pods fail in the same way on one node, and run well on others.
 
@@ -232,7 +237,7 @@ def pods_failing_on_node(context: RuleContext) -> Iterator[Finding]:
         return
     by_failure: dict[Failure, list[FailingPod]] = {}
     for pod in sorted(troubled, key=lambda pod: pod.key):
-        if (found := failing(pod)) and _has_lasted(context, found):
+        if (found := failing(pod)) and _has_lasted(context, found) and not context.reported(*pod_objects([pod])):
             by_failure.setdefault(found.failure, []).append(found)
     for failure, alike in by_failure.items():
         if len({workload_of(each.pod) for each in alike}) > 1 and (finding := _blame_node(context, failure, alike)):

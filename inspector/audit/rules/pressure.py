@@ -25,9 +25,10 @@ from inspector.audit.hindsight import (
     shortage_remedy,
     within,
 )
+from inspector.audit.network import with_network_cause
 from inspector.audit.phrases import ending_with_message, for_age, machine, sentences
 from inspector.audit.rule import rule
-from inspector.model.kinds import NODES, PODS, WARNINGS
+from inspector.model.kinds import DAEMON_SETS, EVENTS, LEASES, NODES, PODS, WARNINGS
 from inspector.model.node import NodeCondition
 from inspector.model.refs import ObjectRef
 from inspector.model.units import counted, epoch, size
@@ -38,7 +39,7 @@ _RECURRING_SECONDS = 6 * HOUR
 _CULPRITS_LINKED = 3
 
 
-@rule("node-pressure", needs=(NODES,), uses=HISTORY_KINDS)
+@rule("node-pressure", needs=(NODES,), uses=(*HISTORY_KINDS, DAEMON_SETS, LEASES, EVENTS))
 def node_pressure(context: RuleContext) -> Iterator[Finding]:
     """A node is short of memory, disk or process IDs, or its network is not set up.
 
@@ -71,7 +72,7 @@ def _shortage(context: RuleContext, condition: NodeCondition, resource: Resource
             else "",
             _last_eviction(told),
         ),
-        sentences(shortage_remedy(context, order.resource), _TAINT_RETURNS),
+        sentences(shortage_remedy(context, order.resource, order), _TAINT_RETURNS),
         related=(*pod_objects(evicted), *_culprit_objects(order)),
         since=since,
         outlook="It clears about five minutes after enough has been freed.",
@@ -86,7 +87,7 @@ def _shortage(context: RuleContext, condition: NodeCondition, resource: Resource
 def _no_network(context: RuleContext, condition: NodeCondition) -> Finding:
     since = epoch(condition.last_transition_time)
     opening = for_age(f"{context.name} has had {condition.type}", since, ending_with_message(condition))
-    return context.finding(
+    finding = context.finding(
         Severity.WARNING,
         sentences(opening, "Its pods may be unreachable."),
         f"Check the network plugin's pod on this node, and the cloud's routes. {_TAINT_RETURNS}",
@@ -95,6 +96,7 @@ def _no_network(context: RuleContext, condition: NodeCondition) -> Finding:
         evidence=machine(context),
         symptom=Symptom(SymptomKind.PRESSURE, condition.type),
     )
+    return with_network_cause(context, finding, then=_TAINT_RETURNS) or finding
 
 
 @rule("node-out-of-memory", needs=(NODES,), uses=HISTORY_KINDS)
@@ -128,7 +130,7 @@ def node_out_of_memory(context: RuleContext) -> Iterator[Finding]:
     yield context.finding(
         Severity.WARNING,
         sentences(opening, killed, cause),
-        shortage_remedy(context, Resource.MEMORY),
+        shortage_remedy(context, Resource.MEMORY, order),
         related=tuple(dict.fromkeys((*victims, *_culprit_objects(order)))),
         since=(logged or kills)[-1].at,
         outlook="It can happen again, and may then starve the kubelet." if context.ready else "",
@@ -168,7 +170,9 @@ def pods_evicted(context: RuleContext) -> Iterator[Finding]:
                 _last_eviction(evictions),
                 cause,
             ),
-            shortage_remedy(context, resource) if resource else "Read the evicted pods' messages for what was short.",
+            shortage_remedy(context, resource, order)
+            if resource
+            else "Read the evicted pods' messages for what was short.",
             related=tuple(dict.fromkeys((*pods, *(_culprit_objects(order) if order else ())))),
             since=last.at,
             outlook="The node reports no such pressure now. Evictions do not remove its cause."

@@ -121,7 +121,7 @@ class LiveTable:
         """Words apply at once. A filter with terms starts from no rows, which `refresh` or `finish_filtering` adds."""
         self.filter, self.only_faults = by, only_faults
         for entry in self.all_entries():
-            entry.shown = not by.terms and (entry.faulty or not only_faults) and by.has_words(entry.words)
+            entry.shown = not by.terms and self._is_offered(entry) and by.has_words(entry.words)
         self.entries = sorted((entry for entry in self.all_entries() if entry.shown), key=_RANK)
         self._unfiltered = set(self._by_node) if by.terms else set()
         self._to_recheck = set()
@@ -189,7 +189,7 @@ class LiveTable:
                 entry = Entry((node, view.key(row)), row, view.words(row).lower(), view.faulty(row))
                 entry.folded = view.folded(row, context) and self.selection.has_node(self._store, NO_NODE)
                 entry.rank = self._rank(context, entry)
-                entry.shown = (entry.faulty or not self.only_faults) and passes(row, entry.words)
+                entry.shown = self._is_offered(entry) and passes(row, entry.words)
                 entries.append(entry)
             except Exception as error:
                 self._note_failure(node, error)
@@ -222,11 +222,17 @@ class LiveTable:
             unknown, value = LAST
         return unknown, value, natural(entry.node), entry.id
 
+    def _is_offered(self, entry: Entry) -> bool:
+        """Whether the row is put to the filter at all."""
+        if entry.folded and self.filter == Filter():
+            return False
+        return entry.faulty or not self.only_faults
+
     def _filter_again(self, context: ViewContext, node: str) -> None:
         passes = self.filter.on_node(self.view, context, node)
         for entry in self._by_node.get(node, ()):
             try:
-                shown = (entry.faulty or not self.only_faults) and passes(entry.row, entry.words)
+                shown = self._is_offered(entry) and passes(entry.row, entry.words)
             except Exception as error:
                 self._note_failure(node, error)
                 shown = False
