@@ -8,6 +8,7 @@ from inspector.audit.auditor import Auditor
 from inspector.config.settings import Settings
 from inspector.model import kinds
 from tests.audit.harness import World, dead, machine, running, waiting
+from tests.audit.history_objects import logged, of, stuck
 from tests.audit.volume_objects import measured, unschedulable
 from tests.lab import objects as o
 
@@ -48,6 +49,22 @@ def tied_to_a_dead_node(name):
     return dead(name), volume, o.merge(unschedulable(name), {"metadata": {"name": name}})
 
 
+def starved(name):
+    return (
+        dead(name, zone="x"),
+        machine(f"well-{name}"),
+        running(name, name, **of("web")),
+        logged(name, "SystemOOM", ago=650),
+    )
+
+
+def crashing(name):
+    pods = [
+        (stuck(f"{app}-{name}", name, **of(app)), running(f"{app}{name}", f"well-{name}", **of(app))) for app in "abc"
+    ]
+    return machine(name), machine(f"well-{name}"), pods
+
+
 def calls(items, without):
     """Of Python functions, in a first audit."""
     world, count = World(without=without), 0
@@ -79,6 +96,8 @@ def calls(items, without):
         (contending, [kinds.PVS]),
         (awaiting, [kinds.PVS, kinds.PVCS]),
         (filling, []),
+        (starved, []),
+        (crashing, []),
         (guarded, []),
         (tied_to_a_dead_node, []),
     ],

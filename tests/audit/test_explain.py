@@ -131,7 +131,7 @@ def test_the_holder_is_named_however_many_nodes_wait():
 
 
 def killed(ago):
-    pod = o.pod("db", "a", restarts=7)
+    pod = o.pod("db", "a", restarts=7, limits={"memory": "1Gi"})
     ended = {"reason": "OOMKilled", "exitCode": 137, "finishedAt": o.timestamp(ago)}
     pod["status"]["containerStatuses"][0]["lastState"] = {"terminated": ended}
     return pod
@@ -139,7 +139,7 @@ def killed(ago):
 
 def test_a_ready_pod_that_keeps_being_killed_is_not_passed():
     world = World(machine("a"), killed(240))
-    assert world.rules == []
+    assert world.alarms == []
     for start in [(kinds.PODS, "default/db"), (kinds.NODES, "a")]:
         record = as_record(world.explanation(*start))
         assert record["verdict"] == "symptoms"
@@ -162,10 +162,10 @@ def test_a_node_shows_its_evictions_whether_or_not_the_pods_are_still_there():
     status = {"reason": "Evicted", "message": low, "containerStatuses": None}
     pods = [o.pod(f"web-{n}", "a", phase="Failed", status=status) for n in range(3)]
     text = told(World(machine("a"), pods), kinds.NODES, "a")
-    assert "It has had 3 terminations" in text
-    assert text.count(f'(Evicted): "{low}"') == 3
+    assert "a has evicted 3 pods" in text
+    assert text.partition("Terminations")[2].count(f'(Evicted): "{low}"') == 3
     events = [o.event(pod, "Evicted", low, host="a", ago=900) for pod in pods]
-    assert "It has had 3 warnings" in told(World(machine("a"), events), kinds.NODES, "a")
+    assert "a has evicted 3 pods" in told(World(machine("a"), events), kinds.NODES, "a")
 
 
 def test_a_ready_pod_shows_its_own_warnings_and_its_claims():
@@ -214,7 +214,7 @@ def test_rules_that_lacked_data_are_named():
 
 def test_a_rule_that_crashed_is_named(monkeypatch):
     world = World(healthy())
-    monkeypatch.setattr("inspector.audit.rules.readiness.pressures", lambda _: 1 / 0)
+    monkeypatch.setattr("inspector.audit.rules.pressure.pressures", lambda _: 1 / 0)
     world.store.touch(kinds.NODES, ["a"])
     world.auditor.finish(world.now)
     assert world.explanation(kinds.NODES, "a").verdict is Conclusion.INCOMPLETE

@@ -15,6 +15,7 @@ from inspector.model.changes import Health, Reset
 from inspector.model.coverage import COMPLETE, Coverage, State
 from inspector.store.dirty import Output
 from tests.audit.harness import World, dead, deleted, machine, running, waiting
+from tests.audit.history_objects import failed, logged, of, stuck
 from tests.audit.volume_objects import PLUGIN, unschedulable, zonal
 from tests.lab import objects as o
 
@@ -50,6 +51,9 @@ def anything(rng):
         lambda: o.event(o.pod(pod), rng.choice(["FailedMount", "FailedCreatePodSandBox"]), "no", name=pod),
         lambda: o.pdb("keep", selector={"app": "db"}, min_available=1, status=status),
         lambda: PLUGIN,
+        lambda: logged(node, rng.choice(["SystemOOM", "KernelOops", "Rebooted"]), ago=ago, name=node),
+        lambda: failed(pod, node, rng.choice(["Evicted", "OutOfcpu"]), ago=ago),
+        lambda: stuck(pod, node, ago=ago, **of(rng.choice(["cart", "mail"]))),
     ]
     return rng.choice(makers)()
 

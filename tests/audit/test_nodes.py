@@ -93,7 +93,7 @@ def test_pressure_folds_the_evicted_pods():
     world = World(machine("a", pressure=["DiskPressure"]), evicted)
     assert world.rules == world.alarms == ["node-pressure"]
     assert "40 pods here have been evicted" in world.says("node-pressure")
-    assert World(machine("a"), evicted).rules == []
+    assert World(machine("a"), evicted).rules == ["pods-evicted"]
 
 
 @pytest.mark.parametrize(

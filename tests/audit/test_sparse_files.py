@@ -191,7 +191,7 @@ def test_an_unmount_that_nothing_dates_says_how_to_find_out():
 def test_an_unmount_is_timed_from_a_pod_that_ended_without_container_times(ago, rules):
     status = {"reason": "Evicted", "containerStatuses": [], "conditions": [o.condition("Ready", False, ago=ago)]}
     for pod in (running("job", "a", "data", phase="Failed", status=status), deleted(waiting("job", "a", "data"), ago)):
-        assert [each for each in World(held(), DATA, pod).rules if each != "pod-stuck-terminating"] == rules
+        assert [each for each in World(held(), DATA, pod).rules if not each.startswith("pod")] == rules
         assert "unmount-stuck" in World(held(), DATA, pod).alarms or not rules
 
 

@@ -90,6 +90,13 @@ def _start_pods_that_no_node_takes(world: World) -> None:
     world.replicas |= {"ml/finetune": 1, "shop/reviews": 3, "data/backfill": 1}
 
 
+def _roll_out_a_bad_kernel(world: World) -> None:
+    message = "BUG: kernel NULL pointer dereference, address: 0000000000000028"
+    for name in ("worker-16", "worker-17", "worker-20", "worker-27"):
+        world.cluster.patch(NODES, name, {"status": {"nodeInfo": {"kernelVersion": "6.8.0-1043-aws"}}})
+        world.event(_node(world, name), "KernelOops", message, "kernel-monitor", warning=True)
+
+
 def _kill(node: str) -> Callable[[World], None]:
     def kill(world: World) -> None:
         report_status(world)
@@ -109,6 +116,7 @@ SCRIPT: tuple[tuple[int, Callable[[World], None]], ...] = (
     (-21 * MINUTE, _update_a_deployment_that_has_a_disk),
     (-18 * MINUTE, _fill_a_disk),
     (-15 * MINUTE, _end_the_maintenance),
+    (-14 * MINUTE, _roll_out_a_bad_kernel),
     (-12 * MINUTE, _kill("worker-7")),
     (-6 * MINUTE, _start_pods_that_no_node_takes),
     (MINUTE, _kill("worker-21")),

@@ -143,4 +143,9 @@ def _pod_stats(world: World, pod: Pod) -> RawObject:
             reference = {"name": claim.name, "namespace": claim.metadata.namespace}
             volumes.append(stats | {"name": volume.name, "pvcRef": reference})
     reference = {"name": pod.name, "namespace": pod.metadata.namespace, "uid": _uid(pod)}
-    return _stats(world, _pod_usage(world, pod)) | {"podRef": reference, "volume": volumes}
+    share = _share(pod.key)
+    local = {
+        "ephemeral-storage": {"usedBytes": int(share**3 * _GIB), "inodesUsed": 20 + int(900 * share)},
+        "process_stats": {"process_count": 1 + int(40 * share)},
+    }
+    return _stats(world, _pod_usage(world, pod)) | local | {"podRef": reference, "volume": volumes}
