@@ -16,7 +16,6 @@ from inspector.analysis.history.blame import (
 from inspector.analysis.history.causes import times_within
 from inspector.analysis.history.happenings import Happening, Sort
 from inspector.analysis.history.node_history import HISTORY_KINDS
-from inspector.analysis.history.wording import with_details
 from inspector.analysis.nodes.status import pressures, ready_changed_at
 from inspector.analysis.nodes.symptom import Symptom, SymptomKind
 from inspector.analysis.pods.owners import workload_of
@@ -149,7 +148,7 @@ def node_unstable(context: RuleContext) -> Iterator[Finding]:
         rebooting = rebooting or sort is Sort.REBOOT
         last = entries[-1]
         again = f" {times:,} times within about an hour, the last " if times > 1 else " "
-        detail = "" if sort in _STARTS else f"Then, {with_details(last)}"
+        detail = f"{last.reason} says: {quoted(last.message)}" if last.message and sort not in _STARTS else ""
         lead = led_up_to(context, last.at, "the last start", unless=_STARTS) if sort in _STARTS else None
         yield context.finding(
             Severity.WARNING,

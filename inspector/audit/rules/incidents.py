@@ -190,9 +190,9 @@ def _timing(times: list[float]) -> str:
     if len(times) < 2:
         return ""
     span = max(times) - min(times)
-    return f"Their findings date from {clock_time(min(times))}" + (
-        f" and the {duration(span)} after." if span >= 1 else "."
-    )
+    if span < 1:
+        return f"All date from {clock_time(min(times))}."
+    return f"The first dates from {clock_time(min(times))}, and the last from {duration(span)} later."
 
 
 def _workloads_hit(context: RuleContext, symptom: Symptom, findings: list[Finding]) -> tuple[str, list[ObjectRef]]:
