@@ -10,7 +10,7 @@ import time
 
 import psutil
 
-from tests.bench import cluster, report, sample, traffic
+from tests.bench import cluster, fleet, report, traffic
 from tests.bench.measures import K9S, Measures
 from tests.bench.session import Failed
 from tests.lab import programs
@@ -22,6 +22,8 @@ MEASURES = {
     "help": "--help and --version",
     "get": "get nodes, and get pods --node",
     "audit": "audit",
+    "questions": "fit, what-if and report",
+    "drain": "drain --dry-run of one node, and kubectl's",
     "start": "the app's first row, every count, and memory",
     "loading": "keys while the app loads",
     "cpu": "the app's CPU, idle and with heartbeats",
@@ -53,7 +55,7 @@ def parse():
     option("--repeats", 3, f"runs of each measure but {', '.join(ONCE)}", type=int)
     text = "runs of k9s and kubectl (default: as --repeats, but 1 from 1,000 nodes and 0 from 5,000)"
     parser.add_argument("--rival-repeats", type=int, help=text)
-    option("--rounds", 15, "rounds of keys and of changes", type=int)
+    option("--rounds", 15, "rounds of keys and of changes; each has over 20 presses", type=int)
     option("--seconds", 10, "window for a CPU figure", type=float)
     option("--churn-seconds", 30, "window for memory under churn; 600 is the full test", type=float)
     option("--timeout", 600, "seconds before a program counts as failed", type=float)
@@ -113,7 +115,7 @@ def benchmark(options):
     for size in sorted(options.sizes):
         results[size], failures = measure(size, options)
         failed |= bool(failures)
-        print(f"\n### {size:,} nodes, {size * sample.PODS:,} pods\n\n{report.table(results, size)}\n")
+        print(f"\n### {size:,} nodes, {size * fleet.PODS:,} pods\n\n{report.table(results, size)}\n")
         print("\n".join(failures), flush=True)
     return int(failed)
 

@@ -7,28 +7,30 @@ import shutil
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
-from tests.bench import sample
-from tests.bench.etcd import Etcd, Template, varint
+from tests.bench import fleet
+from tests.bench.etcd import Etcd, Template, as_json, as_protobuf, varint
 from tests.lab import ApiError, Lab, objects, programs, wait_for
 
 CORE_KINDS = (
     "nodes", "leases", "pods", "persistentvolumes", "persistentvolumeclaims", "volumeattachments", "csinodes",
     "csidrivers",
 )  # fmt: skip
-MAX_NODES = 20000  # Beyond it, the sample's addresses run out.
+MAX_NODES = 20000  # Beyond it, the fleet's addresses run out.
 
 
 class BigCluster:
-    def __init__(self, lab, etcd, size, templates):
+    def __init__(self, lab, etcd, size, templates, requests):
         self.lab, self.etcd, self.size = lab, etcd, size
+        self.requests = requests  # The right CPU and memory requests of each node.
         self.pending_pod, self.running_pod = templates["pending"], templates["running"]
         self.generations = [0] * size  # Of each node's churned pod.
         self.lease_turns = itertools.cycle(range(size))  # Heartbeats go on where they left off.
         self._lease = templates["lease"]
 
     def renew_leases(self, numbers):
-        renewed = Template(self._lease.key, self._lease.value.replace(_protobuf_time(sample.RENEWED), _protobuf_time()))
+        renewed = Template(self._lease.key, self._lease.value.replace(_protobuf_time(fleet.RENEWED), _protobuf_time()))
         for first in range(0, len(numbers), 10):
             self.etcd.write(map(renewed.copy, numbers[first : first + 10]))
 
@@ -47,53 +49,70 @@ class BigCluster:
 @contextlib.contextmanager
 def running(size):
     folder = prepare(size)
-    stored = json.loads((folder / "templates.json").read_text())
-    templates = {name: Template(*map(bytes.fromhex, pair)) for name, pair in stored.items()}
+    facts = json.loads((folder / "facts.json").read_text())
+    templates = {name: Template(*map(bytes.fromhex, pair)) for name, pair in facts["templates"].items()}
     with Lab(controllers=False, etcd_data=folder / "etcd") as lab, contextlib.closing(Etcd(lab.etcd_url)) as etcd:
-        cluster = BigCluster(lab, etcd, size, templates)
+        cluster = BigCluster(lab, etcd, size, templates, facts["requests"])
 
         def cache_is_filled():
             with contextlib.suppress(ApiError):
                 return cluster.download(gzip=False)
 
         wait_for(cache_is_filled, "the server's cache", timeout=900, interval=1)
+        for first in range(0, len(facts["events"]), 50):
+            etcd.write(as_json(objects.event(**event)) for event in facts["events"][first : first + 50])
         cluster.renew_leases(range(size))
         yield cluster
 
 
 def prepare(size):
     """The cached folder for that size."""
-    folder = programs.CACHE / "bench" / f"{size}-nodes-{programs.KUBERNETES}-v{sample.VERSION}"
+    folder = programs.CACHE / "bench" / f"{size}-nodes-{programs.KUBERNETES}-v{fleet.VERSION}"
     with programs.locked(folder.with_name(folder.name + ".lock")):
-        if not (folder / "templates.json").exists():
+        if not (folder / "facts.json").exists():
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-            with Lab(controllers=False) as lab, contextlib.closing(Etcd(lab.etcd_url)) as etcd:
-                templates = _load(lab, etcd, size)
-                _save(lab, folder / "etcd")
-            stored = {name: [each.key.hex(), each.value.hex()] for name, each in templates.items()}
-            (folder / "templates.json").write_text(json.dumps(stored))
+            _build(fleet.Fleet(size), folder)
     return folder
 
 
-def _load(lab, etcd, size):
-    lab.create(map(objects.namespace, sample.NAMESPACES), objects.csidriver())
-    lab.create(sample.pod(sample.CHURNED, "Pending"))
-    [pending] = [Template(*pair) for pair in etcd.read_sample().items()]
-    lab.apply(sample.everything())
-    lab.stop_api()
+def _build(made, folder):
+    renewed = f"{datetime.fromtimestamp(fleet.RENEWED, UTC):%FT%T.%fZ}"
+    other = "y" * len(fleet.GENERATION)  # While they are encoded, the two runners need names of their own.
+    originals = {"running": made.runner("Running", fleet.GENERATION), "pending": made.runner("Pending", other)}
+    originals["lease"] = fleet.lease(renewed)
+    stored = _encode(itertools.chain(made.objects(), originals.values()))
+    templates = {}
+    for name, original in originals.items():
+        key, _ = as_json(original)
+        pair = (each.replace(other.encode(), fleet.GENERATION.encode()) for each in (key, stored.pop(key)))
+        templates[name] = Template(*pair)
+    with Lab(controllers=False) as lab, contextlib.closing(Etcd(lab.etcd_url)) as etcd:
+        lab.stop_api()
+        etcd.load(stored.items())
+        etcd.load(templates[name].copy(number) for name in ("running", "lease") for number in range(made.size))
+        _save(lab, folder / "etcd")
+    facts = {"templates": {name: [each.key.hex(), each.value.hex()] for name, each in templates.items()}}
+    (folder / "facts.json").write_text(json.dumps(facts | {"requests": made.requests, "events": made.events}))
 
-    templates = {key: Template(key, value) for key, value in etcd.read_sample().items()}
-    etcd.write((key, None) for key in templates)
 
-    def write(first):
-        numbers = range(first, min(first + 5, size))
-        etcd.load(template.copy(number) for number in numbers for template in templates.values())
+def _encode(items):
+    """The objects by key, with the server's defaults and in its protobuf, which it reads much faster than JSON."""
+    kinds, keys = set(), set()
 
-    with ThreadPoolExecutor(2) as threads:
-        list(threads.map(write, range(0, size, 5)))
-    lease = templates[f"/registry/leases/kube-node-lease/{sample.NODE}".encode()]
-    return {"pending": pending, "running": templates[pending.key], "lease": lease}
+    def pairs():
+        for item in items:
+            key, value = as_json(item)
+            kinds.add((item["apiVersion"], item["kind"]))
+            keys.add(key)
+            yield key, value
+
+    with Lab(controllers=False, api_flags=["--watch-cache=false"]) as lab:
+        lab.stop_api()
+        with contextlib.closing(Etcd(lab.etcd_url)) as etcd:
+            etcd.load(pairs())
+        lab.start_api()
+        return {key: value for kind in kinds for key, value in as_protobuf(lab, *kind) if key in keys}
 
 
 def _save(lab, target):

@@ -1,27 +1,23 @@
 """Writing to etcd behind the API server's back, which is far cheaper than through it."""
 
-import hashlib
-import random
+import itertools
+import json
 import re
 import time
-import uuid
-from base64 import b64decode, b64encode
 
 import grpc
-import urllib3
 
-from tests.bench import sample
+from tests.bench import fleet
 from tests.bench.session import Failed
-from tests.lab import objects
 
 WRITE_ATTEMPTS = 5
+_MAGIC = b"k8s\0"
 
 
 class Etcd:
     """Each put and delete gets a revision of its own, as with the API server: watches resume by revision."""
 
     def __init__(self, url):
-        self._url = url
         self._channel = grpc.insecure_channel(url.removeprefix("http://"), [("grpc.enable_http_proxy", 0)])
         self._put, self._delete, self._transact = (
             self._channel.unary_unary(f"/etcdserverpb.KV/{method}") for method in ("Put", "DeleteRange", "Txn")
@@ -52,32 +48,23 @@ class Etcd:
             call.result()
 
     def load(self, pairs):
-        """Many puts in one revision. Only while nothing watches."""
-        self._transact(b"".join(_field(2, _field(2, _field(1, key) + _field(2, value))) for key, value in pairs))
-
-    def read_sample(self):
-        """The stored form of the sample's objects, by key."""
-        everything = {"key": b64encode(b"/registry/").decode(), "range_end": b64encode(b"/registry0").decode()}
-        reply = urllib3.request("POST", f"{self._url}/v3/kv/range", json=everything).json()
-        stored = {b64decode(pair["key"]): b64decode(pair["value"]) for pair in reply["kvs"]}
-        return {key: value for key, value in stored.items() if sample.NUMBER.encode() in value}
+        """Many puts in each revision. Only while nothing watches."""
+        pairs = iter(pairs)
+        while some := list(itertools.islice(pairs, 50)):
+            self._transact(b"".join(_field(2, _field(2, _field(1, key) + _field(2, value))) for key, value in some))
 
 
 class Template:
-    """A stored object of the sample node, to be copied for any node."""
+    """A stored object of the node numbered NUMBER, to be copied for any node."""
 
-    _FIXED = (sample.NUMBER, sample.GROUP, sample.GENERATION, sample.ZONE, sample.SUBNET, sample.DIGEST)
-    _UID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-    _PLACEHOLDER = re.compile(f"({'|'.join(map(re.escape, _FIXED))}|{_UID}|csi-[0-9a-f]{{64}})".encode())
     _TIME = re.compile(rb"\x08\x08[\x80-\xff]{4}[\0-\x7f]\x10\0")  # its length, the seconds, and no nanoseconds
 
     def __init__(self, key, value):
         self.key, self.value = key, value
-        self._parts = [self._PLACEHOLDER.split(key), self._PLACEHOLDER.split(value)]
 
     def copy(self, number, generation=0):
         """The (key, value) for that node. Another generation is another object, with its own name and UID."""
-        return tuple(_fill(parts, number, generation) for parts in self._parts)
+        return self.key_of(number, generation), _fill(self.value, number, generation)
 
     def dated_now(self):
         """With every time in it set to the present, as in an object that has just been made."""
@@ -86,39 +73,59 @@ class Template:
         )
 
     def key_of(self, number, generation):
-        return _fill(self._parts[0], number, generation)
+        return _fill(self.key, number, generation)
 
 
-def _fill(parts, number, generation):
-    filled, placeholders = list(parts), parts[1::2]
-    replacements = {each: _replacement(each.decode(), number, generation).encode() for each in set(placeholders)}
-    filled[1::2] = map(replacements.get, placeholders)
-    return b"".join(filled)
+def _fill(stored, number, generation):
+    return stored.replace(fleet.NUMBER.encode(), b"%05d" % number).replace(
+        fleet.GENERATION.encode(), b"%06x" % generation
+    )
 
 
-_ATTACHMENTS = {objects.attachment_name(sample.volume_name(slot), sample.NODE): slot for slot in range(sample.VOLUMES)}
+_FOLDERS = {"Node": "minions", "Service": "services/specs", "StorageClass": "storageclasses"}
 
 
-def _replacement(placeholder, number, generation):
-    match placeholder:
-        case sample.NUMBER:
-            return f"{number:05}"
-        case sample.GROUP:
-            return f"{number // 10:04}"
-        case sample.GENERATION:
-            return f"{generation:06x}"
-        case sample.ZONE:
-            return "zone-" + "abc"[number % 3]
-        case sample.SUBNET:
-            return f"{100 + number // 150}.{100 + number % 150}"
-        case sample.DIGEST:
-            return random.randbytes(32).hex()
-    if placeholder in _ATTACHMENTS:
-        volume = sample.volume_name(_ATTACHMENTS[placeholder], f"{number:05}")
-        return objects.attachment_name(volume, sample.node_name(number))
-    # A UID. References to it, in other objects, get the same replacement. Version 5 marks a ReplicaSet's.
-    seed = number // 10 if placeholder[14] == "5" else (number, generation)
-    return str(uuid.UUID(bytes=hashlib.sha256(f"{placeholder}{seed}".encode()).digest()[:16]))
+def key_of(kind, namespace, name):
+    """Where the API server keeps an object."""
+    return "/".join(filter(None, ["/registry", _FOLDERS.get(kind, f"{kind.lower()}s"), namespace, name])).encode()
+
+
+def as_json(item):
+    """The (key, value) of an object. The server reads JSON in etcd too, although it writes protobuf."""
+    return key_of(item["kind"], item["metadata"].get("namespace"), item["metadata"]["name"]), json.dumps(item).encode()
+
+
+def as_protobuf(lab, api_version, kind):
+    """Yields the (key, value) of each object of a kind, as the server itself would store it."""
+    type_meta, token = _field(1, api_version.encode()) + _field(2, kind.encode()), None
+    while token != "":
+        path, accept = lab.path(kind, api_version=api_version), {"Accept": "application/vnd.kubernetes.protobuf"}
+        reply = lab.open("GET", path, headers=accept, limit=5000, **{"continue": token}).data
+        (_, list_meta), *items = _fields(dict(_fields(reply.removeprefix(_MAGIC)))[2])
+        token = dict(_fields(list_meta)).get(3, b"").decode()
+        for _, item in items:
+            meta = dict(_fields(dict(_fields(item))[1]))
+            yield key_of(kind, meta[3].decode(), meta[1].decode()), _MAGIC + _field(1, type_meta) + _field(2, item)
+
+
+def _fields(message):
+    """Yields (number, bytes) for each field of a protobuf message that is not a number."""
+    at = 0
+
+    def number():
+        nonlocal at
+        value = 0
+        for shift in itertools.count(0, 7):
+            value, at = value | (message[at] & 0x7F) << shift, at + 1
+            if message[at - 1] < 0x80:
+                break
+        return value
+
+    while at < len(message):
+        tag, length = number(), number()
+        if tag & 7 == 2:
+            yield tag >> 3, message[at : at + length]
+            at += length
 
 
 def varint(number):

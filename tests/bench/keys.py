@@ -3,7 +3,7 @@
 import random
 import time
 
-from tests.bench import sample, screen
+from tests.bench import fleet, screen
 
 ACTIONS = ("move", "tab", "sort", "filter")
 PATIENCE = 30
@@ -40,7 +40,7 @@ def one_round(session):
     def matches(lines):
         return len(screen.rows(lines)) if len(screen.rows(lines)) in (1, 10) else None
 
-    *ten_nodes, last = sample.node_name(2)
+    *ten_nodes, last = fleet.node_name(2)
     session.send(screen.FILTER)
     session.rest(0.2)
     session.send("".join(ten_nodes))
@@ -55,9 +55,9 @@ def one_round(session):
 def change(session, cluster):
     """Yields the milliseconds until a visible node's row shows a new pod, and until it shows that it is gone."""
     name = next(iter(screen.rows(session.lines)))
-    key, value = cluster.running_pod.copy(sample.node_number(name), EXTRA_GENERATION)
+    key, value = cluster.running_pod.copy(fleet.node_number(name), EXTRA_GENERATION)
     try:
-        for stored, count in ((value, sample.PODS + 1), (None, sample.PODS)):
+        for stored, count in ((value, fleet.PODS + 1), (None, fleet.PODS)):
             session.rest(random.uniform(0.03, 0.13))
             sent = time.perf_counter()
             cluster.etcd.write([(key, stored)])

@@ -7,7 +7,7 @@ from collections import defaultdict
 
 import psutil
 
-from tests.bench import keys, sample, screen, traffic
+from tests.bench import fleet, keys, screen, traffic, workloads
 from tests.bench.cluster import CORE_KINDS
 from tests.bench.session import Failed, Session, run
 from tests.lab import programs
@@ -47,10 +47,10 @@ class Measures:
     def get(self):
         self._run("get", "get", "nodes", "-o", "json")
         self._check_nodes()
-        node = sample.node_name(self._cluster.size // 2)
+        node = fleet.node_name(self._cluster.size // 2)
         earlier = len(self._cluster.lab.audit("admin"))
         self._run("pods", "get", "pods", "--node", node, "-o", "json")
-        if [pod["node"] for pod in self._items()] != [node] * sample.PODS:
+        if [pod["node"] for pod in self._items()] != [node] * fleet.PODS:
             raise Failed("get pods --node shows the wrong pods")
         for entry in self._cluster.lab.audit("admin")[earlier:]:
             if entry["verb"] == "list" and entry["objectRef"]["resource"] == "pods" and node not in entry["requestURI"]:
@@ -60,6 +60,24 @@ class Measures:
         with traffic.heartbeats(self._cluster):
             self._run("audit", "audit", "-o", "json", statuses=(0, 1))
         self._add("audit.findings", len(json.loads(self._output.read_bytes())["findings"]))
+
+    def questions(self):
+        [pod] = self._cluster.lab.list("pods", fieldSelector="spec.nodeName=", resourceVersion=0)[:1]
+        name, namespace = pod["metadata"]["name"], pod["metadata"]["namespace"]
+        with traffic.heartbeats(self._cluster):
+            self._run("fit", "fit", f"pod/{name}", "-n", namespace, "-o", "json", statuses=(1,))
+            if [each["fits"] for each in self._items()] != [False] * self._cluster.size:
+                raise Failed("fit finds room for a pod that no node can take")
+            zone = f"{workloads.ZONE}=zone-b"
+            self._run("zone", "what-if", "lose", "-l", zone, "-o", "json", statuses=(1,))
+            self._run("each", "what-if", "lose", "--each", "node", "-o", "json", statuses=(1,))
+            self._run("report", "report", self._home / "report.html", "--overwrite")
+
+    def drain(self):
+        arguments = ["drain", fleet.node_name(self._cluster.size // 2), "--ignore-daemonsets"]
+        self._run("drain", *arguments, "--dry-run", statuses=(0, 1))
+        command = [self._cluster.lab.bin / "kubectl", *arguments, "--dry-run=server"]
+        self._add("drain.kubectl", run(command, self._env, self._options.timeout)[0])
 
     def snapshot(self):
         file = self._home / "snapshot.yaml"
@@ -168,8 +186,8 @@ class Measures:
 
     def _check_nodes(self):
         shown = sorted((n["name"], n["pods"], n["cpuRequestMillis"], n["memoryRequestBytes"]) for n in self._items())
-        figures = (sample.PODS, sample.PODS * sample.POD_CPU_MILLIS, sample.PODS * sample.POD_MEMORY_BYTES)
-        if shown != [(sample.node_name(number), *figures) for number in range(self._cluster.size)]:
+        right = [(fleet.node_name(number), fleet.PODS, *each) for number, each in enumerate(self._cluster.requests)]
+        if shown != right:
             raise Failed(f"get nodes shows wrong figures: {len(shown)} nodes, starting with {shown[:1]}")
 
     def _add(self, figure, value):

@@ -22,27 +22,34 @@ def _limits(small, medium, large):
     return {100: [small], 1000: [medium], 5000: [large]}
 
 
-_DOWNLOAD = (2, "download")
+def _large(limit):
+    return {1000: [limit], 5000: [limit]}
+
+
+def _beside_get(title, figure, factor):
+    return Row(title, figure, "s", {"get nodes": "get"}, _large((factor, "get nodes")))
+
+
 _COMPLETE = {"k9s": "k9s.complete", "download": "download"}
-_COMPLETE_TARGETS = {100: [(0.4, "k9s")], 1000: [_DOWNLOAD, (0.1, "k9s")], 5000: [_DOWNLOAD]}
+_MEMORY = _limits((0.4, "k9s"), 220, 850)
 ROWS = [
     Row(
         "First node row on screen", "app.first", "s", {"k9s": "k9s.first", "1,000 nodes": "app.first@1000"},
-        _limits((1.5, "k9s"), (1, "k9s"), (2, "1,000 nodes")),
+        _limits((1, "k9s"), (0.6, "k9s"), (1.5, "1,000 nodes")),
     ),
-    Row("Every count right, in the app", "app.complete", "s", _COMPLETE, _COMPLETE_TARGETS),
-    Row("Every count right, `get nodes`", "get", "s", _COMPLETE, _COMPLETE_TARGETS),
+    Row("Every count right, in the app", "app.complete", "s", _COMPLETE, _large((1.25, "download"))),
+    Row("Every count right, `get nodes`", "get", "s", _COMPLETE, _large((1, "download"))),
     Row("Every finding in, in the app", "app.audited", "s"),
-    Row("Peak memory of the app", "app.memory", "MB", {"k9s": "k9s.memory"}, _limits((0.4, "k9s"), 300, 1100)),
-    Row("Peak memory of `get nodes`", "get.memory", "MB", {"k9s": "k9s.memory"}, _limits((0.4, "k9s"), 300, 1100)),
-    Row("CPU while nothing changes", "app.idle", "%", {"k9s": "k9s.idle"}, _limits(3, 5, 5)),
+    Row("Peak memory of the app", "app.memory", "MB", {"k9s": "k9s.memory"}, _MEMORY),
+    Row("Peak memory of `get nodes`", "get.memory", "MB", {"k9s": "k9s.memory"}, _MEMORY),
+    Row("CPU while nothing changes", "app.idle", "%", {"k9s": "k9s.idle"}, _limits(1, 1, 2)),
     Row("CPU with every Lease renewed each 10 s", "app.leases", "%", {"k9s": "k9s.leases"}, _limits(5, 12, 35)),
     *(
         Row(f"Key to paint{when}, p99: {action}", f"{figure}.{action}", "ms", targets=targets)
         for figure, when, targets in (
-            ("keys", "", _limits(50, 50, 100)),
-            ("loading", " while loading", _limits(100, 100, 200)),
-            ("churn", " under pod churn", _limits(100, 100, 200)),
+            ("keys", "", _limits(33, 33, 50)),
+            ("loading", " while loading", _limits(66, 66, 100)),
+            ("churn", " under pod churn", _limits(66, 66, 100)),
         )
         for action in ACTIONS
     ),
@@ -57,12 +64,21 @@ ROWS = [
     Row("`--help`", "help", "s", targets={None: [0.15]}),
     Row("`--version`", "version", "s", targets={None: [0.15]}),
     Row("`get pods --node`", "pods", "s", {"100 nodes": "pods@100"}),
-    Row("`audit`", "audit", "s", {"get nodes": "get"}, {1000: [(1.5, "get nodes")]}),
+    _beside_get("`audit`", "audit", 1.5),
     Row("Findings of that audit", "audit.findings", ""),
+    _beside_get("`fit` of a Pending pod", "fit", 1.2),
+    _beside_get("`what-if lose` of a zone", "zone", 2),
+    _beside_get("`what-if lose --each node`", "each", 4),
+    Row("`report`", "report", "s", {"get nodes": "get"}),
+    Row(
+        "`drain --dry-run` of one node", "drain", "s", {"kubectl's and get nodes": "drain.limit"},
+        _large((1, "kubectl's and get nodes")),
+    ),
+    Row("kubectl's own dry run", "drain.kubectl", "s"),
     Row("`snapshot`", "snapshot", "s", {"kubectl": "kubectl"}, {1000: [(0.33, "kubectl")]}),
     Row("Peak memory of `snapshot`", "snapshot.memory", "MB", targets={1000: [400]}),
-    Row("Reopening the snapshot", "reopen", "s", targets={1000: [20]}),
-    Row("Peak memory of reopening", "reopen.memory", "MB", targets={1000: [400]}),
+    _beside_get("Reopening the snapshot", "reopen", 1.5),
+    Row("Peak memory of reopening", "reopen.memory", "MB", {"get nodes": "get.memory"}, _large((1.2, "get nodes"))),
     Row("Bare download", "download.plain", "s"),
     Row("Bare download with gzip", "download.gzip", "s"),
     Row("Size of the download", "download.plain.size", "MB"),
@@ -100,6 +116,9 @@ def _value(results, size, figure):
     """The p99 of a latency, else the median. "figure@N" is that figure at another size."""
     if figure == "download":  # The limit is the quicker of the two.
         return min(filter(None, (_value(results, size, f"download.{way}") for way in ("plain", "gzip"))), default=None)
+    if figure == "drain.limit":
+        parts = [_value(results, size, part) for part in ("drain.kubectl", "get")]
+        return None if None in parts else sum(parts)
     figure, _, other = figure.partition("@")
     if other and int(other) >= size:
         return None

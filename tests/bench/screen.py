@@ -2,7 +2,7 @@
 
 import re
 
-from tests.bench import sample
+from tests.bench import fleet
 
 SIZE = (160, 45)
 TOP = "g"
@@ -23,8 +23,8 @@ def rows(lines):
     return {match[1]: line for line in lines if (match := _NODE_ROW.match(line))}
 
 
-def shows_pods(row, count=sample.PODS):
-    return bool(re.search(rf"\b{count}/{sample.POD_LIMIT}\b", row))
+def shows_pods(row, count=fleet.PODS):
+    return bool(re.search(rf"\b{count}/{fleet.POD_LIMIT}\b", row))
 
 
 def is_live(lines):
@@ -54,4 +54,4 @@ def node_tab(lines):
 
 
 def k9s_complete(lines):
-    return rows(lines) and all(re.search(rf"\sv1\S+\s+{sample.PODS}\s", row) for row in rows(lines).values())
+    return rows(lines) and all(re.search(rf"\sv1\S+\s+{fleet.PODS}\s", row) for row in rows(lines).values())

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.bench import cluster, report, sample, traffic
+from tests.bench import cluster, fleet, report, traffic
 from tests.bench.session import TextScreen
 from tests.lab import objects, wait_for
 from tests.lab.terminal import Terminal
@@ -41,7 +41,7 @@ def test_the_quick_screen_equals_pyte_under_any_chunking():
 
 
 def test_the_report_judges_medians_and_p99_against_their_targets():
-    samples = {"get": [5, 7, 90], "download.plain": [4], "download.gzip": [3], "app.complete": [5]}
+    samples = {"get": [5, 7, 90], "download.plain": [4], "download.gzip": [3], "audit": [10], "app.first": [1]}
     samples |= {"keys.move": [10] * 99 + [900], "keys.sort": [10] * 98 + [900] * 2}
     rows = {
         cells[0]: cells[1:]
@@ -52,21 +52,25 @@ def test_the_report_judges_medians_and_p99_against_their_targets():
         "7.00 s",
         "3",
         "download 3.00 s (2.33×)",
-        "≤ 2× download, ≤ 0.1× k9s",
+        "≤ 1× download",
         "**no**",
     ]
-    assert rows["Every count right, in the app"][-1] == "?"
+    assert rows["`audit`"][-1] == "yes"
+    assert rows["First node row on screen"][-1] == "?"
     assert (rows["Key to paint, p99: move"][-1], rows["Key to paint, p99: sort"][-1]) == ("yes", "**no**")
 
 
 @pytest.mark.slow
-def test_the_copies_form_a_consistent_cluster_that_survives_churn(lab_programs):
+def test_the_fleet_forms_a_consistent_cluster_that_survives_churn(lab_programs):
     with cluster.running(20) as big:
         began = objects.timestamp(1)
         with traffic.pod_churn(big, 500):
             wait_for(lambda: min(big.generations) > 1)
-        nodes, pods = big.lab.list("nodes"), big.lab.list("pods")
-        assert len({pod["metadata"]["uid"] for pod in pods}) == len(pods) == 20 * sample.PODS
+        nodes, pods = big.lab.list("nodes"), big.lab.list("pods", fieldSelector="spec.nodeName!=")
+        for pod in pods[::10]:  # They went straight into etcd, past the server's validation.
+            path = big.lab.path("pods", pod["metadata"]["name"], pod["metadata"]["namespace"])
+            assert big.lab.request("PUT", path, pod, dryRun="All")["spec"] == pod["spec"]
+        assert len({pod["metadata"]["uid"] for pod in pods}) == len(pods) == 20 * fleet.PODS
         assert {pod["status"]["phase"] for pod in pods} == {"Running"}
         assert sum(pod["metadata"]["creationTimestamp"] >= began for pod in pods) >= 20
         assert {each["metadata"]["name"] for each in big.lab.list("volumeattachments")} == {
