@@ -1,11 +1,11 @@
 """Which nodes a change to an object concerns."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from inspector.model import kinds
 from inspector.model.event import Event
-from inspector.model.kinds import AnyKind
+from inspector.model.kinds import AnyKind, Kind
 from inspector.model.meta import NO_NODE, KubeObject, key_of
 from inspector.model.node import Node
 from inspector.model.pod import Pod
@@ -16,7 +16,14 @@ from inspector.store.volume_links import LINKED_KINDS, VolumeLinks
 class ConcernedNodes:
     """Follows an object to its own nodes, and to those that contend for one of its single-node volumes."""
 
-    def __init__(self, links: VolumeLinks, pods: Mapping[str, Pod], attachments_by_node: Index[Any]) -> None:
+    def __init__(
+        self,
+        links: VolumeLinks,
+        pods: Mapping[str, Pod],
+        attachments_by_node: Index[Any],
+        events_about: Callable[[Kind[Any], str, str], Collection[Event]],
+    ) -> None:
+        self._events_about = events_about
         self._links, self._pods, self._attachments_by_node = links, pods, attachments_by_node
 
     def add(self, kind: AnyKind, key: str, found: KubeObject, nodes: set[str]) -> None:
@@ -27,7 +34,7 @@ class ConcernedNodes:
             if isinstance(found, Node):
                 nodes |= self.of_node(key)
         elif isinstance(found, Event):
-            nodes |= self._of_event(found)
+            nodes |= self._of_event(kind, found)
         elif kind is kinds.POD_METRICS and (pod := self._pods.get(key)):
             nodes.add(pod.spec.node_name)
         elif not found.nodes():
@@ -38,14 +45,17 @@ class ConcernedNodes:
         attachments = self._attachments_by_node[node]
         return {node}.union(*(self._links.concerned(key, attachment) for key, attachment in attachments.items()))
 
-    def _of_event(self, event: Event) -> set[str]:
+    def _of_event(self, kind: AnyKind, event: Event) -> set[str]:
         about = event.involved_object
         key = key_of(about.namespace, about.name)
         match about.kind:
             case "Node":
                 return {about.name}
-            case "Pod" if key in self._pods:
-                return {self._pods[key].spec.node_name}
+            case "Pod":
+                nodes = {self._pods[key].spec.node_name if key in self._pods else NO_NODE}
+                if not event.nodes():  # a controller's, which belongs where the kubelets reported on the same pod
+                    nodes.update(*(other.nodes() for other in self._events_about(kind, "Pod", key)))
+                return nodes
             case "PersistentVolumeClaim":
                 return self._links.nodes_of_claim(key)
             case "PersistentVolume":

@@ -66,7 +66,7 @@ class Store:
         self.csi_nodes = self.all(kinds.CSI_NODES)
         self.csi_drivers = self.all(kinds.CSI_DRIVERS)
         self.links = VolumeLinks(self.claims)
-        self._concerned = ConcernedNodes(self.links, self.pods, self._by_node[kinds.ATTACHMENTS])
+        self._concerned = ConcernedNodes(self.links, self.pods, self._by_node[kinds.ATTACHMENTS], self.events_about)
         self.server_version = ""  # such as v1.34.3; empty if it is not known
         self.heartbeats = Heartbeats()
         self.stalled_kinds: set[AnyKind] = set()  # those whose storage does not answer

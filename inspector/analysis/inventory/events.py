@@ -59,8 +59,9 @@ def _concerning(store: Store, kind: Kind[Event], node: str) -> Iterator[Event]:
     yield from own
     # What controllers said of those pods names no node, but has the same UID.
     for key, uid in {(subject_key(each), each.involved_object.uid) for each in own}:
-        if uid:
-            yield from (each for each in store.events_about(kind, "Pod", key) if each.involved_object.uid == uid)
+        for event in store.events_about(kind, "Pod", key):
+            if uid and event.involved_object.uid == uid and not event.nodes():
+                yield event
     claims: set[str] = set()
     for pod in store.on_node(PODS, node):
         claims.update(pod.claim_keys())
