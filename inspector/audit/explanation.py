@@ -10,6 +10,7 @@ from inspector.analysis.history.blame import Blame, blame_for
 from inspector.analysis.history.happenings import Happening
 from inspector.analysis.history.node_history import recent_history
 from inspector.analysis.pressure.picture import Pressure, pressure_on, short_resources
+from inspector.analysis.managers.life import NodeLife, life_of
 from inspector.analysis.scheduling.autoscaling import node_expected_until
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.scheduling.pending import Refusal, is_pending, refusals_by
@@ -59,6 +60,7 @@ class Explanation:
     history: list[Happening]  # of a node over the last day, the oldest first
     pressure: Pressure | None  # of a node that is short of something, or has been
     blame: Blame | None  # for a failing pod that has its like on other nodes
+    life: NodeLife  # for a node: its manager and its cordon
 
 
 def build_explanation(store: Store, auditor: Auditor, subject: ObjectRef, now: float, node: str = "") -> Explanation:
@@ -115,6 +117,7 @@ def build_explanation(store: Store, auditor: Auditor, subject: ObjectRef, now: f
         [each for each in refusals if each.near],
         *_history_and_pressure(store, subject, as_of),
         blame_for(store, store.pods[subject.key]) if subject.kind == "pod" and subject.key in store.pods else None,
+        life_of(store, subject.key, as_of, try_places=True) if subject.kind == "node" else NodeLife(),
     )
 
 

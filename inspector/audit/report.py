@@ -8,7 +8,7 @@ from inspector.audit.auditor import Auditor
 from inspector.audit.finding import Finding, Severity, worst_first
 from inspector.audit.rule import Rule
 from inspector.model.coverage import Coverage, State
-from inspector.model.kinds import KINDS, ON_DEMAND_KINDS, AnyKind
+from inspector.model.kinds import KINDS, MANAGER_KINDS, ON_DEMAND_KINDS, AnyKind
 from inspector.model.units import counted
 from inspector.store.store import Store
 
@@ -107,16 +107,25 @@ def build_report(
 def rule_coverage(store: Store, auditor: Auditor, nodes: list[str], asked: Collection[AnyKind] = ()) -> RuleCoverage:
     """Which rules could be checked on these nodes. With no nodes, on the whole cluster."""
     rules = _requested(auditor, asked)
-    gaps = {kind: _gap(store.coverage(kind), nodes) for kind in {kind for rule in rules for kind in rule.needs}}
+    gaps = {
+        kind: _gap(store.coverage(kind), nodes) for kind in {kind for rule in rules for kind in _required(store, rule)}
+    }
     reasons = {rule.id: auditor.failures.get(rule.id) or _reason(store, rule, gaps) for rule in rules}
     unchecked = {rule_id: reason for rule_id, reason in reasons.items() if reason}
-    lacking = sorted({kind for rule in rules if rule.id in unchecked for kind in rule.needs}, key=KINDS.index)
+    lacking = sorted(
+        {kind for rule in rules if rule.id in unchecked for kind in _required(store, rule)}, key=KINDS.index
+    )
     checked = [rule.id for rule in rules if rule.id not in unchecked]
     return RuleCoverage(checked, unchecked, dict(auditor.failures), _grouped(lacking, gaps))
 
 
 def _requested(auditor: Auditor, asked: Collection[AnyKind]) -> list[Rule]:
     return [rule for rule in auditor.rules if all(kind in asked for kind in rule.needs if kind in ON_DEMAND_KINDS)]
+
+
+def _required(store: Store, rule: Rule) -> tuple[AnyKind, ...]:
+    """The kinds that it needs, and the managers' kinds that it uses and that may be there, but cannot be read."""
+    return (*rule.needs, *(kind for kind in rule.uses if kind in MANAGER_KINDS and not store.coverage(kind).absent))
 
 
 def _lacks_api(store: Store, rule: Rule) -> bool:
@@ -126,7 +135,7 @@ def _lacks_api(store: Store, rule: Rule) -> bool:
 def _reason(store: Store, rule: Rule, gaps: dict[AnyKind, str]) -> str:
     if _lacks_api(store, rule):
         return ""  # there is nothing to check
-    return "; ".join(_grouped(rule.needs, gaps))
+    return "; ".join(_grouped(_required(store, rule), gaps))
 
 
 def _grouped(kinds: Collection[AnyKind], gaps: dict[AnyKind, str]) -> list[str]:

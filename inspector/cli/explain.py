@@ -8,11 +8,13 @@ from inspector.cli.common import Command, options_without_selector
 _KINDS = {
     **dict.fromkeys(("pod", "po"), "pod"),
     **dict.fromkeys(("node", "no"), "node"),
+    "nodeclaim": "nodeclaim",
+    "machine": "machine",
     **dict.fromkeys(("pvc", "persistentvolumeclaim"), "pvc"),
     **dict.fromkeys(("pv", "persistentvolume"), "pv"),
     **dict.fromkeys(("volumeattachment", "va"), "volumeattachment"),
 }
-_FORMS = "pod/NAME, pvc/NAME, pv/NAME, node/NAME or volumeattachment/NAME"
+_FORMS = "pod/NAME, pvc/NAME, pv/NAME, node/NAME, nodeclaim/NAME, machine/NAME or volumeattachment/NAME"
 
 
 @click.command(

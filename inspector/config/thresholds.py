@@ -20,6 +20,9 @@ class Thresholds(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename
     pod_settle_seconds: Seconds = 60
     # A node's deletion, or its removal by an autoscaler.
     node_removal_seconds: Seconds = 900
+    # A cordon that nothing marks as in use, and one for a reboot or an update by kured or OpenShift.
+    cordon_seconds: Seconds = 6 * 3600
+    reboot_seconds: Seconds = 3600
     clock_skew_seconds: Annotated[int, msgspec.Meta(ge=10, le=10**9)] = 30
     # Of a driver's attach limit.
     attach_limit_percent: Percent = 90

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import msgspec
 
+from inspector.model.cordon import metadata_to_save
 from inspector.model.coverage import Coverage, StaleCause, State
 from inspector.model.errors import InputError
 from inspector.model.kinds import OWN_GROUP, AnyKind
@@ -96,8 +97,8 @@ def narrowed(coverage: Coverage, nodes: Iterable[str]) -> Coverage:
 
 
 def object_document(kind: AnyKind, raw: dict[str, Any]) -> dict[str, Any]:
-    """An object as it is saved: with its type and metadata first, and without managedFields."""
-    meta = {key: value for key, value in raw["metadata"].items() if key != "managedFields"}
+    """An object as it is saved: with its type and metadata first, and of its managed fields only a cordon's owner."""
+    meta = metadata_to_save(raw)
     return {"apiVersion": kind.api_version(), "kind": kind.kind, "metadata": meta} | raw | {"metadata": meta}
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import inspect
 
+from inspector.model.certificate_request import reduced_request
 from inspector.model.kinds import KINDS, OWN_GROUP, AnyKind, kind_of
 from inspector.model.node import CONTROLLER_MANAGED_ATTACH
 from inspector.model.redaction import METADATA, REDACTED, Hide, Redaction
@@ -41,20 +42,24 @@ def _declared_annotations() -> set[str]:
     return set(_fields(_fields(metadata)["annotations"]))
 
 
+_CLUSTER_API = ("cluster-name", "cluster-namespace", "machine", "owner-kind", "owner-name")
+_MACHINE_CONFIG = ("currentConfig", "desiredConfig", "desiredDrain", "lastAppliedDrain", "state")
 # An annotation that is read from a plain mapping, as a Node's are, must be listed here.
 KEPT_ANNOTATIONS = frozenset(
     {
         *_declared_annotations(),
         CONTROLLER_MANAGED_ATTACH,
         "alpha.kubernetes.io/provided-node-ip",
-        "cluster-autoscaler.kubernetes.io/safe-to-evict",
         "cluster-autoscaler.kubernetes.io/scale-down-disabled",
+        *(f"cluster.x-k8s.io/{name}" for name in _CLUSTER_API),
         "csi.volume.kubernetes.io/nodeid",
         "deprecated.daemonset.template.generation",
         "endpoints.kubernetes.io/last-change-trigger-time",
         "karpenter.sh/do-not-disrupt",
+        "karpenter.sh/nodeclaim-termination-timestamp",
         "kubeadm.alpha.kubernetes.io/cri-socket",
         "kubernetes.io/config.seen",
+        *(f"machineconfiguration.openshift.io/{name}" for name in _MACHINE_CONFIG),
         "node.alpha.kubernetes.io/ttl",
         "pv.kubernetes.io/bind-completed",
         "pv.kubernetes.io/bound-by-controller",
@@ -64,6 +69,7 @@ KEPT_ANNOTATIONS = frozenset(
         "storageclass.kubernetes.io/is-default-class",
         "volume.beta.kubernetes.io/storage-class",
         "volume.beta.kubernetes.io/storage-provisioner",
+        "weave.works/kured-reboot-in-progress",
     }
 )
 _DRIVER_KEYS = frozenset(
@@ -97,7 +103,7 @@ def redact_as(kind: AnyKind | None, document: dict[str, Any]) -> dict[str, Any]:
     if kind is None:
         return identity | {"metadata": _apply(METADATA, document.get("metadata"))}
     kind = kind.part_of or kind
-    if kind.redaction is None:
+    if kind.redaction is None or kind.trimmed:
         document = identity | _declared_part(document, _shapes(kind))
     redacted: dict[str, Any] = _apply({"metadata": METADATA, **(kind.redaction or {})}, document)
     # These two are most of an object, and are written by its owner, not by the programs that report errors.
@@ -184,6 +190,10 @@ def _headers(headers: Any) -> Any:
     return {name: _hide(values) for name, values in headers.items()} if isinstance(headers, dict) else _hide(headers)
 
 
+def _request(request: Any) -> Any:
+    return reduced_request(request) if isinstance(request, str) else _hide(request)
+
+
 def _secrets(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _secrets(item) for key, item in value.items()}
@@ -197,5 +207,6 @@ _HIDERS: dict[Hide, Callable[[Any], Any]] = {
     Hide.MOUNT_OPTIONS: _mount_options,
     Hide.URL: _url,
     Hide.HEADERS: _headers,
+    Hide.REQUEST: _request,
     Hide.SECRETS: _secrets,
 }

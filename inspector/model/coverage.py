@@ -45,6 +45,11 @@ class Coverage:
         return self.state in (State.COMPLETE, State.PARTIAL, State.STALE)
 
     @property
+    def absent(self) -> bool:
+        """The cluster or the file does not have the kind, and no attempt to read it has failed."""
+        return self.state is State.NOT_SERVED or (self.state is State.NOT_COLLECTED and not self.reason)
+
+    @property
     def whole(self) -> bool:
         """Every object of the kind is known, though perhaps as of some time ago."""
         return self.state in (State.COMPLETE, State.STALE) and self.namespaces is None and self.nodes is None

@@ -10,10 +10,13 @@ from typing import Any, Generic, TypeVar
 from urllib.parse import quote
 
 from inspector.model import redaction
+from inspector.model.certificate_request import CLIENT_SIGNER, SERVING_SIGNER, CertificateRequest
+from inspector.model.cordon import CordonedNode
 from inspector.model.dra import DeviceTaintRule, ResourceClaim, ResourceSlice
 from inspector.model.endpoints import EndpointSlice, Namespace
 from inspector.model.event import Event
 from inspector.model.kubelet import KubeletReport
+from inspector.model.managers import AutoscalerStatusMap, Machine, NodeClaim, NodePool
 from inspector.model.manifest import Manifest, PodDefinition
 from inspector.model.meta import KubeObject
 from inspector.model.node import Lease, Node, NodeImages
@@ -74,6 +77,7 @@ class Kind(Generic[T_co]):
     node_link: NodeLink = NodeLink.SHARED
     # With a rule, whole objects are saved, less what the rule hides. Without one, only the struct's fields are saved.
     redaction: Redaction | None = None
+    trimmed: bool = False  # only the struct's fields are saved, although it has a rule
 
     def __repr__(self) -> str:
         return self.name
@@ -112,7 +116,10 @@ class Kind(Generic[T_co]):
             return False
         if self.only_label and _at(document, "metadata", "labels", self.only_label[0]) != self.only_label[1]:
             return False
-        return self.only is None or _at(document, *self.only[0].split(".")) == self.only[1]
+        if self.only is None:
+            return True
+        value = _at(document, *self.only[0].split("."))
+        return ("true" if value is True else value) == self.only[1]
 
 
 def _at(value: object, *path: str) -> object:
@@ -360,6 +367,85 @@ NOMINATIONS = Kind(
     only=("reason", "Nominated"),
     called="Karpenter's events",
 )
+SCALE_UP_REFUSALS = Kind(
+    "noscaleupevents",
+    "Event",
+    Event,
+    namespaced=True,
+    part_of=EVENTS,
+    only=("reason", "NotTriggerScaleUp"),
+    called="the cluster autoscaler's refusals",
+)
+NODE_CLAIMS = Kind(
+    "nodeclaims",
+    "NodeClaim",
+    NodeClaim,
+    group="karpenter.sh",
+    versions=("v1", "v1beta1"),
+    optional=True,
+    without="no word of Karpenter's machines that never join, or of drift",
+    node_link=NodeLink.OWN_NODES,
+)
+NODE_POOLS = Kind(
+    "nodepools",
+    "NodePool",
+    NodePool,
+    group="karpenter.sh",
+    versions=("v1", "v1beta1"),
+    optional=True,
+    without="no limits or disruption budgets of Karpenter's pools",
+)
+MACHINES = Kind(
+    "machines",
+    "Machine",
+    Machine,
+    group="cluster.x-k8s.io",
+    versions=("v1beta2", "v1beta1"),
+    namespaced=True,
+    optional=True,
+    without="no word of Cluster API's machines that never join or never leave",
+    node_link=NodeLink.OWN_NODES,
+)
+AUTOSCALER_STATUS = Kind(
+    "autoscalerstatus",
+    "ConfigMap",
+    AutoscalerStatusMap,
+    namespaced=True,
+    served_as="configmaps",
+    only=("metadata.name", "cluster-autoscaler-status"),
+    only_namespace="kube-system",
+    optional=True,
+    called="the cluster autoscaler's status",
+    without="no sizes or backoff of the cluster autoscaler's groups",
+    redaction=redaction.AUTOSCALER_STATUS,
+    trimmed=True,
+)
+
+
+def _certificate_requests(purpose: str, signer: str) -> Kind[CertificateRequest]:
+    """Asked for by signer, so that the requests of people and other programs are never read."""
+    return Kind(
+        f"{purpose}certificaterequests",
+        "CertificateSigningRequest",
+        CertificateRequest,
+        group="certificates.k8s.io",
+        served_as="certificatesigningrequests",
+        only=("spec.signerName", signer),
+        optional=True,
+        called=f"kubelets' {purpose} certificate requests",
+        without="no word of kubelets that wait for a certificate",
+        node_link=NodeLink.OWN_NODES,
+        redaction=redaction.CERTIFICATE_REQUEST,
+        trimmed=True,
+    )
+
+
+CLIENT_CERTIFICATE_REQUESTS = _certificate_requests("client", CLIENT_SIGNER)
+SERVING_CERTIFICATE_REQUESTS = _certificate_requests("serving", SERVING_SIGNER)
+# Read only while a node is cordoned.
+CORDONED_NODES = Kind(
+    "cordonednodes", "Node", CordonedNode, part_of=NODES, only=("spec.unschedulable", "true"), called="cordoned nodes"
+)
 NAMESPACES = Kind(
     "namespaces",
     "Namespace",
@@ -441,6 +527,15 @@ MANIFESTS = Kind(
 
 # Loaded at the start, in this order.
 CORE_KINDS: tuple[AnyKind, ...] = (NODES, LEASES, PODS, PVS, PVCS, ATTACHMENTS, CSI_NODES, CSI_DRIVERS)
+# What tells of the controllers that add and remove nodes. Most clusters have few of these, or none.
+MANAGER_KINDS: tuple[AnyKind, ...] = (
+    NODE_CLAIMS,
+    NODE_POOLS,
+    MACHINES,
+    AUTOSCALER_STATUS,
+    CLIENT_CERTIFICATE_REQUESTS,
+    SERVING_CERTIFICATE_REQUESTS,
+)
 # Small, and loaded once the core kinds are in.
 FINDING_KINDS: tuple[AnyKind, ...] = (
     STORAGE_CLASSES,
@@ -452,12 +547,15 @@ FINDING_KINDS: tuple[AnyKind, ...] = (
     AUTHENTICATION,
     STORAGE_CAPACITIES,
     NAMESPACES,
+    *MANAGER_KINDS,
 )
 ON_DEMAND_KINDS: tuple[AnyKind, ...] = (
     EVENTS,
     NODE_EVENTS,
     SCALE_UPS,
     NOMINATIONS,
+    SCALE_UP_REFUSALS,
+    CORDONED_NODES,
     ENDPOINT_SLICES,
     DEPLOYMENTS,
     STATEFUL_SETS,

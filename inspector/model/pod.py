@@ -40,11 +40,16 @@ class EphemeralSource(Model, frozen=True):
     volume_claim_template: ClaimTemplate = ClaimTemplate()
 
 
+class EmptyDir(Model, frozen=True):
+    medium: str = ""
+
+
 class Volume(VolumeSource, frozen=True):
     name: str = ""
     persistent_volume_claim: ClaimSource | None = None
     ephemeral: EphemeralSource | None = None
-    empty_dir: Present | None = None
+    empty_dir: EmptyDir | None = None
+    host_path: Present | None = None
 
 
 class ReadinessGate(Model, frozen=True):
@@ -166,6 +171,8 @@ class PodAnnotations(Model, frozen=True):
     etcd_client_urls: str = field(default="", name="kubeadm.kubernetes.io/etcd.advertise-client-urls")
     do_not_disrupt: str = field(default="", name="karpenter.sh/do-not-disrupt")
     safe_to_evict: str = field(default="", name="cluster-autoscaler.kubernetes.io/safe-to-evict")
+    safe_local_volumes: str = field(default="", name="cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes")
+    daemon_set_pod: str = field(default="", name="cluster-autoscaler.kubernetes.io/daemonset-pod")
 
 
 class PodMeta(LabelledMeta, frozen=True):

@@ -15,6 +15,7 @@ class Hide(Enum):
     MOUNT_OPTIONS = auto()  # all except plain flags and known settings
     URL = auto()  # the login and the query
     HEADERS = auto()  # the values of each header
+    REQUEST = auto()  # a certificate request, except its common name
     SECRETS = auto()  # in a message, or a mapping of messages: commands, URLs and credentials
 
 
@@ -77,6 +78,9 @@ KUBELET_REPORT: Redaction = {
     "health": Hide.SECRETS,
     "errors": Hide.SECRETS,
 }
+
+AUTOSCALER_STATUS: Redaction = {"data": Hide.SECRETS}
+CERTIFICATE_REQUEST: Redaction = {"spec": {"request": Hide.REQUEST}, "status": {"certificate": Hide.VALUE}}
 
 PERSISTENT_VOLUME: Redaction = {"spec": _VOLUME}
 STORAGE_CLASS: Redaction = {"parameters": Hide.DRIVER_VALUES, "mountOptions": Hide.MOUNT_OPTIONS}

@@ -49,8 +49,12 @@ def _to_read(kind: AnyKind) -> list[Right]:
     return [Right(purpose, verb, kind.group, kind.resource, cost, kind) for verb, cost in costs.items()]
 
 
+# Kinds that differ only in a selector need the same rights.
+_READ = {
+    (kind.group, kind.resource, kind.only_name): kind for kind in kinds.BASE_KINDS if kind.group != kinds.OWN_GROUP
+}
 RIGHTS = (
-    *(right for kind in kinds.BASE_KINDS if kind.group != kinds.OWN_GROUP for right in _to_read(kind)),
+    *(right for kind in _READ.values() for right in _to_read(kind)),
     Right("view", "get", "", "pods/log", "no container logs", kinds.PODS),
     Right("extra", "get", "", "nodes/proxy", "no kubelet health, configuration, statistics or logs"),
     Right("extra", "create", "authorization.k8s.io", "subjectaccessreviews", "a node's access is not confirmed"),

@@ -1,5 +1,7 @@
 """Workloads and PodDisruptionBudgets. Only a DaemonSet's template is kept, as the others' pods tell enough."""
 
+from msgspec import field
+
 from inspector.model.meta import Condition, KubeObject, LabelSelector, Meta, Model
 from inspector.model.placement import Placement
 
@@ -38,7 +40,16 @@ class DaemonSetStatus(Model, frozen=True):
     desired_number_scheduled: int | None = None
 
 
+class DaemonSetAnnotations(Model, frozen=True):
+    kured_lock: str = field(default="", name="weave.works/kured-node-lock")
+
+
+class DaemonSetMeta(Meta, frozen=True):
+    annotations: DaemonSetAnnotations = DaemonSetAnnotations()
+
+
 class DaemonSet(KubeObject, frozen=True):
+    metadata: DaemonSetMeta
     spec: DaemonSetSpec = DaemonSetSpec()
     status: DaemonSetStatus = DaemonSetStatus()
 

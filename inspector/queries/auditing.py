@@ -15,6 +15,8 @@ from inspector.model.commands import UNKNOWN_CONTEXT, Commands
 from inspector.model.coverage import State
 from inspector.model.errors import InspectorError
 from inspector.model.kinds import (
+    AUTOSCALER_STATUS,
+    CORDONED_NODES,
     CORE_KINDS,
     FINDING_KINDS,
     MANIFESTS,
@@ -23,10 +25,12 @@ from inspector.model.kinds import (
     ON_DEMAND_KINDS,
     POD_METRICS,
     PODS,
+    SCALE_UP_REFUSALS,
     SCALE_UPS,
     AnyKind,
 )
 from inspector.model.meta import NO_NODE
+from inspector.queries.cordons import cordoned_nodes, read_journal_cordons
 from inspector.queries.loading import load, no_such, require_selection
 from inspector.queries.session import Session
 from inspector.views.base import Want
@@ -65,8 +69,9 @@ def audit_once(session: Session, asked: Collection[AnyKind] = ()) -> None:
     extras = [*(kind for kind in (*FINDING_KINDS, NODE_EVENTS) if kind in read), *asked]
     wants: list[Want] = [(kind, session.options.node if kind in asked else None) for kind in (*CORE_KINDS, *extras)]
     load_with_version(session, wants, [kind for kind in extras if kind is not MANIFESTS])
-    if later := [kind for kind in kinds_for_pending_pods(session) if kind in read]:
+    if later := [kind for kind in kinds_for_what_is_there(session) if kind in read]:
         load(session, [(kind, None) for kind in later], optional=later)
+    read_journal_cordons(session)
     aim_auditor(session)
     session.auditor.finish(session.now())
     # Only a shortage of memory is worth the list of every pod's use, which names the culprits.
@@ -92,9 +97,15 @@ def load_with_version(session: Session, wants: list[Want], optional: Collection[
     session.store.server_version = session.source.origin.version
 
 
-def kinds_for_pending_pods(session: Session) -> list[AnyKind]:
-    """The autoscalers' events, if a pod has no node. Listing events costs the server, so they are not read before."""
-    return [SCALE_UPS, NOMINATIONS] if session.store.on_node(PODS, NO_NODE) else []
+def kinds_for_what_is_there(session: Session) -> list[AnyKind]:
+    """The kinds that are worth their cost to the server only while a pod has no node, or a node is cordoned."""
+    store = session.store
+    kinds: list[AnyKind] = [CORDONED_NODES] if cordoned_nodes(session) else []
+    if store.on_node(PODS, NO_NODE):
+        kinds += [SCALE_UPS, NOMINATIONS]
+        if store.all(AUTOSCALER_STATUS):
+            kinds.append(SCALE_UP_REFUSALS)
+    return kinds
 
 
 def commands_for(session: Session) -> Commands:

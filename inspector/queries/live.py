@@ -20,7 +20,8 @@ from inspector.model.kinds import (
     AnyKind,
 )
 from inspector.model.meta import NO_NODE
-from inspector.queries.auditing import aim_auditor, kinds_for_pending_pods
+from inspector.queries.auditing import aim_auditor, kinds_for_what_is_there
+from inspector.queries.cordons import cordoned_nodes, read_journal_cordons
 from inspector.queries.session import Session
 from inspector.store.dirty import Output
 from inspector.views.base import Want
@@ -60,6 +61,7 @@ class LiveLoop:
         self._session, self._tables = session, tables
         self._core = [kind for kind in CORE_KINDS if not (kind is PODS and session.options.light)]
         self._postponed: dict[AnyKind, str | None] = {}
+        self._cordoned: set[str] = set()
         self._second = -1
         self._audit_due = self._churning_until = 0.0
         self._changed_pods = session.store.subscribe([PODS])
@@ -131,7 +133,10 @@ class LiveLoop:
 
     def _audit(self) -> bool:
         session = self._session
-        session.want_all((kind, None) for kind in kinds_for_pending_pods(session) if kind not in session.wanted)
+        session.want_all((kind, None) for kind in kinds_for_what_is_there(session) if kind not in session.wanted)
+        if (cordoned := cordoned_nodes(session)) != self._cordoned:
+            self._cordoned = cordoned
+            read_journal_cordons(session)
         more = session.auditor.step(session.now(), time.monotonic() + SLICE_SECONDS)
         if len(session.store.take(self._changed_pods)) > _CHURN and session.auditor.settled:
             self._churning_until = time.monotonic() + 1

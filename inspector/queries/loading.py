@@ -18,7 +18,7 @@ def load(session: Session, wants: Iterable[Want], *, optional: Collection[AnyKin
     """Block until every kind has its answer. A session that does not follow its source then stops its clock.
 
     A kind that is forbidden or not served is an answer. One that the cluster fails to deliver is a ClusterError,
-    unless it is optional.
+    unless it is `optional`, here or in the table of kinds.
     """
     wants = list(wants)
     kinds = [kind for kind, _ in wants]
@@ -26,7 +26,7 @@ def load(session: Session, wants: Iterable[Want], *, optional: Collection[AnyKin
     try:
         while session.is_loading(kinds):
             session.pump(time.monotonic() + 0.1, wait=0.1)
-            _raise_on_failure(session, [kind for kind in kinds if kind not in optional])
+            _raise_on_failure(session, [kind for kind in kinds if kind not in optional and not kind.optional])
             session.on_loading([kind for kind in session.wanted if session.is_loading([kind])])
         give_up = time.monotonic() + _CONFIRM_SECONDS
         while session.in_doubt and time.monotonic() < give_up:
@@ -40,7 +40,7 @@ def load(session: Session, wants: Iterable[Want], *, optional: Collection[AnyKin
 def require_node(session: Session, name: str) -> None:
     """Raise InputError, with a suggestion, if nothing is known by that name and nodes are known."""
     store = session.store
-    if store.mentions_node(name):
+    if store.mentions_node(name) or store.awaits_node(name):
         return
     if NODES not in session.wanted:
         try:
@@ -58,7 +58,7 @@ def require_selection(session: Session, selection: Selection) -> None:
     store = session.store
     if session.connection is not None and not store.coverage(NODES).has_data:
         return  # the cluster withholds the nodes, which is a failure of its own
-    if selection.node and not store.mentions_node(selection.node):
+    if selection.node and not (store.mentions_node(selection.node) or store.awaits_node(selection.node)):
         raise InputError(no_such("node", selection.node, store.node_names()))
     if selection.selector is not None and not any(selection.has_node(store, node) for node in store.nodes):
         if selection.node:

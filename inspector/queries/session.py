@@ -163,7 +163,7 @@ class Session:
         self._frozen_at = self.store.heartbeats.alive_at(self.source.now()) or self.source.now()
 
     def scene(self) -> ViewContext:
-        return ViewContext(self.store, self.now(), self.auditor, self.timeline)
+        return ViewContext(self.store, self.now(), self.auditor, self.timeline, patient=not self.follow)
 
     def selection(self, node: str | None = None) -> Selection:
         return Selection(node, self.selector, self.options.namespace)

@@ -19,6 +19,7 @@ from inspector.model.units import age, clock_time, counted, duration, rfc3339
 from inspector.reports.explain_chain import link_text
 from inspector.reports.explain_errors import error_lines, error_record, leading_error
 from inspector.reports.explain_history import blame_lines, eviction_lines, history_lines, history_record
+from inspector.reports.explain_life import held_text, life_lines, life_record
 from inspector.reports.explain_picture import chain_picture
 from inspector.reports.explain_scheduling import scheduling_lines, scheduling_record, turned_away_lines, waiting_text
 from inspector.views.cells import Cell, Span, Tone
@@ -40,7 +41,7 @@ def as_page(explanation: Explanation) -> list[Cell]:
     subject = explanation.chain.subject
     lines: list[Cell] = [
         Span(f"{EXPLAINED[subject.kind].kind} {subject.key}", Tone.HEADING),
-        Span(summary(explanation), _TONES.get(explanation.verdict, Tone.WARN)),
+        Span(summary(explanation), _tone(explanation)),
     ]
     if explanation.verdict is Conclusion.FAULT:  # on a small screen the findings are below the fold
         lines.append([Span("Do: ", Tone.HEADING), Span(explanation.findings[0].remedy)])
@@ -49,6 +50,11 @@ def as_page(explanation: Explanation) -> list[Cell]:
     for section in _SECTIONS:
         lines += section(explanation)
     return lines
+
+
+def _tone(explanation: Explanation) -> Tone:
+    tone = _TONES.get(explanation.verdict, Tone.WARN)
+    return Tone.WARN if tone is Tone.GOOD and held_text(explanation.life) else tone
 
 
 def as_record(explanation: Explanation) -> dict[str, Any]:
@@ -69,6 +75,7 @@ def as_record(explanation: Explanation) -> dict[str, Any]:
         ],
         **scheduling_record(explanation),
         **history_record(explanation),
+        **life_record(explanation.life),
         "findings": [finding_record(each, now) for each in explanation.findings],
         "knownErrors": [error_record(each) for each in explanation.errors],
         "ignoredRules": sorted({each.rule for each in explanation.ignored}),
@@ -86,6 +93,8 @@ def as_record(explanation: Explanation) -> dict[str, Any]:
 def summary(explanation: Explanation) -> str:
     """The verdict in a sentence or two."""
     text = _verdict_text(explanation)
+    if explanation.verdict is not Conclusion.FAULT:
+        text = sentences(held_text(explanation.life), text)
     if failed := explanation.rules.failed:
         text += f" {counted(len(failed), 'rule')} crashed, so a fault may have been missed."
     return text
@@ -211,6 +220,7 @@ _SECTIONS: Sequence[Callable[[Explanation], list[Cell]]] = (
     _finding_lines,
     error_lines,
     scheduling_lines,
+    life_lines,
     turned_away_lines,
     blame_lines,
     eviction_lines,

@@ -8,6 +8,7 @@ from inspector.analysis.explain.links import (
     ClaimLink,
     LinkHealth,
     LivenessLink,
+    MachineLink,
     NodePodsLink,
     NodeVolumesLink,
     OtherPlacesLink,
@@ -16,6 +17,7 @@ from inspector.analysis.explain.links import (
     PodLink,
     VolumeLink,
 )
+from inspector.analysis.managers.arrival_wording import joining_text, record_name
 from inspector.analysis.nodes.liveness import Liveness, NodeState
 from inspector.analysis.nodes.signs import PLANNED_STATES, planned_states
 from inspector.analysis.nodes.status import pressures
@@ -46,6 +48,10 @@ def _sentences(link: ChainLink, now: float) -> Iterator[str]:
     match link:
         case AbsentLink():
             yield f"{link.kind.kind} {link.object.key} {_absence(link)}."
+        case MachineLink():
+            yield f"{record_name(link.record)} has no Node."
+            if link.joining:
+                yield joining_text(link.joining)
         case LivenessLink():
             yield from _node(link, now)
         case NodePodsLink():

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from inspector.model import kinds
 from inspector.model.changes import Change, Health, Put, Removed, Replaced, Reset
+from inspector.model.cordon import JournalCordon
 from inspector.model.coverage import NOT_COLLECTED, Coverage, StaleCause, State
 from inspector.model.event import Event
 from inspector.model.kinds import AnyKind, Kind
@@ -28,6 +29,7 @@ from inspector.store.volume_links import LINKED_KINDS, VolumeLinks
 T = TypeVar("T", bound=KubeObject)
 R = TypeVar("R")
 
+_BEFORE_A_NODE = (kinds.NODE_CLAIMS, kinds.MACHINES, kinds.CLIENT_CERTIFICATE_REQUESTS)
 _BACKLOG = "changes arrive faster than this program can apply them"
 
 
@@ -68,6 +70,7 @@ class Store:
         self.links = VolumeLinks(self.claims)
         self._concerned = ConcernedNodes(self.links, self.pods, self._by_node[kinds.ATTACHMENTS], self.events_about)
         self.server_version = ""  # such as v1.34.3; empty if it is not known
+        self.journal_cordons: Mapping[str, JournalCordon] = {}  # by the node's UID
         self.heartbeats = Heartbeats()
         self.stalled_kinds: set[AnyKind] = set()  # those whose storage does not answer
         self._backlog_since: float | None = None
@@ -91,6 +94,10 @@ class Store:
     def mentions_node(self, name: str) -> bool:
         named = name in self.nodes or name in self._by_node[kinds.PODS] or name in self._by_node[kinds.ATTACHMENTS]
         return named and name != NO_NODE
+
+    def awaits_node(self, name: str) -> bool:
+        """Whether a NodeClaim, a Machine or a kubelet's request to join stands under this name."""
+        return any(name in self._by_node[kind] for kind in _BEFORE_A_NODE)
 
     def coverage(self, kind: AnyKind) -> Coverage:
         coverage = self._coverage.get(kind, NOT_COLLECTED)
@@ -251,7 +258,9 @@ class Store:
             self._drop(kind, list(self._objects[kind]), change.at, happened=False)
         if kind is kinds.LEASES and new.state not in (State.COMPLETE, State.PARTIAL):
             self.heartbeats.watch_lost()
-        if old.extent == new.extent:
+        if kind in kinds.MANAGER_KINDS:  # so that news of a manager that is absent has nothing worked out again
+            self.touch(kind, [NO_NODE, *self._by_node[kind]])
+        elif old.extent == new.extent:
             self.touch(kind, (old.nodes or frozenset()) ^ (new.nodes or frozenset()))
         else:
             self._subscriptions.touch_all(kind)
@@ -361,5 +370,5 @@ def _lets_go(old: Pod, new: Pod) -> bool:
 
 def _subject(event: Event) -> str:
     about = event.involved_object
-    namespace = "" if about.kind in ("Node", "PersistentVolume") else about.namespace
+    namespace = "" if about.kind in ("Node", "PersistentVolume", "NodeClaim", "NodePool") else about.namespace
     return f"{about.kind} {key_of(namespace, about.name)}"

@@ -1,7 +1,7 @@
 """What a view is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Generic, TypeVar
 
@@ -26,6 +26,7 @@ class ViewContext:
     now: float
     auditor: Auditor
     timeline: Timeline
+    patient: bool = False  # no key waits for the rows, so a search may take seconds
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,7 @@ class Column(Generic[R]):
     right: bool = False
     names_node: bool = False  # left out where one node's rows are shown
     needs: tuple[AnyKind, ...] = ()  # left out until one of these kinds has data
+    when: Callable[[Store], bool] | None = None  # unless this holds of the cluster, it is shown only as a wide column
     # The fields of `record` that hold what the cell shows, if not the one that is named like the title. Filters compare
     # the first, in the unit that its name ends with: Bytes, Millis, Seconds or Percent.
     fields: tuple[str, ...] = ()
@@ -79,6 +81,8 @@ class View(ABC, Generic[R]):
     preface_in_get = False
     # Each row is the object that `subject` gives, so `-o name` can name it for kubectl.
     rows_are_subjects = False
+    # Each row sums up many nodes. They belong to NO_NODE, and a live table works them out again only now and then.
+    sums_up = False
 
     def wants(self, node: str | None) -> list[Want]:
         """What to load for one node's rows, or for all."""
@@ -107,6 +111,10 @@ class View(ABC, Generic[R]):
     @abstractmethod
     def order(self, row: R) -> Any:
         """The default sort key: trouble first."""
+
+    def summed_nodes(self, row: R) -> Iterable[str]:
+        """For a view that sums up: the row is shown if one of these is selected."""
+        return ()
 
     def faulty(self, row: R) -> bool:
         return False

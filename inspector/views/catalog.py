@@ -8,6 +8,7 @@ if TYPE_CHECKING:
 
 GET_VIEWS = (
     "nodes",
+    "pools",
     "pods",
     "pending",
     "volumes",

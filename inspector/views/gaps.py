@@ -23,7 +23,7 @@ def gaps(
         coverage = store.coverage(kind)
         if node is not None and coverage.covers_node(node) and coverage.state in (State.LOADING, State.PARTIAL):
             continue
-        if kind.optional and _is_absent(coverage):
+        if kind.optional and coverage.absent:
             continue
         if reason := "forbidden" if brief and coverage.state is State.FORBIDDEN else describe(coverage, now):
             by_reason.setdefault(reason, []).append(kind)
@@ -33,11 +33,6 @@ def gaps(
         f"{', '.join(str(kind) for kind in alike if kind.part_of not in alike)}: {reason}"
         for reason, alike in by_reason.items()
     ]
-
-
-def _is_absent(coverage: Coverage) -> bool:
-    """The cluster or the file does not have the kind, and no attempt to read it has failed."""
-    return coverage.state is State.NOT_SERVED or (coverage.state is State.NOT_COLLECTED and not coverage.reason)
 
 
 def describe(coverage: Coverage, now: float) -> str:

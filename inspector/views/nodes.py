@@ -1,4 +1,4 @@
-"""One row a node, also for a deleted one that pods or attachments still name."""
+"""One row a node, also for a deleted one that pods or attachments still name, and for a machine that has none yet."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,10 +6,13 @@ from operator import attrgetter
 from typing import Any
 
 from inspector.analysis.kubelet.usage import node_usage
+from inspector.analysis.managers.joining import Joining, joining_without_node
+from inspector.analysis.managers.machines import MACHINE_KINDS
+from inspector.analysis.nodes.hardware import SPOT, capacity_type, gpu_resources
 from inspector.analysis.nodes.heartbeat import node_heartbeat
 from inspector.analysis.nodes.liveness import Liveness, NodeState, liveness
 from inspector.analysis.nodes.status import internal_ip, node_roles, node_status, pressures
-from inspector.analysis.pods.allocation import Allocation, allocatable, known_allocation, percent
+from inspector.analysis.pods.allocation import Allocation, allocatable, known_allocation, node_limits, percent
 from inspector.analysis.volumes.facts import VOLUME_KINDS
 from inspector.analysis.volumes.slots import SLOT_KINDS, DriverSlots, driver_slots, tightest
 from inspector.analysis.volumes.states import FAULTY, volumes_on
@@ -19,6 +22,8 @@ from inspector.model.kinds import (
     ATTACHMENTS,
     CORE_KINDS,
     CSI_NODES,
+    MACHINES,
+    NODE_CLAIMS,
     NODE_METRICS,
     NODES,
     PODS,
@@ -27,9 +32,12 @@ from inspector.model.kinds import (
     STORAGE_CLASSES,
     AnyKind,
 )
+from inspector.model.managers import NodeClaim
 from inspector.model.node import Node, NodeCondition
 from inspector.model.units import age, epoch, rfc3339
+from inspector.store.derived import Grouping
 from inspector.store.dirty import Output
+from inspector.store.store import Store
 from inspector.views import usage
 from inspector.views.base import Column, View, ViewContext, Want
 from inspector.views.cells import (
@@ -66,6 +74,7 @@ class NodeRow:
     pulse_rank: float | None
     worst: Severity | None
     trouble: int = WELL
+    joining: Joining | None = None
 
     @property
     def complete(self) -> bool:
@@ -81,6 +90,21 @@ class NodeRow:
 
     def available(self, resource: str) -> int | None:
         return allocatable(self.node, resource) if self.node else None
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The Node's, or until there is one, those of its NodeClaim or Machine."""
+        found = self.node or (self.joining and self.joining.record)
+        return found.metadata.labels if found else {}
+
+    @property
+    def gpus(self) -> tuple[int | None, int | None]:
+        """The GPUs that its pods request, and those that it has."""
+        if self.node is None:
+            return None, None
+        names = gpu_resources(self.node)
+        requested = sum(self.at_least(name) or 0 for name in names) if self.complete else None
+        return requested, sum(self.available(name) or 0 for name in names)
 
     def share(self, resource: str) -> float | None:
         if resource == "slots":
@@ -113,6 +137,16 @@ def node_row(context: ViewContext, name: str) -> NodeRow:
     return row
 
 
+def _joining_row(context: ViewContext, name: str) -> NodeRow | None:
+    joining = joining_without_node(context.store, name)
+    if joining is None:
+        return None
+    findings, verdict = context.auditor.on_node(name), liveness(context.store, name, context.now)
+    worst = findings[0].severity if findings else None
+    trouble = TROUBLED if worst or joining.failed else CORDONED
+    return NodeRow(name, None, f"Joining ({joining.step})", None, None, 0, verdict, None, worst, trouble, joining)
+
+
 def _trouble(row: NodeRow) -> int:
     node = row.node
     if row.liveness.down:
@@ -125,6 +159,8 @@ def _trouble(row: NodeRow) -> int:
 
 
 def status_cell(row: NodeRow, context: ViewContext) -> Cell:
+    if row.joining:
+        return Span(row.status or "", Tone.WARN if row.trouble == TROUBLED else Tone.ACCENT)
     if row.node is None:
         if row.status and context.store.coverage(NODES).assumed:
             return Span("Gone (not in this file)", Tone.BAD)
@@ -199,7 +235,46 @@ def _fact(title: str, read: Callable[[Node], str], **options: Any) -> Column[Nod
 
 
 def _created(row: NodeRow, _: ViewContext) -> float | None:
+    if row.joining:
+        return row.joining.since
     return epoch(row.node.metadata.creation_timestamp) if row.node else None
+
+
+def _pool(row: NodeRow) -> str | None:
+    return (row.node.pool if row.node else row.joining and row.joining.record.pool) or None
+
+
+def _capacity(row: NodeRow) -> str | None:
+    return capacity_type(row.labels) or None
+
+
+def _gpus(row: NodeRow, context: ViewContext) -> Cell:
+    requested, available = row.gpus
+    if not available:
+        return UNKNOWN if available is None else NONE
+    return missing(context.store, PODS) if requested is None else f"{requested}/{available}"
+
+
+def _limit(row: NodeRow, context: ViewContext, resource: str) -> int | None:
+    limits = node_limits(context.store, row.name) if row.node else None
+    return None if limits is None else limits.get(resource, 0)
+
+
+def _limits(resource: str) -> Column[NodeRow]:
+    def share(row: NodeRow, context: ViewContext) -> int | None:
+        return percent(_limit(row, context, resource), row.available(resource))
+
+    def cell(row: NodeRow, context: ViewContext) -> Cell:
+        value = share(row, context)
+        return missing(context.store, PODS) if value is None else f"{value}%"
+
+    title, fields = "CPU LIM" if resource == "cpu" else "MEM LIM", (f"{resource}LimitPercent",)
+    return Column(title, cell, sort=share, descending=True, right=True, wide=True, fields=fields)
+
+
+def _if_any_node(has: Callable[[Node], object]) -> Callable[[Store], bool]:
+    matching = Grouping(NODES, lambda node: [""] if has(node) else [])
+    return lambda store: bool(matching.of(store)[""])
 
 
 class Nodes(View[NodeRow]):
@@ -207,7 +282,7 @@ class Nodes(View[NodeRow]):
 
     name = "nodes"
     kinds = (*CORE_KINDS, STORAGE_CLASSES)
-    follows = (Output.FINDINGS,)
+    follows = (Output.FINDINGS, *MACHINE_KINDS)
     rows_are_subjects = True
     columns = (
         Column("NAME", lambda row, _: marked(row.name, row.worst), sort=lambda row, _: natural(row.name), priority=0),
@@ -239,8 +314,25 @@ class Nodes(View[NodeRow]):
             priority=2,
             fields=("attachSlotsUsed", "attachSlotsLimit", "attachSlotsAttached", "faultyVolumes"),
         ),
+        Column(
+            "GPUS",
+            _gpus,
+            sort=lambda row, _: percent(*row.gpus),
+            descending=True,
+            priority=5,
+            when=_if_any_node(gpu_resources),
+            fields=("gpusRequested", "gpusAllocatable"),
+        ),
         Column("PRESSURE", _pressure, descending=True, priority=4),
         _fact("ZONE", lambda node: node.zone, priority=5, width=20),
+        Column(
+            "CAPACITY",
+            lambda row, _: _capacity(row) or (NONE if row.labels else UNKNOWN),
+            priority=7,
+            when=_if_any_node(lambda node: capacity_type(node.metadata.labels) == SPOT),
+            fields=("capacityType",),
+            value=_capacity,
+        ),
         _fact("ROLES", lambda node: ",".join(node_roles(node)) or "<none>", priority=9, width=20),
         _fact("VERSION", lambda node: node.status.node_info.kubelet_version, priority=8, width=20),
         Column("TAINTS", _taints, descending=True, priority=6, width=18),
@@ -251,7 +343,9 @@ class Nodes(View[NodeRow]):
             priority=7,
             fields=("created",),
         ),
-        _fact("POOL", lambda node: node.pool, wide=True),
+        _limits("cpu"),
+        _limits("memory"),
+        Column("POOL", lambda row, _: _pool(row) or (NONE if row.node else UNKNOWN), wide=True, value=_pool),
         _fact("TYPE", lambda node: node.instance_type, wide=True, fields=("instanceType",)),
         _fact("INTERNAL-IP", internal_ip, wide=True),
         _fact("RUNTIME", lambda node: node.status.node_info.container_runtime_version, wide=True),
@@ -296,7 +390,19 @@ class Nodes(View[NodeRow]):
         "runtime",
         "kernel",
         "osImage",
+        "capacityType",
+        "gpusRequested",
+        "gpusAllocatable",
+        "cpuLimitMillis",
+        "memoryLimitBytes",
+        "cpuLimitPercent",
+        "memoryLimitPercent",
+        "joiningStep",
+        "givenUpAt",
     )
+
+    def wants(self, node: str | None) -> list[Want]:
+        return [*super().wants(node), *((kind, None) for kind in MACHINE_KINDS)]
 
     def usage_wants(self, node: str | None) -> list[Want]:
         return usage.usage_wants(NODE_METRICS, node)
@@ -304,7 +410,9 @@ class Nodes(View[NodeRow]):
     def rows(self, context: ViewContext, node: str) -> Sequence[NodeRow]:
         store = context.store
         unheard_of = node not in store.nodes and store.coverage(NODES).state is State.LOADING
-        return [node_row(context, node)] if store.mentions_node(node) and not unheard_of else []
+        if store.mentions_node(node):
+            return [] if unheard_of else [node_row(context, node)]
+        return [row] if (row := _joining_row(context, node)) else []
 
     def key(self, row: NodeRow) -> str:
         return row.name
@@ -312,6 +420,7 @@ class Nodes(View[NodeRow]):
     def record(self, row: NodeRow, context: ViewContext) -> dict[str, Any]:
         node, heartbeat = row.node, node_heartbeat(context.store, row.name, context.now)
         sample, info = node_usage(context.store, row.name, context.now), node.status.node_info if node else None
+        cpu_limit, memory_limit = _limit(row, context, "cpu"), _limit(row, context, "memory")
         return {
             "name": row.name,
             "status": row.status,
@@ -332,10 +441,10 @@ class Nodes(View[NodeRow]):
             "zone": (node and node.zone) or None,
             "version": (node and node.status.node_info.kubelet_version) or None,
             "taints": node and [str(taint) for taint in node.spec.taints],
-            "providerID": (node and node.spec.provider_id) or None,
+            "providerID": (node.spec.provider_id if node else row.joining and row.joining.record.provider_id) or None,
             "created": rfc3339(_created(row, context)),
             "labels": node and dict(sorted(node.metadata.labels.items())),
-            "liveness": str(row.liveness.state),
+            "liveness": "joining" if row.joining else str(row.liveness.state),
             "podsAtLeast": row.at_least("pods"),
             "cpuRequestMillisAtLeast": row.at_least("cpu"),
             "memoryRequestBytesAtLeast": row.at_least("memory"),
@@ -345,21 +454,31 @@ class Nodes(View[NodeRow]):
             "memoryUsagePercent": percent(usage.used_of(sample, "memory"), row.available("memory")),
             "attachSlotsAttached": row.slots and row.slots.attached,
             "faultyVolumes": row.faulty_volumes if _volumes_are_known(context, row.name) else None,
-            "pool": (node and node.pool) or None,
+            "pool": _pool(row),
             "instanceType": (node and node.instance_type) or None,
             "internalIP": (node and internal_ip(node)) or None,
             "runtime": (info and info.container_runtime_version) or None,
             "kernel": (info and info.kernel_version) or None,
             "osImage": (info and info.os_image) or None,
+            "capacityType": _capacity(row),
+            "gpusRequested": row.gpus[0],
+            "gpusAllocatable": row.gpus[1],
+            "cpuLimitMillis": cpu_limit,
+            "memoryLimitBytes": memory_limit,
+            "cpuLimitPercent": percent(cpu_limit, row.available("cpu")),
+            "memoryLimitPercent": percent(memory_limit, row.available("memory")),
+            "joiningStep": row.joining and str(row.joining.step),
+            "givenUpAt": row.joining and rfc3339(row.joining.given_up_at),
         }
 
     def words(self, row: NodeRow) -> str:
         node = row.node
         if node is None:
-            return f"{row.name} {row.status or ''}"
+            return " ".join(filter(None, (row.name, row.status, _pool(row), _capacity(row))))
         info = node.status.node_info
         facts = [node.zone, node.pool, node.instance_type, info.kubelet_version, info.kernel_version, internal_ip(node)]
         facts += [*node_roles(node), *map(str, node.spec.taints), *(each.type for each in pressures(node))]
+        facts.append(_capacity(row) or "")
         if node.spec.unschedulable:
             facts.append("cordoned")
         return " ".join([row.name, row.status or "", *facts])
@@ -371,6 +490,9 @@ class Nodes(View[NodeRow]):
         return row.trouble < WELL
 
     def subject(self, row: NodeRow) -> tuple[AnyKind, str]:
+        if row.joining:
+            record = row.joining.record
+            return NODE_CLAIMS if isinstance(record, NodeClaim) else MACHINES, record.key
         return NODES, row.name
 
     def findings(self, row: NodeRow, context: ViewContext) -> Sequence[Finding]:

@@ -8,6 +8,7 @@ from inspector.analysis.explain.links import (
     ClaimLink,
     LinkHealth,
     LivenessLink,
+    MachineLink,
     NodePodsLink,
     NodeVolumesLink,
     OtherPlacesLink,
@@ -16,6 +17,8 @@ from inspector.analysis.explain.links import (
     PodLink,
     VolumeLink,
 )
+from inspector.analysis.managers.joining import joining_without_node
+from inspector.analysis.managers.machines import records_without_node
 from inspector.analysis.nodes.liveness import liveness
 from inspector.analysis.nodes.status import pressures
 from inspector.analysis.pods.allocation import counted_pods
@@ -126,6 +129,12 @@ class _Walk:
     def whole_node(self, name: str) -> None:
         store, ref = self.store, ObjectRef("node", name)
         self.chain.places.append((name, ()))
+        if not store.mentions_node(name) and (records := records_without_node(store, name)):
+            joining = joining_without_node(store, name)
+            record, state = (joining.record, "joining") if joining else (records[0], "without-node")
+            self._note_id(f"Provider ID of {name}", record.provider_id)
+            self.chain.links.append(MachineLink(ref, name, LinkHealth.BROKEN, state, record, joining))
+            return
         self.node(name, is_subject=True)
 
         pods = sorted(counted_pods(store, name), key=lambda pod: pod.key)

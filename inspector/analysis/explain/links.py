@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from inspector.analysis.managers.joining import Joining
+from inspector.analysis.managers.machines import MachineRecord
 from inspector.analysis.nodes.liveness import Liveness
 from inspector.analysis.pods.blockers import Blocker
 from inspector.analysis.pods.status import PodSummary
@@ -41,6 +43,14 @@ class AbsentLink(ChainLink):
     kind: AnyKind
     coverage: Coverage
     gone: bool  # it is proved to be absent
+
+
+@dataclass(frozen=True, slots=True)
+class MachineLink(ChainLink):
+    """A NodeClaim or Machine that has no Node."""
+
+    record: MachineRecord
+    joining: Joining | None  # None if it had one, or is being deleted
 
 
 @dataclass(frozen=True, slots=True)

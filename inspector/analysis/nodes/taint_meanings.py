@@ -3,6 +3,7 @@
 from inspector.model.node import OUT_OF_SERVICE, Taint
 
 AUTOSCALER_DELETION = "ToBeDeletedByClusterAutoscaler"
+AUTOSCALER_CANDIDATE = "DeletionCandidateOfClusterAutoscaler"
 KARPENTER_DISRUPTION = ("karpenter.sh/disrupted", "karpenter.sh/disruption")
 CLOUD_SHUTDOWN = "node.cloudprovider.kubernetes.io/shutdown"
 
@@ -16,7 +17,7 @@ INTERRUPTIONS = {
 }
 REMOVALS = {
     AUTOSCALER_DELETION: "the cluster autoscaler is draining the node to delete it",
-    **dict.fromkeys(KARPENTER_DISRUPTION, "Karpenter is draining the node to delete or replace it"),
+    **dict.fromkeys(KARPENTER_DISRUPTION, "Karpenter has chosen the node to be deleted or replaced"),
 }
 _STARTUP = {
     "node.cloudprovider.kubernetes.io/uninitialized": "the cloud controller manager has not set the node up",
@@ -31,7 +32,8 @@ _STARTUP_PREFIXES = (
 )
 _OTHERS = {
     OUT_OF_SERVICE: "someone declared the machine off, so its pods are deleted and its volumes detached by force",
-    "DeletionCandidateOfClusterAutoscaler": "the cluster autoscaler finds the node unneeded, and may remove it",
+    AUTOSCALER_CANDIDATE: "the cluster autoscaler finds the node unneeded, and may remove it",
+    "medik8s.io/drain": "a NodeMaintenance has put the node into maintenance",
     "aws-node-termination-handler/rebalance-recommendation": "AWS may soon take this spot instance back",
     "kubernetes.azure.com/scalesetpriority": "this is a spot machine, which Azure may take back at any time",
     "cloud.google.com/gke-spot": "this is a spot machine, which Google Cloud may take back at any time",

@@ -1,12 +1,25 @@
 """Nodes that are being drained, deleted or taken away."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator
+from functools import partial
 
+from inspector.analysis.managers import karpenter
+from inspector.analysis.managers.arrival_wording import record_name
+from inspector.analysis.managers.deletion import STUCK_POD_SECONDS, Deletion, DeletionStep, deletion_of
+from inspector.analysis.managers.machines import MACHINE_KINDS
+from inspector.analysis.managers.obstacle_wording import (
+    MANAGER_NAMES,
+    deletion_details,
+    obstacle_remedy,
+    obstacle_sentences,
+    step_text,
+)
+from inspector.analysis.managers.ownership import Manager, is_karpenters
 from inspector.analysis.nodes.signs import is_being_removed
 from inspector.analysis.nodes.taint_meanings import (
     AUTOSCALER_DELETION,
     INTERRUPTIONS,
+    KARPENTER_DISRUPTION,
     REMOVALS,
     meaning,
 )
@@ -15,22 +28,22 @@ from inspector.analysis.pods.budgets import BudgetCheck, BudgetVerdict, check_ev
 from inspector.analysis.pods.daemon_sets import belongs_to_node, is_foreign_daemon
 from inspector.analysis.pods.status import is_stuck, summarize, unready_since
 from inspector.analysis.wording import agree, listed, pod_names, pod_objects
+from inspector.audit.budgets import budgets_near
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Aged, Finding, Severity
 from inspector.audit.grace import live_pods
+from inspector.audit.managers import machine_record
 from inspector.audit.phrases import for_age, machine, sentences
-from inspector.audit.rule import rule
-from inspector.audit.tally import Tally
-from inspector.model.kinds import ATTACHMENTS, BUDGETS, NODES, PODS
-from inspector.model.meta import NO_NODE, KubeObject
-from inspector.model.node import UNSCHEDULABLE, Taint
+from inspector.audit.rule import Scope, rule
+from inspector.model.kinds import ATTACHMENTS, BUDGETS, NODES, PODS, PVCS
+from inspector.model.node import UNSCHEDULABLE, Node, Taint
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
 from inspector.model.units import counted, epoch
-from inspector.model.workload import PodDisruptionBudget
 from inspector.store.derived import Grouping
-from inspector.store.store import Store
 
+_REPLACEMENT_SECONDS = 3600
+_KARPENTER_WAITS = "Karpenter drains it once any replacement is ready. If none comes, it removes the taint."
 _OUTLOOKS = {
     BudgetVerdict.UNHEALTHY: "It clears when the budget's other pods are healthy.",
     BudgetVerdict.OPERATOR: "It clears when the operator lifts the budget.",
@@ -56,6 +69,18 @@ def _removal_is_late(context: RuleContext, since: float | None) -> bool:
     return not pods or not all(context.recent(pod.metadata.deletion_timestamp, 0) for pod in pods)
 
 
+def _awaits_replacement(node: Node, taint: Taint) -> bool:
+    """Karpenter taints a node first, and deletes it only when its replacement is ready."""
+    return taint.key in KARPENTER_DISRUPTION and node.metadata.deletion_timestamp is None
+
+
+def _mark_is_late(context: RuleContext, taint: Taint) -> bool:
+    since = epoch(context.node.metadata.deletion_timestamp) or _marked_at(context, taint)
+    if _awaits_replacement(context.node, taint) and not context.lasted(since, _REPLACEMENT_SECONDS):
+        return False
+    return _removal_is_late(context, since)
+
+
 @rule("node-leaving", needs=(NODES,), uses=(PODS,))
 def node_leaving(context: RuleContext) -> Iterator[Finding]:
     """A taint says that a cloud or an autoscaler is taking the node away.
@@ -68,9 +93,7 @@ def node_leaving(context: RuleContext) -> Iterator[Finding]:
     for taint in context.node.spec.taints:
         if taint.key in INTERRUPTIONS:
             severity, remedy = Severity.WARNING, "Drain it while there is time, unless a handler is doing so."
-        elif taint.key in REMOVALS and not _removal_is_late(
-            context, epoch(context.node.metadata.deletion_timestamp) or _marked_at(context, taint)
-        ):
+        elif taint.key in REMOVALS and not _mark_is_late(context, taint):
             severity, remedy = Severity.INFO, "Nothing needs to be done."
         else:
             continue
@@ -80,7 +103,7 @@ def node_leaving(context: RuleContext) -> Iterator[Finding]:
             remedy,
             since=epoch(taint.time_added),
             clears=True,
-            outlook="The node will go away.",
+            outlook=_KARPENTER_WAITS if _awaits_replacement(context.node, taint) else "The node will go away.",
             whole_node=True,
             evidence=machine(context),
             action="drain" if severity is Severity.WARNING else "",
@@ -92,89 +115,106 @@ def node_leaving(context: RuleContext) -> Iterator[Finding]:
 def scale_down_stuck(context: RuleContext) -> Iterator[Finding]:
     """An autoscaler marked the node for removal more than `node-removal-seconds` ago.
 
-    Karpenter's taint has no time, so it counts from when we first saw it.
+    Karpenter gets an hour, as it may wait that long for a replacement. Its taint has no time, so it counts from when
+    we first saw it.
     """
     if context.node.metadata.deletion_timestamp:
         return
-    for taint in context.node.spec.taints:
-        if taint.key in REMOVALS and _removal_is_late(context, since := _marked_at(context, taint)):
-            who = "the cluster autoscaler" if taint.key == AUTOSCALER_DELETION else "Karpenter"
-            pods = _workloads(context)
-            yield context.finding(
-                Severity.WARNING,
-                sentences(
-                    Aged(f"{context.name} was marked for deletion by {who} ", " ago, and is still here."),
-                    "It takes no new pods.",
-                    f"It still has {pod_names(pods)}." if pods else "",
-                    _kept_by_budgets(context, pods),
-                ),
-                f"Read the log of {who}. Then finish the removal, or remove the taint and uncordon the node.",
-                since=since,
-                evidence=(*machine(context), ("Taint", str(taint))),
-                action="taint",
-                argument=f"{taint.key}:{taint.effect}-",
-            )
-            return
+    taint = next((each for each in context.node.spec.taints if each.key in REMOVALS), None)
+    if taint is None or not _mark_is_late(context, taint):
+        return
+    by_autoscaler, pods = taint.key == AUTOSCALER_DELETION, _workloads(context)
+    who = MANAGER_NAMES[Manager.AUTOSCALER if by_autoscaler else Manager.KARPENTER]
+    yield context.finding(
+        Severity.WARNING,
+        sentences(
+            Aged(f"{context.name} was marked for deletion by {who} ", " ago, and is still here."),
+            "It takes no new pods.",
+            f"It still has {pod_names(pods)}." if pods else "",
+            _kept_by_budgets(context, pods) if by_autoscaler else "Its drain has not begun.",
+        ),
+        f"Read the log of {who}. Then finish the removal, or remove the taint and uncordon the node."
+        if by_autoscaler
+        else "Check that Karpenter runs, and that its replacement joins. It removes a leftover taint itself.",
+        since=_marked_at(context, taint),
+        evidence=(*machine(context), ("Taint", str(taint))),
+        action="taint" if by_autoscaler else "",
+        argument=f"{taint.key}:{taint.effect}-" if by_autoscaler else "",
+    )
 
 
-@rule("node-deletion-stuck", needs=(NODES,), uses=(PODS, ATTACHMENTS, BUDGETS))
+@rule("node-deletion-stuck", needs=(NODES,), uses=(PODS, PVCS, ATTACHMENTS, BUDGETS, *MACHINE_KINDS), scope=Scope.NAME)
 def node_deletion_stuck(context: RuleContext) -> Iterator[Finding]:
-    """A Node has been deleting for more than `node-removal-seconds`.
+    """A Node, NodeClaim or Machine has been deleting for more than `node-removal-seconds`.
 
-    Names its finalizers, and the pods and attachments that they may be waiting for.
+    For Karpenter and Cluster API, names the step and all that holds it there. Otherwise names the Node's finalizers,
+    and the pods and attachments that they may be waiting for.
     """
-    meta = context.node.metadata
-    since = epoch(meta.deletion_timestamp)
-    if _removal_is_late(context, since):
-        pods, attachments = _workloads(context), len(context.store.on_node(ATTACHMENTS, context.name))
-        left = [pod_names(pods)] if pods else []
-        if attachments:
-            left.append(counted(attachments, "VolumeAttachment"))
-        yield context.finding(
-            Severity.WARNING,
-            sentences(
-                for_age(
-                    f"{context.name} has been deleting",
-                    since,
-                    f", held by the finalizer {listed(meta.finalizers) or 'of its owner'}.",
-                ),
-                f"It may be waiting for {' and '.join(left)}." if left else "",
-                _kept_by_budgets(context, pods),
-            ),
-            "Clear what it waits for, and read the log of the finalizer's controller. Removing the node's "
-            "finalizer can leave the machine running.",
-            whole_node=True,
-            since=since,
-            evidence=machine(context),
-        )
+    node, record = context.found, context.once(machine_record)
+    if not any(each and each.metadata.deletion_timestamp for each in (node, record)):
+        return
+    deletion = deletion_of(context.store, node, record, partial(budgets_near, context), context.now)
+    if deletion is not None:
+        if _removal_is_late(context, deletion.since):
+            yield _managed_deletion(context, deletion)
+    elif node is not None and _removal_is_late(context, epoch(node.metadata.deletion_timestamp)):
+        yield _held_by_finalizer(context, node)
 
 
-def _budget_entries(store: Store, node: str) -> Iterator[tuple[str, tuple[str, Hashable]]]:
-    """Each budget, filed under the rarest label that it asks for: a namespace may have one for every node."""
-    budgets = store.all(BUDGETS).values() if node == NO_NODE else ()
-    asked = [_groups(each, each.spec.selector.match_labels if each.spec.selector else {}) for each in budgets]
-    counts = Counter(group for groups in asked for group in groups)
-    for budget, groups in zip(budgets, asked, strict=True):
-        meta = budget.metadata
-        group = min(groups, key=counts.__getitem__, default=meta.namespace)
-        yield group, (budget.key, (meta.uid, meta.generation, budget.status))
+def _managed_deletion(context: RuleContext, deletion: Deletion) -> Finding:
+    obstacles, record = deletion.obstacles, deletion.record
+    for obstacle in obstacles:
+        context.lasted(obstacle.until, 0)
+    for pod in context.once(live_pods):
+        context.lasted(pod.metadata.deletion_timestamp, STUCK_POD_SECONDS)
+    subject = record_name(record) if record and context.found is None else context.name
+    held = obstacle_sentences(obstacles)
+    remedies = list(dict.fromkeys(filter(None, map(obstacle_remedy, obstacles))))
+    if deletion.step is DeletionStep.DRAIN and deletion.manager is Manager.KARPENTER and deletion.forced_at is None:
+        remedies.append("A terminationGracePeriod in the NodePool ends such waits on future nodes.")
+    return context.finding(
+        Severity.WARNING,
+        sentences(
+            for_age(f"{subject} has been deleting", deletion.since, f", and {step_text(deletion)}."),
+            *held,
+            *deletion_details(deletion),
+        ),
+        sentences(
+            *(remedies if obstacles else [f"Read the log of {MANAGER_NAMES[deletion.manager]}."]),
+            "Keep the finalizer: removing it can leave the machine running.",
+        ),
+        related=tuple(dict.fromkeys(each.object for each in obstacles)),
+        whole_node=True,
+        since=deletion.since,
+        cause=" ".join(held),
+        evidence=machine(context) or (("Provider ID", record.provider_id if record else ""),),
+    )
 
 
-def _groups(found: KubeObject, labels: Mapping[str, str]) -> list[str]:
-    return [f"{found.metadata.namespace} {key}={value}" for key, value in labels.items()]
-
-
-_BUDGETS = Tally((BUDGETS,), _budget_entries, frozenset)
-
-
-def _budgets_near(context: RuleContext, pod: Pod) -> list[PodDisruptionBudget]:
-    """A few budgets, among which are all that match the pod."""
-    groups = (pod.metadata.namespace, *_groups(pod, pod.metadata.labels))
-    return [context.store.all(BUDGETS)[key] for group in groups for key, _ in context.shared(_BUDGETS, group)]
+def _held_by_finalizer(context: RuleContext, node: Node) -> Finding:
+    since = epoch(node.metadata.deletion_timestamp)
+    pods, attachments = _workloads(context), len(context.store.on_node(ATTACHMENTS, context.name))
+    left = [pod_names(pods)] if pods else []
+    if attachments:
+        left.append(counted(attachments, "VolumeAttachment"))
+    finalizers = listed(node.metadata.finalizers) or "of its owner"
+    return context.finding(
+        Severity.WARNING,
+        sentences(
+            for_age(f"{context.name} has been deleting", since, f", held by the finalizer {finalizers}."),
+            f"It may be waiting for {' and '.join(left)}." if left else "",
+            _kept_by_budgets(context, pods),
+        ),
+        "Clear what it waits for, and read the log of the finalizer's controller. Removing the node's "
+        "finalizer can leave the machine running.",
+        whole_node=True,
+        since=since,
+        evidence=machine(context),
+    )
 
 
 def _kept_by_budgets(context: RuleContext, pods: list[Pod]) -> str:
-    checks = (check_eviction(_budgets_near(context, pod), pod) for pod in pods)
+    checks = (check_eviction(budgets_near(context, pod), pod) for pod in pods)
     keys = sorted({budget.key for check in checks if check.refuses for budget in check.budgets})
     return f"Eviction is refused by {agree(len(keys), 'budget', 'budgets')} {listed(keys)}." if keys else ""
 
@@ -190,11 +230,14 @@ def drain_blocked(context: RuleContext) -> Iterator[Finding]:
     node = context.node
     if not (node.spec.unschedulable or is_being_removed(node)) or node.unreachable:
         return
+    by_karpenter = is_being_removed(node) and is_karpenters(node)
     groups: dict[tuple[str, ...], tuple[BudgetCheck, list[Pod]]] = {}
     for pod in context.once(live_pods):
         if belongs_to_node(pod) and not is_foreign_daemon(pod):
             continue  # a drain leaves it
-        check = check_eviction(_budgets_near(context, pod), pod)
+        if by_karpenter and (not karpenter.is_drained(pod, node) or karpenter.protection(pod, context.now)):
+            continue  # Karpenter never asks to evict it
+        check = check_eviction(budgets_near(context, pod), pod)
         if check.refuses:
             groups.setdefault(tuple(budget.key for budget in check.budgets), (check, []))[1].append(pod)
     cordoned = next((taint.time_added for taint in node.spec.taints if taint.key == UNSCHEDULABLE), None)

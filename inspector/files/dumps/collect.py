@@ -14,6 +14,7 @@ from inspector.files.dumps.skipped import Skipped
 from inspector.files.format import END_KIND, HEADER_KIND, parse_header
 from inspector.files.limits import LimitError
 from inspector.files.syntax.pieces import Damage, Document, Item, Log, Noise, Piece
+from inspector.model.cordon import metadata_to_save
 from inspector.model.damage import FileDamage
 from inspector.model.decode import OddObjectError, decode_object
 from inspector.model.errors import InputError
@@ -197,8 +198,8 @@ class FileCollector:
         raw.setdefault("apiVersion", kind.api_version())
         try:
             found = decode_object(kind, raw)
-            if isinstance(meta := raw.get("metadata"), dict):
-                meta.pop("managedFields", None)
+            if "managedFields" in raw["metadata"]:
+                raw["metadata"] = metadata_to_save(raw)
             encoded = msgspec.json.encode(raw)
         except (OddObjectError, *_UNENCODABLE) as error:
             cause = str(error) if isinstance(error, OddObjectError) else f"a {kind.kind} holds what JSON cannot"

@@ -11,6 +11,7 @@ from inspector.files.format import NARROWED, Cluster, Header, Scope, narrowed
 from inspector.files.output import STDOUT, atomic_file, check_target
 from inspector.files.write import SnapshotWriter
 from inspector.model import kinds
+from inspector.model.cordon import metadata_to_save
 from inspector.model.coverage import NOT_COLLECTED, Coverage, State
 from inspector.model.decode import OddObjectError, decode_object, to_whole
 from inspector.model.errors import ClusterError, InspectorError
@@ -181,7 +182,7 @@ class _Draft:
             if kind not in self._waiting:
                 self._writer.add(kind, raw)
                 continue
-            raw["metadata"].pop("managedFields", None)
+            raw["metadata"] = metadata_to_save(raw)
             try:
                 self._waiting[kind].put(decode_object(kind, raw), msgspec.json.encode(raw))
             except OddObjectError:

@@ -24,7 +24,7 @@ _FINDINGS_SHOWN = 2
 def overview(context: ViewContext, name: str) -> list[Cell]:
     node = context.store.nodes.get(name)
     if node is None:
-        return [*_findings(context, name), *_absent(context, name)]
+        return [*_findings(context, name), *(_life(context, name) or _absent(context, name))]
     return [*_findings(context, name), *(line for section in _SECTIONS for line in section(context, node))]
 
 
@@ -46,6 +46,12 @@ def _findings(context: ViewContext, name: str) -> list[Cell]:
 def _pool(context: ViewContext, node: Node) -> list[Cell]:
     facts = [node.pool, node.instance_type, node.zone]
     return [[Span("Pool".ljust(8), Tone.HEADING), Span(" · ".join(filter(None, facts)))]] if node.pool else []
+
+
+def _life(context: ViewContext, name: str) -> list[Cell]:
+    from inspector.views.pages.life import brief_life  # it imports the scheduling engine
+
+    return brief_life(context, name)
 
 
 def _labels(context: ViewContext, node: Node) -> list[Cell]:
@@ -175,6 +181,7 @@ _SECTIONS: tuple[Callable[[ViewContext, Node], list[Cell]], ...] = (
     _removal,
     resource_bars,
     _pool,
+    lambda context, node: _life(context, node.name),
     _conditions,
     _taints,
     _resources,

@@ -16,10 +16,16 @@ def chosen_columns(
 ) -> list[Column[Any]]:
     by_name = {column_name(column): column for column in view.columns}
     configured = [by_name[name] for name in settings.columns.get(view.name, ()) if name in by_name]
-    columns = configured if configured and not wide else [each for each in view.columns if wide or not each.wide]
+    columns = (
+        configured if configured and not wide else [each for each in view.columns if wide or _is_usual(store, each)]
+    )
     return [column for column in columns if not (one_node and column.names_node) and has_data(store, column)] + [
         label_column(label) for label in labels if view.name == "nodes"
     ]
+
+
+def _is_usual(store: Store, column: Column[Any]) -> bool:
+    return not column.wide and (column.when is None or column.when(store))
 
 
 def has_data(store: Store, column: Column[Any]) -> bool:

@@ -23,6 +23,7 @@ _log = logging.getLogger(__name__)
 _RANK = attrgetter("rank")
 _RECHECK_SECONDS = 2.0
 _REST_PER_RECHECK = 20  # so that it takes a small share of the time on any cluster
+_REST_PER_SUM = 20  # rows that sum up nodes take a twentieth of the time at most
 RowId = tuple[str, str]
 
 
@@ -64,7 +65,8 @@ class LiveTable:
         self._misplaced: set[str] = set()
         self._unfiltered: set[str] = set()  # nodes whose rows a new filter has yet to look at
         self._to_recheck: set[str] = set()
-        self._recheck_at = 0.0
+        self._recheck_at = self._sum_at = 0.0
+        self._sums_outdated = False
         self._by_node: dict[str, list[Entry]] = {}
 
     @property
@@ -78,6 +80,7 @@ class LiveTable:
     def refresh(self, context: ViewContext, deadline: float, first: Iterable[str] = ()) -> None:
         """Work until `time.monotonic()` passes the deadline, beginning with the nodes that are on screen."""
         self._collect()
+        self._sum_again(context)
         for node in self._pending.intersection(first):
             self._pending.remove(node)
             self._rebuild(context, node)
@@ -151,7 +154,10 @@ class LiveTable:
         if self._sort_input:
             self._misplaced |= self._store.take(self._sort_input) & self._by_node.keys()
         only = self.selection.node
-        if only is not None:
+        if self.view.sums_up:
+            self._sums_outdated |= bool(self._dirty)
+            self._dirty.everything, self._dirty.nodes = False, set()
+        elif only is not None:
             if self._dirty.everything or only in self._dirty.nodes:
                 self._pending.add(only)
             self._dirty.everything, self._dirty.nodes = False, set()
@@ -159,6 +165,13 @@ class LiveTable:
             if self._dirty.everything:
                 self._pending.update(self._by_node)
             self._pending |= self._store.take(self._dirty)
+
+    def _sum_again(self, context: ViewContext) -> None:
+        start = time.monotonic()
+        if self._sums_outdated and start >= self._sum_at:
+            self._sums_outdated = False
+            self._rebuild(context, self.selection.node or NO_NODE)
+            self._sum_at = start + _REST_PER_SUM * (time.monotonic() - start)
 
     def _rebuild(self, context: ViewContext, node: str) -> None:
         failed_before = self.failures.pop(node, None)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from inspector.model.meta import LabelSelector
+from inspector.model.meta import NO_NODE, LabelSelector
 from inspector.model.node import Node
 from inspector.model.selectors import selects
 from inspector.store.store import Store
@@ -25,6 +25,8 @@ class Selection:
         return self.selector is None or node_matches(store, node, self.selector)
 
     def rows(self, view: View[Any], context: ViewContext, node: str) -> list[Any]:
+        if view.sums_up:
+            return self._sums(view, context) if node == (self.node or NO_NODE) else []
         if not self.has_node(context.store, node):
             return []
         return [
@@ -42,6 +44,12 @@ class Selection:
         found = [(node, row) for node in nodes for row in self.rows(view, context, node)]
         found.sort(key=lambda pair: (view.order(pair[1]), natural(pair[0]), pair[0], view.key(pair[1])))
         return found
+
+    def _sums(self, view: View[Any], context: ViewContext) -> list[Any]:
+        rows = list(view.rows(context, NO_NODE))
+        if self.node is None and self.selector is None:
+            return rows
+        return [row for row in rows if any(self.has_node(context.store, name) for name in view.summed_nodes(row))]
 
     def _in_namespace(self, namespace: str | None) -> bool:
         return namespace is None or namespace == self.namespace

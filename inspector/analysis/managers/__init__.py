@@ -1,0 +1,1 @@
+"""The controllers that add, cordon and remove nodes, and what each will do by its own rules."""

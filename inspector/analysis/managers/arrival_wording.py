@@ -1,0 +1,99 @@
+"""In words: a machine that has not joined, and a pool that does not grow."""
+
+from inspector.analysis.managers.growth import Prospect, Stall, StallCause
+from inspector.analysis.managers.joining import Joining, JoinStep
+from inspector.analysis.managers.machines import MachineRecord
+from inspector.analysis.wording import agree, capitalized, listed, quoted
+from inspector.model.managers import NodeClaim
+from inspector.model.refs import CLUSTER, ObjectRef
+from inspector.model.units import counted, resource_amount
+
+_STEPS = {
+    JoinStep.BOOTSTRAP: "Its bootstrap data is not ready.",
+    JoinStep.LAUNCH: "The machine has not been launched.",
+    JoinStep.REGISTER: "The machine was launched, but its kubelet has not registered a Node.",
+    JoinStep.INITIALIZE: "Its Node has registered, but Karpenter does not count it as initialized.",
+}
+JOIN_REMEDIES = {
+    JoinStep.BOOTSTRAP: "Read the status of its bootstrap config, and check that the control plane is initialized.",
+    JoinStep.LAUNCH: "Fix what the cloud refuses, such as a quota, a subnet, an image or a right.",
+    JoinStep.REGISTER: (
+        "Read the machine's console output and its kubelet's log. Check that it can reach the API server, and that "
+        "its identity may join."
+    ),
+    JoinStep.INITIALIZE: "Start the agent that should remove the taint or offer the resource, such as a device plugin.",
+}
+_STALL_REMEDIES = {
+    StallCause.BACKOFF: "Fix what the cloud refused, or add a group with other machines. The autoscaler tries again.",
+    StallCause.UNHEALTHY: "Repair or delete the nodes that are not Ready, and the machines that never joined.",
+    StallCause.NOT_READY: "Read the status of the NodePool and of its NodeClass.",
+    StallCause.NOT_REGISTERING: "Check the NodeClass: its image, network, identity and bootstrap data.",
+}
+_STALLS_SHOWN = 3
+
+
+def record_name(record: MachineRecord) -> str:
+    return f"{'NodeClaim' if isinstance(record, NodeClaim) else 'Machine'} {record.key}"
+
+
+def joining_text(joining: Joining) -> str:
+    """The step at which it has stopped, with what its manager says."""
+    condition, record = joining.condition, joining.record
+    said = ": ".join(filter(None, (condition.reason, condition.message))) if condition else ""
+    if not isinstance(record, NodeClaim) and joining.failed:
+        said = said or record.status.failure_reason or "Failed"
+    return f"{_STEPS[joining.step]} Its status says: {quoted(said)}" if said else _STEPS[joining.step]
+
+
+def joining_outlook(joining: Joining) -> str:
+    """When it is given up, if no time can be given."""
+    if joining.given_up_at is not None:
+        return ""
+    if isinstance(joining.record, NodeClaim):
+        return "Karpenter has no time limit for this step, and does not consolidate such a node."
+    return "Cluster API gives it up only if a MachineHealthCheck covers it, by default after 10m without a Node."
+
+
+def pool_name(pool: ObjectRef) -> str:
+    return f"{'NodePool' if pool.kind == 'nodepool' else 'node group'} {pool.key}"
+
+
+def stall_text(stall: Stall) -> str:
+    """Why the pool does not grow, as a sentence."""
+    if stall.pool == CLUSTER:
+        return "The cluster autoscaler has halted, as too many nodes are not Ready."
+    match stall.cause:
+        case StallCause.AT_LIMIT:
+            used, limit = (resource_amount(stall.resource, each) for each in (stall.used, stall.limit))
+            how = "is at its limit" if stall.used >= stall.limit else "has too little left under its limit"
+            text = f"{how} ({used} of {limit} {'CPU' if stall.resource == 'cpu' else stall.resource})"
+        case StallCause.BACKOFF:
+            text = "is in backoff after a scale-up that failed"
+        case StallCause.UNHEALTHY:
+            text = "has too many nodes that are unready or missing, so the autoscaler does not use it"
+        case StallCause.NOT_READY:
+            text = "is not ready, so Karpenter does not use it"
+        case StallCause.NOT_REGISTERING:
+            text = "launches machines that do not join"
+    text = capitalized(f"{pool_name(stall.pool)} {text}")
+    return f"{text}: {quoted(stall.message)}" if stall.message else f"{text}."
+
+
+def stall_remedy(stall: Stall) -> str:
+    if stall.cause is not StallCause.AT_LIMIT:
+        return _STALL_REMEDIES[stall.cause]
+    setting = "spec.limits" if stall.pool.kind == "nodepool" else "the maximum size"
+    return f"Raise {setting} of {pool_name(stall.pool)}, if it should grow."
+
+
+def prospect_sentences(prospect: Prospect) -> list[str]:
+    """What stands in the way of a new node for a pod. Nothing if nothing does."""
+    if not prospect.stalls:
+        return []
+    found = [stall_text(each) for each in prospect.stalls[:_STALLS_SHOWN]]
+    if more := len(prospect.stalls[_STALLS_SHOWN:]):
+        found.append(f"{counted(more, 'more pool')} cannot grow either.")
+    if not prospect.open_pools:
+        return ["No new node can come for it.", *found]
+    names = [each.key for each in prospect.open_pools]
+    return [*found, f"{agree(len(names), 'Pool', 'Pools')} {listed(names)} can still grow, and may suit it."]

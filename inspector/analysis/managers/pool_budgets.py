@@ -1,0 +1,99 @@
+"""How many of a NodePool's nodes Karpenter may disrupt now."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+
+from inspector.analysis.managers.machines import record_of
+from inspector.analysis.nodes.signs import is_being_removed
+from inspector.model.kinds import NODES
+from inspector.model.managers import KARPENTER_POOL, NodeClaim, NodePool, PoolBudget
+from inspector.model.meta import is_true
+from inspector.model.node import Node
+from inspector.model.units import from_epoch, parse_duration
+from inspector.store.derived import Grouping
+from inspector.store.store import Store
+
+INITIALIZED = "karpenter.sh/initialized"
+NODES_BY_POOL = Grouping(NODES, lambda node: filter(None, [node.metadata.labels.get(KARPENTER_POOL)]))
+_SHORTHANDS = {
+    **dict.fromkeys(("@yearly", "@annually"), "0 0 1 1 *"),
+    **dict.fromkeys(("@daily", "@midnight"), "0 0 * * *"),
+    "@monthly": "0 0 1 * *",
+    "@weekly": "0 0 * * 0",
+    "@hourly": "0 * * * *",
+}
+# Windows that still overlap after this many are taken never to end.
+_WINDOWS_FOLLOWED = 200
+
+
+class Disruption(StrEnum):
+    """Karpenter's reasons for removing a node of its own accord, as a budget names them."""
+
+    EMPTY = "Empty"
+    UNDERUTILIZED = "Underutilized"
+    DRIFTED = "Drifted"
+
+
+@dataclass(frozen=True, slots=True)
+class Allowance:
+    """The tightest budget that is active for one reason."""
+
+    nodes: int
+    used: int  # by nodes that are not Ready or are being deleted
+    until: float | None  # the end of its window, if it has one
+
+    @property
+    def left(self) -> int:
+        return max(0, self.nodes - self.used)
+
+
+def allowance(store: Store, pool: NodePool, reason: Disruption, now: float) -> Allowance | None:
+    """None if no budget is active, so that nothing limits it."""
+    counted = [node for node in NODES_BY_POOL.of(store)[pool.name].values() if _counts(store, node)]
+    used = sum(not node.ready or is_being_removed(node) for node in counted)
+    found = []
+    for budget in (PoolBudget(),) if pool.spec.disruption.budgets is None else pool.spec.disruption.budgets:
+        if not budget.reasons or reason in budget.reasons:
+            try:
+                until = _active_until(budget, now)
+                if until is not None:
+                    found.append(Allowance(_nodes(budget, len(counted)), used, None if until == math.inf else until))
+            except ValueError:  # Karpenter allows nothing under a budget that it cannot read
+                found.append(Allowance(0, used, None))
+    return min(found, key=lambda each: (each.nodes, -(each.until or math.inf)), default=None)
+
+
+def _counts(store: Store, node: Node) -> bool:
+    if node.metadata.labels.get(INITIALIZED) != "true":
+        return False
+    claim = record_of(store, node) if node.metadata.deletion_timestamp else None
+    return not (isinstance(claim, NodeClaim) and is_true(claim.status.conditions, "InstanceTerminating"))
+
+
+def _nodes(budget: PoolBudget, total: int) -> int:
+    if budget.nodes.endswith("%"):
+        return -(-int(budget.nodes[:-1]) * total // 100)
+    return int(budget.nodes)
+
+
+def _active_until(budget: PoolBudget, now: float) -> float | None:
+    """None if the budget is not active. It is for `duration` after each time of its schedule, in UTC."""
+    if not budget.schedule:
+        return math.inf
+    from cronsim import CronSim, CronSimError
+
+    seconds = parse_duration(budget.duration) or 0
+    schedule = _SHORTHANDS.get(budget.schedule, budget.schedule).replace("?", "*")
+    try:
+        starts = CronSim(schedule, from_epoch(now - seconds))
+    except CronSimError as error:
+        raise ValueError(str(error)) from None
+    end = None
+    for count, start in enumerate(starts):
+        if start.timestamp() > (end or now):
+            break
+        if count == _WINDOWS_FOLLOWED:
+            return math.inf
+        end = start.timestamp() + seconds
+    return end
