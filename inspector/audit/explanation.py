@@ -9,8 +9,8 @@ from inspector.analysis.explain.symptoms import Symptoms, symptoms_of
 from inspector.analysis.history.blame import Blame, blame_for
 from inspector.analysis.history.happenings import Happening
 from inspector.analysis.history.node_history import recent_history
-from inspector.analysis.pressure.picture import Pressure, pressure_on, short_resources
 from inspector.analysis.managers.life import NodeLife, life_of
+from inspector.analysis.pressure.picture import Pressure, pressure_on, short_resources
 from inspector.analysis.scheduling.autoscaling import node_expected_until
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.scheduling.pending import Refusal, is_pending, refusals_by

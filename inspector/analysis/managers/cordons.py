@@ -188,15 +188,16 @@ def _machine_mark(store: Store, node: Node) -> Mark | None:
 
 
 def _machine_config_mark(node: Node) -> Mark | None:
-    def read(name: str) -> str:
-        return node.metadata.annotations.get(_MACHINE_CONFIG + name, "")
-
+    annotations = node.metadata.annotations.items()
+    own = {key.removeprefix(_MACHINE_CONFIG): value for key, value in annotations if key.startswith(_MACHINE_CONFIG)}
     evidence = f"annotations under {_MACHINE_CONFIG}"
-    if read("state") in ("Degraded", "Unreconcilable"):
-        reason = "" if read("reason") in ("", REDACTED) else f" ({mask_secrets(read('reason'))[:300]})"
-        return Mark(Cordoner.MACHINE_CONFIG, Work.FAILED, f"its update is {read('state')}{reason}", evidence)
-    if read("currentConfig") != read("desiredConfig") or read("desiredDrain") != read("lastAppliedDrain"):
-        return Mark(Cordoner.MACHINE_CONFIG, Work.REBOOT, f"it is being updated to {read('desiredConfig')}", evidence)
+    if own.get("state") in ("Degraded", "Unreconcilable"):
+        reason = "" if own.get("reason") in (None, "", REDACTED) else f" ({mask_secrets(own['reason'])[:300]})"
+        return Mark(Cordoner.MACHINE_CONFIG, Work.FAILED, f"its update is {own.get('state')}{reason}", evidence)
+    if own.get("currentConfig") != own.get("desiredConfig") or own.get("desiredDrain") != own.get("lastAppliedDrain"):
+        return Mark(
+            Cordoner.MACHINE_CONFIG, Work.REBOOT, f"it is being updated to {own.get('desiredConfig')}", evidence
+        )
     return None
 
 
