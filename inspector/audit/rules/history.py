@@ -166,8 +166,8 @@ def node_unstable(context: RuleContext) -> Iterator[Finding]:
 def _not_told_otherwise(context: RuleContext, entries: list[Happening]) -> list[Happening]:
     """Without the shortages that `node-pressure` or `pods-evicted` reports, or that say nothing of their bouts."""
     told = {each.type for each in pressures(context.node)}
-    evictions = [each for each in within(context, HOUR, Sort.EVICTED) if context.reported(each.object)]
-    told.update(each.resource.condition for each in evictions if each.resource)
+    evicted = {each.resource: each.object for each in within(context, HOUR, Sort.EVICTED)}
+    told.update(resource.condition for resource, pod in evicted.items() if resource and context.reported(pod))
     return [
         each
         for each in entries
