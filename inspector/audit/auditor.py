@@ -42,7 +42,7 @@ class Auditor:
         self._chosen: Collection[str] = ()
         self.target = Target()
         self._findings: dict[str, list[Finding]] = {}
-        self._from_others: dict[str, set[str]] = {}  # a node → those whose findings concern it too
+        self._from_others: dict[str, dict[str, list[Finding]]] = {}  # what concerns a node too, by its own node
         self._dirty: Dirty | None = None  # set at the first step, so that other commands never load the rules
         self._pending: set[str] = set()
         self._cluster_waits, self._cluster_due = False, 0.0
@@ -116,8 +116,8 @@ class Auditor:
 
     def concerning(self, node: str) -> list[Finding]:
         """The node's own findings, then those of other nodes that affect it."""
-        others = (each for other in sorted(self._from_others.get(node, ())) for each in self.on_node(other))
-        return [*self.on_node(node), *(each for each in others if node in each.other_nodes)]
+        others = self._from_others.get(node, {})
+        return [*self.on_node(node), *(each for other in sorted(others) for each in others[other])]
 
     def about(self, node: str, *objects: ObjectRef) -> list[Finding]:
         """The findings, of any node, that explain a row of this node. The worst first, then the most specific."""
@@ -126,9 +126,8 @@ class Auditor:
 
     def is_folded(self, finding: Finding) -> bool:
         """Whether an incident stands for this finding."""
-        if finding.symptom is None or NO_NODE not in self._from_others.get(finding.node, ()):
-            return False
-        return any(each.stands_for(finding) for each in self.on_node(NO_NODE))
+        incidents = self._from_others.get(finding.node, {}).get(NO_NODE, ())
+        return any(each.stands_for(finding) for each in incidents)
 
     def findings(self) -> list[Finding]:
         return [each for node in sorted(self._findings) for each in self._findings[node]]
@@ -271,17 +270,22 @@ class Auditor:
         self.counts.subtract(each.severity for each in old)
         self.counts.update(each.severity for each in new)
         before, after = _other_nodes(old), _other_nodes(new)
-        for other in before - after:
-            self._from_others[other].discard(name)
+        for other in before.keys() - after:
+            del self._from_others[other][name]
             if not self._from_others[other]:
                 del self._from_others[other]
-        for other in after:
-            self._from_others.setdefault(other, set()).add(name)
-        self._store.touch(Output.FINDINGS, {name} | before | after)
+        for other, findings in after.items():
+            self._from_others.setdefault(other, {})[name] = findings
+        self._store.touch(Output.FINDINGS, {name, *before, *after})
 
     def _is_ignored(self, finding: Finding) -> bool:
         return any(ignore.matches(finding.rule, finding.node) for ignore in self._settings.ignore)
 
 
-def _other_nodes(findings: Iterable[Finding]) -> set[str]:
-    return {node for each in findings for node in each.other_nodes if node != each.node}
+def _other_nodes(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
+    """The findings, by each other node that they concern."""
+    by_node: dict[str, list[Finding]] = {}
+    for each in findings:
+        for node in set(each.other_nodes) - {each.node}:
+            by_node.setdefault(node, []).append(each)
+    return by_node

@@ -92,9 +92,8 @@ class Finding:
         return self.symptom is not None and self.node == NO_NODE
 
     def stands_for(self, other: "Finding") -> bool:
-        """Whether this is an incident, and the other one of its nodes' findings."""
-        alike = self.is_incident and other.symptom == self.symptom and other.severity > Severity.INFO
-        return alike and other.node in self.other_nodes
+        """Whether this is an incident that the other folds under, given that it is of one of its `other_nodes`."""
+        return self.is_incident and other.symptom == self.symptom and other.severity > Severity.INFO
 
     def explains(self, *objects: ObjectRef) -> bool:
         return self.object in objects or any(each in self.related for each in objects)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from inspector.audit.finding import Finding, Severity
+from inspector.audit.finding import Finding
 
 
 class Folded(NamedTuple):
@@ -26,7 +26,7 @@ def folded(findings: Sequence[Finding]) -> list[Folded]:
     for entry in entries:
         finding = entry.finding
         incident = incidents.get((finding.symptom, finding.node)) if finding.node else None
-        if incident is not None and finding.severity > Severity.INFO:
+        if incident is not None and incident.finding.stands_for(finding):
             incident.members.append(finding)
         else:
             shown.append(entry)

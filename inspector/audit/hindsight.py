@@ -111,7 +111,8 @@ def promises(context: RuleContext) -> MemoryPromises:
 
 def blame(context: RuleContext, resource: Resource) -> tuple[str, EvictionOrder]:
     """Sentences on who uses the resource now, which are empty if it is not measured, and the order of eviction."""
-    _read_usage(context)
+    if not _read_usage(context):
+        return "", EvictionOrder(resource, "", "", [], [], [])
     signals = headrooms(context.store, context.node, context.now)
     passed = {each.resource for each in signals if each.margin is not None and each.margin < 0}
     if resource is Resource.DISK and Resource.INODES in passed and resource not in passed:
@@ -120,11 +121,12 @@ def blame(context: RuleContext, resource: Resource) -> tuple[str, EvictionOrder]
     return sentences(culprits_text(order), outside_pods_text(order, signals)), order
 
 
-def _read_usage(context: RuleContext) -> None:
-    """Depend on this node's measurements. As a rule's `uses`, each poll would have every node audited again."""
+def _read_usage(context: RuleContext) -> bool:
+    """Depend on this node's measurements, and say if there are any. With `uses`, a poll would wake every node."""
     report = context.lookup(KUBELET_REPORTS, context.name)
     metrics = [context.lookup(NODE_METRICS, context.name)]
     of_pods = [context.lookup(POD_METRICS, pod.key) for pod in context.once(live_pods)]
     times = [report.asked_at if report else None, *(each.timestamp for each in (*metrics, *of_pods) if each)]
     for time in times:
         context.lasted(epoch(time), FRESH_SECONDS + 1)
+    return any(times)

@@ -349,6 +349,15 @@ NODE_EVENTS = Kind(
     called="node events",
 )
 # What the cluster autoscaler and Karpenter say to a pod for which they bring a node. Read only while pods are pending.
+SANDBOX_CHANGES = Kind(
+    "sandboxevents",
+    "Event",
+    Event,
+    namespaced=True,
+    part_of=EVENTS,
+    only=("reason", "SandboxChanged"),
+    called="sandbox events",
+)
 SCALE_UPS = Kind(
     "scaleupevents",
     "Event",
@@ -552,6 +561,7 @@ FINDING_KINDS: tuple[AnyKind, ...] = (
 ON_DEMAND_KINDS: tuple[AnyKind, ...] = (
     EVENTS,
     NODE_EVENTS,
+    SANDBOX_CHANGES,
     SCALE_UPS,
     NOMINATIONS,
     SCALE_UP_REFUSALS,

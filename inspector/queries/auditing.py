@@ -26,18 +26,23 @@ from inspector.model.kinds import (
     POD_METRICS,
     PODS,
     SCALE_UP_REFUSALS,
+    SANDBOX_CHANGES,
     SCALE_UPS,
+    WARNINGS,
     AnyKind,
 )
 from inspector.model.meta import NO_NODE
 from inspector.queries.cordons import cordoned_nodes, read_journal_cordons
 from inspector.queries.loading import load, no_such, require_selection
 from inspector.queries.session import Session
+from inspector.store.derived import Grouping
+from inspector.store.store import Store
 from inspector.views.base import Want
 from inspector.views.gaps import gaps
 from inspector.views.rows.selection import Selection
 
 _VERSION_SECONDS = 5.0
+_BACK_OFFS = Grouping(WARNINGS, lambda event: event.nodes() if event.reason == "BackOff" else ())
 
 
 def audit(
@@ -98,14 +103,21 @@ def load_with_version(session: Session, wants: list[Want], optional: Collection[
 
 
 def kinds_for_what_is_there(session: Session) -> list[AnyKind]:
-    """The kinds that are worth their cost to the server only while a pod has no node, or a node is cordoned."""
+    """The kinds that are worth their cost to the server only in some trouble, as while a pod has no node."""
     store = session.store
     kinds: list[AnyKind] = [CORDONED_NODES] if cordoned_nodes(session) else []
     if store.on_node(PODS, NO_NODE):
         kinds += [SCALE_UPS, NOMINATIONS]
         if store.all(AUTOSCALER_STATUS):
             kinds.append(SCALE_UP_REFUSALS)
+    if SANDBOX_CHANGES not in session.wanted and (session.connection is None or _pods_back_off_together(store)):
+        kinds.append(SANDBOX_CHANGES)
     return kinds
+
+
+def _pods_back_off_together(store: Store) -> bool:
+    by_node = _BACK_OFFS.of(store)
+    return any(len(by_node[node]) > 1 for node in by_node)
 
 
 def commands_for(session: Session) -> Commands:

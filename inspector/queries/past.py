@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 
 from inspector.model.changes import Change
-from inspector.model.kinds import NOMINATIONS, SCALE_UPS, AnyKind
+from inspector.model.kinds import NOMINATIONS, SANDBOX_CHANGES, SCALE_UPS, AnyKind
 from inspector.queries.auditing import aim_auditor, audit_once
 from inspector.queries.live import AUDIT_KINDS
 from inspector.queries.loading import load
@@ -34,7 +34,9 @@ def load_past(
     kinds = list(kinds)
     if (replay := session.source.replay) is not None:
         until = replay.target if until is None else until
-        _Player(session, replay, progress).play([*AUDIT_KINDS, SCALE_UPS, NOMINATIONS, *kinds], since, until)
+        _Player(session, replay, progress).play(
+            [*AUDIT_KINDS, SANDBOX_CHANGES, SCALE_UPS, NOMINATIONS, *kinds], since, until
+        )
         return
     session.want_all((kind, None) for kind in kinds)
     audit_once(session)

@@ -252,3 +252,20 @@ def test_new_revisions_that_happen_to_share_a_node_do_not_blame_it():
 def test_pods_that_crash_just_after_a_reboot_do_not_blame_the_node():
     world = spread(lambda _, node: node == "b")
     assert world.put(machine("b", status={"conditions": o.node_conditions(ago=30)})).rules == []
+
+
+def sandboxes(count, restarts):
+    pods = [restarted(app, "a", "Completed", exit_code=0, restarts=restarts, **of(app)) for app in APPS]
+    return pods, [o.event(pod, "SandboxChanged", type="Normal", host="a", count=count, ago=60) for pod in pods]
+
+
+def test_sandboxes_that_keep_stopping_under_unrelated_pods_blame_the_node():
+    world = World(steady("a"), sandboxes(6, 6))
+    assert world.rules == ["sandboxes-restarting"]
+    assert "SystemdCgroup" in world.says("sandboxes-restarting")
+
+
+def test_sandboxes_that_stopped_once_with_a_reboot_or_never_ran_do_not():
+    assert World(steady("a"), sandboxes(1, 6)).rules == []
+    assert World(steady("a"), sandboxes(40, 0)).rules == []
+    assert World(steady("a"), sandboxes(3, 6), logged("a", "Rebooted", ago=90)).alarms == []

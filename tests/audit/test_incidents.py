@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 from inspector.analysis.nodes.incidents import HealthyNodes, SickNode, find_incidents
+from inspector.analysis.nodes.symptom import DOWN
 from inspector.analysis.nodes.traits import Attribute, Trait
 from inspector.audit.finding import Severity
 from inspector.audit.report import build_report
@@ -18,7 +19,7 @@ from inspector.views.rows.filter import Filter
 from inspector.views.rows.live_table import LiveTable
 from inspector.views.rows.selection import Selection
 from tests.audit.harness import DAY, World, dead, machine, owner
-from tests.audit.history_objects import of
+from tests.audit.history_objects import logged, of
 from tests.lab import objects as o
 
 RULE = "nodes-failing-together"
@@ -146,3 +147,10 @@ def test_the_rule_can_be_chosen_alone_or_ignored():
     assert world.load(bad_kernel(12)).rules == [RULE]
     ignoring = World(bad_kernel(12), settings=Settings(ignore=(Ignore("node-unreachable"),)))
     assert ignoring.rules == []
+
+
+def test_an_incident_takes_the_cause_that_its_nodes_own_findings_give():
+    world = World([(node(i, True), logged(f"n{i}", "SystemOOM", ago=650)) for i in range(4)])
+    (down,) = [each for each in world.auditor.on_node("") if each.symptom == DOWN]
+    assert "it ran out of memory" in down.cause
+    assert "reboot the machine" in down.remedy

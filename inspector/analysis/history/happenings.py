@@ -26,6 +26,7 @@ class Sort(StrEnum):
     PRESSURE_ENDED = "pressure-ended"
     REJECTED = "rejected"  # the kubelet refused a pod that was bound to it
     OVER_LIMIT = "over-limit"  # a pod was killed or evicted at a limit of its own
+    SANDBOX_LOST = "sandbox-lost"  # the sandbox of a pod that had run stopped, which restarts all of its containers
     CRASH = "crash"  # a container ended with an error
     WARNING = "warning"  # any other Warning event of the node
 

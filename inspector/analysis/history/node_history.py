@@ -9,15 +9,16 @@ from inspector.analysis.history.pod_endings import container_endings, pod_ending
 from inspector.analysis.inventory.events import subject_key
 from inspector.analysis.nodes.signs import minor_version
 from inspector.analysis.nodes.status import failed_at
+from inspector.analysis.pods.warnings import is_about
 from inspector.analysis.pressure.resource import BY_CONDITION, BY_KUBELET_NAME, Resource
 from inspector.model.event import Event
-from inspector.model.kinds import NODE_EVENTS, NODES, PODS, WARNINGS
+from inspector.model.kinds import NODE_EVENTS, NODES, PODS, SANDBOX_CHANGES, WARNINGS
 from inspector.model.node import Node
 from inspector.model.refs import ObjectRef
 from inspector.model.units import epoch
 from inspector.store.store import Store
 
-HISTORY_KINDS = (NODES, PODS, WARNINGS, NODE_EVENTS)
+HISTORY_KINDS = (NODES, PODS, WARNINGS, NODE_EVENTS, SANDBOX_CHANGES)
 _RECENT_SECONDS = 86400
 # The kernel's kill, the kubelet's event and the container's end lie this close together.
 _SAME_KILL_SECONDS = 30
@@ -66,7 +67,7 @@ def node_history(store: Store, node: Node) -> list[Happening]:
             if container.restart_count or (container.state.terminated and container.state.terminated.exit_code):
                 of_pods += container_endings(pod, container)
     events = {each.key: each for kind in (NODE_EVENTS, WARNINGS) for each in store.on_node(kind, name)}
-    found = [*_from_events(store, node, list(events.values())), *_ended_pressures(node)]
+    found = [*_from_events(store, node, list(events.values())), *_ended_pressures(node), *_lost_sandboxes(store, name)]
     if of_pods:
         found = _with_kills_attributed(node, found, of_pods)
     return sorted(found, key=lambda each: (each.at, each.object, each.sort, each.container, each.message))
@@ -108,6 +109,17 @@ def _of_node(event: Event, at: float) -> Happening | None:
         return None
     node, first_at = ObjectRef("node", event.involved_object.name), min(epoch(event.first_seen) or at, at)
     return Happening(sort or Sort.WARNING, at, first_at, node, reason, message, event.occurrences, resource)
+
+
+def _lost_sandboxes(store: Store, node: str) -> Iterator[Happening]:
+    """The kubelet says the same of a sandbox that it has never managed to set up, so the pod must have restarted."""
+    for event in store.on_node(SANDBOX_CHANGES, node):
+        pod, at = store.pods.get(subject_key(event)), epoch(event.last_seen)
+        if pod is None or at is None or not is_about(event, pod):
+            continue
+        if restarts := max((each.restart_count for each in pod.status.container_statuses), default=0):
+            first_at, count = min(epoch(event.first_seen) or at, at), min(event.occurrences, restarts)
+            yield Happening(Sort.SANDBOX_LOST, at, first_at, ObjectRef("pod", pod.key), event.reason, count=count)
 
 
 def _ended_pressures(node: Node) -> Iterator[Happening]:

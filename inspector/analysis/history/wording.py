@@ -41,6 +41,8 @@ def what_happened(happening: Happening) -> str:
             return f"{pod} was evicted" + (f" for lack of {resource}" if happening.resource else "")
         case Sort.REJECTED:
             return f"its kubelet refused {pod}"
+        case Sort.SANDBOX_LOST:
+            return f"{pod} lost its sandbox"
         case Sort.CRASH:
             return f"{container} ended with {happening.message}"
         case Sort.PRESSURE:

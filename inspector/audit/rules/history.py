@@ -21,6 +21,7 @@ from inspector.analysis.nodes.symptom import Symptom, SymptomKind
 from inspector.analysis.pods.owners import workload_of
 from inspector.analysis.pods.warnings import warnings_of
 from inspector.analysis.wording import listed, pod_objects, quoted
+from inspector.audit.agents import VITAL_ROLES, failing_agents
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Aged, Finding, Severity
 from inspector.audit.grace import live_pods
@@ -30,6 +31,7 @@ from inspector.audit.remedies import following, with_cordon
 from inspector.audit.rule import rule
 from inspector.audit.tally import Tally
 from inspector.model.kinds import NODES, PODS, WARNINGS
+from inspector.model.pod import Pod
 from inspector.model.units import counted, epoch
 from inspector.store.store import Store
 
@@ -195,6 +197,38 @@ def node_rebooted(context: RuleContext) -> Iterator[Finding]:
         )
 
 
+@rule("sandboxes-restarting", needs=(NODES, PODS), uses=HISTORY_KINDS)
+def sandboxes_restarting(context: RuleContext) -> Iterator[Finding]:
+    """Unrelated pods on a node keep losing their sandboxes, which restarts all of their containers.
+
+    Two workloads each with a pod that has had `SandboxChanged` twice, the last within an hour. What follows a reboot or
+    a start of the container runtime within `node-start-seconds` does not count.
+    """
+    lost = [each for each in within(context, HOUR, Sort.SANDBOX_LOST) if each.count > 1]
+    if not lost or not context.ready:
+        return
+    starts = [each.at for each in context.once(history) if each.sort in (Sort.REBOOT, Sort.RUNTIME_START)]
+    settled_at = max([ready_changed_at(context.node) or 0.0, *starts]) + context.thresholds.node_start_seconds
+    lost = [each for each in lost if each.at > settled_at]
+    pods = pods_of(lost)
+    if len({workload_of(context.store.pods[each.key]) for each in pods}) > 1:
+        names = listed([each.key for each in pods], 2)
+        cause = "Something on the node stops the sandboxes, so the applications are not at fault."
+        yield context.finding(
+            Severity.WARNING,
+            f"{context.name} keeps losing the sandboxes of {len(pods)} pods ({names}), "
+            f"up to {max(each.count for each in lost):,} times each (SandboxChanged). {cause}",
+            "Check that the kubelet and the container runtime use the same cgroup driver; on cgroup v2, containerd "
+            "needs SystemdCgroup = true. If they do, look in their logs for restarts, and in the kernel's for kills.",
+            related=pods,
+            since=min(each.first_at for each in lost),
+            whole_node=True,
+            evidence=machine(context),
+            cause=cause,
+            symptom=Symptom(SymptomKind.RECURRING, "keeps losing its pods' sandboxes"),
+        )
+
+
 def _verdict_on_revision(nodes: Counter[bool]) -> bool | None:
     """Whether it runs well elsewhere. None if it is on one node only."""
     spread = spread_of(nodes)
@@ -221,7 +255,7 @@ _ONLY_HERE = Tally((NODES, PODS), _failure_entries, _is_on_one_node)
     "pods-failing-on-node",
     needs=(NODES, PODS),
     uses=(WARNINGS,),
-    defers_to=("containers-not-starting", "node-agent-failing"),
+    defers_to=("containers-not-starting", "node-agent-failing", "sandboxes-restarting"),
 )
 def pods_failing_on_node(context: RuleContext) -> Iterator[Finding]:
     """Unrelated pods fail in the same way on one node, and run well on others.
@@ -234,13 +268,21 @@ def pods_failing_on_node(context: RuleContext) -> Iterator[Finding]:
     troubled = [pod for pod in context.store.on_node(PODS, context.name) if not is_untroubled(pod)]
     if len(troubled) < 2 or not context.ready:
         return
+    agents = (each for each in context.once(failing_agents) if each.role in VITAL_ROLES)
+    if any(context.reported(*pod_objects([each.pod]), by=("node-agent-failing",)) for each in agents):
+        return  # without its network, a node's pods fail as a matter of course
     by_failure: dict[Failure, list[FailingPod]] = {}
     for pod in sorted(troubled, key=lambda pod: pod.key):
-        if (found := failing(pod)) and _has_lasted(context, found) and not context.reported(*pod_objects([pod])):
+        if (found := failing(pod)) and _has_lasted(context, found) and not _is_explained(context, pod):
             by_failure.setdefault(found.failure, []).append(found)
     for failure, alike in by_failure.items():
         if len({workload_of(each.pod) for each in alike}) > 1 and (finding := _blame_node(context, failure, alike)):
             yield finding
+
+
+def _is_explained(context: RuleContext, pod: Pod) -> bool:
+    """That an agent fails here too is no explanation, but one more sign."""
+    return context.reported(*pod_objects([pod]), by=("containers-not-starting", "sandboxes-restarting"))
 
 
 def _has_lasted(context: RuleContext, found: FailingPod) -> bool:

@@ -32,6 +32,7 @@ _SUMMARIZED = (
     "pods-evicted",
     "pods-failing-on-node",
     "pods-rejected",
+    "sandboxes-restarting",
 )
 _SYMPTOMS = {
     SymptomKind.DOWN: "are down",
@@ -148,8 +149,13 @@ def _finding(
 ) -> Finding:
     names = [node.name for node in incident.members]
     cause, remedy = _separation(incident)
-    if symptom != DOWN and not incident.separators:
-        remedy = findings[names[0]].remedy
+    explained = [findings[name] for name in names if findings[name].cause]
+    if 2 * len(explained) > len(names):  # the nodes' own evidence says more than a comparison can
+        own = explained[0]
+        cause = sentences(cause if incident.separators else "", f"On {own.node}, for one: {own.cause}")
+        remedy = remedy if incident.separators else f"On {own.node} first: {own.remedy}"
+    elif symptom != DOWN and not incident.separators:
+        remedy = "Follow the remedy of one node's finding first, and see whether it helps."
     hit, workloads = _workloads_hit(context, symptom, [findings[name] for name in names])
     times = [node.since for node in incident.members if node.since is not None]
     what = _SYMPTOMS[symptom.kind].format(symptom.name or "a resource")
