@@ -139,7 +139,9 @@ class Episodes:
             same_thing = each.object == finding.object or (each.whole_node and finding.whole_node)
             milder = each.severity is Severity.INFO and each.rule == finding.rule and each.object == finding.object
             deferred = each.rule in all_rules()[finding.rule].defers_to and each.explains(*finding.related)
-            if milder or deferred or (same_thing and (each in arrived or still_down)):
+            # Most rules fall silent on a node that goes down, as what is known of it is stale.
+            overtaken = each in arrived and self._is_down(each, now)
+            if milder or deferred or overtaken or (same_thing and (each in arrived or still_down)):
                 return each.rule
         return ""
 

@@ -161,10 +161,11 @@ def _is_background(episode: Episode, focus: Focus) -> bool:
     return is_old and episode.ended is None and episode.severity < Severity.CRITICAL
 
 
-def _gravest_first(episode: Episode) -> tuple[int, bool, bool, float, str, ObjectRef]:
+def _gravest_first(episode: Episode) -> tuple[object, ...]:
     finding = episode.worst
     start = episode.start or float("inf")
-    return -finding.severity, not finding.is_incident, not finding.whole_node, start, finding.rule, finding.object
+    weight = -finding.severity, not finding.is_incident, not finding.whole_node, episode.ended is not None
+    return *weight, start, finding.rule, finding.object
 
 
 def _entries(store: Store, timeline: Timeline, episodes: list[Episode], focus: Focus) -> list[TimelineEntry]:
@@ -237,7 +238,7 @@ def _hits(
     return sorted(hits, key=_worst_hit_first)
 
 
-def _worst_hit_first(hit: Hit) -> tuple[bool, float, int, ObjectRef]:
+def _worst_hit_first(hit: Hit) -> tuple[bool, float, bool, int, ObjectRef]:
     now = hit.workload
     fewest = hit.low_point.ready if hit.low_point else now.ready
-    return now.ref.kind == "daemonset", fewest / max(1, now.size), -hit.pods, now.ref
+    return now.ref.kind == "daemonset", fewest / max(1, now.size), not hit.is_short, -hit.pods, now.ref

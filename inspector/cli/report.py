@@ -8,7 +8,7 @@ from inspector.cli.common import Command, given_options
 @click.command(
     cls=Command,
     epilog="""
-    report incident.html --from flight/ --since 09:10 --until 09:45
+    report incident.html --from failover.jsonl.gz --since 09:10 --until 09:45
     report ticket.md --node worker-7 --since 30m
     report demo.html --demo
     """,

@@ -14,7 +14,7 @@ from inspector.sources.base import Replay
 _AUDIT_EVERY_SECONDS = 1.0
 _AUDITS_PER_SILENCE = 30  # hours without a change are crossed in growing steps
 # Looking at every Lease of a large cluster each second would cost more than all the rest.
-_LEASES_PER_SECOND = 100
+_LEASES_PER_SECOND = 20
 _LONGEST_SWEEP_SECONDS = 10.0
 
 

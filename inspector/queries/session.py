@@ -119,7 +119,10 @@ class Session:
         now, waited = self.now(), self._inbox.waited
         self.store.set_backlog(now - waited if waited > _BACKLOG_SECONDS else None)
         self._pulses.sweep(now)
-        self.episodes.update(now)
+        replay = self.source.replay
+        # During a jump the clock runs ahead of the store, and what the rules make of that never happened.
+        if replay is None or (replay.playback != "seeking" and not waited):
+            self.episodes.update(now)
 
     def replay(self, change: Change) -> None:
         """Apply a change that the caller took from a recording itself."""

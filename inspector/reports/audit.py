@@ -1,6 +1,5 @@
 """An audit's result as text, a document, Markdown or JUnit XML."""
 
-import re
 from collections import Counter
 from typing import Any
 from xml.etree import ElementTree
@@ -14,14 +13,12 @@ from inspector.model.errors import InspectorError
 from inspector.model.text import visible
 from inspector.model.units import counted, rfc3339, some_of
 from inspector.reports.formats import as_document
+from inspector.reports.markdown import markdown_code, markdown_text
 from inspector.views.cells import natural
 from inspector.views.findings import finding_record
 
 FORMAT_VERSION = 1
 _FOLDED_NAMED = 12
-# With the colon, the at sign and the dot after www, so that nothing turns into a link or a mention by itself.
-_MARKDOWN = re.compile(r"[\\`*_{}\[\]()#+!|~$@]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
-_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def render(report: Report, form: str, fail_on: Severity | None) -> str:
@@ -102,21 +99,23 @@ def as_text(report: Report) -> str:
 def as_markdown(report: Report) -> str:
     lines = [f"# Node audit, {rfc3339(report.now)}", "", summary(report), ""]
     for shortfall in report.shortfalls:
-        lines += [f"**{_markdown(incomplete(shortfall))}**", ""]
+        lines += [f"**{markdown_text(incomplete(shortfall))}**", ""]
     for finding, members in folded(report.findings):
-        lines += [f"## {str(finding.severity).capitalize()}: {_markdown(_title(finding))}", ""]
-        lines += [f"- **What:** {_markdown(finding.text(report.now))}"]
+        lines += [f"## {str(finding.severity).capitalize()}: {markdown_text(_title(finding))}", ""]
+        lines += [f"- **What:** {markdown_text(finding.text(report.now))}"]
         if forecast := finding.forecast(report.now):
-            lines.append(f"- **Outlook:** {_markdown(forecast)}")
-        lines.append(f"- **Do:** {_markdown(finding.remedy)}")
+            lines.append(f"- **Outlook:** {markdown_text(forecast)}")
+        lines.append(f"- **Do:** {markdown_text(finding.remedy)}")
         if members:
             first = f"{_folding_note(members)} {members[0].text(report.now)} {members[0].remedy}"
-            lines.append(f"- **Nodes:** {_markdown(first)}")
+            lines.append(f"- **Nodes:** {markdown_text(first)}")
         copies = (("Command", finding.command), *finding.evidence)
-        lines += [*(f"- {_markdown(label)}: {_code(value)}" for label, value in copies if value), ""]
+        lines += [*(f"- {markdown_text(label)}: {markdown_code(value)}" for label, value in copies if value), ""]
     if report.unchecked:
         lines += ["## Unchecked", ""]
-        lines += [f"- {', '.join(rules)}: {_markdown(reason)}" for reason, rules in _by_reason(report).items()] + [""]
+        lines += [f"- {', '.join(rules)}: {markdown_text(reason)}" for reason, rules in _by_reason(report).items()] + [
+            ""
+        ]
     return "\n".join(lines)
 
 
@@ -195,15 +194,6 @@ def _by_reason(report: Report) -> dict[str, list[str]]:
     for rule, reason in report.unchecked.items():
         grouped.setdefault(reason, []).append(rule)
     return grouped
-
-
-def _markdown(text: str) -> str:
-    return _MARKDOWN.sub(lambda match: f"\\{match[0]}", visible(text)).translate(_ENTITIES)
-
-
-def _code(text: str) -> str:
-    """A code span for what is plainly safe in one; some renderers differ on the rest."""
-    return f"`{text}`" if re.fullmatch(r"[\w ./:=,^#'@+-]+", text, re.ASCII) else _markdown(text)
 
 
 def _xml(text: str) -> str:

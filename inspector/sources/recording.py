@@ -190,9 +190,9 @@ class RecordingSource(Source):
 
     def _play(self) -> None:
         """From a snapshot, until the target lies behind the position."""
-        reached = max(self.recording.start, self._target - _RUN_UP_SECONDS)
-        contents, found = Contents(), self.recording.lines(reached)
+        contents, found = Contents(), self.recording.lines(self._target - _RUN_UP_SECONDS)
         line = next(found, None)
+        reached = max(self.recording.start, line.moment if line else 0.0)
         if not self._follow:
             self._gate = self._wanted[0]
         for kind in self._kinds:

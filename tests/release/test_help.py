@@ -16,7 +16,15 @@ from inspector.cli.common import given_options, shared_options
 from inspector.cli.main import COMMANDS, root
 from tests.lab import command, objects
 
-ARGUMENTS = {"get": "nodes", "explain": "node/a", "snapshot": "a", "record": "a", "diff": "a", "completion": "bash"}
+ARGUMENTS = {
+    "get": "nodes",
+    "explain": "node/a",
+    "snapshot": "a",
+    "record": "a",
+    "report": "a",
+    "diff": "a",
+    "completion": "bash",
+}
 HELP_EVERYWHERE = """
 import contextlib, io, json, sys
 before = set(sys.modules)
@@ -78,7 +86,14 @@ def test_help_and_version_import_nothing_heavy():
     assert {name.partition(".")[0] for name in modules} - sys.stdlib_module_names == {"click", "inspector"}
     assert not {"asyncio", "ssl", "logging"} & set(modules)
     ours = {name for name in modules if re.match(r"inspector\.(?!cli)", name)}
-    assert ours == {"inspector.model", "inspector.model.errors", "inspector.views", "inspector.views.catalog"}
+    assert ours == {
+        "inspector.background",
+        "inspector.background.tuning",
+        "inspector.model",
+        "inspector.model.errors",
+        "inspector.views",
+        "inspector.views.catalog",
+    }
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -11,7 +11,7 @@ from inspector.reports.incident.record import FindingCard, Limits
 from inspector.views.cells import natural
 
 _CARDS_PER_RULE = 3  # beyond that, and once room is short, a rule's findings fold under its last card
-_NAMED = 12
+_NAMED = 5
 _EVIDENCE_LINES = 12
 
 

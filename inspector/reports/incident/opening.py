@@ -79,7 +79,7 @@ def _outage_beats(material: Material) -> Iterator[Beat]:
     store = material.context.store
     if back := [name for name in names if name in store.nodes and store.nodes[name].ready]:
         ends = (material.retrospect.outages[name][-1].end or 0 for name in back)
-        yield Beat(max(ends), Look.GOOD, f"By now {len(back):,} of them {agree(len(back), 'was', 'were')} Ready again.")
+        yield Beat(max(ends), Look.GOOD, f"By then, {len(back):,} of them had become Ready again.")
 
 
 def _return_beat(material: Material, stretch: Stretch, node: str) -> Beat:

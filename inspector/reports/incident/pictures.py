@@ -27,6 +27,7 @@ _MOST_LANES = 24  # of nodes, and of volumes
 _MOST_BARS = 120  # of one lane: its latest
 _MOST_ZONES = 24
 _MOST_SQUARES = 6000
+_STEPS_ALIKE = 12  # times within the same twelfth of a lane count as the same
 _MARGIN = 0.12
 _LEAST_MARGIN_SECONDS = 10.0
 _NODE_LOOKS: dict[str, Look] = {Readiness.READY: Look.GOOD, Readiness.GONE: Look.QUIET}
@@ -85,14 +86,12 @@ def lanes(material: Material) -> Lanes:
     past, window = material.retrospect, _window(material)
     episodes = [*past.episodes, *(each for members in past.members.values() for each in members)]
     volumes = _troubled_volumes(material, episodes)
-    left = [
-        counted(count - _MOST_LANES, noun)
-        for count, noun in ((len(past.nodes), "more node"), (len(volumes), "more volume lane"))
-        if count > _MOST_LANES
-    ]
+    groups = _alike_nodes(material, episodes, window)
+    more_nodes, more_volumes = sum(map(len, groups[_MOST_LANES:])), max(0, len(volumes) - _MOST_LANES)
+    left = [counted(*each) for each in ((more_nodes, "more node"), (more_volumes, "more volume lane")) if each[0]]
     return Lanes(
         *window,
-        tuple(_node_lane(material, name, episodes, window) for name in past.nodes[:_MOST_LANES]),
+        tuple(_node_lane(material, group, episodes, window) for group in groups[:_MOST_LANES]),
         tuple(_volume_lane(material, *each, episodes, window) for each in list(volumes.items())[:_MOST_LANES]),
         f"Left out for lack of room: {' and '.join(left)}." if left else "",
     )
@@ -106,9 +105,31 @@ def _window(material: Material) -> _Window:
     return min(since, until - 1), until
 
 
-def _node_lane(material: Material, name: str, episodes: list[Episode], window: _Window) -> Lane:
-    store, timeline = material.context.store, material.context.timeline
-    node = store.nodes.get(name) or timeline.gone_nodes.get(name)
+def _alike_nodes(material: Material, episodes: list[Episode], window: _Window) -> list[list[str]]:
+    """The troubled nodes, each by itself. Of too many, those of one zone whose lanes would look the same share one."""
+    past, (since, until) = material.retrospect, window
+    if len(past.nodes) <= _MOST_LANES:
+        return [[name] for name in past.nodes]
+    gravest_rule = {each.worst.node: each.worst.rule for each in reversed(episodes)}
+
+    def step(at: float | None) -> int | None:
+        return None if at is None else int(_STEPS_ALIKE * (at - since) / (until - since))
+
+    groups: dict[object, list[str]] = {}
+    for name in past.nodes:
+        outages = tuple((each.state, step(each.start), step(each.end)) for each in past.outages.get(name, ()))
+        groups.setdefault((_zone_of(material, name), gravest_rule.get(name), outages), []).append(name)
+    return list(groups.values())
+
+
+def _zone_of(material: Material, name: str) -> str:
+    node = material.context.store.nodes.get(name) or material.context.timeline.gone_nodes.get(name)
+    return node.zone if node else ""
+
+
+def _node_lane(material: Material, group: list[str], episodes: list[Episode], window: _Window) -> Lane:
+    store, timeline, (name, *others) = material.context.store, material.context.timeline, group
+    place = (_zone_of(material, name), f"and {counted(len(others), 'node')} like it" if others else "")
     own = (each for each in material.retrospect.entries if each.what.node == name)
     marks = [
         Bar(each.at, each.at, Look.PLAIN, each.what.message)
@@ -119,7 +140,7 @@ def _node_lane(material: Material, name: str, episodes: list[Episode], window: _
     marks += [Bar(at, at, Look.OURS, row.action) for at, row in ours if row.entry.may_have_changed]
     return Lane(
         name,
-        node.zone if node else "",
+        ", ".join(filter(None, place)),
         _states(material, node_stretches(store, timeline, name), _NODE_LOOKS, Look.BAD, window),
         _finding_bars((each for each in episodes if each.worst.node == name), window),
         tuple(mark for mark in marks if window[0] <= mark.start <= window[1])[-_MOST_BARS:],

@@ -26,7 +26,7 @@ class Form:
 
 # A ticket has little room, and nothing in it can be folded.
 MARKDOWN = Form("report.md.jinja", Limits(moments=100, findings=12, workloads=10, characters=600))
-HTML = Form("report.html.jinja", Limits(moments=400, findings=45, workloads=15, characters=1200))
+HTML = Form("report.html.jinja", Limits(moments=400, findings=45, workloads=10, characters=1200))
 _BY_SUFFIX = {".md": MARKDOWN, ".markdown": MARKDOWN, ".html": HTML, ".htm": HTML}
 _SIGNS = {
     Look.BAD: "✗",

@@ -140,14 +140,15 @@ def test_the_page_loads_nothing(demo):
 def test_a_large_incident_is_folded_and_says_what_is_left_out(tmp_path):
     nodes = [objects.node(f"n-{index}", ready="Unknown" if index < 60 else True) for index in range(100)]
     pods = [objects.pod(f"p-{index}", f"n-{index}") for index in range(100)]
-    events = [objects.event(pods[index % 100], f"Reason{index % 200}", ago=index) for index in range(1000)]
+    events = [objects.event(pods[index % 100], f"Reason{index % 200}", str(index), ago=index) for index in range(1000)]
     report = report_of(dump(tmp_path / "large", *nodes, *pods, *events), Limits(40, 6, 5, 600))
     assert report.opening.headline == "60 nodes went down"
     assert (len(report.moments), len(report.opening.workloads), report.opening.more_workloads) == (40, 5, 55)
     shown = sum(1 + each.others for each in report.moments if each.origin is Origin.EVENT)
     assert f" {1000 - shown} events" in report.moments_left_out
     assert any(each.origin is Origin.FINDING and each.others == 59 for each in report.moments)
-    assert (len(report.lanes.nodes), report.lanes.left_out) == (24, "Left out for lack of room: 36 more nodes.")
+    assert [lane.place for lane in report.lanes.nodes] == ["and 59 nodes like it"]
+    assert [card.rule for card in report.findings if "It stands for" in card.alike] == ["nodes-failing-together"]
 
 
 def test_a_live_report_is_redacted_and_has_our_actions(api_lab, api_scope, cli, tmp_path):
