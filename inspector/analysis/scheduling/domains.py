@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from msgspec import msgpack
+from msgspec import json
 
 from inspector.analysis.scheduling.labels import (
     Requirements,
@@ -13,10 +13,13 @@ from inspector.analysis.scheduling.labels import (
     requirements_of,
     with_own_labels,
 )
+from inspector.model.kinds import PODS
 from inspector.model.meta import is_true
 from inspector.model.node import Node
-from inspector.model.placement import Affinity, PodAffinityTerm
+from inspector.model.placement import PodAffinityTerm
 from inspector.model.pod import Pod
+from inspector.store.derived import Grouping
+from inspector.store.store import Store
 
 PodsByKey = dict[str, Pod]
 
@@ -103,7 +106,10 @@ class AntiAffinityGroup:
     namespace: str
     term: PodAffinityTerm
     requirements: Requirements
-    members: PodsByDomain
+
+    @property
+    def id(self) -> str:
+        return json.encode(self).decode()
 
 
 def term_requirements(term: PodAffinityTerm, owner: Pod) -> Requirements | None:
@@ -115,19 +121,59 @@ def term_requirements(term: PodAffinityTerm, owner: Pod) -> Requirements | None:
     return with_own_labels(found, term.mismatch_label_keys, "NotIn", labels)
 
 
+def _anti_affinity_groups(pod: Pod) -> list[AntiAffinityGroup]:
+    terms = ((term, term_requirements(term, pod)) for term in pod.spec.affinity.pod_anti_affinity.required)
+    return [AntiAffinityGroup(pod.metadata.namespace, term, wanted) for term, wanted in terms if wanted is not None]
+
+
+def _anti_affinity_ids(pod: Pod) -> Iterable[str]:
+    if not pod.spec.affinity.pod_anti_affinity.required or pod.finished:
+        return ()
+    return [each.id for each in _anti_affinity_groups(pod)]
+
+
+# The store keeps these current, so that a new overlay needs no walk over all pods.
+_BY_NAMESPACE = Grouping(PODS, lambda pod: (pod.metadata.namespace,))
+_BY_ANTI_AFFINITY = Grouping(PODS, _anti_affinity_ids)
+
+
+class _Listing:
+    """One of the store's groupings of pods, with an overlay's changes on top."""
+
+    def __init__(self, store: Store, grouping: Grouping[Pod]) -> None:
+        self._store, self._grouping = store, grouping
+        self._changes: dict[str, dict[str, Pod | None]] = {}
+
+    def note(self, key: str, pod: Pod, *, present: bool) -> Iterable[str]:
+        """Returns the pod's groups."""
+        groups = self._grouping.groups(pod)
+        for group in groups:
+            self._changes.setdefault(group, {})[key] = pod if present else None
+        return groups
+
+    def groups(self) -> list[str]:
+        return list(dict.fromkeys([*self._grouping.of(self._store), *self._changes]))
+
+    def pods(self, group: str) -> Mapping[str, Pod]:
+        stored = self._grouping.of(self._store)[group]
+        if group not in self._changes:
+            return stored
+        return {key: pod for key, pod in {**stored, **self._changes[group]}.items() if pod is not None}
+
+
 class Topology:
     """The counts for one overlay, which reports each change. A node is added before its pods, and removed after."""
 
-    def __init__(self, nodes: Mapping[str, Node], all_pods: Callable[[], Mapping[str, Pod]]) -> None:
-        self._nodes, self._all_pods = nodes, all_pods
+    def __init__(self, store: Store, nodes: Mapping[str, Node]) -> None:
+        self._nodes = nodes
+        self._by_namespace, self._avoiders = _Listing(store, _BY_NAMESPACE), _Listing(store, _BY_ANTI_AFFINITY)
         self._domains: dict[Hashable, Domains] = {}
         self._counted: dict[tuple[PodQuery, Domains], PodsByDomain] = {}
         self._queries: dict[str, SelectorIndex[tuple[PodQuery, PodsByDomain]]] = {}  # by namespace
-        self._by_namespace: dict[str, PodsByKey] | None = None
         self._by_label: dict[str, dict[str, dict[str | None, PodsByKey]]] = {}  # namespace, label, value
         self._avoiding: SelectorIndex[AntiAffinityGroup] | None = None
-        self._groups: dict[bytes, AntiAffinityGroup] = {}
-        self._groups_by_affinity: dict[tuple[str, int], tuple[Affinity, list[AntiAffinityGroup]]] = {}
+        self._groups: dict[str, AntiAffinityGroup] = {}  # those in `_avoiding`, by id
+        self._members: dict[str, PodsByDomain] = {}  # of the groups that were asked about, by id
 
     def domains(self, key: str, variant: Hashable = None, counts: Callable[[Node], bool] = lambda _: True) -> Domains:
         """The domains of a label. `variant` must differ between callers whose `counts` admit different nodes."""
@@ -151,6 +197,14 @@ class Topology:
         """The groups whose term matches these labels. Whether it covers a namespace is for the caller to ask."""
         return [each for each in self._anti_affinities().candidates(labels) if meets_all(each.requirements, labels)]
 
+    def members(self, group: AntiAffinityGroup) -> PodsByDomain:
+        name = group.id
+        if name not in self._members:
+            made = self._members[name] = PodsByDomain(self.domains(group.term.topology_key))
+            for key, pod in self._avoiders.pods(name).items():
+                made.add(key, pod)
+        return self._members[name]
+
     def avoided_labels(self) -> set[str]:
         """The label keys that any pod's anti-affinity looks at."""
         self._anti_affinities()
@@ -158,7 +212,7 @@ class Topology:
 
     def namespaces(self) -> Collection[str]:
         """Those that have pods."""
-        return self._pods_by_namespace()
+        return self._by_namespace.groups()
 
     def add_node(self, node: Node) -> None:
         for domains in self._domains.values():
@@ -169,81 +223,53 @@ class Topology:
             domains.discard(node)
 
     def add_pod(self, key: str, pod: Pod) -> None:
+        self._by_namespace.note(key, pod, present=True)
+        groups = self._avoiders.note(key, pod, present=True)
+        if self._avoiding is not None and any(name not in self._groups for name in groups):
+            self._file_groups(self._avoiding, pod)
         for listing in self._listings_of(pod):
             listing[key] = pod
-        for counted in self._counts_of(pod):
+        for counted in self._counts_of(pod, groups):
             counted.add(key, pod)
 
     def discard_pod(self, key: str, pod: Pod) -> None:
+        self._by_namespace.note(key, pod, present=False)
+        groups = self._avoiders.note(key, pod, present=False)
         for listing in self._listings_of(pod):
             listing.pop(key, None)
-        for counted in self._counts_of(pod):
+        for counted in self._counts_of(pod, groups):
             counted.discard(key, pod)
 
     def _anti_affinities(self) -> SelectorIndex[AntiAffinityGroup]:
         if self._avoiding is None:
             self._avoiding = SelectorIndex()
-            for key, pod in self._all_pods().items():
-                if pod.spec.affinity.pod_anti_affinity.required and not pod.finished:
-                    for group in self._groups_of(pod):
-                        group.members.add(key, pod)
+            for name in self._avoiders.groups():
+                if name not in self._groups and (pods := self._avoiders.pods(name)):
+                    self._file_groups(self._avoiding, next(iter(pods.values())))
         return self._avoiding
+
+    def _file_groups(self, index: SelectorIndex[AntiAffinityGroup], pod: Pod) -> None:
+        for group in _anti_affinity_groups(pod):
+            if self._groups.setdefault(group.id, group) is group:
+                index.add(group.requirements, group)
 
     def _listings_of(self, pod: Pod) -> Iterator[PodsByKey]:
         meta = pod.metadata
-        if self._by_namespace is not None:
-            yield self._by_namespace.setdefault(meta.namespace, {})
-            for label, by_value in self._by_label.get(meta.namespace, {}).items():
-                yield by_value.setdefault(meta.labels.get(label), {})
+        for label, by_value in self._by_label.get(meta.namespace, {}).items():
+            yield by_value.setdefault(meta.labels.get(label), {})
 
-    def _counts_of(self, pod: Pod) -> Iterator[PodsByDomain]:
+    def _counts_of(self, pod: Pod, groups: Iterable[str]) -> Iterator[PodsByDomain]:
         if queries := self._queries.get(pod.metadata.namespace):
             yield from (counted for query, counted in queries.candidates(pod.metadata.labels) if query.matches(pod))
-        if self._avoiding is not None and pod.spec.affinity.pod_anti_affinity.required:
-            yield from (group.members for group in self._groups_of(pod))
-
-    def _pods_by_namespace(self) -> dict[str, PodsByKey]:
-        if self._by_namespace is None:
-            found: dict[str, PodsByKey] = {}
-            for key, pod in self._all_pods().items():
-                namespace = pod.metadata.namespace
-                if namespace in found:
-                    found[namespace][key] = pod
-                else:
-                    found[namespace] = {key: pod}
-            self._by_namespace = found
-        return self._by_namespace
+        yield from (self._members[name] for name in groups if name in self._members)
 
     def _candidates(self, namespace: str, requirements: Requirements) -> Iterable[tuple[str, Pod]]:
-        pods = self._pods_by_namespace().get(namespace, {})
         required = next((each for each in requirements if each.operator == "In"), None)
         if required is None:
-            return pods.items()
+            return self._by_namespace.pods(namespace).items()
         by_label = self._by_label.setdefault(namespace, {})
         if required.key not in by_label:
             by_value = by_label[required.key] = {}
-            for key, pod in pods.items():
+            for key, pod in self._by_namespace.pods(namespace).items():
                 by_value.setdefault(pod.metadata.labels.get(required.key), {})[key] = pod
         return [item for value in required.values for item in by_label[required.key].get(value, {}).items()]
-
-    def _groups_of(self, pod: Pod) -> list[AntiAffinityGroup]:
-        namespace, affinity = pod.metadata.namespace, pod.spec.affinity
-        # The pods of one owner share their Affinity. It is kept in the entry, so its id is not used again.
-        if known := self._groups_by_affinity.get((namespace, id(affinity))):
-            return known[1]
-        groups = []
-        for term in affinity.pod_anti_affinity.required:
-            requirements = term_requirements(term, pod)
-            if requirements is not None:
-                groups.append(self._group(namespace, term, requirements))
-        self._groups_by_affinity[namespace, id(affinity)] = affinity, groups
-        return groups
-
-    def _group(self, namespace: str, term: PodAffinityTerm, requirements: Requirements) -> AntiAffinityGroup:
-        assert self._avoiding is not None
-        key = msgpack.encode((namespace, term, requirements))
-        if key not in self._groups:
-            members = PodsByDomain(self.domains(term.topology_key))
-            self._groups[key] = AntiAffinityGroup(namespace, term, requirements, members)
-            self._avoiding.add(requirements, self._groups[key])
-        return self._groups[key]

@@ -43,7 +43,7 @@ class Overlay:
         self._own_claims: dict[str, PersistentVolumeClaim] = {}
         self.claims: Mapping[str, PersistentVolumeClaim] = ChainMap(self._own_claims, cast(Any, store.claims))
         self.taken_volumes: dict[str, str] = {}  # PV → the claim that a placement bound it to
-        self.topology = Topology(self.nodes, self._all_pods)
+        self.topology = Topology(store, self.nodes)
         self.changes = 0
         self.easings = 0  # the changes after which a node may take a pod that it had no room or label for
         self._csi_nodes: dict[str, CSINode] = {}
@@ -197,11 +197,6 @@ class Overlay:
             if pod.status.nominated_node_name and not pod.finished:
                 found.setdefault(pod.status.nominated_node_name, []).append(pod)
         return found
-
-    def _all_pods(self) -> Mapping[str, Pod]:
-        if not self._moved:
-            return self.store.pods
-        return {key: pod for key, pod in {**self.store.pods, **self._moved}.items() if pod is not None}
 
     def _note(self, undo: Callable[[], object]) -> None:
         self.changes += 1

@@ -138,10 +138,12 @@ def anti_affinity_filter(overlay: Overlay, pod: Pod) -> Filter | None:
     for group in topology.avoiding(pod.metadata.labels):
         covered = _covers(overlay.store, group.term, group.namespace, pod.metadata.namespace)
         if covered:
-            rivals.append((AvoidedBy, group.term.topology_key, group.members))
+            rivals.append((AvoidedBy, group.term.topology_key, topology.members(group)))
         elif covered is None:
-            doubtful.append(group)
-    if not (rivals or unknowns or doubtful):
+            doubtful.append((group.term.topology_key, topology.members(group)))
+    # The scheduler skips the whole plugin here, and so also the anti-affinity of pods that are only nominated.
+    has_terms = pod.spec.affinity.pod_affinity.required or pod.spec.affinity.pod_anti_affinity.required
+    if not (has_terms or any(each[-1].pods for each in rivals) or any(pods.pods for _, pods in doubtful)):
         return None
 
     def check(node: Node) -> Sequence[Reason | Unknown]:
@@ -150,8 +152,8 @@ def anti_affinity_filter(overlay: Overlay, pod: Pod) -> Filter | None:
         for reason, key, pods in rivals:
             if key in labels and (there := pods.pods.get(labels[key])):
                 found.append(reason(next(iter(there)), key, labels[key]))
-        for group in doubtful:
-            if labels.get(group.term.topology_key) in group.members.pods:
+        for key, pods in doubtful:
+            if labels.get(key) in pods.pods:
                 found.append(_NAMESPACES_UNKNOWN)
         return found
 

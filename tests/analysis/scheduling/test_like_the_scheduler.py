@@ -115,16 +115,15 @@ def nodes_tried(overlay, pod):
             (term,) = pv.spec.node_affinity.required.node_selector_terms
             if term.match_expressions[0].key == HOST:
                 names &= set(term.match_expressions[0].values)
-    return names
+    return names | {pod.status.nominated_node_name}  # that one is tried first
 
 
 def compare(lab, seeds, nodes, waiting):
-    """Fails at the first cluster with a disagreement. Returns the pairs that fit, and the others by first reason."""
-    seen = Counter()
+    """Fails if any cluster has a disagreement. Returns the pairs that fit, and the others by first reason."""
+    seen, disagreements = Counter(), []
     for seed in seeds:
         lab.create(RandomCluster(seed, nodes, waiting).items)
         overlay = overlay_of(lab)
-        disagreements = []
         for key, verdict in ask_scheduler(lab).items():
             pod = overlay.store.pods[key]
             fit = fit_pod(overlay, pod)
@@ -135,8 +134,8 @@ def compare(lab, seeds, nodes, waiting):
                 said = {each.node: list(map(describe, each.reasons)) for each in fit.nodes}
                 disagreements.append(f"seed {seed}, {key}: {verdict}\nours: {fit.fitting} {ours}\n{said}")
             seen.update(type(each.reasons[0]) if each.reasons else "fits" for each in fit.nodes)
-        assert not disagreements, f"{len(disagreements)} pods differ:\n" + "\n\n".join(disagreements[:3])
         clear(lab)
+    assert not disagreements, f"{len(disagreements)} pods differ:\n" + "\n\n".join(disagreements[:10])
     return seen
 
 
