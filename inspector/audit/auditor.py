@@ -25,7 +25,7 @@ from inspector.store.dirty import Dirty, Output
 from inspector.store.store import ObjectChange, Store
 
 if TYPE_CHECKING:
-    from inspector.analysis.scheduling.pending import PendingPods
+    from inspector.analysis.scheduling.pending import PendingGroup, PendingPods
 
 _log = logging.getLogger(__name__)
 _OUTAGES_KEPT = 20
@@ -41,6 +41,7 @@ class Auditor:
         self._store, self._settings = store, settings
         self._chosen: Collection[str] = ()
         self.target = Target()
+        self.is_live = False  # a loop calls `step`, so a reader takes what there is and never waits
         self._findings: dict[str, list[Finding]] = {}
         self._from_others: dict[str, dict[str, list[Finding]]] = {}  # what concerns a node too, by its own node
         self._dirty: Dirty | None = None  # set at the first step, so that other commands never load the rules
@@ -82,6 +83,12 @@ class Auditor:
         from inspector.analysis.scheduling.pending import PendingPods  # most commands never need the engine
 
         return PendingPods(self._store)
+
+    def pending_groups(self) -> "list[PendingGroup]":
+        """The pods without a node, by owner and cause."""
+        if not self.is_live:
+            self.pending_pods.step(math.inf)
+        return self.pending_pods.known_groups
 
     @property
     def settled(self) -> bool:

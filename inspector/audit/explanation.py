@@ -13,7 +13,8 @@ from inspector.analysis.managers.life import NodeLife, life_of
 from inspector.analysis.pressure.picture import Pressure, pressure_on, short_resources
 from inspector.analysis.scheduling.autoscaling import node_expected_until
 from inspector.analysis.scheduling.overlay import Overlay
-from inspector.analysis.scheduling.pending import Refusal, is_pending, refusals_by
+from inspector.analysis.scheduling.pending import is_pending
+from inspector.analysis.scheduling.refusals import Refusal, refusals_by
 from inspector.analysis.scheduling.verdict import SchedulingVerdict, scheduling_verdict
 from inspector.audit.auditor import Auditor
 from inspector.audit.finding import Finding, Severity
@@ -80,7 +81,7 @@ def build_explanation(store: Store, auditor: Auditor, subject: ObjectRef, now: f
     ]
 
     scheduling = _scheduling(store, auditor, subject)
-    refusals = refusals_by(store, auditor.pending_pods.groups(), subject.key) if subject.kind == "node" else []
+    refusals = refusals_by(store, auditor.pending_groups(), subject.key) if subject.kind == "node" else []
     next_warning = None
     if any(each.severity > Severity.INFO for each in findings):
         verdict = Conclusion.FAULT
@@ -114,7 +115,7 @@ def build_explanation(store: Store, auditor: Auditor, subject: ObjectRef, now: f
         rules,
         scheduling,
         scheduling is not None and (node_expected_until(store, [scheduling.pod]) or 0.0) > as_of,
-        [each for each in refusals if each.near],
+        refusals,
         *_history_and_pressure(store, subject, as_of),
         blame_for(store, store.pods[subject.key]) if subject.kind == "pod" and subject.key in store.pods else None,
         life_of(store, subject.key, as_of, try_places=True) if subject.kind == "node" else NodeLife(),
@@ -134,7 +135,7 @@ def _scheduling(store: Store, auditor: Auditor, subject: ObjectRef) -> Schedulin
     pod = store.pods.get(subject.key) if subject.kind == "pod" else None
     if pod is None or not is_pending(pod):
         return None
-    for group in auditor.pending_pods.groups():
+    for group in auditor.pending_groups():
         for verdict, pods in group.parts:
             # A verdict names the claims of the pod that it was worked out for.
             if verdict.pod.claim_keys() == pod.claim_keys() and any(each is pod for each in pods):

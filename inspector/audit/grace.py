@@ -147,7 +147,7 @@ def node_is_coming(context: RuleContext, group: PendingGroup) -> bool:
     if context.recent(node_expected_until(store, group.pods), 0):
         return True
     for alike in group.verdict.groups:
-        if alike.fits is False and all(isinstance(each, Untolerated) for each in alike.nodes[0].reasons):
+        if alike.fits is False and all(isinstance(each, Untolerated) for each in alike.nearest.reasons):
             starting = (node for name in alike.names if (node := store.nodes.get(name)) and not node.ready)
             grace = context.thresholds.node_start_seconds
             if any(context.recent(node.metadata.creation_timestamp, grace) for node in starting):

@@ -32,8 +32,6 @@ def fit(words: tuple[str, ...], path: str | None, output: str) -> None:
 
     from inspector.cli import console
     from inspector.files.workloads import read_workloads
-    from inspector.model.coverage import State
-    from inspector.model.kinds import NODES
     from inspector.queries.fit import load_and_fit_manifest, load_and_fit_pod
     from inspector.reports.fit import as_page, as_record
     from inspector.reports.formats import as_document, as_lines
@@ -50,9 +48,7 @@ def fit(words: tuple[str, ...], path: str | None, output: str) -> None:
             console.show(as_lines(as_page(answer, every_node=output == "wide")))
         else:
             console.show(as_document(as_record(answer), output))
-        lacking = {each.kind for node in answer.fit.nodes for each in node.unknowns if each.kind}
-        stale = {kind for kind, coverage in answer.coverage.items() if coverage.state is State.STALE}
-        told = [kind for kind in answer.coverage if kind in {NODES, *lacking, *stale}]
+        told = answer.doubtful_kinds
         for line in gaps(session.store, told, session.now()):
             console.say(line)
         if answer.fit.fits is False:

@@ -12,6 +12,7 @@ from inspector.analysis.scheduling.verdict import scheduling_verdict
 from inspector.model.errors import InputError
 from inspector.model.kinds import BUDGETS, NODES, PODS
 from inspector.model.meta import key_of
+from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
 from inspector.model.template import WorkloadManifest, WorkloadTemplate
 from inspector.queries.auditing import load_with_version
@@ -29,6 +30,8 @@ def fit_of_pod(store: Store, key: str, nodes: Collection[str] | None = None) -> 
     """For a pod of the store, from what the store has now. One that has a node is judged as its own replacement."""
     overlay, pod = Overlay(store), store.pods[key]
     judged = replacement(overlay, pod) if pod.spec.node_name else pod
+    if pod.is_mirror:  # its kubelet makes it again in the same place
+        judged = Pod(judged.metadata, pod.spec, judged.status)
     fit = fit_pod(overlay, judged, nodes)
     return FitAnswer(
         ObjectRef("pod", key),

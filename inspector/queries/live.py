@@ -66,6 +66,7 @@ class LiveLoop:
         self._audit_due = self._churning_until = 0.0
         self._changed_pods = session.store.subscribe([PODS])
         self._news = session.store.subscribe([*KINDS, Output.FINDINGS, Output.TIMELINE])
+        session.auditor.is_live = True
         session.announce([*self._core, *FINDING_KINDS])
 
     @property

@@ -9,10 +9,10 @@ from inspector.analysis.scheduling.fit import Fit, NodeFit
 from inspector.analysis.scheduling.folding import NodeGroup, fold
 from inspector.analysis.scheduling.templates import ReplicaCount
 from inspector.analysis.scheduling.verdict import Cause, SchedulingVerdict
-from inspector.analysis.scheduling.wording import describe, describe_alike, describe_unknown
+from inspector.analysis.scheduling.wording import describe, describe_unknown
 from inspector.analysis.wording import agree, listed, quoted
-from inspector.model.coverage import Coverage
-from inspector.model.kinds import AnyKind
+from inspector.model.coverage import Coverage, State
+from inspector.model.kinds import NODES, AnyKind
 from inspector.model.refs import ObjectRef
 from inspector.model.units import counted
 from inspector.views.cells import Cell, Span, Tone
@@ -36,6 +36,13 @@ class FitAnswer:
     replicas: ReplicaCount | None = None  # for a manifest
     narrowed: bool = False  # only some nodes were asked about
 
+    @property
+    def doubtful_kinds(self) -> list[AnyKind]:
+        """Those whose gaps bear on the answer, if they have any."""
+        lacking = {each.kind for node in self.fit.nodes for each in node.unknowns}
+        stale = {kind for kind, coverage in self.coverage.items() if coverage.state is State.STALE}
+        return [kind for kind in self.coverage if kind is NODES or kind in lacking or kind in stale]
+
 
 def as_page(answer: FitAnswer, *, every_node: bool = False) -> list[Cell]:
     """The lines for the screen and the terminal, with the answer first. They are not wrapped."""
@@ -51,15 +58,13 @@ def as_page(answer: FitAnswer, *, every_node: bool = False) -> list[Cell]:
     lines += details(verdict)
     if fit.fits is False:
         lines.append([Span("Do: ", Tone.HEADING), Span(remedy(verdict))])
-    groups = fold(fit.nodes)
-    if every_node:
-        groups = [NodeGroup([node]) for group in groups for node in group.nodes]
+    groups = [fold([node])[0] for node in _nearest_first(answer)] if every_node else _groups(answer)
     shown = groups if every_node else groups[:_GROUPS_SHOWN]
     if shown:
         lines += heading("Nodes, the nearest misses first" if fit.fits is False else "Nodes")
         lines += [line for group in shown for line in group_lines(group)]
-    if rest := sum(len(group.nodes) for group in groups[len(shown) :]):
-        lines.append(Span(f"And {counted(rest, 'node')} that miss by more. -o wide lists every node.", Tone.DIM))
+    if rest := sum(len(group.names) for group in groups[len(shown) :]):
+        lines.append(Span(f"And {counted(rest, 'node')} that miss by more. `fit -o wide` lists every node.", Tone.DIM))
     if answer.said:
         lines += ["", Span(f"The scheduler last said: {quoted(answer.said)}", Tone.DIM)]
     if answer.replicas is not None:
@@ -102,7 +107,7 @@ def as_record(answer: FitAnswer) -> dict[str, Any]:
             "certain": replicas.certain,
             "limitReached": replicas.limit_reached,
         },
-        "items": [_node_record(node) for group in fold(answer.fit.nodes) for node in group.nodes],
+        "items": [_node_record(node) for node in _nearest_first(answer)],
         "coverage": {kind.name: str(coverage.state) for kind, coverage in answer.coverage.items()},
     }
 
@@ -124,6 +129,17 @@ def verdict_record(verdict: SchedulingVerdict) -> dict[str, Any]:
     }
 
 
+def _groups(answer: FitAnswer) -> list[NodeGroup]:
+    """The verdict's own, unless those leave out the nodes that the pod's selectors or volumes do not point to."""
+    groups = answer.verdict.groups
+    return groups if sum(len(each.names) for each in groups) == len(answer.fit.nodes) else fold(answer.fit.nodes)
+
+
+def _nearest_first(answer: FitAnswer) -> list[NodeFit]:
+    by_name = {each.node: each for each in answer.fit.nodes}
+    return [by_name[name] for group in _groups(answer) for name in group.names]
+
+
 def _node_record(node: NodeFit) -> dict[str, Any]:
     reasons = []
     for plugin, members in groupby(node.reasons, lambda reason: reason.plugin):
@@ -140,10 +156,10 @@ def group_lines(group: NodeGroup) -> list[Cell]:
     names = group.names
     title = names[0] if len(names) == 1 else f"{counted(len(names), 'node')}: {listed(names)}"
     lines: list[Cell] = [[_MARKS[group.fits], Span(title)]]
-    for alike in group.reasons():
-        lines.append([Span(f"    {describe_alike(alike)}"), Span(f"  {alike[0].plugin}", Tone.DIM)])
+    lines += [[Span(f"    {text}"), Span(f"  {reason.plugin}", Tone.DIM)] for reason, text in group.clauses]
     if group.fits is None:
-        lines += [Span(f"    {text}", Tone.WARN) for text in dict.fromkeys(map(describe_unknown, group.unknowns))]
+        doubts = dict.fromkeys(map(describe_unknown, group.nearest.unknowns))
+        lines += [Span(f"    {text}", Tone.WARN) for text in doubts]
     return lines
 
 

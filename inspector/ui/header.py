@@ -29,6 +29,12 @@ def _nodes(app: AppContext) -> list[Span]:
     return [Span(f"{counts[state]:,} {state}", tone) for state, tone in _NODE_TONES.items() if counts[state]]
 
 
+def _pending(app: AppContext) -> list[Span]:
+    if not app.live.loaded or not (count := app.session.auditor.pending_pods.count):
+        return []
+    return [Span(f"{count:,} pending", Tone.WARN)]
+
+
 def _findings(app: AppContext) -> list[Span]:
     counts = []
     if critical := app.session.auditor.counts[Severity.CRITICAL]:
@@ -42,7 +48,7 @@ def _findings(app: AppContext) -> list[Span]:
 
 # The counts at the right. They run on every key, so they must be cheap. When room is short the last ones go first,
 # and those in Tone.BAD last of all.
-COUNTS: tuple[Callable[[AppContext], list[Span]], ...] = (_failed_rules, _nodes, _findings)
+COUNTS: tuple[Callable[[AppContext], list[Span]], ...] = (_failed_rules, _nodes, _findings, _pending)
 
 
 def header(app: AppContext, width: int) -> Line:

@@ -5,13 +5,13 @@ from typing import Any
 
 from inspector.analysis.scheduling.advice import details, headline, remedy, scheduler_refusal
 from inspector.analysis.scheduling.fit import SCHEDULING_KINDS
-from inspector.analysis.scheduling.pending import PendingGroup
+from inspector.analysis.scheduling.pending import PendingGroup, is_pending
 from inspector.analysis.scheduling.verdict import Cause
 from inspector.audit.finding import Finding
-from inspector.model.kinds import PODS, AnyKind
+from inspector.model.kinds import BUDGETS, PODS, AnyKind
 from inspector.model.meta import NO_NODE
 from inspector.model.refs import ObjectRef
-from inspector.model.units import age, rfc3339
+from inspector.model.units import age, counted, rfc3339
 from inspector.views.base import Column, View, ViewContext, object_name
 from inspector.views.cells import Cell, Span, Tone
 
@@ -29,7 +29,7 @@ class Pending(View[PendingGroup]):
     """The table behind `get pending`."""
 
     name = "pending"
-    kinds = (PODS, *(kind for kind in SCHEDULING_KINDS if kind is not PODS))
+    kinds = (PODS, *(kind for kind in SCHEDULING_KINDS if kind is not PODS), BUDGETS)
     columns = (
         Column("NAMESPACE", lambda row, _: row.owner.namespace, priority=3, width=20),
         Column("OWNER", lambda row, _: _owner(row), priority=0, width=32),
@@ -55,7 +55,7 @@ class Pending(View[PendingGroup]):
     fields = ("namespace", "owner", "count", "pods", "since", "cause", "fits", "waitsForRoom", "message", "fix", "said")
 
     def rows(self, context: ViewContext, node: str) -> Sequence[PendingGroup]:
-        return context.auditor.pending_pods.groups() if node == NO_NODE else ()
+        return context.auditor.pending_groups() if node == NO_NODE else ()
 
     def key(self, row: PendingGroup) -> str:
         return f"{row.owner} {row.cause}"
@@ -103,7 +103,13 @@ class Pending(View[PendingGroup]):
         return [headline(row.verdict), [Span("Do: ", Tone.HEADING), Span(remedy(row.verdict))]]
 
     def nothing(self, context: ViewContext) -> str:
-        return "No pod is waiting for a node."
+        waiting = sum(map(is_pending, context.store.on_node(PODS, NO_NODE)))
+        if not waiting:
+            return "No pod is waiting for a node."
+        if not context.auditor.pending_groups():
+            return "The pods without a node are still being judged."
+        left_out = f"The selection leaves out {counted(waiting, 'pending pod')}."
+        return f"{left_out} A node's explanation has those that it turns away."
 
 
 VIEW = Pending()

@@ -40,7 +40,7 @@ class Candidates:
         sample = [name for resource in resources for name in self._with_most_free(names or barred, resource)]
         filters = PodFilters(overlay, pod)
         groups = fold(filters.check(overlay.nodes[name]) for name in dict.fromkeys(sample))
-        return Miss(groups[0].nodes[0] if groups else None, len(names), self._ties(pod))
+        return Miss(groups[0].nearest if groups else None, len(names), self._ties(pod))
 
     def _ties(self, pod: Pod) -> tuple[NodeSelector, ...]:
         overlay = self._overlay

@@ -10,12 +10,12 @@ from inspector.analysis.scheduling.verdict import Cause, SchedulingVerdict, Shor
 from inspector.analysis.scheduling.wording import (
     amount_of,
     describe,
-    describe_alike,
     describe_requirement,
     describe_unknown,
     figure,
 )
 from inspector.analysis.wording import agree, capitalized, listed, pod_names
+from inspector.model.kinds import PODS
 from inspector.model.meta import find_condition
 from inspector.model.pod import Pod
 from inspector.model.units import counted
@@ -68,9 +68,8 @@ def headline(verdict: SchedulingVerdict) -> str:
         case Cause.NO_NODES:
             return "There are no nodes."
         case Cause.UNKNOWN:
-            doubts = (
-                [describe_unknown(each) for each in groups[0].unknowns] if groups and groups[0].fits is None else []
-            )
+            unknowns = groups[0].nearest.unknowns if groups and groups[0].fits is None else ()
+            doubts = list(dict.fromkeys(map(describe_unknown, unknowns)))
             return f"Whether a node can take it is not known, as {listed(doubts) or 'not all nodes are known'}."
     if verdict.shortage is not None:
         return _shortage(verdict, verdict.shortage)
@@ -94,12 +93,14 @@ def details(verdict: SchedulingVerdict) -> list[str]:
         found += [_DISAGREEMENT] if scheduler_refusal(verdict.pod) is not None else []
     if verdict.shortage is not None:
         resource = verdict.shortage.resource
-        others = [each for each in verdict.groups[0].reasons() if getattr(each[0], "resource", "") != resource]
-        found += [f"There it also {describe_alike(each)}." for each in others]
+        others = [text for each, text in verdict.groups[0].clauses if getattr(each, "resource", "") != resource]
+        found += [f"There it also {text}." for text in others]
         if resource in ("cpu", "memory"):
             found.append("Requests count, not usage.")
+        if any(each.kind is PODS for each in verdict.groups[0].nearest.unknowns):
+            found.append("Not all pods are known, so less may be free.")
     if verdict.fits is False and verdict.reason is not None and not verdict.reason.everywhere:
-        also = (group for group in verdict.groups[1:] if is_near(group.nodes[0]) and not _lacks_only_room(group))
+        also = (group for group in verdict.groups[1:] if is_near(group.nearest) and not _lacks_only_room(group))
         found += [_on(group) for group in list(also)[:1]]
         if belongs_to_node(verdict.pod):
             found.append("More nodes cannot help a DaemonSet's pod.")
@@ -155,12 +156,12 @@ def some_nodes(names: list[str]) -> str:
 
 
 def _on(group: NodeGroup) -> str:
-    first, *others = [describe_alike(each) for each in group.reasons()] or ["may fit"]
+    first, *others = [text for _, text in group.clauses] or ["may fit"]
     return " ".join([f"On {some_nodes(group.names)} it {first}.", *(f"It also {each}." for each in others)])
 
 
 def _lacks_only_room(group: NodeGroup) -> bool:
-    return all(isinstance(each, r.Insufficient) for each in group.nodes[0].reasons)
+    return all(isinstance(each, r.Insufficient) for each in group.nearest.reasons)
 
 
 def _shortage(verdict: SchedulingVerdict, short: Shortage) -> str:

@@ -9,6 +9,7 @@ from inspector.analysis.scheduling import node_filters, pod_filters, volume_filt
 from inspector.analysis.scheduling.binding import binding_filter
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.scheduling.reasons import Filter, Plugin, Reason, Unknown
+from inspector.model.coverage import State
 from inspector.model.kinds import (
     ATTACHMENTS,
     CSI_DRIVERS,
@@ -25,6 +26,7 @@ from inspector.model.kinds import (
 )
 from inspector.model.node import Node
 from inspector.model.pod import Pod
+from inspector.store.store import Store
 
 # Every kind that a filter may read.
 SCHEDULING_KINDS: tuple[AnyKind, ...] = (
@@ -100,6 +102,14 @@ def has_other_scheduler(pod: Pod) -> bool:
     return pod.spec.scheduler_name not in ("", "default-scheduler")
 
 
+def _lacks_placement(store: Store) -> bool:
+    """A reduced snapshot is stale, and the first release's kept no placement field. A server sets `schedulerName`."""
+    if store.coverage(PODS).state is not State.STALE:
+        return False
+    any_pod = next(iter(store.pods.values()), None)
+    return any_pod is not None and not any_pod.spec.scheduler_name
+
+
 class PodFilters:
     """The filters for one pod that is on no node. They follow the overlay as nodes and pods come and go."""
 
@@ -113,6 +123,8 @@ class PodFilters:
             unknowns.append(Unknown(Plugin.GATES, what=f"it is for another scheduler, {pod.spec.scheduler_name}"))
         if not overlay.store.coverage(PODS).whole:
             unknowns.append(Unknown(Plugin.RESOURCES, PODS))
+        if _lacks_placement(overlay.store):
+            unknowns.append(Unknown(Plugin.NODE_AFFINITY, what="the snapshot lacks the pods' selectors and affinities"))
         self._unknowns = tuple(unknowns)
 
     def check(self, node: Node) -> NodeFit:

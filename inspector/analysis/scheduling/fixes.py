@@ -87,7 +87,7 @@ def find_fixes(overlay: Overlay, pod: Pod, groups: list[NodeGroup], absent: Abse
     found: list[Fix | None] = []
     if belongs_to_node(pod):
         found.append(_by_priority(overlay, pod, groups[0]))
-    near = [group for group in groups[1:_GROUPS_TRIED] if is_near(group.nodes[0])]
+    near = [group for group in groups[1:_GROUPS_TRIED] if is_near(group.nearest)]
     for group in (groups[0], *near):
         found += [next(filter(None, (_tried(overlay, pod, *each) for each in _options(overlay, pod, group))), None)]
         if group is groups[0] and not belongs_to_node(pod):
@@ -121,7 +121,7 @@ def _tried(overlay: Overlay, pod: Pod, changes: Sequence[Change], node: str) -> 
 
 def _options(overlay: Overlay, pod: Pod, group: NodeGroup) -> Iterator[tuple[list[Change], str]]:
     """Sets of changes that answer every reason of the group's nearest node, the gentler first."""
-    nearest = group.nodes[0]
+    nearest = group.nearest
     answers = [_answers(overlay, pod, nearest.node, reason) for reason in distinct_reasons(nearest)]
     if all(answers) and len(answers) <= _MOST_CHANGES:
         for choice in range(max(map(len, answers))):
@@ -198,13 +198,13 @@ def _models(overlay: Overlay, groups: list[NodeGroup]) -> Iterator[c.AddNode]:
     """Nodes to copy: one of each zone and size among the nearest misses, then one moved to where the volumes are."""
     seen = set()
     for group in groups[:_GROUPS_TRIED]:
-        for each in group.nodes if is_near(group.nodes[0]) else []:
-            node = overlay.nodes[each.node]
+        for name in group.names if is_near(group.nearest) else []:
+            node = overlay.nodes[name]
             sort = (node.zone, node.pool, node.status.allocatable.get("cpu"))
             if sort not in seen:
                 seen.add(sort)
                 yield c.AddNode(node.name, node.zone)
-    nearest = groups[0].nodes[0]
+    nearest = groups[0].nearest
     labels: dict[str, str] = {}
     for reason in nearest.reasons:
         needs: Sequence[Requirement] = ()

@@ -12,11 +12,11 @@ from inspector.analysis.scheduling.reasons import (
     LabelMismatch,
     OtherNodeNamed,
     Reason,
-    Unknown,
     Untolerated,
     VolumeElsewhere,
     VolumeInOtherZone,
 )
+from inspector.analysis.scheduling.wording import describe_alike
 from inspector.model.node import TAINT_PREFIX, Taint
 
 _CORDON_AGAIN = Untolerated(CORDON_TAINT)
@@ -25,25 +25,15 @@ _TAINT_WEIGHT = 4
 
 @dataclass(frozen=True, slots=True)
 class NodeGroup:
-    """Nodes whose answers differ only in their figures."""
+    """Nodes whose answers differ only in their figures. Only the nearest one's is kept, as there may be thousands."""
 
-    nodes: list[NodeFit]  # the nearest miss first
+    nearest: NodeFit
+    names: list[str]  # the nearest miss first
+    clauses: list[tuple[Reason, str]]  # each of the nearest node's reasons, with words that hold for all the nodes
 
     @property
     def fits(self) -> bool | None:
-        return self.nodes[0].fits
-
-    @property
-    def names(self) -> list[str]:
-        return [each.node for each in self.nodes]
-
-    @property
-    def unknowns(self) -> tuple[Unknown, ...]:
-        return self.nodes[0].unknowns
-
-    def reasons(self) -> list[tuple[Reason, ...]]:
-        """For each topic, every node's reason."""
-        return list(zip(*map(distinct_reasons, self.nodes), strict=True))
+        return self.nearest.fits
 
 
 def fold(nodes: Iterable[NodeFit]) -> list[NodeGroup]:
@@ -52,8 +42,15 @@ def fold(nodes: Iterable[NodeFit]) -> list[NodeGroup]:
     for each in nodes:
         topics = tuple([reason.topic for reason in distinct_reasons(each)])
         groups.setdefault((topics, each.unknowns if each.fits is None else ()), []).append(each)
-    found = [NodeGroup(sorted(members, key=_shortfall)) for members in groups.values()]
-    return sorted(found, key=lambda group: (_distance(group.nodes[0]), _shortfall(group.nodes[0]), -len(group.nodes)))
+    found = map(_group, groups.values())
+    return sorted(found, key=lambda group: (_distance(group.nearest), _shortfall(group.nearest), -len(group.names)))
+
+
+def _group(nodes: list[NodeFit]) -> NodeGroup:
+    if any(isinstance(each, Insufficient) for each in nodes[0].reasons):
+        nodes.sort(key=_shortfall)
+    by_topic = zip(*map(distinct_reasons, nodes), strict=True)
+    return NodeGroup(nodes[0], [each.node for each in nodes], [(each[0], describe_alike(each)) for each in by_topic])
 
 
 def distinct_reasons(node: NodeFit) -> tuple[Reason, ...]:

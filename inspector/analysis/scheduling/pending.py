@@ -10,12 +10,10 @@ from msgspec import msgpack
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.pods.owners import workload_of
 from inspector.analysis.scheduling.binding import is_bound
-from inspector.analysis.scheduling.fit import DEFAULT_FILTERS, SCHEDULING_KINDS, PodFilters
-from inspector.analysis.scheduling.folding import distinct_reasons, is_near
+from inspector.analysis.scheduling.fit import SCHEDULING_KINDS
 from inspector.analysis.scheduling.overlay import Overlay
-from inspector.analysis.scheduling.pod_filters import affinity_filter, anti_affinity_filter, spread_filter
-from inspector.analysis.scheduling.reasons import Reason
 from inspector.analysis.scheduling.verdict import Cause, SchedulingVerdict, scheduling_verdict
+from inspector.analysis.scheduling.volume_filters import VOLUME_ZONE_LABELS, device_needs
 from inspector.analysis.volumes.claims import pvs_naming
 from inspector.model.backing import is_inline
 from inspector.model.coverage import State
@@ -29,10 +27,6 @@ from inspector.store.store import Store
 
 # In a live session, work on pending pods is followed by a rest this many times as long.
 _REST = 8
-# Enough for a node that a pod's selectors rule out, and these need no walk over all pods.
-_FILTERS_ON_ONE_NODE = [
-    each for each in DEFAULT_FILTERS if each not in (spread_filter, affinity_filter, anti_affinity_filter)
-]
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +80,7 @@ class _Member:
 
 
 class PendingPods:
-    """Keeps the groups current. A live session calls `step`, which spreads the work; others just read `groups()`."""
+    """Keeps the groups current. With a deadline, `step` spreads the work and rests in between."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -107,10 +101,10 @@ class PendingPods:
         """Whether some pending pods have yet to get their first verdict. Those are judged before all others."""
         return bool(self._outdated) and next(iter(self._outdated)) not in self._verdicts
 
-    def groups(self) -> list[PendingGroup]:
-        if not self._paced:
-            self.step(math.inf)
-        return self.known_groups
+    @property
+    def count(self) -> int:
+        """How many pods have no node, as of the last step. Those that have no verdict yet count too."""
+        return len(self._members)
 
     def step(self, deadline: float) -> bool:
         """Work until `time.monotonic()` passes the deadline. True if some pods have yet to get their first verdict."""
@@ -161,6 +155,9 @@ class PendingPods:
             shape: Hashable = member.shape
             if member.claims:  # a verdict names the claims, so owners do not share it
                 shape = (shape, member.owner, *(_claim_shape(self._store, each) for each in member.claims))
+            if pod.spec.resource_claims:
+                problems, ties = device_needs(self._store, pod)
+                shape = (shape, *problems, *ties)
             self._by_shape.setdefault(shape, {}).setdefault(member.owner, []).append(member)
         self._verdicts = {shape: each for shape, each in self._verdicts.items() if shape in self._by_shape}
         new = [shape for shape in self._by_shape if shape not in self._verdicts]
@@ -196,31 +193,6 @@ class PendingPods:
             yield PendingGroup(owner, cause, pods, len(times), min(filter(None, times), default=None))
 
 
-@dataclass(frozen=True, slots=True)
-class Refusal:
-    """Pending pods of one owner that a node turns away, with the node's reasons."""
-
-    owner: ObjectRef
-    pods: list[Pod]
-    reasons: list[Reason]
-    near: bool  # whether the pods may be meant for this node
-
-
-def refusals_by(store: Store, groups: list[PendingGroup], node: str) -> list[Refusal]:
-    """The nearest misses first. Left out are pods for another node by name, and those that no node is asked about."""
-    if node not in store.nodes:
-        return []
-    overlay, found = Overlay(store), []
-    for group in groups:
-        for verdict, pods in group.parts:
-            answer = next((each for some in verdict.groups for each in some.nodes if each.node == node), None)
-            if answer is None and not belongs_to_node(verdict.pod):
-                answer = PodFilters(overlay, verdict.pod, _FILTERS_ON_ONE_NODE).check(store.nodes[node])
-            if answer is not None and answer.fits is False and not any(each.everywhere for each in answer.reasons):
-                found.append(Refusal(group.owner, pods, list(distinct_reasons(answer)), is_near(answer)))
-    return sorted(found, key=lambda each: (not each.near, len(each.reasons), -len(each.pods)))
-
-
 def _after_rest(start: float) -> float:
     now = time.monotonic()
     return now + _REST * (now - start)
@@ -243,7 +215,7 @@ def _shape(pod: Pod, avoided_labels: set[str]) -> bytes:
         (spec.resources, spec.overhead, [each for each in spec.volumes if is_inline(each)]),
         (spec.tolerations, spec.node_selector, spec.affinity, spec.topology_spread_constraints),
         (spec.priority, spec.preemption_policy, spec.scheduling_gates, spec.scheduler_name),
-        (spec.resource_claims, pod.status.resource_claim_statuses, scheduled and scheduled.reason),
+        (scheduled and scheduled.reason),
         # A verdict may name the owner's rollout, and a nominated pod does not count itself.
         (meta.controller if belongs_to_node(pod) or terms or any(each.ports for each in spec.containers) else None),
         (pod.key if pod.status.nominated_node_name else ""),
@@ -264,4 +236,5 @@ def _claim_shape(store: Store, key: str) -> Hashable:
     if pv is None:
         return msgpack.encode((state, spec))
     driver = store.links.backings[pv.name].driver
-    return msgpack.encode((state, spec.access_modes, pv.spec.node_affinity, pv.metadata.labels, driver))
+    zones = [pv.metadata.labels.get(label) for label in VOLUME_ZONE_LABELS]
+    return msgpack.encode((state, spec.access_modes, pv.spec.node_affinity, zones, driver))

@@ -5,11 +5,13 @@ from enum import StrEnum
 
 from inspector.analysis.pods.budgets import matching_budgets
 from inspector.analysis.scheduling.fit import Fit, NodeFit, PodFilters
+from inspector.analysis.scheduling.labels import SelectorIndex, requirements_of
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.scheduling.reasons import Insufficient
 from inspector.model.kinds import BUDGETS, PODS
 from inspector.model.pod import Pod
 from inspector.model.units import epoch
+from inspector.model.workload import PodDisruptionBudget
 from inspector.store.store import Store, per_node
 
 # The scheduler, too, chooses among a sample of the nodes where preemption works.
@@ -113,19 +115,24 @@ def _could_free_enough(overlay: Overlay, pods: list[Pod], refusal: NodeFit) -> b
 
 def _against_budgets(overlay: Overlay, pods: list[Pod]) -> set[str]:
     """The pods whose deletion, in this order, would take more than a budget allows."""
-    budgets = [
-        budget
-        for budget in overlay.store.all(BUDGETS).values()
-        if (selector := budget.spec.selector) and (selector.match_labels or selector.match_expressions)
-    ]
-    left = {budget.key: budget.status.disruptions_allowed for budget in budgets}
+    index = overlay.once(_budgets_by_label, lambda: _budgets_by_label(overlay.store))
+    left: dict[str, int] = {}
     found = set()
     for pod in pods:
-        for budget in matching_budgets(budgets, pod):
-            left[budget.key] -= 1
+        for budget in matching_budgets(index.candidates(pod.metadata.labels), pod):
+            left[budget.key] = left.get(budget.key, budget.status.disruptions_allowed) - 1
             if left[budget.key] < 0:
                 found.add(pod.key)
     return found
+
+
+def _budgets_by_label(store: Store) -> SelectorIndex[PodDisruptionBudget]:
+    """To the scheduler, a budget with an empty selector matches no pod."""
+    index: SelectorIndex[PodDisruptionBudget] = SelectorIndex()
+    for budget in store.all(BUDGETS).values():
+        if budget.spec.selector and (requirements := requirements_of(budget.spec.selector)):
+            index.add(requirements, budget)
+    return index
 
 
 def _started(pod: Pod) -> float:

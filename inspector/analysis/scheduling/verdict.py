@@ -105,7 +105,7 @@ class SchedulingVerdict:
         """Whether a node would take it if other pods left, or if that node were back."""
         if self.cause is Cause.TOO_BIG:
             return False
-        return any(all(map(_is_passing, group.nodes[0].reasons)) for group in self.groups)
+        return any(all(map(_is_passing, group.nearest.reasons)) for group in self.groups)
 
     @property
     def fits(self) -> bool | None:
@@ -138,19 +138,21 @@ def scheduling_verdict(overlay: Overlay, pod: Pod, fit: Fit | None = None) -> Sc
     unusable = _where_volumes_are(overlay, pod, answers) if of_all_nodes else None
     if fit.fits is None and unusable is None:
         return SchedulingVerdict(pod, Cause.UNKNOWN, groups)
-    verdict = _refusal(overlay, pod, groups, unusable)
+    verdict = _refusal(overlay, pod, answers, groups, unusable)
     return replace(verdict, fixes=find_fixes(overlay, pod, groups, verdict.absent), preemption=preemption(overlay, fit))
 
 
-def _refusal(overlay: Overlay, pod: Pod, groups: list[NodeGroup], unusable: list[str] | None) -> SchedulingVerdict:
-    nearest = groups[0].nodes[0]
+def _refusal(
+    overlay: Overlay, pod: Pod, answers: list[NodeFit], groups: list[NodeGroup], unusable: list[str] | None
+) -> SchedulingVerdict:
+    nearest = groups[0].nearest
     reason = main_reason(nearest)
     verdict = SchedulingVerdict(pod, Cause.VOLUMES, groups, reason)
     if unusable is not None and not (reason and reason.everywhere):
         return replace(verdict, cause=Cause.VOLUME_TOPOLOGY, unusable=tuple(unusable))
     assert reason is not None
     if isinstance(reason, r.Insufficient):
-        return _lack_of_room(overlay, verdict, reason.resource)
+        return _lack_of_room(overlay, verdict, {each.node: each for each in answers}, reason.resource)
     cause = _CAUSES.get(type(reason), Cause.VOLUMES)
     if isinstance(reason, r.Untolerated) and is_condition_taint(reason.taint):
         cause = Cause.NODES_UNAVAILABLE
@@ -170,25 +172,27 @@ def _where_volumes_are(overlay: Overlay, pod: Pod, answers: list[NodeFit]) -> li
     return None if any(takes_pods(overlay.nodes[name]) for name in admitted) else admitted
 
 
-def _lack_of_room(overlay: Overlay, verdict: SchedulingVerdict, resource: str) -> SchedulingVerdict:
+def _lack_of_room(
+    overlay: Overlay, verdict: SchedulingVerdict, answers: dict[str, NodeFit], resource: str
+) -> SchedulingVerdict:
     usable = [
         group
         for group in verdict.groups
-        if all(isinstance(each, r.Insufficient) and each.allocatable for each in group.nodes[0].reasons)
+        if all(isinstance(each, r.Insufficient) and each.allocatable for each in group.nearest.reasons)
     ] or verdict.groups[:1]
     short = [
-        (node.node, each)
+        (name, each)
         for group in usable
-        for node in group.nodes
-        for each in node.reasons
+        for name in group.names
+        for each in answers[name].reasons
         if isinstance(each, r.Insufficient) and each.resource == resource
     ]
     best_node, best = max(short, key=lambda pair: pair[1].free)
     all_free, largest = sum(each.free for _, each in short), max(each.allocatable for _, each in short)
     shortage = Shortage(resource, best.needed, len(short), best_node, best.free, all_free, largest)
     crumbs = resource in ("cpu", "memory") and all_free < _CRUMBS * sum(each.allocatable for _, each in short)
-    near = (node for group in verdict.groups if all(map(_is_passing, group.nodes[0].reasons)) for node in group.nodes)
-    if not any(_could_ever_take(overlay, verdict.pod, node) for node in near):
+    near = (name for group in verdict.groups if all(map(_is_passing, group.nearest.reasons)) for name in group.names)
+    if not any(_could_ever_take(overlay, verdict.pod, answers[name]) for name in near):
         cause = Cause.TOO_BIG
     elif all_free >= best.needed and not crumbs:
         cause = Cause.FRAGMENTED

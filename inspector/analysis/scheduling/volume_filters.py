@@ -23,10 +23,11 @@ from inspector.model.kinds import ATTACHMENTS, CSI_NODES, PVS, RESOURCE_CLAIMS
 from inspector.model.meta import Requirement, key_of
 from inspector.model.node import Node
 from inspector.model.pod import Pod, Volume
+from inspector.store.store import Store
 
 _ATTACHMENTS_COUNT_FROM = 32
 # Each label that ties a volume, with the newer one that a node may have in its place.
-_ZONE_LABELS = {
+VOLUME_ZONE_LABELS = {
     "failure-domain.beta.kubernetes.io/zone": "topology.kubernetes.io/zone",
     "failure-domain.beta.kubernetes.io/region": "topology.kubernetes.io/region",
     "topology.kubernetes.io/zone": "topology.kubernetes.io/zone",
@@ -135,7 +136,7 @@ def zone_filter(overlay: Overlay, pod: Pod) -> Filter | None:
         claim = overlay.claims.get(pod.claim_key(volume) or "") if volume.persistent_volume_claim else None
         if claim is None or (pv := overlay.store.pvs.get(claim.spec.volume_name)) is None:
             continue
-        for key in _ZONE_LABELS:
+        for key in VOLUME_ZONE_LABELS:
             values = tuple(each.strip() for each in pv.metadata.labels.get(key, "").split("__"))
             if all(values):
                 ties.append(VolumeInOtherZone(claim.key, pv.name, Requirement(key, "In", values)))
@@ -144,11 +145,11 @@ def zone_filter(overlay: Overlay, pod: Pod) -> Filter | None:
 
     def check(node: Node) -> Sequence[Reason]:
         labels = node.metadata.labels
-        if labels.keys().isdisjoint(_ZONE_LABELS):
+        if labels.keys().isdisjoint(VOLUME_ZONE_LABELS):
             return ()
 
         def is_met(needed: Requirement) -> bool:
-            return labels.get(needed.key, labels.get(_ZONE_LABELS[needed.key])) in needed.values
+            return labels.get(needed.key, labels.get(VOLUME_ZONE_LABELS[needed.key])) in needed.values
 
         return [tie for tie in ties if not is_met(tie.requirement)]
 
@@ -159,10 +160,16 @@ def devices_filter(overlay: Overlay, pod: Pod) -> Filter | None:
     """An allocated claim ties the pod to its devices. Which devices would be chosen for another is not worked out."""
     if not pod.spec.resource_claims:
         return None
-    store, namespace = overlay.store, pod.metadata.namespace
-    made = {each.name: each.resource_claim_name for each in pod.status.resource_claim_statuses}
+    problems, ties = device_needs(overlay.store, pod)
+    return lambda node: [*problems, *(tie for tie in ties if not admits(tie.affinity, node))]
+
+
+def device_needs(store: Store, pod: Pod) -> tuple[list[Reason | Unknown], list[DevicesElsewhere]]:
+    """What a pod's ResourceClaims mean for every node, and the reasons that a node away from their devices gets."""
+    namespace = pod.metadata.namespace
     problems: list[Reason | Unknown] = []
     ties = []
+    made = {each.name: each.resource_claim_name for each in pod.status.resource_claim_statuses}
     for each in pod.spec.resource_claims:
         name = each.resource_claim_name or made.get(each.name)
         claim = store.all(RESOURCE_CLAIMS).get(key_of(namespace, name)) if name else None
@@ -174,4 +181,4 @@ def devices_filter(overlay: Overlay, pod: Pod) -> Filter | None:
             problems.append(Unknown(Plugin.DEVICES, what=f"the device selectors of its claim {each.name} are not run"))
         elif claim.status.allocation.node_selector.node_selector_terms:
             ties.append(DevicesElsewhere(claim.key, claim.status.allocation.node_selector))
-    return lambda node: [*problems, *(tie for tie in ties if not admits(tie.affinity, node))]
+    return problems, ties

@@ -13,7 +13,6 @@ from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.scheduling.placer import Placer, replacement
 from inspector.analysis.scheduling.reasons import AttachLimit, DriverMissing, Filter, Reason
 from inspector.analysis.scheduling.volume_filters import zone_filter
-from inspector.analysis.scheduling.wording import describe_alike
 from inspector.analysis.volumes.claims import needs_attach, pod_volumes
 from inspector.analysis.volumes.slots import driver_slots, slot_volumes
 from inspector.model.backing import Backing
@@ -74,7 +73,7 @@ def _nearest_miss(overlay: Overlay, pod: Pod) -> str:
     groups = fold(filters.check(node) for node in overlay.nodes.values())
     if not groups:
         return "no other node is Ready"
-    reasons = ", and ".join(map(describe_alike, groups[0].reasons()))
+    reasons = ", and ".join(text for _, text in groups[0].clauses)
     return f"the nearest is {groups[0].names[0]}, where the pod {reasons}"
 
 

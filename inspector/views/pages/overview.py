@@ -7,6 +7,7 @@ from inspector.analysis.nodes.taint_meanings import meaning
 from inspector.analysis.pods.allocation import allocatable, known_allocation, node_limits, percent
 from inspector.analysis.volumes.slots import driver_slots
 from inspector.model.kinds import ATTACHMENTS, CSI_NODES, NODES, PODS
+from inspector.model.meta import NO_NODE
 from inspector.model.node import Node, NodeCondition
 from inspector.model.quantity import amount
 from inspector.model.units import age, counted, resource_amount
@@ -52,6 +53,15 @@ def _life(context: ViewContext, name: str) -> list[Cell]:
     from inspector.views.pages.life import brief_life  # it imports the scheduling engine
 
     return brief_life(context, name)
+
+
+def _turned_away(context: ViewContext, node: Node) -> list[Cell]:
+    if not context.store.on_node(PODS, NO_NODE):
+        return []
+    from inspector.analysis.scheduling.refusals import count_turned_away  # the first rows must not wait for the engine
+
+    count = count_turned_away(context.auditor.pending_groups(), node.name)
+    return [Span(f"It turns away {counted(count, 'pending pod')}. Explain (x) says why.", Tone.WARN)] if count else []
 
 
 def _labels(context: ViewContext, node: Node) -> list[Cell]:
@@ -181,6 +191,7 @@ _SECTIONS: tuple[Callable[[ViewContext, Node], list[Cell]], ...] = (
     _removal,
     resource_bars,
     _pool,
+    _turned_away,
     lambda context, node: _life(context, node.name),
     _conditions,
     _taints,

@@ -1,8 +1,8 @@
-"""A node's page of the pending pods that it turns away."""
+"""The pending pods that a node turns away."""
 
 from collections.abc import Sequence
 
-from inspector.analysis.scheduling.pending import Refusal, refusals_by
+from inspector.analysis.scheduling.refusals import Refusal, refusals_by
 from inspector.analysis.scheduling.wording import describe
 from inspector.model.kinds import PODS
 from inspector.model.units import counted
@@ -14,15 +14,16 @@ _SHOWN = 100
 
 
 def turned_away(context: ViewContext, node: str) -> list[Cell]:
-    pending = context.auditor.pending_pods
-    refusals = refusals_by(context.store, pending.groups(), node)
+    """A node's page of them."""
+    auditor = context.auditor
+    refusals = refusals_by(context.store, auditor.pending_groups(), node)
     lines: list[Cell] = [Span(gap, Tone.WARN) for gap in gaps(context.store, [PODS], context.now)]
     if refusals:
         total = counted(sum(len(each.pods) for each in refusals), "pending pod")
         return [*lines, Span(f"{node} turns away {total}.", Tone.HEADING), *refusal_lines(refusals, _SHOWN)]
-    if pending.is_catching_up:
+    if not auditor.settled or auditor.pending_pods.is_catching_up:
         return [*lines, "The pending pods are still being judged."]
-    return lines or [f"{node} turns no pending pod away."]
+    return lines or [f"{node} turns away no pending pod that may be meant for it."]
 
 
 def refusal_lines(refusals: Sequence[Refusal], shown: int) -> list[Cell]:
