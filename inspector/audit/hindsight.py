@@ -100,7 +100,7 @@ def shortage_remedy(context: RuleContext, resource: Resource, order: EvictionOrd
     elif promised.overcommitted:
         steps = ["Raise the pods' memory requests towards their limits, so that fewer share a node."]
     if promised.reserves_too_little:
-        steps.insert(0, "Reserve memory with the kubelet's kubeReserved and systemReserved.")
+        steps.append("Reserve memory with the kubelet's kubeReserved and systemReserved.")
     return sentences(*steps)
 
 

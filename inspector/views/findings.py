@@ -14,7 +14,7 @@ from inspector.model.refs import ObjectRef
 from inspector.model.units import age, counted, rfc3339
 from inspector.store.dirty import Output
 from inspector.views.base import Column, Link, View, ViewContext
-from inspector.views.cells import NONE, SEVERITY_MARKS, Cell, Span, Tone
+from inspector.views.cells import NONE, SEVERITY_MARKS, Cell, Span
 
 _KINDS: dict[str, AnyKind] = {
     "node": kinds.NODES,
@@ -78,6 +78,11 @@ def object_label(finding: Finding) -> str:
     return shown.kind if finding.node and shown.name == finding.node else str(shown)
 
 
+def _node(row: FindingRow, _: ViewContext) -> Cell:
+    finding = row.finding
+    return counted(len(finding.other_nodes), "node") if finding.is_incident else finding.node or NONE
+
+
 def _message(row: FindingRow, context: ViewContext) -> Cell:
     return row.finding.text_without_subject(context.auditor.as_of(context.now))
 
@@ -99,7 +104,7 @@ class Findings(View[FindingRow]):
     columns = (
         Column("SEVERITY", _severity, sort=lambda row, _: row.finding.severity, descending=True, priority=0),
         Column("RULE", lambda row, _: row.finding.rule, priority=0),
-        Column("NODE", lambda row, _: row.finding.node or NONE, priority=0, width=28, names_node=True),
+        Column("NODE", _node, priority=0, width=28, names_node=True),
         Column("OBJECT", lambda row, _: object_label(row.finding), priority=2, width=28),
         Column("FOR", _for, sort=lambda row, _: row.finding.since, priority=1, fields=("since",)),
         Column("CLEARS", _clears, priority=3, fields=("clearsByItself", "countdowns")),
@@ -134,12 +139,6 @@ class Findings(View[FindingRow]):
 
     def folded(self, row: FindingRow, context: ViewContext) -> bool:
         return context.auditor.is_folded(row.finding)
-
-    def detail(self, row: FindingRow, context: ViewContext) -> list[Cell]:
-        if not row.finding.is_incident:
-            return []
-        count = counted(len(row.finding.other_nodes), "node")
-        return [Span(f"The findings of its {count} are folded. Enter lists them, and so does a filter.", Tone.DIM)]
 
     def namespace(self, row: FindingRow) -> str | None:
         """A finding about a node, or about several namespaces, shows in all of them."""

@@ -201,7 +201,7 @@ def pod_over_limit(context: RuleContext) -> Iterator[Finding]:
                 verdict = "It probably hit that limit, but the node's events, which would tell, were not all read."
             before = f"{subject} had its container {ending.container} OOMKilled "
             after = f" ago, with a memory limit of {size(ending.limit)}.{restarts} {verdict}"
-            remedy = "Raise the container's memory limit, or make it use less. Another node will not help."
+            remedy = "Raise the container's memory limit, or make it use less."
         else:
             before, after = f"{subject} was evicted ", f" ago at its own limit: {quoted(ending.message)}"
             remedy = "Raise that limit, or make the pod write less. Another node will not help."
