@@ -197,6 +197,12 @@ def test_trouble_that_comes_and_goes_is_reported_between_its_episodes(events, sa
     assert world.wait(3600).rules == []
 
 
+def test_a_kubelet_that_kept_restarting_before_an_outage_is_counted():
+    assert (
+        "4 times in 3m" in World(dead("a"), machine("b"), starts("a", 660, 720, 780, 840)).one("node-unreachable").cause
+    )
+
+
 def test_a_join_and_a_single_reboot_are_not_instability():
     joining = [*starts("new", 590, 560, 500), logged("new", "InvalidDiskCapacity", ago=590)]
     rebooted = [*starts("a", 300), logged("a", "Rebooted", "boot id: 1", count=5, ago=290, over=10)]

@@ -1,6 +1,7 @@
 """What a node's history says of a fault: what came just before it, and what keeps coming back."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from inspector.analysis.history.happenings import Happening, Sort
@@ -40,7 +41,11 @@ def lead_up(history: Iterable[Happening], failed_at: float) -> Happening | None:
         and each.at >= failed_at - LEAD_SECONDS
         and not (each.sort in (*_STARTS, Sort.SHUTDOWN) and each.at <= back_at)
     ]
-    return min(leads, key=lambda each: (_LEADS.index(each.sort), -each.at), default=None)
+    lead = min(leads, key=lambda each: (_LEADS.index(each.sort), -each.at), default=None)
+    if lead is None or lead.sort is not Sort.KUBELET_START:
+        return lead
+    starts = [each for each in leads if each.sort is lead.sort]  # each kubelet makes an event of its own
+    return replace(lead, first_at=min(each.first_at for each in starts), count=sum(each.count for each in starts))
 
 
 def episodes(happenings: Sequence[Happening]) -> int:
