@@ -191,7 +191,7 @@ def _absent_plugin(context: RuleContext) -> NetworkCause | None:
             "Check that its DaemonSet selects this node and tolerates its taints, and look for a Pending pod of it.",
         )
     # Where the node has other agents, its pods of kube-system are evidently known.
-    if is_network_down(context) and context.once(agents_here):
+    if not context.ready and is_network_down(context) and context.once(agents_here):
         return NetworkCause(
             "No node has a pod of a known network plugin.",
             "If the cluster has no network plugin yet, install one. If it has one under another name, or built in as "

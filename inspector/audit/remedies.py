@@ -12,10 +12,11 @@ from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding
 from inspector.audit.phrases import sentences
 from inspector.audit.tally import Tally
-from inspector.model.kinds import NODES
+from inspector.model.kinds import NODE_EVENTS, NODES
 from inspector.store.store import Store
 
-NOT_READY = "not Ready"  # a sign of sickness, like the type of a condition that an agent raises
+# Signs of sickness. The type of a condition that an agent raises is one too.
+NOT_READY, FLAPPING = "not Ready", "flapping"
 _ANY, _TAKES_PODS = "any node", "takes pods"
 
 
@@ -79,6 +80,9 @@ def _fleet_entries(store: Store, name: str) -> Iterator[tuple[str, str]]:
         signs.append(_TAKES_PODS)
     if not node.ready:
         signs.append(NOT_READY)
+    events = store.events_about(NODE_EVENTS, "Node", name)
+    if sum(each.occurrences for each in events if each.reason == "NodeNotReady") > 1:
+        signs.append(FLAPPING)
     yield from ((group, sign) for group in sorted({"", node.pool}) for sign in signs)
 
 
@@ -88,4 +92,4 @@ def _fleet(counts: Counter[str]) -> _Fleet:
     return _Fleet(min(total, 2), min(counts[_TAKES_PODS], 2), frozenset(widespread - {_ANY, _TAKES_PODS}))
 
 
-_FLEETS = Tally((NODES,), _fleet_entries, _fleet)
+_FLEETS = Tally((NODES, NODE_EVENTS), _fleet_entries, _fleet)

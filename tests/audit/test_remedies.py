@@ -126,7 +126,11 @@ def test_a_cordon_needs_somewhere_else_for_pods_to_go():
     def deadlocked(name):
         return machine(name, status={"conditions": [*o.node_conditions(), o.condition("KernelDeadlock", True)]})
 
-    for ill in (sick, deadlocked):
+    def flapping(name):
+        items = machine(name)
+        return items, o.event(items[0], "NodeNotReady", type="Normal", count=4)
+
+    for ill in (sick, deadlocked, flapping):
         assert offered(ill("a"), machines("bc"))
         assert offered(ill("a"), assumed=True), "a file of one node says nothing of the others"
         assert not offered(ill("a"))
@@ -151,3 +155,15 @@ def test_the_table_is_not_read_for_a_healthy_cluster(monkeypatch):
     monkeypatch.setattr(known, "_cached_best", lambda *_: pytest.fail("a message was looked up"))
     world = World(machines(), running("web", "a"), agent("cilium", "a"))
     assert "No fault" in world.told(kinds.NODES, "a")
+
+
+def test_a_missing_route_is_not_taken_for_a_missing_plugin():
+    condition = o.condition("NetworkUnavailable", True) | {"message": "RouteController failed to create a route"}
+    world = World(machine("a", status={"conditions": [condition, *o.node_conditions()]}), agent("kube-proxy", "a"))
+    assert world.one("node-pressure").error.id == "cloud-route-missing"
+
+
+def test_an_incident_whose_nodes_all_have_a_cause_gives_its_remedy():
+    world = World([(not_ready(name), agent("cilium", name, "CrashLoopBackOff")) for name in "abc"])
+    incidents = [each for each in world.auditor.findings() if each.is_incident]
+    assert incidents and all("roll it back" in each.remedy for each in incidents)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from inspector.analysis.errors.known import Step, known_error
 from inspector.analysis.history.causes import episodes, times_within
 from inspector.analysis.history.happenings import Happening, Sort
 from inspector.analysis.history.node_history import HISTORY_KINDS
@@ -27,6 +28,7 @@ from inspector.audit.hindsight import (
 )
 from inspector.audit.network import with_network_cause
 from inspector.audit.phrases import ending_with_message, for_age, machine, sentences
+from inspector.audit.remedies import following
 from inspector.audit.rule import rule
 from inspector.model.kinds import DAEMON_SETS, EVENTS, LEASES, NODES, PODS, WARNINGS
 from inspector.model.node import NodeCondition
@@ -96,7 +98,8 @@ def _no_network(context: RuleContext, condition: NodeCondition) -> Finding:
         evidence=machine(context),
         symptom=Symptom(SymptomKind.PRESSURE, condition.type),
     )
-    return with_network_cause(context, finding, then=_TAINT_RETURNS) or finding
+    error = known_error(condition.message, Step.NODE)
+    return with_network_cause(context, finding, then=_TAINT_RETURNS) or following(finding, error, then=_TAINT_RETURNS)
 
 
 @rule("node-out-of-memory", needs=(NODES,), uses=HISTORY_KINDS)
