@@ -8,6 +8,7 @@ from typing import NamedTuple
 from inspector.analysis.errors.known import KnownError
 from inspector.analysis.nodes.signs import agent_conditions, is_virtual
 from inspector.analysis.nodes.status import takes_pods
+from inspector.analysis.nodes.symptom import SymptomKind
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding
 from inspector.audit.phrases import sentences
@@ -15,8 +16,7 @@ from inspector.audit.tally import Tally
 from inspector.model.kinds import NODE_EVENTS, NODES
 from inspector.store.store import Store
 
-# Signs of sickness. The type of a condition that an agent raises is one too.
-NOT_READY, FLAPPING = "not Ready", "flapping"
+NOT_READY = SymptomKind.DOWN  # a sign of sickness: a kind of symptom, or the type of a condition that an agent raises
 _ANY, _TAKES_PODS = "any node", "takes pods"
 
 
@@ -59,8 +59,8 @@ def cordon_helps(context: RuleContext, sign: str = "") -> bool:
 
 
 def with_cordon(context: RuleContext, finding: Finding, sign: str = "") -> Finding:
-    """The finding with a cordon as the first step of its remedy, if that helps."""
-    if not cordon_helps(context, sign):
+    """The finding with a cordon as the first step of its remedy, if that helps. By default its symptom is the sign."""
+    if not cordon_helps(context, sign or (finding.symptom.kind if finding.symptom else "")):
         return finding
     command = context.commands.inspector("cordon", context.name)
     return replace(finding, remedy=f"Cordon it. {finding.remedy}", action="cordon", command=command)
@@ -82,7 +82,7 @@ def _fleet_entries(store: Store, name: str) -> Iterator[tuple[str, str]]:
         signs.append(NOT_READY)
     events = store.events_about(NODE_EVENTS, "Node", name)
     if sum(each.occurrences for each in events if each.reason == "NodeNotReady") > 1:
-        signs.append(FLAPPING)
+        signs.append(SymptomKind.FLAPPING)
     yield from ((group, sign) for group in sorted({"", node.pool}) for sign in signs)
 
 
