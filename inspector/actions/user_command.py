@@ -1,8 +1,10 @@
 """A shell command of the user's own, run for a node or a pod. It passes our gate by, so it is guarded here."""
 
 import os
+import signal
 import subprocess
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +17,10 @@ from inspector.model.errors import RefusedError
 from inspector.model.node import Node
 from inspector.model.pod import Pod
 from inspector.model.secrets import mask_secrets
+
+# The journal's action for the one command that is known to change nothing.
+DESCRIBING = "describe"
+_MOST_OUTPUT = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -72,6 +78,43 @@ def run_on_terminal(job: Job, command: UserCommand, action: str = "command") -> 
         except (OSError, ValueError) as error:
             return job.conclude(entry, Outcome.FAILED, f"the command could not be started: {error}")
     return job.conclude(entry, *outcome_of(status))
+
+
+def run_for_output(job: Job, command: UserCommand, action: str = "command") -> tuple[Result, list[str]]:
+    """Run a command without a terminal until it ends or the job is cancelled, and journal it. Gives what it printed."""
+    with tempfile.TemporaryDirectory(prefix="kube-node-inspector-") as folder, tempfile.TemporaryFile() as output:
+        environment = command.environment(job, Path(folder))
+        job.pause(0)
+        entry = job.record(command.entry(job, action))
+        try:
+            process = subprocess.Popen(
+                command.line,
+                shell=True,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,  # so that it cannot reach our terminal, and its children end with it
+            )
+        except (OSError, ValueError) as error:
+            return job.conclude(entry, Outcome.FAILED, f"the command could not be started: {error}"), []
+        outcome = _wait_for(process, job, output.fileno())
+        output.seek(0)
+        lines = mask_secrets(output.read(_MOST_OUTPUT).decode(errors="replace")).expandtabs().splitlines()
+        if output.read(1):
+            lines.append("… The rest is left out.")
+    return job.conclude(entry, *outcome), lines
+
+
+def _wait_for(process: "subprocess.Popen[bytes]", job: Job, output: int) -> tuple[Outcome, str]:
+    while process.poll() is None:
+        if job.cancelled.wait(0.05) or os.fstat(output).st_size > _MOST_OUTPUT:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            why = "" if job.cancelled.is_set() else f", because it printed more than {_MOST_OUTPUT >> 20} MiB"
+            return Outcome.CANCELLED, f"the command was stopped{why}"
+    return outcome_of(process.returncode)
 
 
 def outcome_of(status: int) -> tuple[Outcome, str]:

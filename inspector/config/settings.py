@@ -5,6 +5,7 @@ from typing import Literal
 
 import msgspec
 
+from inspector.config.own_commands import OwnCommand
 from inspector.config.thresholds import Thresholds
 
 FORMAT_VERSION = 1
@@ -31,3 +32,4 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="
     keys: dict[str, str] = {}
     thresholds: Thresholds = Thresholds()
     ignore: tuple[Ignore, ...] = ()
+    command: tuple[OwnCommand, ...] = ()

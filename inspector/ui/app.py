@@ -192,10 +192,7 @@ class InspectorApp(App[None], inherit_bindings=False):
         """Load the commands and add the tabs and the footer. The first rows do not wait for this, but keys do."""
         if self.has_controls:
             return
-        from inspector.ui.commands import COMMANDS, SECTIONS
-
         self.has_controls = True
-        self.state.sections, self.state.commands = SECTIONS, COMMANDS
         settings.apply_keys(self.state, self.state.session.config)
         await self._app_screen.mount_controls()
         self._footer_timer = self.set_interval(_FOOTER_REST_SECONDS, self._update_footer)

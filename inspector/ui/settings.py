@@ -5,11 +5,13 @@ from collections.abc import Collection, Mapping
 from textual.app import App
 
 from inspector.config.file import Config
+from inspector.config.own_commands import READY_COMMANDS
 from inspector.config.read_only import strictest
 from inspector.model.errors import InputError
 from inspector.queries.loading import no_such
 from inspector.queries.opening import tighten
 from inspector.ui.app_context import AppContext, Command
+from inspector.ui.own_commands import SECTION, as_commands
 from inspector.views.catalog import APP_VIEWS, view_named
 from inspector.views.rows.columns import column_name
 
@@ -22,7 +24,19 @@ def apply_theme(textual: App[None], config: Config) -> None:
 
 
 def apply_keys(app: AppContext, config: Config) -> None:
-    """Bind the keys, and report every name in the file that the app does not know."""
+    """Add the user's commands, bind the keys, and report every name in the file that the app does not know."""
+    from inspector.ui.commands import SECTIONS  # not before the first rows
+
+    built_in = {each.name: each for section in SECTIONS.values() for each in section}
+    own = {each.name: each for each in as_commands(config.settings.command)}
+    for name in own.keys() & built_in.keys():
+        del own[name]
+        app.session.notify(
+            f"{config.where('command', name)}: the app has a command {name} already. Choose another name."
+        )
+    shell = {each.name: each for each in as_commands(READY_COMMANDS) if each.name not in own} | own
+    app.sections = {**SECTIONS, SECTION: tuple(shell.values())}
+    app.commands = built_in | shell  # of two with one key, the later wins
     app.keys = keymap(app.commands, config.settings.keys)
     for problem in _unknown_names(config, app.textual.available_themes, app.commands):
         app.session.notify(problem)

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from inspector.config.own_commands import READY_COMMANDS
 from inspector.ui.app_context import key_label
 from inspector.ui.commands import COMMANDS
 from inspector.views.catalog import APP_VIEWS
@@ -23,4 +24,5 @@ def test_every_view_can_be_opened_by_its_name():
 
 def test_no_key_has_two_meanings():
     keys = [key for command in COMMANDS.values() for key in command.keys.split()]
+    keys += [key for command in READY_COMMANDS for key in command.key.split()]
     assert len(keys) == len(set(keys))

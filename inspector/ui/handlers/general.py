@@ -10,6 +10,7 @@ from inspector.queries.loading import no_such
 from inspector.ui.app_context import AppContext, Command, key_label
 from inspector.ui.availability import unavailable
 from inspector.ui.handlers import navigation
+from inspector.ui.own_commands import SECTION
 from inspector.ui.panes.choice import Choices
 from inspector.ui.prompt import Prompt
 from inspector.views.base import ViewContext
@@ -42,6 +43,8 @@ def show_help(app: AppContext) -> None:
 
 def _help_row(app: AppContext, command: Command) -> list[Cell]:
     why_not = unavailable(app, command.name) if command.writes else ""
+    if command in app.sections[SECTION]:  # it has its own rights, and needs no current data
+        why_not = app.session.read_only or ("not in the demo" if app.session.options.demo else "")
     words = [Span(command.help, Tone.DIM if why_not else Tone.PLAIN)]
     if why_not and not app.session.read_only:
         words.append(Span(f" (unavailable: {why_not})"))
