@@ -14,7 +14,8 @@ def exit_on_signals(app: App[None]) -> None:
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if number := getattr(signal, name, None):
             with contextlib.suppress(NotImplementedError, RuntimeError, ValueError):
-                loop.add_signal_handler(number, app.exit, None, 128 + number)
+                # Behind what the app is doing, as widgets that are being added fail once it is ending.
+                loop.add_signal_handler(number, app.call_later, app.exit, None, 128 + number)
 
 
 @contextlib.contextmanager

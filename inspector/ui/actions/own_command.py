@@ -57,7 +57,7 @@ class CommandDialog(DialogPane):
         super().__init__(lambda _: [], f"{own.name}: {'pod' if command.pod else 'node'} {target.key}")
         self.fill(self._preview())
         self._action = DESCRIBING if own is DESCRIBE else "command"
-        self._started = self._running = False
+        self._drawn = self._started = self._running = False
         self._yes = YesKey()
         if "y" in app.keys_of(own.name):
             self._yes.press()
@@ -66,7 +66,9 @@ class CommandDialog(DialogPane):
         self.hints = (("y", "go ahead"),)
 
     def draw(self, context: ViewContext, width: int, height: int, focused: bool) -> list[Line]:
-        self._yes.seen = True
+        if not self._drawn:
+            self._drawn = True
+            self._app.later(self._now_seen)  # behind the keys that were typed ahead
         return super().draw(context, width, height, focused)
 
     def above(self) -> list[Cell]:
@@ -101,6 +103,9 @@ class CommandDialog(DialogPane):
 
         label = f"{'Pod' if self._command.pod else 'Node'}'s name: "
         self._app.ask(Prompt(label, submit, typed, on_cancel=self._leave, problem=problem, hint="Esc cancels."))
+
+    def _now_seen(self) -> None:
+        self._yes.seen = True
 
     def _preview(self) -> list[Cell]:
         variables = self._command.variables(self._job.writer.place.context)
