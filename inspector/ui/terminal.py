@@ -26,15 +26,15 @@ def lent(app: App[None], loop: asyncio.AbstractEventLoop, interrupt: Callable[[]
     def hold() -> None:
         with contextlib.suppress(NotImplementedError):
             loop.remove_signal_handler(signal.SIGINT)
-        before = signal.signal(signal.SIGINT, lambda *_: interrupt())
+        signal.signal(signal.SIGINT, lambda *_: interrupt())
         try:
             with app.suspend():
                 ready.set()
                 done.wait()
         finally:
             ready.set()
-            signal.signal(signal.SIGINT, before)
-            exit_on_signals(app)
+            # Only after the loop has read a Ctrl-C that came meanwhile, which would otherwise end the app now.
+            loop.call_later(0, exit_on_signals, app)
             app.refresh(layout=True)
 
     loop.call_soon_threadsafe(hold)

@@ -107,7 +107,7 @@ async def test_none_runs_where_nothing_may_change(node, live, tmp_path, mode):
 
 
 def test_a_command_gets_the_terminal_and_gives_it_back(api_lab, api_scope, node, terminal):
-    configure("""[[command]]\nname = "ask"\nkey = "K"\nnode = 'echo "Say it:"; read word; echo "$word $NODE"; cat'\n""")
+    configure("""[[command]]\nname = "ask"\nkey = "K"\nnode = 'echo Say "it:"; read word; echo "$word $NODE"; cat'\n""")
     app = terminal("--kubeconfig", api_lab.kubeconfig, "-l", api_scope.selector)
     app.wait_for("● live")
     app.wait_for(node)
