@@ -1,7 +1,7 @@
 """The lines around a pane: its title, its position, and the note about the selected row."""
 
 from inspector.ui.bugs import report_bug
-from inspector.ui.lines import Line, cut, cut_middle, line, spread, width_of, wrap
+from inspector.ui.lines import Background, Line, cut, cut_middle, line, spread, width_of, wrap
 from inspector.ui.panes.base import Pane
 from inspector.ui.workspace import Workspace
 from inspector.views.cells import Cell, Span, Tone, spans
@@ -35,12 +35,12 @@ def note(workspace: Workspace, width: int, height: int) -> list[Line]:
     except Exception as error:
         cells, findings = [Span(report_bug("Describing this row", error), Tone.BAD)], 0
     wrapped = [parts for cell in cells for parts in wrap(shortened(spans(cell), workspace.short_names), width - 2)]
-    lines = [line(parts) for parts in wrapped[:height]]
+    lines = [line(parts, Background.NOTE) for parts in wrapped[:height]]
     is_cut = len(wrapped) > height
     if lines and (is_cut or findings > 1):
         hint = f" x: {findings - 1} more " if findings > 1 else " x: all of it "
         last = [*lines[-1].spans, Span("…" if is_cut else "")]
-        lines[-1] = Line(spread(last, [Span(hint, Tone.ACCENT)] if findings else [], width))
+        lines[-1] = Line(spread(last, [Span(hint, Tone.ACCENT)] if findings else [], width), Background.NOTE)
     return lines
 
 

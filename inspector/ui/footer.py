@@ -6,7 +6,7 @@ from inspector.ui.availability import unavailable
 from inspector.ui.bugs import report_bug
 from inspector.ui.tabs import NODE_TABS
 
-_WORDS = {"follow": "open", "next-tab": "tabs", "other-pane": "pane", "remedy": "fix"}
+_WORDS = {"follow": "open", "next-tab": "tabs", "other-pane": "pane", "remedy": "fix", "sort-by": "sort"}
 
 
 def footer_hints(app: AppContext, width: int) -> list[tuple[str, str]]:
@@ -36,17 +36,19 @@ def _relevant_commands(app: AppContext) -> list[str]:
         names += ["pause", "step", "forward"]
     if session.connection is not None:
         names += NODE_TABS[workspace.node_tab].live_commands
-    names += ["explain", "yaml"]
+    names += ["explain", "views"]
     try:
         names += _row_commands(app)
     except Exception as error:
         report_bug("Offering the row's keys", error)
-    return [*names, "views", "pods", "snapshot", "next-tab", "other-pane", "find", "map", "sort"]
+    return [*names, "yaml", "pods", "sort-by", "snapshot", "next-tab", "other-pane", "find", "map"]
 
 
 def _row_commands(app: AppContext) -> list[str]:
     selected, store = app.selected, app.session.store
     on_pod = selected.subject is not None and selected.subject[0] is PODS
+    if on_pod and selected.node is None:
+        return ["fit"]
     names = ["logs"] if on_pod else []
     if any(finding.action and not unavailable(app, finding.action) for finding in selected.findings):
         names.append("remedy")
@@ -56,4 +58,5 @@ def _row_commands(app: AppContext) -> list[str]:
         actions = ["evict"]
     elif nodes:
         actions = [*sorted({"uncordon" if node.spec.unschedulable else "cordon" for node in nodes}), "drain"]
-    return names + [action for action in actions if not unavailable(app, action)]
+    names += [action for action in actions if not unavailable(app, action)]
+    return [*names, "what-if"] if nodes and not on_pod else names

@@ -16,6 +16,7 @@ class Background(StrEnum):
 
     PLAIN = "plain"
     BAR = "bar"
+    NOTE = "note"  # what is said about the selected row
     CURSOR = "cursor"
     IDLE_CURSOR = "idle-cursor"  # in the pane that does not have the keys
 
@@ -86,6 +87,8 @@ def _wrapped(parts: tuple[Span, ...], width: int) -> list[list[Span]]:
     indent = 0
     if starts:
         indent = min(cell_len(text[: starts[-1]]), width // 2)
+    elif len(parts) > 1 and parts[0].tone is Tone.HEADING and parts[0].text.endswith(" "):  # after a label
+        indent = min(cell_len(parts[0].text), width // 2)
     elif text[1:2] == " ":  # after a severity's mark
         indent = 2
     lines: list[list[Span]] = [[]]

@@ -45,6 +45,7 @@ def _theme_colours(app: App[object]) -> tuple[dict[Tone, Style], dict[Background
     backgrounds = {
         Background.PLAIN: background,
         Background.BAR: background.blend(text, 0.1),
+        Background.NOTE: background.blend(text, 0.05),
         Background.CURSOR: background.blend(primary, 0.33 if app.current_theme.dark else 0.17),
         Background.IDLE_CURSOR: background.blend(text, 0.08),
     }

@@ -73,7 +73,7 @@ class Workspace:
         self._lowers: dict[str, Pane] = {}
         self._history: deque[_Visit] = deque(maxlen=100)
         self._pinned: str | None = None  # the node that a link led to, which a filter may hide above
-        self._page_node: str | None = None
+        self._page_subject: object = None  # the node that the lower pages are about, or the row that has none
         if session.options.node:
             self._pinned = session.options.node
             self.node_list.select((self._pinned, self._pinned))
@@ -94,8 +94,10 @@ class Workspace:
     @property
     def lower(self) -> Pane:
         node, tab = self.node, NODE_TABS[self.node_tab]
-        if node != self._page_node:
-            self._page_node = node
+        entry = None if node else self.upper.selected
+        subject = node or (entry and (self.top_tab, entry.id))
+        if subject != self._page_subject:
+            self._page_subject = subject
             self._lowers = {name: pane for name, pane in self._lowers.items() if isinstance(pane, TablePane)}
         name = tab.name if node else ""
         pane = self._lowers.get(name)
@@ -237,9 +239,12 @@ class Workspace:
             return PagePane(lambda context: page(context, node))
         return self._table(view_named(tab.name), node)
 
-    def _no_node(self, _: ViewContext) -> list[Cell]:
-        if self.upper.selected:
-            return [Span("This row belongs to no node.", Tone.DIM)]
+    def _no_node(self, context: ViewContext) -> list[Cell]:
+        """What the lower pane shows in place of a node: all of the selected row."""
+        if entry := self.upper.selected:
+            from inspector.views.pages.row_page import row_page  # not before the first rows
+
+            return row_page(self.upper.view, entry.row, context)
         return [Span("No node is selected. Esc goes back.", Tone.DIM)] if self.lower_focused else []
 
     def _table(self, view: View[Any], node: str | None) -> TablePane:

@@ -20,6 +20,13 @@ from inspector.views.pages.data_page import data_page
 from inspector.views.pages.layout import aligned, heading
 
 _ALIASES = {"q": "quit", "q!": "quit", "ctx": "context", "h": "help"}
+_FILTERS = (
+    ("gpu !spot", "Rows with the one word and without the other"),
+    ("gpu|db", "Either word"),
+    ("cpu>80 age<1h", "Any column, also those that ^w shows"),
+    ("kernel=6.1* zone!=a", "A value, where * is any text. A node's label works too"),
+    ("-l pool in (a,b)", "A label selector for the row's node"),
+)
 _SIGNS = (
     ("✗ critical or silent", "! warning or late", "● fresh", "◆ marked"),
     ("? unknown", "… loading, or left out", "- none"),
@@ -35,7 +42,7 @@ def show_help(app: AppContext) -> None:
             if app.session.read_only and any(each.writes for each in commands):
                 titles.append(Span(f"  Read-only, because {app.session.read_only}.", Tone.WARN))
             page += [titles, *(next(lines) for _ in commands), ""]
-        return [*page[:-1], *heading("Signs"), *aligned(_SIGNS)]
+        return [*page[:-1], *heading("Filters"), *aligned(_FILTERS), *heading("Signs"), *aligned(_SIGNS)]
 
     app.workspace.close_overlays()
     app.open_page("Help", content)

@@ -1,6 +1,5 @@
 """Pages about the selected row: its explanation, its YAML and all of its fields."""
 
-import json
 import re
 from collections.abc import Callable
 
@@ -11,7 +10,7 @@ from inspector.model.decode import to_whole
 from inspector.model.errors import InputError, InspectorError
 from inspector.model.kinds import AnyKind
 from inspector.model.text import visible
-from inspector.model.units import clock_time, duration, resource_amount, size
+from inspector.model.units import clock_time
 from inspector.queries import explain as question
 from inspector.reports.explain import as_page
 from inspector.ui.app_context import AppContext
@@ -19,17 +18,11 @@ from inspector.views.base import ViewContext
 from inspector.views.cells import Cell, Span, Tone
 from inspector.views.findings import FindingRow
 from inspector.views.pages.finding import finding_lines, incident_page
-from inspector.views.pages.layout import labelled
 from inspector.views.pages.pressure import pressure_page
 from inspector.views.pages.pressure import wants as pressure_wants
+from inspector.views.pages.record_page import record_lines
 from inspector.views.pages.volume_page import volume_page
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
-_UNITS: dict[str, Callable[[float], str]] = {
-    "Bytes": lambda value: size(int(value)),
-    "Millis": lambda value: resource_amount("cpu", int(value)),
-    "Seconds": duration,
-}
 _YAML_KEY = re.compile(r"( *(?:- )*)([\w./-]+:)( .*|)")
 
 
@@ -126,7 +119,7 @@ def info(app: AppContext) -> None:
             return [Span("This row has gone.", Tone.WARN)]
         if isinstance(current.row, FindingRow) and current.row.finding.is_incident:
             return incident_page(context, current.row.finding)
-        fields = labelled(_field(name, value) for name, value in view.record(current.row, context).items())
+        fields = record_lines(view.record(current.row, context))
         if isinstance(current.row, NodeVolume):
             return [*volume_page(context, current.row), "", *fields]
         return fields
@@ -137,24 +130,3 @@ def info(app: AppContext) -> None:
 def _highlighted(text: str) -> Cell:
     match = _YAML_KEY.fullmatch(text)
     return [Span(match[1]), Span(match[2], Tone.ACCENT), Span(match[3])] if match else text
-
-
-def _field(name: str, value: object) -> tuple[str, str]:
-    """A field of the row's record as a person would write it: memoryRequestBytes is "Memory request", in Mi."""
-    unit = next((each for each in _UNITS if name.endswith(each)), "")
-    words = [word if word.isupper() else word.lower() for word in _WORD.findall(name.removesuffix(unit))]
-    label = " ".join("CPU" if word == "cpu" else word for word in words)
-    text = _UNITS[unit](value) if unit and isinstance(value, int | float) else _shown(value)
-    return label[:1].upper() + label[1:], text
-
-
-def _shown(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, dict) and all(isinstance(each, str) for each in value.values()):
-        return ", ".join(f"{key}={each}" for key, each in value.items())
-    if isinstance(value, list) and all(isinstance(each, str) for each in value):
-        return ", ".join(value)
-    if value is None:
-        return ""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

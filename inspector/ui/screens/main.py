@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from inspector.ui.widgets.tab_bar import TabBar
 
 _SPLIT_HEIGHT = 28  # with fewer lines, one pane shows at a time
-_STATUS_STEP = 14  # the status grows by this many cells, so that it seldom needs a new layout
+_STATUS_STEP = 7  # the status grows by this many cells, so that it seldom needs a new layout
 
 
 class MainScreen(AppScreen):
@@ -80,6 +80,7 @@ class MainScreen(AppScreen):
         workspace.split = self.app.size.height >= _SPLIT_HEIGHT and not workspace.zoomed
         set_display(self._upper, workspace.split or not workspace.lower_focused)
         set_display(self._lower, workspace.split or workspace.lower_focused)
+        set_display(self._node_row, workspace.node is not None or workspace.upper is workspace.node_list)
 
     def _fit_status(self) -> None:
         width = (width_of(status(self.state.workspace.upper)) // _STATUS_STEP + 1) * _STATUS_STEP
@@ -99,7 +100,7 @@ class MainScreen(AppScreen):
 
     def _draw_node_title(self, width: int, height: int) -> list[Line]:
         workspace = self.state.workspace
-        return [title_rule(workspace.node or "no node", workspace.lower, width)]
+        return [title_rule(workspace.node or "The selected row", workspace.lower, width)]
 
     def _upper_note(self, width: int) -> list[Line]:
         return [] if self.state.workspace.split else self._steady_note(width)
@@ -108,9 +109,19 @@ class MainScreen(AppScreen):
         workspace = self.state.workspace
         if not isinstance(workspace.lower, PagePane):
             return self._steady_note(width)
-        # Alone on a small screen, a page needs the room more. A node's first page starts with the findings anyway.
-        repeats_the_page = workspace.upper is workspace.node_list and NODE_TABS[workspace.node_tab].shows_findings
-        return [] if repeats_the_page or not workspace.split else note(workspace, width, self._note_height())
+        # Alone on a small screen, a page needs the room more.
+        return [] if not workspace.split or self._page_has_the_note() else note(workspace, width, self._note_height())
+
+    def _page_has_the_note(self) -> bool:
+        workspace = self.state.workspace
+        if workspace.node is None:
+            return True
+        if not NODE_TABS[workspace.node_tab].shows_findings:
+            return False
+        if workspace.upper is workspace.node_list:
+            return True
+        first = list(workspace.selected().findings[:1])
+        return bool(first) and first == list(self.state.session.auditor.concerning(workspace.node)[:1])
 
     def _steady_note(self, width: int) -> list[Line]:
         """The note at its full height, so that a table keeps its size while the cursor passes rows without one."""
