@@ -88,7 +88,8 @@ async def agree_to_everything(user, site, name):
 
 
 @both_modes
-async def test_every_key_command_and_palette_entry(site, read_only):
+@pytest.mark.parametrize("everything", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["actions", "all"])
+async def test_every_key_command_and_palette_entry(site, read_only, everything):
     async with running(session_for(site, read_only)) as user:
         app = user.app
 
@@ -110,12 +111,14 @@ async def test_every_key_command_and_palette_entry(site, read_only):
             await user.settle()
 
         for name, each in COMMANDS.items():
-            if name != "quit":
+            if name in ACTIONS and not everything:
+                await attempt(name, lambda name=name: user.press(f":{name}", "enter"))
+            elif everything and name != "quit":
                 for bound in each.keys.split():
                     await attempt(name, lambda bound=bound: key(bound))
                 await attempt(name, lambda name=name: user.press(f":{name}", "enter"))
         for name in dict.fromkeys([*COMMANDS, *APP_VIEWS]):
-            if name != "quit":
+            if everything and name != "quit":
                 await attempt(name, lambda name=name: user.press("ctrl+p", name, "enter"))
         assert ("READ-ONLY" in user.lines[0]) == read_only
         await user.wait_for(lambda: app.work.wait(0))

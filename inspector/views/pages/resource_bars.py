@@ -76,11 +76,18 @@ def _bar(largest: list[int], rest: Span, total: int, available: int | None) -> l
     return [*pieces, Span(_FREE.text * (_WIDTH - drawn), _FREE.tone)]
 
 
+def _amount(resource: str, value: int | None) -> str:
+    """Many cores are easier to read as 36.5 than as 36460m."""
+    if resource == "cpu" and value is not None and value >= 10_000:
+        return f"{value / 1000:.1f}".removesuffix(".0")
+    return resource_amount(resource, value)
+
+
 def _figures(resource: str, amount: int, available: int | None, bound: str) -> list[Span]:
     share = percent(amount, available)
     if share is None:
-        return [Span(f"{bound}{resource_amount(resource, amount)} of ?")]
-    amounts = f"  {bound}{resource_amount(resource, amount)} of {resource_amount(resource, available)}"
+        return [Span(f"{bound}{_amount(resource, amount)} of ?")]
+    amounts = f"  {bound}{_amount(resource, amount)} of {_amount(resource, available)}"
     return [Span(f"{bound}{share}%".rjust(5), fullness_tone(share)), Span(amounts)]
 
 
