@@ -16,6 +16,7 @@ from inspector.actions.job import CancelledError, Job
 from inspector.actions.nodes import read_node, try_change
 from inspector.actions.patching import NodeChange, PatchNode
 from inspector.actions.plan import Plan, Step, Topic, Unknowns
+from inspector.actions.replacements import AFTER_DRAIN, following
 from inspector.analysis.inventory.endpoints import services_losing_last_endpoint
 from inspector.analysis.nodes.liveness import Liveness
 from inspector.analysis.pods.drain import DrainDecision, PodDecision
@@ -74,6 +75,10 @@ class DrainPlan(Plan):
     def fates(self) -> dict[str, Fate]:
         """By the pod's key. Empty without a rehearsal."""
         return {each.pod.key: each for each in self.rehearsal.fates} if self.rehearsal else {}
+
+    def run(self, job: Job) -> None:
+        with following(job, lambda: [pod for drain in self.drains for pod in drain.going], AFTER_DRAIN):
+            super().run(job)
 
 
 def plan_drain(

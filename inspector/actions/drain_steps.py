@@ -4,8 +4,8 @@ Each of them stops as soon as the node is uncordoned, deleted or replaced.
 """
 
 import time
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 
 from inspector.actions import survey
 from inspector.actions.drain_options import DrainOptions
@@ -37,9 +37,14 @@ _RELIST_SECONDS = 30.0
 
 
 @dataclass(frozen=True)
-class _DrainStep(Step):
+class DrainStep(Step):
+    """A step on one node of a drain or a roll."""
+
     node: Node
     options: DrainOptions
+    _: KW_ONLY
+    action: str = "drain"  # for the journal
+    guard: Callable[[], None] = field(default=lambda: None)  # called at each poll; it stops the step by raising
 
     @property
     def target(self) -> ObjectRef:
@@ -47,7 +52,7 @@ class _DrainStep(Step):
 
 
 @dataclass(frozen=True)
-class EvictPods(_DrainStep):
+class EvictPods(DrainStep):
     """Evicts the node's pods, and waits until they are gone."""
 
     name = "evict-pods"
@@ -62,7 +67,7 @@ class EvictPods(_DrainStep):
 
 
 @dataclass(frozen=True)
-class AwaitDetach(_DrainStep):
+class AwaitDetach(DrainStep):
     """Waits until the volumes that no pod on the node wants are detached, also those that the preview did not know."""
 
     name = "await-detach"
@@ -74,7 +79,7 @@ class AwaitDetach(_DrainStep):
 
 
 @dataclass(frozen=True)
-class ConfirmDrained(_DrainStep):
+class ConfirmDrained(DrainStep):
     """Checks that the node is empty and still cordoned. Nothing else reports it as drained."""
 
     name = "confirm-drained"
@@ -109,8 +114,9 @@ class _NotCordonedError(RefusedError):
 class _Polling:
     """The loop of a running step: it polls until the work is done, fails, times out or is cancelled."""
 
-    def __init__(self, job: Job, step: _DrainStep) -> None:
+    def __init__(self, job: Job, step: DrainStep) -> None:
         self.job, self.node, self.options, self.target = job, step.node, step.options, step.target
+        self.action, self.guard = step.action, step.guard
 
     def poll(self) -> bool:
         """Do what can be done now, and say whether that was all. A ClusterError is tried again."""
@@ -149,6 +155,7 @@ class _Polling:
             self.job.pause(0)
             trouble = ""
             try:
+                self.guard()
                 if self.poll():
                     return
             except ClusterError as error:
@@ -165,7 +172,7 @@ class _Polling:
         sentences = [f"{why}."]
         if left := self.give_up(outcome, why):
             sentences.append(f"Left: {some_of(left, 30)}.")
-        if cordoned:
+        if cordoned and self.action == "drain":
             sentences.append("It stays cordoned; run the drain again to go on.")
         return Result(self.target, outcome, " ".join(sentences))
 
@@ -221,7 +228,7 @@ class _Evicting(_Polling):
             accepted = self.accepted.get(each.pod.metadata.uid, set())
             unseen = [describe_loss(loss, each.pod) for loss in each.losses if loss not in accepted]
             if each.decision is DrainDecision.EVICT and not unseen:
-                self.waiting.append(Eviction(self.job, each.pod, self.options.grace_period, "drain"))
+                self.waiting.append(Eviction(self.job, each.pod, self.options.grace_period, self.action))
             elif each.must_go:
                 what = unseen[0] if unseen else f"it needs {' '.join(each.needs)}"
                 self.passed_over.append(each.ref)

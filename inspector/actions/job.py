@@ -1,5 +1,6 @@
 """What one action works with: the cluster, the journal, and where its news goes. It never sees the live store."""
 
+import dataclasses
 import threading
 import time
 import uuid
@@ -26,6 +27,12 @@ class CancelledError(RefusedError):
 
     def __init__(self) -> None:
         super().__init__("cancelled")
+
+
+class Caution(str):
+    """News that fails nothing, but that the user should not miss."""
+
+    __slots__ = ()
 
 
 @dataclass(frozen=True)
@@ -55,10 +62,11 @@ class Job:
     on_progress: Callable[[str], None] = lambda _: None  # each replaces the one before
     on_message: Callable[[Result | str], None] = lambda _: None
     cancelled: threading.Event = field(default_factory=threading.Event)
+    paused: threading.Event = field(default_factory=threading.Event)  # for a plan that `can_pause`
     results: list[Result] = field(default_factory=list)
     steps_done: int = 0
     journaled: bool = False  # the journal has an entry of this job
-    _batch: str = field(default_factory=lambda: uuid.uuid4().hex)
+    batch: str = field(default_factory=lambda: uuid.uuid4().hex)  # of its entries in the journal
     _user: str | None = None
     _began: dict[ObjectRef, float] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
@@ -79,6 +87,12 @@ class Job:
     def seconds_spent_on(self, target: ObjectRef) -> float:
         """The time since this was first asked about the object, so that its steps share one timeout."""
         return time.monotonic() - self._began.setdefault(target, time.monotonic())
+
+    def part(self, on_progress: Callable[[str], None], on_message: Callable[[Result | str], None]) -> "Job":
+        """A job for one part of this one, with its own news, results and timeouts. It reads nothing from the app."""
+        return dataclasses.replace(
+            self, on_progress=on_progress, on_message=on_message, results=[], at_hand={}, _began={}
+        )
 
     def every(self, kind: Kind[T]) -> list[T]:
         """All objects of a kind, for a preview."""
@@ -110,8 +124,8 @@ class Job:
         return Entry(
             version=FORMAT_VERSION,
             id=uuid.uuid4().hex,
-            batch=self._batch,
-            time=self._time(),
+            batch=self.batch,
+            time=self.time(),
             context=place.context,
             server=place.server,
             user=self._user or "",
@@ -131,7 +145,7 @@ class Job:
     def conclude(self, entry: Entry, outcome: Outcome, message: str) -> Result:
         """Write an entry's outcome. The change is made by now, so a journal that fails only adds to the message."""
         try:
-            self.record(replace(entry, time=self._time(), outcome=outcome, message=message))
+            self.record(replace(entry, time=self.time(), outcome=outcome, message=message))
         except RefusedError as error:
             message = f"{message} (but {error})"
         return Result(entry.ref, outcome, message)
@@ -142,7 +156,8 @@ class Job:
                 self.results.append(news)
             self.on_message(news)
 
-    def _time(self) -> str:
+    def time(self) -> str:
+        """Now, as the journal writes it."""
         return rfc3339(self.writer.now()) or ""
 
 

@@ -31,6 +31,19 @@ class Outcome(StrEnum):
     CANCELLED = "cancelled"
 
 
+class RollNotes(msgspec.Struct, frozen=True, kw_only=True, rename="camel", omit_defaults=True):
+    """What a step of a roll leaves for a later run that goes on with it."""
+
+    nodes: dict[str, str] = {}  # those to roll, with their UIDs
+    selector: str = ""
+    others: tuple[str, ...] = ()  # the UIDs of the other nodes, which can be nobody's replacement
+    pool: str = ""
+    control_plane: bool = False
+    ready_pods: dict[str, int] = {}  # by workload, before the drain
+    daemon_sets_not_ready: tuple[str, ...] = ()  # on the node, before the drain
+    successor: str = ""  # the UID of the Node that took its place
+
+
 class Entry(msgspec.Struct, frozen=True, kw_only=True, rename="camel", omit_defaults=True):
     """One line of the journal: one change to one object."""
 
@@ -51,6 +64,8 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, rename="camel", omit_defa
     undoes: str = ""
     field_manager: str = ""
     command: str = ""  # the user's own, if that is what was run
+    step: str = ""  # of a roll
+    roll: RollNotes | None = None
 
     @property
     def ref(self) -> ObjectRef:

@@ -5,19 +5,21 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from inspector.actions import fence
+from inspector.actions import fence, survey
 from inspector.actions.consequences import Consequences, find_consequences
 from inspector.actions.edits import edited, merge_patch
 from inspector.actions.intents import NodePatchIntent
-from inspector.actions.job import CancelledError, Job, Result
+from inspector.actions.job import CancelledError, Job, Result, ref_of
 from inspector.actions.journal import Entry, Outcome
 from inspector.actions.patching import PATIENCE_SECONDS, Guard, NodeChange, PatchNode, back_off, is_busy
 from inspector.actions.plan import Plan, Planner
+from inspector.actions.replacements import AFTER_FENCE, following
 from inspector.background.threads import in_parallel
 from inspector.kube.errors import ApiError
 from inspector.model.errors import ClusterError, RefusedError
 from inspector.model.kinds import NODES
 from inspector.model.node import OUT_OF_SERVICE, Node
+from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
 from inspector.model.selectors import parse_selector, selects
 from inspector.model.suggestion import did_you_mean
@@ -46,6 +48,18 @@ class NodesPlan(Plan):
     consequences: Consequences = field(default_factory=Consequences)
     fencing: fence.FenceGuard | fence.UnfenceGuard | None = None  # if the out-of-service taint changes
     reverses: Sequence[Entry] = ()  # for an undo: the journal's entries of the last action
+
+    def run(self, job: Job) -> None:
+        guard = self.fencing
+        if not isinstance(guard, fence.FenceGuard):
+            super().run(job)
+            return
+
+        def deleted_pods() -> list[Pod]:
+            return [pod for pod in survey.all_pods_of(job, guard.node.name) if ref_of(pod) in guard.deleted]
+
+        with following(job, deleted_pods, AFTER_FENCE):
+            super().run(job)
 
     def planner_for_outdated(self, results: Iterable[Result]) -> Planner | None:
         outdated = {result.object for result in results if result.outcome is Outcome.OUTDATED}

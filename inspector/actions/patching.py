@@ -55,6 +55,7 @@ class PatchNode(Step):
     change: NodeChange
     action: str  # for the journal
     reports_unchanged: bool = True
+    roll_step: str = ""  # for the journal
 
     @property
     def target(self) -> ObjectRef:
@@ -68,7 +69,7 @@ class PatchNode(Step):
         change = self.change
         if job.cancelled.is_set():
             return Result(self.target, Outcome.CANCELLED, "not started")
-        entry = job.entry(self.action, change.before, change.edits, change.undoes)
+        entry = replace(job.entry(self.action, change.before, change.edits, change.undoes), step=self.roll_step)
         if change.edits:
             try:
                 job.record(entry)

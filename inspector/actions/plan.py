@@ -78,6 +78,8 @@ def run_steps(job: Job, steps: Sequence[Step]) -> None:
 class Plan:
     """What all plans share, so that the app and the commands confirm and apply them in the same way."""
 
+    can_pause: ClassVar[bool] = False
+
     action: str
     place: Place
     targets: list[ObjectRef]
@@ -91,6 +93,11 @@ class Plan:
         """False if everything is already as wanted, and there is nothing to confirm."""
         return any(step.writes for step in self.steps)
 
+    @property
+    def step_count(self) -> int:
+        """What `Job.steps_done` counts up to."""
+        return len(self.steps)
+
     def apply(self, job: Job, typed: str = "") -> None:
         """Run the steps. Results go to the job. Raises RefusedError if nothing was started."""
         job.refuse_if(job.read_only() or self.refusal)
@@ -98,6 +105,10 @@ class Plan:
             job.refuse_if(f"give --powered-off {self.typed_name} to vouch that its machine is or was powered off")
         for result in self.refused:
             job.report(result)
+        self.run(job)
+
+    def run(self, job: Job) -> None:
+        """The work itself, once nothing stands against it."""
         run_steps(job, self.steps)
 
     def planner_for_outdated(self, results: Iterable[Result]) -> "Planner | None":

@@ -50,7 +50,22 @@ class ActionRun:
     @property
     def steps(self) -> tuple[int, int]:
         """How many steps are done, and how many there are."""
-        return self.job.steps_done, len(self.plan.steps) if self.plan else 0
+        return self.job.steps_done, self.plan.step_count if self.plan else 0
+
+    @property
+    def can_pause(self) -> bool:
+        return self.plan is not None and self.plan.can_pause
+
+    @property
+    def paused(self) -> bool:
+        return self.job.paused.is_set()
+
+    def pause(self, paused: bool) -> None:
+        """Let it begin nothing new, or let it go on."""
+        if paused:
+            self.job.paused.set()
+        else:
+            self.job.paused.clear()
 
     def cancel(self) -> None:
         """Stop it. Requests that are under way end first, so that what is left can be told."""

@@ -10,6 +10,7 @@ from inspector.actions.journal import PROGRAM_MANAGER, Entry, Outcome, undone_id
 from inspector.actions.nodes import NodesPlan, Request, plan_nodes
 from inspector.actions.ownership import OwnChangeGuard
 from inspector.actions.plan import Step
+from inspector.actions.roll.history import cordons_of_rolls, entries_here
 from inspector.model.errors import RefusedError
 from inspector.model.refs import ObjectRef
 
@@ -34,12 +35,16 @@ class PassOver(Step):
 def plan_undo(job: Job, *, ask_server: bool = True) -> NodesPlan:
     """The plan that reverses the last confirmed action, and never an earlier one."""
     job.refuse_if(job.read_only())
-    entries = [entry for entry in job.journal.entries(strict=True) if entry.server == job.writer.place.server]
+    entries = entries_here(job)
     pending = _not_undone(entries)
     if not pending:
         raise RefusedError("the journal has no change on this cluster that is left to undo")
     batch = [entry for entry in pending if entry.batch == pending[-1].batch]
     effective = [entry for entry in batch if entry.may_have_changed]
+    if any(entry.step for entry in batch):
+        effective = [entry for entry in cordons_of_rolls(entries).values() if entry in batch]
+        if not effective:
+            raise RefusedError("the last action was a roll, which cannot be undone, and it has left no node cordoned")
     if not effective:
         targets = list(dict.fromkeys(entry.ref for entry in batch))
         steps: list[Step] = [PassOver(batch[0])]

@@ -39,6 +39,22 @@ _powered_off = click.option(
 _grace_period = click.option(
     "--grace-period", type=int, metavar="SECONDS", help="In place of each pod's own. 0 is refused."
 )
+_plan_output = click.option(
+    "-o", "--output", type=click.Choice(["text", "json", "yaml"]), default="text", help="The form of a --dry-run."
+)
+
+
+def _drain_flags(command: Callable[..., None]) -> Callable[..., None]:
+    flags = (
+        click.option("--ignore-daemonsets", is_flag=True, help="Leave DaemonSet pods where they are."),
+        click.option("--delete-emptydir-data", is_flag=True, help="Also evict pods whose emptyDir data is then lost."),
+        click.option("--force", is_flag=True, help="Also evict pods that no controller recreates."),
+        _grace_period,
+        click.option("--pod-selector", metavar="SELECTOR", default="", help="Only pods with these labels."),
+    )
+    for flag in reversed(flags):
+        command = flag(command)
+    return command
 
 
 @click.command(cls=ActionCommand, epilog="cordon worker-7\ncordon -l pool=old --yes")
@@ -142,15 +158,9 @@ def evict(words: Words, grace_period: int | None, **asked: Any) -> None:
     epilog="drain worker-7 --dry-run\ndrain worker-7 --ignore-daemonsets --delete-emptydir-data --timeout=10m",
 )
 @_words("NODE...")
-@click.option("--ignore-daemonsets", is_flag=True, help="Leave DaemonSet pods where they are.")
-@click.option("--delete-emptydir-data", is_flag=True, help="Also evict pods whose emptyDir data is then lost.")
-@click.option("--force", is_flag=True, help="Also evict pods that no controller recreates.")
-@_grace_period
+@_drain_flags
 @click.option("--timeout", type=Duration(), default="0", help="Give up on a node after this long. 0 is never.")
-@click.option("--pod-selector", metavar="SELECTOR", default="", help="Only pods with these labels.")
-@click.option(
-    "-o", "--output", type=click.Choice(["text", "json", "yaml"]), default="text", help="The form of a --dry-run."
-)
+@_plan_output
 def drain(words: Words, dry_run: str, yes: bool, output: str, **flags: Any) -> None:
     """Cordon a node, evict its pods, and wait until their volumes are detached.
 
@@ -159,6 +169,75 @@ def drain(words: Words, dry_run: str, yes: bool, output: str, **flags: Any) -> N
     from inspector.cli import confirming
 
     confirming.drain(words, flags, confirming.Consent(dry_run, yes), output)
+
+
+@click.command(
+    cls=ActionCommand,
+    epilog="""
+    roll worker-1 worker-5 --ignore-daemonsets --dry-run
+    roll -l pool=old --ignore-daemonsets --max-unavailable 2 --run 'ssh "$NODE" sudo shutdown -r +1'
+    """,
+)
+@_words("NODE...")
+@click.option("--max-unavailable", metavar="N|P%", default="1", help="At most this many nodes at a time. Default 1.")
+@click.option(
+    "--run", metavar="COMMAND", help="Maintains a drained node. The shell gets NODE, PROVIDER_ID and CONTEXT."
+)
+@click.option(
+    "--until",
+    type=click.Choice(["reboot", "replaced", "ready"]),
+    default="reboot",
+    help="What the node must show afterwards. By default a new boot ID, or a new node in its place.",
+)
+@click.option(
+    "--if-no-room",
+    type=click.Choice(["refuse", "wait", "leave-pending"]),
+    default="refuse",
+    help="If pods have no place: refuse to start (default), wait for the cluster to scale up, or leave them Pending.",
+)
+@click.option("--restart", is_flag=True, help="Roll every node anew, although an unfinished roll has done some.")
+@click.option("--resume", is_flag=True, help="Only go on with an unfinished roll, however old it is.")
+@_drain_flags
+@click.option(
+    "--timeout", type=Duration(), default="30m", help="Stop if one wait lasts so long. Default 30m; 0 is never."
+)
+@_plan_output
+def roll(
+    words: Words,
+    max_unavailable: str,
+    run: str | None,
+    until: str,
+    if_no_room: str,
+    restart: bool,
+    resume: bool,
+    dry_run: str,
+    yes: bool,
+    output: str,
+    **flags: Any,
+) -> None:
+    """Drain, maintain and return nodes, a batch at a time. Each batch is rehearsed first.
+
+    The command runs once the replacements of a batch's pods are Ready. Without --run, the roll waits for someone else
+    to reboot or replace each node. Ctrl-Z pauses and goes on, and Ctrl-C cancels. However it ended, the same command
+    goes on where it was.
+    """
+    from inspector.actions.roll.options import IfNoRoom, RollOptions, check_max_unavailable
+    from inspector.analysis.nodes.maintenance import Until
+    from inspector.cli import confirming
+
+    if restart and resume:
+        raise click.UsageError("give --restart or --resume, not both.")
+    if run is not None and not run.strip():
+        raise click.UsageError("the command after --run is empty.")
+    chosen = RollOptions(
+        confirming.drain_options(flags),
+        check_max_unavailable(max_unavailable),
+        run or "",
+        Until(until),
+        IfNoRoom(if_no_room),
+        resume if resume or restart else None,
+    )
+    confirming.roll(words, chosen, confirming.Consent(dry_run, yes), output)
 
 
 @click.command(cls=ActionCommand, epilog="undo --dry-run")

@@ -3,9 +3,9 @@
 import contextlib
 import signal
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
@@ -13,9 +13,11 @@ from inspector.actions import intents
 from inspector.actions.drain_options import DrainOptions
 from inspector.actions.drain_plan import DrainPlan, plan_drain
 from inspector.actions.evict import checked_grace_period, plan_evict
-from inspector.actions.job import Job, Result
+from inspector.actions.job import CancelledError, Job, Result
 from inspector.actions.nodes import ONE_AT_A_TIME, Request, plan_nodes, selected_nodes
 from inspector.actions.plan import Plan
+from inspector.actions.roll.options import RollOptions
+from inspector.actions.roll.plan import RollPlan, plan_roll
 from inspector.actions.run import ActionRun, Stage
 from inspector.actions.undo import plan_undo
 from inspector.cli import console, targets
@@ -28,7 +30,10 @@ from inspector.queries.options import Options
 from inspector.reports import previews
 from inspector.reports.drain_previews import drain_record
 from inspector.reports.formats import as_document
+from inspector.reports.roll_previews import roll_record
 from inspector.views.cells import Cell, plain
+
+P = TypeVar("P", bound=Plan)
 
 
 @dataclass(frozen=True)
@@ -88,27 +93,55 @@ def evict(words: Sequence[str], grace_period: int | None, consent: Consent) -> N
         _see_through(run, consent, pod)
 
 
+def drain_options(flags: dict[str, Any]) -> DrainOptions:
+    """Raises InputError for a bad value, before the cluster is asked."""
+    chosen = DrainOptions(**flags)
+    chosen.flags()
+    return replace(chosen, grace_period=checked_grace_period(chosen.grace_period))
+
+
 def drain(words: Sequence[str], flags: dict[str, Any], consent: Consent, output: str) -> None:
+    chosen = drain_options(flags)
+
+    def plan(job: Job, names: Sequence[str], selector: str, file: str) -> DrainPlan:
+        nodes = dict.fromkeys(names or selected_nodes(job, selector), "")
+        return replace(plan_drain(job, nodes, chosen, to_apply=consent.to_apply), file=file)
+
+    _print_or_apply("drain", words, plan, drain_record, consent, output)
+
+
+def roll(words: Sequence[str], chosen: RollOptions, consent: Consent, output: str) -> None:
+    def plan(job: Job, names: Sequence[str], selector: str, file: str) -> RollPlan:
+        return plan_roll(job, names, selector, chosen, to_apply=consent.to_apply, file=file)
+
+    _print_or_apply("roll", words, plan, roll_record, consent, output)
+
+
+def _print_or_apply(
+    action: str,
+    words: Sequence[str],
+    make_plan: Callable[[Job, Sequence[str], str, str], P],
+    record: Callable[[P], dict[str, Any]],
+    consent: Consent,
+    output: str,
+) -> None:
+    """An action whose dry run only reads, and can be printed as data. `make_plan` gets names, selector and file."""
     if output != "text" and consent.to_apply:
         raise InputError(f"-o {output} prints the plan, and needs --dry-run")
-    options, chosen = given_options(), DrainOptions(**flags)
-    chosen = replace(chosen, grace_period=checked_grace_period(chosen.grace_period))
-    chosen.flags()  # refuses a bad selector before the cluster is asked
+    options = given_options()
     names = targets.node_names(words, options.selector)
     with _acting(options, consent, writes=consent.to_apply) as acting:
         source = acting.session.source
 
-        def plan(job: Job) -> DrainPlan:
-            nodes = dict.fromkeys(names or selected_nodes(job, options.selector or ""), "")
-            planned = plan_drain(job, nodes, chosen, to_apply=consent.to_apply)
-            return replace(planned, file=source.origin.name) if source.stored else planned
+        def plan(job: Job) -> P:
+            return make_plan(job, names, options.selector or "", source.origin.name if source.stored else "")
 
         if output == "text":
-            _see_through(acting.start("drain", plan), consent, _first_node(names))
+            _see_through(acting.start(action, plan), consent, _first_node(names))
             return
         job = acting.job()
         planned = plan(job)
-        console.show(as_document(drain_record(planned), output))
+        console.show(as_document(record(planned), output))
         job.refuse_if(planned.refusal)
 
 
@@ -140,7 +173,7 @@ def _see_through(run: ActionRun, consent: Consent, target: ObjectRef | None = No
                     raise RefusedError("some nodes would be refused")
                 return
             run.confirm(_confirm(plan, consent) if plan.writes else "")
-            with _showing_news(run), _cancel_on_interrupt(run):
+            with _showing_news(run), _cancel_on_interrupt(run), _pause_on_suspend(run):
                 run.carry_out(ask_again=lambda: not consent.yes)
     finally:
         if consent.to_apply and (consent.yes or run.error is not None) and target is not None:
@@ -165,7 +198,7 @@ def _conclude(run: ActionRun) -> None:
     results = run.job.results
     if len(results) > 1:
         _print([previews.tally(results)])
-    if run.error is not None:
+    if run.error is not None and not isinstance(run.error, CancelledError):
         raise run.error
     if run.cancelled:
         raise click.Abort
@@ -232,3 +265,20 @@ def _cancel_on_interrupt(run: ActionRun) -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGINT, previous)
+
+
+@contextlib.contextmanager
+def _pause_on_suspend(run: ActionRun) -> Iterator[None]:
+    """Ctrl-Z pauses a roll and lets it go on. Stopping the process would leave it blind in the middle of a batch."""
+    if not run.can_pause or sys.platform == "win32":
+        yield
+        return
+    handlers = {signal.SIGTSTP: lambda *_: run.pause(not run.paused), signal.SIGCONT: lambda *_: run.pause(False)}
+    previous = {number: signal.signal(number, handler) for number, handler in handlers.items()}
+    if sys.stdin and sys.stdin.isatty():
+        console.say("Ctrl-Z pauses and goes on. Ctrl-C cancels.")
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

@@ -31,6 +31,7 @@ COMMANDS = {
     "taint": ("actions", "Change nodes' taints."),
     "evict": ("actions", "Evict one pod, within its disruption budget."),
     "drain": ("actions", "Cordon a node and evict its pods."),
+    "roll": ("actions", "Drain, maintain and return nodes, a batch at a time."),
     "fence": ("actions", "Free the volumes of a node that is powered off."),
     "unfence": ("actions", "Take a fenced node back into service."),
     "undo": ("actions", "Reverse the last change that this program made."),

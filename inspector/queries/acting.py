@@ -35,6 +35,7 @@ class Acting:
         self.journal = Journal(None if session.options.demo else journal_path())
         self._rights: dict[str | None, bool | None] = {}  # to evict, by namespace; to patch nodes, under None
         self._drains: dict[str, ActionRun] = {}  # the latest of each node
+        self._roll: ActionRun | None = None  # the latest
 
     def read_only(self) -> str:
         """From any thread."""
@@ -45,12 +46,17 @@ class Acting:
         run = ActionRun(self.job(), action, planner)
         if action == "drain":
             self._drains.update(dict.fromkeys(nodes, run))
+        if action == "roll":
+            self._roll = run
         return run
 
     def running_drain(self, nodes: Iterable[str]) -> ActionRun | None:
         """The drain that is under way on one of these nodes."""
         runs = map(self._drains.get, nodes)
         return next((run for run in runs if run is not None and run.stage is Stage.RUNNING), None)
+
+    def running_roll(self) -> ActionRun | None:
+        return self._roll if self._roll is not None and self._roll.stage is Stage.RUNNING else None
 
     def job(self) -> Job:
         if self.writer is None:

@@ -8,13 +8,14 @@ from inspector.actions.drain_plan import DrainPlan
 from inspector.actions.edits import kubectl_commands
 from inspector.actions.evict import EvictPlan
 from inspector.actions.fence import UnfenceGuard
-from inspector.actions.job import Result
+from inspector.actions.job import Caution, Result
 from inspector.actions.journal import Entry, Outcome, undone_ids
 from inspector.actions.nodes import NodesPlan, named
 from inspector.actions.plan import Plan
+from inspector.actions.roll.plan import RollPlan
 from inspector.model.commands import Commands, quoted
 from inspector.model.kinds import PODS
-from inspector.reports import drain_previews, node_previews
+from inspector.reports import drain_previews, node_previews, roll_previews
 from inspector.reports.notes import Level, Note, PreviewSection, marked, section_lines
 from inspector.sources.writer import Place, eviction_body
 from inspector.views.cells import Cell
@@ -75,12 +76,14 @@ def _sections(plan: Plan) -> Iterable[PreviewSection]:
             return drain_previews.drain_sections(plan)
         case EvictPlan():
             return drain_previews.evict_sections(plan)
+        case RollPlan():
+            return roll_previews.roll_sections(plan)
     return ()
 
 
 def news_line(news: Result | str) -> Cell:
     if isinstance(news, str):
-        return marked(news, "plain")
+        return marked(news, "warning" if isinstance(news, Caution) else "plain")
     outcome = "" if news.outcome is Outcome.DONE else f" {news.outcome}"
     return marked(f"{news.object}{outcome}: {news.message}", _OUTCOME_LEVELS.get(news.outcome, "danger"))
 

@@ -38,6 +38,8 @@ class Writer(ABC):
     """A cluster as actions see it. Every call may block, is safe on any thread, and fails as `kube.errors` do."""
 
     place: Place
+    # Reboots or, given True, replaces a node. Only the demo has it, in place of the user's command.
+    simulate_maintenance: Callable[[str, bool], None] | None = None
 
     @abstractmethod
     def now(self) -> float: ...

@@ -66,6 +66,7 @@ SECTIONS: dict[str, tuple[Command, ...]] = {
         _action("cordon", "c", "Cordon", actions.cordon),
         _action("uncordon", "u", "Uncordon", actions.uncordon),
         _action("drain", "D", "Drain", actions.drain),
+        _action("roll", "R", "Roll: drain, maintain and return nodes in batches", actions.roll),
         _action("evict", "E", "Evict the pod", actions.evict),
         _action("label", "L", "Change labels", actions.label),
         _action("annotate", "A", "Change annotations", actions.annotate),
@@ -120,7 +121,7 @@ SECTIONS: dict[str, tuple[Command, ...]] = {
         Command("data", "!", "Show how complete and current the data is", general.data, in_pages=True),
         Command("context", "", "Switch to another context", contexts.context, takes="NAME", complete=contexts.names),
         Command("theme", "", "Change the colours", general.theme, takes="NAME", in_pages=True, complete=general.themes),
-        Command("cancel", "", "Stop a drain, a snapshot or a credential plugin", general.cancel, in_pages=True),
+        Command("cancel", "", "Stop a drain, a roll, a snapshot or a credential plugin", general.cancel, in_pages=True),
         Command("quit", "q", "Quit", general.leave, in_pages=True),
     ),
     "The whole cluster": (

@@ -61,6 +61,7 @@ def test_every_output_has_a_schema_that_is_described_and_open():
         "drain",
         "explain",
         "fit",
+        "roll",
         *(f"get-{view}" for view in (*GET_VIEWS, "timeline", "journal")),
         "what-if",
         "what-if-each",
@@ -133,6 +134,15 @@ def test_what_if():
     assert all(zone[field] for field in ("trappedVolumes", "lostData", "controlPlane", "gaps", "pools", "services"))
     assert valid("what-if", "what-if", "drain", "--demo", "-l", "karpenter.sh/nodepool=memory")["budgets"]
     assert len(valid("what-if-each", "what-if", "lose", "--demo", "--each", "zone")["items"]) == 3
+
+
+def test_a_rolls_plan():
+    plan = valid("roll", "roll", "worker-4", "worker-23", "--demo", "--dry-run", "--ignore-daemonsets", "--run", "true")
+    assert "can never be evicted" in plan["refusal"] and plan["stayCordoned"] == ["worker-4"]
+    assert [(each["nodes"], bool(each["obstacle"])) for each in plan["batches"]] == [
+        (["worker-4"], True),
+        (["worker-23"], False),
+    ]
 
 
 def test_diff(tmp_path):

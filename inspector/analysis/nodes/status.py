@@ -25,6 +25,11 @@ def node_roles(node: Node) -> list[str]:
     return sorted((roles | {labels.get("kubernetes.io/role", "")}) - {""})
 
 
+def is_control_plane(node: Node) -> bool:
+    """Whether it has a role of the control plane, or of its etcd."""
+    return not {"control-plane", "master", "controlplane", "etcd"}.isdisjoint(node_roles(node))
+
+
 def pressures(node: Node) -> list[NodeCondition]:
     """The pressure conditions that hold."""
     return [each for each in node.status.conditions if each.type in PRESSURE_CONDITIONS and each.status == "True"]

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable
 from inspector.model.kinds import PODS
 from inspector.sources.demo.apps import BY_KEY
 from inspector.sources.demo.control_plane import mirror_static_pods
-from inspector.sources.demo.controllers import attach, kubelets, lifecycle, scheduler, workloads
+from inspector.sources.demo.controllers import attach, kubelets, lifecycle, machines, scheduler, workloads
 from inspector.sources.demo.faults import SCRIPT
 from inspector.sources.demo.pods import app_of, terminate
 from inspector.sources.demo.populate import populate
 from inspector.sources.demo.world import HOUR, MINUTE, World
 
 _CONTROLLERS = (
+    machines.boot,
     lifecycle.notice_silence,
     lifecycle.taint_by_condition,
     lifecycle.evict_by_taint,

@@ -64,7 +64,7 @@ class DemoSource(Source):
         return iter(self.cluster.list(kind, node if kind.by_node else None))
 
     def writer(self, budget_rule: BudgetRule) -> Writer:
-        return DemoWriter(self, self.cluster, budget_rule)
+        return DemoWriter(self, self.world, budget_rule)
 
     def logs(self, request: LogRequest) -> LogStream:
         return DemoLog(self.world, request, self.now)

@@ -23,6 +23,7 @@ class World:
         self.now = now
         self.random = random.Random(_SEED)
         self.dead: dict[str, float] = {}  # node → its last heartbeat
+        self.booting: dict[str, tuple[float, bool]] = {}  # node → when it is up again, and whether as a new one
         self.clock_offsets: dict[str, float] = {}  # by node
         self.attach_errors: dict[str, str] = {}  # by PV
         self.detach_errors: dict[str, str] = {}  # by node

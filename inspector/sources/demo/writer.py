@@ -1,5 +1,6 @@
 """Writes to the demo, with the preconditions that a real API server checks."""
 
+from functools import partial
 from typing import Any
 
 from inspector.kube.errors import ApiError
@@ -10,14 +11,17 @@ from inspector.model.pod import Pod
 from inspector.sources.base import Source
 from inspector.sources.demo import pods
 from inspector.sources.demo.cluster import Cluster
+from inspector.sources.demo.controllers import machines
+from inspector.sources.demo.world import World
 from inspector.sources.writer import BudgetRule, Place, T, Writer
 
 
 class DemoWriter(Writer):
     place = Place("demo", "in memory", ("--context", "demo"))
 
-    def __init__(self, source: Source, cluster: Cluster, budget_rule: BudgetRule) -> None:
-        self._source, self._cluster, self._budget_rule = source, cluster, budget_rule
+    def __init__(self, source: Source, world: World, budget_rule: BudgetRule) -> None:
+        self._source, self._cluster, self._budget_rule = source, world.cluster, budget_rule
+        self.simulate_maintenance = partial(machines.shut_down, world)
 
     def now(self) -> float:
         return self._source.now()

@@ -61,6 +61,7 @@ class ActionDialog(DialogPane):
     def follow(self, run: ActionRun) -> None:
         """Show a run that another dialog began."""
         self._run, run.on_change = run, self._update_soon
+        self.title = title(run.plan) if run.plan else self.title
         self._enter(Stage.RUNNING, Span("Working…"))
         self._update()
 
@@ -105,6 +106,9 @@ class ActionDialog(DialogPane):
         if key in ("escape", "q"):
             self._run.cancel()
             self._status = Span("Cancelling: waiting for the requests under way…", Tone.WARN)
+        elif key == "p" and self._run.can_pause:
+            self._run.pause(not self._run.paused)
+            self._enter(Stage.RUNNING, self._status)
         elif key == "b":
             self._leave()
         else:
@@ -183,7 +187,7 @@ class ActionDialog(DialogPane):
         succeeded = run.succeeded
         summary = f"{self.title}: {run.error or tally(results)}"
         self._enter(Stage.ENDED, Span(f"{'✓' if succeeded else '✗'} {summary}", Tone.GOOD if succeeded else Tone.BAD))
-        if succeeded and len(results) == 1 and self.action != "drain":
+        if succeeded and len(run.news) == len(results) == 1 and self.action != "drain":
             self._leave()
             self.app.say(f"{results[0].object}: {results[0].message}", Tone.GOOD)
         elif self not in self.app.workspace.overlays:
@@ -211,10 +215,11 @@ class ActionDialog(DialogPane):
     def _enter(self, stage: Stage, status: Span) -> None:
         self.stage, self._status, self._seen = stage, status, False
         copy = (("Y", "copy kubectl"),) if self._commands() else ()
+        pause = (("p", "go on" if self._run.paused else "pause"),) if self._run.can_pause else ()
         self.hints = {
             Stage.PLANNING: (),
             Stage.ASKING: (("y", "go ahead"), ("j", "scroll"), *copy),
-            Stage.RUNNING: (("b", "go on in the background"), ("escape", "cancel")),
+            Stage.RUNNING: (("b", "go on in the background"), *pause, ("escape", "cancel")),
         }.get(stage, (("j", "scroll"), *copy))
 
     def _commands(self) -> list[str]:

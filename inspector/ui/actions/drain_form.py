@@ -17,11 +17,11 @@ from inspector.ui.prompt import Prompt
 
 
 class DrainForm:
-    def __init__(self, nodes: dict[str, str]) -> None:
-        self._nodes, self._options = nodes, DrainOptions()
+    def __init__(self, nodes: dict[str, str], options: DrainOptions | None = None) -> None:
+        self._nodes, self.options = nodes, options or DrainOptions()
 
     def plan(self, job: Job) -> Plan:
-        return plan_drain(job, self._nodes, self._options, to_apply=True)
+        return plan_drain(job, self._nodes, self.options, to_apply=True)
 
     def switches(self) -> tuple[Switch, ...]:
         return (
@@ -34,20 +34,20 @@ class DrainForm:
         )
 
     def _set(self, dialog: ActionDialog, name: str, value: Any) -> None:
-        self._options = replace(self._options, **{name: value})
+        self.options = replace(self.options, **{name: value})
         dialog.replan()
 
     def _toggle(self, key: str, name: str) -> Switch:
         return Switch(
             key,
-            lambda: f"[{'x' if getattr(self._options, name) else ' '}] {name.replace('_', '-')}",
-            lambda dialog: self._set(dialog, name, not getattr(self._options, name)),
+            lambda: f"[{'x' if getattr(self.options, name) else ' '}] {name.replace('_', '-')}",
+            lambda dialog: self._set(dialog, name, not getattr(self.options, name)),
         )
 
     def _value(self, key: str, name: str, question: str, parse: Callable[[str], Any]) -> Switch:
         def label() -> str:
             flag = f"--{name.replace('_', '-')}"
-            return next((word for word in self._options.words() if word.startswith(flag)), flag).removeprefix("--")
+            return next((word for word in self.options.words() if word.startswith(flag)), flag).removeprefix("--")
 
         def ask(dialog: ActionDialog) -> None:
             def submit(text: str) -> None:

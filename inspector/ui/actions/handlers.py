@@ -13,6 +13,7 @@ from inspector.actions.job import Job
 from inspector.actions.journal import Entry
 from inspector.actions.nodes import ONE_AT_A_TIME, Request, named, plan_nodes
 from inspector.actions.plan import Plan
+from inspector.actions.roll.batches import in_rolling_order
 from inspector.actions.undo import plan_undo
 from inspector.analysis.kubelet.kubeadm import CRI_SOCKET
 from inspector.model.errors import InputError, RefusedError
@@ -20,6 +21,7 @@ from inspector.model.node import Node
 from inspector.reports.previews import journal_lines
 from inspector.ui.actions.dialog import ActionDialog, Switch
 from inspector.ui.actions.drain_form import DrainForm
+from inspector.ui.actions.roll_form import RollForm
 from inspector.ui.app_context import AppContext, as_sentence
 from inspector.ui.availability import selected_pod, unavailable
 from inspector.ui.prompt import Prompt
@@ -66,6 +68,19 @@ def taint(app: AppContext) -> None:
 def drain(app: AppContext) -> None:
     running = app.acting.running_drain(app.selected.nodes)
     _drain(app, _with_uids(app, app.selected.nodes) if running else _nodes(app, "drain"))
+
+
+def roll(app: AppContext) -> None:
+    if running := app.acting.running_roll():
+        dialog = ActionDialog(app, "roll", "Roll", RollForm([]).plan)
+        app.open(dialog)
+        dialog.follow(running)
+        return
+    known = app.session.store.nodes
+    chosen = _nodes(app, "roll")
+    ordered = [node.name for node in in_rolling_order(known[name] for name in chosen if name in known)]
+    form = RollForm([*ordered, *(name for name in chosen if name not in known)])
+    _open(app, "roll", f"Roll {named(list(chosen))}", form.plan, form.switches())
 
 
 def evict(app: AppContext) -> None:

@@ -1,0 +1,1 @@
+"""Rolling nodes: each batch is drained, maintained and returned before the next, and the journal keeps the place."""
