@@ -35,6 +35,7 @@ def _action(name: str, keys: str, help: str, run: Callable[[AppContext], None]) 
 SECTIONS: dict[str, tuple[Command, ...]] = {
     "Inspect": (
         Command("explain", "x", "Explain what is wrong, and what is safe to do", row_pages.explain),
+        Command("pressure", "M", "Show who fills the node, and who is evicted next", row_pages.pressure),
         Command("yaml", "y", "Show the object as YAML", row_pages.yaml),
         Command("info", "i", "Show the whole row, and a volume's usage and paths", row_pages.info),
         Command("logs", "l", "Show the logs of the pod, or of the node's pods", logs.logs),
