@@ -10,6 +10,8 @@ from inspector.analysis.history.blame import Blame, blame_for
 from inspector.analysis.history.happenings import Happening
 from inspector.analysis.history.node_history import recent_history
 from inspector.analysis.managers.life import NodeLife, life_of
+from inspector.analysis.managers.ownership import current_status
+from inspector.analysis.managers.prospect import Prospect, prospect_of
 from inspector.analysis.pressure.picture import Pressure, pressure_on, short_resources
 from inspector.analysis.scheduling.autoscaling import node_expected_until
 from inspector.analysis.scheduling.overlay import Overlay
@@ -62,6 +64,7 @@ class Explanation:
     pressure: Pressure | None  # of a node that is short of something, or has been
     blame: Blame | None  # for a failing pod that has its like on other nodes
     life: NodeLife  # for a node: its manager and its cordon
+    prospect: Prospect | None  # for a pod that has no node: what keeps a new one from coming
 
 
 def build_explanation(store: Store, auditor: Auditor, subject: ObjectRef, now: float, node: str = "") -> Explanation:
@@ -82,6 +85,9 @@ def build_explanation(store: Store, auditor: Auditor, subject: ObjectRef, now: f
 
     scheduling = _scheduling(store, auditor, subject)
     refusals = refusals_by(store, auditor.pending_groups(), subject.key) if subject.kind == "node" else []
+    prospect = prospect_of(store, current_status(store, as_of), scheduling) if scheduling else None
+    promised = scheduling is not None and (node_expected_until(store, [scheduling.pod]) or 0.0) > as_of
+    promised = promised and not (prospect and prospect.has_failed)
     next_warning = None
     if any(each.severity > Severity.INFO for each in findings):
         verdict = Conclusion.FAULT
@@ -114,11 +120,12 @@ def build_explanation(store: Store, auditor: Auditor, subject: ObjectRef, now: f
         next_warning,
         rules,
         scheduling,
-        scheduling is not None and (node_expected_until(store, [scheduling.pod]) or 0.0) > as_of,
+        promised,
         refusals,
         *_history_and_pressure(store, subject, as_of),
         blame_for(store, store.pods[subject.key]) if subject.kind == "pod" and subject.key in store.pods else None,
         life_of(store, subject.key, as_of, try_places=True) if subject.kind == "node" else NodeLife(),
+        prospect if not promised else None,
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from inspector.analysis.managers import machines
+from inspector.analysis.managers.autoscaler_status import AutoscalerStatus
 from inspector.analysis.managers.machines import MachineRecord, has_joined, record_of, records_without_node
 from inspector.analysis.managers.ownership import (
     AUTOSCALER_SILENT_SECONDS,
@@ -39,6 +40,12 @@ def machine_record(context: RuleContext) -> MachineRecord | None:
             context.members(machines.NODES_BY_CLUSTER)
             context.members(machines.JOINED_MACHINES, each.cluster)
     return next(iter(records_without_node(store, context.name)), None)
+
+
+def believed_status(context: RuleContext) -> AutoscalerStatus | None:
+    """For a rule about the cluster: the autoscaler's status, unless it has stopped writing it."""
+    status = autoscaler_status(context.store)
+    return None if status and context.lasted(status.time, AUTOSCALER_SILENT_SECONDS) else status
 
 
 def _group_entries(store: Store, node: str) -> Iterator[tuple[str, tuple[tuple[str, ...], float | None]]]:

@@ -5,7 +5,7 @@ from inspector.analysis.history.node_history import recent_history
 from inspector.analysis.pressure.picture import short_resources
 from inspector.audit.explanation import Explanation, build_explanation
 from inspector.model.errors import ClusterError, InputError
-from inspector.model.kinds import NODES, PVS, AnyKind
+from inspector.model.kinds import MACHINES, NODE_CLAIMS, NODES, PVS, AnyKind
 from inspector.model.refs import ObjectRef
 from inspector.queries.auditing import audit_once, load_more
 from inspector.queries.loading import no_such
@@ -13,6 +13,8 @@ from inspector.queries.session import Session
 from inspector.views.base import Want
 from inspector.views.gaps import gaps
 from inspector.views.pages import pressure
+
+_MACHINE_KINDS: dict[str, AnyKind] = {"nodeclaim": NODE_CLAIMS, "machine": MACHINES}
 
 
 def explain(session: Session, subject: ObjectRef, *, node: str = "") -> Explanation:
@@ -45,12 +47,14 @@ def subject_of(kind: AnyKind, key: str) -> ObjectRef | None:
 
 def find_subject(session: Session, typed: ObjectRef) -> ObjectRef:
     """The object that a user means. A Node or PV that is gone can still be explained, if something names it."""
+    if typed.kind in _MACHINE_KINDS:
+        return _node_of_machine(session, typed)
     store, kind, name = session.store, EXPLAINED[typed.kind], typed.key
     objects = store.all(kind)
     if kind.namespaced and "/" not in name and session.options.namespace:
         name = f"{session.options.namespace}/{name}"
-    named = (kind is NODES and store.mentions_node(name)) or (kind is PVS and store.links.nodes_of_pv(name))
-    if name in objects or named:
+    known_node = kind is NODES and (store.mentions_node(name) or store.awaits_node(name))
+    if name in objects or known_node or (kind is PVS and store.links.nodes_of_pv(name)):
         return ObjectRef(typed.kind, name)
 
     matches = sorted(key for key in objects if key.endswith(f"/{name}"))
@@ -68,3 +72,21 @@ def find_subject(session: Session, typed: ObjectRef) -> ObjectRef:
         reason = "; ".join(gaps(store, [kind], session.now()))
         raise (ClusterError if session.connection else InputError)(f"{kind.kind} {name!r} is not known. {reason}")
     raise InputError(no_such(kind.kind, name, objects if namespace else {each.name for each in objects.values()}))
+
+
+def _node_of_machine(session: Session, typed: ObjectRef) -> ObjectRef:
+    """A NodeClaim or Machine is explained as its node, or under its own name until it has one."""
+    kind, namespace = _MACHINE_KINDS[typed.kind], typed.namespace or session.options.namespace
+    records = session.store.all(kind).values()
+    named = [each for each in records if each.name == typed.name]
+    if kind.namespaced and namespace:
+        named = [each for each in named if each.metadata.namespace == namespace]
+    if len(named) > 1:
+        raise InputError(f"{len(named)} {kind.name} are called {typed.name}: give -n")
+    if named:
+        return ObjectRef("node", named[0].nodes()[0])
+    if reasons := gaps(session.store, [kind], session.now()):
+        raise (ClusterError if session.connection else InputError)(
+            f"{kind.kind} {typed.key!r} is not known. {reasons[0]}"
+        )
+    raise InputError(no_such(kind.kind, typed.key, [each.name for each in records]))

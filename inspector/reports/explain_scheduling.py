@@ -2,11 +2,14 @@
 
 from typing import Any
 
+from inspector.analysis.managers.arrival_wording import prospect_remedy, prospect_sentences
 from inspector.analysis.scheduling.advice import details, headline, remedy
 from inspector.analysis.scheduling.verdict import Cause
 from inspector.analysis.scheduling.wording import describe
 from inspector.audit.explanation import Conclusion, Explanation
+from inspector.audit.phrases import sentences
 from inspector.reports.fit import group_lines, verdict_record
+from inspector.reports.stalls import stall_records
 from inspector.views.cells import Cell, Span, Tone
 from inspector.views.pages.layout import heading
 from inspector.views.pages.turned_away import refusal_lines
@@ -33,7 +36,9 @@ def scheduling_lines(explanation: Explanation) -> list[Cell]:
     # A finding about the pod has said this already.
     if not any(each.explains(explanation.chain.subject) for each in explanation.findings):
         opening = [] if explanation.verdict is Conclusion.WAITING else [headline(verdict)]
-        lines += [*opening, *details(verdict), [Span("Do: ", Tone.HEADING), Span(remedy(verdict))]]
+        advice = sentences(remedy(verdict), prospect_remedy(explanation.prospect))
+        lines += [*opening, *details(verdict), *prospect_sentences(explanation.prospect)]
+        lines.append([Span("Do: ", Tone.HEADING), Span(advice)])
     if not (verdict.reason and verdict.reason.everywhere):
         lines += [line for group in verdict.groups[:_GROUPS_SHOWN] for line in group_lines(group)]
     lines.append(Span("`fit` gives every node's reasons.", Tone.DIM))
@@ -49,7 +54,9 @@ def turned_away_lines(explanation: Explanation) -> list[Cell]:
 def scheduling_record(explanation: Explanation) -> dict[str, Any]:
     verdict = explanation.scheduling
     return {
-        "scheduling": verdict and verdict_record(verdict) | {"nodePromised": explanation.node_promised},
+        "scheduling": verdict
+        and verdict_record(verdict)
+        | {"nodePromised": explanation.node_promised, "stalledPools": stall_records(explanation.prospect)},
         "turnedAway": [
             {
                 "owner": str(each.owner),

@@ -22,7 +22,14 @@ from inspector.views.base import ViewContext
 from tests.lab import objects as o
 
 DAY = 86400
-EVENT_KINDS = (kinds.WARNINGS, kinds.NODE_EVENTS, kinds.SANDBOX_CHANGES, kinds.SCALE_UPS, kinds.NOMINATIONS)
+EVENT_KINDS = (
+    kinds.WARNINGS,
+    kinds.NODE_EVENTS,
+    kinds.SANDBOX_CHANGES,
+    kinds.SCALE_UPS,
+    kinds.NOMINATIONS,
+    kinds.SCALE_UP_REFUSALS,
+)
 LOADED = (*kinds.CORE_KINDS, *kinds.FINDING_KINDS, kinds.NODE_EVENTS)
 
 

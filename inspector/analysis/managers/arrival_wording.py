@@ -1,8 +1,9 @@
 """In words: a machine that has not joined, and a pool that does not grow."""
 
-from inspector.analysis.managers.growth import Prospect, Stall, StallCause
+from inspector.analysis.managers.growth import Stall, StallCause
 from inspector.analysis.managers.joining import Joining, JoinStep
 from inspector.analysis.managers.machines import MachineRecord
+from inspector.analysis.managers.prospect import Prospect
 from inspector.analysis.wording import agree, capitalized, listed, quoted
 from inspector.model.managers import NodeClaim
 from inspector.model.refs import CLUSTER, ObjectRef
@@ -86,14 +87,20 @@ def stall_remedy(stall: Stall) -> str:
     return f"Raise {setting} of {pool_name(stall.pool)}, if it should grow."
 
 
-def prospect_sentences(prospect: Prospect) -> list[str]:
-    """What stands in the way of a new node for a pod. Nothing if nothing does."""
-    if not prospect.stalls:
+def prospect_sentences(prospect: Prospect | None) -> list[str]:
+    """What stands in the way of a new node for a pod."""
+    if prospect is None:
         return []
     found = [stall_text(each) for each in prospect.stalls[:_STALLS_SHOWN]]
     if more := len(prospect.stalls[_STALLS_SHOWN:]):
         found.append(f"{counted(more, 'more pool')} cannot grow either.")
-    if not prospect.open_pools:
-        return ["No new node can come for it.", *found]
-    names = [each.key for each in prospect.open_pools]
-    return [*found, f"{agree(len(names), 'Pool', 'Pools')} {listed(names)} can still grow, and may suit it."]
+    if found and (names := [each.key for each in prospect.open_pools]):
+        found.append(f"{agree(len(names), 'Pool', 'Pools')} {listed(names)} can still grow, and may suit it.")
+    elif found:
+        found.insert(0, "No pool that may suit it can grow.")
+    return [*found, f"The autoscaler said: {quoted(prospect.refusal.message)}"] if prospect.refusal else found
+
+
+def prospect_remedy(prospect: Prospect | None) -> str:
+    """What would let a node come, where no pool is left that can bring one."""
+    return stall_remedy(prospect.stalls[0]) if prospect and prospect.stalls and not prospect.open_pools else ""

@@ -39,10 +39,16 @@ class Joining:
 def joining_without_node(store: Store, name: str) -> Joining | None:
     """The machine of this name that has never had a Node."""
     waiting = (each for each in records_without_node(store, name) if not has_joined(each))
-    return next(filter(None, map(joining_of, waiting)), None)
+    return next(filter(None, map(_joining_of, waiting)), None)
 
 
-def joining_of(record: MachineRecord) -> Joining | None:
+def initializing(record: MachineRecord | None) -> Joining | None:
+    """For the record of a Node that exists: whether Karpenter still waits for that to be usable."""
+    joining = _joining_of(record) if record else None
+    return joining if joining and joining.step is JoinStep.INITIALIZE else None
+
+
+def _joining_of(record: MachineRecord) -> Joining | None:
     """None for a machine that has passed every step, or is being deleted."""
     if record.metadata.deletion_timestamp:
         return None

@@ -6,7 +6,7 @@ from functools import partial
 from inspector.analysis.managers.cordons import Cordon, cordon_of
 from inspector.analysis.managers.deletion import Deletion, deletion_of
 from inspector.analysis.managers.departure import Departure, departure_of
-from inspector.analysis.managers.joining import Joining, joining_of, joining_without_node
+from inspector.analysis.managers.joining import Joining, initializing, joining_without_node
 from inspector.analysis.managers.machines import records_without_node
 from inspector.analysis.managers.ownership import management_of
 from inspector.analysis.scheduling.overlay import Overlay
@@ -35,5 +35,5 @@ def life_of(store: Store, name: str, now: float, *, try_places: bool) -> NodeLif
     if management is None:
         return NodeLife(cordon=cordon_of(store, node))
     departure = departure_of(store, node, now, Overlay(store) if try_places else None)
-    joining = joining_of(management.record) if management.record else None
+    joining = initializing(management.record)
     return NodeLife(joining, cordon_of(store, node), departure, departure.deletion if departure else None)

@@ -14,9 +14,6 @@ from inspector.analysis.workloads.budgets import eviction_check
 from inspector.model.kinds import BUDGETS, NODES, PODS
 from inspector.model.node import Node
 
-# The nodes are tried from the emptiest, so after this many in a row that cannot go, few others could.
-_MISSES = 10
-
 
 @dataclass(frozen=True, slots=True)
 class Surplus:
@@ -27,18 +24,17 @@ class Surplus:
 
 
 def surplus_of(overlay: Overlay, pool: Pool, now: float, moves: int) -> Surplus | None:
-    """Tries about `moves` placements, and takes them back. None unless all nodes, pods and budgets are known."""
+    """Tries the emptiest first, up to about `moves` placements. None unless all nodes, pods and budgets are known."""
     if not all(overlay.store.coverage(kind).whole for kind in (NODES, PODS, BUDGETS)):
         return None
     staying = [node for node in pool.nodes if not is_being_removed(node)]
     candidates = [node for node in staying if node.ready and not is_control_plane(node) and not is_virtual(node)]
     gone: list[str] = []
-    misses = 0
     with overlay.trial():
         for node in sorted(candidates, key=lambda node: (_fullness(overlay, node), node.name)):
             if len(staying) - len(gone) <= (pool.minimum or 0):
                 break
-            if moves <= 0 or misses == _MISSES:
+            if moves <= 0:
                 return Surplus(tuple(gone), complete=False)
             moves -= 1
             if not _may_go(overlay, node, now):
@@ -47,7 +43,6 @@ def surplus_of(overlay: Overlay, pool: Pool, now: float, moves: int) -> Surplus 
             moves -= len(pods)
             with overlay.trial():
                 stuck = bool(pods) and any(move_out(overlay, node.name, pods))
-            misses = misses + 1 if stuck else 0
             if not stuck:
                 if pods:
                     move_out(overlay, node.name, pods)

@@ -17,13 +17,12 @@ from inspector.analysis.managers.certificates import (
     missing_certificates,
 )
 from inspector.analysis.managers.growth import Stall, StallCause, all_stalls
-from inspector.analysis.managers.joining import Joining, joining_of, joining_without_node
+from inspector.analysis.managers.joining import Joining, initializing, joining_without_node
 from inspector.analysis.managers.machines import MACHINE_KINDS, ref_of
-from inspector.analysis.managers.ownership import AUTOSCALER_SILENT_SECONDS, autoscaler_status
 from inspector.analysis.wording import quoted
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Countdown, Finding, Severity
-from inspector.audit.managers import machine_record
+from inspector.audit.managers import believed_status, machine_record
 from inspector.audit.phrases import for_age, sentences
 from inspector.audit.rule import Scope, rule
 from inspector.model.kinds import AUTOSCALER_STATUS, NODE_POOLS, NODES, WARNINGS
@@ -53,7 +52,7 @@ def node_not_joining(context: RuleContext) -> Iterator[Finding]:
         joining = joining_without_node(context.store, context.name)
     else:  # a node that is not Ready, or has a startup taint, has a finding of its own
         explained = not context.ready or context.reported(ObjectRef("node", context.name))
-        joining = joining_of(record) if isinstance(record, NodeClaim) and not explained else None
+        joining = None if explained else initializing(record)
     if joining is None or not context.lasted(joining.since, _patience(context, joining)):
         return
     record = joining.record
@@ -72,6 +71,7 @@ def node_not_joining(context: RuleContext) -> Iterator[Finding]:
         evidence=(("Provider ID", record.provider_id), ("Pool", record.pool)),
         command=context.commands.kubectl("describe", resource, record.name, *scope),
         whole_node=True,
+        cause=joining_text(joining),
     )
 
 
@@ -160,7 +160,7 @@ def pool_at_limit(context: RuleContext) -> Iterator[Finding]:
     Information: a pod that waits because of it has a warning of its own, which names the pool. A pool of fixed size,
     and one that is switched off with a limit of 0, are not reported.
     """
-    status = autoscaler_status(context.store)
+    status = believed_status(context)
     fixed = {ObjectRef("nodegroup", each.short_name) for each in (status.groups if status else ()) if each.at_minimum}
     pools = context.store.all(NODE_POOLS).values()
     fixed |= {ObjectRef("nodepool", each.name) for each in pools if each.spec.replicas is not None}
@@ -170,9 +170,7 @@ def pool_at_limit(context: RuleContext) -> Iterator[Finding]:
 
 
 def _stalls(context: RuleContext) -> list[Stall]:
-    status = autoscaler_status(context.store)
-    outdated = status is not None and context.lasted(status.time, AUTOSCALER_SILENT_SECONDS)
-    return all_stalls(context.store, None if outdated else status)
+    return all_stalls(context.store, believed_status(context))
 
 
 def _failure_event(context: RuleContext, stall: Stall) -> str:

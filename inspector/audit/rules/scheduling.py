@@ -1,9 +1,12 @@
 """Pods that get no node, and claims that get no volume."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from inspector.analysis.errors.known import error_of_event
+from inspector.analysis.managers.arrival_wording import prospect_remedy, prospect_sentences
+from inspector.analysis.managers.prospect import PROSPECT_KINDS, prospect_of
 from inspector.analysis.pods.daemon_sets import daemon_set_of
 from inspector.analysis.pods.warnings import APPLIES_SECONDS
 from inspector.analysis.scheduling.advice import details, headline, remedy, scheduler_refusal
@@ -18,11 +21,12 @@ from inspector.analysis.wording import capitalized, listed, pod_names, pod_objec
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Aged, Finding, Severity
 from inspector.audit.grace import creating_pods, earliest_start, node_is_coming
+from inspector.audit.managers import believed_status
 from inspector.audit.phrases import check_first, for_age, sentences
 from inspector.audit.remedies import following
 from inspector.audit.rule import Scope, rule
 from inspector.model.event import Event
-from inspector.model.kinds import NODES, PODS, PVCS, STORAGE_CLASSES, WARNINGS
+from inspector.model.kinds import NODES, PODS, PVCS, SCALE_UP_REFUSALS, STORAGE_CLASSES, WARNINGS
 from inspector.model.meta import NO_NODE
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
@@ -35,21 +39,30 @@ _ABOUT_CLAIMS = (Cause.CLAIM_UNBOUND, Cause.PROVISIONING)
 _NOT_UNSCHEDULABLE = (Cause.GATED, Cause.VOLUME_TOPOLOGY, *_ABOUT_CLAIMS)
 
 
-@rule("pod-unschedulable", needs=(NODES, PODS), uses=_USES, scope=Scope.CLUSTER)
+@rule(
+    "pod-unschedulable",
+    needs=(NODES, PODS),
+    uses=(*_USES, *PROSPECT_KINDS, SCALE_UP_REFUSALS, WARNINGS),
+    scope=Scope.CLUSTER,
+)
 def pod_unschedulable(context: RuleContext) -> Iterator[Finding]:
     """Pods have had no node for `pod-settle-seconds`.
 
-    One finding for each owner and cause, with the smallest fix that the scheduler's filters confirm. A pod with a
-    scheduling gate is not reported. Nor is one for which an autoscaler has promised a node in the last 15 minutes, or
-    which a node that is still starting would take. A pod that waits for preemption's victims to end gets
-    `pod-start-seconds`. Information if it is for another scheduler, which has not called it unschedulable.
+    One finding for each owner and cause, with the smallest fix that the scheduler's filters confirm, and the pools that
+    cannot grow for it. A pod with a scheduling gate is not reported. Nor is one for which an autoscaler has promised a
+    node in the last 15 minutes, or which a node that is still starting would take. A pod that waits for preemption's
+    victims to end gets `pod-start-seconds`. Information if it is for another scheduler, which has not called it
+    unschedulable.
     """
     for group in context.memory.pending:
         if group.cause in _NOT_UNSCHEDULABLE or daemon_set_of(group.first) or not _is_overdue(context, group):
             continue
-        if not node_is_coming(context, group):
+        prospect = prospect_of(context.store, believed_status(context), group.verdict)
+        if (prospect and prospect.has_failed) or not node_is_coming(context, group):
             queued = group.cause is Cause.OTHER_SCHEDULER and scheduler_refusal(group.first) is None
-            yield _finding(context, group, Severity.INFO if queued else Severity.WARNING, _opening(group))
+            severity, why = Severity.INFO if queued else Severity.WARNING, sentences(*prospect_sentences(prospect))
+            found = _finding(context, group, severity, _opening(group), why)
+            yield replace(found, remedy=sentences(found.remedy, prospect_remedy(prospect)))
 
 
 @rule("daemonset-pod-unplaced", needs=(NODES, PODS), uses=SCHEDULING_KINDS, scope=Scope.CLUSTER)

@@ -8,14 +8,16 @@ from inspector.model.kinds import (
     ENDPOINT_SLICES,
     KUBELET_REPORTS,
     NAMESPACES,
+    NODE_CLAIMS,
     NODE_METRICS,
+    NODE_POOLS,
     POD_METRICS,
     RESOURCE_CLAIMS,
     RESOURCE_SLICES,
     AnyKind,
 )
 from inspector.sources.base import RawObject
-from inspector.sources.demo import inventory, kubelet
+from inspector.sources.demo import inventory, karpenter, kubelet
 from inspector.sources.demo.world import World
 
 
@@ -37,6 +39,7 @@ EXTRAS: list[Extra] = [
     Extra((KUBELET_REPORTS,), kubelet.reports),
     Extra((ENDPOINT_SLICES,), inventory.endpoint_slices, every=3.0),
     Extra((RESOURCE_SLICES, RESOURCE_CLAIMS), inventory.devices),
+    Extra((NODE_POOLS, NODE_CLAIMS), karpenter.pools_and_claims),
     Extra((NAMESPACES,), inventory.namespaces, every=3600.0),
     Extra((AUTHENTICATION,), inventory.authentication, every=3600.0),
 ]

@@ -12,6 +12,7 @@ from inspector.sources.demo.world import VERSION, World, micro_stamp
 REGION = "eu-west-1"
 ZONE_LABEL = "topology.kubernetes.io/zone"
 POOL_LABEL = "karpenter.sh/nodepool"
+CAPACITY_LABEL = "karpenter.sh/capacity-type"
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 ATTACH_LIMIT = 25
 _HEALTHY = (
@@ -52,6 +53,9 @@ def add_node(world: World, name: str, pool: Pool) -> None:
         "topology.kubernetes.io/region": REGION,
         ZONE_LABEL: zone,
     } | ({POOL_LABEL: pool.name, "node-role.kubernetes.io/worker": ""} if pool.name else {CONTROL_PLANE: ""})
+    if pool.name:
+        labels[CAPACITY_LABEL] = "spot" if pool is GENERAL and number > 15 else "on-demand"
+        labels["karpenter.sh/initialized"] = "true"
     annotations = {
         "csi.volume.kubernetes.io/nodeid": json.dumps({EBS: instance, EFS: instance}, separators=(",", ":")),
         "node.alpha.kubernetes.io/ttl": "0",
