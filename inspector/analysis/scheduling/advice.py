@@ -100,13 +100,14 @@ def details(verdict: SchedulingVerdict) -> list[str]:
         if any(each.kind is PODS for each in verdict.groups[0].nearest.unknowns):
             found.append("Not all pods are known, so less may be free.")
     if verdict.fits is False and verdict.reason is not None and not verdict.reason.everywhere:
-        also = (group for group in verdict.groups[1:] if is_near(group.nearest) and not _lacks_only_room(group))
+        also = (group for group in verdict.groups[1:] if _is_another_story(group, verdict.reason))
         found += [_on(group) for group in list(also)[:1]]
         if belongs_to_node(verdict.pod):
             found.append("More nodes cannot help a DaemonSet's pod.")
         elif not verdict.waits_for_room and verdict.cause is not Cause.TOO_BIG:
             found.append("Waiting will not help on any of the present nodes.")
-    if verdict.preemption is not None and (verdict.waits_for_room or verdict.preemption.victims):
+    may_ask = verdict.waits_for_room and not verdict.rollout
+    if verdict.preemption is not None and (may_ask or verdict.preemption.victims):
         found.append(preemption_text(verdict.preemption))
     return found
 
@@ -152,7 +153,7 @@ def preemption_text(preemption: Preemption) -> str:
 
 def some_nodes(names: list[str]) -> str:
     """A phrase such as "node a" or "12 nodes (a, b and 10 more)"."""
-    return f"node {names[0]}" if len(names) == 1 else f"{counted(len(names), 'node')} ({listed(names, 2)})"
+    return f"node {names[0]}" if len(names) == 1 else f"{counted(len(names), 'node')} ({listed(names, 3)})"
 
 
 def _on(group: NodeGroup) -> str:
@@ -160,8 +161,9 @@ def _on(group: NodeGroup) -> str:
     return " ".join([f"On {some_nodes(group.names)} it {first}.", *(f"It also {each}." for each in others)])
 
 
-def _lacks_only_room(group: NodeGroup) -> bool:
-    return all(isinstance(each, r.Insufficient) for each in group.nearest.reasons)
+def _is_another_story(group: NodeGroup, main: r.Reason) -> bool:
+    """Whether the pod may be meant for these nodes, and they refuse it for something else than the main reason."""
+    return is_near(group.nearest) and not any(type(each) is type(main) for each in group.nearest.reasons)
 
 
 def _shortage(verdict: SchedulingVerdict, short: Shortage) -> str:

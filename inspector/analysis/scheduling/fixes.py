@@ -81,7 +81,7 @@ def _closest(word: str, known: Sequence[str]) -> str | None:
 
 
 def find_fixes(overlay: Overlay, pod: Pod, groups: list[NodeGroup], absent: AbsentLabel | None) -> list[Fix]:
-    """For a pod that no node takes, given the nodes that refuse it. The one for the nearest miss comes first."""
+    """For a pod that no node takes, given the nodes that refuse it. The smallest comes first."""
     if absent is not None and absent.meant is not None:
         return _after(overlay, pod, c.ChangeSelector(absent.requirement, absent.meant))
     found: list[Fix | None] = []
@@ -92,8 +92,17 @@ def find_fixes(overlay: Overlay, pod: Pod, groups: list[NodeGroup], absent: Abse
         found += [next(filter(None, (_tried(overlay, pod, *each) for each in _options(overlay, pod, group))), None)]
         if group is groups[0] and not belongs_to_node(pod):
             found.append(_one_more_node(overlay, pod, groups))
-    by_sort = {tuple(map(type, fix.changes)): fix for fix in reversed(found) if fix}
-    return [fix for fix in found if fix and fix in by_sort.values()][:_FIXES_KEPT]
+    return _smallest([fix for fix in found if fix])
+
+
+def _smallest(fixes: list[Fix]) -> list[Fix]:
+    """Those with the fewest changes first, and none that takes all the sorts of change of an earlier one."""
+    kept: list[Fix] = []
+    for fix in sorted(fixes, key=lambda each: len(each.changes)):
+        sorts = set(map(type, fix.changes))
+        if not any(sorts.issuperset(map(type, each.changes)) for each in kept):
+            kept.append(fix)
+    return kept[:_FIXES_KEPT]
 
 
 def _after(overlay: Overlay, pod: Pod, first: Change) -> list[Fix]:

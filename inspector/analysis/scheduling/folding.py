@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from inspector.analysis.scheduling.fit import NodeFit
 from inspector.analysis.scheduling.overlay import CORDON_TAINT
 from inspector.analysis.scheduling.reasons import (
+    AvoidedBy,
+    Avoids,
     Cordoned,
     Gated,
     Insufficient,
@@ -50,7 +52,13 @@ def _group(nodes: list[NodeFit]) -> NodeGroup:
     if any(isinstance(each, Insufficient) for each in nodes[0].reasons):
         nodes.sort(key=_shortfall)
     by_topic = zip(*map(distinct_reasons, nodes), strict=True)
-    return NodeGroup(nodes[0], [each.node for each in nodes], [(each[0], describe_alike(each)) for each in by_topic])
+    clauses = [(each[0], describe_alike(each)) for each in by_topic if not _is_mutual(each[0], nodes[0])]
+    return NodeGroup(nodes[0], [each.node for each in nodes], clauses)
+
+
+def _is_mutual(reason: Reason, node: NodeFit) -> bool:
+    """Replicas that avoid each other fail in both directions, which needs saying only once."""
+    return isinstance(reason, AvoidedBy) and Avoids(reason.holder, reason.key, reason.domain) in node.reasons
 
 
 def distinct_reasons(node: NodeFit) -> tuple[Reason, ...]:

@@ -85,6 +85,18 @@ def test_a_fix_answers_every_reason_of_its_node():
     ]
 
 
+def test_a_fix_that_adds_to_a_smaller_one_is_left_out():
+    nodes = o.node("a", cpu="2"), o.node("b", cpu="3", taints=["team=x:NoSchedule"])
+    assert "toleration" not in said(judged(nodes, o.pod("new", cpu="4")))
+
+
+def test_replicas_that_avoid_each_other_need_one_more_node():
+    old, new = (o.pod(name, node, labels=WEB, spec=avoiding("web")) for name, node in (("old", "a"), ("new", None)))
+    verdict = judged(o.node("a"), old, new)
+    assert headline(verdict) == "On node a it has anti-affinity to pod default/old, on the same node."
+    assert remedy(verdict).startswith("Add a node like a.")
+
+
 def test_a_gate():
     verdict = judged(o.node("a"), o.pod("new", spec={"schedulingGates": [{"name": "example.com/quota"}]}))
     assert verdict.cause is Cause.GATED
