@@ -1,5 +1,6 @@
 """Reads the workloads out of a manifest, as given to `kubectl apply -f`."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,6 +20,7 @@ from inspector.model.template import ManifestClaim, WorkloadManifest, WorkloadTe
 from inspector.model.text import why_not_text
 
 _SUFFIXES = (".yaml", ".yml", ".json")
+_KIND = re.compile(r"[A-Z][A-Za-z0-9]*[a-z0-9]")
 
 
 class _Meta(LabelledMeta, frozen=True):
@@ -57,7 +59,7 @@ def read_workloads(path: str) -> WorkloadManifest:
         if file.inner and not file.inner.endswith(_SUFFIXES):
             continue
         for document, line in _documents(file):
-            kind = str(document.get("kind", ""))
+            kind = str(document.get("kind") or "")
             kinds.append(kind)
             try:
                 if kind == "PersistentVolumeClaim":
@@ -107,6 +109,8 @@ def _workload(kind: str, document: dict[str, Any]) -> WorkloadTemplate | None:
         body = _at(document, "spec", "jobTemplate", "spec") or document.get("spec")
         if not _at(body, "template", "spec", "containers"):
             return None
+    if not _KIND.fullmatch(kind):
+        raise ValueError("its kind is missing, or is not spelt like Deployment or StatefulSet")
     spec, meta = decode_struct(_WorkloadSpec, body), decode_struct(_Meta, document.get("metadata") or {})
     pod = spec.template.spec
     if not pod.containers:

@@ -101,8 +101,8 @@ def _load(session: Session, selection: Selection) -> list[str] | None:
     return names
 
 
-def _chosen(manifest: WorkloadManifest, name: str) -> WorkloadTemplate:
-    kind, _, name = name.rpartition("/")
+def _chosen(manifest: WorkloadManifest, typed: str) -> WorkloadTemplate:
+    kind, _, name = typed.rpartition("/")
     found = [
         each
         for each in manifest.workloads
@@ -113,4 +113,4 @@ def _chosen(manifest: WorkloadManifest, name: str) -> WorkloadTemplate:
     known = ", ".join(f"{each.kind.lower()}/{each.name}" for each in found or manifest.workloads)
     if found:
         raise InputError(f"the manifest has {len(found)} workloads. Name one after the file: {known}")
-    raise InputError(f"the manifest has no workload {name!r}. It has: {known}")
+    raise InputError(f"the manifest has no workload {typed!r}. It has: {known}")

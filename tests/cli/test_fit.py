@@ -39,6 +39,7 @@ def test_every_failing_filter_is_given_in_the_schedulers_order(cli, tmp_path):
     ]
     one = cli("fit", "pod/web", "--node", "a", *dump)
     assert (one.returncode, one.stdout.splitlines()[0]) == (1, "a cannot take pod default/web.")
+    assert "No node" not in one.stdout and "any of the present nodes" not in one.stdout
 
 
 def test_a_dump_of_one_namespace_proves_no_fit(cli, tmp_path):
@@ -91,6 +92,7 @@ def test_a_cron_job_and_a_daemon_set(tmp_path):
         ("", "holds no pod"),
         ("kind: Service\nmetadata: {name: a}", "It has only: Service"),
         ("kind: Pod\nspec: [", "line"),
+        ("kind: daemonset\nspec: {template: {spec: {containers: [{name: a}]}}}", "its kind is missing, or"),
         ("kind: Pod\nspec: {containers: []}", "no containers"),
         ("kind: Pod\nspec: {containers: [{resources: {requests: {memory: 2GB}}}]}", "'2GB' is not a quantity"),
     ],

@@ -71,7 +71,7 @@ def headline(verdict: SchedulingVerdict) -> str:
             unknowns = groups[0].nearest.unknowns if groups and groups[0].fits is None else ()
             doubts = list(dict.fromkeys(map(describe_unknown, unknowns)))
             return f"Whether a node can take it is not known, as {listed(doubts) or 'not all nodes are known'}."
-    if verdict.shortage is not None:
+    if verdict.shortage is not None and not verdict.narrowed:
         return _shortage(verdict, verdict.shortage)
     if verdict.absent is not None:
         wanted, meant = verdict.absent.requirement, verdict.absent.meant
@@ -94,7 +94,7 @@ def details(verdict: SchedulingVerdict) -> list[str]:
     if verdict.shortage is not None:
         resource = verdict.shortage.resource
         others = [text for each, text in verdict.groups[0].clauses if getattr(each, "resource", "") != resource]
-        found += [f"There it also {text}." for text in others]
+        found += [f"There it also {text}." for text in others if not verdict.narrowed]
         if resource in ("cpu", "memory"):
             found.append("Requests count, not usage.")
         if any(each.kind is PODS for each in verdict.groups[0].nearest.unknowns):
@@ -104,9 +104,9 @@ def details(verdict: SchedulingVerdict) -> list[str]:
         found += [_on(group) for group in list(also)[:1]]
         if belongs_to_node(verdict.pod):
             found.append("More nodes cannot help a DaemonSet's pod.")
-        elif not verdict.waits_for_room and verdict.cause is not Cause.TOO_BIG:
+        elif not (verdict.waits_for_room or verdict.narrowed) and verdict.cause is not Cause.TOO_BIG:
             found.append("Waiting will not help on any of the present nodes.")
-    may_ask = verdict.waits_for_room and not verdict.rollout
+    may_ask = verdict.waits_for_room and not (verdict.rollout or verdict.narrowed)
     if verdict.preemption is not None and (may_ask or verdict.preemption.victims):
         found.append(preemption_text(verdict.preemption))
     return found

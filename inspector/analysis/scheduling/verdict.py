@@ -99,6 +99,7 @@ class SchedulingVerdict:
     provisioning: str = ""  # the claim that is being provisioned
     fixes: list[Fix] = field(default_factory=list)
     preemption: Preemption | None = None
+    narrowed: bool = False  # it is about some of the nodes, and says nothing of the others
 
     @property
     def waits_for_room(self) -> bool:
@@ -117,7 +118,8 @@ class SchedulingVerdict:
 def scheduling_verdict(overlay: Overlay, pod: Pod, fit: Fit | None = None) -> SchedulingVerdict:
     """For a pod that is on no node. Given a `fit`, it is about those nodes, and the filters are not run again."""
     names = nodes_worth_trying(overlay, pod)
-    of_all_nodes = overlay.store.coverage(NODES).whole and (fit is None or len(fit.nodes) == len(overlay.nodes))
+    narrowed = fit is not None and len(fit.nodes) < len(overlay.nodes)
+    of_all_nodes = overlay.store.coverage(NODES).whole and not narrowed
     if fit is None:
         names = names or sorted(overlay.nodes)[:_SAMPLE]
         fit = Fit(pod, fit_pod(overlay, pod, names).nodes, overlay.store.coverage(NODES).whole)
@@ -139,7 +141,8 @@ def scheduling_verdict(overlay: Overlay, pod: Pod, fit: Fit | None = None) -> Sc
     if fit.fits is None and unusable is None:
         return SchedulingVerdict(pod, Cause.UNKNOWN, groups)
     verdict = _refusal(overlay, pod, answers, groups, unusable)
-    return replace(verdict, fixes=find_fixes(overlay, pod, groups, verdict.absent), preemption=preemption(overlay, fit))
+    fixes = find_fixes(overlay, pod, groups, verdict.absent)
+    return replace(verdict, fixes=fixes, preemption=preemption(overlay, fit), narrowed=narrowed)
 
 
 def _refusal(
