@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from inspector.ui.app_context import AppContext, key_label
-from inspector.ui.handlers import row_pages
+from inspector.ui.handlers import fit, row_pages
 from inspector.ui.panes.base import FAR
 from inspector.ui.panes.choice import ChoicePane, Choices
 from inspector.ui.panes.table import TablePane
@@ -71,6 +71,8 @@ def follow(app: AppContext) -> None:
         app.go(link)
     elif pane is workspace.upper and entry.node:
         app.go(Link(entry.node, pane.view.name, entry.id[1]) if pane.view.name in NODE_TABS else Link(entry.node))
+    elif pane.view.name in ("pending", "pods"):  # a pod without a node
+        fit.fit(app)
     else:
         row_pages.info(app)
 
