@@ -26,7 +26,13 @@ def get_table(session: Session, view: View[Any], selection: Selection, *, usage:
     kinds = [kind for kind, _ in wants + optional]
     if session.source.stored and EVENTS in kinds:
         wants.append((WARNINGS, None))  # a reduced snapshot holds only these events
-    load(session, wants + optional, optional=[kind for kind, _ in optional])
+    may_fail = [kind for kind, _ in optional]
+    if view.reads_version:
+        from inspector.queries.auditing import load_with_version  # the other tables need none of the audit's code
+
+        load_with_version(session, wants + optional, may_fail)
+    else:
+        load(session, wants + optional, optional=may_fail)
     if node:
         require_node(session, node)
     context = session.scene()

@@ -10,6 +10,7 @@ from inspector.ui.handlers import (
     contexts,
     copying,
     diffing,
+    fit,
     fleet,
     general,
     lanes,
@@ -36,6 +37,7 @@ SECTIONS: dict[str, tuple[Command, ...]] = {
     "Inspect": (
         Command("explain", "x", "Explain what is wrong, and what is safe to do", row_pages.explain),
         Command("pressure", "M", "Show who fills the node, and who is evicted next", row_pages.pressure),
+        Command("fit", "n", "Show which nodes can take the pod, or which pods the node turns away", fit.fit),
         Command("yaml", "y", "Show the object as YAML", row_pages.yaml),
         Command("info", "i", "Show the whole row, and a volume's usage and paths", row_pages.info),
         Command("logs", "l", "Show the logs of the pod, or of the node's pods", logs.logs),

@@ -81,6 +81,8 @@ class View(ABC, Generic[R]):
     preface_in_get = False
     # Each row is the object that `subject` gives, so `-o name` can name it for kubectl.
     rows_are_subjects = False
+    # Its rows rest on rules that differ with the server's version.
+    reads_version = False
     # Each row sums up many nodes. They belong to NO_NODE, and a live table works them out again only now and then.
     sums_up = False
 

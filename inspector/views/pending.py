@@ -29,6 +29,7 @@ class Pending(View[PendingGroup]):
     """The table behind `get pending`."""
 
     name = "pending"
+    reads_version = True
     kinds = (PODS, *(kind for kind in SCHEDULING_KINDS if kind is not PODS), BUDGETS)
     columns = (
         Column("NAMESPACE", lambda row, _: row.owner.namespace, priority=3, width=20),

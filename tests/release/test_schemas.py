@@ -113,6 +113,15 @@ def test_explain(sparse):
     assert valid("explain", "explain", "node/worker-1", "--from", sparse["Node"])["unchecked"]
 
 
+def test_fit(tmp_path):
+    pod = valid("get-pending", "get", "pending", "--demo", "-n", "ml")["items"][0]["pods"][0]
+    assert valid("fit", "fit", f"pod/{pod}", "--demo")["fixes"]
+    assert valid("explain", "explain", f"pod/{pod}", "--demo")["scheduling"]["preemption"]
+    assert valid("explain", "explain", "node/gpu-4", "--demo")["turnedAway"]
+    (tmp_path / "web.json").write_text(json.dumps(objects.workload("Deployment", "web")))
+    assert valid("fit", "fit", "-f", tmp_path / "web.json", "--demo")["replicas"]["fit"]
+
+
 def test_an_audit_with_a_countdown(tmp_path):
     path = tmp_path / "dump.json"
     nodes = [objects.node(name) for name in "abcd"]

@@ -115,7 +115,8 @@ def nodes_tried(overlay, pod):
             (term,) = pv.spec.node_affinity.required.node_selector_terms
             if term.match_expressions[0].key == HOST:
                 names &= set(term.match_expressions[0].values)
-    return names | {pod.status.nominated_node_name}  # that one is tried first
+    # A nominated node is tried first, unless no node is left.
+    return names and names | {pod.status.nominated_node_name}
 
 
 def compare(lab, seeds, nodes, waiting):
@@ -128,8 +129,9 @@ def compare(lab, seeds, nodes, waiting):
             pod = overlay.store.pods[key]
             fit = fit_pod(overlay, pod)
             assert None not in {each.fits for each in fit.nodes}
-            rejected = any(isinstance(each, r.ClaimUnusable) for each in fit.nodes[0].reasons)
-            ours = Counter() if rejected else our_counts(fit, nodes_tried(overlay, pod))
+            tried = nodes_tried(overlay, pod)
+            rejected = not tried or any(isinstance(each, r.ClaimUnusable) for each in fit.nodes[0].reasons)
+            ours = Counter() if rejected else our_counts(fit, tried)
             if (set(fit.fitting), ours, rejected) != (verdict.fitting, their_counts(verdict), bool(verdict.rejection)):
                 said = {each.node: list(map(describe, each.reasons)) for each in fit.nodes}
                 disagreements.append(f"seed {seed}, {key}: {verdict}\nours: {fit.fitting} {ours}\n{said}")
