@@ -118,7 +118,7 @@ def blame(context: RuleContext, resource: Resource) -> tuple[str, EvictionOrder]
     if resource is Resource.DISK and Resource.INODES in passed and resource not in passed:
         resource = Resource.INODES  # one condition stands for both
     order = eviction_order(context.store, context.name, resource, context.now, signals)
-    return sentences(culprits_text(order), outside_pods_text(order, signals)), order
+    return sentences(outside_pods_text(order, signals), culprits_text(order)), order
 
 
 def _read_usage(context: RuleContext) -> bool:

@@ -14,6 +14,7 @@ from inspector.store.store import Store
 
 # From this priority a pod is critical, and the kubelet never evicts it.
 _CRITICAL_PRIORITY = 2_000_000_000
+_CRITICAL_CLASSES = ("system-node-critical", "system-cluster-critical")  # for a file that lacks the number
 _REQUEST_NAMES = {Resource.MEMORY: "memory", Resource.DISK: "ephemeral-storage"}
 
 
@@ -41,7 +42,10 @@ class Consumer:
     @property
     def spared(self) -> bool:
         """Static and critical pods are never evicted."""
-        return self.pod.is_mirror or self.pod.spec.priority >= _CRITICAL_PRIORITY
+        spec = self.pod.spec
+        return (
+            self.pod.is_mirror or spec.priority >= _CRITICAL_PRIORITY or spec.priority_class_name in _CRITICAL_CLASSES
+        )
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,10 @@ def _node_stats(world: World, node: Node, pods: list[Pod]) -> RawObject:
     pressure = node.condition("DiskPressure")
     share = 0.93 if pressure and pressure.status == "True" else 0.2 + 0.4 * _share(node.name)
     rlimit = {"maxpid": 4194304, "curproc": 300 + 25 * len(pods)}
-    return _stats(world, _node_usage(world, pods)) | {"fs": _filesystem(world, _NODE_DISK, share), "rlimit": rlimit}
+    stats = _stats(world, _node_usage(world, pods))
+    capacity = amount("memory", node.status.capacity.get("memory")) or 0
+    stats["memory"]["availableBytes"] = capacity - stats["memory"]["workingSetBytes"]
+    return stats | {"fs": _filesystem(world, _NODE_DISK, share), "rlimit": rlimit}
 
 
 def _uid(pod: Pod) -> str:

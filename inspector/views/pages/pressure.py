@@ -83,7 +83,7 @@ def _order_lines(order: EvictionOrder, pressure: Pressure, now: float, shown: in
         return [*lines, Span("  No pod is known here.", Tone.DIM)]
     if not order.source and order.resource is not Resource.MEMORY:
         return [*lines, Span("  Only the kubelet measures this, and its figures are not at hand.", Tone.DIM)]
-    summary = f"{culprits_text(order)} {outside_pods_text(order, pressure.signals)}".strip()
+    summary = f"{outside_pods_text(order, pressure.signals)} {culprits_text(order)}".strip()
     if summary:
         lines.append(f"  {summary}")
     else:
