@@ -82,19 +82,24 @@ _STEPS = {Failure.PULL: Step.PULL, Failure.CREATE: Step.CONTAINER}
 _UNRELATED = 3
 
 
-@rule("pods-rejected", needs=(NODES, PODS), uses=HISTORY_KINDS, defers_to=("node-full", "node-pressure"))
+@rule(
+    "pods-rejected", needs=(NODES, PODS), uses=HISTORY_KINDS, defers_to=("node-full", "node-pressure", "attach-limit")
+)
 def pods_rejected(context: RuleContext) -> Iterator[Finding]:
     """The kubelet has refused pods that were bound to its node.
 
     Such a pod fails with a reason like `OutOfcpu`, `NodeAffinity` or `UnexpectedAdmissionError`, and is not scheduled
     again. A warning for an hour after the last, and then information for the rest of a day. One or two that
-    `node-full` or `node-pressure` accounts for are left to it, and those of a shutdown do not count.
+    `node-full` or `node-pressure` accounts for are left to it, as are all of `attach-limit`. Those of a shutdown do
+    not count.
     """
     by_reason: dict[str, list[Happening]] = {}
     for each in within(context, DAY, Sort.REJECTED):
         by_reason.setdefault(each.reason, []).append(each)
     for reason, refusals in by_reason.items():
         pods, last = pods_of(refusals), refusals[-1]
+        if context.reported(last.object, by=("attach-limit",)):
+            continue
         if len(pods) < _LOOP and all(map(context.reported, pods)):
             continue
         cause, remedy = _why_refused(context, refusals)
