@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from inspector.analysis.diff.difference import Effect, Subject
+from inspector.analysis.nodes.signs import is_being_removed
 from inspector.analysis.nodes.status import ready_changed_at
 from inspector.analysis.pods.owners import workload_of
 from inspector.analysis.timeline.history import Timeline, TimelineEntry
@@ -17,11 +18,15 @@ from inspector.audit.episodes import Episode
 from inspector.audit.finding import Finding, Severity
 from inspector.model.kinds import PODS
 from inspector.model.meta import NO_NODE
+from inspector.model.node import Node
 from inspector.model.refs import ObjectRef
+from inspector.model.units import epoch
 from inspector.store.store import Store
 
 # A volume is blocked for a moment whenever its pod moves.
 _HANDOVER_SECONDS = 10.0
+# A Node is NotReady from its creation, which is no outage.
+_JOINING_SECONDS = 30.0
 
 
 class Status(StrEnum):
@@ -106,7 +111,7 @@ def look_back(
     """`blind` says that the present state is not known well enough to call anything over."""
     found = sorted((each for each in all_episodes if _is_in(each, focus)), key=_gravest_first)
     entries = _entries(store, timeline, found, focus)
-    setbacks = _setbacks(entries)
+    setbacks = [each for each in _setbacks(entries) if not _comes_or_goes(store, timeline, each.what.node, each.at)]
     background = [each for each in found if _is_background(each, focus)]
     if len(background) == len(found) and not setbacks:
         background = []  # they are all that there is to tell
@@ -205,7 +210,21 @@ def _members(episodes: list[Episode]) -> dict[Episode, list[Episode]]:
 
 
 def _outages(store: Store, timeline: Timeline, node: str, focus: Focus) -> list[Stretch]:
-    return [each for each in outages(node_stretches(store, timeline, node)) if each.overlaps(focus.since, focus.until)]
+    found = (each for each in outages(node_stretches(store, timeline, node)) if each.overlaps(focus.since, focus.until))
+    return [
+        each for each in found if not _is_joining(store.nodes.get(node) or timeline.gone_nodes.get(node), each.start)
+    ]
+
+
+def _comes_or_goes(store: Store, timeline: Timeline, name: str, at: float) -> bool:
+    """Whether a node was joining then, or is being removed on purpose. Rules tell when either goes wrong."""
+    node = store.nodes.get(name) or timeline.gone_nodes.get(name)
+    return node is not None and (_is_joining(node, at) or is_being_removed(node))
+
+
+def _is_joining(node: Node | None, at: float) -> bool:
+    created = epoch(node.metadata.creation_timestamp) if node else None
+    return created is not None and abs(at - created) <= _JOINING_SECONDS
 
 
 def _hits(

@@ -20,6 +20,7 @@ from inspector.model.units import counted, rfc3339, some_of
 from inspector.model.urls import public_url
 from inspector.queries.auditing import shortfalls_of_source
 from inspector.queries.history import chosen_nodes, own_actions
+from inspector.queries.loading import require_selection
 from inspector.queries.past import load_past
 from inspector.queries.session import Session
 from inspector.reports.incident.build import build_incident_report
@@ -29,6 +30,7 @@ from inspector.reports.incident.render import Form, render
 from inspector.reports.journal import JournalRow
 from inspector.store.store import ObjectChange
 from inspector.views.cells import natural
+from inspector.views.rows.selection import Selection
 
 # Needed beyond the kinds that the rules read.
 REPORT_KINDS: tuple[AnyKind, ...] = (EVENTS, DEPLOYMENTS, STATEFUL_SETS)
@@ -82,6 +84,8 @@ def incident_report(
     nodes = chosen_nodes(session, request.nodes, request.selector)
     if nodes is not None and not nodes:
         raise InputError("no node matches the selector. -l selects nodes by their labels")
+    if not session.follow:
+        require_selection(session, Selection(namespace=session.options.namespace))
     focus = Focus(since, until, nodes, session.options.namespace)
     return build_incident_report(_material(session, focus, bygones, journal), limits)
 

@@ -20,6 +20,7 @@ from inspector.views.cells import natural
 _OUTAGES_TOLD_SINGLY = 2
 _RULES_TOLD = 4
 _ACTIONS_TOLD = 4
+_SAME_TROUBLE_SECONDS = 120
 
 
 def opening(material: Material, limits: Limits) -> Opening:
@@ -154,6 +155,10 @@ def _aside(material: Material) -> str:
         parts.append("No rule raised a warning or worse.")
     if count := len(past.background):
         parts.append(f"Apart from this, {counted(count, 'warning')} stood already, or cannot be dated.")
+    nodes = material.context.store.nodes
+    idle = [name for name, node in nodes.items() if not node.ready and name not in past.outages]
+    if idle := sorted(filter(material.focus.has_node, idle), key=natural):
+        parts.append(f"Not Ready at the end, without having gone down in this time: {listed(idle)}.")
     if past.status is Status.QUIET and material.witness is Witness.INFERRED:
         parts.append("Nobody was watching, so a fault that came and went may have left only events, or nothing.")
     return " ".join(parts)
@@ -163,16 +168,18 @@ def _since_when(material: Material) -> str:
     past = material.retrospect
     if past.began is None:
         return "The objects do not say when it began." if past.episodes else "There is nothing to date."
-    text = f"Since {material.when(past.began)}"
     if past.ended is not None:
         text = f"From {material.when(past.began)} to {material.when(past.ended)}: {duration(past.ended - past.began)}."
     else:
-        text += f", {duration(material.context.now - past.began)} before the end of the data."
+        text = f"Since {material.when(past.began)}, {duration(material.context.now - past.began)} before the end of the data."
     gaps = unwatched(material.context.timeline)
     if gap := next((each for each in gaps if each.overlaps(past.began - 1, past.began)), None):
         text += f" It may have begun sooner: there is no data from {material.when(gap.start)} until then."
     elif past.began < material.focus.since:
         text += " That is before the time that this report covers."
+    lead = past.episodes[0] if past.episodes else None
+    if lead is not None and lead.start is not None and lead.start - past.began > _SAME_TROUBLE_SECONDS:
+        text += f" The gravest finding, {lead.worst.rule}, began at {material.when(lead.start)}."
     if undated := sum(each.start is None for each in past.episodes):
         text += f" {counted(undated, 'finding')} cannot be dated."
     return text

@@ -17,6 +17,7 @@ from inspector.analysis.timeline.stretches import (
 from inspector.analysis.volumes.states import AT_REST, FAULTY, VolumeState, volumes_on
 from inspector.audit.episodes import Episode
 from inspector.audit.finding import Severity
+from inspector.model.kinds import NODES
 from inspector.model.refs import ObjectRef
 from inspector.model.units import counted
 from inspector.reports.incident.material import Material
@@ -65,7 +66,9 @@ def _square(material: Material, name: str, was_troubled: bool) -> Square:
         return Square.GONE
     if not node.ready:
         return Square.DOWN
-    if any(each.severity > Severity.INFO for each in material.context.auditor.on_node(name)):
+    findings = material.context.auditor.concerning(name)
+    is_stuck = was_troubled and any(each.state in FAULTY for each in volumes_on(material.context.store, name))
+    if is_stuck or any(each.severity > Severity.INFO and not each.is_incident for each in findings):
         return Square.TROUBLED
     if was_troubled:
         return Square.RECOVERED
@@ -76,8 +79,7 @@ def _zone(name: str, nodes: list[tuple[str, Square]], share: float) -> Zone:
     order = {square: place for place, square in enumerate(Square)}
     nodes.sort(key=lambda each: (order[each[1]], natural(each[0])))
     counts = Counter(square for _, square in nodes if square is not Square.READY)
-    words = {Square.TROUBLED: "with a finding", Square.RECOVERED: "in trouble earlier"}
-    summary = ", ".join(f"{count:,} {words.get(square, square)}" for square, count in counts.items())
+    summary = ", ".join(f"{count:,} {square}" for square, count in counts.items())
     return Zone(name, len(nodes), tuple(nodes[: max(1, int(len(nodes) * share))]), summary or "all Ready")
 
 
@@ -129,7 +131,8 @@ def _zone_of(material: Material, name: str) -> str:
 
 def _node_lane(material: Material, group: list[str], episodes: list[Episode], window: _Window) -> Lane:
     store, timeline, (name, *others) = material.context.store, material.context.timeline, group
-    place = (_zone_of(material, name), f"and {counted(len(others), 'node')} like it" if others else "")
+    gone = "gone" if store.is_gone(NODES, name) else ""
+    place = (_zone_of(material, name), gone, f"and {counted(len(others), 'node')} like it" if others else "")
     own = (each for each in material.retrospect.entries if each.what.node == name)
     marks = [
         Bar(each.at, each.at, Look.PLAIN, each.what.message)
@@ -179,7 +182,9 @@ def _volume_lane(
     ]
     about = (each for each in episodes if each.worst.node == node and each.worst.explains(volume))
     states = _states(material, volume_stretches(timeline, entries, state), _VOLUME_LOOKS, Look.WARN, window)
-    return Lane(str(volume), f"on {node}", states, _finding_bars(about, window))
+    return Lane(
+        str(volume), f"on {node}, {state} at the end" if state else f"on {node}", states, _finding_bars(about, window)
+    )
 
 
 def _states(

@@ -140,8 +140,8 @@ class Square(StrEnum):
     """A node's state on the map, the worst first."""
 
     DOWN = "down"
-    TROUBLED = "has a finding"
-    RECOVERED = "was in trouble"
+    TROUBLED = "in trouble"
+    RECOVERED = "recovered"
     GONE = "gone"
     CORDONED = "cordoned"
     READY = "Ready"

@@ -106,6 +106,14 @@ def test_it_is_not_called_over_without_data(tmp_path):
     assert report_of(dump(tmp_path / "nodes", objects.node("a"))).opening.status is Status.UNKNOWN
 
 
+def test_a_node_that_is_joining_is_no_outage(tmp_path):
+    joining = objects.node("new", ready=False, age=20)
+    joining["status"]["conditions"] = objects.node_conditions(False, ago=20)
+    opening = report_of(dump(tmp_path / "dump", objects.node("a"), joining, objects.pod("web", "a"))).opening
+    assert (opening.status, opening.story) == (Status.QUIET, ())
+    assert "without having gone down in this time: new." in opening.aside
+
+
 def test_a_gap_is_told(tmp_path):
     report = report_of(write_failover(tmp_path / "failover"))
     assert len([each for each in report.moments if each.origin is Origin.GAP]) == 2
