@@ -20,7 +20,7 @@ class JournalRow:
 
     @property
     def action(self) -> str:
-        return self.entry.action
+        return f"{self.entry.action} {self.entry.step}".strip()
 
     @property
     def outcome(self) -> str:
@@ -69,6 +69,7 @@ class JournalTable(View[JournalRow]):
     fields = (
         "time",
         "action",
+        "step",
         "object",
         "node",
         "outcome",
@@ -107,6 +108,7 @@ class JournalTable(View[JournalRow]):
         return {
             "time": entry.time,
             "action": entry.action,
+            "step": entry.step or None,
             "object": entry.object,
             "node": row.node or None,
             "outcome": str(entry.outcome),

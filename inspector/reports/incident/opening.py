@@ -171,7 +171,8 @@ def _since_when(material: Material) -> str:
     if past.ended is not None:
         text = f"From {material.when(past.began)} to {material.when(past.ended)}: {duration(past.ended - past.began)}."
     else:
-        text = f"Since {material.when(past.began)}, {duration(material.context.now - past.began)} before the end of the data."
+        ago = duration(material.context.now - past.began)
+        text = f"Since {material.when(past.began)}, {ago} before the end of the data."
     gaps = unwatched(material.context.timeline)
     if gap := next((each for each in gaps if each.overlaps(past.began - 1, past.began)), None):
         text += f" It may have begun sooner: there is no data from {material.when(gap.start)} until then."
