@@ -11,6 +11,8 @@ GET_VIEWS = (
     "pools",
     "pods",
     "pending",
+    "workloads",
+    "budgets",
     "volumes",
     "leases",
     "drivers",
@@ -22,7 +24,15 @@ GET_VIEWS = (
     "access",
 )
 APP_VIEWS = (*GET_VIEWS, "findings", "timeline")
-_SHORT_NAMES = {"no": "nodes", "po": "pods", "ev": "events", "ep": "endpoints", "vol": "volumes", "va": "volumes"}
+_SHORT_NAMES = {
+    "no": "nodes",
+    "po": "pods",
+    "pdb": "budgets",
+    "ev": "events",
+    "ep": "endpoints",
+    "vol": "volumes",
+    "va": "volumes",
+}
 
 
 def view_name(typed: str, names: tuple[str, ...] = GET_VIEWS) -> str | None:

@@ -2,18 +2,20 @@
 
 from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 
 from msgspec.structs import replace
 
 from inspector.analysis.pods.allocation import Amounts, allocatable, counted_pods
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.rehearsal.fates import Fate, Mode
-from inspector.analysis.rehearsal.placing import Placing, Replacement
+from inspector.analysis.rehearsal.placing import Placing
 from inspector.analysis.scheduling.fit import PodFilters
 from inspector.analysis.scheduling.folding import is_condition_taint
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.scheduling.placer import Placer
 from inspector.model.node import HOSTNAME, Node, Taint
+from inspector.model.pod import Pod
 
 # A pod is offered this many of the new nodes of each sort, the newest first, before another is added.
 _OPEN_NODES = 3
@@ -27,7 +29,7 @@ class Gap:
 
     like: Node  # they have its pool, zone, size and DaemonSet pods
     in_lost_zone: bool  # no node of that zone is left, so new ones may not be had there
-    nodes: list[str] = field(default_factory=list)
+    nodes: list[Node] = field(default_factory=list)
     fates: list[Fate] = field(default_factory=list)
     requests: Amounts = field(default_factory=dict)
 
@@ -50,10 +52,13 @@ def find_gaps(placing: Placing) -> list[Gap]:
     if not homeless:
         return []
     gaps = _sorts_of_node(placing)
-    useless: set[tuple[Hashable, int]] = set()
+    hopeless: set[Hashable] = set()
     with overlay.trial():
         for each in homeless:
-            if gap := _place_on_new_node(placing.placer, each, gaps, useless):
+            gap = None if each.twins in hopeless else _place_on_new_node(placing.placer, each.pod, gaps)
+            if gap is None:
+                hopeless.add(each.twins)
+            else:
                 gap.fates.append(each.fate)
                 for resource, amount in overlay.requests(each.pod).items():
                     gap.requests[resource] = gap.requests.get(resource, 0) + amount
@@ -109,42 +114,43 @@ def _dead_zones(nodes: list[Node], lost: Collection[str]) -> set[str]:
     return {zone for zone in set(zones) if zones.count(zone) > 1} - {n.zone for n in nodes if n.name not in lost}
 
 
-def _place_on_new_node(
-    placer: Placer, one: Replacement, gaps: list[Gap], useless: set[tuple[Hashable, int]]
-) -> Gap | None:
+def _place_on_new_node(placer: Placer, pod: Pod, gaps: list[Gap]) -> Gap | None:
     overlay = placer.overlay
-    filters = PodFilters(overlay, one.pod)
+    filters = PodFilters(overlay, pod)
     for gap in gaps:
-        for name in gap.nodes[-_OPEN_NODES:]:
-            if not filters.refusal(overlay.nodes[name]):
-                placer.place(one.pod, name)
+        for node in gap.nodes[-_OPEN_NODES:]:
+            if not filters.refusal(node):
+                placer.place(pod, node.name)
                 return gap
     for gap in gaps:
-        if (one.twins, id(gap)) in useless:
+        node = overlay.once((Gap, gap.like.name, len(gap.nodes)), partial(_next_node, gap))
+        if filters.refusal(node):  # even without its DaemonSet pods
             continue
         with overlay.trial():
-            reason = filters.refusal(_add_copy(overlay, gap))
-        if reason is None:
-            gap.nodes.append(_add_copy(overlay, gap).name)
-            placer.place(one.pod, gap.nodes[-1])
+            _add_node(overlay, node, gap.like)
+            fits = not filters.refusal(node)
+        if fits:
+            _add_node(overlay, node, gap.like)
+            gap.nodes.append(node)
+            placer.place(pod, node.name)
             return gap
-        if not reason.eased_by_leaving:
-            useless.add((one.twins, id(gap)))
     return None
 
 
-def _add_copy(overlay: Overlay, gap: Gap) -> Node:
+def _next_node(gap: Gap) -> Node:
     like = gap.like
     name = f"{like.name} (new {len(gap.nodes) + 1})"
     # Local storage drivers label a node with its own name.
     own_names = (like.name, like.metadata.labels.get(HOSTNAME))
     labels = {key: name if value in own_names else value for key, value in like.metadata.labels.items()}
     spec = replace(like.spec, unschedulable=False, taints=_lasting_taints(like))
-    node = replace(like, metadata=replace(like.metadata, name=name, labels=labels), spec=spec)
+    return replace(like, metadata=replace(like.metadata, name=name, labels=labels), spec=spec)
+
+
+def _add_node(overlay: Overlay, node: Node, like: Node) -> None:
     overlay.put_node(node, overlay.csi_node(like.name))
     for pod in filter(belongs_to_node, counted_pods(overlay.store, like.name)):
-        overlay.put_pod(replace(pod, metadata=replace(pod.metadata, name=f"{pod.name} on {name}")), name)
-    return node
+        overlay.put_pod(replace(pod, metadata=replace(pod.metadata, name=f"{pod.name} on {node.name}")), node.name)
 
 
 def _lasting_taints(node: Node) -> tuple[Taint, ...]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from inspector.analysis.rehearsal.controllers import UNREACHABLE_TAINTS
 from inspector.analysis.rehearsal.fates import Mode
-from inspector.analysis.rehearsal.placing import Placing, Replacement, depends_on_others
+from inspector.analysis.rehearsal.placing import Placing, Replacement, hard_spreads
 from inspector.analysis.scheduling.binding import pod_claims
 from inspector.analysis.scheduling.overlay import CORDON_TAINT
 from inspector.analysis.scheduling.placer import Placer
@@ -32,8 +32,7 @@ def explain_misses(placing: Placing) -> None:
             each.fate.miss = miss
     if missed:
         _prove(placing, missed)
-    if placing.scenario.mode is not Mode.DRAIN:
-        _try_without_lost_nodes(placing)
+    _try_without_lost_nodes(placing)
 
 
 def _by_twins(replacements: Sequence[Replacement]) -> Twins:
@@ -56,7 +55,7 @@ def _prove(placing: Placing, missed: Twins) -> None:
             overlay.remove_pod(each.pod)
         for key, twins in missed.items():
             first = twins[0]
-            if _may_return(placing, first.pod):
+            if _may_return(placing, first.pod) or _may_depend_on_lost_nodes(placing, first.pod):
                 continue
             left_over = len(twins)
             if placing.candidates.of(first.pod):
@@ -81,12 +80,18 @@ def _may_return(placing: Placing, pod: Pod) -> bool:
     return all(any(tolerates(each, taint) for each in pod.spec.tolerations) for taint in taints)
 
 
+def _may_depend_on_lost_nodes(placing: Placing, pod: Pod) -> bool:
+    """Whether its spread counts them. A cloud deletes such Nodes by itself, so it is not shown to stay Pending."""
+    counts_them = any(each.node_taints_policy != "Honor" for each in hard_spreads(pod))
+    return counts_them and placing.scenario.mode is not Mode.DRAIN and bool(placing.candidates.of(pod))
+
+
 def _order_is_irrelevant(placing: Placing, one: Replacement, by_namespace: dict[str, list[Replacement]]) -> bool:
     """Whether any way of placing it and its twins ends with the same number placed, and no other pod can raise that."""
     pod, spec = one.pod, one.pod.spec
     if spec.affinity.pod_affinity.required or pod_claims(placing.overlay, pod).waiting:
         return False
-    spreads = [each for each in spec.topology_spread_constraints if each.when_unsatisfiable != "ScheduleAnyway"]
+    spreads = hard_spreads(pod)
     wide_terms = {each.topology_key for each in spec.affinity.pod_anti_affinity.required} - {HOSTNAME}
     if len(spreads) + len(wide_terms) > 1:
         return False
@@ -100,7 +105,7 @@ def _order_is_irrelevant(placing: Placing, one: Replacement, by_namespace: dict[
 def _try_without_lost_nodes(placing: Placing) -> None:
     """A dead node's zone still counts in a spread, as the emptiest. That ends when its Nodes are deleted."""
     overlay = placing.overlay
-    spread = [each for each in placing.missed if depends_on_others(each.pod) and placing.candidates.of(each.pod)]
+    spread = [each for each in placing.missed if _may_depend_on_lost_nodes(placing, each.pod)]
     if not spread:
         return
     with overlay.trial():
@@ -111,5 +116,4 @@ def _try_without_lost_nodes(placing: Placing) -> None:
             found = True
             for each in twins:
                 found = found and placer.place(each.pod) is not None
-                # A cloud deletes such Nodes by itself, so it is not shown that the pod stays Pending.
-                each.fate.miss = each.fate.miss and replace(each.fate.miss, proven=False, until_deleted=found)
+                each.fate.miss = each.fate.miss and replace(each.fate.miss, until_deleted=found)

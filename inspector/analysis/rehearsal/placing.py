@@ -14,13 +14,19 @@ from inspector.analysis.scheduling.fit import Fit, PodFilters
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.scheduling.placer import Placer, replacement
 from inspector.analysis.scheduling.preemption import Preemption, PreemptionOutcome, preemption
+from inspector.analysis.scheduling.reasons import Plugin, Skewed, Unknown
 from inspector.model.kinds import RESOURCE_CLAIMS
 from inspector.model.meta import key_of
 from inspector.model.node import HOSTNAME, Node
+from inspector.model.placement import SpreadConstraint
 from inspector.model.pod import Pod, PodSpec, PodStatus, ResourceClaimName
+from inspector.model.selectors import selects
 
 # Preemption is tried on this many nodes for one pod.
 _PREEMPTION_TRIES = 25
+# Each takes milliseconds, and a full cluster can call for thousands.
+_MOST_PREEMPTIONS = 100
+_MAY_PREEMPT = Unknown(Plugin.RESOURCES, what="it fits only by preempting, and too many others do to follow them all")
 _SOME_TIME = datetime(2000, 1, 1, tzinfo=UTC)
 
 
@@ -30,6 +36,7 @@ class Replacement:
 
     fate: Fate
     pod: Pod
+    tried_at: int = 0  # how many pods of its namespace had been placed when it last found no node
     _twins: Hashable = field(default=None, repr=False)
 
     @property
@@ -64,6 +71,9 @@ class Placing:
         self.missed: list[Replacement] = []
         self.preempts = False  # whether preemption played a part, or may have
         self._by_key = {each.pod.key: each for each in fates}
+        self._placed_in: dict[str, list[Pod]] = {}  # by namespace
+        self._preemptions = 0
+        self._may_preempt: set[Hashable] = set()  # twins for which that was no longer worked out
         self._lowest: dict[str, int] = {}
 
     def run(self) -> None:
@@ -80,12 +90,34 @@ class Placing:
             overlay.remove_pod(pod)
         self.missed = self._place_all(self._replace(waiting))
         if remains or waiting:
-            still_missed = self._place_all(missed)
-            for each in missed:
+            again = [each for each in missed if self._may_have_been_in_the_way(each)]
+            self.missed += self._place_all(again)
+            for each in again:
                 if each.fate.to:
                     each.fate.hold = Hold.OLD_POD
-            missed = still_missed
+            missed = _without(missed, again)
         self.missed += missed
+        if self._may_preempt:
+            undecided = [each for each in self.missed if each.twins in self._may_preempt]
+            for each in undecided:
+                each.fate.unknowns += (_MAY_PREEMPT,)
+            self.missed = _without(self.missed, undecided)
+
+    def _may_have_been_in_the_way(self, each: Replacement) -> bool:
+        """Whether the pods that have just left their nodes can bear on its place."""
+        pod = each.pod
+        if pod.spec.affinity.pod_anti_affinity.required or self.overlay.topology.avoiding(pod.metadata.labels):
+            return True
+        return bool(pod.claim_keys()) or self._may_be_helped(each)
+
+    def _may_be_helped(self, each: Replacement) -> bool:
+        """Whether a pod that was placed since its last try can have opened a node for it."""
+        pod = each.pod
+        if pod.spec.affinity.pod_affinity.required:
+            return True
+        later = self._placed_in.get(pod.metadata.namespace, [])[each.tried_at :]
+        label_sets = {id(other.metadata.labels): other.metadata.labels for other in later} if hard_spreads(pod) else {}
+        return any(selects(one.label_selector, labels) for one in hard_spreads(pod) for labels in label_sets.values())
 
     def _replace(self, fates: Sequence[Fate]) -> list[Replacement]:
         found = []
@@ -121,10 +153,11 @@ class Placing:
                 if (hopeless and each.twins in hopeless) or not self._place(each):
                     hopeless.add(each.twins)
                     missed.append(each)
+                    each.tried_at = len(self._placed_in.get(each.pod.metadata.namespace, ()))
             queue = self._replace(self.fates[known:])  # the victims of preemption
             if len(self.placed) > placed_before:
-                queue += [each for each in missed if depends_on_others(each.pod)]
-                missed = [each for each in missed if not depends_on_others(each.pod)]
+                again = [each for each in missed if self._may_be_helped(each)]
+                queue, missed = queue + again, _without(missed, again)
         return missed
 
     def _hardest_first(self, each: Replacement) -> tuple[int | bool, ...]:
@@ -142,6 +175,9 @@ class Placing:
     def _place(self, each: Replacement) -> bool:
         found = self.placer.place(each.pod)
         if found is None and (room := self._room_by_preemption(each.pod)):
+            if self._preemptions == _MOST_PREEMPTIONS:
+                self._may_preempt.add(each.twins)
+                return False
             self._evict(room, each.pod)
             found = self.placer.place(each.pod, room.node)
         if found is None:
@@ -149,6 +185,7 @@ class Placing:
         each.fate.to = found.node
         each.fate.unknowns += found.unknowns
         self.placed.append(each)
+        self._placed_in.setdefault(each.pod.metadata.namespace, []).append(each.pod)
         return True
 
     def _room_by_preemption(self, pod: Pod) -> Preemption | None:
@@ -158,15 +195,33 @@ class Placing:
             return None
         names = [name for name in self.candidates.of(pod) if self._lowest_priority(name) < priority]
         names.sort(key=self._lowest_priority)
-        self.preempts = self.preempts or len(names) > _PREEMPTION_TRIES
         filters = PodFilters(overlay, pod)
-        for name in names[:_PREEMPTION_TRIES]:
-            found = preemption(overlay, Fit(pod, [filters.check(overlay.nodes[name])], all_nodes_known=True))
+        answers = (filters.check(overlay.nodes[name]) for name in names if not self._is_hopeless(filters, pod, name))
+        for tries, answer in enumerate(answers):
+            if tries == _PREEMPTION_TRIES:
+                self.preempts = True
+                break
+            found = preemption(overlay, Fit(pod, [answer], all_nodes_known=True))
             # A replacement that was placed earlier would in truth be scheduled after this pod, and not be its victim.
             if found.outcome is PreemptionOutcome.POSSIBLE and not any(e.key in self._by_key for e in found.victims):
                 return found
             self.preempts = self.preempts or found.outcome in (PreemptionOutcome.POSSIBLE, PreemptionOutcome.UNKNOWN)
         return None
+
+    def _is_hopeless(self, filters: PodFilters, pod: Pod, name: str) -> bool:
+        """A quick look for a reason that preempting the node's less important pods would not take away."""
+        reason, priority = filters.refusal(self.overlay.nodes[name]), pod.spec.priority
+        if isinstance(reason, Skewed):
+            namespace = pod.metadata.namespace
+            lower = [
+                e
+                for e in self.overlay.pods_on(name)
+                if e.metadata.namespace == namespace and e.spec.priority < priority
+            ]
+            return not any(selects(one.label_selector, e.metadata.labels) for e in lower for one in hard_spreads(pod))
+        if reason is not None and reason.blamed is not None and (holder := self.overlay.pod(reason.blamed.key)):
+            return holder.spec.priority >= priority
+        return reason is not None and not reason.eased_by_leaving
 
     def _lowest_priority(self, node: str) -> int:
         if node not in self._lowest:
@@ -174,7 +229,7 @@ class Placing:
         return self._lowest[node]
 
     def _evict(self, room: Preemption, preemptor: Pod) -> None:
-        self.preempts = True
+        self.preempts, self._preemptions = True, self._preemptions + 1
         self._lowest.pop(room.node, None)
         for victim in room.victims:
             self.overlay.remove_pod(victim)
@@ -183,11 +238,14 @@ class Placing:
             self.fates.append(fate)
 
 
-def depends_on_others(pod: Pod) -> bool:
-    """Whether another pod's placement can open a node for it."""
-    spec = pod.spec
-    hard = any(each.when_unsatisfiable != "ScheduleAnyway" for each in spec.topology_spread_constraints)
-    return hard or bool(spec.affinity.pod_affinity.required)
+def hard_spreads(pod: Pod) -> list[SpreadConstraint]:
+    """Its spread constraints that can rule a node out."""
+    return [each for each in pod.spec.topology_spread_constraints if each.when_unsatisfiable != "ScheduleAnyway"]
+
+
+def _without(replacements: list[Replacement], others: list[Replacement]) -> list[Replacement]:
+    left_out = set(others)
+    return [each for each in replacements if each not in left_out]
 
 
 def _successor(overlay: Overlay, pod: Pod) -> Pod:

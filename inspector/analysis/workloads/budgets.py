@@ -1,13 +1,21 @@
 """Which disruption budgets cover a pod, and which pods a budget covers, without a walk over all of either."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from weakref import WeakKeyDictionary
 
-from inspector.analysis.pods.budgets import BudgetCheck, check_eviction
-from inspector.model.kinds import BUDGETS
+from inspector.analysis.pods.budgets import BudgetCheck, BudgetVerdict, check_eviction, matching_budgets
+from inspector.analysis.pods.owners import workload_of
+from inspector.analysis.workloads.health import Spread, spread_of
+from inspector.model.kinds import BUDGETS, PODS
+from inspector.model.meta import NO_NODE
 from inspector.model.pod import Pod
+from inspector.model.refs import ObjectRef
 from inspector.model.workload import PodDisruptionBudget
 from inspector.store.derived import Grouping
-from inspector.store.store import Store
+from inspector.store.index import Index
+from inspector.store.store import ObjectChange, Store
 
 
 def _group(budget: PodDisruptionBudget) -> list[str]:
@@ -36,3 +44,80 @@ def eviction_check(store: Store, pod: Pod) -> BudgetCheck | None:
     if not coverage.covers_namespace(pod.metadata.namespace):
         return None
     return check_eviction(possible_budgets(store, pod), pod)
+
+
+@dataclass(frozen=True, slots=True)
+class BudgetStanding:
+    """A budget, what it says to an eviction now, and the pods that it selects."""
+
+    budget: PodDisruptionBudget
+    check: BudgetCheck | None  # its firmest answer for any of its pods; None unless those are all known
+    pods: tuple[Pod, ...]
+    workloads: tuple[ObjectRef, ...]
+    spread: Spread
+
+
+def budget_standings(store: Store) -> list[BudgetStanding]:
+    """For every budget, in no order."""
+    if store not in _MEMBERS:
+        _MEMBERS[store] = _Members()
+        store.listen([PODS, BUDGETS], partial(_MEMBERS[store].changed, store))
+    return _MEMBERS[store].standings(store)
+
+
+class _Members:
+    """The pods of each budget. A table asks again and again, so only what has changed is worked out anew."""
+
+    def __init__(self) -> None:
+        self._pods: Index[Pod] | None = None
+        self._kept: dict[str, BudgetStanding] = {}
+
+    def standings(self, store: Store) -> list[BudgetStanding]:
+        if self._pods is None:
+            self._pods, self._kept = Index(), {}
+            for pod in store.pods.values():
+                for budget in _selecting(store, pod):
+                    self._pods.add(budget.key, pod.key, pod)
+        found = []
+        for key, budget in store.all(BUDGETS).items():
+            known, kept = store.coverage(PODS).covers_namespace(budget.metadata.namespace), self._kept.get(key)
+            if kept is None or kept.budget is not budget or known == (kept.check is None):
+                kept = self._kept[key] = _standing(store, budget, tuple(self._pods[key].values()), known)
+            found.append(kept)
+        return found
+
+    def changed(self, store: Store, change: ObjectChange) -> None:
+        old, new = change.old, change.new
+        if change.kind is BUDGETS:
+            store.touch(BUDGETS, [NO_NODE])  # a budget belongs to no node, so nothing else tells its table
+            before, after = (each.spec.selector if isinstance(each, PodDisruptionBudget) else () for each in (old, new))
+            if before != after:
+                self._pods = None
+        if self._pods is None:
+            return
+        if isinstance(old, Pod):
+            for budget in _selecting(store, old):
+                self._pods.discard(budget.key, old.key)
+                self._kept.pop(budget.key, None)
+        if isinstance(new, Pod):
+            for budget in _selecting(store, new):
+                self._pods.add(budget.key, new.key, new)
+                self._kept.pop(budget.key, None)
+
+
+_MEMBERS: WeakKeyDictionary[Store, _Members] = WeakKeyDictionary()
+
+
+def _selecting(store: Store, pod: Pod) -> list[PodDisruptionBudget]:
+    return [] if pod.finished else matching_budgets(possible_budgets(store, pod), pod)
+
+
+def _standing(store: Store, budget: PodDisruptionBudget, pods: tuple[Pod, ...], known: bool) -> BudgetStanding:
+    checks = (check_eviction(possible_budgets(store, pod), pod) for pod in pods)
+    firmest = max(
+        checks,
+        key=lambda each: (each.permanent, each.refuses, each.verdict is BudgetVerdict.ALLOWED),
+        default=BudgetCheck(BudgetVerdict.FREE),
+    )
+    workloads = tuple(sorted(set(map(workload_of, pods))))
+    return BudgetStanding(budget, firmest if known else None, pods, workloads, spread_of(store, pods))

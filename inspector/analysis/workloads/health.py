@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.pods.owners import workload_of
 from inspector.model.kinds import DAEMON_SETS, DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, AnyKind
+from inspector.model.meta import NO_NODE, KubeObject
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
 from inspector.store.derived import Grouping
@@ -24,7 +24,13 @@ WORKLOAD_KINDS: dict[str, AnyKind] = {
 _WITH_MEMBERS = ("statefulset", "strimzipodset")
 _SMALLEST_QUORUM = 3
 
-_PODS_BY_WORKLOAD: Grouping[Pod] = Grouping(PODS, lambda pod: () if pod.finished else (str(workload_of(pod)),))
+PODS_BY_WORKLOAD: Grouping[Pod] = Grouping(PODS, lambda pod: () if pod.finished else (str(workload_of(pod)),))
+
+
+# These belong to no node, so nothing else would tell a table that one has changed.
+_OBJECTS: dict[AnyKind, Grouping[KubeObject]] = {
+    kind: Grouping(kind, lambda _: [""], lambda *_: [NO_NODE]) for kind in (DEPLOYMENTS, STATEFUL_SETS, DAEMON_SETS)
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,11 +41,7 @@ class Workload:
     pods: tuple[Pod, ...]  # those that have not finished
     ready: int
     wanted: int | None  # None if its own object is not known
-
-    @property
-    def size(self) -> int:
-        """The number wanted, or else the number that there are."""
-        return len(self.pods) if self.wanted is None else self.wanted
+    size: int  # the number wanted, or else the number that there are
 
     @property
     def majority(self) -> int | None:
@@ -60,29 +62,31 @@ def is_serving(pod: Pod) -> bool:
     return pod.ready and not pod.deleting and not pod.finished
 
 
+def replicas_among(ref: ObjectRef, pods: Iterable[Pod]) -> int:
+    """How many replicas these pods stand for. One that is being deleted has a successor, unless that needs its name."""
+    return sum(not pod.deleting or ref.kind in _WITH_MEMBERS for pod in pods)
+
+
 def pods_of(store: Store, ref: ObjectRef) -> Collection[Pod]:
     """A workload's pods that have not finished."""
-    return _PODS_BY_WORKLOAD.of(store)[str(ref)].values()
+    return PODS_BY_WORKLOAD.of(store)[str(ref)].values()
 
 
 def workload(store: Store, ref: ObjectRef) -> Workload:
     """Its counts are lower bounds unless the store has all pods of its namespace."""
     pods = tuple(pods_of(store, ref))
-    return Workload(ref, pods, sum(map(is_serving, pods)), _wanted(store, ref))
-
-
-def workloads_on(store: Store, nodes: Iterable[str]) -> list[Workload]:
-    """The workloads that have a pod on these nodes, by name. DaemonSets and static pods are left out."""
-    pods = (pod for node in nodes for pod in store.on_node(PODS, node) if not pod.finished)
-    return [workload(store, ref) for ref in sorted({workload_of(pod) for pod in pods if not belongs_to_node(pod)})]
+    wanted = wanted_replicas(store, ref)
+    return Workload(
+        ref, pods, sum(map(is_serving, pods)), wanted, replicas_among(ref, pods) if wanted is None else wanted
+    )
 
 
 def all_workloads(store: Store) -> set[ObjectRef]:
     """Every owner of a pod that has not finished, and every Deployment, StatefulSet and DaemonSet."""
-    found = {ObjectRef(*name.split("/", 1)) for name in _PODS_BY_WORKLOAD.of(store)}
+    found = {ObjectRef(*name.split("/", 1)) for name in PODS_BY_WORKLOAD.of(store)}
     for name, kind in WORKLOAD_KINDS.items():
         if kind is not JOBS:
-            found.update(ObjectRef(name, key) for key in store.all(kind))
+            found.update(ObjectRef(name, key) for key in _OBJECTS[kind].of(store)[""])
     return {ref for ref in found if ref.kind != "node"}  # a Node owns the mirrors of its static pods
 
 
@@ -96,7 +100,8 @@ def spread_of(store: Store, pods: Iterable[Pod]) -> Spread:
     return Spread(nodes, zones)
 
 
-def _wanted(store: Store, ref: ObjectRef) -> int | None:
+def wanted_replicas(store: Store, ref: ObjectRef) -> int | None:
+    """None if the workload's own object is not known, or does not say."""
     if ref.kind == "deployment" and (deployment := store.all(DEPLOYMENTS).get(ref.key)):
         return deployment.spec.replicas
     if ref.kind == "statefulset" and (stateful_set := store.all(STATEFUL_SETS).get(ref.key)):

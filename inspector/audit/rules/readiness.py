@@ -23,6 +23,7 @@ from inspector.audit.phrases import ending_with_message, for_age, machine, sente
 from inspector.audit.remedies import NOT_READY, cordon_helps, following, is_widespread, with_cordon
 from inspector.audit.rule import rule
 from inspector.audit.tally import Tally, about
+from inspector.audit.workloads import workloads_hit
 from inspector.model.kinds import DAEMON_SETS, EVENTS, LEASES, NODE_EVENTS, NODES, PODS, WARNINGS
 from inspector.model.node import Node, NodeCondition, node_lease_key
 from inspector.model.pod import Pod
@@ -73,6 +74,7 @@ def node_unreachable(context: RuleContext) -> Iterator[Finding]:
             opening,
             lead.cause,
             renewing if verdict.renewing else "",
+            workloads_hit(context),
             _stale_pods(pods),
             _failed_with_others(context),
             _announcements(node),
@@ -123,6 +125,7 @@ def node_not_ready(context: RuleContext) -> Iterator[Finding]:
             f"{speaker}: {quoted(said)}" if said else "",
             lead.cause,
             f"It has {counted(len(pods), 'pod')}." if pods else "",
+            workloads_hit(context),
             _failed_with_others(context),
             _announcements(node),
         ),

@@ -46,7 +46,9 @@ class Selection:
         return found
 
     def _sums(self, view: View[Any], context: ViewContext) -> list[Any]:
-        rows = list(view.rows(context, NO_NODE))
+        rows = [
+            row for row in view.rows(context, NO_NODE) if not self.namespace or self._in_namespace(view.namespace(row))
+        ]
         if self.node is None and self.selector is None:
             return rows
         return [row for row in rows if any(self.has_node(context.store, name) for name in view.summed_nodes(row))]
