@@ -88,12 +88,15 @@ def plan_drain(
     targets = [ObjectRef("node", name) for name in nodes]
     plan = DrainPlan(action="drain", place=job.writer.place, targets=targets, options=options, time=job.writer.now())
     cordons = [_plan_cordon(job, name, uid, to_apply) for name, uid in nodes.items()]
+    pods = None
     if rehearsed:
         cluster = survey.whole_cluster(job)
         job.on_progress("Rehearsing the drain")
         plan.forecast = forecast(cluster, Scenario(Mode.DRAIN, tuple(nodes), options.flags().pod_selector))
+        if kinds.PODS not in job.at_hand and cluster.coverage(kinds.PODS).whole:  # they have just been listed
+            pods = survey.by_node(cluster.pods.values(), nodes)
         job = survey.with_at_hand(job, cluster)
-    pods = _pods_of(job, list(nodes))
+    pods = pods or _pods_of(job, list(nodes))
     for cordon in cordons:
         job.pause(0)
         plan.drains.append(_plan_node(job, plan, cordon, pods[cordon.before.name]))

@@ -201,7 +201,8 @@ def _gap_notes(found: Rehearsal) -> Iterator[Note]:
     if any(not each.in_lost_zone for each in found.gaps):
         yield Note("An autoscaler may add such nodes, if one manages them.", "quiet")
     helped = {each.pod.key for gap in found.gaps for each in gap.fates}
-    if others := [each.pod.key for each in found.fates if each.miss is not None and each.pod.key not in helped]:
+    short = [each.pod.key for each in found.fates if each.miss is not None and not each.miss.until_deleted]
+    if others := [key for key in short if key not in helped]:
         yield Note(f"No new node like the present ones would take {listed(others)}.", "warning")
 
 

@@ -166,6 +166,8 @@ def _no_place(found: Rehearsal) -> Iterator[Note]:
         taken = sum(each.miss is not None for gap in gaps for each in gap.fates)
         nodes = new_nodes(gaps[0]) if len(gaps) == 1 else counted(sum(len(e.nodes) for e in gaps), "more node")
         text += f" {nodes} would take {agree(taken, 'it', 'them') if taken >= len(misses) else f'{taken:,} of them'}."
+    if waiting := sum(each.until_deleted for each in misses):
+        text += f" {waiting:,} would fit once the dead Nodes are deleted."
     if found.trapped:
         text += f" {counted(len(found.trapped), 'volume is', 'volumes are')} trapped."
     if found.scenario.mode is Mode.DRAIN and len(found.scenario.nodes) > 1 and not found.deadlocks_at:

@@ -48,7 +48,7 @@ class PoolRoom:
 def find_gaps(placing: Placing) -> list[Gap]:
     """Adds copies of existing nodes until the pods without a place fit. A pod that no copy takes is in no gap."""
     overlay = placing.overlay
-    homeless = [each for each in placing.missed if each.fate.miss is not None]
+    homeless = [each for each in placing.missed if each.fate.miss is not None and not each.fate.miss.until_deleted]
     if not homeless:
         return []
     gaps = _sorts_of_node(placing)

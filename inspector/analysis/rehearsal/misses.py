@@ -50,20 +50,28 @@ def _prove(placing: Placing, missed: Twins) -> None:
     by_namespace: dict[str, list[Replacement]] = {}
     for each in (*placing.placed, *placing.missed):
         by_namespace.setdefault(each.pod.metadata.namespace, []).append(each)
+    to_try = []
+    for key, twins in missed.items():
+        first = twins[0]
+        if _may_return(placing, first.pod) or _may_depend_on_lost_nodes(placing, first.pod):
+            continue
+        if not placing.candidates.of(first.pod):
+            _mark_proven(twins)
+        elif not placing.preempts and _order_is_irrelevant(placing, first, by_namespace):
+            to_try.append(key)
+    if not to_try:
+        return
     with overlay.trial():
         for each in placing.placed:
             overlay.remove_pod(each.pod)
-        for key, twins in missed.items():
-            first = twins[0]
-            if _may_return(placing, first.pod) or _may_depend_on_lost_nodes(placing, first.pod):
-                continue
-            left_over = len(twins)
-            if placing.candidates.of(first.pod):
-                if placing.preempts or not _order_is_irrelevant(placing, first, by_namespace):
-                    continue
-                left_over = _left_over(placing, [*placed.get(key, ()), *twins])
-            for each in twins[max(0, len(twins) - left_over) :]:
-                each.fate.miss = each.fate.miss and replace(each.fate.miss, proven=True)
+        for key in to_try:
+            if left_over := _left_over(placing, [*placed.get(key, ()), *missed[key]]):
+                _mark_proven(missed[key][-left_over:])
+
+
+def _mark_proven(replacements: list[Replacement]) -> None:
+    for each in replacements:
+        each.fate.miss = each.fate.miss and replace(each.fate.miss, proven=True)
 
 
 def _left_over(placing: Placing, twins: list[Replacement]) -> int:
@@ -93,7 +101,7 @@ def _order_is_irrelevant(placing: Placing, one: Replacement, by_namespace: dict[
         return False
     spreads = hard_spreads(pod)
     wide_terms = {each.topology_key for each in spec.affinity.pod_anti_affinity.required} - {HOSTNAME}
-    if len(spreads) + len(wide_terms) > 1:
+    if len(spreads) + len(wide_terms) > 1 or (spreads and placing.outranks_others(pod)):
         return False
     return not any(
         selects(spread.label_selector, other.pod.metadata.labels) and other.twins != one.twins

@@ -188,10 +188,15 @@ class Placing:
         self._placed_in.setdefault(each.pod.metadata.namespace, []).append(each.pod)
         return True
 
+    def outranks_others(self, pod: Pod) -> bool:
+        """Whether there is any pod that it may preempt."""
+        pods = self.overlay.store.pods
+        lowest = self.overlay.once(Preemption, lambda: min(each.spec.priority for each in pods.values()))
+        return pod.spec.preemption_policy != "Never" and pod.spec.priority > lowest
+
     def _room_by_preemption(self, pod: Pod) -> Preemption | None:
         overlay, priority = self.overlay, pod.spec.priority
-        lowest = overlay.once(Preemption, lambda: min(each.spec.priority for each in overlay.store.pods.values()))
-        if pod.spec.preemption_policy == "Never" or priority <= lowest:
+        if not self.outranks_others(pod):
             return None
         names = [name for name in self.candidates.of(pod) if self._lowest_priority(name) < priority]
         names.sort(key=self._lowest_priority)
@@ -212,13 +217,7 @@ class Placing:
         """A quick look for a reason that preempting the node's less important pods would not take away."""
         reason, priority = filters.refusal(self.overlay.nodes[name]), pod.spec.priority
         if isinstance(reason, Skewed):
-            namespace = pod.metadata.namespace
-            lower = [
-                e
-                for e in self.overlay.pods_on(name)
-                if e.metadata.namespace == namespace and e.spec.priority < priority
-            ]
-            return not any(selects(one.label_selector, e.metadata.labels) for e in lower for one in hard_spreads(pod))
+            return True  # pods that are spread together seldom differ in priority; no proof rests on this
         if reason is not None and reason.blamed is not None and (holder := self.overlay.pod(reason.blamed.key)):
             return holder.spec.priority >= priority
         return reason is not None and not reason.eased_by_leaving

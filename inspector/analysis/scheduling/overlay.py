@@ -89,8 +89,15 @@ class Overlay:
     def requests(self, pod: Pod) -> Amounts:
         if id(pod) not in self._requests:
             # Holding the pod keeps its id from being used again.
-            self._requests[id(pod)] = pod, pod_requests(pod, release_of(self.store, pod.spec.node_name))
+            self._requests[id(pod)] = pod, self._work_out_requests(pod)
         return self._requests[id(pod)][1]
+
+    def _work_out_requests(self, pod: Pod) -> Amounts:
+        """Replacements have no status, and those of one owner share their containers, so one sum serves them all."""
+        spec, status = pod.spec, pod.status
+        if spec.node_name or spec.resources or spec.overhead or status.container_statuses:
+            return pod_requests(pod, release_of(self.store, spec.node_name))
+        return self.once((id(spec.containers), id(spec.init_containers)), partial(pod_requests, pod))
 
     def csi_node(self, node: str) -> CSINode | None:
         return self._csi_nodes.get(node) or self.store.csi_nodes.get(node)
