@@ -20,6 +20,7 @@ from inspector.ui.handlers import (
     row_pages,
     saving,
     tables,
+    what_if,
 )
 from inspector.ui.logs import handlers as logs
 from inspector.ui.tabs import CLUSTER_VIEWS, NODE_TABS, tab_title
@@ -38,6 +39,14 @@ SECTIONS: dict[str, tuple[Command, ...]] = {
         Command("explain", "x", "Explain what is wrong, and what is safe to do", row_pages.explain),
         Command("pressure", "M", "Show who fills the node, and who is evicted next", row_pages.pressure),
         Command("fit", "n", "Show which nodes can take the pod, or which pods the node turns away", fit.fit),
+        Command(
+            "what-if",
+            "w",
+            "Rehearse the loss or drain of the selected or marked nodes",
+            what_if.what_if,
+            takes="HOW",
+            complete=what_if.arguments,
+        ),
         Command("yaml", "y", "Show the object as YAML", row_pages.yaml),
         Command("info", "i", "Show the whole row, and a volume's usage and paths", row_pages.info),
         Command("logs", "l", "Show the logs of the pod, or of the node's pods", logs.logs),

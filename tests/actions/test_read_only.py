@@ -136,6 +136,7 @@ def test_every_command(site, cli, read_only):
         "snapshot": ["saved.yaml", "--node", node],
         "diff": ["saved.yaml"],
         "doctor": [],
+        "what-if": ["drain", node],
         "evict": [site.pod, "--yes"],
         **{name: [node, "--yes"] for name in ("drain", "cordon", "uncordon")},
         **{name: [node, change, "--yes"] for name, change in CHANGES.items()},

@@ -52,10 +52,14 @@ def find_gaps(placing: Placing) -> list[Gap]:
     if not homeless:
         return []
     gaps = _sorts_of_node(placing)
+    elsewhere, in_lost_zone = ([each for each in gaps if each.in_lost_zone is lost] for lost in (False, True))
     hopeless: set[Hashable] = set()
     with overlay.trial():
         for each in homeless:
-            gap = None if each.twins in hopeless else _place_on_new_node(placing.placer, each.pod, gaps)
+            if each.twins in hopeless:
+                continue
+            place = partial(_place_on_new_node, placing.placer, each.pod)
+            gap = place(elsewhere) or place(in_lost_zone)
             if gap is None:
                 hopeless.add(each.twins)
             else:
@@ -103,9 +107,7 @@ def _sorts_of_node(placing: Placing) -> list[Gap]:
     for node in sorted(nodes, key=lambda node: (not node.ready, node.name)):
         sorts.setdefault((node.pool, node.zone, node.instance_type, _lasting_taints(node)), node)
     gaps = [Gap(node, node.zone in dead) for node in sorts.values()]
-    return sorted(
-        gaps, key=lambda gap: (gap.in_lost_zone, gap.like.pool not in hit, -(allocatable(gap.like, "cpu") or 0))
-    )
+    return sorted(gaps, key=lambda gap: (gap.like.pool not in hit, -(allocatable(gap.like, "cpu") or 0)))
 
 
 def _dead_zones(nodes: list[Node], lost: Collection[str]) -> set[str]:
@@ -115,6 +117,8 @@ def _dead_zones(nodes: list[Node], lost: Collection[str]) -> set[str]:
 
 
 def _place_on_new_node(placer: Placer, pod: Pod, gaps: list[Gap]) -> Gap | None:
+    if not gaps:
+        return None
     overlay = placer.overlay
     filters = PodFilters(overlay, pod)
     for gap in gaps:
