@@ -15,7 +15,7 @@ from inspector.audit.finding import Finding, Severity, worst_first
 from inspector.audit.foresight import foresee
 from inspector.audit.freshness import Freshness
 from inspector.audit.rule import Rule, Scope, all_rules
-from inspector.config.settings import Settings
+from inspector.config.settings import Ignore, Settings
 from inspector.config.thresholds import Thresholds
 from inspector.model.kinds import CORE_KINDS, NODES, AnyKind
 from inspector.model.meta import NO_NODE
@@ -51,6 +51,7 @@ class Auditor:
         self._dependencies = Dependencies(store)
         self._known: set[AnyKind] | None = None
         self.ignored: dict[str, list[Finding]] = {}  # by node; left out of everything else
+        self._ignores: list[Ignore] = []  # those that have not expired
         self.counts: Counter[Severity] = Counter()
         self._been_round = False
         self._now = 0.0
@@ -139,11 +140,15 @@ class Auditor:
     def findings(self) -> list[Finding]:
         return [each for node in sorted(self._findings) for each in self._findings[node]]
 
+    def ignore_of(self, finding: Finding) -> Ignore | None:
+        """The entry of the configuration that hides a finding."""
+        return next((each for each in self._ignores if each.matches(finding.rule, finding.node)), None)
+
     def foresee(self, node: str, now: float) -> Iterator[tuple[float, Finding]]:
         """The node's warnings to come, and when, should nothing change. Call it only when `settled`."""
         context = RuleContext(self._store, node, now, self._settings.thresholds, self.target, self._memory)
         rules = [rule for rule in self._rules_for(node) if rule.id not in self.failures]
-        return ((at, each) for at, each in foresee(context, rules) if not self._is_ignored(each))
+        return ((at, each) for at, each in foresee(context, rules) if not self.ignore_of(each))
 
     def _judge_pending_pods(self, deadline: float) -> bool:
         try:
@@ -179,6 +184,10 @@ class Auditor:
         if now < self._now - _JUMP_SECONDS:
             self._forget_history()
         self._now = now
+        # By this machine's clock, so that an old file does not bring an expired entry back.
+        ignores = [each for each in self._settings.ignore if not each.has_expired(time.time())]
+        if ignores != self._ignores:
+            self._ignores, self._dirty = ignores, None
         if self._dirty is None:
             self._dirty = store.subscribe({NODES, *(kind for rule in self.rules for kind in rule.needs + rule.uses)})
             self._known = None
@@ -261,12 +270,12 @@ class Auditor:
             heapq.heappush(self._alarms, (at, name))
 
     def _keep(self, name: str, found: list[Finding]) -> None:
-        if name != NO_NODE and self._memory.sick.publish(name, (each for each in found if not self._is_ignored(each))):
+        if name != NO_NODE and self._memory.sick.publish(name, (each for each in found if not self.ignore_of(each))):
             self._cluster_waits = True
         if self._chosen:
             found = [each for each in found if each.rule in self._chosen]
         self.ignored.pop(name, None)
-        if ignored := [each for each in found if self._is_ignored(each)]:
+        if ignored := [each for each in found if self.ignore_of(each)]:
             self.ignored[name] = ignored
         old, new = self._findings.get(name, []), sorted((f for f in found if f not in ignored), key=worst_first)
         if new == old:
@@ -284,9 +293,6 @@ class Auditor:
         for other, findings in after.items():
             self._from_others.setdefault(other, {})[name] = findings
         self._store.touch(Output.FINDINGS, {name, *before, *after})
-
-    def _is_ignored(self, finding: Finding) -> bool:
-        return any(ignore.matches(finding.rule, finding.node) for ignore in self._settings.ignore)
 
 
 def _other_nodes(findings: Iterable[Finding]) -> dict[str, list[Finding]]:

@@ -1,14 +1,18 @@
 """One audit's result: the findings that were asked for, and the rules that could not be checked."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from inspector.audit.auditor import Auditor
 from inspector.audit.finding import Finding, Severity, worst_first
 from inspector.audit.rule import Rule
+from inspector.config.settings import Ignore
+from inspector.files.baseline import KnownFinding
 from inspector.model.coverage import Coverage, State
 from inspector.model.kinds import KINDS, MANAGER_KINDS, ON_DEMAND_KINDS, AnyKind
+from inspector.model.meta import NO_NODE
 from inspector.model.units import counted
 from inspector.store.store import Store
 
@@ -51,8 +55,32 @@ class Report:
     findings: list[Finding]  # the worst first
     unchecked: dict[str, str]  # the reason, by rule; such a rule may have been checked in part
     gaps: list[str]  # all those reasons, each once
-    ignored: int
+    ignores: Counter[Ignore]  # the configuration's entries that hide findings, and how many
     shortfalls: list[Shortfall]
+    coverage: dict[AnyKind, Coverage]  # of the kinds that the rules need
+    baseline: dict[tuple[str, str, str], Severity] = field(default_factory=dict)  # by rule, node and object
+
+    @property
+    def ignored(self) -> int:
+        return self.ignores.total()
+
+    def against(self, baseline: Iterable[KnownFinding]) -> "Report":
+        """The same result, in which only a finding that is new or worse can fail."""
+        worst: dict[tuple[str, str, str], Severity] = {}
+        for each in baseline:
+            key, severity = (each.rule, each.node or NO_NODE, each.object), Severity[each.severity.upper()]
+            worst[key] = max(severity, worst.get(key, severity))
+        return replace(self, baseline=worst)
+
+    def in_baseline(self, finding: Finding) -> bool:
+        return finding.severity <= self.baseline.get((finding.rule, finding.node, str(finding.object)), 0)
+
+    @property
+    def new_findings(self) -> list[Finding]:
+        return [each for each in self.findings if not self.in_baseline(each)]
+
+    def fails(self, finding: Finding, fail_on: Severity | None) -> bool:
+        return fail_on is not None and finding.severity >= fail_on and not self.in_baseline(finding)
 
     def strict(self) -> "Report":
         """The same result, in which any unchecked rule is a shortfall."""
@@ -62,10 +90,10 @@ class Report:
         return replace(self, shortfalls=[*self.shortfalls, shortfall])
 
     def exit_status(self, fail_on: Severity | None) -> int:
-        """1 for findings at or above `fail_on`, 3 for an incomplete audit, and else 0."""
+        """1 for new findings at or above `fail_on`, 3 for an incomplete audit, and else 0."""
         if any(each.cause in (Cause.WITHHELD, Cause.UNCHECKED) for each in self.shortfalls):
             return 3
-        if fail_on is not None and any(each.severity >= fail_on for each in self.findings):
+        if any(self.fails(each, fail_on) for each in self.findings):
             return 1
         return 3 if self.shortfalls else 0
 
@@ -93,14 +121,17 @@ def build_report(
         shortfalls.append(
             Shortfall(Cause.NOTHING_CHECKED, f"no rule could be checked in full ({'; '.join(rules.gaps)})")
         )
+    ignored = [each for found in auditor.ignored.values() for each in found if shown(each)]
+    needed = {kind for rule in requested for kind in rule.needs}
     return Report(
         auditor.as_of(now),
         [rule.id for rule in requested],
         sorted(filter(shown, auditor.findings()), key=lambda each: worst_first(each)[:2]),
         rules.unchecked,
         rules.gaps + [f"{rule_id}: {how}" for rule_id, how in rules.failed.items()],
-        sum(shown(each) for found in auditor.ignored.values() for each in found),
+        Counter(ignore for each in ignored if (ignore := auditor.ignore_of(each))),
         shortfalls,
+        {kind: store.coverage(kind) for kind in KINDS if kind in needed},
     )
 
 

@@ -34,9 +34,12 @@ def _complete_rule(_: click.Context, __: click.Parameter, typed: str) -> list[st
     audit --node worker-7 --kubelet
     audit --from incident.yaml -o markdown
     audit --rule volume-stranded,multi-attach --fail-on critical
+    audit --baseline yesterday.json
     """,
 )
-@click.option("-o", "--output", type=click.Choice(["text", "json", "yaml", "markdown", "junit"]), default="text")
+@click.option(
+    "-o", "--output", type=click.Choice(["text", "json", "yaml", "markdown", "junit", "prometheus"]), default="text"
+)
 @click.option(
     "--fail-on",
     type=click.Choice(["info", "warning", "critical", "never"]),
@@ -44,6 +47,7 @@ def _complete_rule(_: click.Context, __: click.Parameter, typed: str) -> list[st
     help="The least severity that gives status 1. Default: warning.",
 )
 @click.option("--strict", is_flag=True, help="Exit with 3 if any requested rule went unchecked.")
+@click.option("--baseline", type=click.Path(), help="An earlier audit's JSON. Only what it lacks can fail this one.")
 @click.option("--kubelet", is_flag=True, help="Also ask each node's kubelet; needs nodes/proxy.")
 @click.option(
     "--rule",
@@ -55,9 +59,18 @@ def _complete_rule(_: click.Context, __: click.Parameter, typed: str) -> list[st
     help="Run only these rules.",
 )
 @click.option("--list-rules", is_flag=True, help="Print the rules' IDs and what they look for.")
-def audit(output: str, fail_on: str, strict: bool, kubelet: bool, rules: tuple[str, ...], list_rules: bool) -> None:
+def audit(
+    output: str,
+    fail_on: str,
+    strict: bool,
+    baseline: str | None,
+    kubelet: bool,
+    rules: tuple[str, ...],
+    list_rules: bool,
+) -> None:
     from inspector.audit.finding import Severity
     from inspector.cli import console
+    from inspector.files.baseline import read_baseline
     from inspector.model.kinds import KUBELET_REPORTS, MANIFESTS, AnyKind
     from inspector.queries import auditing
     from inspector.reports import audit as audit_report
@@ -72,13 +85,14 @@ def audit(output: str, fail_on: str, strict: bool, kubelet: bool, rules: tuple[s
     if options.manifests:
         asked.append(MANIFESTS)
     try:
+        known = [] if baseline is None else read_baseline(baseline)
         with console.opened(options) as session:
             report = auditing.audit(session, session.selection(options.node), rules=rules, asked=asked)
     except InspectorError as error:
         # A CI system that finds no report, or the last run's, may show that as a pass.
-        if output == "junit":
-            console.show(audit_report.failure_as_junit(error))
+        console.show(audit_report.render_failure(error, output))
         raise
+    report = report.against(known)
     if strict:
         report = report.strict()
     console.show(audit_report.render(report, output, threshold))

@@ -35,6 +35,7 @@ COMMANDS = {
     "fence": ("actions", "Free the volumes of a node that is powered off."),
     "unfence": ("actions", "Take a fenced node back into service."),
     "undo": ("actions", "Reverse the last change that this program made."),
+    "mcp": ("mcp", "Answer an assistant's questions over MCP. Always read-only."),
     "doctor": ("doctor", "Check the connection, identity and rights."),
     "completion": ("completion", "Print the completion script for bash, zsh or fish."),
 }

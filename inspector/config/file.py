@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 import platformdirs
 
-from inspector.config.settings import FORMAT_VERSION, Settings
+from inspector.config.settings import FORMAT_VERSION, Ignore, Settings
 from inspector.model.errors import InputError
 from inspector.model.text import decode_text
 
@@ -103,6 +103,8 @@ def _misplaced_read_only(document: dict[str, Any]) -> tuple[str, str] | None:
             if not isinstance(entries, dict):
                 continue
             for key, value in entries.items():
+                if table == "ignore" and key in Ignore.__struct_fields__:
+                    continue  # `reason` is spelt much like it
                 # No column's name has these characters, so the list is one of patterns, whatever its key.
                 has_patterns = table == "columns" and re.search(r"\*|://", str(value))
                 if has_patterns or resembles_read_only(key):

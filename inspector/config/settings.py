@@ -1,5 +1,6 @@
 """What the configuration file can say."""
 
+from datetime import UTC, date, datetime
 from fnmatch import fnmatchcase
 from typing import Literal
 
@@ -16,6 +17,11 @@ class Ignore(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     rule: str
     node: str = "*"
+    reason: str = ""
+    expires: date | None = None  # its last day, in UTC
+
+    def has_expired(self, now: float) -> bool:
+        return self.expires is not None and datetime.fromtimestamp(now, UTC).date() > self.expires
 
     def matches(self, rule: str, node: str) -> bool:
         return rule == self.rule and fnmatchcase(node, self.node)

@@ -1,6 +1,7 @@
 """The question behind `audit`: what is wrong? It also connects a session's auditor to its source."""
 
 import contextlib
+import time
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
@@ -42,6 +43,7 @@ from inspector.views.gaps import gaps
 from inspector.views.rows.selection import Selection
 
 _VERSION_SECONDS = 5.0
+_MOST_PODS_WITH_METRICS = 20_000
 _BACK_OFFS = Grouping(WARNINGS, lambda event: event.nodes() if event.reason == "BackOff" else ())
 
 
@@ -52,8 +54,9 @@ def audit(
 
     `asked` are the on-demand kinds to load too. A selection that matches nothing is an InputError.
     """
-    _warn_of_unknown_ignores(session)
-    session.auditor.choose(rules)
+    _warn_of_idle_ignores(session)
+    if rules:
+        session.auditor.choose(rules)
     audit_once(session, asked)
     require_selection(session, selection)
     store = session.store
@@ -80,8 +83,14 @@ def audit_once(session: Session, asked: Collection[AnyKind] = ()) -> None:
     aim_auditor(session)
     session.auditor.finish(session.now())
     # Only a shortage of memory is worth the list of every pod's use, which names the culprits.
-    if any(_is_about_memory(each) for each in session.auditor.findings() if each.node):
+    short_of_memory = any(_is_about_memory(each) for each in session.auditor.findings() if each.node)
+    if short_of_memory and can_afford_pod_metrics(session):
         load_more(session, [(POD_METRICS, None)])
+
+
+def can_afford_pod_metrics(session: Session) -> bool:
+    """metrics-server cannot be asked for one node's pods, and a long list is too much to ask every 15 s."""
+    return not session.follow or len(session.store.pods) <= _MOST_PODS_WITH_METRICS
 
 
 def load_more(session: Session, wants: list[Want]) -> None:
@@ -146,10 +155,12 @@ def shortfalls_of_source(session: Session) -> Iterator[Shortfall]:
         yield Shortfall(Cause.STALE, f"the data is not current ({'; '.join(gaps(store, stale, session.now()))})")
 
 
-def _warn_of_unknown_ignores(session: Session) -> None:
+def _warn_of_idle_ignores(session: Session) -> None:
     for ignore in session.config.settings.ignore:
         if ignore.rule not in all_rules():
             session.notify(f"{session.config.where(ignore.rule)}: {no_such('rule', ignore.rule, all_rules())}")
+        elif ignore.has_expired(time.time()):
+            session.notify(f"{session.config.where(ignore.rule)}: ignoring {ignore.rule} expired on {ignore.expires}.")
 
 
 def _learn_version(session: Session) -> None:

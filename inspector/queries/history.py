@@ -21,9 +21,13 @@ from inspector.views.timeline import VIEW as TIMELINE
 
 
 def get_timeline(session: Session, selection: Selection) -> Table:
-    """What changed, the newest first. A session that follows its source must be loaded already."""
-    if not session.follow:
-        load_past(session)
+    """Load a session that has wanted nothing yet, and give its timeline."""
+    load_past(session)
+    return timeline_table(session, selection)
+
+
+def timeline_table(session: Session, selection: Selection) -> Table:
+    """What changed, the newest first."""
     store, timeline, context = session.store, session.timeline, session.scene()
     node, namespace = selection.node, selection.namespace
     chosen = chosen_nodes(session, [node] if node else [], selection.selector)

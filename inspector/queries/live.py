@@ -20,7 +20,7 @@ from inspector.model.kinds import (
     AnyKind,
 )
 from inspector.model.meta import NO_NODE
-from inspector.queries.auditing import aim_auditor, kinds_for_what_is_there
+from inspector.queries.auditing import aim_auditor, can_afford_pod_metrics, kinds_for_what_is_there
 from inspector.queries.cordons import cordoned_nodes, read_journal_cordons
 from inspector.queries.session import Session
 from inspector.store.dirty import Output
@@ -33,8 +33,6 @@ _CATCH_UP_SLICE_SECONDS = 0.02
 _CATCH_UP_AFTER_SECONDS = 0.25
 _CHURN = 10  # nodes whose pods changed between two steps of the audit
 _AUDIT_EVERY_SECONDS = 0.1
-# metrics-server cannot be asked for one node's pods, and beyond this the whole list is too much to ask every 15 s.
-_MOST_PODS_WITH_METRICS = 20_000
 
 
 class Tables(Protocol):
@@ -112,7 +110,7 @@ class LiveLoop:
         if node and (session.options.light or big_list_is_coming):
             session.want(PODS, node)
         extras = [(kind, only) for kind, only in wants if kind not in CORE_KINDS]
-        if len(session.store.pods) > _MOST_PODS_WITH_METRICS:
+        if not can_afford_pod_metrics(session):
             extras = [(kind, only) for kind, only in extras if kind is not POD_METRICS]
         if not self.loaded:
             self._postponed.update((kind, only) for kind, only in extras if kind.watchable)

@@ -1,8 +1,11 @@
 """An audit's result as text, a document, Markdown or JUnit XML."""
 
+import time
 from collections import Counter
 from typing import Any
 from xml.etree import ElementTree
+
+import msgspec
 
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.folding import folded
@@ -30,7 +33,20 @@ def render(report: Report, form: str, fail_on: Severity | None) -> str:
             return as_markdown(report)
         case "junit":
             return as_junit(report, fail_on)
+        case "prometheus":
+            from inspector.reports.metrics import as_metrics
+
+            return as_metrics(report, time.time())
     return as_document(as_record(report), form)
+
+
+def render_failure(error: InspectorError, form: str) -> str:
+    """The output of an audit that could not run. It is empty but in the forms that a machine watches."""
+    if form == "prometheus":
+        from inspector.reports.metrics import failure_as_metrics
+
+        return failure_as_metrics(time.time())
+    return _failure_as_junit(error) if form == "junit" else ""
 
 
 def rule_list(form: str) -> str:
@@ -52,15 +68,20 @@ def incomplete(shortfall: Shortfall) -> str:
 
 def summary(report: Report) -> str:
     """The last line of a report: how many findings there are, and how many rules were checked."""
-    counts = Counter(each.severity for each in report.findings)
+    counts = Counter(each.severity for each in report.new_findings)
     parts = [
         counted(counts[severity], "warning") if severity is Severity.WARNING else f"{counts[severity]:,} {severity}"
         for severity in reversed(Severity)
         if counts[severity]
     ]
     found = ", ".join(parts)
-    if not found:
-        found = "No verdict, as the audit is incomplete" if report.shortfalls else "No findings"
+    known = len(report.findings) - counts.total()
+    if not found and report.shortfalls:
+        found = "No verdict, as the audit is incomplete"
+    elif not found:
+        found = "No new findings" if known else "No findings"
+    if known:
+        found += f"; {counted(known, 'is', 'are')} in the baseline"
     ignored = f"; {report.ignored:,} ignored" if report.ignored else ""
     in_part = len(report.unchecked.keys() & {each.rule for each in report.findings})
     partly = f", and {in_part} in part" if in_part else ""
@@ -75,21 +96,30 @@ def as_record(report: Report) -> dict[str, Any]:
     return {
         "version": FORMAT_VERSION,
         "time": rfc3339(report.now),
-        "findings": [finding_record(each, report.now) for each in report.findings],
+        "findings": [
+            finding_record(each, report.now) | {"inBaseline": report.in_baseline(each)} for each in report.findings
+        ],
         "unchecked": [{"rule": rule, "reason": reason} for rule, reason in report.unchecked.items()],
         "ignored": report.ignored,
+        "ignores": [
+            msgspec.to_builtins(ignore) | {"reason": ignore.reason or None, "findings": count}
+            for ignore, count in report.ignores.items()
+        ],
+        "coverage": {kind.name: str(coverage.state) for kind, coverage in report.coverage.items()},
         "incomplete": [{"cause": str(each.cause), "message": each.message} for each in report.shortfalls],
     }
 
 
 def as_text(report: Report) -> str:
     lines = []
-    for finding, members in folded(report.findings):
+    for finding, members in folded(report.new_findings):
         lines.append(f"{str(finding.severity).upper()}  {_title(finding)}")
         lines += [f"  {line}" for line in _body(finding, report.now)]
         if members:
             lines += [f"  {_folding_note(members)}", *(f"    {line}" for line in _body(members[0], report.now))]
         lines.append("")
+    if aside := _set_aside(report):
+        lines += [*aside, ""]
     if report.unchecked:
         lines += [f"Unchecked: {', '.join(report.unchecked)}", *(f"  {gap}" for gap in report.gaps), ""]
     lines.append(summary(report))
@@ -100,7 +130,7 @@ def as_markdown(report: Report) -> str:
     lines = [f"# Node audit, {rfc3339(report.now)}", "", summary(report), ""]
     for shortfall in report.shortfalls:
         lines += [f"**{markdown_text(incomplete(shortfall))}**", ""]
-    for finding, members in folded(report.findings):
+    for finding, members in folded(report.new_findings):
         lines += [f"## {str(finding.severity).capitalize()}: {markdown_text(_title(finding))}", ""]
         lines += [f"- **What:** {markdown_text(finding.text(report.now))}"]
         if forecast := finding.forecast(report.now):
@@ -111,6 +141,8 @@ def as_markdown(report: Report) -> str:
             lines.append(f"- **Nodes:** {markdown_text(first)}")
         copies = (("Command", finding.command), *finding.evidence)
         lines += [*(f"- {markdown_text(label)}: {markdown_code(value)}" for label, value in copies if value), ""]
+    if aside := _set_aside(report):
+        lines += ["## Set aside", "", *(f"- {markdown_text(line)}" for line in aside), ""]
     if report.unchecked:
         lines += ["## Unchecked", ""]
         lines += [f"- {', '.join(rules)}: {markdown_text(reason)}" for reason, rules in _by_reason(report).items()] + [
@@ -126,7 +158,7 @@ def as_junit(report: Report, fail_on: Severity | None) -> str:
         _add_error(suite, shortfall.cause, incomplete(shortfall))
     for finding in report.findings:
         case = ElementTree.SubElement(suite, "testcase", classname=finding.rule, name=_xml(_title(finding)))
-        if fail_on is not None and finding.severity >= fail_on:
+        if report.fails(finding, fail_on):
             message = _xml(finding.text(report.now))
             detail = ElementTree.SubElement(case, "failure", type=str(finding.severity), message=message)
         else:
@@ -141,7 +173,7 @@ def as_junit(report: Report, fail_on: Severity | None) -> str:
     return _junit_document(suite)
 
 
-def failure_as_junit(error: InspectorError) -> str:
+def _failure_as_junit(error: InspectorError) -> str:
     """The JUnit report of an audit that could not run."""
     suite = ElementTree.Element("testsuite", name="kube-node-inspector")
     _add_error(suite, "not-run", scrub(str(error)))
@@ -187,6 +219,18 @@ def _body(finding: Finding, now: float) -> list[str]:
         finding.command and f"$ {finding.command}",
     ]
     return [line for line in lines if line] + [f"{label}: {value}" for label, value in finding.evidence if value]
+
+
+def _set_aside(report: Report) -> list[str]:
+    """A line for each finding of the baseline, and for each entry of the configuration that hides some."""
+    lines = [
+        f"In the baseline: {each.severity}  {_title(each)}" for each in report.findings if report.in_baseline(each)
+    ]
+    for ignore, count in report.ignores.items():
+        nodes = "" if ignore.node == "*" else f" on {ignore.node}"
+        until = f", until {ignore.expires}" if ignore.expires else ""
+        lines.append(f"Ignored: {counted(count, 'finding')} of {ignore.rule}{nodes}{until}. {ignore.reason}".rstrip())
+    return lines
 
 
 def _by_reason(report: Report) -> dict[str, list[str]]:
