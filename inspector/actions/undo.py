@@ -11,6 +11,7 @@ from inspector.actions.nodes import NodesPlan, Request, plan_nodes
 from inspector.actions.ownership import OwnChangeGuard
 from inspector.actions.plan import Step
 from inspector.actions.roll.history import cordons_of_rolls, entries_here
+from inspector.actions.user_command import DESCRIBING
 from inspector.model.errors import RefusedError
 from inspector.model.refs import ObjectRef
 
@@ -36,7 +37,7 @@ def plan_undo(job: Job, *, ask_server: bool = True) -> NodesPlan:
     """The plan that reverses the last confirmed action, and never an earlier one."""
     job.refuse_if(job.read_only())
     entries = entries_here(job)
-    pending = _not_undone(entries)
+    pending = _not_undone([entry for entry in entries if entry.action != DESCRIBING])
     if not pending:
         raise RefusedError("the journal has no change on this cluster that is left to undo")
     batch = [entry for entry in pending if entry.batch == pending[-1].batch]

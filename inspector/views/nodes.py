@@ -221,6 +221,10 @@ def _volumes_are_known(context: ViewContext, name: str) -> bool:
     return all(context.store.coverage(kind).covers_node(name) for kind in (NODES, PODS, ATTACHMENTS, PVS, PVCS))
 
 
+def _roles(row: NodeRow, _: ViewContext) -> Cell:
+    return (",".join(node_roles(row.node)) or "<none>") if row.node else UNKNOWN
+
+
 def _taints(row: NodeRow, _: ViewContext) -> Cell:
     if row.node is None:
         return UNKNOWN
@@ -333,7 +337,7 @@ class Nodes(View[NodeRow]):
             fields=("capacityType",),
             value=_capacity,
         ),
-        _fact("ROLES", lambda node: ",".join(node_roles(node)) or "<none>", priority=9, width=20),
+        Column("ROLES", _roles, priority=9, width=20),
         _fact("VERSION", lambda node: node.status.node_info.kubelet_version, priority=8, width=20),
         Column("TAINTS", _taints, descending=True, priority=6, width=18),
         Column(

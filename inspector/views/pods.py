@@ -84,11 +84,23 @@ class Pods(View[PodRow]):
     kinds = (PODS,)
     follows = (Output.FINDINGS, NODES)
     columns = (
-        Column("NAMESPACE", lambda row, _: row.pod.metadata.namespace, priority=1, width=20),
-        Column("NAME", _name, sort=lambda row, _: row.pod.name, priority=0, width=44),
-        Column("NODE", lambda row, _: row.pod.spec.node_name or NONE, priority=1, names_node=True),
+        Column(
+            "NAMESPACE",
+            lambda row, _: row.pod.metadata.namespace,
+            priority=1,
+            width=20,
+            value=attrgetter("pod.metadata.namespace"),
+        ),
+        Column("NAME", _name, sort=lambda row, _: row.pod.name, priority=0, width=44, value=attrgetter("pod.name")),
+        Column(
+            "NODE",
+            lambda row, _: row.pod.spec.node_name or NONE,
+            priority=1,
+            names_node=True,
+            value=lambda row: row.pod.spec.node_name or None,
+        ),
         Column("READY", lambda row, _: f"{row.summary.ready}/{row.summary.containers}", priority=2),
-        Column("STATUS", _status, priority=0, width=26),
+        Column("STATUS", _status, priority=0, width=26, value=attrgetter("summary.status")),
         Column(
             "RESTARTS",
             _restarts,
@@ -96,6 +108,7 @@ class Pods(View[PodRow]):
             descending=True,
             priority=3,
             fields=("restarts", "lastRestart"),
+            value=attrgetter("summary.restarts"),
         ),
         _amount("CPU REQ", "cpu", pod_requests, priority=4, fields=("cpuRequestMillis",)),
         usage.pod_column("cpu", attrgetter("pod")),
@@ -104,7 +117,9 @@ class Pods(View[PodRow]):
         _amount("CPU LIM", "cpu", pod_limits, wide=True, fields=("cpuLimitMillis",)),
         _amount("MEM LIM", "memory", pod_limits, wide=True, fields=("memoryLimitBytes",)),
         Column("QOS", lambda row, _: row.pod.status.qos_class or NONE, priority=9),
-        Column("OWNER", lambda row, _: _owner(row.pod) or NONE, priority=8, width=30),
+        Column(
+            "OWNER", lambda row, _: _owner(row.pod) or NONE, priority=8, width=30, value=lambda row: _owner(row.pod)
+        ),
         Column("CLAIMS", lambda row, _: some(_claims(row.pod)) or NONE, descending=True, priority=6, width=24),
         Column("SOURCE", lambda row, _: pod_source(row.pod), wide=True),
         Column(

@@ -19,7 +19,7 @@ def node_of(user, name):
 
 
 async def test_only_a_fresh_y_on_a_preview_that_was_shown_confirms(monkeypatch):
-    monkeypatch.setattr("inspector.ui.actions.dialog._REPEAT_SECONDS", 3600)
+    monkeypatch.setattr("inspector.ui.actions.yes_key._REPEAT_SECONDS", 3600)
     async with running(still_demo(node="worker-1"), SMALL) as user:
         await user.press("cy")  # typed ahead, and then held down
         await user.wait_for("Press y to go ahead")

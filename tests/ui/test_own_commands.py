@@ -54,6 +54,8 @@ async def test_the_ready_commands(api_lab, api_scope, node, live):
         assert '"pod/$POD"' in user.text and re.search(r"POD +web", user.text)
         await user.press("y")
         await user.wait_for(lambda: re.search(f"Namespace: +{api_scope.namespace}", user.text))
+        await user.press("escape", "U")
+        await user.wait_for("Undo cordon")
         await user.press("escape", ":delete-node", "enter", "y", "enter")
         assert "That is not its name." in user.text and api_lab.get("nodes", node)
         await user.press("backspace", node, "enter")

@@ -84,7 +84,7 @@ async def test_an_unbound_key_says_so_until_the_next_key(session):
 
 
 async def test_a_y_that_is_held_down_confirms_nothing(monkeypatch):
-    monkeypatch.setattr("inspector.ui.actions.dialog._REPEAT_SECONDS", 3600)
+    monkeypatch.setattr("inspector.ui.actions.yes_key._REPEAT_SECONDS", 3600)
     async with running(still_demo(node="worker-1")) as user:
         await user.burst("cyyy")
         await user.wait_for("Press y")

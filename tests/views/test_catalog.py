@@ -46,6 +46,7 @@ def test_json_has_all_that_wide_shows(scene, name):
         assert set(fields) <= set(view.fields), column.title
         cells = {}
         for row, record in rows:
+            assert column.value is None or column.value(row) == record[fields[0]], column.title
             values, cell = repr([record[each] for each in fields]), figures(column.cell(row, scene))
             seen = cells.setdefault(values, cell)
             blank = {seen, cell} <= {"", "-", "?", "0"}

@@ -1,12 +1,12 @@
 """One action over the tables: its preview, the confirmation, then its progress and results."""
 
-import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from inspector.actions.plan import Planner
 from inspector.actions.run import ActionRun, Stage
 from inspector.reports.previews import commands, news_line, place_line, preview_lines, tally, title, typing_means
+from inspector.ui.actions.yes_key import YesKey
 from inspector.ui.app_context import AppContext
 from inspector.ui.clipboard import put_on_clipboard
 from inspector.ui.lines import Line, width_of
@@ -16,8 +16,6 @@ from inspector.ui.prompt import Prompt
 from inspector.views.base import ViewContext
 from inspector.views.cells import Cell, Span, Tone
 
-# Longer than a keyboard waits before it repeats, so that a key that is held down never confirms.
-_REPEAT_SECONDS = 0.7
 _LINES_WHILE_RUNNING = 300
 
 
@@ -47,8 +45,7 @@ class ActionDialog(DialogPane):
         self._acting, self._planner, self._switches, self._nodes = app.acting, planner, switches, nodes
         self._run = ActionRun(app.acting.job(), action, planner)
         self._status = Span("")
-        self._seen = False  # the preview has been on the screen
-        self._yes_at = float("-inf")
+        self._yes_key = YesKey()
         self._update_due = False
 
     def replan(self) -> None:
@@ -66,7 +63,7 @@ class ActionDialog(DialogPane):
         self._update()
 
     def draw(self, context: ViewContext, width: int, height: int, focused: bool) -> list[Line]:
-        self._seen = self.stage is Stage.ASKING
+        self._yes_key.seen = self.stage is Stage.ASKING
         return super().draw(context, width, height, focused)
 
     def above(self) -> list[Cell]:
@@ -138,9 +135,7 @@ class ActionDialog(DialogPane):
             self._enter(Stage.ASKING, Span(f"{self.title}? Press y to go ahead.", Tone.WARN))
 
     def _yes(self) -> None:
-        repeated = time.monotonic() - self._yes_at < _REPEAT_SECONDS
-        self._yes_at = time.monotonic()
-        if self._run.plan and self._seen and not repeated:
+        if self._yes_key.press() and self._run.plan:
             if self._run.plan.typed_name:
                 self._ask_for_name()
             else:
@@ -213,7 +208,7 @@ class ActionDialog(DialogPane):
         self.fill(lines)
 
     def _enter(self, stage: Stage, status: Span) -> None:
-        self.stage, self._status, self._seen = stage, status, False
+        self.stage, self._status, self._yes_key.seen = stage, status, False
         copy = (("Y", "copy kubectl"),) if self._commands() else ()
         pause = (("p", "go on" if self._run.paused else "pause"),) if self._run.can_pause else ()
         self.hints = {

@@ -10,7 +10,7 @@ from typing import Any
 from inspector.model.errors import InputError
 from inspector.model.quantity import amount
 from inspector.model.units import parse_duration
-from inspector.views.rows.fields import Field, Reading
+from inspector.views.rows.fields import Field, Reading, as_texts
 
 Test = Callable[[Reading], bool]
 
@@ -39,10 +39,10 @@ def equals(field: Field, operand: str, *, literal: bool) -> Test:
     matches = lowered.__eq__ if literal or "*" not in lowered else wildcard(lowered)
 
     def test(reading: Reading) -> bool:
-        value, texts = field.read(reading), field.texts(reading)
+        value = field.read(reading)
         if number is not None and _is_number(value):
             return bool(value == number)
-        if not texts:
+        if not (texts := as_texts(value)):
             return lowered == "" or lowered in (field.other_texts(reading) or ["-"])
         return any(matches(text.lower()) for text in texts) or any(
             matches(text.lower()) for text in field.other_texts(reading)
