@@ -12,9 +12,9 @@ from tests.ui.driver import running, still_demo
 # Name → size, theme and keys.
 SHOTS = {
     "nodes": ((130, 36), "textual-dark", ["3"]),
-    "explain": ((110, 30), "textual-dark", ["]", "/media-data", "enter", "x"]),
+    "explain": ((110, 30), "textual-dark", ["V", "/media-data", "enter", "x"]),
     "drain": ((110, 30), "textual-dark", ["/worker-4", "enter", "D"]),
-    "findings-light": ((130, 36), "textual-light", ["]]]"]),
+    "findings-light": ((130, 36), "textual-light", ["X"]),
 }
 
 
