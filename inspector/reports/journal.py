@@ -33,7 +33,7 @@ def journal_rows(entries: Sequence[Entry]) -> list[JournalRow]:
     undone = undone_ids(entries)
     nodes: dict[str, set[str]] = {}
     for entry in entries:
-        if entry.ref.kind == "node":
+        if entry.ref.kind == "node" and entry.ref.key:  # a roll's start and end name no node
             nodes.setdefault(entry.batch, set()).add(entry.ref.key)
     only_node = {batch: next(iter(names)) for batch, names in nodes.items() if len(names) == 1}
     return [
@@ -46,7 +46,8 @@ def journal_rows(entries: Sequence[Entry]) -> list[JournalRow]:
 
 def _details(row: JournalRow, _: ViewContext) -> str:
     entry = row.entry
-    return "; ".join(filter(None, (*map(str, entry.edits), entry.message)))
+    edits = "; ".join(map(str, entry.edits))
+    return edits if edits and entry.outcome is Outcome.DONE else "; ".join(filter(None, (edits, entry.message)))
 
 
 class JournalTable(View[JournalRow]):

@@ -138,7 +138,8 @@ def _action_beats(material: Material) -> Iterator[Beat]:
     relevant_first = sorted(batches.values(), key=lambda rows: troubled.isdisjoint(row.node for _, row in rows))
     for rows in relevant_first[:_ACTIONS_TOLD]:
         at, first = rows[0]
-        targets = list(dict.fromkeys(row.node or row.entry.object for _, row in rows))
+        nodes = list(dict.fromkeys(row.node for _, row in rows if row.node))
+        targets = nodes or [row.entry.object for _, row in rows]
         yield Beat(at, Look.OURS, f"{first.entry.user or 'We'} ran {first.entry.action} on {listed(targets)}.")
 
 
