@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from inspector.analysis.managers.ownership import current_status
+from inspector.analysis.managers.prospect import PROSPECT_KINDS, prospect_of
 from inspector.analysis.scheduling.advice import scheduler_refusal
 from inspector.analysis.scheduling.fit import SCHEDULING_KINDS, fit_pod
 from inspector.analysis.scheduling.overlay import Overlay
@@ -23,7 +25,7 @@ from inspector.reports.fit import FitAnswer
 from inspector.store.store import Store
 from inspector.views.rows.selection import Selection
 
-FIT_KINDS = (*SCHEDULING_KINDS, BUDGETS)
+FIT_KINDS = (*SCHEDULING_KINDS, BUDGETS, *PROSPECT_KINDS)
 
 
 def fit_of_pod(store: Store, key: str, nodes: Collection[str] | None = None) -> FitAnswer:
@@ -69,10 +71,18 @@ def fit_of_template(
     )
 
 
+def with_prospect(answer: FitAnswer, store: Store, now: float) -> FitAnswer:
+    """The answer with the pools that cannot grow for the pod, unless it is about only some nodes."""
+    if answer.narrowed:
+        return answer
+    return replace(answer, prospect=prospect_of(store, current_status(store, now), answer.verdict))
+
+
 def load_and_fit_pod(session: Session, name: str, selection: Selection) -> FitAnswer:
     """Load what the filters read, and judge the pod that a user means against the selected nodes."""
     nodes = _load(session, selection)
-    return fit_of_pod(session.store, find_subject(session, ObjectRef("pod", name)).key, nodes)
+    answer = fit_of_pod(session.store, find_subject(session, ObjectRef("pod", name)).key, nodes)
+    return with_prospect(answer, session.store, session.now())
 
 
 def load_and_fit_manifest(session: Session, manifest: WorkloadManifest, name: str, selection: Selection) -> FitAnswer:
@@ -83,7 +93,7 @@ def load_and_fit_manifest(session: Session, manifest: WorkloadManifest, name: st
     of_context = session.connection.target.namespace if session.connection else ""
     template = replace(template, namespace=template.namespace or given or of_context or "default")
     nodes = _load(session, selection)
-    return fit_of_template(session.store, template, manifest, nodes)
+    return with_prospect(fit_of_template(session.store, template, manifest, nodes), session.store, session.now())
 
 
 def _load(session: Session, selection: Selection) -> list[str] | None:

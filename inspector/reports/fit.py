@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
+from inspector.analysis.managers.arrival_wording import prospect_remedy, prospect_sentences
+from inspector.analysis.managers.prospect import Prospect
 from inspector.analysis.scheduling.advice import details, fix_text, headline, remedy
 from inspector.analysis.scheduling.fit import Fit, NodeFit
 from inspector.analysis.scheduling.folding import NodeGroup, fold
@@ -11,10 +13,12 @@ from inspector.analysis.scheduling.templates import ReplicaCount
 from inspector.analysis.scheduling.verdict import Cause, SchedulingVerdict
 from inspector.analysis.scheduling.wording import describe, describe_unknown
 from inspector.analysis.wording import agree, listed, quoted
+from inspector.audit.phrases import sentences
 from inspector.model.coverage import Coverage, State
 from inspector.model.kinds import NODES, AnyKind
 from inspector.model.refs import ObjectRef
 from inspector.model.units import counted
+from inspector.reports.stalls import stall_records
 from inspector.views.cells import Cell, Span, Tone
 from inspector.views.pages.layout import heading
 
@@ -35,6 +39,7 @@ class FitAnswer:
     present_node: str = ""  # of a pod that has one; the answer is then about its replacement
     replicas: ReplicaCount | None = None  # for a manifest
     narrowed: bool = False  # only some nodes were asked about
+    prospect: Prospect | None = None  # what keeps a new node from coming
 
     @property
     def doubtful_kinds(self) -> list[AnyKind]:
@@ -55,9 +60,9 @@ def as_page(answer: FitAnswer, *, every_node: bool = False) -> list[Cell]:
         lines.append(f"It is on {answer.present_node} now. This is where a replacement could go once it has left.")
     if verdict.cause is not Cause.FITS:
         lines.append(headline(verdict))
-    lines += details(verdict)
+    lines += [*details(verdict), *prospect_sentences(answer.prospect)]
     if fit.fits is False:
-        lines.append([Span("Do: ", Tone.HEADING), Span(remedy(verdict))])
+        lines.append([Span("Do: ", Tone.HEADING), Span(sentences(remedy(verdict), prospect_remedy(answer.prospect)))])
     groups = [fold([node])[0] for node in _nearest_first(answer)] if every_node else _groups(answer)
     shown = groups if every_node else groups[:_GROUPS_SHOWN]
     if shown:
@@ -100,6 +105,7 @@ def as_record(answer: FitAnswer) -> dict[str, Any]:
         "summary": summary(answer),
         **verdict_record(answer.verdict),
         "fits": answer.fit.fits,
+        "stalledPools": stall_records(answer.prospect),
         "replicas": replicas
         and {
             "fit": replicas.placed,

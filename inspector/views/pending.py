@@ -3,7 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from inspector.analysis.managers.arrival_wording import prospect_sentences
+from inspector.analysis.managers.ownership import current_status
+from inspector.analysis.managers.prospect import PROSPECT_KINDS, prospect_of
 from inspector.analysis.scheduling.advice import details, headline, remedy, scheduler_refusal
+from inspector.analysis.scheduling.autoscaling import node_expected_until
 from inspector.analysis.scheduling.fit import SCHEDULING_KINDS
 from inspector.analysis.scheduling.pending import PendingGroup, is_pending
 from inspector.analysis.scheduling.verdict import Cause
@@ -12,7 +16,7 @@ from inspector.model.kinds import BUDGETS, PODS, AnyKind
 from inspector.model.meta import NO_NODE
 from inspector.model.refs import ObjectRef
 from inspector.model.units import age, counted, rfc3339
-from inspector.views.base import Column, View, ViewContext, object_name
+from inspector.views.base import Column, View, ViewContext, Want, object_name
 from inspector.views.cells import Cell, Span, Tone
 
 
@@ -23,6 +27,13 @@ def _cause(row: PendingGroup, _: ViewContext) -> Cell:
 
 def _owner(row: PendingGroup) -> str:
     return f"{row.owner.kind}/{row.owner.name}"
+
+
+def _no_growth(row: PendingGroup, context: ViewContext) -> list[str]:
+    store = context.store
+    prospect = prospect_of(store, current_status(store, context.now), row.verdict)
+    promised = (node_expected_until(store, row.pods) or 0.0) > context.now
+    return prospect_sentences(prospect) if prospect and (prospect.has_failed or not promised) else []
 
 
 class Pending(View[PendingGroup]):
@@ -55,6 +66,9 @@ class Pending(View[PendingGroup]):
     )
     fields = ("namespace", "owner", "count", "pods", "since", "cause", "fits", "waitsForRoom", "message", "fix", "said")
 
+    def wants(self, node: str | None) -> list[Want]:
+        return [*super().wants(node), *((kind, None) for kind in PROSPECT_KINDS)]
+
     def rows(self, context: ViewContext, node: str) -> Sequence[PendingGroup]:
         return context.auditor.pending_groups() if node == NO_NODE else ()
 
@@ -72,7 +86,7 @@ class Pending(View[PendingGroup]):
             "cause": str(row.cause),
             "fits": verdict.fits,
             "waitsForRoom": verdict.waits_for_room if verdict.fits is False else None,
-            "message": " ".join([headline(verdict), *details(verdict)]),
+            "message": " ".join([headline(verdict), *details(verdict), *_no_growth(row, context)]),
             "fix": remedy(verdict),
             "said": scheduler_refusal(row.first),
         }

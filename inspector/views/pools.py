@@ -31,7 +31,7 @@ from inspector.views.base import Column, View, ViewContext, Want
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, bar, missing, natural, some
 
 # The placements that the search for spare nodes may try in all: for a command, and between two keys in the app.
-_PATIENT_MOVES, _QUICK_MOVES = 20_000, 1000
+_PATIENT_MOVES, _QUICK_MOVES = 10_000, 600
 _TITLES = {"cpu": "CPU", "memory": "MEM", "gpu": "GPU"}
 _UNITS = {"cpu": "Millis", "memory": "Bytes", "gpu": ""}
 

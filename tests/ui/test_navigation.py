@@ -82,7 +82,7 @@ async def test_a_bad_selector_is_named_and_hides_nothing():
     async with running(still_demo()) as app:
         await app.press("/-l a==b==c", "enter")
         assert "in the selector" in app.text
-        assert len(names(app)) == 41
+        assert len(names(app)) == 42
 
 
 async def test_sorting_and_only_faults():

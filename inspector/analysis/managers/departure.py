@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import partial
+from typing import NamedTuple
 
 from inspector.analysis.managers import autoscaler, karpenter
 from inspector.analysis.managers.deletion import Deletion, deletion_of
@@ -127,8 +128,7 @@ def departure_of(store: Store, node: Node, now: float, overlay: Overlay | None =
         return replace(found, places_checked=True)
     if overlay is None or not store.coverage(PODS).whole:
         return found
-    with overlay.trial():
-        homeless, undecided = move_out(overlay, node.name, moving)
+    _, homeless, undecided = find_places(overlay, node.name, moving)
     if homeless:
         found.obstacles.append(Obstacle(ObstacleKind.NO_PLACE, ObjectRef("pod", homeless[0].key), tuple(homeless)))
     return replace(found, places_checked=True, unplaced=tuple(undecided))
@@ -146,15 +146,29 @@ def own_obstacles(
     return list(autoscaler.own_obstacles(node, pods, budgets_of, release, now))
 
 
-def move_out(overlay: Overlay, node: str, pods: Sequence[Pod]) -> tuple[list[Pod], list[Pod]]:
-    """Drains the node in the overlay. Gives those of these pods that find no place, and those that may find none."""
-    fates = move_pods(overlay, Scenario(Mode.DRAIN, (node,)))
+class Places(NamedTuple):
+    """Where a node's pods could go."""
+
+    found: list[tuple[Pod, str]]  # each with its new node
+    homeless: list[Pod]
+    undecided: list[Pod]
+
+
+def find_places(overlay: Overlay, node: str, pods: Sequence[Pod]) -> Places:
+    """Rehearses a drain of the node for these of its pods. The overlay is left as it was."""
+    with overlay.trial():
+        fates = move_pods(overlay, Scenario(Mode.DRAIN, (node,)))
     # No manager counts on preemption to make room, except of pods that are expendable.
     preempting = {each.preempted_by for each in fates if autoscaler.needs_a_place(each.pod)}
-    wanted = {pod.key for pod in pods}
-    own = [each for each in fates if each.pod.key in wanted]
-    homeless = [each.pod for each in own if each.miss is not None or each.pod.key in preempting]
-    return homeless, [each.pod for each in own if each.unknowns and each.miss is None]
+    wanted, places = {pod.key for pod in pods}, Places([], [], [])
+    for fate in (each for each in fates if each.pod.key in wanted):
+        if fate.miss is not None or fate.pod.key in preempting:
+            places.homeless.append(fate.pod)
+        elif fate.unknowns:
+            places.undecided.append(fate.pod)
+        elif fate.to:
+            places.found.append((fate.pod, fate.to))
+    return places
 
 
 def _pool_obstacles(store: Store, node: Node, found: Departure, pods: Sequence[Pod], now: float) -> list[Obstacle]:

@@ -15,7 +15,6 @@ from inspector.store.derived import Grouping
 from inspector.store.store import Store
 
 INITIALIZED = "karpenter.sh/initialized"
-NODES_BY_POOL = Grouping(NODES, lambda node: filter(None, [node.metadata.labels.get(KARPENTER_POOL)]))
 _SHORTHANDS = {
     **dict.fromkeys(("@yearly", "@annually"), "0 0 1 1 *"),
     **dict.fromkeys(("@daily", "@midnight"), "0 0 * * *"),
@@ -48,27 +47,36 @@ class Allowance:
         return max(0, self.nodes - self.used)
 
 
+def _counting_pool(node: Node) -> list[str]:
+    labels = node.metadata.labels
+    return [labels.get(KARPENTER_POOL, "")] if labels.get(INITIALIZED) == "true" else []
+
+
+_INITIALIZED = Grouping(NODES, _counting_pool)
+_OUT_OF_USE = Grouping(NODES, lambda node: _counting_pool(node) if is_being_removed(node) or not node.ready else [])
+
+
 def allowance(store: Store, pool: NodePool, reason: Disruption, now: float) -> Allowance | None:
     """None if no budget is active, so that nothing limits it."""
-    counted = [node for node in NODES_BY_POOL.of(store)[pool.name].values() if _counts(store, node)]
-    used = sum(not node.ready or is_being_removed(node) for node in counted)
+    out = _OUT_OF_USE.of(store)[pool.name].values()
+    ending = sum(_is_terminating(store, node) for node in out)
+    total, used = len(_INITIALIZED.of(store)[pool.name]) - ending, len(out) - ending
     found = []
     for budget in (PoolBudget(),) if pool.spec.disruption.budgets is None else pool.spec.disruption.budgets:
         if not budget.reasons or reason in budget.reasons:
             try:
                 until = _active_until(budget, now)
                 if until is not None:
-                    found.append(Allowance(_nodes(budget, len(counted)), used, None if until == math.inf else until))
+                    found.append(Allowance(_nodes(budget, total), used, None if until == math.inf else until))
             except ValueError:  # Karpenter allows nothing under a budget that it cannot read
                 found.append(Allowance(0, used, None))
     return min(found, key=lambda each: (each.nodes, -(each.until or math.inf)), default=None)
 
 
-def _counts(store: Store, node: Node) -> bool:
-    if node.metadata.labels.get(INITIALIZED) != "true":
-        return False
-    claim = record_of(store, node) if node.metadata.deletion_timestamp else None
-    return not (isinstance(claim, NodeClaim) and is_true(claim.status.conditions, "InstanceTerminating"))
+def _is_terminating(store: Store, node: Node) -> bool:
+    """Such a node counts neither toward the pool's size nor against its budget."""
+    claim = record_of(store, node)
+    return isinstance(claim, NodeClaim) and is_true(claim.status.conditions, "InstanceTerminating")
 
 
 def _nodes(budget: PoolBudget, total: int) -> int:

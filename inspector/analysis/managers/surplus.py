@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 from inspector.analysis.managers import autoscaler
-from inspector.analysis.managers.departure import Leaving, departure_of, move_out
+from inspector.analysis.managers.departure import Leaving, Places, departure_of, find_places
 from inspector.analysis.managers.ownership import is_control_plane
 from inspector.analysis.managers.pools import Pool
 from inspector.analysis.nodes.signs import is_being_removed, is_virtual
 from inspector.analysis.pods.allocation import allocatable
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.scheduling.overlay import Overlay
+from inspector.analysis.scheduling.placer import Placer, replacement
 from inspector.analysis.workloads.budgets import eviction_check
 from inspector.model.kinds import BUDGETS, NODES, PODS
 from inspector.model.node import Node
@@ -41,13 +42,13 @@ def surplus_of(overlay: Overlay, pool: Pool, now: float, moves: int) -> Surplus 
                 continue
             pods = [pod for pod in overlay.pods_on(node.name) if autoscaler.needs_a_place(pod)]
             moves -= len(pods)
-            with overlay.trial():
-                stuck = bool(pods) and any(move_out(overlay, node.name, pods))
-            if not stuck:
-                if pods:
-                    move_out(overlay, node.name, pods)
-                overlay.remove_node(node.name)
-                gone.append(node.name)
+            places = find_places(overlay, node.name, pods) if pods else Places([], [], [])
+            if places.homeless or places.undecided:
+                continue
+            for pod, to in places.found:
+                Placer(overlay).place(replacement(overlay, pod), to)
+            overlay.remove_node(node.name)
+            gone.append(node.name)
     return Surplus(tuple(gone), complete=True)
 
 

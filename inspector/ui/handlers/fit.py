@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from inspector.model.errors import InputError
 from inspector.model.kinds import PODS
-from inspector.queries.fit import fit_of_pod
+from inspector.queries.fit import fit_of_pod, with_prospect
 from inspector.reports.fit import as_page
 from inspector.ui.app_context import AppContext
 from inspector.views.base import ViewContext
@@ -31,7 +31,7 @@ def fit(app: AppContext) -> None:
 def _pod_page(context: ViewContext, key: str) -> list[Cell]:
     if key not in context.store.pods:
         return [Span("This pod has gone.", Tone.WARN)]
-    answer = fit_of_pod(context.store, key)
+    answer = with_prospect(fit_of_pod(context.store, key), context.store, context.now)
     doubts = (Span(gap, Tone.WARN) for gap in gaps(context.store, answer.doubtful_kinds, context.now))
     return [*doubts, *as_page(answer)]
 
