@@ -23,6 +23,7 @@ def isolate(monkeypatch, home):
             monkeypatch.delenv(name)
     monkeypatch.setenv("LAB_CACHE", str(programs.CACHE))
     monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("USERPROFILE", str(home))
     monkeypatch.setenv("KUBECONFIG", str(home / ".kube" / "config"))
     for folder in XDG_FOLDERS:
         monkeypatch.setenv(f"XDG_{folder}_HOME", str(home / folder.lower()))
@@ -47,6 +48,13 @@ def pytest_collection():
         return (yield)
     finally:
         objects.staleness = 0
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"lab_programs", "terminal"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.lab)
 
 
 @pytest.fixture(autouse=True)

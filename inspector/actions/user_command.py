@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
@@ -110,7 +111,10 @@ def _wait_for(process: "subprocess.Popen[bytes]", job: Job, output: int) -> tupl
     while process.poll() is None:
         if job.cancelled.wait(0.05) or os.fstat(output).st_size > _MOST_OUTPUT:
             with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+                if sys.platform == "win32":
+                    process.kill()
+                else:
+                    os.killpg(process.pid, signal.SIGKILL)
             process.wait()
             why = "" if job.cancelled.is_set() else f", because it printed more than {_MOST_OUTPUT >> 20} MiB"
             return Outcome.CANCELLED, f"the command was stopped{why}"

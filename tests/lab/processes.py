@@ -1,6 +1,5 @@
 """A scratch folder, loopback ports and child processes that never outlive their owner."""
 
-import fcntl
 import random
 import socket
 import subprocess
@@ -30,6 +29,8 @@ class Processes:
 
     def port(self):
         """A free loopback port, which no other lab takes until this one closes."""
+        import fcntl
+
         locks = CACHE / "ports"
         locks.mkdir(parents=True, exist_ok=True)
         for port in random.SystemRandom().sample(PORTS, 200):

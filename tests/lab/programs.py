@@ -1,6 +1,5 @@
 """Installs the programs that the tests run from conda-forge, once, into a cache that concurrent runs share."""
 
-import fcntl
 import os
 import subprocess
 import sys
@@ -42,6 +41,8 @@ def install(name, specs):
 
 @contextmanager
 def locked(path):
+    import fcntl  # Windows lacks it, and runs the tests that need no lab.
+
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)

@@ -2,15 +2,12 @@
 
 import codecs
 import contextlib
-import fcntl
 import os
 import re
 import select
 import signal
-import struct
 import subprocess
 import sys
-import termios
 import threading
 
 import pyte
@@ -42,8 +39,10 @@ def spawn(command, size, env=None, cwd=None):
 
 
 def set_size(descriptor, size):
+    import termios  # Windows lacks it, and runs the tests that need no terminal.
+
     columns, rows = size
-    fcntl.ioctl(descriptor, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
+    termios.tcsetwinsize(descriptor, (rows, columns))
 
 
 def read(descriptor):
