@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from inspector.files.format import Cluster
-from inspector.files.inputs import HEAD_BYTES, single_file
-from inspector.files.recording.format import Part, has_header, parse_header
+from inspector.files.inputs import single_file
+from inspector.files.recording.format import HEADER_WITHIN, Part, has_header, parse_header
 from inspector.model.errors import InputError
 from inspector.model.units import from_epoch
 
@@ -30,18 +30,18 @@ def file_name(part: Part) -> str:
 
 
 def flight_file(path: str) -> FlightFile | None:
-    """The file, if its first line says that a flight recorder wrote it. Raises InputError for a newer format."""
+    """The file, if its header says that a flight recorder wrote it. One that is damaged must not cost the others."""
     if not os.path.isfile(path):
         return None
     try:
         with open(path, "rb") as stream:
             file = single_file(stream, path)
+        line = next(filter(has_header, file.head[:HEADER_WITHIN].splitlines() if file else ()), None)
+        if line is None:
+            return None
+        header = parse_header(line, path)
     except (OSError, InputError):
         return None
-    first_line = file.head[:HEAD_BYTES].partition("\n")[0] if file else ""
-    if not has_header(first_line) or not first_line.rstrip().endswith("}"):
-        return None
-    header = parse_header(first_line, path)
     return FlightFile(path, header.cluster, header.part) if header.part else None
 
 

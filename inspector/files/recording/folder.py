@@ -53,7 +53,7 @@ class RecordingFolder:
         self.damage = self._last.damage
         self.notices += self._last.notices
         if passed_over:
-            self.notices.append(f"Not played, as no flight recorder's files: {some_of(sorted(passed_over), 3)}")
+            self.notices.append(f"Not played, as damaged or not a flight recorder's: {some_of(sorted(passed_over), 3)}")
 
     def lines(self, since: float = 0.0) -> Iterator[RecordedLine]:
         """Every entry from the last snapshot at or before `since`."""

@@ -129,6 +129,17 @@ def test_copies_and_unpacked_files_play_once(folder, cli):
     assert (some.returncode, "NotReady" in some.stdout) == (0, True)
 
 
+def test_a_damaged_header_costs_only_its_file(folder):
+    second = files(folder)[1]
+    text = gzip.decompress(second.read_bytes())
+    second.write_bytes(b"# saved from a ticket\r" + text.replace(b"\n", b"\r"))
+    assert coverage(folder, "+19s") is State.COMPLETE
+    second.write_bytes(text.replace(b'"number":2', b'"number":two'))
+    assert coverage(folder, "+19s") is State.STALE
+    assert any(second.name in notice for notice in loaded(folder).notices)
+    Flight(folder, 60, objects.node("a")).end(61)
+
+
 def test_old_files_go_and_nothing_else_does(folder):
     first, second, third, last = files(folder)
     shutil.copy(first, folder / "evidence.jsonl.gz")
