@@ -115,6 +115,8 @@ class InspectorApp(App[None], inherit_bindings=False):
 
     async def _take_input(self, event: events.Key | events.Paste) -> None:
         state = self.state
+        if not self.screen_stack:
+            return  # the app is ending
         await self._mount_controls()
         self.app_focus = True
         self._use_mouse(False)

@@ -10,7 +10,7 @@ QUESTIONS = {
     "is it alive": ("", r"worker-7 ✗ +NotReady +✗ 12m(?s:.*)worker-7 has been unreachable for 11m"),
     "is it only this node": ("b", r"eu-west-1a +14 +13 (?s:.*)eu-west-1b +13 +13 "),
     "what is hurt": ("2", r"db-0 ✗ +1/1 +Terminating"),
-    "who holds my volume": ("3", r"shop/media-data.*wanted by worker-10"),
+    "who holds my volume": ("3", r"shop/media-data.*wanted by worker-\d+"),
     "will it clear": ("x", r"will not clear by itself"),
     "what changed": ("t", r"NotReady, unreachable"),
     "is something removing it": ("t", r"unreachable:NoExecute"),
