@@ -104,7 +104,7 @@ class Findings(View[FindingRow]):
     columns = (
         Column("SEVERITY", _severity, sort=lambda row, _: row.finding.severity, descending=True, priority=0),
         Column("RULE", lambda row, _: row.finding.rule, priority=0),
-        Column("NODE", _node, priority=0, width=28, names_node=True),
+        Column("NODE", _node, priority=0, width=28, names_node=True, fields=("node", "otherNodes")),
         Column("OBJECT", lambda row, _: object_label(row.finding), priority=2, width=28),
         Column("FOR", _for, sort=lambda row, _: row.finding.since, priority=1, fields=("since",)),
         Column("CLEARS", _clears, priority=3, fields=("clearsByItself", "countdowns")),
