@@ -39,13 +39,13 @@ def headline(found: Rehearsal) -> str:
     pods = [(moving, ("moves", "move")), *((count[outcome], words) for outcome, words in _OUTCOMES.items())]
     pods.append((ending, ("ends for good", "end for good")))
     workloads = [(found.effects[effect], words) for effect, words in _EFFECTS.items()]
+    if not (found.effects[Effect.DOWN] or found.effects[Effect.LOSES_MAJORITY]):
+        workloads.append((found.effects[Effect.REDUCED], ("runs short", "run short")))
     clauses = _clauses(pods, "pod")
     if not clauses:
         return "No pod has to move." if found.all_pods_known else "None of the known pods has to move."
     if harmed := _clauses(workloads, "workload"):
         return f"{', '.join(clauses + harmed)}."
-    if short := _clauses([(found.effects[Effect.REDUCED], ("runs short", "run short"))], "workload"):
-        return f"{', '.join(clauses + short)}."
     if count[Outcome.UNKNOWN] or not found.all_pods_known:
         return f"{', '.join(clauses)}."
     return f"{', '.join(clauses)}, and no workload goes down."
@@ -65,7 +65,7 @@ def control_plane_note(plane: ControlPlane, mode: Mode) -> Note:
     parts = [f"{plane.nodes.left} of {counted(plane.nodes.total, 'control-plane node')}"] if plane.nodes.total else []
     if plane.etcd is not None:
         parts.append(f"{plane.etcd.left} of {counted(plane.etcd.total, 'etcd member')}")
-    left = f"{' and '.join(parts)} {'are' if len(parts) > 1 else agree(plane.nodes.left, 'is', 'are')} left"
+    left = f"{' and '.join(parts)} {'are' if len(parts) > 1 else agree(min(plane.nodes.total, plane.nodes.left or 2), 'is', 'are')} left"
     stops = "etcd loses its quorum" if plane.loses_quorum else "no API server is left"
     if mode is Mode.DRAIN:
         text = f"Static pods outlast a drain. If these nodes are then off together, {left}"

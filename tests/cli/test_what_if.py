@@ -25,7 +25,7 @@ def test_exit_statuses_and_bad_input(cli, saved):
     lost = cli("what-if", "lose", "a1", *file)
     assert (lost.returncode, lost.stdout.splitlines()[1]) == (
         1,
-        "✗ 1 pod moves, 1 has no place, 1 workload runs short.",
+        "✗ 1 pod moves, 1 has no place, 1 workload is down for a while, 1 runs short.",
     )
     for words, message in (
         (["lose", "a11"], "Did you mean a1"),
@@ -50,7 +50,7 @@ def test_a_pools_drain_opens_with_its_deadlock_and_is_short(cli, saved):
     )  # fmt: skip
     lines = cli("drain", "-l", f"{POOL}=general", "--dry-run", *file).stdout.splitlines()
     verdict = lines[lines.index("Verdict") + 1 :]
-    assert verdict[0] == "✗ 97 pods move, 12 have no place, 2 workloads are down for a while."
+    assert verdict[0] == "✗ 97 pods move, 12 have no place, 2 workloads are down for a while, 1 runs short."
     assert "deadlocks the drain, by node 2 (a01)" in verdict[1]
     assert "roll" in verdict[1]
     assert any("batch-0: it is marked karpenter.sh/do-not-disrupt" in line for line in lines)

@@ -20,9 +20,9 @@ class Effect(StrEnum):
 
     DOWN = "down"  # no ready replica is left
     LOSES_MAJORITY = "loses-majority"
-    REDUCED = "reduced"  # fewer are ready afterwards
     INTERRUPTED = "interrupted"  # none is ready until replacements are
     MAJORITY_INTERRUPTED = "majority-interrupted"
+    REDUCED = "reduced"  # fewer are ready afterwards
     UNKNOWN = "unknown"
     STAYS = "stays"  # a drain cannot evict some of its pods
     RECOVERS = "recovers"
@@ -134,14 +134,14 @@ def _impact(store: Store, hit: Workload, fates: list[Fate], down: set[str]) -> W
         effect = Effect.DOWN
     elif at_most < majority <= hit.ready:
         effect = Effect.LOSES_MAJORITY
+    elif during == 0 < min(hit.ready, after):
+        effect = Effect.INTERRUPTED
+    elif during < majority <= min(hit.ready, after):
+        effect = Effect.MAJORITY_INTERRUPTED
     elif at_most < hit.ready:
         effect = Effect.REDUCED
     elif after < at_most:
         effect = Effect.UNKNOWN
-    elif during == 0 < hit.ready:
-        effect = Effect.INTERRUPTED
-    elif during < majority <= hit.ready:
-        effect = Effect.MAJORITY_INTERRUPTED
     elif any(each.stays for each in fates):
         effect = Effect.STAYS
     else:

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from inspector.analysis.pods.budgets import BudgetCheck, BudgetVerdict, check_eviction, matching_budgets
 from inspector.analysis.pods.owners import workload_of
 from inspector.analysis.workloads.health import Spread, spread_of
-from inspector.model.kinds import BUDGETS, PODS
+from inspector.model.kinds import BUDGETS, NODES, PODS
 from inspector.model.meta import NO_NODE
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
@@ -61,7 +61,7 @@ def budget_standings(store: Store) -> list[BudgetStanding]:
     """For every budget, in no order."""
     if store not in _MEMBERS:
         _MEMBERS[store] = _Members()
-        store.listen([PODS, BUDGETS], partial(_MEMBERS[store].changed, store))
+        store.listen([PODS, BUDGETS, NODES], partial(_MEMBERS[store].changed, store))
     return _MEMBERS[store].standings(store)
 
 
@@ -93,6 +93,8 @@ class _Members:
             before, after = (each.spec.selector if isinstance(each, PodDisruptionBudget) else () for each in (old, new))
             if before != after:
                 self._pods = None
+        if change.kind is NODES and getattr(old, "zone", None) != getattr(new, "zone", None):
+            self._kept.clear()
         if self._pods is None:
             return
         if isinstance(old, Pod):

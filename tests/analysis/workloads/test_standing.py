@@ -13,7 +13,7 @@ from tests.lab import objects as o
 
 def figures(store):
     workloads = {each.workload.ref: (each.workload.size, each.health, each.spread) for each in standings(store)}
-    budgets = {each.budget.key: (each.check, each.workloads, each.spread) for each in budget_standings(store)}
+    budgets = {each.budget.key: (each.check.verdict, each.workloads, each.spread) for each in budget_standings(store)}
     return workloads, budgets
 
 
