@@ -65,7 +65,8 @@ def control_plane_note(plane: ControlPlane, mode: Mode) -> Note:
     parts = [f"{plane.nodes.left} of {counted(plane.nodes.total, 'control-plane node')}"] if plane.nodes.total else []
     if plane.etcd is not None:
         parts.append(f"{plane.etcd.left} of {counted(plane.etcd.total, 'etcd member')}")
-    left = f"{' and '.join(parts)} {'are' if len(parts) > 1 else agree(min(plane.nodes.total, plane.nodes.left or 2), 'is', 'are')} left"
+    is_one = len(parts) == 1 and 1 in (plane.nodes.left, plane.nodes.total)
+    left = f"{' and '.join(parts)} {'is' if is_one else 'are'} left"
     stops = "etcd loses its quorum" if plane.loses_quorum else "no API server is left"
     if mode is Mode.DRAIN:
         text = f"Static pods outlast a drain. If these nodes are then off together, {left}"
