@@ -1,11 +1,14 @@
-"""The declared dependencies are those that the package imports."""
+"""The declared dependencies are those that the package imports, and its own imports form no cycle."""
 
 import ast
 import re
 import sys
 import tomllib
+from graphlib import TopologicalSorter
 from importlib.metadata import packages_distributions
 from pathlib import Path
+
+import grimp
 
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -35,3 +38,10 @@ def test_every_import_is_declared_and_every_dependency_is_used():
 def test_every_dependency_has_a_lower_bound_and_a_tested_version():
     pinned = {distribution(line) for line in (ROOT / "constraints.txt").read_text().splitlines() if "==" in line}
     assert [each for each in DECLARED if ">=" not in each or distribution(each) not in pinned] == []
+
+
+def test_no_module_imports_itself_by_way_of_others():
+    """Imports inside functions and those for type checking count too."""
+    graph = grimp.build_graph("inspector", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert set(TopologicalSorter(imports).static_order()) == graph.modules  # a cycle raises, and is named
