@@ -1,6 +1,7 @@
 """Results go to standard output; progress and messages to standard error."""
 
 import contextlib
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -45,7 +46,8 @@ class Progress:
     def update(self, text: str) -> None:
         if time.monotonic() >= self._due and sys.stderr.isatty():
             self._due, self._shown = time.monotonic() + 0.2, True
-            print(f"\r\x1b[K{visible(text)[:78]}", end="", file=sys.stderr, flush=True)
+            width = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 2
+            print(f"\r\x1b[K{visible(text)[:width]}", end="", file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager

@@ -42,11 +42,14 @@ class Maintenance:
             return False
         if entry.outcome is Outcome.INTENT and entry.command:
             return not self._command(entry).never_ran
-        if not node.ready or (node.spec.unschedulable and self._is_handed_over()):
-            return True
         if self._until is Until.READY:
             return entry.outcome is Outcome.DONE
-        return shows_maintenance(node, self._member.uid, entry.boot_id, self._until)
+        if shows_maintenance(node, self._member.uid, entry.boot_id, self._until):
+            return True
+        if node.ready:
+            return node.spec.unschedulable and self._is_handed_over()
+        # A command that failed may have lost its connection to a node that reboots, so that gets one wait.
+        return entry.outcome is Outcome.DONE or not self._was_awaited_in_vain()
 
     def start(self, node: Node) -> None:
         """Run the command to its end, unless it has succeeded before. Without one, say that the node is free."""
@@ -77,7 +80,7 @@ class Maintenance:
     def await_return(self) -> Node | None:
         """The node once it is back and Ready, or the one that took its place. None if it is gone for good."""
         turn, found = self._turn, list[Node]()
-        earlier, maintained = self._member.last(RollStep.RETURN), self._member.last(RollStep.MAINTAIN)
+        maintained = self._member.last(RollStep.MAINTAIN)
 
         def missing() -> str:
             node = self._job.writer.get(NODES, turn.name) or self._successor()
@@ -90,7 +93,7 @@ class Maintenance:
                 return _AWAITED[self._until] if node.ready else "it to come back"
             return "" if node.ready else f"{'it' if node.name == turn.name else node.name} to be Ready"
 
-        given_up = maintained is None or (earlier is not None and earlier.outcome is Outcome.FAILED)
+        given_up = maintained is None or self._was_awaited_in_vain()
         if given_up and turn.read() is None and self._successor() is None:
             return None
         with turn.step(RollStep.RETURN) as note:
@@ -113,6 +116,11 @@ class Maintenance:
         """Whether this very command has succeeded, or the node was left to someone else and none is given now."""
         entry = self._member.last(RollStep.MAINTAIN)
         return entry is not None and entry.outcome is Outcome.DONE and masked(self._line) in ("", entry.command)
+
+    def _was_awaited_in_vain(self) -> bool:
+        """Whether the wait for its return has failed since the last command."""
+        entries = [each for each in self._member.entries if each.step in (RollStep.MAINTAIN, RollStep.RETURN)]
+        return bool(entries) and entries[-1].step == RollStep.RETURN and entries[-1].outcome is Outcome.FAILED
 
     def _run(self, command: UserCommand) -> None:
         turn = self._turn

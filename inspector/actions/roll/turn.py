@@ -58,7 +58,7 @@ class Turn:
         self.roll, self.member, self.name = roll, member, member.name
         self.ref = ObjectRef("node", member.name)
         self.timeout = roll.options.drain.timeout
-        self.job = roll.job.part(lambda text: roll.progress.show(f"{self.name}: {text}"), self._pass_on)
+        self.job = roll.job.part(lambda text: roll.progress.show(f"{text} ({self.name})"), self._pass_on)
 
     def read(self) -> Node | None:
         """The Node that has its name now, which may be another. It waits for a server that is away."""

@@ -17,7 +17,7 @@ async def test_progress_pause_background_cancel_and_going_on(pool):
         await user.wait_for("Run for each node: echo")
         await user.press("y")
         await user.wait_for("waiting for it to reboot")
-        assert f"0 of 2 done. {first}: " in user.text
+        assert "0 of 2 done. " in user.text and f"waiting for it to reboot ({first})" in user.text
         await user.press("p", "b")
         pool.reboot(first)
         await user.press("R")

@@ -44,6 +44,17 @@ def test_a_command_that_fails_because_the_node_reboots_is_not_repeated(pool):
     assert (pool.maintained, pool.cordoned()) == ([node], [])
 
 
+@pytest.mark.parametrize("until", ["ready", pytest.param("reboot", marks=pytest.mark.slow)])
+def test_a_node_that_a_failed_command_left_down_does_not_pass_for_maintained(pool, until):
+    (node,) = pool.add_nodes(1)
+    flags = ("--run", f"{pool.record}; exit 1", "--until", until, "--timeout=1s")
+    pool.roll(*flags)
+    pool.set_ready(node, False)
+    if until == "reboot":
+        assert "in vain for it to come back" in pool.roll(*flags).stderr and pool.maintained == [node]
+    assert "exit status 1" in pool.roll(*flags).stderr and pool.maintained == [node, node]
+
+
 def test_a_node_that_stays_ready_or_stays_away_has_not_come_back(pool):
     first, second = pool.add_nodes(2)
     stopped = pool.roll("--run", pool.record, "--timeout=1s")
