@@ -152,4 +152,4 @@ def plan_evict(
 
 
 def _budgets_refusal(job: Job, pod: Pod) -> str:
-    return budget_reason(check_eviction(survey.in_namespaces_of(job, BUDGETS, [pod]), pod))
+    return budget_reason(check_eviction(job.writer.get_all(BUDGETS, namespace=pod.metadata.namespace), pod))

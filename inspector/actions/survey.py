@@ -104,9 +104,11 @@ def by_node(pods: Iterable[Pod], nodes: Iterable[str]) -> dict[str, list[Pod]]:
 
 
 def in_namespaces_of(job: Job, kind: Kind[T], pods: Iterable[Pod]) -> list[T]:
-    """The objects of a kind that share a namespace with one of the pods."""
-    namespaces = sorted({pod.metadata.namespace for pod in pods})
-    lists = in_parallel(lambda namespace: job.writer.get_all(kind, namespace=namespace), namespaces)
+    """The objects of a kind that share a namespace with one of the pods, for a preview."""
+    namespaces = {pod.metadata.namespace for pod in pods}
+    if kind in job.at_hand:
+        return [each for each in job.every(kind) if each.metadata.namespace in namespaces]
+    lists = in_parallel(lambda namespace: job.writer.get_all(kind, namespace=namespace), sorted(namespaces))
     return [each for found in lists for each in found]
 
 

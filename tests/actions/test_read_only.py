@@ -23,7 +23,7 @@ from tests.lab import command, objects, wait_for
 from tests.ui.driver import running
 
 CHANGES = {"label": "k=v", "annotate": "k=v", "taint": "k=v:NoSchedule"}
-ACTIONS = {"cordon", "uncordon", "label", "annotate", "taint", "evict", "drain", "fence", "unfence", "undo"}
+ACTIONS = {"cordon", "uncordon", "label", "annotate", "taint", "evict", "drain", "roll", "fence", "unfence", "undo"}
 both_modes = pytest.mark.parametrize("read_only", [True, False], ids=["read-only", "writable"])
 
 
@@ -80,6 +80,9 @@ async def agree_to_everything(user, site, name):
         await user.wait_for(lambda: dialog.stage is not Stage.PLANNING)
         await user.settle()
         await user.press(*([site.node, "enter"] if app.prompt else ["y"]))
+        if dialog.action == "roll" and dialog.stage is Stage.RUNNING:
+            await user.wait_for("waiting for it to come back")  # which the dead node never does
+            await user.press("escape")
         await user.wait_for(lambda: dialog.stage is not Stage.RUNNING)
     elif not app.prompt:
         await user.press("y", "enter")
@@ -137,10 +140,13 @@ def test_every_command(site, cli, read_only):
         "diff": ["saved.yaml"],
         "doctor": [],
         "what-if": ["drain", node],
+        "fit": [f"pod/{site.pod}"],
+        "report": ["incident.md"],
         "evict": [site.pod, "--yes"],
         **{name: [node, "--yes"] for name in ("drain", "cordon", "uncordon")},
         **{name: [node, change, "--yes"] for name, change in CHANGES.items()},
         "undo": ["--yes"],
+        "roll": [site.scope.node("live"), "--yes", "--until=ready", "--run", "touch ran"],
         "fence": [node, *sure],
         "unfence": [node, *sure],
     }
@@ -157,6 +163,7 @@ def test_every_command(site, cli, read_only):
         wait_for(lambda: recording.poll() is not None or Path("recorded").exists(), "the recording")
         assert recording.poll() is None
         recording.terminate()
+    assert Path("ran").exists() != read_only
     if read_only:
         assert cli("cordon", node, "--dry-run", *given).returncode == 1
         plan = cli("drain", node, "--dry-run=server", *given)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from inspector.actions import survey
 from inspector.actions.drain_plan import DrainPlan, plan_drain
 from inspector.actions.job import Job
 from inspector.actions.nodes import read_node
@@ -97,10 +98,10 @@ def plan_roll(
     if begun:
         plan.batches.append(Batch(tuple(begun), None))
     if waiting:
-        plan.drain = plan_drain(
-            job, {name: uids[name] for name in waiting}, options.drain, to_apply=to_apply, rehearsed=False
-        )
         overlay = cluster_to_rehearse_on(job, waiting, must_be_whole=to_apply)
+        job = survey.with_at_hand(job, overlay.store)
+        to_drain = {name: uids[name] for name in waiting}
+        plan.drain = plan_drain(job, to_drain, options.drain, to_apply=to_apply, rehearsed=False)
         for name in begun:
             if name in overlay.nodes and name not in plan.stay_cordoned:
                 overlay.uncordon(name)

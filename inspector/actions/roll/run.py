@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from inspector.actions import survey
 from inspector.actions.drain_plan import NodeDrain, plan_drain
 from inspector.actions.job import CancelledError, Caution, Job, Result
 from inspector.actions.journal import Outcome, RollNotes
@@ -128,10 +129,9 @@ class Roll:
         """Plan the batch's drain on the cluster as it is now. Raises RefusedError if it must not be begun."""
         job, names = turns[0].job, [turn.name for turn in turns]
         roll.others.check(now=True)
-        plan = plan_drain(
-            job, {turn.name: turn.member.uid for turn in turns}, self._options.drain, to_apply=True, rehearsed=False
-        )
         overlay = cluster_to_rehearse_on(job, names)
+        job, uids = survey.with_at_hand(job, overlay.store), {turn.name: turn.member.uid for turn in turns}
+        plan = plan_drain(job, uids, self._options.drain, to_apply=True, rehearsed=False)
         obstacle = plan.refusal or obstacle_in(rehearse_batch(overlay, names, self._options), self._options)
         if any(drain.hangs for drain in plan.drains):
             obstacle = "no kubelet answers there"

@@ -89,6 +89,7 @@ def test_a_later_batch_without_a_place_refuses_the_roll_before_any_write(pool):
     assert roll.wait() == 0 and f"1 replacement is Ready on {pool.nodes[2]}" in roll.said()
 
 
+@pytest.mark.slow
 def test_pods_that_may_stay_pending_are_awaited_after_their_node_is_back(pool):
     pool.add_nodes(2)
     pool.add_workload("db", 2, apart=True, budget=1)
@@ -116,6 +117,7 @@ def test_read_only_mode_plans_and_runs_nothing(pool):
     assert (pool.maintained, steps.writes(pool.lab, user), journal_path().exists()) == ([], [], False)
 
 
+@pytest.mark.slow
 def test_what_is_resumed(pool):
     first, second = pool.add_nodes(2)
     fine = ("--run", pool.record, "--until=ready")

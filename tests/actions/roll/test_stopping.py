@@ -36,6 +36,7 @@ def test_a_failed_command_stops_it_and_is_the_only_one_to_run_again(pool):
     assert (pool.maintained, pool.cordoned()) == ([first, second, second, third], [])
 
 
+@pytest.mark.slow
 def test_a_command_that_fails_because_the_node_reboots_is_not_repeated(pool):
     (node,) = pool.add_nodes(1)
     assert pool.roll("--run", f"{pool.record}; exit 255").returncode == 1
@@ -84,6 +85,7 @@ def test_another_node_going_down_stops_it(pool):
     assert pool.cordoned() == []
 
 
+@pytest.mark.slow
 def test_a_replacement_that_never_gets_ready_keeps_the_command_from_running(pool):
     (first,) = pool.add_nodes(1)
     pool.add_workload("web", 1)
@@ -96,6 +98,7 @@ def test_a_replacement_that_never_gets_ready_keeps_the_command_from_running(pool
     assert pool.roll("--run", pool.record, "--until=ready", nodes=[first]).returncode == 0
 
 
+@pytest.mark.slow
 def test_it_waits_for_daemon_set_pods_and_leaves_an_earlier_cordon(pool):
     first, second = pool.add_nodes(2)
     pool.add_daemon_set()
@@ -114,6 +117,7 @@ def test_it_waits_for_daemon_set_pods_and_leaves_an_earlier_cordon(pool):
     assert (pool.maintained, pool.cordoned()) == ([second], [first])
 
 
+@pytest.mark.slow
 def test_the_room_is_checked_again_before_each_batch(pool):
     (loaded,) = pool.add_nodes(1)
     pool.add_workload("web", 1)
@@ -143,6 +147,7 @@ def test_pause_and_cancel(pool):
     assert f"node/{second} cancelled: drained, and not seen to come back" in roll.said()
 
 
+@pytest.mark.slow
 def test_a_cancel_stops_the_command(pool):
     pool.add_nodes(1)
     roll = pool.start_roll("--run", gate(pool)[0])
@@ -154,7 +159,7 @@ def test_a_cancel_stops_the_command(pool):
     assert [path.suffix for path in journal_path().with_name("rolls").iterdir()] == [".lock"]
 
 
-@pytest.mark.parametrize("status", [0, 3])
+@pytest.mark.parametrize("status", [0, pytest.param(3, marks=pytest.mark.slow)])
 def test_a_command_outlives_a_kill_and_the_next_run_sees_it_end(pool, status):
     (node,) = pool.add_nodes(1)
     line, release = gate(pool)
@@ -171,6 +176,7 @@ def test_a_command_outlives_a_kill_and_the_next_run_sees_it_end(pool, status):
     assert (pool.maintained, pool.cordoned()) == ([node], [node] if status else [])
 
 
+@pytest.mark.slow
 def test_a_command_that_was_killed_too_is_not_repeated(pool):
     (node,) = pool.add_nodes(1)
     line, _ = gate(pool)
@@ -207,6 +213,7 @@ def test_nodes_that_are_replaced_under_other_names_or_the_same(pool):
     assert (pool.maintained, pool.cordoned()) == ([first, second], [])
 
 
+@pytest.mark.slow
 def test_it_outlasts_an_api_server_that_is_away(pool, make_proxy):
     (node,) = pool.add_nodes(1)
     proxy = make_proxy(pool.lab)
