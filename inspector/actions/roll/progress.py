@@ -38,15 +38,14 @@ class RollProgress:
         self._began = now
         self._batches_left -= 1
 
-    def hold_while_paused(self, before: str) -> bool:
-        """Return once the roll is not paused, and say whether it was."""
+    def hold_while_paused(self, before: str) -> None:
+        """Return once the roll is not paused."""
         job, began = self._job, time.monotonic()
         job.pause(0)
         if not job.paused.is_set():
-            return False
+            return
         job.report(f"Paused before {before}.")
-        job.on_progress(f"{self.count} done. Paused before {before}")
         while job.paused.is_set():
-            job.pause(0.2)
+            job.on_progress(f"{self.count} done. Paused before {before}")
+            job.pause(0.5)
         self._began += time.monotonic() - began
-        return True
