@@ -91,6 +91,7 @@ def test_a_node_name_that_bypassed_binding():
     world = World(machine("a"), storage_class("ssd", o.DRIVER), claim, waiting("db", "a", "data"))
     assert world.rules == ["claim-unbound"]
     assert "nodeSelector kubernetes.io/hostname=a in place of nodeName" in world.says("claim-unbound")
+    assert "nodeName bypassed the scheduler" in world.told(kinds.PODS, "default/db").splitlines()[1]
 
 
 def test_a_missing_class_is_one_finding():

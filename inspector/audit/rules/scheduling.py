@@ -147,6 +147,7 @@ def _finding(
         about=ObjectRef("pod", first.key),
         related=tuple(dict.fromkeys((*pod_objects(pods), *blamed, *claims))),
         since=group.since,
+        cause=headline(verdict),
         command=context.commands.inspector("fit", f"pod/{first.name}", "-n", first.metadata.namespace),
         clears=False if lasting and group.cause is not Cause.PROVISIONING else None,
         subject=f"Pod {first.key}",
@@ -187,10 +188,12 @@ def _on_a_node(context: RuleContext) -> Iterator[Finding]:
         pods = list({pod.key: pod for pod, _ in pairs}.values())
         claims, since = sorted({claim for _, claim in pairs}), earliest_start(pods)
         opening = capitalized(f"{pod_names(pods)} on {context.name} could not start")
+        unbound = f"Claim {listed(claims)} is unbound, as {cause}."
         yield context.finding(
             Severity.WARNING,
-            sentences(for_age(opening, since), f"Claim {listed(claims)} is unbound, as {cause}."),
+            sentences(for_age(opening, since), unbound),
             advice,
+            cause=unbound,
             about=ObjectRef("pod", pods[0].key),
             related=(*pod_objects(pods), *(ObjectRef("pvc", claim) for claim in claims)),
             since=since,
