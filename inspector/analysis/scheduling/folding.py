@@ -52,11 +52,11 @@ def _group(nodes: list[NodeFit]) -> NodeGroup:
     if any(isinstance(each, Insufficient) for each in nodes[0].reasons):
         nodes.sort(key=_shortfall)
     by_topic = zip(*map(distinct_reasons, nodes), strict=True)
-    clauses = [(each[0], describe_alike(each)) for each in by_topic if not _is_mutual(each[0], nodes[0])]
+    clauses = [(each[0], describe_alike(each)) for each in by_topic if not is_mutual(each[0], nodes[0])]
     return NodeGroup(nodes[0], [each.node for each in nodes], clauses)
 
 
-def _is_mutual(reason: Reason, node: NodeFit) -> bool:
+def is_mutual(reason: Reason, node: NodeFit) -> bool:
     """Replicas that avoid each other fail in both directions, which needs saying only once."""
     return isinstance(reason, AvoidedBy) and Avoids(reason.holder, reason.key, reason.domain) in node.reasons
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from inspector.analysis.scheduling.fit import PodFilters
-from inspector.analysis.scheduling.folding import distinct_reasons, is_near
+from inspector.analysis.scheduling.folding import distinct_reasons, is_mutual, is_near
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.scheduling.pending import PendingGroup
 from inspector.analysis.scheduling.reasons import Reason
@@ -32,7 +32,8 @@ def refusals_by(store: Store, groups: list[PendingGroup], node: str) -> list[Ref
     for owner, verdict, pods in parts:
         answer = PodFilters(overlay, verdict.pod).check(store.nodes[node])
         if answer.fits is False:
-            found.append(Refusal(owner, pods, list(distinct_reasons(answer))))
+            reasons = [each for each in distinct_reasons(answer) if not is_mutual(each, answer)]
+            found.append(Refusal(owner, pods, reasons))
     return sorted(found, key=lambda each: (len(each.reasons), -len(each.pods)))
 
 
