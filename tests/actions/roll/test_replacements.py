@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.lab import command, wait_for
+from tests.lab import command
 
 
 def test_a_drain_says_where_replacements_run_and_which_are_pending(pool):
@@ -26,6 +26,5 @@ def test_a_fence_says_where_the_pods_have_landed(pool):
     pool.lab.kill_node(dead, wait=False)
     pool.lab.patch("leases", dead, {"spec": {"leaseDurationSeconds": 1}}, "kube-node-lease")
     pool.set_ready(dead, "Unknown")
-    wait_for(pool.short)
     done = command.run("fence", dead, "--yes", "--powered-off", dead, "--kubeconfig", pool.lab.kubeconfig)
     assert done.returncode == 0 and f"/db: 1 replacement is Ready on {other}" in done.stdout, done.stdout + done.stderr
