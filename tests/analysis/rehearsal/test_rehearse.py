@@ -127,6 +127,18 @@ def test_a_loss_waits_where_a_drain_does_not():
     assert sorted(pod["outcome"] for pod in what_if("drain", "a1", items)["pods"]) == ["ends"] * 2 + ["moves"] * 6
 
 
+def test_a_fence_frees_what_a_dead_node_holds():
+    dead = node("a1", ready="Unknown", taints=["node.kubernetes.io/unreachable:NoExecute"])
+    old = pods("media", "a1", claims=["media"], ready=False, deleting=True)[0]
+    waiting = pods("media", "a1", "a3", claims=["media"], phase="Pending")[1]
+    items = [dead, node("a2"), node("a3"), o.bound_volume("media"), old, waiting]
+    items += pods("db", "a1", kind="StatefulSet", ready=False, deleting=True)
+    assert of_pods(what_if("lose", "a1", items), "outcome") == {"db-0": ("held",), "media-0": ("held",)}
+    fenced = what_if("fence", "a1", items)
+    assert of_pods(fenced, "outcome", "to")["media-0"] == ("moves", "a3")
+    assert of_workloads(fenced) == {"db": (0, 0, 1, "recovers"), "media": (0, 0, 1, "recovers")}
+
+
 def test_a_greedy_miss_is_not_called_a_proof():
     cluster = [node("a1", cpu="8"), node("a2", cpu="4")]
     rivals = what_if("drain", "a1", cluster, pods("big", "a1", cpu="3"), pods("small", "a1", cpu="2"))
