@@ -210,6 +210,8 @@ class Pools(View[PoolRow]):
 
     def rows(self, context: ViewContext, node: str) -> Sequence[PoolRow]:
         store, now = context.store, context.now
+        if not store.coverage(NODES).has_data:
+            return []
         pools, overlay = all_pools(store, now), Overlay(store)
         if any(store.coverage(kind).state is State.LOADING for kind in self.kinds):
             return [PoolRow(pool, None) for pool in pools]

@@ -17,6 +17,7 @@ from inspector.analysis.explain.links import (
     PodLink,
     VolumeLink,
 )
+from inspector.analysis.managers.certificates import missing_certificates
 from inspector.analysis.managers.joining import joining_without_node
 from inspector.analysis.managers.machines import records_without_node
 from inspector.analysis.nodes.liveness import liveness
@@ -134,6 +135,11 @@ class _Walk:
             record, state = (joining.record, "joining") if joining else (records[0], "without-node")
             self._note_id(f"Provider ID of {name}", record.provider_id)
             self.chain.links.append(MachineLink(ref, name, LinkHealth.BROKEN, state, record, joining))
+            return
+        if not store.mentions_node(name) and store.coverage(NODES).whole and missing_certificates(store, name):
+            self.chain.links.append(
+                AbsentLink(ref, name, LinkHealth.BROKEN, "gone", NODES, store.coverage(NODES), True)
+            )
             return
         self.node(name, is_subject=True)
 

@@ -18,7 +18,7 @@ from inspector.analysis.rehearsal.rehearse import move_pods
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.workloads.budgets import possible_budgets
 from inspector.model.event import Event
-from inspector.model.kinds import AUTOSCALER_STATUS, BUDGETS, NODE_CLAIMS, NODE_EVENTS, NODE_POOLS, PODS, AnyKind
+from inspector.model.kinds import AUTOSCALER_STATUS, BUDGETS, NODE_CLAIMS, NODE_EVENTS, NODE_POOLS, NODES, PODS, AnyKind
 from inspector.model.managers import NodeClaim
 from inspector.model.node import Node
 from inspector.model.pod import Pod
@@ -193,6 +193,8 @@ def _pool_obstacles(store: Store, node: Node, found: Departure, pods: Sequence[P
 
 def _unread(store: Store, node: Node, managers_kinds: tuple[AnyKind, ...]) -> tuple[AnyKind, ...]:
     unread = [kind for kind in (PODS, BUDGETS, *managers_kinds) if not store.coverage(kind).covers_node(node.name)]
+    if not store.coverage(NODES).whole:  # a pool's size and budget rest on all its nodes
+        unread.append(NODES)
     pools, name = store.coverage(NODE_POOLS), node.pool
     if NODE_POOLS in managers_kinds and pools.assumed and name not in store.all(NODE_POOLS):
         unread.append(NODE_POOLS)

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from inspector.analysis.managers.autoscaler_status import AutoscalerStatus, NodeGroup
-from inspector.model.kinds import NODE_POOLS
+from inspector.model.event import Event
+from inspector.model.kinds import NODE_POOLS, WARNINGS
 from inspector.model.managers import NodePool, Quantities
 from inspector.model.meta import find_condition
 from inspector.model.quantity import amount
 from inspector.model.refs import CLUSTER, ObjectRef
 from inspector.model.units import epoch
+from inspector.store.derived import Grouping
 from inspector.store.store import Store
 
 
@@ -76,3 +78,18 @@ def all_stalls(store: Store, status: AutoscalerStatus | None) -> list[Stall]:
     if status is not None and not status.cluster.healthy:
         found.append(Stall(CLUSTER, StallCause.UNHEALTHY))
     return found + [each for group in (status.groups if status else ()) for each in group_stalls(group)]
+
+
+_REFUSED_LAUNCHES = Grouping(WARNINGS, lambda event: [""] if event.reason == "InsufficientCapacityError" else [])
+
+
+def refused_launches(store: Store) -> dict[str, list[Event]]:
+    """By NodePool, the oldest first. Karpenter deletes such a claim at once, so only its event is left."""
+    pools = store.all(NODE_POOLS)
+    events = _REFUSED_LAUNCHES.of(store)[""].values() if pools else ()
+    found: dict[str, list[Event]] = {}
+    for event in sorted(events, key=lambda each: (epoch(each.last_seen) or 0, each.name)):
+        pool = event.involved_object.name.rpartition("-")[0]  # a claim is named after its pool
+        if pool in pools:
+            found.setdefault(pool, []).append(event)
+    return found

@@ -16,7 +16,7 @@ from inspector.analysis.managers.certificates import (
     RequestState,
     missing_certificates,
 )
-from inspector.analysis.managers.growth import Stall, StallCause, all_stalls
+from inspector.analysis.managers.growth import Stall, StallCause, all_stalls, refused_launches
 from inspector.analysis.managers.joining import Joining, initializing, joining_without_node
 from inspector.analysis.managers.machines import MACHINE_KINDS, ref_of
 from inspector.analysis.wording import quoted
@@ -28,7 +28,10 @@ from inspector.audit.rule import Scope, rule
 from inspector.model.kinds import AUTOSCALER_STATUS, NODE_POOLS, NODES, WARNINGS
 from inspector.model.managers import Machine, NodeClaim
 from inspector.model.refs import ObjectRef
-from inspector.model.units import epoch
+from inspector.model.units import duration, epoch
+
+# After one refusal Karpenter tries another kind of machine, which mostly works.
+_REFUSALS, _REFUSALS_SECONDS = 3, 600
 
 
 @rule(
@@ -142,8 +145,8 @@ def scale_up_failing(context: RuleContext) -> Iterator[Finding]:
     """A pool cannot add nodes.
 
     One of the cluster autoscaler's groups is in backoff or unhealthy, or the autoscaler has halted. Or a NodePool has
-    not been ready for `node-start-seconds`, or its machines do not join. A status that the autoscaler has not written
-    for 10 minutes is not believed.
+    not been ready for `node-start-seconds`, its machines do not join, or the cloud has refused three of its launches in
+    10 minutes. A status that the autoscaler has not written for 10 minutes is not believed.
     """
     for stall in context.once(_stalls):
         if stall.cause is StallCause.NOT_READY and context.recent(stall.since, context.thresholds.node_start_seconds):
@@ -151,6 +154,16 @@ def scale_up_failing(context: RuleContext) -> Iterator[Finding]:
         if stall.cause is not StallCause.AT_LIMIT:
             said = "" if stall.message or stall.cause is not StallCause.BACKOFF else _failure_event(context, stall)
             yield _finding(context, stall, Severity.WARNING, said)
+    for pool, events in sorted(refused_launches(context.store).items()):
+        recent = [each for each in events if context.recent(each.last_seen, _REFUSALS_SECONDS)]
+        if len(recent) >= _REFUSALS:
+            yield context.finding(
+                Severity.WARNING,
+                f"The cloud had no capacity for {len(recent):,} launches of NodePool {pool} in the last "
+                f"{duration(_REFUSALS_SECONDS)}: {quoted(recent[-1].message)}",
+                "Let the NodePool use more instance types, zones or capacity types, or raise the quota that is named.",
+                about=ObjectRef("nodepool", pool),
+            )
 
 
 @rule("pool-at-limit", needs=(NODES,), uses=(NODE_POOLS, AUTOSCALER_STATUS), scope=Scope.CLUSTER)

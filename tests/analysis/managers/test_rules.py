@@ -202,6 +202,27 @@ def test_a_promise_of_a_node_counts_no_longer_once_its_group_is_in_backoff():
     assert 'The autoscaler said: "1 in backoff after failed scale-up"' in world.says("pod-unschedulable")
 
 
+def test_launches_that_the_cloud_keeps_refusing_leave_only_events():
+    claims = [m.joining_claim(f"general-{n}", age=5) for n in range(3)]
+    first, *others = (o.event(claim, "InsufficientCapacityError", "no m7i.large in zone a") for claim in claims)
+    world = karpenter(others)
+    assert world.rules == []
+    assert "3 launches of NodePool general" in world.put(first).says("scale-up-failing")
+    assert world.wait(610).rules == []
+
+
+def test_a_snapshot_of_one_node_cannot_show_that_its_pool_lets_it_go():
+    world = karpenter()
+    world.store.apply(Health(kinds.NODES, Coverage(State.PARTIAL, nodes=frozenset("a")), world.now))
+    assert verdict(world) == ("unknown", [])
+
+
+def test_a_kubelet_that_has_only_asked_to_join_is_explained():
+    world = World(live(o.node("a")), m.certificate_request("csr", "new", signer=m.CLIENT, username="token", age=30))
+    assert "Node new does not exist" in world.told(kinds.NODES, "new")
+    assert world.explanation(kinds.NODES, "new").next_warning[1].rule == "kubelet-certificate-pending"
+
+
 def test_a_claim_joins_its_node_by_provider_id_before_it_names_it():
     world = karpenter(m.joining_claim("late", age=600))
     assert "late" in [each["name"] for each in records(world.store, "nodes")]
