@@ -28,17 +28,17 @@ async def test_the_worst_node_is_first_and_its_finding_shows():
 
 async def test_enter_goes_from_pod_to_volume_to_the_node_that_holds_it_and_esc_returns():
     async with running(still_demo()) as app:
-        await app.press("/worker-10", "enter", "2", "enter")
+        await app.press("/worker-13", "enter", "2", "enter")
         assert "media" in app.cursor and "ContainerCreating" in app.cursor
         await app.press("enter")
         assert re.search("shop/media-data.*blocked.*held by worker-7", app.cursor)
         await app.press("enter")
         assert "─ worker-7 ─" in app.text  # although the filter hides it above
-        assert re.search("shop/media-data.*attached.*wanted by worker-10", app.cursor)
+        assert re.search("shop/media-data.*attached.*wanted by worker-13", app.cursor)
         await app.press("enter")
         assert "Terminating" in app.cursor
         await app.press("escape", "escape", "escape")
-        assert "─ worker-10 ─" in app.text and "ContainerCreating" in app.cursor
+        assert "─ worker-13 ─" in app.text and "ContainerCreating" in app.cursor
 
 
 async def test_the_cursor_stays_on_its_object_and_falls_to_a_neighbour():
@@ -93,7 +93,7 @@ async def test_sorting_and_only_faults():
         await app.press("sss")
         assert "CPU REQ↓" in app.text
         shares = [entry.row.share("cpu") for entry in app.app.workspace.node_list.table.entries]
-        assert shares[:-1] == sorted(shares[:-1], reverse=True) and shares[-1] is None
+        assert shares[:-2] == sorted(shares[:-2], reverse=True) and shares[-2:] == [None, None]
         await app.press("S")
         assert "CPU REQ↑" in app.text and names(app)[-1] == "worker-34"  # unknown stays last
         await app.press("ctrl+z")
@@ -174,7 +174,7 @@ async def test_help_and_palette_list_every_command():
         await app.press("escape")
         await app.press("ctrl+p")
         listed = [option.prompt.plain.split()[0] for option in app.textual.screen.options.options]
-        assert sorted(listed) == sorted({*COMMANDS, *APP_VIEWS})
+        assert sorted(listed) == sorted({*app.app.commands, *APP_VIEWS})
 
 
 async def test_starting_on_a_node():
