@@ -23,6 +23,7 @@ COMMANDS = {
     "snapshot": ("snapshot", "Save the cluster, or some nodes, as YAML."),
     "record": ("record", "Save a snapshot and every change after it."),
     "report": ("report", "Write an incident report, as HTML or Markdown."),
+    "reveal": ("reveal", "Put the real names back into an answer about an anonymized file."),
     "diff": ("diff", "Say what changed between two snapshots, or since one."),
     "cordon": ("actions", "Keep new pods off nodes."),
     "uncordon": ("actions", "Let pods onto nodes again."),

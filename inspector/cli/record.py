@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from inspector.cli.anonymizing import anonymize_options, anonymizer_for
 from inspector.cli.common import Command, Duration, options_without_selector
 from inspector.model.errors import InputError
 
@@ -30,7 +31,16 @@ _MAX_SIZE = "2Gi"
 @click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
 @click.option("--keep", type=Duration(), help="Write rotating files into the folder FILE, and keep this much time.")
 @click.option("--max-size", metavar="SIZE", help=f"With --keep: the most that the files take. Default {_MAX_SIZE}.")
-def record(file: str, seconds: float | None, overwrite: bool, keep: float | None, max_size: str | None) -> None:
+@anonymize_options
+def record(
+    file: str,
+    seconds: float | None,
+    overwrite: bool,
+    keep: float | None,
+    max_size: str | None,
+    anonymize: bool,
+    key_file: str | None,
+) -> None:
     """Save a redacted snapshot and then every change, for --from to replay.
 
     FILE is compressed if it ends in .gz, and - is standard output. With --keep it is a flight recorder's folder.
@@ -48,6 +58,7 @@ def record(file: str, seconds: float | None, overwrite: bool, keep: float | None
     bounds = _bounds(file, keep, max_size, overwrite)
     if bounds is None:
         check_target(file, overwrite=overwrite)
+    anonymizer = anonymizer_for(file, anonymize, key_file)
     if options.namespace:
         console.say("--namespace does not narrow a recording: give it when you open the file.")
     with console.opened(options) as session, console.Progress() as progress:
@@ -61,7 +72,8 @@ def record(file: str, seconds: float | None, overwrite: bool, keep: float | None
             progress.clear()
             console.say(message)
 
-        recorder, stop = Recorder(source, file, overwrite=overwrite, say=say, keep=bounds), threading.Event()
+        recorder = Recorder(source, file, overwrite=overwrite, say=say, keep=bounds, anonymizer=anonymizer)
+        stop = threading.Event()
         if bounds is not None:
             say(f"Keeping the last {duration(bounds.seconds)} in {file}, in at most {size(bounds.bytes)}.")
         for name in ("SIGINT", "SIGTERM", "SIGHUP"):
@@ -73,10 +85,9 @@ def record(file: str, seconds: float | None, overwrite: bool, keep: float | None
         console.say("Stopped before the first snapshot was complete. Nothing is saved.")
         raise click.Abort
     where = "standard output" if file == STDOUT else file
-    console.say(
-        f"Recorded {counted(recorded.changes, 'change')} in {duration(recorded.seconds)} to {where}. "
-        "Redacted. It still holds names, labels, addresses, and messages with their secrets masked."
-    )
+    redacted = "Redacted. It still holds names, labels, addresses, and messages with their secrets masked."
+    remains = anonymizer.what_remains() if anonymizer else redacted
+    console.say(f"Recorded {counted(recorded.changes, 'change')} in {duration(recorded.seconds)} to {where}. {remains}")
 
 
 def _bounds(file: str, keep: float | None, max_size: str | None, overwrite: bool) -> "Bounds | None":

@@ -2,6 +2,7 @@
 
 import click
 
+from inspector.cli.anonymizing import anonymize_options, anonymizer_for
 from inspector.cli.common import Command, given_options
 
 
@@ -18,7 +19,16 @@ from inspector.cli.common import Command, given_options
 @click.option("--since", metavar="TIME", help="Such as 30m or 09:10. By default the last hour, or a recording's start.")
 @click.option("--until", metavar="TIME", help="By default now, or a recording's end.")
 @click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
-def report(file: str, nodes: tuple[str, ...], since: str | None, until: str | None, overwrite: bool) -> None:
+@anonymize_options
+def report(
+    file: str,
+    nodes: tuple[str, ...],
+    since: str | None,
+    until: str | None,
+    overwrite: bool,
+    anonymize: bool,
+    key_file: str | None,
+) -> None:
     """Write a redacted incident report: what happened, whom it hit, and whether it is over.
 
     FILE ends in .html or .md, and - prints Markdown.
@@ -27,6 +37,7 @@ def report(file: str, nodes: tuple[str, ...], since: str | None, until: str | No
     from inspector.files.output import STDOUT, check_target
     from inspector.model.kinds import NODES
     from inspector.model.units import rfc3339
+    from inspector.queries.anonymize.report import KnownNames, anonymized_report
     from inspector.queries.reporting import ReportRequest, incident_report, save_report
     from inspector.reports.incident.record import SHARING_NOTE
     from inspector.reports.incident.render import form_of
@@ -35,15 +46,18 @@ def report(file: str, nodes: tuple[str, ...], since: str | None, until: str | No
     if until is not None and options.at is not None:
         raise click.UsageError("--at and --until both say where the report ends: give one.")
     check_target(file, overwrite=overwrite)
+    anonymizer = anonymizer_for(file, anonymize, key_file)
     with console.opened(options) as session, console.Progress() as progress:
         request = ReportRequest(nodes, session.selector, since, until)
         record = incident_report(
             session, request, form.limits, progress=lambda at: progress.update(f"Playing {rfc3339(at)}")
         )
         withheld = session.connection is not None and not session.store.coverage(NODES).has_data
-    save_report(record, form, file, overwrite=overwrite)
+        shared = anonymized_report(record, KnownNames.of(session), anonymizer) if anonymizer else record
+    save_report(shared, form, file, overwrite=overwrite)
     if file != STDOUT:
-        console.say(f"Wrote {file}: {record.opening.headline}. {SHARING_NOTE}")
+        remains = anonymizer.what_remains() if anonymizer else SHARING_NOTE
+        console.say(f"Wrote {file}: {record.opening.headline}. {remains}")
     if withheld:
         console.say("The cluster withholds the nodes, so the report says little.")
         raise click.exceptions.Exit(3)

@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from inspector.cli.anonymizing import anonymize_options, anonymizer_for
 from inspector.cli.common import Command, given_options
 
 
@@ -13,6 +14,7 @@ from inspector.cli.common import Command, given_options
     epilog="""
     snapshot incident.yaml.gz
     snapshot - --node worker-7 --node worker-8
+    snapshot for-the-vendor.yaml.gz --anonymize
     snapshot shareable.yaml --from must-gather.tar.gz
     """,
 )
@@ -21,7 +23,16 @@ from inspector.cli.common import Command, given_options
 @click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
 @click.option("--no-redact", is_flag=True, help="Keep environment values, commands and annotations.")
 @click.option("--kubelet", is_flag=True, help="Also ask each node's kubelet; needs nodes/proxy.")
-def snapshot(file: str, nodes: tuple[str, ...], overwrite: bool, no_redact: bool, kubelet: bool) -> None:
+@anonymize_options
+def snapshot(
+    file: str,
+    nodes: tuple[str, ...],
+    overwrite: bool,
+    no_redact: bool,
+    kubelet: bool,
+    anonymize: bool,
+    key_file: str | None,
+) -> None:
     """Save the cluster, or some nodes, as redacted YAML that --from opens.
 
     FILE is compressed if it ends in .gz, and - is standard output.
@@ -31,7 +42,10 @@ def snapshot(file: str, nodes: tuple[str, ...], overwrite: bool, no_redact: bool
     from inspector.queries.export.save import Export, save_snapshot
 
     options = given_options()
+    if anonymize and no_redact:
+        raise click.UsageError("--anonymize always redacts, so it does not go with --no-redact.")
     check_target(file, overwrite=overwrite)
+    anonymizer = anonymizer_for(file, anonymize, key_file)
     for name in ("SIGTERM", "SIGHUP"):  # so that the temporary file is removed
         number = getattr(signal, name, None)
         if number is not None and signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
@@ -47,6 +61,7 @@ def snapshot(file: str, nodes: tuple[str, ...], overwrite: bool, no_redact: bool
                 overwrite=overwrite,
                 redact=not no_redact,
                 kubelet=kubelet,
+                anonymizer=anonymizer,
                 progress=(lambda _: None) if file == "-" and sys.stdout.isatty() else progress.update,
             )
             saved = save_snapshot(session.source, export)

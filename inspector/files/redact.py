@@ -15,21 +15,21 @@ from inspector.model.secrets import mask_messages, mask_secrets
 from inspector.model.urls import masked_url
 
 
-def _alternatives(shapes: Iterable[inspect.Type]) -> Iterator[inspect.Type]:
+def alternatives(shapes: Iterable[inspect.Type]) -> Iterator[inspect.Type]:
     """The types that a value may have, with unions spread out."""
     for shape in shapes:
         if isinstance(shape, inspect.Metadata):
-            yield from _alternatives([shape.type])
+            yield from alternatives([shape.type])
         elif isinstance(shape, inspect.UnionType):
-            yield from _alternatives(shape.types)
+            yield from alternatives(shape.types)
         else:
             yield shape
 
 
-def _fields(shapes: Iterable[inspect.Type]) -> dict[str, list[inspect.Type]]:
+def fields_of(shapes: Iterable[inspect.Type]) -> dict[str, list[inspect.Type]]:
     """The fields of those types that are structs, by their names in JSON."""
     fields: dict[str, list[inspect.Type]] = {}
-    for shape in _alternatives(shapes):
+    for shape in alternatives(shapes):
         if isinstance(shape, inspect.StructType):
             for field in shape.fields:
                 fields.setdefault(field.encode_name, []).append(field.type)
@@ -38,8 +38,8 @@ def _fields(shapes: Iterable[inspect.Type]) -> dict[str, list[inspect.Type]]:
 
 def _declared_annotations() -> set[str]:
     """The annotations that the model's structs name as fields."""
-    metadata = _fields(inspect.multi_type_info([kind.struct for kind in KINDS]))["metadata"]
-    return set(_fields(_fields(metadata)["annotations"]))
+    metadata = fields_of(inspect.multi_type_info([kind.struct for kind in KINDS]))["metadata"]
+    return set(fields_of(fields_of(metadata)["annotations"]))
 
 
 _CLUSTER_API = ("cluster-name", "cluster-namespace", "machine", "owner-kind", "owner-name")
@@ -104,7 +104,7 @@ def redact_as(kind: AnyKind | None, document: dict[str, Any]) -> dict[str, Any]:
         return identity | {"metadata": _apply(METADATA, document.get("metadata"))}
     kind = kind.part_of or kind
     if kind.redaction is None or kind.trimmed:
-        document = identity | _declared_part(document, _shapes(kind))
+        document = identity | _declared_part(document, shapes_of(kind))
     redacted: dict[str, Any] = _apply({"metadata": METADATA, **(kind.redaction or {})}, document)
     # These two are most of an object, and are written by its owner, not by the programs that report errors.
     kept = {key: redacted[key] for key in ("metadata", "spec") if key in redacted}
@@ -113,7 +113,7 @@ def redact_as(kind: AnyKind | None, document: dict[str, Any]) -> dict[str, Any]:
 
 
 @cache
-def _shapes(kind: AnyKind) -> tuple[inspect.Type, ...]:
+def shapes_of(kind: AnyKind) -> tuple[inspect.Type, ...]:
     """The kind's struct, and those of its parts, which are read from the same saved objects."""
     return inspect.multi_type_info([kind.struct, *(part.struct for part in KINDS if part.part_of is kind)])
 
@@ -122,7 +122,7 @@ def _declared_part(value: Any, shapes: Iterable[inspect.Type]) -> Any:
     """The value without the fields that none of the types declares."""
     if not isinstance(value, dict | list):
         return value
-    shapes = list(_alternatives(shapes))
+    shapes = list(alternatives(shapes))
     if any(isinstance(shape, inspect.AnyType) for shape in shapes):
         return value
     if isinstance(value, list):
@@ -130,7 +130,7 @@ def _declared_part(value: Any, shapes: Iterable[inspect.Type]) -> Any:
         return [_declared_part(item, item_shapes) for item in value] if item_shapes else []
     if value_shapes := [shape.value_type for shape in shapes if isinstance(shape, inspect.DictType)]:
         return {key: _declared_part(item, value_shapes) for key, item in value.items()}
-    fields = _fields(shapes)
+    fields = fields_of(shapes)
     return {key: _declared_part(item, fields[key]) for key, item in value.items() if key in fields}
 
 

@@ -30,7 +30,9 @@ class SnapshotWriter:
         document = object_document(kind, raw)
         meta = document["metadata"]
         key = key_of(str(meta.get("namespace") or ""), str(meta.get("name")))
-        self._places[kind][key] = self._blobs.add(_encode(redact_as(kind, document) if self._redacted else document))
+        self._places[kind][key] = self._blobs.add(
+            self.encode(redact_as(kind, document) if self._redacted else document)
+        )
         version = str(meta.get("resourceVersion") or "")
         if (len(version), version) > (len(self._versions[kind]), self._versions[kind]):
             self._versions[kind] = version
@@ -39,7 +41,7 @@ class SnapshotWriter:
         """A document in our own API group that is no kind, such as a timeline."""
         if self._redacted:
             document = mask_messages(document)
-        self._extras.append(self._blobs.add(_encode(document)))
+        self._extras.append(self._blobs.add(self.encode(document)))
 
     def discard(self, kind: AnyKind) -> None:
         self._places[kind], self._versions[kind] = {}, ""
@@ -54,13 +56,21 @@ class SnapshotWriter:
             if kind in coverage
         }
 
+    def encode(self, document: dict[str, Any]) -> bytes:
+        """The form in which a document waits."""
+        return as_yaml(document)
+
+    def held(self) -> Iterator[tuple[AnyKind | None, bytes]]:
+        """The waiting documents, in order. The extras come last, and have no kind."""
+        for kind, places in self._places.items():
+            yield from ((kind, self._blobs.get(places[key])) for key in sorted(places))
+        yield from ((None, self._blobs.get(place)) for place in self._extras)
+
     def documents(self, header: Header) -> Iterator[bytes]:
-        yield _encode(header_document(header))
-        for places in self._places.values():
-            yield from (self._blobs.get(places[key]) for key in sorted(places))
-        yield from map(self._blobs.get, self._extras)
-        yield _encode(end_document(len(self)))
+        yield as_yaml(header_document(header))
+        yield from (data for _, data in self.held())
+        yield as_yaml(end_document(len(self)))
 
 
-def _encode(document: dict[str, Any]) -> bytes:
+def as_yaml(document: dict[str, Any]) -> bytes:
     return f"---\n{dump_yaml(document)}".encode()

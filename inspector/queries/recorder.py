@@ -14,6 +14,8 @@ from inspector.model.changes import Change, Health, Put, Removed, Reset
 from inspector.model.coverage import LOADING, Coverage, State
 from inspector.model.errors import ClusterError
 from inspector.model.kinds import CORE_KINDS, CSI_DRIVERS, LEASES, NODES, AnyKind
+from inspector.queries.anonymize.anonymizer import Anonymizer
+from inspector.queries.anonymize.writers import AnonymizingRecorder
 from inspector.queries.export.reading import RawReader
 from inspector.sources.base import Source
 
@@ -33,17 +35,28 @@ class Recorder:
     """
 
     def __init__(
-        self, source: Source, path: str, *, overwrite: bool, say: Callable[[str], None], keep: Bounds | None = None
+        self,
+        source: Source,
+        path: str,
+        *,
+        overwrite: bool,
+        say: Callable[[str], None],
+        keep: Bounds | None = None,
+        anonymizer: Anonymizer | None = None,
     ) -> None:
         self._source, self._say = source, say
         list(RawReader(source).objects(CSI_DRIVERS))  # small, and fails at once if the server does not answer
         origin = source.identify()
         cluster = Cluster(origin.name, origin.server, origin.version)
+        if anonymizer:
+            cluster = anonymizer.cluster(cluster)
         self._writer: EntryWriter
         if keep is None:
             self._writer = RecordingWriter(path, cluster, overwrite=overwrite)
         else:
             self._writer = RotatingWriter(path, cluster, keep, source.now(), say)
+        if anonymizer:
+            self._writer = AnonymizingRecorder(self._writer, anonymizer)
         self._coverage: dict[AnyKind, Coverage] = dict.fromkeys(RECORDED_KINDS, LOADING)
         self._failure: Exception | None = None
         self._changes = 0

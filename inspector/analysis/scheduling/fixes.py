@@ -66,15 +66,16 @@ def _meant(overlay: Overlay, wanted: Requirement) -> Requirement | None:
     values = sorted({each[wanted.key] for each in labels if wanted.key in each})
     if wanted.operator == "In" and wanted.key != HOSTNAME:
         for value in wanted.values:
-            if close := _closest(value, values):
+            if close := closest(value, values):
                 return replace(wanted, values=(close,))
     keys = sorted({key for each in labels for key in each})
-    close = None if values else _closest(wanted.key, keys)
+    close = None if values else closest(wanted.key, keys)
     renamed = replace(wanted, key=close or "")
     return renamed if close and any(meets(renamed, each) for each in labels) else None
 
 
-def _closest(word: str, known: Sequence[str]) -> str | None:
+def closest(word: str, known: Sequence[str]) -> str | None:
+    """The one that a misspelt word may have meant."""
     by_lower = {each.lower(): each for each in known}
     close = get_close_matches(word.lower(), by_lower, n=1, cutoff=0.7)
     return by_lower[close[0]] if close else None
@@ -165,7 +166,7 @@ def _answers(overlay: Overlay, pod: Pod, node: str, reason: Reason) -> Sequence[
         case r.ClaimUnusable(problem=ClaimProblem.NO_SUCH_CLASS):
             classes = overlay.store.all(STORAGE_CLASSES)
             default = next((name for name, each in classes.items() if each.is_default), None)
-            other = _closest(reason.name, sorted(classes)) or default
+            other = closest(reason.name, sorted(classes)) or default
             return [c.ChangeClass(reason.claim, other)] if other else []
     return []
 

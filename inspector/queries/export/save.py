@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -23,6 +24,9 @@ from inspector.queries.export.reading import RawReader
 from inspector.queries.export.scope import NodeScope, is_shared
 from inspector.sources.base import Origin, RawObject, Source
 from inspector.store.store import Store
+
+if TYPE_CHECKING:
+    from inspector.queries.anonymize.anonymizer import Anonymizer
 
 # What refers to something is read before it, so that nothing new looks orphaned, and Leases last, so that a slow
 # export does not make nodes look silent. The first is small, and tells at once whether the server answers.
@@ -52,6 +56,7 @@ class Export:
     overwrite: bool = False
     redact: bool = True
     kubelet: bool = False
+    anonymizer: "Anonymizer | None" = None
     # Documents in our own API group, such as a timeline. Their messages are masked.
     extras: Sequence[RawObject] = ()
     progress: Callable[[str], None] = lambda _: None
@@ -71,6 +76,7 @@ class Saved:
     path: str
     objects: int
     header: Header
+    anonymizer: "Anonymizer | None" = None
 
     def summary(self) -> str:
         where = "standard output" if self.path == STDOUT else self.path
@@ -80,6 +86,8 @@ class Saved:
         return f"Saved {counted(self.objects, 'object')}{scope} to {where}{reduced}."
 
     def what_remains(self) -> str:
+        if self.anonymizer:
+            return self.anonymizer.what_remains()
         if not self.header.redacted:
             return "Not redacted: it may hold credentials from environment values, commands and annotations."
         return "Redacted. It still holds names, labels, addresses, and messages with their secrets masked."
@@ -172,6 +180,10 @@ class _Draft:
     def __init__(self, export: Export) -> None:
         self._export = export
         self._writer = SnapshotWriter(redacted=export.redact)
+        if export.anonymizer:
+            from inspector.queries.anonymize.writers import AnonymizingSnapshotWriter  # the app starts without it
+
+            self._writer = AnonymizingSnapshotWriter(export.anonymizer)
         self._waiting = {kind: DumpObjects() for kind in _ORDER} if export.nodes or export.selector else {}
 
     def take(self, kind: AnyKind, objects: Iterator[RawObject]) -> None:
@@ -215,7 +227,7 @@ class _Draft:
             for count, text in enumerate(writer.documents(header)):
                 export.step("Writing", count)
                 stream.write(text)
-        return Saved(export.path, len(writer), header)
+        return Saved(export.path, len(writer), header, export.anonymizer)
 
 
 def _check(export: Export) -> None:

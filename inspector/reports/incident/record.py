@@ -11,6 +11,7 @@ from inspector.audit.retrospect import Status
 T = TypeVar("T")
 
 SHARING_NOTE = "Redacted. It still holds names, labels, addresses, and messages with their secrets masked."
+ANONYMIZED_NOTE = "Redacted and anonymized: names and addresses are stand-ins. Times, figures and versions are real."
 
 
 class Look(StrEnum):
@@ -172,6 +173,7 @@ class IncidentReport:
     zones: tuple[Zone, ...]
     lanes: Lanes
     unknowns: tuple[str, ...]
+    anonymized: bool = False
 
 
 def map_text(value: T, change: Callable[[str], str]) -> T:

@@ -12,7 +12,16 @@ from inspector.audit.retrospect import Status
 from inspector.model.errors import InputError
 from inspector.model.units import duration, from_epoch
 from inspector.reports.incident.material import time_text
-from inspector.reports.incident.record import SHARING_NOTE, IncidentReport, Lanes, Limits, Look, Square, map_text
+from inspector.reports.incident.record import (
+    ANONYMIZED_NOTE,
+    SHARING_NOTE,
+    IncidentReport,
+    Lanes,
+    Limits,
+    Look,
+    Square,
+    map_text,
+)
 from inspector.reports.markdown import markdown_code, markdown_text
 
 
@@ -85,7 +94,7 @@ def render(report: IncidentReport, form: Form) -> str:
         verdict=_VERDICTS[report.opening.status],
         ticks=_ticks(report.lanes),
         squares=list(Square),
-        sharing_note=SHARING_NOTE,
+        sharing_note=ANONYMIZED_NOTE if report.anonymized else SHARING_NOTE,
         version=__version__,
     )
 

@@ -11,21 +11,22 @@ from inspector.model.errors import InputError, RefusedError
 from inspector.model.units import rfc3339
 from inspector.queries.session import Session
 from inspector.ui.app_context import AppContext
-from inspector.ui.handlers.saving import fresh_name
+from inspector.ui.handlers.saving import own_anonymizer, target_of
 
 _WORK = "report"
 
 
-def report(app: AppContext, path: str) -> None:
+def report(app: AppContext, typed: str) -> None:
     # The first rows must not wait for these.
+    from inspector.queries.anonymize.report import KnownNames, anonymized_report
     from inspector.queries.reporting import REPORT_KINDS, ReportRequest, incident_report, save_report
-    from inspector.reports.incident.record import SHARING_NOTE, IncidentReport
+    from inspector.reports.incident.record import ANONYMIZED_NOTE, SHARING_NOTE, IncidentReport
     from inspector.reports.incident.render import form_of
 
     if _WORK in app.work.labels():
         raise RefusedError("a report is being written; :cancel stops it")
     session, cancel, journal = app.session, threading.Event(), app.acting.journal
-    path = os.path.abspath(os.path.expanduser(path) or fresh_name("report", session.source.origin.name, ".html"))
+    path, anonymize = target_of(typed, "report", session.source.origin.name, ".html")
     form, replay = form_of(path), session.source.replay
     if os.path.lexists(path):
         raise InputError(f"{path} exists: choose another name")
@@ -38,6 +39,9 @@ def report(app: AppContext, path: str) -> None:
         if cancel.is_set():
             raise RefusedError("the report was cancelled")
 
+    def to_share(record: IncidentReport, known: KnownNames | None) -> IncidentReport:
+        return anonymized_report(record, known, own_anonymizer(path)) if known else record
+
     def write(make: Callable[[], IncidentReport]) -> IncidentReport:
         try:
             record = make()
@@ -48,12 +52,13 @@ def report(app: AppContext, path: str) -> None:
             app.work.remove(cancel)
 
     def done(record: IncidentReport) -> None:
-        app.say(f"Wrote {path}, up to {rfc3339(record.until)}. {SHARING_NOTE}")
+        app.say(f"Wrote {path}, up to {rfc3339(record.until)}. {ANONYMIZED_NOTE if anonymize else SHARING_NOTE}")
 
     def from_recording(own: Session) -> IncidentReport:
         """Played again in a session of its own, as jumps leave holes in what the app has seen."""
         try:
-            return incident_report(own, request, form.limits, journal=journal, progress=stop_if_cancelled)
+            record = incident_report(own, request, form.limits, journal=journal, progress=stop_if_cancelled)
+            return to_share(record, KnownNames.of(own) if anonymize else None)
         finally:
             own.close()
 
@@ -63,7 +68,8 @@ def report(app: AppContext, path: str) -> None:
         except Exception:
             app.work.remove(cancel)
             raise
-        app.in_background(partial(write, lambda: record), done)
+        known = KnownNames.of(session) if anonymize else None
+        app.in_background(partial(write, partial(to_share, record, known)), done)
 
     app.work.add(_WORK, cancel)
     app.say("Writing a report…", keep=False)

@@ -5,19 +5,23 @@ import re
 import threading
 import time
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from inspector.model.coverage import State
-from inspector.model.errors import ClusterError, RefusedError
+from inspector.model.errors import ClusterError, InputError, RefusedError
 from inspector.model.kinds import NODES
 from inspector.queries.export.save import Export, LastKnown, Saved, save_last_known, save_snapshot
 from inspector.ui.app_context import AppContext
 from inspector.views.cells import Tone
 
+if TYPE_CHECKING:
+    from inspector.queries.anonymize.anonymizer import Anonymizer
+
 _WORK = "snapshot"
 _PROGRESS_SECONDS = 0.5
 
 
-def snapshot(app: AppContext, path: str) -> None:
+def snapshot(app: AppContext, typed: str) -> None:
     # One that was cancelled may still wait for a silent server, and must not keep the next from being saved.
     if _WORK in app.work.labels():
         raise RefusedError("a snapshot is being saved; :cancel stops it")
@@ -32,8 +36,9 @@ def snapshot(app: AppContext, path: str) -> None:
             told = time.monotonic()
             app.later(lambda: app.say(f"Saving a snapshot. {text}", keep=False))
 
+    path, anonymize = target_of(typed, "snapshot", source.origin.name, ".yaml")
     export = Export(
-        os.path.abspath(os.path.expanduser(path) or fresh_name("snapshot", source.origin.name, ".yaml")),
+        path,
         nodes=[row.name for row in app.workspace.node_list.marked_rows()],
         selector=session.options.selector or "",
         progress=progress,
@@ -48,13 +53,14 @@ def snapshot(app: AppContext, path: str) -> None:
 
     def save() -> Saved:
         try:
+            chosen = replace(export, anonymizer=own_anonymizer(path)) if anonymize else export
             if not server_is_gone:
                 try:
-                    return save_snapshot(source, export)
+                    return save_snapshot(source, chosen)
                 except ClusterError as error:
                     if not cancel.is_set():
                         session.notify(f"{error}. Saving what was last known instead.")
-            return save_last_known(known, source.origin, export)
+            return save_last_known(known, source.origin, chosen)
         finally:
             app.work.remove(cancel)
 
@@ -65,6 +71,23 @@ def snapshot(app: AppContext, path: str) -> None:
     app.work.add(_WORK, cancel)
     app.say("Saving a snapshot…", keep=False)
     app.in_background(save, done)
+
+
+def target_of(typed: str, what: str, origin: str, suffix: str) -> tuple[str, bool]:
+    """The file that was typed, or a fresh one, and whether --anonymize was typed with it."""
+    path, anonymize = re.subn(r"(?:^|\s+)--anonymize(?:\s+|$)", "", typed)
+    # A misspelt option must not become the name of a file that has the real names in it.
+    if option := re.search(r"(?<!\S)--\S+", path):
+        raise InputError(f":{what} takes a file and --anonymize, but not {option[0]}")
+    path = os.path.expanduser(path) or fresh_name(what, "anonymized" if anonymize else origin, suffix)
+    return os.path.abspath(path), bool(anonymize)
+
+
+def own_anonymizer(path: str) -> "Anonymizer":
+    """With the user's own key. It takes a moment, so call it in the background."""
+    from inspector.queries.anonymize.anonymizer import Anonymizer
+
+    return Anonymizer(None, path)
 
 
 def fresh_name(what: str, origin: str, suffix: str) -> str:

@@ -1,0 +1,95 @@
+"""The writers of a snapshot and of a recording, with the names replaced on the way."""
+
+import threading
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from inspector.files.format import Header, end_document, header_document
+from inspector.files.recording import format as lines
+from inspector.files.recording.write import EntryWriter
+from inspector.files.write import SnapshotWriter, as_yaml
+from inspector.model.kinds import BY_NAME
+from inspector.queries.anonymize.anonymizer import Anonymizer
+
+
+class AnonymizingRecorder(EntryWriter):
+    """Stands before another writer. The first snapshot waits here until it is complete, and is surveyed as a whole."""
+
+    def __init__(self, writer: EntryWriter, anonymizer: Anonymizer) -> None:
+        self._writer, self._anonymizer = writer, anonymizer
+        self._lock = threading.Lock()
+        self._waiting: list[tuple[type[lines.Entry], float, tuple[Any, ...]]] = []
+
+    def write(self, entry: type[lines.Entry], at: float, *fields: Any) -> None:
+        if entry is lines.PutEntry:
+            fields = (fields[0], zlib.compress(msgspec.json.encode(fields[1]), 1), *fields[2:])
+        with self._lock:
+            self._waiting.append((entry, at, fields))
+            if self.started:
+                self._pass_on()
+
+    def start(self, at: float) -> None:
+        with self._lock:
+            self._pass_on()
+            self._writer.start(at)
+            self.started = True
+
+    def maintain(self, now: float) -> None:
+        self._writer.maintain(now)
+
+    def finish(self, at: float) -> None:
+        with self._lock:
+            self._writer.finish(at)
+
+    def close(self) -> None:
+        self._writer.close()
+
+    def _pass_on(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        puts = (fields for entry, _, fields in waiting if entry is lines.PutEntry)
+        self._anonymizer.survey((BY_NAME[resource], each) for resource, packed, _ in puts for each in _unpack(packed))
+        for entry, at, fields in waiting:
+            self._writer.write(entry, at, *self._rewritten(entry, *fields))
+
+    def _rewritten(self, entry: type[lines.Entry], first: str, *rest: Any) -> tuple[Any, ...]:
+        anonymizer = self._anonymizer
+        if entry is lines.PutEntry:
+            objects = (anonymizer.object(BY_NAME[first], each) for each in _unpack(rest[0]))
+            encoded = [msgspec.Raw(msgspec.json.encode(each)) for each in objects]
+            anonymizer.save()
+            return first, encoded, rest[1]
+        if entry is lines.RemovedEntry:
+            return first, anonymizer.names(rest[0])
+        if entry is lines.ReplacedEntry:
+            return first, anonymizer.names(rest[0]), rest[1] and anonymizer.names([rest[1]])[0]
+        if entry is lines.HealthEntry:
+            return first, anonymizer.coverage(rest[0])
+        return (anonymizer.texts(lambda text: text(first)),)
+
+
+def _unpack(packed: bytes) -> list[dict[str, Any]]:
+    return msgspec.json.decode(zlib.decompress(packed), type=list[dict[str, Any]])
+
+
+class AnonymizingSnapshotWriter(SnapshotWriter):
+    """Keeps the objects as JSON until all are there, and then rewrites them."""
+
+    def __init__(self, anonymizer: Anonymizer) -> None:
+        super().__init__(redacted=True)
+        self._anonymizer = anonymizer
+
+    def encode(self, document: dict[str, Any]) -> bytes:
+        return msgspec.json.encode(document)
+
+    def documents(self, header: Header) -> Iterator[bytes]:
+        anonymizer = self._anonymizer
+        anonymizer.survey((kind, msgspec.json.decode(data)) for kind, data in self.held() if kind)
+        yield as_yaml(header_document(anonymizer.header(header)))
+        for kind, data in self.held():
+            document = msgspec.json.decode(data)
+            yield as_yaml(anonymizer.object(kind, document) if kind else anonymizer.extra(document))
+        anonymizer.save()
+        yield as_yaml(end_document(len(self)))
