@@ -99,7 +99,7 @@ class Anonymizer:
 
     def extra(self, document: dict[str, Any]) -> dict[str, Any]:
         """A document of our own, such as a timeline."""
-        return self._complete(lambda: self._objects.own_document(document))
+        return self._complete(lambda: dict(self._objects.own_document(document)))
 
     def save(self) -> None:
         """Needed after `object` only, which leaves it to the caller as there are so many."""

@@ -45,7 +45,7 @@ class Misspellings:
         """The words that are misspelt in what was noted since the last call, each with the word that was meant."""
         absent = sorted((key, text) for key, text in self._wanted if text and text not in self._offered[key])
         self._wanted = set()
-        found = {}
+        found: dict[str, str] = {}
         for key, text in absent[:_MOST_LOOKED_UP]:
             words, meant = re.findall(WORD, text), re.findall(WORD, closest(text, sorted(self._offered[key])) or "")
             if len(words) == len(meant):

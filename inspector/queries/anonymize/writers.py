@@ -14,6 +14,9 @@ from inspector.files.write import SnapshotWriter, as_yaml
 from inspector.model.kinds import BY_NAME
 from inspector.queries.anonymize.anonymizer import Anonymizer
 
+_Waiting = tuple[type[lines.Entry], float, tuple[Any, ...]]
+_ROUNDS_TO_CATCH_UP = 3
+
 
 class AnonymizingRecorder(EntryWriter):
     """Stands before another writer. The first snapshot waits here until it is complete, and is surveyed as a whole."""
@@ -21,7 +24,7 @@ class AnonymizingRecorder(EntryWriter):
     def __init__(self, writer: EntryWriter, anonymizer: Anonymizer) -> None:
         self._writer, self._anonymizer = writer, anonymizer
         self._lock = threading.Lock()
-        self._waiting: list[tuple[type[lines.Entry], float, tuple[Any, ...]]] = []
+        self._waiting: list[_Waiting] = []
 
     def write(self, entry: type[lines.Entry], at: float, *fields: Any) -> None:
         if entry is lines.PutEntry:
@@ -29,13 +32,18 @@ class AnonymizingRecorder(EntryWriter):
         with self._lock:
             self._waiting.append((entry, at, fields))
             if self.started:
-                self._pass_on()
+                waiting, self._waiting = self._waiting, []
+                self._pass_on(waiting)
 
     def start(self, at: float) -> None:
+        """The lock is free meanwhile, as a reader that had to wait would stamp its next changes late."""
+        self._pass_on(self._take_waiting())
+        self._writer.start(at)
+        for _ in range(_ROUNDS_TO_CATCH_UP):
+            self._pass_on(self._take_waiting())
         with self._lock:
-            self._pass_on()
-            self._writer.start(at)
-            self.started = True
+            self._pass_on(self._waiting)
+            self._waiting, self.started = [], True
 
     def maintain(self, now: float) -> None:
         self._writer.maintain(now)
@@ -47,8 +55,12 @@ class AnonymizingRecorder(EntryWriter):
     def close(self) -> None:
         self._writer.close()
 
-    def _pass_on(self) -> None:
-        waiting, self._waiting = self._waiting, []
+    def _take_waiting(self) -> list[_Waiting]:
+        with self._lock:
+            waiting, self._waiting = self._waiting, []
+        return waiting
+
+    def _pass_on(self, waiting: list[_Waiting]) -> None:
         puts = (fields for entry, _, fields in waiting if entry is lines.PutEntry)
         self._anonymizer.survey((BY_NAME[resource], each) for resource, packed, _ in puts for each in _unpack(packed))
         for entry, at, fields in waiting:
