@@ -17,7 +17,7 @@ _READY_NODE_SECONDS = 70.0
 _FEWEST_LEASES = 3
 
 
-class Witness(Enum):
+class StallEvidence(Enum):
     """What shows that the storage has stalled."""
 
     FAILED_READ = auto()  # the API server answers from its cache, but a consistent read fails
@@ -29,7 +29,7 @@ class Witness(Enum):
 class Stall:
     """A sign that the API server cannot read or write its storage."""
 
-    witness: Witness
+    witness: StallEvidence
     since: float
     # Until it is certain, it only keeps nodes from being blamed.
     certain: bool = True
@@ -76,7 +76,7 @@ def storage_stall(store: Store, now: float) -> Stall | None:
         since = coverage.since or now
         if store.heartbeats.api_servers:  # they renew their Leases until the storage stalls
             since = min(since, store.heartbeats.newest[0] or since)
-        return Stall(Witness.FAILED_READ, since, reason=coverage.reason)
+        return Stall(StallEvidence.FAILED_READ, since, reason=coverage.reason)
     return _stalled_writes(store, now)
 
 
@@ -91,16 +91,16 @@ def _stalled_writes(store: Store, now: float) -> Stall | None:
     if coverage.assumed or newest_key not in store.leases:
         return None  # such a file's Leases may just have been collected first
     if heartbeats.api_servers:
-        witness, key = Witness.CONTROL_PLANE_LEASE, max(heartbeats.api_servers, key=lambda k: _last(store, k))
+        witness, key = StallEvidence.CONTROL_PLANE_LEASE, max(heartbeats.api_servers, key=lambda k: _last(store, k))
     elif len(store.leases) < _FEWEST_LEASES:
         return None
     elif 0 <= since - _last(store, CONTROLLER_MANAGER_LEASE) <= PAUSE_SECONDS:
-        witness, key = Witness.CONTROL_PLANE_LEASE, CONTROLLER_MANAGER_LEASE
+        witness, key = StallEvidence.CONTROL_PLANE_LEASE, CONTROLLER_MANAGER_LEASE
     elif coverage.cached and not coverage.covers_namespace("kube-system") and _is_ready(store, newest_key):
-        witness, key = Witness.READY_NODES, newest_key
+        witness, key = StallEvidence.READY_NODES, newest_key
     else:
         return None
-    needed = _READY_NODE_SECONDS if witness is Witness.READY_NODES else _CONTROL_PLANE_SECONDS
+    needed = _READY_NODE_SECONDS if witness is StallEvidence.READY_NODES else _CONTROL_PLANE_SECONDS
     if paused_for <= needed:
         return Stall(witness, since, certain=False)
     if coverage.cached and heartbeats.renewals[key].confirmed_at - since <= needed:

@@ -9,7 +9,7 @@ import msgspec
 
 from inspector.analysis.nodes.agents import AgentFault, Failure, Role, agent_of, fault_of, revision_of, role_of
 from inspector.analysis.nodes.signs import is_being_removed, is_virtual
-from inspector.analysis.nodes.spread import Sample, Spread, spread_of
+from inspector.analysis.nodes.spread import AgentPod, Spread, spread_of
 from inspector.analysis.nodes.status import ready_changed_at
 from inspector.analysis.pods.daemon_sets import chooses, untolerated
 from inspector.audit.context import RuleContext
@@ -123,7 +123,7 @@ def _missing(context: RuleContext, daemon_set: DaemonSet) -> MissingAgent:
     return MissingAgent(daemon_set.key, role_of(daemon_set.key), chooses(daemon_set, context.node), taint)
 
 
-def _health_entries(store: Store, name: str) -> Iterator[tuple[str, Sample]]:
+def _health_entries(store: Store, name: str) -> Iterator[tuple[str, AgentPod]]:
     node = store.nodes.get(name)
     if node is None or node.unreachable:
         return
@@ -133,10 +133,10 @@ def _health_entries(store: Store, name: str) -> Iterator[tuple[str, Sample]]:
             continue
         fault = fault_of(pod)
         if fault is None or fault.failure is not Failure.NOT_STARTED:  # one that is on its way says nothing yet
-            yield agent, Sample(revision_of(pod), fault is not None)
+            yield agent, AgentPod(revision_of(pod), fault is not None)
 
 
-def _elsewhere(counts: Counter[Sample]) -> Elsewhere:
+def _elsewhere(counts: Counter[AgentPod]) -> Elsewhere:
     failing, total = sum(count for each, count in counts.items() if each.failing), counts.total()
     return Elsewhere(spread_of(counts), about(failing), about(total - failing), about(total))
 

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from inspector.audit.context import Memory, RuleContext, Target
+from inspector.audit.context import AuditedCluster, Memory, RuleContext
 from inspector.audit.dependencies import OTHER_FINDINGS, OTHER_NODE, Dependencies
 from inspector.audit.finding import Finding, Severity, worst_first
 from inspector.audit.foresight import foresee
@@ -40,7 +40,7 @@ class Auditor:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._settings = store, settings
         self._chosen: Collection[str] = ()
-        self.target = Target()
+        self.target = AuditedCluster()
         self.is_live = False  # a loop calls `step`, so a reader takes what there is and never waits
         self._findings: dict[str, list[Finding]] = {}
         self._from_others: dict[str, dict[str, list[Finding]]] = {}  # what concerns a node too, by its own node
@@ -65,7 +65,7 @@ class Auditor:
         """Run only these rules."""
         self._chosen, self._dirty = rule_ids, None
 
-    def aim(self, target: Target) -> None:
+    def aim(self, target: AuditedCluster) -> None:
         """Set the cluster that findings speak of. It is cheap when nothing has changed."""
         if target != self.target:
             self.target, self._dirty = target, None

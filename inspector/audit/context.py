@@ -44,7 +44,7 @@ class Memory:
 
 
 @dataclass(frozen=True)
-class Target:
+class AuditedCluster:
     """What the store does not know of the cluster."""
 
     commands: Commands = field(default_factory=Commands)
@@ -59,7 +59,7 @@ class RuleContext:
     """
 
     def __init__(
-        self, store: Store, name: str, now: float, thresholds: Thresholds, target: Target, memory: Memory
+        self, store: Store, name: str, now: float, thresholds: Thresholds, target: AuditedCluster, memory: Memory
     ) -> None:
         self.store, self.name, self.thresholds, self.memory = store, name, thresholds, memory
         self.commands, self.server_version = target.commands, target.version
@@ -112,7 +112,7 @@ class RuleContext:
     def later(self, now: float) -> "RuleContext":
         """The same node at a later time, should nothing change. What it first sees is not remembered."""
         memory = replace(self.memory, first_seen={self.name: self.seen})
-        target = Target(self.commands, self.server_version)
+        target = AuditedCluster(self.commands, self.server_version)
         context = RuleContext(self.store, self.name, now, self.thresholds, target, memory)
         context.foreseeing = True
         return context

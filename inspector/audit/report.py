@@ -17,7 +17,7 @@ from inspector.model.units import counted
 from inspector.store.store import Store
 
 
-class Cause(StrEnum):
+class ShortfallCause(StrEnum):
     """Why an audit cannot vouch for what it was asked about."""
 
     WITHHELD = "withheld"  # the cluster refuses all or part of a core kind
@@ -32,7 +32,7 @@ class Cause(StrEnum):
 class Shortfall:
     """One reason why an audit is incomplete. An audit with a shortfall never passes."""
 
-    cause: Cause
+    cause: ShortfallCause
     message: str
 
 
@@ -86,12 +86,12 @@ class Report:
         """The same result, in which any unchecked rule is a shortfall."""
         if not self.unchecked:
             return self
-        shortfall = Shortfall(Cause.UNCHECKED, f"{counted(len(self.unchecked), 'rule')} went unchecked")
+        shortfall = Shortfall(ShortfallCause.UNCHECKED, f"{counted(len(self.unchecked), 'rule')} went unchecked")
         return replace(self, shortfalls=[*self.shortfalls, shortfall])
 
     def exit_status(self, fail_on: Severity | None) -> int:
         """1 for new findings at or above `fail_on`, 3 for an incomplete audit, and else 0."""
-        if any(each.cause in (Cause.WITHHELD, Cause.UNCHECKED) for each in self.shortfalls):
+        if any(each.cause in (ShortfallCause.WITHHELD, ShortfallCause.UNCHECKED) for each in self.shortfalls):
             return 3
         if any(self.fails(each, fail_on) for each in self.findings):
             return 1
@@ -114,12 +114,12 @@ def build_report(
         return selected and (not namespace or not finding.namespaces or namespace in finding.namespaces)
 
     rules = rule_coverage(store, auditor, [name for name in store.nodes if has_node(name)], asked)
-    shortfalls = [Shortfall(Cause.RULE_FAILED, f"rule {rule}: {how}") for rule, how in rules.failed.items()]
+    shortfalls = [Shortfall(ShortfallCause.RULE_FAILED, f"rule {rule}: {how}") for rule, how in rules.failed.items()]
     requested = _requested(auditor, asked)
     # A rule for an API that the cluster does not serve has looked at nothing either.
     if rules.unchecked and all(rule.id in rules.unchecked or _lacks_api(store, rule) for rule in requested):
         shortfalls.append(
-            Shortfall(Cause.NOTHING_CHECKED, f"no rule could be checked in full ({'; '.join(rules.gaps)})")
+            Shortfall(ShortfallCause.NOTHING_CHECKED, f"no rule could be checked in full ({'; '.join(rules.gaps)})")
         )
     ignored = [each for found in auditor.ignored.values() for each in found if shown(each)]
     needed = {kind for rule in requested for kind in rule.needs}

@@ -46,6 +46,8 @@ INTERRUPTED, BROKEN_PIPE, BUG = 130, 141, 70
 
 
 class Root(Command, click.Group):
+    """The program itself. It imports a command only when that is run."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

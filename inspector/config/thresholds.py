@@ -9,6 +9,8 @@ Percent = Annotated[int, msgspec.Meta(ge=1, le=100)]
 
 
 class Thresholds(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
+    """The table `[thresholds]` of the configuration file."""
+
     # An error that is reported and retried, or a volume that a running pod holds on another node.
     error_seconds: Seconds = 20
     # An attach, detach or unmount that reports nothing.

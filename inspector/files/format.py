@@ -21,7 +21,7 @@ END_KIND = "SnapshotEnd"
 NARROWED = "only some nodes' were collected"
 
 
-class Cluster(Model, frozen=True):
+class SavedCluster(Model, frozen=True):
     """The cluster that a snapshot or a recording was made of."""
 
     name: str = ""
@@ -29,7 +29,7 @@ class Cluster(Model, frozen=True):
     version: str = ""
 
 
-class Scope(Model, frozen=True):
+class SnapshotScope(Model, frozen=True):
     """The nodes that a snapshot was narrowed to. It is empty for the whole cluster."""
 
     nodes: tuple[str, ...] = ()
@@ -75,15 +75,15 @@ class KindRecord(Model, frozen=True):
         )
 
 
-class Header(Model, frozen=True):
+class SnapshotHeader(Model, frozen=True):
     """A snapshot's first document."""
 
     captured_at: Annotated[datetime, msgspec.Meta(tz=True)]
     redacted: bool
     # Only the fields that the app keeps, as it last knew them.
     reduced: bool = False
-    cluster: Cluster = Cluster()
-    scope: Scope = Scope()
+    cluster: SavedCluster = SavedCluster()
+    scope: SnapshotScope = SnapshotScope()
     kinds: dict[str, KindRecord] = {}
 
 
@@ -102,7 +102,7 @@ def object_document(kind: AnyKind, raw: dict[str, Any]) -> dict[str, Any]:
     return {"apiVersion": kind.api_version(), "kind": kind.kind, "metadata": meta} | raw | {"metadata": meta}
 
 
-def header_document(header: Header) -> dict[str, Any]:
+def header_document(header: SnapshotHeader) -> dict[str, Any]:
     return _document(HEADER_KIND, "snapshot", formatVersion=FORMAT_VERSION, **msgspec.to_builtins(header))
 
 
@@ -114,7 +114,7 @@ def _document(kind: str, name: str, **fields: Any) -> dict[str, Any]:
     return {"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name}, **fields}
 
 
-def parse_header(document: dict[str, Any], name: str) -> Header:
+def parse_header(document: dict[str, Any], name: str) -> SnapshotHeader:
     written = str(document.get("formatVersion"))
     version = int(written) if written.isdecimal() and len(written) < 10 else 0
     if version > FORMAT_VERSION:
@@ -125,6 +125,6 @@ def parse_header(document: dict[str, Any], name: str) -> Header:
     try:
         if version != FORMAT_VERSION:
             raise msgspec.ValidationError("it has no format version")
-        return msgspec.convert(document, Header, strict=False)
+        return msgspec.convert(document, SnapshotHeader, strict=False)
     except msgspec.ValidationError as error:
         raise InputError(f"{name}: the snapshot's first document is damaged or truncated: {error}") from None

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from inspector.files.blobs import CompressedBlobs
-from inspector.files.format import Header, KindRecord, end_document, header_document, object_document
+from inspector.files.format import KindRecord, SnapshotHeader, end_document, header_document, object_document
 from inspector.files.redact import redact_as
 from inspector.files.syntax.yaml_dump import dump_yaml
 from inspector.model.coverage import Coverage
@@ -66,7 +66,7 @@ class SnapshotWriter:
             yield from ((kind, self._blobs.get(places[key])) for key in sorted(places))
         yield from ((None, self._blobs.get(place)) for place in self._extras)
 
-    def documents(self, header: Header) -> Iterator[bytes]:
+    def documents(self, header: SnapshotHeader) -> Iterator[bytes]:
         yield as_yaml(header_document(header))
         yield from (data for _, data in self.held())
         yield as_yaml(end_document(len(self)))

@@ -11,6 +11,8 @@ from inspector.model.errors import ClusterError
 
 
 class Identity(msgspec.Struct, frozen=True):
+    """Who the server takes us for."""
+
     username: str = ""
     groups: tuple[str, ...] = ()
 

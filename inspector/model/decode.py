@@ -40,12 +40,12 @@ def decode_struct(struct: type[S], value: Any) -> S:
         return msgspec.convert(_mend(value, _shape(struct)), struct, strict=False)
 
 
-def to_whole(kind: Kind[T], found: T) -> dict[str, Any]:
+def to_raw(kind: Kind[T], found: T) -> dict[str, Any]:
     """An object with only the fields that were kept."""
     return {"apiVersion": kind.api_version(), "kind": kind.kind, **msgspec.json.decode(msgspec.json.encode(found))}
 
 
-def parse_whole(text: bytes) -> dict[str, Any]:
+def parse_raw(text: bytes) -> dict[str, Any]:
     """From an object's JSON, in which annotations and messages can hold bytes that are not UTF-8."""
     whole: dict[str, Any] = at_any_depth(lambda data: msgspec.json.decode(data.decode(errors="replace")), text)
     return whole

@@ -33,7 +33,7 @@ from inspector.model.storage import (
     VolumeAttachment,
 )
 from inspector.model.usage import NodeMetrics, PodMetrics
-from inspector.model.workload import DaemonSet, Deployment, Job, PodDisruptionBudget, StatefulSet
+from inspector.model.workload import BatchJob, DaemonSet, Deployment, PodDisruptionBudget, StatefulSet
 
 T_co = TypeVar("T_co", bound=KubeObject, covariant=True)
 
@@ -279,7 +279,7 @@ STATEFUL_SETS = Kind(
 JOBS = Kind(
     "jobs",
     "Job",
-    Job,
+    BatchJob,
     group="batch",
     namespaced=True,
     optional=True,

@@ -95,7 +95,7 @@ class JobStatus(Model, frozen=True):
     failed: int = 0
 
 
-class Job(KubeObject, frozen=True):
+class BatchJob(KubeObject, frozen=True):
     spec: JobSpec = JobSpec()
     status: JobStatus = JobStatus()
 

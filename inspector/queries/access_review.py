@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
-from inspector.analysis.inventory.access import KUBELET_PATHS, PROXY, REQUESTS, Review, Target
+from inspector.analysis.inventory.access import KUBELET_PATHS, PROXY, REQUESTS, AccessTarget, Review
 from inspector.background.threads import in_parallel
 from inspector.kube.connection import Connection
 from inspector.kube.errors import ApiError
@@ -23,7 +23,7 @@ def connection_for_review(session: Session) -> Connection:
     return session.connection
 
 
-def review_access(connection: Connection, node: str, targets: Collection[Target]) -> Review:
+def review_access(connection: Connection, node: str, targets: Collection[AccessTarget]) -> Review:
     """Ask the server about each target and about the kubelet's paths. Blocks."""
     subresources = sorted({PROXY, *(each.subresource for each in KUBELET_PATHS)})
     ours = _ask([partial(can_i, connection, "get", "", "nodes", each, name=node) for each in subresources])
@@ -42,7 +42,7 @@ def _kubelet_version(connection: Connection, node: str) -> str:
         return ""
 
 
-def _can_node(connection: Connection, node: str, target: Target) -> bool | None:
+def _can_node(connection: Connection, node: str, target: AccessTarget) -> bool | None:
     user, groups = f"system:node:{node}", ("system:nodes", "system:authenticated")
     return can_user(connection, user, groups, *REQUESTS[target.kind], target.namespace, target.name)
 

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from inspector.analysis.nodes.symptom import MEMORY_SYMPTOMS
-from inspector.audit.context import Target
+from inspector.audit.context import AuditedCluster
 from inspector.audit.finding import Finding, Severity
-from inspector.audit.report import Cause, Report, Shortfall, build_report
+from inspector.audit.report import Report, Shortfall, ShortfallCause, build_report
 from inspector.audit.rule import all_rules
 from inspector.background.threads import spawn
 from inspector.kube.shell import connection_flags
@@ -138,21 +138,23 @@ def commands_for(session: Session) -> Commands:
 
 def aim_auditor(session: Session) -> None:
     """Tell the auditor which cluster it judges. Repeat it while the session lasts, as the version is learnt late."""
-    session.auditor.aim(Target(commands_for(session), session.source.origin.version))
+    session.auditor.aim(AuditedCluster(commands_for(session), session.source.origin.version))
 
 
 def shortfalls_of_source(session: Session) -> Iterator[Shortfall]:
     """Why the data cannot vouch for the cluster, whatever the rules."""
     store = session.store
     for damage in session.source.damage:
-        yield Shortfall(Cause.DAMAGED, f"a file is damaged: {damage}")
+        yield Shortfall(ShortfallCause.DAMAGED, f"a file is damaged: {damage}")
     if session.connection is not None:
         if withheld := [kind.name for kind in CORE_KINDS if not store.coverage(kind).whole]:
-            yield Shortfall(Cause.WITHHELD, f"the cluster withholds {', '.join(withheld)}")
+            yield Shortfall(ShortfallCause.WITHHELD, f"the cluster withholds {', '.join(withheld)}")
     elif not any(store.all(kind) for kind in CORE_KINDS):
-        yield Shortfall(Cause.NOTHING_CHECKED, f"{session.source.origin.name} holds no nodes, pods or volumes")
+        yield Shortfall(ShortfallCause.NOTHING_CHECKED, f"{session.source.origin.name} holds no nodes, pods or volumes")
     if stale := [kind for kind in CORE_KINDS if store.coverage(kind).state is State.STALE]:
-        yield Shortfall(Cause.STALE, f"the data is not current ({'; '.join(gaps(store, stale, session.now()))})")
+        yield Shortfall(
+            ShortfallCause.STALE, f"the data is not current ({'; '.join(gaps(store, stale, session.now()))})"
+        )
 
 
 def _warn_of_idle_ignores(session: Session) -> None:

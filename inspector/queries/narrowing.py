@@ -9,7 +9,7 @@ from inspector.reports.tables import Table
 from inspector.views.base import Want
 from inspector.views.gaps import gaps
 from inspector.views.rows.fields import field_wants
-from inspector.views.rows.filter import Sample, names_in, parse_filter
+from inspector.views.rows.filter import FilterRow, names_in, parse_filter
 from inspector.views.rows.order import order_name, parse_order, rank
 
 
@@ -19,7 +19,9 @@ def narrowed(session: Session, table: Table, filters: tuple[str, ...], order: st
     table = _with_fields(session, table, names)
     view, context = table.view, table.context
     nodes = table.nodes or [view.record(row, context).get("node") or NO_NODE for row in table.rows]
-    kept = all_rows = [Sample(node, row, view.words(row).lower()) for node, row in zip(nodes, table.rows, strict=True)]
+    kept = all_rows = [
+        FilterRow(node, row, view.words(row).lower()) for node, row in zip(nodes, table.rows, strict=True)
+    ]
     for text in filters:
         by = parse_filter(text, view, context, lambda: all_rows)
         tests = {node: by.on_node(view, context, node) for node in set(nodes)}

@@ -7,6 +7,8 @@ from inspector.kube.options import ConnectionOptions
 
 @dataclass(frozen=True)
 class Options:
+    """What the user gave on the command line for any command."""
+
     connection: ConnectionOptions = field(default_factory=ConnectionOptions)
     paths: tuple[str, ...] = ()  # --from
     at: str | None = None

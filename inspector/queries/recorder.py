@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from inspector.files.format import Cluster
+from inspector.files.format import SavedCluster
 from inspector.files.recording.format import RECORDED_KINDS
 from inspector.files.recording.retention import Bounds
 from inspector.files.recording.rotate import RotatingWriter
@@ -24,6 +24,8 @@ _POLL_SECONDS = 0.1
 
 @dataclass(frozen=True)
 class Recorded:
+    """A recording that was written."""
+
     seconds: float
     changes: int  # after the first snapshot, without Lease renewals
 
@@ -47,7 +49,7 @@ class Recorder:
         self._source, self._say = source, say
         list(RawReader(source).objects(CSI_DRIVERS))  # small, and fails at once if the server does not answer
         origin = source.identify()
-        cluster = Cluster(origin.name, origin.server, origin.version)
+        cluster = SavedCluster(origin.name, origin.server, origin.version)
         if anonymizer:
             cluster = anonymizer.cluster(cluster)
         self._writer: EntryWriter

@@ -24,7 +24,7 @@ from inspector.queries.loading import require_selection
 from inspector.queries.past import load_past
 from inspector.queries.session import Session
 from inspector.reports.incident.build import build_incident_report
-from inspector.reports.incident.material import Material, Witness
+from inspector.reports.incident.material import Material, SpanEvidence
 from inspector.reports.incident.record import IncidentReport, Limits
 from inspector.reports.incident.render import Form, render
 from inspector.reports.journal import JournalRow
@@ -140,7 +140,11 @@ def _material(session: Session, focus: Focus, bygones: _Bygones | None, journal:
         focus,
         look_back(store, session.timeline, episodes, focus, blind=blind, readiness=readiness),
         audit,
-        Witness.RECORDED if bygones else Witness.WATCHED if session.follow and not source.stored else Witness.INFERRED,
+        SpanEvidence.RECORDED
+        if bygones
+        else SpanEvidence.WATCHED
+        if session.follow and not source.stored
+        else SpanEvidence.INFERRED,
         [*expired, *current.values()],
         actions,
         source.cluster_name,

@@ -17,8 +17,8 @@ from inspector.model.errors import InspectorError
 from inspector.model.kinds import ATTACHMENTS, LEASES, MANIFESTS, NODES, PODS, PVS, AnyKind
 from inspector.model.selectors import parse_selector
 from inspector.queries.inbox import Inbox
+from inspector.queries.lease_verdicts import LeaseVerdicts
 from inspector.queries.options import Options
-from inspector.queries.pulses import PulseWatch
 from inspector.sources.base import Source
 from inspector.store.store import Store
 from inspector.views.base import ViewContext, Want
@@ -61,7 +61,7 @@ class Session:
         self.on_loading: Callable[[list[AnyKind]], None] = lambda _: None
         self._manifests = manifests
         self._inbox = Inbox()
-        self._pulses = PulseWatch(self.store, partial(source.confirm, LEASES))
+        self._pulses = LeaseVerdicts(self.store, partial(source.confirm, LEASES))
         self._unchecked = self.store.subscribe((NODES, PODS, PVS, ATTACHMENTS))
         self._asked: set[tuple[AnyKind, str]] = set()
         self._frozen_at: float | None = None

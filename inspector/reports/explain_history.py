@@ -5,7 +5,7 @@ from typing import Any
 from inspector.analysis.history.blame import Blame
 from inspector.analysis.history.happenings import Happening
 from inspector.analysis.history.wording import with_details
-from inspector.analysis.pressure.eviction_order import Consumer, EvictionOrder
+from inspector.analysis.pressure.eviction_order import EvictionOrder, PodUse
 from inspector.analysis.pressure.picture import Pressure
 from inspector.analysis.wording import capitalized
 from inspector.audit.explanation import Explanation
@@ -111,7 +111,7 @@ def _order_record(order: EvictionOrder) -> dict[str, Any]:
     }
 
 
-def _consumer_record(consumer: Consumer, rank: int | None) -> dict[str, Any]:
+def _consumer_record(consumer: PodUse, rank: int | None) -> dict[str, Any]:
     last = None
     if ended := consumer.last_termination:
         last = {"reason": ended.reason, "exitCode": ended.exit_code, "time": rfc3339(ended.finished_at)}

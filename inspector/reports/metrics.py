@@ -7,7 +7,7 @@ from typing import Any
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from inspector.audit.finding import Severity
-from inspector.audit.report import Cause, Report
+from inspector.audit.report import Report, ShortfallCause
 from inspector.model.text import visible
 
 NOT_RUN = "not-run"
@@ -41,7 +41,7 @@ def _with_the_run(run_at: float, causes: Collection[str]) -> CollectorRegistry:
     registry = CollectorRegistry()
     _add(registry, "audit_timestamp_seconds", "When the audit ran.", [], {(): run_at})
     _add(registry, "audit_complete", "1 if the audit could vouch for its result.", [], {(): not causes})
-    each_cause = {(str(cause),): cause in causes for cause in (*Cause, NOT_RUN)}
+    each_cause = {(str(cause),): cause in causes for cause in (*ShortfallCause, NOT_RUN)}
     _add(registry, "audit_incomplete", "1 for each reason why it could not.", ["cause"], each_cause)
     return registry
 

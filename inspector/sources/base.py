@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-from inspector.files.format import Header
+from inspector.files.format import SnapshotHeader
 from inspector.model.changes import Change
 from inspector.model.coverage import COMPLETE, Coverage
 from inspector.model.damage import FileDamage
@@ -104,7 +104,7 @@ class Source(ABC):
         return ()
 
     @property
-    def snapshot_header(self) -> Header | None:
+    def snapshot_header(self) -> SnapshotHeader | None:
         """The header of the snapshot that was opened, if it is one of ours."""
         return None
 

@@ -11,7 +11,7 @@ from inspector.background.file_changes import Stamp, stamp, watch_paths
 from inspector.background.threads import spawn
 from inspector.files.dumps.dump import Dump
 from inspector.files.dumps.read import read_dump
-from inspector.files.format import Header, narrowed
+from inspector.files.format import SnapshotHeader, narrowed
 from inspector.files.inputs import STDIN, display_name
 from inspector.model.changes import Health, Notice, Put, Replaced
 from inspector.model.coverage import Coverage
@@ -47,7 +47,7 @@ class FileSource(Source):
         return self.dump.notices
 
     @property
-    def snapshot_header(self) -> Header | None:
+    def snapshot_header(self) -> SnapshotHeader | None:
         return self.dump.header
 
     @property

@@ -17,7 +17,7 @@ from inspector.queries.config_watch import watch_config
 from inspector.queries.session import Session
 from inspector.ui import keyboard, settings, terminal
 from inspector.ui.alerts import CriticalAlerts
-from inspector.ui.app_context import AppContext, Step
+from inspector.ui.app_context import AppContext, AppTask
 from inspector.ui.arrival import on_arrival
 from inspector.ui.footer import footer_hints
 from inspector.ui.pacer import Pacer
@@ -107,7 +107,7 @@ class InspectorApp(App[None], inherit_bindings=False):
                 self._use_mouse(True)
             await super().on_event(event)
 
-    async def on_step(self, step: Step) -> None:
+    async def on_step(self, step: AppTask) -> None:
         if not self._is_ending:
             await self._mount_controls()
             self.state.attempt(step.function)

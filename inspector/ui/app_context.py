@@ -50,7 +50,7 @@ class Command:
     complete: Callable[["AppContext"], Sequence[str]] | None = None  # the arguments that Tab offers
 
 
-class Step(Message):
+class AppTask(Message):
     """A function for the app's thread. It waits in the same queue as the keys, so it never interrupts one."""
 
     def __init__(self, function: Callable[[], None]) -> None:
@@ -167,7 +167,7 @@ class AppContext:
     def later(self, function: Callable[..., None], *arguments: Any) -> None:
         """Have the app's thread run the function, and then show the result. It does not wait."""
         with contextlib.suppress(RuntimeError):  # the event loop has ended
-            self.textual.post_message(Step(partial(function, *arguments)))
+            self.textual.post_message(AppTask(partial(function, *arguments)))
 
     def when(self, condition: Callable[[], bool], then: Callable[[], None]) -> None:
         """Run `then` once, as soon as the data makes the condition true."""

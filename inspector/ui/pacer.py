@@ -11,6 +11,8 @@ _BETWEEN_SLICES_SECONDS = 0.002  # a key needs several turns of the loop to get 
 
 
 class Pacer:
+    """Shares the app's thread between the live loop, painting and keys."""
+
     def __init__(self) -> None:
         self._arrived = asyncio.Event()
         self._loop: asyncio.AbstractEventLoop | None = None

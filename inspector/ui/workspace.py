@@ -19,7 +19,7 @@ from inspector.views.catalog import APP_VIEWS, view_name, view_named
 from inspector.views.cells import Cell, Span, Tone
 from inspector.views.rows.columns import chosen_columns
 from inspector.views.rows.fields import field_named
-from inspector.views.rows.live_table import Entry, RowId
+from inspector.views.rows.live_table import RowId, TableRow
 from inspector.views.rows.names import short_names
 from inspector.views.rows.selection import Selection
 from inspector.views.usage import fallback_wants
@@ -151,7 +151,7 @@ class Workspace:
 
     def selected(self) -> Selected:
         pane, node, context = self.table, self.node, self.session.scene()
-        entry: Entry | None = pane.selected
+        entry: TableRow | None = pane.selected
         marked_nodes = sorted(name for name, _ in self.node_list.marks) if pane is self.node_list else []
         nodes = marked_nodes or ([node] if node else [])
         # On a node's page, or where a link led past the filter, the node itself is meant.

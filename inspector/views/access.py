@@ -20,6 +20,8 @@ def _pods(row: Reach, _: ViewContext) -> Cell:
 
 
 class Access(View[Reach]):
+    """The table of what each node's kubelet may read."""
+
     name = "access"
     preface_in_get = True
     kinds = (POD_REFERENCES, PVS, AUTHENTICATION)
@@ -74,7 +76,7 @@ class Access(View[Reach]):
         for config in context.store.all(AUTHENTICATION).values():
             for purpose, bundle in cluster_authorities(config).items():
                 parts = [_expiry(each.subject, each.seconds_left(context.now)) for each in bundle.certificates]
-                parts += [counted(bundle.unreadable, "unreadable certificate")] * bool(bundle.unreadable)
+                parts += [counted(bundle.unreadable, "unreadable certificate")] if bundle.unreadable else []
                 lines.append(Span(f"{purpose.capitalize()} CA: {'; '.join(parts)}", Tone.DIM))
         return lines
 

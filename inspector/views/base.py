@@ -40,6 +40,8 @@ class Link:
 
 @dataclass(frozen=True, slots=True)
 class Column(Generic[R]):
+    """One column of a table: its cell, its order and its share of the width."""
+
     title: str
     cell: Callable[[R, ViewContext], Cell]
     _: KW_ONLY

@@ -5,7 +5,7 @@ from typing import Any
 
 from inspector.analysis.pods.budget_wording import budget_reason, budget_remedy
 from inspector.analysis.pods.budgets import BudgetVerdict
-from inspector.analysis.workloads.budgets import BudgetStanding, budget_standings
+from inspector.analysis.workloads.budgets import BudgetSummary, budget_summaries
 from inspector.analysis.workloads.health import Spread
 from inspector.model.kinds import BUDGETS, NODES, PODS, AnyKind
 from inspector.model.workload import BudgetStatus
@@ -14,34 +14,34 @@ from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, natural, some
 from inspector.views.spread import nodes_cell, spread_lines, spread_record, zones_cell
 
 
-def _status(row: BudgetStanding) -> BudgetStatus | None:
+def _status(row: BudgetSummary) -> BudgetStatus | None:
     """None until its controller has processed its present spec."""
     status = row.budget.status
     return status if status.observed_generation >= max(1, row.budget.metadata.generation) else None
 
 
-def _spread(row: BudgetStanding) -> Spread | None:
+def _spread(row: BudgetSummary) -> Spread | None:
     return None if row.check is None else row.spread
 
 
-def _terms(row: BudgetStanding, _: ViewContext) -> Cell:
+def _terms(row: BudgetSummary, _: ViewContext) -> Cell:
     spec = row.budget.spec
     if spec.max_unavailable is not None:
         return f"max {spec.max_unavailable} down"
     return NONE if spec.min_available is None else f"min {spec.min_available} up"
 
 
-def _figure(title: str, field: str, priority: int) -> Column[BudgetStanding]:
-    def value(row: BudgetStanding, _: ViewContext) -> int | None:
+def _figure(title: str, field: str, priority: int) -> Column[BudgetSummary]:
+    def value(row: BudgetSummary, _: ViewContext) -> int | None:
         return getattr(_status(row), field, None)
 
-    def cell(row: BudgetStanding, context: ViewContext) -> Cell:
+    def cell(row: BudgetSummary, context: ViewContext) -> Cell:
         return UNKNOWN if value(row, context) is None else str(value(row, context))
 
     return Column(title, cell, sort=value, priority=priority, right=True)
 
 
-def _verdict(row: BudgetStanding, _: ViewContext) -> Cell:
+def _verdict(row: BudgetSummary, _: ViewContext) -> Cell:
     check = row.check
     if check is None:
         return UNKNOWN
@@ -50,7 +50,7 @@ def _verdict(row: BudgetStanding, _: ViewContext) -> Cell:
     return Span(check.verdict, Tone.BAD if check.permanent else Tone.WARN if check.refuses else Tone.PLAIN)
 
 
-class Budgets(View[BudgetStanding]):
+class Budgets(View[BudgetSummary]):
     """The table behind `get budgets`."""
 
     name = "budgets"
@@ -75,16 +75,16 @@ class Budgets(View[BudgetStanding]):
         *("verdict", "message", "workloads", "nodes", "zones"),
     )
 
-    def rows(self, context: ViewContext, node: str) -> Sequence[BudgetStanding]:
-        return budget_standings(context.store)
+    def rows(self, context: ViewContext, node: str) -> Sequence[BudgetSummary]:
+        return budget_summaries(context.store)
 
-    def summed_nodes(self, row: BudgetStanding) -> Iterable[str]:
+    def summed_nodes(self, row: BudgetSummary) -> Iterable[str]:
         return (pod.spec.node_name for pod in row.pods)
 
-    def key(self, row: BudgetStanding) -> str:
+    def key(self, row: BudgetSummary) -> str:
         return row.budget.key
 
-    def record(self, row: BudgetStanding, context: ViewContext) -> dict[str, Any]:
+    def record(self, row: BudgetSummary, context: ViewContext) -> dict[str, Any]:
         budget, status, check = row.budget, _status(row), row.check
         return {
             "namespace": budget.metadata.namespace,
@@ -100,27 +100,27 @@ class Budgets(View[BudgetStanding]):
             **spread_record(_spread(row)),
         }
 
-    def words(self, row: BudgetStanding) -> str:
+    def words(self, row: BudgetSummary) -> str:
         return " ".join((row.budget.key, row.check.verdict if row.check else "", *map(str, row.workloads)))
 
-    def order(self, row: BudgetStanding) -> Any:
+    def order(self, row: BudgetSummary) -> Any:
         return not (row.check and row.check.permanent), not self.faulty(row), natural(row.budget.key)
 
-    def faulty(self, row: BudgetStanding) -> bool:
+    def faulty(self, row: BudgetSummary) -> bool:
         return row.check is not None and row.check.refuses
 
-    def namespace(self, row: BudgetStanding) -> str:
+    def namespace(self, row: BudgetSummary) -> str:
         return row.budget.metadata.namespace
 
-    def subject(self, row: BudgetStanding) -> tuple[AnyKind, str]:
+    def subject(self, row: BudgetSummary) -> tuple[AnyKind, str]:
         return BUDGETS, row.budget.key
 
-    def link(self, row: BudgetStanding, context: ViewContext) -> Link | None:
+    def link(self, row: BudgetSummary, context: ViewContext) -> Link | None:
         """To a pod that is not ready, or else to any."""
         pod = min(row.pods, key=lambda pod: (pod.ready, not pod.spec.node_name, pod.key), default=None)
         return Link(pod.spec.node_name, "pods", pod.key) if pod else None
 
-    def detail(self, row: BudgetStanding, context: ViewContext) -> list[Cell]:
+    def detail(self, row: BudgetSummary, context: ViewContext) -> list[Cell]:
         if row.check is None or not row.check.refuses:
             return spread_lines(_spread(row)) if row.pods or row.check is None else ["It selects no pod."]
         remedy: Cell = [Span("Do: ", Tone.HEADING), Span(budget_remedy(row.check))]

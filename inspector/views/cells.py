@@ -14,6 +14,8 @@ from inspector.store.store import Store
 
 
 class Tone(StrEnum):
+    """What a piece of text means. The theme turns it into a colour."""
+
     PLAIN = "plain"
     DIM = "dim"
     GOOD = "good"
@@ -25,6 +27,8 @@ class Tone(StrEnum):
 
 
 class Span(NamedTuple):
+    """A piece of text with one tone."""
+
     text: str
     tone: Tone = Tone.PLAIN
 

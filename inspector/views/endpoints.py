@@ -38,6 +38,8 @@ def _ready(row: NodeEndpoint, _: ViewContext) -> Cell:
 
 
 class Endpoints(View[NodeEndpoint]):
+    """The table of Service endpoints on each node."""
+
     name = "endpoints"
     preface_in_get = True
     kinds = (ENDPOINT_SLICES, PODS, NODES, NAMESPACES)

@@ -33,6 +33,8 @@ def _one_line(text: str) -> str:
 
 
 class Events(View[FoldedEvent]):
+    """The table of events on each node."""
+
     name = "events"
     rows_are_subjects = True
     kinds = (EVENTS, PODS, PVCS, PVS, ATTACHMENTS)

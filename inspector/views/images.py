@@ -31,6 +31,8 @@ def _pods(row: NodeImage, context: ViewContext) -> Cell:
 
 
 class Images(View[NodeImage]):
+    """The table of container images on each node."""
+
     name = "images"
     preface_in_get = True
     kinds = (NODE_IMAGES, POD_REFERENCES)

@@ -17,7 +17,7 @@ from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, missing, natu
 _SIGNS = {Pulse.FRESH: ("●", Tone.GOOD), Pulse.LATE: ("!", Tone.WARN), Pulse.SILENT: ("✗", Tone.BAD)}
 
 
-def pulse_cell(context: ViewContext, heartbeat: Heartbeat) -> Cell:
+def lease_cell(context: ViewContext, heartbeat: Heartbeat) -> Cell:
     if heartbeat.pulse is Pulse.UNKNOWN:
         if heartbeat.lease is None:
             return missing(context.store, LEASES)
@@ -30,7 +30,7 @@ def pulse_cell(context: ViewContext, heartbeat: Heartbeat) -> Cell:
     return [Span(sign, tone), Span(f" {duration(heartbeat.age):>3}", Tone.PLAIN if tone is Tone.GOOD else tone)]
 
 
-def pulse_rank(heartbeat: Heartbeat) -> float | None:
+def lease_rank(heartbeat: Heartbeat) -> float | None:
     """A sort key that puts the longest silent first. Fresh Leases tie, so that renewals do not shuffle the rows."""
     return math.inf if heartbeat.pulse is Pulse.FRESH else heartbeat.last
 
@@ -80,8 +80,8 @@ class Leases(View[LeaseRow]):
         Column("FOR", lambda row, _: lease_purpose(row.lease), priority=6, fields=("purpose",)),
         Column(
             "RENEWED",
-            lambda row, context: pulse_cell(context, row.heartbeat(context)),
-            sort=lambda row, context: pulse_rank(row.heartbeat(context)),
+            lambda row, context: lease_cell(context, row.heartbeat(context)),
+            sort=lambda row, context: lease_rank(row.heartbeat(context)),
             priority=0,
             fields=("renewAgeSeconds", "heartbeat"),
         ),

@@ -54,7 +54,7 @@ from inspector.views.cells import (
     some,
 )
 from inspector.views.drivers import slots_cell
-from inspector.views.leases import pulse_cell, pulse_rank
+from inspector.views.leases import lease_cell, lease_rank
 
 # Where a node ranks in the table and on the map, the worst first.
 DOWN, CRITICAL, TROUBLED, CORDONED, WELL = range(5)
@@ -71,7 +71,7 @@ class NodeRow:
     slots: DriverSlots | None
     faulty_volumes: int
     liveness: Liveness
-    pulse_rank: float | None
+    lease_rank: float | None
     worst: Severity | None
     trouble: int = WELL
     joining: Joining | None = None
@@ -130,7 +130,7 @@ def node_row(context: ViewContext, name: str) -> NodeRow:
         tightest(driver_slots(store, name)),
         0 if loading else sum(volume.state in FAULTY for volume in volumes_on(store, name)),
         verdict,
-        pulse_rank(verdict.heartbeat),
+        lease_rank(verdict.heartbeat),
         findings[0].severity if findings else None,
     )
     row.trouble = _trouble(row)
@@ -293,8 +293,8 @@ class Nodes(View[NodeRow]):
         Column("STATUS", status_cell, sort=lambda row, _: row.status, priority=0, width=27),
         Column(
             "LEASE",
-            lambda row, context: pulse_cell(context, node_heartbeat(context.store, row.name, context.now)),
-            sort=lambda row, _: row.pulse_rank,
+            lambda row, context: lease_cell(context, node_heartbeat(context.store, row.name, context.now)),
+            sort=lambda row, _: row.lease_rank,
             priority=1,
             fields=("leaseAgeSeconds", "heartbeat"),
         ),

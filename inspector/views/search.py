@@ -15,6 +15,8 @@ _EACH = 40
 
 @dataclass(frozen=True, slots=True)
 class Match:
+    """One object that a search found."""
+
     what: str
     name: str
     matched: str  # the address or handle, where it was not the name that matched

@@ -33,6 +33,8 @@ def _file(row: StaticPod, context: ViewContext) -> Cell:
 
 
 class StaticPods(View[StaticPod]):
+    """The table of static pods on each node."""
+
     name = "static-pods"
     kinds = (PODS, NODES)
     follows = (MANIFESTS, POD_DEFINITIONS, KUBELET_REPORTS, Output.FINDINGS)

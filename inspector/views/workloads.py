@@ -4,41 +4,46 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from inspector.analysis.workloads.health import WORKLOAD_KINDS, Spread, replicas_among
-from inspector.analysis.workloads.standing import Health, Risk, Standing, standings
+from inspector.analysis.workloads.summaries import Risk, WorkloadHealth, WorkloadSummary, workload_summaries
 from inspector.model.kinds import NODES, PODS, AnyKind
 from inspector.views.base import Column, Link, View, ViewContext
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, natural
 from inspector.views.spread import nodes_cell, spread_lines, spread_record, zones_cell
 
-_HEALTH_TONES = {Health.DOWN: Tone.BAD, Health.NO_MAJORITY: Tone.BAD, Health.DEGRADED: Tone.WARN, Health.IDLE: Tone.DIM}
+_HEALTH_TONES = {
+    WorkloadHealth.DOWN: Tone.BAD,
+    WorkloadHealth.NO_MAJORITY: Tone.BAD,
+    WorkloadHealth.DEGRADED: Tone.WARN,
+    WorkloadHealth.IDLE: Tone.DIM,
+}
 _RISKS = {
     Risk.ONE_NODE: "All its ready replicas are on node {}.",
     Risk.MAJORITY_ON_NODE: "Without node {} it has no majority.",
     Risk.ONE_ZONE: "All its ready replicas are in zone {}.",
     Risk.MAJORITY_IN_ZONE: "Without zone {} it has no majority.",
 }
-_RANKS = {each: rank for rank, each in enumerate((*Health, *Risk, None))}
+_RANKS = {each: rank for rank, each in enumerate((*WorkloadHealth, *Risk, None))}
 
 
-def _spread(row: Standing) -> Spread | None:
-    return None if row.health is Health.UNKNOWN else row.spread
+def _spread(row: WorkloadSummary) -> Spread | None:
+    return None if row.health is WorkloadHealth.UNKNOWN else row.spread
 
 
-def _ready(row: Standing, _: ViewContext) -> Cell:
+def _ready(row: WorkloadSummary, _: ViewContext) -> Cell:
     of = row.workload
-    if row.health is Health.UNKNOWN:
+    if row.health is WorkloadHealth.UNKNOWN:
         return f"≥{of.ready}/{'?' if of.wanted is None else of.wanted}"
     return f"{of.ready}/{of.size}"
 
 
-def _risk(row: Standing, _: ViewContext) -> Cell:
+def _risk(row: WorkloadSummary, _: ViewContext) -> Cell:
     if row.risk is None:
-        return UNKNOWN if row.health is Health.UNKNOWN else NONE
+        return UNKNOWN if row.health is WorkloadHealth.UNKNOWN else NONE
     # That a single replica is on a single node is no surprise.
     return Span(row.risk, Tone.WARN if row.workload.size > 1 else Tone.DIM)
 
 
-class Workloads(View[Standing]):
+class Workloads(View[WorkloadSummary]):
     """The table behind `get workloads`."""
 
     name = "workloads"
@@ -57,17 +62,17 @@ class Workloads(View[Standing]):
     )
     fields = ("namespace", "kind", "name", "wanted", "pods", "ready", "health", "nodes", "zones", "risk", "riskAt")
 
-    def rows(self, context: ViewContext, node: str) -> Sequence[Standing]:
-        return standings(context.store)
+    def rows(self, context: ViewContext, node: str) -> Sequence[WorkloadSummary]:
+        return workload_summaries(context.store)
 
-    def summed_nodes(self, row: Standing) -> Iterable[str]:
+    def summed_nodes(self, row: WorkloadSummary) -> Iterable[str]:
         return (pod.spec.node_name for pod in row.workload.pods)
 
-    def key(self, row: Standing) -> str:
+    def key(self, row: WorkloadSummary) -> str:
         return str(row.workload.ref)
 
-    def record(self, row: Standing, context: ViewContext) -> dict[str, Any]:
-        of, known = row.workload, row.health is not Health.UNKNOWN
+    def record(self, row: WorkloadSummary, context: ViewContext) -> dict[str, Any]:
+        of, known = row.workload, row.health is not WorkloadHealth.UNKNOWN
         return {
             "namespace": of.ref.namespace,
             "kind": of.ref.kind,
@@ -81,32 +86,32 @@ class Workloads(View[Standing]):
             "riskAt": row.risk_at or None,
         }
 
-    def words(self, row: Standing) -> str:
+    def words(self, row: WorkloadSummary) -> str:
         return f"{row.workload.ref} {row.health} {row.risk or ''} {row.risk_at}"
 
-    def order(self, row: Standing) -> Any:
+    def order(self, row: WorkloadSummary) -> Any:
         return _RANKS[row.health], _RANKS[row.risk if row.workload.size > 1 else None], natural(row.workload.ref.key)
 
-    def faulty(self, row: Standing) -> bool:
-        return row.health in (Health.DOWN, Health.NO_MAJORITY, Health.DEGRADED)
+    def faulty(self, row: WorkloadSummary) -> bool:
+        return row.health in (WorkloadHealth.DOWN, WorkloadHealth.NO_MAJORITY, WorkloadHealth.DEGRADED)
 
-    def namespace(self, row: Standing) -> str:
+    def namespace(self, row: WorkloadSummary) -> str:
         return row.workload.ref.namespace
 
-    def subject(self, row: Standing) -> tuple[AnyKind, str] | None:
+    def subject(self, row: WorkloadSummary) -> tuple[AnyKind, str] | None:
         ref = row.workload.ref
         kind = PODS if ref.kind == "pod" else WORKLOAD_KINDS.get(ref.kind)
         return (kind, ref.key) if kind else None
 
-    def names(self, row: Standing, context: ViewContext) -> list[str]:
+    def names(self, row: WorkloadSummary, context: ViewContext) -> list[str]:
         return [f"{row.workload.ref.kind}/{row.workload.ref.name}"]
 
-    def link(self, row: Standing, context: ViewContext) -> Link | None:
+    def link(self, row: WorkloadSummary, context: ViewContext) -> Link | None:
         """To a pod that is not ready, or else to any."""
         pod = min(row.workload.pods, key=lambda pod: (pod.ready, not pod.spec.node_name, pod.key), default=None)
         return Link(pod.spec.node_name, "pods", pod.key) if pod else None
 
-    def detail(self, row: Standing, context: ViewContext) -> list[Cell]:
+    def detail(self, row: WorkloadSummary, context: ViewContext) -> list[Cell]:
         risk: list[Cell] = [_RISKS[row.risk].format(row.risk_at)] if row.risk else []
         return [*risk, *spread_lines(_spread(row))]
 

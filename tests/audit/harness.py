@@ -14,7 +14,7 @@ from inspector.model.coverage import Coverage, State
 from inspector.model.decode import decode_object
 from inspector.model.units import rfc3339
 from inspector.queries.explain import subject_of
-from inspector.queries.pulses import PulseWatch
+from inspector.queries.lease_verdicts import LeaseVerdicts
 from inspector.reports.explain import as_page
 from inspector.reports.formats import as_lines
 from inspector.store.store import Store
@@ -39,7 +39,7 @@ class World:
     def __init__(self, *items, without=(), assumed=False, settings=None):
         self.store, self.now = Store(), time.time()
         self.auditor = Auditor(self.store, settings or Settings())
-        self._pulses = PulseWatch(self.store)
+        self._pulses = LeaseVerdicts(self.store)
         self.load(*items, without=without, assumed=assumed)
 
     def load(self, *items, without=(), assumed=False):

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from inspector.analysis.nodes.signs import PLANNED_STATES
-from inspector.audit.context import Target
+from inspector.audit.context import AuditedCluster
 from inspector.audit.finding import Severity
 from inspector.model import kinds
 from inspector.model.refs import ObjectRef
@@ -292,7 +292,7 @@ def test_longhorns_budget_is_never_to_be_deleted():
 @pytest.mark.parametrize(("kubelet", "alarms"), [("v1.31.2-eks-1", 0), ("v1.30.9", 1), ("v1.35.0", 1), ("", 0)])
 def test_version_skew(kubelet, alarms):
     world = World(machine("a", version=kubelet))
-    world.auditor.aim(Target(version="v1.34.3"))
+    world.auditor.aim(AuditedCluster(version="v1.34.3"))
     assert world.settle().alarms == ["version-skew"] * alarms
 
 

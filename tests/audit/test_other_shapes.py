@@ -2,7 +2,7 @@
 
 import pytest
 
-from inspector.audit.context import Target
+from inspector.audit.context import AuditedCluster
 from inspector.model import kinds
 from inspector.model.refs import ObjectRef
 from tests.audit.harness import DAY, World, dead, deleted, machine, running, waiting
@@ -99,7 +99,7 @@ def test_a_machine_that_is_shut_down_has_one_finding_and_no_drain_is_offered():
 @pytest.mark.parametrize(("version", "seconds"), [("v1.31.4", 10), ("v1.32.0", 20), ("", 20)])
 def test_the_countdown_to_not_ready_follows_the_servers_version(version, seconds):
     world = World(machine("a", renewed=30, status={"conditions": [o.condition("Ready", True)]}))
-    world.auditor.aim(Target(version=version))
+    world.auditor.aim(AuditedCluster(version=version))
     last = world.settle().one("lease-stale").since
     assert world.one("lease-stale").countdowns[0].at - last == 30 + seconds
 

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from inspector.model.decode import OddObjectError, decode_object, to_whole
+from inspector.model.decode import OddObjectError, decode_object, to_raw
 from inspector.model.kinds import CSI_DRIVERS, NODES, PODS, kind_of
 from inspector.model.text import visible
 from inspector.model.units import duration, rfc3339, size
@@ -43,7 +43,7 @@ def test_what_is_kept_survives_a_round_trip():
     pod = decode_object(
         PODS, objects.pod("a", "n", claims=["c"], volumes=[{"name": "v", "emptyDir": {}}], deleting=True)
     )
-    assert decode_object(PODS, to_whole(PODS, pod)) == pod
+    assert decode_object(PODS, to_raw(PODS, pod)) == pod
 
 
 def test_the_group_tells_kinds_apart():

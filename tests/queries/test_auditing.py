@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from inspector.audit.finding import Severity
-from inspector.audit.report import Cause
+from inspector.audit.report import ShortfallCause
 from inspector.audit.rule import all_rules
 from inspector.model.errors import InputError
 from inspector.queries.auditing import audit
@@ -82,23 +82,23 @@ def test_junit_says_why_an_audit_did_not_run(cli, tmp_path):
 
 
 def test_a_file_that_no_rule_can_use_does_not_pass(tmp_path):
-    assert_no_pass(audited(saved(tmp_path, o.namespace("shop"))), Cause.NOTHING_CHECKED)
+    assert_no_pass(audited(saved(tmp_path, o.namespace("shop"))), ShortfallCause.NOTHING_CHECKED)
 
 
 def test_an_empty_list_of_nodes_does_not_pass(tmp_path):
     path = tmp_path / "nodes.json"
     path.write_text('{"apiVersion": "v1", "kind": "NodeList", "items": []}')
-    assert_no_pass(audited(path), Cause.NOTHING_CHECKED)
+    assert_no_pass(audited(path), ShortfallCause.NOTHING_CHECKED)
 
 
 def test_chosen_rules_that_all_went_unchecked_do_not_pass(tmp_path):
-    assert_no_pass(audited(saved(tmp_path, *healthy()), rules=["drain-blocked"]), Cause.NOTHING_CHECKED)
+    assert_no_pass(audited(saved(tmp_path, *healthy()), rules=["drain-blocked"]), ShortfallCause.NOTHING_CHECKED)
 
 
 def test_a_cut_file_does_not_pass(tmp_path):
     path = saved(tmp_path, *healthy(), dead("zz"))
     path.write_text(path.read_text().partition('"zz"')[0])
-    assert_no_pass(audited(path), Cause.DAMAGED)
+    assert_no_pass(audited(path), ShortfallCause.DAMAGED)
 
 
 def test_findings_in_the_part_before_a_cut_still_give_status_1(tmp_path):
@@ -106,9 +106,9 @@ def test_findings_in_the_part_before_a_cut_still_give_status_1(tmp_path):
     path.write_text(path.read_text().partition('"zz"')[0])
     report = audited(path)
     assert (report.exit_status(Severity.WARNING), report.findings[0].rule) == (1, "node-unreachable")
-    assert Cause.DAMAGED in [each.cause for each in report.shortfalls]
+    assert ShortfallCause.DAMAGED in [each.cause for each in report.shortfalls]
 
 
 def test_a_rule_that_crashes_does_not_pass(tmp_path, monkeypatch):
     monkeypatch.setitem(vars(all_rules()["node-unreachable"]), "check", lambda context: 1 / 0)
-    assert_no_pass(audited(saved(tmp_path, *healthy())), Cause.RULE_FAILED)
+    assert_no_pass(audited(saved(tmp_path, *healthy())), ShortfallCause.RULE_FAILED)

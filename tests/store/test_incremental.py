@@ -13,7 +13,7 @@ from inspector.analysis.volumes.states import volumes_on
 from inspector.model import kinds
 from inspector.model.changes import Health, Put, Removed, Replaced, Reset
 from inspector.model.coverage import COMPLETE, LOADING, NOT_COLLECTED, Coverage, State
-from inspector.queries.pulses import PulseWatch
+from inspector.queries.lease_verdicts import LeaseVerdicts
 from inspector.store.store import Store
 from inspector.views.catalog import view_named
 from inspector.views.cells import plain
@@ -154,7 +154,7 @@ def shown_from_scratch(table, scene):
 @pytest.mark.parametrize("seed", [*range(12), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(12, 200))])
 def test_incremental_equals_from_scratch(seed):
     chance, store = random.Random(seed), Store()
-    scene, pulses = scene_of(store, NOW), PulseWatch(store)
+    scene, pulses = scene_of(store, NOW), LeaseVerdicts(store)
     selections = [Selection(), Selection(), Selection(node="n1"), Selection(namespace="shop")]
     tables = [LiveTable(view_named(name), scene, chance.choice(selections)) for name in VIEWS]
     for kind in LOADED:

@@ -10,7 +10,7 @@ from inspector.model.coverage import COMPLETE
 from inspector.model.decode import decode_object
 from inspector.model.node import OUT_OF_SERVICE
 from inspector.model.units import rfc3339
-from inspector.queries.pulses import PulseWatch
+from inspector.queries.lease_verdicts import LeaseVerdicts
 from inspector.sources.demo.source import STILL_AT, DemoSource
 from inspector.store.store import Store
 from inspector.views.catalog import GET_VIEWS, view_named
@@ -82,7 +82,7 @@ def test_every_sort_follows_the_cluster(moments, name):
 
 def test_a_clock_that_goes_wrong_by_a_few_seconds_sorts_first():
     view, store = view_named("leases"), Store()
-    pulses = PulseWatch(store)
+    pulses = LeaseVerdicts(store)
 
     def renewed(node, at):
         lease = {"metadata": {"name": node, "namespace": "kube-node-lease"}}

@@ -12,10 +12,10 @@ from inspector.actions.journal import Outcome, RollNotes
 from inspector.actions.roll.batches import cluster_to_rehearse_on, obstacle_in, rehearse_batch
 from inspector.actions.roll.history import ACTION, History, RollStep, entries_here
 from inspector.actions.roll.maintenance import Maintenance
+from inspector.actions.roll.node_states import describe_node_state
 from inspector.actions.roll.options import IfNoRoom, RollOptions
 from inspector.actions.roll.progress import RollProgress
 from inspector.actions.roll.recovery import Recovery
-from inspector.actions.roll.standing import describe_standing
 from inspector.actions.roll.turn import RollContext, Turn
 from inspector.actions.roll.waiting import OtherNodes
 from inspector.actions.user_command import masked
@@ -193,7 +193,7 @@ class Roll:
             job.report(f"Done: {', '.join(done)}")
         for member in members:
             if member.begun and not member.finished:
-                job.report(Result(ObjectRef("node", member.name), outcome, describe_standing(member, nodes)))
+                job.report(Result(ObjectRef("node", member.name), outcome, describe_node_state(member, nodes)))
         if untouched := [each.name for each in members if not each.begun]:
             job.report(f"Not begun: {', '.join(untouched)}")
 

@@ -43,7 +43,7 @@ class RollContext:
 
 
 @dataclass
-class Note:
+class StepResult:
     """The outcome that a step is going to journal."""
 
     message: str = ""
@@ -84,10 +84,10 @@ class Turn:
         return entry
 
     @contextmanager
-    def step(self, step: RollStep, **fields: object) -> Iterator[Note]:
+    def step(self, step: RollStep, **fields: object) -> Iterator[StepResult]:
         """Journal a step's intent, and then its outcome."""
         self.job.pause(0)
-        entry, note = self.record(self.entry(step, **fields)), Note()
+        entry, note = self.record(self.entry(step, **fields)), StepResult()
         try:
             yield note
         except InspectorError as error:

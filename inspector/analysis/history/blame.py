@@ -52,7 +52,7 @@ class FailingPod:
 
 
 @dataclass(frozen=True, slots=True)
-class Spread:
+class FailureSpread:
     """On how many nodes the pods of one revision of a workload fail, and on how many they all run well."""
 
     failing: int
@@ -74,7 +74,7 @@ class Blame:
     """What the other pods of a failing pod's workload show."""
 
     workload: ObjectRef
-    spread: Spread
+    spread: FailureSpread
 
 
 def failing(pod: Pod) -> FailingPod | None:
@@ -108,9 +108,9 @@ def revisions_on(store: Store, node: str) -> Iterator[tuple[str, bool]]:
         yield from _outcomes(store.on_node(PODS, node)).items()
 
 
-def spread_of(nodes: Counter[bool]) -> Spread:
+def spread_of(nodes: Counter[bool]) -> FailureSpread:
     """From the counts of the nodes on which a revision fails, and does not."""
-    return Spread(nodes[True], nodes[False])
+    return FailureSpread(nodes[True], nodes[False])
 
 
 _BY_OWNER = Grouping(PODS, lambda pod: [owner.uid or owner.name for owner in pod.metadata.owner_references])

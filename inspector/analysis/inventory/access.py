@@ -30,6 +30,8 @@ _FINE_GRAINED_FROM = 33
 
 
 class KubeletPath(NamedTuple):
+    """One path of the kubelet's API, with the right that it needs."""
+
     path: str
     subresource: str  # of nodes, for which the kubelet checks a client that connects to it directly
     falls_back: bool = False  # to nodes/proxy
@@ -47,7 +49,9 @@ KUBELET_PATHS = (
 )
 
 
-class Target(NamedTuple):
+class AccessTarget(NamedTuple):
+    """An object that a node's credential may be able to read."""
+
     kind: str
     namespace: str
     name: str
@@ -58,7 +62,7 @@ class Reach:
     """An object that a node can read, with the pods and the ways that give it the right."""
 
     node: str
-    target: Target
+    target: AccessTarget
     pods: set[str] = field(default_factory=set)
     ways: set[str] = field(default_factory=set)
 
@@ -67,7 +71,7 @@ class Reach:
 class Review:
     """The server's answers about one node's access. None stands where it gave none."""
 
-    targets: dict[Target, bool | None]  # for the node's credential
+    targets: dict[AccessTarget, bool | None]  # for the node's credential
     subresources: dict[str, bool | None]  # of the node, for the current user
     kubelet_version: str = ""
 
@@ -86,7 +90,7 @@ def reach(store: Store, node: str) -> list[Reach]:
     """What the node's credential can reach. Finished pods count; mirror pods do not, as a node makes those itself."""
     if node == NO_NODE:
         return []
-    found: dict[Target, Reach] = {}
+    found: dict[AccessTarget, Reach] = {}
     for pod in store.on_node(POD_REFERENCES, node):
         if pod.metadata.annotations.config_mirror is None:
             for target, way in _targets(store, pod):
@@ -96,20 +100,20 @@ def reach(store: Store, node: str) -> list[Reach]:
     return list(found.values())
 
 
-def _targets(store: Store, pod: PodReferences) -> Iterator[tuple[Target, str]]:
+def _targets(store: Store, pod: PodReferences) -> Iterator[tuple[AccessTarget, str]]:
     namespace = pod.metadata.namespace
     for kind, named, way in _references(pod):
         if named is None or not named.name:
             continue
-        yield Target(kind, namespace, named.name), way
+        yield AccessTarget(kind, namespace, named.name), way
         if kind != CLAIM:
             continue
         # The authorizer goes by the name in claimRef alone, so a released volume counts while a claim has that name.
         for pv in pvs_naming(store, key_of(namespace, named.name)):
-            yield Target(VOLUME, "", pv.name), "claim"
+            yield AccessTarget(VOLUME, "", pv.name), "claim"
             for secret, use in _secrets_of(pv):
                 if secret is not None and secret.name:
-                    yield Target(SECRET, secret.namespace or namespace, secret.name), use
+                    yield AccessTarget(SECRET, secret.namespace or namespace, secret.name), use
 
 
 def _references(pod: PodReferences) -> Iterator[tuple[str, Named | None, str]]:

@@ -12,6 +12,8 @@ _PURPOSES = {"client-ca-file": "client", "requestheader-client-ca-file": "reques
 
 @dataclass(frozen=True, slots=True)
 class Certificate:
+    """As much of a certificate as says whose it is and when it expires."""
+
     subject: str
     not_after: datetime
     fingerprint: str  # SHA-256, in hex
@@ -23,6 +25,8 @@ class Certificate:
 
 @dataclass(frozen=True, slots=True)
 class Bundle:
+    """The certificates in one PEM text."""
+
     certificates: tuple[Certificate, ...]
     unreadable: int  # parts that are not valid certificates
 

@@ -12,6 +12,8 @@ from inspector.store.store import Store
 
 @dataclass(frozen=True, slots=True)
 class NodeEndpoint:
+    """One endpoint of a Service, on one node."""
+
     node: str
     slice: EndpointSlice
     endpoint: Endpoint

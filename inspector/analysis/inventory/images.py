@@ -16,6 +16,8 @@ _DOCKER_HUB = "docker.io"
 
 @dataclass(frozen=True, slots=True)
 class NodeImage:
+    """One container image on one node."""
+
     node: str
     name: str
     image: ContainerImage

@@ -20,6 +20,8 @@ _NODE_LOCALITY = (
 
 @dataclass(frozen=True, slots=True)
 class MeshEndpoint:
+    """An endpoint as Istio sees it."""
+
     locality: str
     network: str
     tls_mode: str

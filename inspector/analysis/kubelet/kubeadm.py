@@ -30,13 +30,17 @@ _BOOTSTRAP = frozenset({"--initial-cluster", "--initial-cluster-state"})
 
 @dataclass(frozen=True, slots=True)
 class KubeadmFacts:
+    """What a node and its static pods tell of kubeadm's setup."""
+
     cri_socket: str
     apiserver_endpoint: str
     etcd_client_urls: str
 
 
 @dataclass(frozen=True, slots=True)
-class Difference:
+class ComponentDifference:
+    """Where a control-plane component differs between nodes."""
+
     component: str
     setting: str  # "pod", "image" or a flag
     values: dict[str, str]  # by node
@@ -67,16 +71,18 @@ def flags_are_hidden(store: Store) -> bool:
     return any(REDACTED in _words(pod) for pod in store.all(CONTROL_PLANE).values())
 
 
-def control_plane_differences(store: Store) -> list[Difference]:
+def control_plane_differences(store: Store) -> list[ComponentDifference]:
     nodes, found = control_plane(store), []
     for component in sorted({component for pods in nodes.values() for component in pods}):
         settings = {node: _settings(pods[component]) for node, pods in nodes.items() if component in pods}
         if len(settings) < len(nodes):
-            found.append(Difference(component, "pod", {n: "present" if n in settings else "absent" for n in nodes}))
+            found.append(
+                ComponentDifference(component, "pod", {n: "present" if n in settings else "absent" for n in nodes})
+            )
         for name in sorted({name for each in settings.values() for name in each}, key=lambda n: (n != "image", n)):
             values = {node: each.get(name, ABSENT) for node, each in settings.items()}
             if len(set(values.values())) > 1:
-                found.append(Difference(component, name, values))
+                found.append(ComponentDifference(component, name, values))
     return found
 
 

@@ -16,6 +16,8 @@ _SETTLE_SECONDS = 10
 
 
 class Disagreement(StrEnum):
+    """A pod on which the API server and the kubelet differ."""
+
     NO_MIRROR = "runs without a mirror pod"
     OLD_MIRROR = "its mirror pod has another hash"
     ONLY_KUBELET = "only the kubelet has it"

@@ -23,6 +23,8 @@ _REJECTS_REFERENCES_FROM = 34
 
 
 class StaticState(StrEnum):
+    """Whether a static pod runs as its manifest says."""
+
     INVALID = "invalid"
     SHADOWS = "shadows"  # it wins over another file that defines the same pod
     SHADOWED = "shadowed"
@@ -37,6 +39,8 @@ class StaticState(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class StaticPod:
+    """A static pod, as its manifest, its kubelet and its mirror pod show it."""
+
     node: str
     key: str  # the pod's; empty for a manifest that cannot be read
     state: StaticState

@@ -34,6 +34,8 @@ class Fill(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Filesystem:
+    """One of a node's filesystems, and how full it is."""
+
     name: str  # as in eviction signals: nodefs, imagefs or containerfs
     stats: FsStats
 

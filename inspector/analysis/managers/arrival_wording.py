@@ -1,6 +1,6 @@
 """In words: a machine that has not joined, and a pool that does not grow."""
 
-from inspector.analysis.managers.growth import Stall, StallCause
+from inspector.analysis.managers.growth import StallCause, StalledPool
 from inspector.analysis.managers.joining import Joining, JoinStep
 from inspector.analysis.managers.machines import MachineRecord
 from inspector.analysis.managers.prospect import Prospect
@@ -59,7 +59,7 @@ def pool_name(pool: ObjectRef) -> str:
     return f"{'NodePool' if pool.kind == 'nodepool' else 'node group'} {pool.key}"
 
 
-def stall_text(stall: Stall) -> str:
+def stall_text(stall: StalledPool) -> str:
     """Why the pool does not grow, as a sentence."""
     if stall.pool == CLUSTER:
         return "The cluster autoscaler has halted, as too many nodes are not Ready."
@@ -80,7 +80,7 @@ def stall_text(stall: Stall) -> str:
     return f"{text}: {quoted(stall.message)}" if stall.message else f"{text}."
 
 
-def stall_remedy(stall: Stall) -> str:
+def stall_remedy(stall: StalledPool) -> str:
     if stall.cause is not StallCause.AT_LIMIT:
         return _STALL_REMEDIES[stall.cause]
     setting = "spec.limits" if stall.pool.kind == "nodepool" else "the maximum size"

@@ -27,7 +27,7 @@ class StallCause(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Stall:
+class StalledPool:
     """A NodePool or node group that adds no nodes. With CLUSTER as the pool, the autoscaler has halted altogether."""
 
     pool: ObjectRef
@@ -45,7 +45,7 @@ def amounts(quantities: Quantities) -> dict[str, int]:
     return {name: value for name, value in read.items() if value is not None}
 
 
-def node_pool_stalls(pool: NodePool, requests: Mapping[str, int] | None = None) -> Iterator[Stall]:
+def node_pool_stalls(pool: NodePool, requests: Mapping[str, int] | None = None) -> Iterator[StalledPool]:
     """With a pod's `requests`, a limit also counts if what is left under it is too little for that pod."""
     ref, used = ObjectRef("nodepool", pool.name), amounts(pool.status.resources)
     for resource, limit in sorted(amounts(pool.spec.limits).items()):
@@ -53,30 +53,30 @@ def node_pool_stalls(pool: NodePool, requests: Mapping[str, int] | None = None) 
         # A limit of 0 on GPUs only rules out the machines that have some.
         needed = (requests or {}).get(resource, 0) or int(resource in ("cpu", "memory", "nodes") or limit > 0)
         if taken + needed > limit:
-            yield Stall(ref, StallCause.AT_LIMIT, resource=resource, used=taken, limit=limit)
+            yield StalledPool(ref, StallCause.AT_LIMIT, resource=resource, used=taken, limit=limit)
             break
     for type_, cause in (("Ready", StallCause.NOT_READY), ("NodeRegistrationHealthy", StallCause.NOT_REGISTERING)):
         condition = find_condition(pool.status.conditions, type_)
         if condition and condition.status == "False":
             said = ": ".join(filter(None, (condition.reason, condition.message)))
-            yield Stall(ref, cause, epoch(condition.last_transition_time), said)
+            yield StalledPool(ref, cause, epoch(condition.last_transition_time), said)
 
 
-def group_stalls(group: NodeGroup) -> Iterator[Stall]:
+def group_stalls(group: NodeGroup) -> Iterator[StalledPool]:
     ref = ObjectRef("nodegroup", group.short_name)
     if group.in_backoff:
-        yield Stall(ref, StallCause.BACKOFF, group.scale_up_since, group.error)
+        yield StalledPool(ref, StallCause.BACKOFF, group.scale_up_since, group.error)
     elif not group.healthy:
-        yield Stall(ref, StallCause.UNHEALTHY)
+        yield StalledPool(ref, StallCause.UNHEALTHY)
     # While the last nodes are still coming, the limit has kept nothing out.
     elif group.at_maximum and group.scale_up != "InProgress":
-        yield Stall(ref, StallCause.AT_LIMIT, resource="nodes", used=group.target or 0, limit=group.maximum or 0)
+        yield StalledPool(ref, StallCause.AT_LIMIT, resource="nodes", used=group.target or 0, limit=group.maximum or 0)
 
 
-def all_stalls(store: Store, status: AutoscalerStatus | None) -> list[Stall]:
+def all_stalls(store: Store, status: AutoscalerStatus | None) -> list[StalledPool]:
     found = [each for _, pool in sorted(store.all(NODE_POOLS).items()) for each in node_pool_stalls(pool)]
     if status is not None and not status.cluster.healthy:
-        found.append(Stall(CLUSTER, StallCause.UNHEALTHY))
+        found.append(StalledPool(CLUSTER, StallCause.UNHEALTHY))
     return found + [each for group in (status.groups if status else ()) for each in group_stalls(group)]
 
 

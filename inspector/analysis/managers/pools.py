@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from inspector.analysis.kubelet.usage import node_usage
-from inspector.analysis.managers.growth import Stall, amounts, group_stalls, node_pool_stalls
+from inspector.analysis.managers.growth import StalledPool, amounts, group_stalls, node_pool_stalls
 from inspector.analysis.managers.joining import joining_without_node
 from inspector.analysis.managers.karpenter import drift_of
 from inspector.analysis.managers.machines import MachineRecord, has_joined
@@ -21,7 +21,7 @@ RESOURCES = ("cpu", "memory", "gpu")
 
 
 @dataclass(slots=True)
-class Capacity:
+class PoolResource:
     """One resource of a pool. A sum is None if any node's part of it is not known."""
 
     allocatable: int = 0
@@ -50,11 +50,11 @@ class Pool:
     minimum: int | None = None
     maximum: int | None = None
     limits: dict[str, int] = field(default_factory=dict)  # Karpenter's, by resource
-    stalls: list[Stall] = field(default_factory=list)
+    stalls: list[StalledPool] = field(default_factory=list)
     spot: int | None = None  # None if no node has a label for its capacity type
     drifted: int | None = None  # None if its manager has no such notion, or its records are not known
     versions: Counter[str] = field(default_factory=Counter)
-    capacity: dict[str, Capacity] = field(default_factory=lambda: {each: Capacity() for each in RESOURCES})
+    capacity: dict[str, PoolResource] = field(default_factory=lambda: {each: PoolResource() for each in RESOURCES})
 
     @property
     def key(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from inspector.analysis.managers.autoscaler_status import AutoscalerStatus
-from inspector.analysis.managers.growth import Stall, StallCause, group_stalls, node_pool_stalls
+from inspector.analysis.managers.growth import StallCause, StalledPool, group_stalls, node_pool_stalls
 from inspector.analysis.managers.ownership import members_of
 from inspector.analysis.pods.allocation import pod_requests
 from inspector.analysis.pods.daemon_sets import belongs_to_node
@@ -33,7 +33,7 @@ _WELL_KNOWN = ("kubernetes.io/", "karpenter.", "k8s.aws/", "amazonaws.com/", "az
 class Prospect:
     """The pools whose nodes a pod's selectors and tolerations may admit. Whether it would fit on one is not checked."""
 
-    stalls: tuple[Stall, ...]
+    stalls: tuple[StalledPool, ...]
     open_pools: tuple[ObjectRef, ...]  # those that can still grow
     refusal: Event | None  # in which an autoscaler last said why it brings no node
 
@@ -57,7 +57,7 @@ def prospect_of(store: Store, status: AutoscalerStatus | None, verdict: Scheduli
     ]
     if status is not None:
         names = tuple(group.name for group in status.groups)
-        halted = [] if status.cluster.healthy else [Stall(CLUSTER, StallCause.UNHEALTHY)]
+        halted = [] if status.cluster.healthy else [StalledPool(CLUSTER, StallCause.UNHEALTHY)]
         for group in status.groups:
             members = members_of(store, names, group.name)
             # Of a group without nodes, nothing in the API shows the labels and taints.

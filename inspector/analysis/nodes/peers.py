@@ -16,7 +16,7 @@ _RARE_SHARE = 10  # one node in this many
 _RESERVATION_FACTOR = 1.5
 
 
-class Trait(StrEnum):
+class PeerAttribute(StrEnum):
     """What is compared, in words that fit a sentence."""
 
     KERNEL = "kernel"
@@ -28,11 +28,11 @@ class Trait(StrEnum):
 class Value(NamedTuple):
     """A node's value of a trait: a version, or a reserved amount."""
 
-    trait: Trait
+    trait: PeerAttribute
     value: str | int
 
 
-class Oddity(NamedTuple):
+class Outlier(NamedTuple):
     """A value that few have, where most agree on another."""
 
     own: Value
@@ -52,21 +52,24 @@ def values_of(store: Store, name: str) -> dict[str, list[Value]]:
         return {}
     info, status = node.status.node_info, node.status
     peers = " ".join((node.pool, *node_roles(node), info.operating_system, info.architecture))
-    versions = (Value(Trait.KERNEL, info.kernel_version), Value(Trait.RUNTIME, info.container_runtime_version))
+    versions = (
+        Value(PeerAttribute.KERNEL, info.kernel_version),
+        Value(PeerAttribute.RUNTIME, info.container_runtime_version),
+    )
     found = {peers: [each for each in versions if each.value]}
     cpu, memory = _reserved(node, "cpu"), _reserved(node, "memory")
     if cpu is not None and memory is not None:
         gibibytes = round((amount("memory", status.capacity["memory"]) or 0) / 2**30)
         memory = round(memory / _MEBIBYTE) * _MEBIBYTE
         size = f"{peers}/{node.instance_type} {status.capacity['cpu']} {gibibytes}"
-        found[size] = [Value(Trait.RESERVED_MEMORY, memory), Value(Trait.RESERVED_CPU, cpu)]
+        found[size] = [Value(PeerAttribute.RESERVED_MEMORY, memory), Value(PeerAttribute.RESERVED_CPU, cpu)]
     return found
 
 
-def oddities(counts: Counter[Value]) -> list[Oddity]:
+def outliers(counts: Counter[Value]) -> list[Outlier]:
     """The odd values among peers: on one node or a tenth of them, while two thirds and at least two agree."""
     found = []
-    for trait in Trait:
+    for trait in PeerAttribute:
         of_trait = {each: count for each, count in counts.items() if each.trait is trait}
         total = sum(of_trait.values())
         usual = max(of_trait, key=of_trait.__getitem__, default=None)
@@ -74,7 +77,7 @@ def oddities(counts: Counter[Value]) -> list[Oddity]:
             continue
         for each, count in sorted(of_trait.items()):
             if count <= max(1, total // _RARE_SHARE) and _differs(each.value, usual.value):
-                found.append(Oddity(each, usual.value, of_trait[usual]))
+                found.append(Outlier(each, usual.value, of_trait[usual]))
     return found
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 Revision = tuple[int, str]  # as `agents.revision_of` gives it
 
 
-class Sample(NamedTuple):
+class AgentPod(NamedTuple):
     """One pod of an agent."""
 
     revision: Revision
@@ -26,7 +26,7 @@ class Spread(Enum):
     OLD_REVISION = auto()  # only pods that a rollout has yet to replace
 
 
-def spread_of(counts: Counter[Sample]) -> Spread:
+def spread_of(counts: Counter[AgentPod]) -> Spread:
     """The verdict on an agent's pods. A rollout that fails stops at its first node, so one pod can show it."""
     bad = {each.revision for each in counts if each.failing}
     good = {each.revision for each in counts if not each.failing}

@@ -19,7 +19,7 @@ _REQUEST_NAMES = {Resource.MEMORY: "memory", Resource.DISK: "ephemeral-storage"}
 
 
 @dataclass(frozen=True, slots=True)
-class Consumer:
+class PodUse:
     """A pod, with what it uses of one resource."""
 
     pod: Pod
@@ -55,16 +55,16 @@ class EvictionOrder:
     resource: Resource
     filesystem: str  # for disk and inodes: the one that is nearest its threshold
     source: str  # kubelet or metrics-server; empty if nothing is measured
-    ranked: list[Consumer]  # the first to go comes first
-    unranked: list[Consumer]  # their place cannot be told without their use; the lowest priority first
-    spared: list[Consumer]
+    ranked: list[PodUse]  # the first to go comes first
+    unranked: list[PodUse]  # their place cannot be told without their use; the lowest priority first
+    spared: list[PodUse]
 
     @property
-    def consumers(self) -> list[Consumer]:
+    def consumers(self) -> list[PodUse]:
         return [*self.ranked, *self.unranked, *self.spared]
 
     @property
-    def culprits(self) -> list[Consumer]:
+    def culprits(self) -> list[PodUse]:
         """The pods that use more than they request, the worst first. They need not be the first to go."""
         over = (each for each in self.consumers if (each.excess or 0) > 0)
         return sorted(over, key=lambda each: (-(each.excess or 0), each.pod.key))
@@ -98,7 +98,7 @@ def eviction_order(
     )
 
 
-def _rank(consumer: Consumer, resource: Resource) -> tuple[int, ...]:
+def _rank(consumer: PodUse, resource: Resource) -> tuple[int, ...]:
     """The kubelet's comparison. A pod of which it has no figures goes first, and the QoS class plays no part."""
     measured, excess, priority = consumer.used is not None, consumer.excess or 0, consumer.pod.spec.priority
     if resource is Resource.PIDS:
@@ -106,12 +106,12 @@ def _rank(consumer: Consumer, resource: Resource) -> tuple[int, ...]:
     return measured, excess <= 0, priority, -excess
 
 
-def _consumer(store: Store, pod: Pod, resource: Resource, used: int | None) -> Consumer:
+def _consumer(store: Store, pod: Pod, resource: Resource, used: int | None) -> PodUse:
     name = _REQUEST_NAMES.get(resource)
     if name is None:
-        return Consumer(pod, used, 0, None)
+        return PodUse(pod, used, 0, None)
     limit = memory_limit(pod) if resource is Resource.MEMORY else pod_limits(pod).get(name)
-    return Consumer(pod, used, pod_requests(pod, release_of(store, pod.spec.node_name)).get(name, 0), limit)
+    return PodUse(pod, used, pod_requests(pod, release_of(store, pod.spec.node_name)).get(name, 0), limit)
 
 
 def _used(

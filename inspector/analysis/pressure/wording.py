@@ -1,6 +1,6 @@
 """Who is to blame for a shortage, in words."""
 
-from inspector.analysis.pressure.eviction_order import Consumer, EvictionOrder
+from inspector.analysis.pressure.eviction_order import EvictionOrder, PodUse
 from inspector.analysis.pressure.headroom import Headroom, MemoryPromises
 from inspector.analysis.pressure.resource import Resource
 from inspector.analysis.wording import agree, capitalized, listed, pod_names
@@ -56,7 +56,7 @@ def promises_text(promises: MemoryPromises) -> str:
     return " ".join(f"{capitalized(each)}." for each in parts)
 
 
-def _use(consumer: Consumer, resource: Resource) -> str:
+def _use(consumer: PodUse, resource: Resource) -> str:
     text = resource.amount(consumer.used)
     if consumer.request:
         text += f" against a request of {resource.amount(consumer.request)}"

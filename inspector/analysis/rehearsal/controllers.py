@@ -16,7 +16,7 @@ from inspector.model.kinds import JOBS, STATEFUL_SETS
 from inspector.model.node import OUT_OF_SERVICE, TAINT_PREFIX, Taint
 from inspector.model.pod import Pod
 from inspector.model.selectors import selects
-from inspector.model.workload import Job
+from inspector.model.workload import BatchJob
 from inspector.store.store import Store
 
 UNREACHABLE_TAINTS = tuple(Taint(f"{TAINT_PREFIX}unreachable", effect=each) for each in ("NoSchedule", "NoExecute"))
@@ -130,7 +130,7 @@ def _has_single_node_volume(store: Store, pod: Pod) -> bool:
     )
 
 
-def _job_of(store: Store, fate: Fate) -> Job | None:
+def _job_of(store: Store, fate: Fate) -> BatchJob | None:
     return store.all(JOBS).get(fate.workload.key) if fate.workload.kind == "job" else None
 
 

@@ -47,7 +47,7 @@ def eviction_check(store: Store, pod: Pod) -> BudgetCheck | None:
 
 
 @dataclass(frozen=True, slots=True)
-class BudgetStanding:
+class BudgetSummary:
     """A budget, what it says to an eviction now, and the pods that it selects."""
 
     budget: PodDisruptionBudget
@@ -57,7 +57,7 @@ class BudgetStanding:
     spread: Spread
 
 
-def budget_standings(store: Store) -> list[BudgetStanding]:
+def budget_summaries(store: Store) -> list[BudgetSummary]:
     """For every budget, in no order."""
     if store not in _MEMBERS:
         _MEMBERS[store] = _Members()
@@ -70,9 +70,9 @@ class _Members:
 
     def __init__(self) -> None:
         self._pods: Index[Pod] | None = None
-        self._kept: dict[str, BudgetStanding] = {}
+        self._kept: dict[str, BudgetSummary] = {}
 
-    def standings(self, store: Store) -> list[BudgetStanding]:
+    def standings(self, store: Store) -> list[BudgetSummary]:
         if self._pods is None:
             self._pods, self._kept = Index(), {}
             for pod in store.pods.values():
@@ -114,7 +114,7 @@ def _selecting(store: Store, pod: Pod) -> list[PodDisruptionBudget]:
     return [] if pod.finished else matching_budgets(possible_budgets(store, pod), pod)
 
 
-def _standing(store: Store, budget: PodDisruptionBudget, pods: tuple[Pod, ...], known: bool) -> BudgetStanding:
+def _standing(store: Store, budget: PodDisruptionBudget, pods: tuple[Pod, ...], known: bool) -> BudgetSummary:
     checks = (check_eviction(possible_budgets(store, pod), pod) for pod in pods)
     firmest = max(
         checks,
@@ -122,4 +122,4 @@ def _standing(store: Store, budget: PodDisruptionBudget, pods: tuple[Pod, ...], 
         default=BudgetCheck(BudgetVerdict.FREE),
     )
     workloads = tuple(sorted(set(map(workload_of, pods))))
-    return BudgetStanding(budget, firmest if known else None, pods, workloads, spread_of(store, pods))
+    return BudgetSummary(budget, firmest if known else None, pods, workloads, spread_of(store, pods))

@@ -16,7 +16,7 @@ from inspector.analysis.managers.certificates import (
     RequestState,
     missing_certificates,
 )
-from inspector.analysis.managers.growth import Stall, StallCause, all_stalls, refused_launches
+from inspector.analysis.managers.growth import StallCause, StalledPool, all_stalls, refused_launches
 from inspector.analysis.managers.joining import Joining, initializing, joining_without_node
 from inspector.analysis.managers.machines import MACHINE_KINDS, ref_of
 from inspector.analysis.wording import quoted
@@ -182,11 +182,11 @@ def pool_at_limit(context: RuleContext) -> Iterator[Finding]:
             yield _finding(context, stall, Severity.INFO)
 
 
-def _stalls(context: RuleContext) -> list[Stall]:
+def _stalls(context: RuleContext) -> list[StalledPool]:
     return all_stalls(context.store, believed_status(context))
 
 
-def _failure_event(context: RuleContext, stall: Stall) -> str:
+def _failure_event(context: RuleContext, stall: StalledPool) -> str:
     """The older form of the status gives no error, which is then only in an event on the ConfigMap."""
     events = context.store.events_about(WARNINGS, "ConfigMap", f"kube-system/{AUTOSCALER_STATUS.only_name}")
     own = (each for each in events if stall.pool.key in each.message)
@@ -194,6 +194,6 @@ def _failure_event(context: RuleContext, stall: Stall) -> str:
     return f"The autoscaler said: {quoted(last.message)}" if last else ""
 
 
-def _finding(context: RuleContext, stall: Stall, severity: Severity, more: str = "") -> Finding:
+def _finding(context: RuleContext, stall: StalledPool, severity: Severity, more: str = "") -> Finding:
     message = sentences(stall_text(stall), more)
     return context.finding(severity, message, stall_remedy(stall), about=stall.pool, since=stall.since)

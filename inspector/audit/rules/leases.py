@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from inspector.analysis.currency import Witness, storage_stall
+from inspector.analysis.currency import StallEvidence, storage_stall
 from inspector.analysis.nodes.countdowns import node_monitor_grace
 from inspector.analysis.nodes.heartbeat import Heartbeat, Pulse, lease_heartbeat, owner_is_current
 from inspector.analysis.nodes.signs import is_virtual, minor_version
@@ -43,9 +43,9 @@ def control_plane_stalled(context: RuleContext) -> Iterator[Finding]:
         return
     since = clock_time(stall.since)
     remedy = "Check etcd: its members, its quorum, its disk, and its alarms (NOSPACE stops all writes)."
-    if stall.witness is Witness.FAILED_READ:
+    if stall.witness is StallEvidence.FAILED_READ:
         message = f"The API server answers from its cache, but has been unable to read its storage since {since}."
-    elif stall.witness is Witness.CONTROL_PLANE_LEASE:
+    elif stall.witness is StallEvidence.CONTROL_PLANE_LEASE:
         message = f"No Lease has been renewed since {since}, not even the control plane's own, so writes are failing."
         remedy += " If etcd is well, look for an admission webhook that refuses Leases."
     else:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from inspector.analysis.nodes.addresses import Claim, Clash, Conflict, claims_of, conflicts
 from inspector.analysis.nodes.agents import needs_pod_cidr
-from inspector.analysis.nodes.peers import Trait, Value, oddities, values_of
+from inspector.analysis.nodes.peers import PeerAttribute, Value, outliers, values_of
 from inspector.analysis.nodes.signs import is_virtual
 from inspector.analysis.nodes.status import ready_changed_at
 from inspector.analysis.wording import agree, capitalized, listed, pod_names, pod_objects
@@ -182,7 +182,7 @@ def node_unlike_peers(context: RuleContext) -> Iterator[Finding]:
     """
     odd = []
     for peers, values in values_of(context.store, context.name).items():
-        if usual := context.shared(_ODDITIES, peers):
+        if usual := context.shared(_OUTLIERS, peers):
             odd += [(peers, value, *usual[value]) for value in values if value in usual]
     if not odd:
         return
@@ -210,7 +210,7 @@ def _describe(own: Value) -> str:
     return f"runs {own.trait} {own.value}"
 
 
-def _amount(trait: Trait, value: str | int) -> str:
+def _amount(trait: PeerAttribute, value: str | int) -> str:
     return resource_amount(str(trait), value) if isinstance(value, int) else value
 
 
@@ -218,8 +218,8 @@ def _value_entries(store: Store, name: str) -> Iterator[tuple[str, Value]]:
     return ((peers, value) for peers, values in values_of(store, name).items() for value in values)
 
 
-def _oddities(counts: Counter[Value]) -> dict[Value, tuple[str | int, str]]:
-    return {each.own: (each.usual, about(each.peers)) for each in oddities(counts)}
+def _outliers(counts: Counter[Value]) -> dict[Value, tuple[str | int, str]]:
+    return {each.own: (each.usual, about(each.peers)) for each in outliers(counts)}
 
 
 def _change_entries(store: Store, name: str) -> Iterator[tuple[str, float]]:
@@ -233,5 +233,5 @@ def _latest(counts: Counter[float]) -> float | None:
     return max(counts, default=None)
 
 
-_ODDITIES = Tally((NODES,), _value_entries, _oddities)
+_OUTLIERS = Tally((NODES,), _value_entries, _outliers)
 _LAST_CHANGE = Tally((NODES,), _change_entries, _latest)

@@ -8,7 +8,7 @@ from inspector.files import limits
 from inspector.files.blobs import CompressedBlobs
 from inspector.files.dumps import identify
 from inspector.files.dumps.dump import Dump, DumpObjects
-from inspector.files.dumps.evidence import FileEvidence, Listing
+from inspector.files.dumps.evidence import DumpedList, FileEvidence
 from inspector.files.dumps.merging import copy_order
 from inspector.files.dumps.skipped import Skipped
 from inspector.files.format import END_KIND, HEADER_KIND, parse_header
@@ -32,7 +32,7 @@ class FileCollector:
         self._dump, self._skipped, self._file = dump, skipped, evidence
         self._kindless = CompressedBlobs()  # items that wait for their list's kind, which may follow them
         self._items = 0  # of the list that is being read
-        self._list, self._documents = Listing(evidence.name), Listing(evidence.name)
+        self._list, self._documents = DumpedList(evidence.name), DumpedList(evidence.name)
         self._in_snapshot = self._after_snapshot = False
         self._objects = 0
         self._fragment_line = 0
@@ -125,7 +125,7 @@ class FileCollector:
         named = str(envelope.get("kind") or "")
         implied = {"apiVersion": envelope.get("apiVersion"), "kind": named.removesuffix("List")}
         kindless, empty, listing = self._kindless, not self._items, self._list
-        self._kindless, self._items, self._list = CompressedBlobs(), 0, Listing(self._file.name)
+        self._kindless, self._items, self._list = CompressedBlobs(), 0, DumpedList(self._file.name)
         if self._file.listings:
             listing.name = f"the list at line {line} of {self._file.name}"
         self._file.lists[named] += 1
@@ -148,7 +148,7 @@ class FileCollector:
                 self._file.lost[each].add(None)
                 self._note_damage(f"only the first page of {each.name} is there")
 
-    def _object(self, document: Any, line: int, listing: Listing) -> None:
+    def _object(self, document: Any, line: int, listing: DumpedList) -> None:
         raw = identify.as_object(document, self._file.location.kind)
         if raw is None:
             if version := identify.server_version(document):
@@ -194,7 +194,7 @@ class FileCollector:
             if record and record.count > len(self._dump.objects(kind)):
                 self._file.lost[kind].add(None)
 
-    def _keep(self, kind: AnyKind, raw: dict[str, Any], line: int, listing: Listing) -> None:
+    def _keep(self, kind: AnyKind, raw: dict[str, Any], line: int, listing: DumpedList) -> None:
         raw.setdefault("apiVersion", kind.api_version())
         try:
             found = decode_object(kind, raw)

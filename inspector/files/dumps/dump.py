@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from inspector.files.blobs import CompressedBlobs
-from inspector.files.format import Header
+from inspector.files.format import SnapshotHeader
 from inspector.model.coverage import Coverage
 from inspector.model.damage import FileDamage
 from inspector.model.kinds import AnyKind
@@ -45,7 +45,7 @@ class Dump:
     coverage: dict[AnyKind, Coverage] = field(default_factory=dict)
     captured_at: float = 0.0
     version: str = ""  # the API server's
-    header: Header | None = None  # of a snapshot of ours
+    header: SnapshotHeader | None = None  # of a snapshot of ours
     beyond_snapshot: bool = False  # some objects are not that snapshot's, so its header does not speak for them
     extras: list[dict[str, Any]] = field(default_factory=list)  # other documents of ours, such as a timeline
     notices: list[str] = field(default_factory=list)

@@ -11,7 +11,7 @@ from inspector.model.meta import KubeObject
 
 
 @dataclass(eq=False)
-class Listing:
+class DumpedList:
     """Objects that were asked for together: the items of one list, or the other documents of one file."""
 
     name: str  # for messages
@@ -35,7 +35,7 @@ class FileEvidence:
     name: str
     given: str  # the path under which it was found
     location: DumpLocation
-    listings: list[Listing] = field(default_factory=list)
+    listings: list[DumpedList] = field(default_factory=list)
     kinds: dict[AnyKind, set[str]] = field(default_factory=dict)  # with their namespaces
     lists: Counter[str] = field(default_factory=Counter)  # by kind, such as PodList
     empty_pod_lists: int = 0

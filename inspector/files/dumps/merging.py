@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from inspector.files.dumps.capture_time import newest_time
-from inspector.files.dumps.evidence import FileEvidence, Listing
+from inspector.files.dumps.evidence import DumpedList, FileEvidence
 from inspector.model.errors import InputError
 from inspector.model.kinds import EVENTS, LEASES, AnyKind
 from inspector.model.meta import KubeObject
@@ -59,10 +59,10 @@ def copy_order(found: KubeObject) -> tuple[float, int, str, float]:
     return created, len(meta.resource_version), meta.resource_version, newest_time([found])
 
 
-def _dumps_in(files: Sequence[FileEvidence]) -> list[Listing]:
+def _dumps_in(files: Sequence[FileEvidence]) -> list[DumpedList]:
     """Each list on its own. A tool's bundle counts as one, and so does a folder with a file for each object."""
-    found: list[Listing] = []
-    joined: dict[str, Listing] = {}
+    found: list[DumpedList] = []
+    joined: dict[str, DumpedList] = {}
     for file in files:
         root, tool = file.location.root, file.location.tool
         for listing in file.listings:
@@ -71,18 +71,18 @@ def _dumps_in(files: Sequence[FileEvidence]) -> list[Listing]:
                 continue
             # One run of must-gather has a folder for each of its images, and they overlap.
             name = root.rpartition("/")[0] if tool == "must-gather" and root != file.given.rstrip("/") else root
-            together = joined.setdefault(name, Listing(name or "."))
+            together = joined.setdefault(name, DumpedList(name or "."))
             for kind, objects in listing.objects.items():
                 together.objects.setdefault(kind, {}).update(objects)
     return found + [listing for listing in joined.values() if len(listing) > 1]
 
 
-def _overlapping(listings: Sequence[Listing]) -> list[tuple[Listing, Listing]]:
+def _overlapping(listings: Sequence[DumpedList]) -> list[tuple[DumpedList, DumpedList]]:
     """Pairs that hold an object of the same name."""
     if len(listings) < 2:
         return []
-    last_seen_in: dict[AnyKind, dict[str, Listing]] = defaultdict(dict)
-    pairs: dict[tuple[Listing, Listing], None] = {}
+    last_seen_in: dict[AnyKind, dict[str, DumpedList]] = defaultdict(dict)
+    pairs: dict[tuple[DumpedList, DumpedList], None] = {}
     for listing in listings:
         for kind, objects in listing.objects.items():
             seen = last_seen_in[kind]
@@ -91,12 +91,12 @@ def _overlapping(listings: Sequence[Listing]) -> list[tuple[Listing, Listing]]:
     return sorted(pairs, key=lambda pair: -min(map(len, pair)))[:_MOST_COMPARED]
 
 
-def _recency(listing: Listing) -> tuple[tuple[int, str], float]:
+def _recency(listing: DumpedList) -> tuple[tuple[int, str], float]:
     versions = (found.metadata.resource_version for found in listing)
     return max((len(version), version) for version in versions), newest_time(listing)
 
 
-def _first_missing(older: Listing, newer: Listing) -> str:
+def _first_missing(older: DumpedList, newer: DumpedList) -> str:
     """Names an object of the older listing that the newer would hold if it still existed."""
     namespaces = set().union(*(newer.namespaces(kind) for kind in newer.objects if kind is not LEASES))
     # A list of several kinds shows no trace of one that has no objects left.
@@ -116,7 +116,7 @@ def _first_missing(older: Listing, newer: Listing) -> str:
     return ""
 
 
-def _time_passed(older: Listing, newer: Listing) -> bool:
+def _time_passed(older: DumpedList, newer: DumpedList) -> bool:
     """Otherwise they may be two selections from one moment."""
     ended = newest_time(older)
     for kind, objects in newer.objects.items():

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from inspector.files.format import Cluster
+from inspector.files.format import SavedCluster
 from inspector.files.inputs import single_file
 from inspector.files.recording.format import HEADER_WITHIN, Part, has_header, parse_header
 from inspector.model.errors import InputError
@@ -16,7 +16,7 @@ class FlightFile:
     """A file that a flight recorder wrote, or a copy of one."""
 
     path: str
-    cluster: Cluster
+    cluster: SavedCluster
     part: Part
 
     @property

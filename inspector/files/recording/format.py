@@ -5,7 +5,7 @@ from typing import Annotated
 
 import msgspec
 
-from inspector.files.format import API_VERSION, Cluster, KindRecord
+from inspector.files.format import API_VERSION, KindRecord, SavedCluster
 from inspector.model import kinds
 from inspector.model.errors import InputError
 from inspector.model.kinds import AnyKind
@@ -35,7 +35,7 @@ class RecordingHeader(Model, frozen=True, omit_defaults=True):
     api_version: str
     kind: str
     format_version: int
-    cluster: Cluster = Cluster()
+    cluster: SavedCluster = SavedCluster()
     part: Part | None = None
 
 
@@ -91,7 +91,7 @@ class EndEntry(_Entry, frozen=True, tag="end"):
 Entry = PutEntry | RemovedEntry | ReplacedEntry | HealthEntry | NoticeEntry | StartEntry | EndEntry
 
 
-def header_for(cluster: Cluster, part: Part | None = None) -> RecordingHeader:
+def header_for(cluster: SavedCluster, part: Part | None = None) -> RecordingHeader:
     return RecordingHeader(API_VERSION, HEADER_KIND, FORMAT_VERSION, cluster, part)
 
 

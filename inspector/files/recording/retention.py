@@ -7,7 +7,7 @@ from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
 
-from inspector.files.format import Cluster
+from inspector.files.format import SavedCluster
 from inspector.files.recording.flight import FlightFile, candidates, flight_file, flight_files
 from inspector.model.errors import InputError, RefusedError
 from inspector.model.units import size
@@ -26,7 +26,7 @@ class Bounds:
 class Retention:
     """One recorder's hold on its folder. Raises InputError if the folder is another recorder's or another cluster's."""
 
-    def __init__(self, folder: str, cluster: Cluster, bounds: Bounds) -> None:
+    def __init__(self, folder: str, cluster: SavedCluster, bounds: Bounds) -> None:
         self._folder, self._bounds = folder, bounds
         self._lock = _lock(folder)
         try:

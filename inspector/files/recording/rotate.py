@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from inspector.files.format import Cluster, KindRecord
+from inspector.files.format import KindRecord, SavedCluster
 from inspector.files.recording import format as lines
 from inspector.files.recording.flight import FlightFile, file_name
 from inspector.files.recording.read import drop_unlisted, keys_of
@@ -58,7 +58,9 @@ class _Latest:
 class RotatingWriter(EntryWriter):
     """A flight recorder's writer. Entries may come from any thread, while one thread calls the rest."""
 
-    def __init__(self, folder: str, cluster: Cluster, bounds: Bounds, now: float, say: Callable[[str], None]) -> None:
+    def __init__(
+        self, folder: str, cluster: SavedCluster, bounds: Bounds, now: float, say: Callable[[str], None]
+    ) -> None:
         self._say, self._warned = say, False
         self._folder, self._cluster, self._bounds = folder, cluster, bounds
         self._file_seconds = max(_SHORTEST_FILE_SECONDS, min(bounds.seconds / _FILES_PER_KEEP, _LONGEST_FILE_SECONDS))

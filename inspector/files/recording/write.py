@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from inspector.files.format import Cluster, KindRecord, object_document
+from inspector.files.format import KindRecord, SavedCluster, object_document
 from inspector.files.output import STDOUT, compressor, put_in_place, temporary_beside
 from inspector.files.recording import format as lines
 from inspector.files.redact import redact_as
@@ -96,7 +96,7 @@ class RecordingWriter(EntryWriter):
     def __init__(
         self,
         path: str,
-        cluster: Cluster,
+        cluster: SavedCluster,
         *,
         overwrite: bool,
         part: lines.Part | None = None,

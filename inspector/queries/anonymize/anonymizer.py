@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from inspector.files.format import Cluster, Header, KindRecord, Scope
+from inspector.files.format import KindRecord, SavedCluster, SnapshotHeader, SnapshotScope
 from inspector.model.errors import InputError
 from inspector.model.kinds import AnyKind
 from inspector.queries.anonymize.attachments import VolumeHashes
@@ -78,14 +78,14 @@ class Anonymizer:
         self.save()
         return f"https://{stand_in}"
 
-    def cluster(self, cluster: Cluster) -> Cluster:
+    def cluster(self, cluster: SavedCluster) -> SavedCluster:
         self.note_names([cluster.name], always=True)
         name, version = self.names([cluster.name, cluster.version])
-        return Cluster(name, self.server(cluster.server), version)
+        return SavedCluster(name, self.server(cluster.server), version)
 
-    def header(self, header: Header) -> Header:
+    def header(self, header: SnapshotHeader) -> SnapshotHeader:
         selector = self._complete(lambda: self._objects.selector(header.scope.selector))
-        scope = Scope(tuple(self.names(header.scope.nodes)), selector)
+        scope = SnapshotScope(tuple(self.names(header.scope.nodes)), selector)
         kinds = {name: self.coverage(record) for name, record in header.kinds.items()}
         return replace(header, cluster=self.cluster(header.cluster), scope=scope, kinds=kinds)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from inspector.files.format import Header, end_document, header_document
+from inspector.files.format import SnapshotHeader, end_document, header_document
 from inspector.files.recording import format as lines
 from inspector.files.recording.write import EntryWriter
 from inspector.files.write import SnapshotWriter, as_yaml
@@ -96,7 +96,7 @@ class AnonymizingSnapshotWriter(SnapshotWriter):
     def encode(self, document: dict[str, Any]) -> bytes:
         return msgspec.json.encode(document)
 
-    def documents(self, header: Header) -> Iterator[bytes]:
+    def documents(self, header: SnapshotHeader) -> Iterator[bytes]:
         anonymizer = self._anonymizer
         anonymizer.survey((kind, msgspec.json.decode(data)) for kind, data in self.held() if kind)
         yield as_yaml(header_document(anonymizer.header(header)))

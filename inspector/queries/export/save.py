@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from inspector.files.dumps.dump import DumpObjects
-from inspector.files.format import NARROWED, Cluster, Header, Scope, narrowed
+from inspector.files.format import NARROWED, SavedCluster, SnapshotHeader, SnapshotScope, narrowed
 from inspector.files.output import STDOUT, atomic_file, check_target
 from inspector.files.write import SnapshotWriter
 from inspector.model import kinds
 from inspector.model.cordon import metadata_to_save
 from inspector.model.coverage import NOT_COLLECTED, Coverage, State
-from inspector.model.decode import OddObjectError, decode_object, to_whole
+from inspector.model.decode import OddObjectError, decode_object, to_raw
 from inspector.model.errors import ClusterError, InspectorError
 from inspector.model.kinds import BY_NAME, AnyKind
 from inspector.model.meta import KubeObject
@@ -75,7 +75,7 @@ class Saved:
 
     path: str
     objects: int
-    header: Header
+    header: SnapshotHeader
     anonymizer: "Anonymizer | None" = None
 
     def summary(self) -> str:
@@ -162,13 +162,13 @@ def save_last_known(known: LastKnown, origin: Origin, export: Export) -> Saved:
         raise ClusterError("there is nothing to save: the cluster has not been read")
     for kind in (*_ORDER, kinds.WARNINGS):
         if coverage[kind].has_data:
-            draft.take(kind.part_of or kind, (to_whole(kind, found) for found in known.objects[kind]))
+            draft.take(kind.part_of or kind, (to_raw(kind, found) for found in known.objects[kind]))
     if coverage[kinds.EVENTS].has_data and not coverage[kinds.WARNINGS].has_data:
         del coverage[kinds.WARNINGS]
     scope = draft.narrow(coverage)
     reports = kinds.KUBELET_REPORTS
     draft.take(
-        reports, (to_whole(reports, each) for each in known.objects[reports] if not scope or each.name in scope.nodes)
+        reports, (to_raw(reports, each) for each in known.objects[reports] if not scope or each.name in scope.nodes)
     )
     header = _header(export, _cluster(origin), known.at, scope)
     return draft.save(msgspec.structs.replace(header, reduced=True), coverage, {})
@@ -218,7 +218,9 @@ class _Draft:
         self._waiting = {}
         return scope
 
-    def save(self, header: Header, coverage: Mapping[AnyKind, Coverage], versions: Mapping[AnyKind, str]) -> Saved:
+    def save(
+        self, header: SnapshotHeader, coverage: Mapping[AnyKind, Coverage], versions: Mapping[AnyKind, str]
+    ) -> Saved:
         export, writer = self._export, self._writer
         for document in export.extras:
             writer.add_extra(document)
@@ -235,13 +237,13 @@ def _check(export: Export) -> None:
     check_target(export.path, overwrite=export.overwrite)
 
 
-def _header(export: Export, cluster: Cluster, captured_at: float, scope: NodeScope | None) -> Header:
-    chosen = Scope(tuple(sorted(scope.chosen)), export.selector) if scope else Scope()
-    return Header(from_epoch(captured_at), export.redact, cluster=cluster, scope=chosen)
+def _header(export: Export, cluster: SavedCluster, captured_at: float, scope: NodeScope | None) -> SnapshotHeader:
+    chosen = SnapshotScope(tuple(sorted(scope.chosen)), export.selector) if scope else SnapshotScope()
+    return SnapshotHeader(from_epoch(captured_at), export.redact, cluster=cluster, scope=chosen)
 
 
-def _cluster(origin: Origin) -> Cluster:
-    return Cluster(origin.name, origin.server, origin.version)
+def _cluster(origin: Origin) -> SavedCluster:
+    return SavedCluster(origin.name, origin.server, origin.version)
 
 
 def _stale(coverage: Coverage, at: float) -> Coverage:

@@ -13,7 +13,7 @@ from functools import partial
 from inspector.background.threads import spawn
 from inspector.model.errors import InspectorError, UnavailableError
 from inspector.model.logs import ContainerLog, LogRequest, LogStream
-from inspector.queries.logs.ring import LINE_BYTES, RING_LINES, Line
+from inspector.queries.logs.ring import LINE_BYTES, RING_LINES, LogLine
 from inspector.sources.base import Source
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ class LogReader:
         self.answered: set[str] = set()
         self.open: dict[str, LogStream] = {}
         self._source, self._merged = source, merged
-        self._inbox: deque[Line] = deque(maxlen=RING_LINES)
+        self._inbox: deque[LogLine] = deque(maxlen=RING_LINES)
         self._arrived = 0
         self._numbers = itertools.count()
         self._lock, self._turn = threading.Lock(), threading.Lock()
@@ -64,7 +64,7 @@ class LogReader:
         if stream is not None:
             stream.abort()
 
-    def take(self) -> tuple[list[Line], int]:
+    def take(self) -> tuple[list[LogLine], int]:
         """What has arrived, and how many lines were dropped because nobody took them."""
         with self._lock:
             lines, arrived = list(self._inbox), self._arrived
@@ -125,7 +125,7 @@ class LogReader:
             time, text = _unstamp(whole) if place else ("", whole)
             if place is None or place.is_new(time, text):
                 order = (time or (place.time if place else "")) if merged else ""
-                lines.append(Line(order, next(self._numbers), time, tag if merged else "", text))
+                lines.append(LogLine(order, next(self._numbers), time, tag if merged else "", text))
         with self._lock:
             self._inbox.extend(lines)
             self._arrived += len(lines)

@@ -11,7 +11,7 @@ RING_LINES = 20_000
 LINE_BYTES = 4096
 
 
-class Line(NamedTuple):
+class LogLine(NamedTuple):
     """Lines compare by their first two fields, which are unique."""
 
     order: str  # the time where streams are merged, else empty
@@ -25,13 +25,13 @@ class Ring:
     """Belongs to the thread that draws."""
 
     def __init__(self, limit: int = RING_LINES) -> None:
-        self.lines: list[Line] = []
+        self.lines: list[LogLine] = []
         self.shown = self.lines
         self.dropped = 0
         self.search = ""
         self._limit = limit
 
-    def add(self, new: list[Line]) -> None:
+    def add(self, new: list[LogLine]) -> None:
         new.sort()
         _merge(self.lines, new)
         if self.shown is not self.lines:
@@ -50,15 +50,15 @@ class Ring:
     def as_text(self) -> Iterator[str]:
         """What is shown now, safe to print. Any thread may read it."""
         texts = (" ".join(filter(None, (line.time, line.tag, line.text))) for line in list(self.shown))
-        note = [f"# {self.dropped:,} earlier lines were dropped"] * bool(self.dropped)
+        note = [f"# {self.dropped:,} earlier lines were dropped"] if self.dropped else []
         return (visible(text.expandtabs()) + "\n" for text in chain(note, texts))
 
-    def _matching(self, lines: list[Line]) -> list[Line]:
+    def _matching(self, lines: list[LogLine]) -> list[LogLine]:
         wanted, word = not self.search.startswith("!"), self.search.removeprefix("!").lower()
         return [line for line in lines if (word in line.text.lower() or word in line.tag) is wanted]
 
 
-def _merge(lines: list[Line], new: list[Line]) -> None:
+def _merge(lines: list[LogLine], new: list[LogLine]) -> None:
     if new:
         at = bisect_left(lines, new[0])
         lines[at:] = sorted(lines[at:] + new)

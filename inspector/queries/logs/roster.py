@@ -9,6 +9,8 @@ from inspector.queries.logs.targets import STREAM_LIMIT, all_containers
 
 
 class Roster:
+    """The pods whose logs are being merged."""
+
     def __init__(self, reader: LogReader, pods: Iterable[Pod]) -> None:
         """Pods that have finished by now are never read. One that finishes later is, however short its life."""
         self.left_out = 0  # containers

@@ -12,7 +12,7 @@ from inspector.reports.journal import JournalRow
 from inspector.views.base import ViewContext
 
 
-class Witness(Enum):
+class SpanEvidence(Enum):
     """How the span of time is known."""
 
     RECORDED = auto()
@@ -28,7 +28,7 @@ class Material:
     focus: Focus
     retrospect: Retrospect
     audit: Report  # at the end
-    witness: Witness
+    witness: SpanEvidence
     events: Sequence[Event]
     actions: Sequence[tuple[float, JournalRow]]  # those in focus, with their times
     cluster: str

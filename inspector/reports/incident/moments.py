@@ -22,7 +22,7 @@ from inspector.model.refs import ObjectRef
 from inspector.model.secrets import mask_secrets
 from inspector.model.units import counted, epoch
 from inspector.reports.incident.material import Material
-from inspector.reports.incident.record import Limits, Look, Moment, Origin
+from inspector.reports.incident.record import Limits, Look, Moment, MomentSource
 
 _FOLD_FROM = 4  # rows
 _FOLD_SECONDS = 60.0
@@ -33,13 +33,16 @@ _SHORT_KINDS = {"PersistentVolumeClaim": "pvc", "PersistentVolume": "pv"}
 # Their `after` is a name or a number of their own, and so does not tell which are alike.
 _ALIKE_WHATEVER_AFTER = ("moved", "scheduled", "restarted", "rebooted", "recreated")
 _PLURALS = {
-    Origin.CHANGE: "changes",
-    Origin.FINDING: "entries on findings",
-    Origin.EVENT: "events",
-    Origin.ACTION: "actions",
-    Origin.GAP: "entries on gaps",
+    MomentSource.CHANGE: "changes",
+    MomentSource.FINDING: "entries on findings",
+    MomentSource.EVENT: "events",
+    MomentSource.ACTION: "actions",
+    MomentSource.GAP: "entries on gaps",
 }
-_WITHIN_A_SECOND = {Origin.ACTION: -1, Origin.EVENT: 1}  # they are dated in whole seconds: causes first, reports last
+_WITHIN_A_SECOND = {
+    MomentSource.ACTION: -1,
+    MomentSource.EVENT: 1,
+}  # they are dated in whole seconds: causes first, reports last
 
 
 class _Rank(IntEnum):
@@ -90,13 +93,13 @@ def moments(material: Material, limits: Limits) -> tuple[tuple[Moment, ...], str
     rows.sort(key=lambda row: (int(row.moment.at), _WITHIN_A_SECOND.get(row.moment.origin, 0), row.moment.at))
     rows = _folded(rows, material.focus.until - material.focus.since)
     kept = _within(rows, limits.moments)
-    left: Counter[Origin] = Counter()
+    left: Counter[MomentSource] = Counter()
     for index, row in enumerate(rows):
         if index not in kept:
             left[row.moment.origin] += 1 + row.moment.others
     routine_only = all(row.rank is _Rank.ROUTINE for index, row in enumerate(rows) if index not in kept)
     why = "as routine" if routine_only else "as they matter least and room is short"
-    counts = listed([f"{count:,} {_PLURALS[origin]}" for origin, count in left.items()], len(Origin))
+    counts = listed([f"{count:,} {_PLURALS[origin]}" for origin, count in left.items()], len(MomentSource))
     note = f"Left out {why}: {counts}. The commands get timeline and get events list them." if left else ""
     return tuple(rows[index].moment for index in sorted(kept)), note
 
@@ -116,17 +119,17 @@ def _older_findings(material: Material) -> Iterator[_Row]:
 
 
 def _change_row(what: Difference, at: float, inferred: bool, rank: _Rank) -> _Row:
-    origin, look = Origin.CHANGE, _LOOKS[what.effect]
+    origin, look = MomentSource.CHANGE, _LOOKS[what.effect]
     if what.subject is Subject.CONNECTION:
-        origin, look = Origin.GAP, Look.UNKNOWN
+        origin, look = MomentSource.GAP, Look.UNKNOWN
     elif what.subject is Subject.FINDING:
-        origin = Origin.FINDING
+        origin = MomentSource.FINDING
         look = Look.WARN if look is Look.BAD and rank is not _Rank.ESSENTIAL else look
     elif look is Look.PLAIN and rank >= _Rank.CONTEXT:
         look = Look.QUIET
     states = () if what.event in _ALIKE_WHATEVER_AFTER else (what.before, what.after)
     moment = Moment(at, origin, look, what.object_name, _elsewhere(what.object, what.node), what.message, inferred)
-    return _Row(moment, rank, () if origin is Origin.GAP else (what.change, *states))
+    return _Row(moment, rank, () if origin is MomentSource.GAP else (what.change, *states))
 
 
 def _rank_of(what: Difference, involved: _Involved) -> _Rank:
@@ -184,7 +187,7 @@ def _event_row(material: Material, events: list[Event], about: ObjectRef, node: 
         rank = _Rank.CONTEXT if is_involved else _Rank.ROUTINE
     at = first if first >= int(material.focus.since) else min(last, material.focus.until)
     moment = Moment(
-        at, Origin.EVENT, Look.WARN if is_warning else Look.QUIET, str(about), _elsewhere(about, node), text
+        at, MomentSource.EVENT, Look.WARN if is_warning else Look.QUIET, str(about), _elsewhere(about, node), text
     )
     return _Row(moment, rank, (about.kind, event.type, event.reason))
 
@@ -199,7 +202,7 @@ def _actions(material: Material) -> Iterator[_Row]:
             details.pop()
         if any(details):
             text += f" ({'; '.join(filter(None, details))})"
-        moment = Moment(at, Origin.ACTION, Look.OURS, entry.object, _elsewhere(entry.ref, row.node), text)
+        moment = Moment(at, MomentSource.ACTION, Look.OURS, entry.object, _elsewhere(entry.ref, row.node), text)
         yield _Row(moment, _Rank.ESSENTIAL, (entry.batch, row.action, entry.ref.kind, row.outcome))
 
 
@@ -218,7 +221,9 @@ def _folded(rows: list[_Row], span: float) -> list[_Row]:
     groups: list[list[int]] = []
     latest: dict[object, list[int]] = {}
     for index, (moment, rank, likeness) in enumerate(rows):
-        window = max(_FOLD_SECONDS, span / _EVENT_FOLDS_PER_SPAN) if moment.origin is Origin.EVENT else _FOLD_SECONDS
+        window = (
+            max(_FOLD_SECONDS, span / _EVENT_FOLDS_PER_SPAN) if moment.origin is MomentSource.EVENT else _FOLD_SECONDS
+        )
         group = latest.get((rank, likeness))
         if not likeness or group is None or moment.at - rows[group[0]].moment.at > window:
             groups.append(group := [])

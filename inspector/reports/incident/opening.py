@@ -12,7 +12,7 @@ from inspector.audit.retrospect import Hit, Status
 from inspector.model.kinds import PODS
 from inspector.model.units import counted, duration
 from inspector.reports.incident.findings import told
-from inspector.reports.incident.material import Material, Witness
+from inspector.reports.incident.material import Material, SpanEvidence
 from inspector.reports.incident.record import Beat, Limits, Look, Opening, WorkloadRow
 from inspector.reports.journal import JournalRow
 from inspector.views.cells import natural
@@ -160,7 +160,7 @@ def _aside(material: Material) -> str:
     idle = [name for name, node in nodes.items() if not node.ready and name not in past.outages]
     if idle := sorted(filter(material.focus.has_node, idle), key=natural):
         parts.append(f"Not Ready at the end, without having gone down in this time: {listed(idle)}.")
-    if past.status is Status.QUIET and material.witness is Witness.INFERRED:
+    if past.status is Status.QUIET and material.witness is SpanEvidence.INFERRED:
         parts.append("Nobody was watching, so a fault that came and went may have left only events, or nothing.")
     return " ".join(parts)
 

@@ -26,7 +26,7 @@ class Look(StrEnum):
     UNKNOWN = "unknown"
 
 
-class Origin(StrEnum):
+class MomentSource(StrEnum):
     """Where a row of the timeline is from."""
 
     CHANGE = "change"
@@ -57,6 +57,8 @@ class Beat:
 
 @dataclass(frozen=True, slots=True)
 class WorkloadRow:
+    """One workload that was hit."""
+
     name: str
     pods: int
     at_worst: str  # empty if that is not known
@@ -84,7 +86,7 @@ class Moment:
     """A row of the timeline."""
 
     at: float
-    origin: Origin
+    origin: MomentSource
     look: Look
     object: str
     node: str
@@ -96,6 +98,8 @@ class Moment:
 
 @dataclass(frozen=True, slots=True)
 class FindingCard:
+    """One finding, as the report prints it."""
+
     rule: str
     severity: Severity
     object: str
@@ -111,6 +115,8 @@ class FindingCard:
 
 @dataclass(frozen=True, slots=True)
 class Bar:
+    """One stretch of time in a lane."""
+
     start: float
     end: float
     look: Look
@@ -130,6 +136,8 @@ class Lane:
 
 @dataclass(frozen=True)
 class Lanes:
+    """The picture of troubled nodes and volumes over time."""
+
     since: float
     until: float
     nodes: tuple[Lane, ...]
@@ -150,6 +158,8 @@ class Square(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Zone:
+    """One zone of the fleet's map."""
+
     name: str
     size: int
     nodes: tuple[tuple[str, Square], ...]  # the worst first; at most a limit

@@ -6,7 +6,7 @@ from inspector.analysis.timeline.stretches import unwatched
 from inspector.analysis.wording import capitalized
 from inspector.model.kinds import CORE_KINDS, EVENTS
 from inspector.model.units import counted, duration, some_of
-from inspector.reports.incident.material import Material, Witness
+from inspector.reports.incident.material import Material, SpanEvidence
 from inspector.views.gaps import gaps
 
 _GAPS_NAMED = 5
@@ -37,7 +37,7 @@ def unknowns(material: Material) -> Iterator[str]:
 def _of_the_time(material: Material) -> Iterator[str]:
     focus, timeline = material.focus, material.context.timeline
     told = "what the objects and the events still tell, marked ~. By default a cluster keeps events for an hour."
-    if material.witness is Witness.INFERRED:
+    if material.witness is SpanEvidence.INFERRED:
         saved = "a saved timeline, and " if any(not each.inferred for each in material.retrospect.entries) else ""
         at = material.when(material.context.now)
         yield f"This is from the state at {at}. Of the time before, it has only {saved}{told}"

@@ -11,7 +11,7 @@ from inspector.model.kinds import LEASES
 from inspector.model.meta import KubeObject, split_key
 from inspector.sources.cluster import failures, reads
 from inspector.sources.cluster.codecs import StructCodec, UndecodableObject
-from inspector.sources.cluster.endpoint import Endpoint, Scope
+from inspector.sources.cluster.endpoint import Endpoint, RequestScope
 from inspector.sources.cluster.informer import Informer
 from inspector.sources.cluster.pacing import Backoff, ReaderSignals
 
@@ -70,9 +70,9 @@ class Confirmer:
         if len(keys) == 1:
             one = reads.get_one(self._connection, self._signals, codec, keys[0])
             return {} if one is None else {keys[0]: one}
-        scopes = {Scope(split_key(key)[0] or None) for key in keys}
+        scopes = {RequestScope(split_key(key)[0] or None) for key in keys}
         if len(scopes) > 1 and self._informer.coverage.whole:
-            scopes = {Scope()}
+            scopes = {RequestScope()}
         found: dict[str, KubeObject | UndecodableObject] = {}
         for scope in scopes:
             found |= reads.list_all(Endpoint(self._connection, kind, scope), self._signals, codec)

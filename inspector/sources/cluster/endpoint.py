@@ -41,7 +41,7 @@ def revision_of(resource_version: str) -> int:
 
 
 @dataclass(frozen=True)
-class Scope:
+class RequestScope:
     """The namespace or node to which a request is limited."""
 
     namespace: str | None = None
@@ -77,7 +77,7 @@ def _resource_name(kind: AnyKind) -> str:
 class Endpoint:
     """One kind in one scope. It has at most one stream open, which any thread may interrupt."""
 
-    def __init__(self, connection: Connection, kind: AnyKind, scope: Scope, name: str = "") -> None:
+    def __init__(self, connection: Connection, kind: AnyKind, scope: RequestScope, name: str = "") -> None:
         self.connection = connection
         self.kind = kind
         self.scope = scope

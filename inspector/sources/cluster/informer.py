@@ -21,7 +21,7 @@ from inspector.model.meta import KubeObject
 from inspector.sources.base import Emit
 from inspector.sources.cluster.codecs import Batch, Codec, UndecodableObject
 from inspector.sources.cluster.coverage import combine
-from inspector.sources.cluster.endpoint import Endpoint, Scope, fallback_namespaces
+from inspector.sources.cluster.endpoint import Endpoint, RequestScope, fallback_namespaces
 from inspector.sources.cluster.listing import CACHED, Listing
 from inspector.sources.cluster.pacing import ReaderSignals
 from inspector.sources.cluster.read_ordering import ReadOrdering
@@ -150,7 +150,7 @@ class Informer:
     def _reflectors(self) -> list[Reflector]:
         return [reflector for reflector in (self._wide, *self._narrow.values()) if reflector]
 
-    def _reflector(self, scope: Scope) -> Reflector:
+    def _reflector(self, scope: RequestScope) -> Reflector:
         endpoint = Endpoint(self._connection, self.kind, scope)
         return Reflector(endpoint, self._codec, self, self._signals, follow=self.follow)
 
@@ -169,7 +169,7 @@ class Informer:
             old = self._wide
             if old and old.endpoint.scope.node == node:
                 return  # the cursor came back before we had left
-            reflector = self._wide = self._reflector(Scope(node=node))
+            reflector = self._wide = self._reflector(RequestScope(node=node))
             if old:
                 old.retire()
                 self._retire_narrow()
@@ -188,7 +188,7 @@ class Informer:
         """List one node's objects ahead of the big list, which overwrites or drops them in the end."""
         if self._published.whole or self._narrow or node in self._previewed:
             return
-        listing = Listing(Endpoint(self._connection, self.kind, Scope(node=node)), self._codec, CACHED)
+        listing = Listing(Endpoint(self._connection, self.kind, RequestScope(node=node)), self._codec, CACHED)
         try:
             objects = [found for batch in listing.with_quick_retries(self._signals) for found in batch.objects]
         except InspectorError as error:
@@ -209,7 +209,7 @@ class Informer:
             self._publish()  # as forbidden, so that the store drops the other namespaces
         node = wide.endpoint.scope.node
         self._narrow = {
-            name: self._reflector(Scope(name, node)) for name in fallback_namespaces(self.kind, self._namespace)
+            name: self._reflector(RequestScope(name, node)) for name in fallback_namespaces(self.kind, self._namespace)
         }
         for name, reflector in self._narrow.items():
             spawn(f"{self.kind} in {name}", partial(self._run, reflector))

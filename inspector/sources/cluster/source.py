@@ -11,7 +11,7 @@ from inspector.kube import discovery, reviews
 from inspector.kube.connection import Connection
 from inspector.model.changes import Change, Health
 from inspector.model.coverage import Coverage, State
-from inspector.model.decode import parse_whole, to_whole
+from inspector.model.decode import parse_raw, to_raw
 from inspector.model.errors import ClusterError, InspectorError, UnavailableError
 from inspector.model.kinds import KUBELET_REPORTS, NODES, OWN_GROUP, AnyKind
 from inspector.model.logs import LogRequest, LogStream
@@ -107,18 +107,18 @@ class ClusterSource(Source):
 
     def fetch(self, kind: AnyKind, key: str) -> RawObject | None:
         if kind is KUBELET_REPORTS:
-            return to_whole(KUBELET_REPORTS, kubelet.KubeletInquiry(self.connection, key).report())
+            return to_raw(KUBELET_REPORTS, kubelet.KubeletInquiry(self.connection, key).report())
         found = reads.get_one(self.connection, self._signals, RawCodec(_resource(kind)), key)
-        return None if found is None else parse_whole(cast(RawJsonObject, reads.understood(found)).json)
+        return None if found is None else parse_raw(cast(RawJsonObject, reads.understood(found)).json)
 
     def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[RawObject]:
         """With few rights, those that may be read. Raises if none may."""
         if kind is KUBELET_REPORTS:
             one = [kubelet.KubeletInquiry(self.connection, node).report()] if node else None
-            yield from (to_whole(kind, each) for each in one or kubelet.all_reports(self.connection, self._signals))
+            yield from (to_raw(kind, each) for each in one or kubelet.all_reports(self.connection, self._signals))
             return
         listing = self._list(kind, node)
-        yield from map(parse_whole, listing)
+        yield from map(parse_raw, listing)
         if listing.coverage.state is State.FORBIDDEN:
             raise ClusterError(listing.coverage.reason)
 
@@ -127,7 +127,7 @@ class ClusterSource(Source):
 
     def list_raw(self, kind: AnyKind, on_end: Callable[[Listed], None]) -> Iterator[RawObject]:
         listing = self._list(kind)
-        yield from map(parse_whole, listing)
+        yield from map(parse_raw, listing)
         on_end(Listed(listing.coverage, listing.resource_version))
 
     def follow_raw(self, kinds: Iterable[AnyKind], emit: Emit) -> None:
@@ -137,7 +137,7 @@ class ClusterSource(Source):
             informer.want(None)
 
     def raw_of(self, kind: AnyKind, found: KubeObject) -> RawObject:
-        return parse_whole(cast(RawJsonObject, found).json)
+        return parse_raw(cast(RawJsonObject, found).json)
 
     def writer(self, budget_rule: BudgetRule) -> Writer:
         return ClusterWriter(self, self.connection)

@@ -26,7 +26,7 @@ _LAST_BOOKMARK_SECONDS = 4
 
 
 @dataclass
-class Run:
+class ObjectRun:
     """Objects in a row that were all put, or all deleted."""
 
     deleted: bool
@@ -37,7 +37,7 @@ class Run:
 class Events:
     """What one piece of a watch held."""
 
-    runs: list[Run] = field(default_factory=list)
+    runs: list[ObjectRun] = field(default_factory=list)
     undecodable: list[UndecodableObject] = field(default_factory=list)
     resource_version: str = ""  # where to resume; empty if nothing was read
     last_change: str = ""  # the version of the last event that was no bookmark
@@ -49,7 +49,7 @@ class Events:
     def add(self, type_: str, found: KubeObject) -> None:
         deleted = type_ == "DELETED"
         if not self.runs or self.runs[-1].deleted != deleted:
-            self.runs.append(Run(deleted, []))
+            self.runs.append(ObjectRun(deleted, []))
         self.runs[-1].objects.append(found)
         self.resource_version = self.last_change = found.metadata.resource_version
 

@@ -12,6 +12,8 @@ _OWN = "registry.example.com"
 
 @dataclass(frozen=True)
 class App:
+    """One of the demo's workloads."""
+
     key: str
     replicas: int
     image: str

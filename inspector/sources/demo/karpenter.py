@@ -6,14 +6,14 @@ from inspector.model.kinds import NODES
 from inspector.model.node import Node
 from inspector.sources.base import RawObject
 from inspector.sources.demo.apps import GPU, stable_uid
-from inspector.sources.demo.nodes import ACCELERATED, CAPACITY_LABEL, GENERAL, MEMORY, POOL_LABEL, REGION, Pool
+from inspector.sources.demo.nodes import ACCELERATED, CAPACITY_LABEL, GENERAL, MEMORY, POOL_LABEL, REGION, DemoPool
 from inspector.sources.demo.world import HOUR, MINUTE, World, stamp
 
 _API = "karpenter.sh/v1"
 # These still run the image from before the last update.
 _DRIFTED = ("worker-1", "worker-2", "worker-3")
 _REGISTRATION_SECONDS = 15 * MINUTE
-_DISRUPTION: dict[Pool, RawObject] = {
+_DISRUPTION: dict[DemoPool, RawObject] = {
     GENERAL: {
         "consolidationPolicy": "WhenEmptyOrUnderutilized",
         "consolidateAfter": "5m",
@@ -53,7 +53,7 @@ def _condition(type_: str, at: float, status: str = "True", reason: str = "", me
     return {"type": type_, "status": status, **said, "lastTransitionTime": stamp(at)}
 
 
-def _node_pool(pool: Pool, size: int, created: float) -> RawObject:
+def _node_pool(pool: DemoPool, size: int, created: float) -> RawObject:
     requirement = {"key": "node.kubernetes.io/instance-type", "operator": "In", "values": [pool.instance_type]}
     template = {"requirements": [requirement], "taints": [{"key": GPU, "effect": "NoSchedule"}] if pool.taint else []}
     resources = {"cpu": str(size * pool.cores), "memory": f"{size * pool.memory}Gi", "nodes": str(size)}

@@ -29,6 +29,8 @@ _LAST_WORDS = 'level=fatal msg="cannot go on, exiting"'
 
 
 class DemoLog:
+    """A made-up container log."""
+
     def __init__(self, world: World, request: LogRequest, now: Callable[[], float]) -> None:
         self._world, self._request, self._now = world, request, now
         self._aborted = threading.Event()

@@ -24,7 +24,9 @@ _HEALTHY = (
 
 
 @dataclass(frozen=True)
-class Pool:
+class DemoPool:
+    """One of the demo's node pools."""
+
     name: str
     instance_type: str
     cores: int
@@ -33,13 +35,13 @@ class Pool:
     taint: str = ""
 
 
-CONTROL = Pool("", "m6i.xlarge", 4, 16, taint=CONTROL_PLANE)
-GENERAL = Pool("general", "m6i.2xlarge", 8, 32)
-MEMORY = Pool("memory", "r6i.4xlarge", 16, 128)
-ACCELERATED = Pool("gpu", "p4d.24xlarge", 96, 1152, gpus=8, taint=GPU)
+CONTROL = DemoPool("", "m6i.xlarge", 4, 16, taint=CONTROL_PLANE)
+GENERAL = DemoPool("general", "m6i.2xlarge", 8, 32)
+MEMORY = DemoPool("memory", "r6i.4xlarge", 16, 128)
+ACCELERATED = DemoPool("gpu", "p4d.24xlarge", 96, 1152, gpus=8, taint=GPU)
 
 
-def add_node(world: World, name: str, pool: Pool) -> None:
+def add_node(world: World, name: str, pool: DemoPool) -> None:
     """The number that ends the name decides the zone and the addresses."""
     number = int(name.rpartition("-")[2])
     zone = REGION + "cab"[number % 3]
@@ -90,7 +92,7 @@ def set_conditions(world: World, name: str, types: tuple[str, ...], status: str,
     world.cluster.put(NODES, node)
 
 
-def _status(world: World, name: str, pool: Pool, address: str) -> RawObject:
+def _status(world: World, name: str, pool: DemoPool, address: str) -> RawObject:
     kibibytes = pool.memory * 1024 * 1000
     others = {"hugepages-2Mi": "0", "pods": "110"} | ({GPU: str(pool.gpus)} if pool.gpus else {})
     times = {"lastHeartbeatTime": world.stamp, "lastTransitionTime": world.stamp}

@@ -8,7 +8,7 @@ from inspector.model.kinds import NODES, PODS
 from inspector.model.pod import Pod
 from inspector.sources.base import RawObject
 from inspector.sources.demo.apps import BY_KEY, GPU, App, stable_uid
-from inspector.sources.demo.cluster import Cluster
+from inspector.sources.demo.cluster import DemoCluster
 from inspector.sources.demo.nodes import POOL_LABEL
 from inspector.sources.demo.world import World, owner, stamp
 
@@ -62,7 +62,7 @@ def template(app: App, ordinal: int = 0) -> RawObject:
         "volumes": volumes,
         "serviceAccountName": app.name,
         "terminationGracePeriodSeconds": _GRACE_SECONDS,
-        "tolerations": _DEFAULT_TOLERATIONS + [{"key": GPU, "operator": "Exists"}] * bool(app.gpus),
+        "tolerations": _DEFAULT_TOLERATIONS + ([{"key": GPU, "operator": "Exists"}] if app.gpus else []),
     }
     if app.kind == "DaemonSet":
         spec.update(tolerations=[{"operator": "Exists"}], hostNetwork=True, priorityClassName="system-node-critical")
@@ -153,7 +153,7 @@ def set_condition(world: World, pod: Pod, type_: str, status: str, reason: str =
     world.cluster.patch(PODS, pod.key, {"status": {"conditions": [*msgspec.to_builtins(kept), condition]}})
 
 
-def terminate(cluster: Cluster, key: str, now: float) -> None:
+def terminate(cluster: DemoCluster, key: str, now: float) -> None:
     """Delete a pod as the API server does: it stays until its kubelet has stopped it."""
     with cluster.lock:
         pod = cluster.struct(PODS, key)

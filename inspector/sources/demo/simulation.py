@@ -43,6 +43,8 @@ _AUTOSCALED = BY_KEY["shop/checkout"]
 
 
 class Simulation:
+    """Runs the demo's controllers as time passes."""
+
     def __init__(self, start: float) -> None:
         self.world = World(start)
         self._start = self._churned = start

@@ -7,7 +7,7 @@ from functools import lru_cache
 from inspector.model.kinds import EVENTS
 from inspector.model.meta import KubeObject
 from inspector.sources.base import RawObject
-from inspector.sources.demo.cluster import Cluster
+from inspector.sources.demo.cluster import DemoCluster
 from inspector.store.store import Store
 
 VERSION = "v1.34.3"
@@ -17,8 +17,10 @@ _KEPT_EVENTS = 400
 
 
 class World:
+    """The demo's objects and clock, which its controllers share."""
+
     def __init__(self, now: float) -> None:
-        self.cluster = Cluster()
+        self.cluster = DemoCluster()
         self.scheduler_cache = Store()  # the cluster as of the scheduler's last turn
         self.now = now
         self.random = random.Random(_SEED)

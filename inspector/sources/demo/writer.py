@@ -10,13 +10,15 @@ from inspector.model.node import Node
 from inspector.model.pod import Pod
 from inspector.sources.base import Source
 from inspector.sources.demo import pods
-from inspector.sources.demo.cluster import Cluster
+from inspector.sources.demo.cluster import DemoCluster
 from inspector.sources.demo.controllers import machines
 from inspector.sources.demo.world import World
 from inspector.sources.writer import BudgetRule, Place, T, Writer
 
 
 class DemoWriter(Writer):
+    """Applies actions to the demo."""
+
     place = Place("demo", "in memory", ("--context", "demo"))
 
     def __init__(self, source: Source, world: World, budget_rule: BudgetRule) -> None:
@@ -51,7 +53,7 @@ class DemoWriter(Writer):
                 raise ApiError(409, "Conflict", "the object has been modified")
             cluster = self._cluster
             if dry_run:
-                cluster = Cluster()
+                cluster = DemoCluster()
                 cluster.put(NODES, whole)
             cluster.patch(NODES, name, patch)
             return cluster.structs(NODES)[name]

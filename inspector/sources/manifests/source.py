@@ -9,7 +9,7 @@ from inspector.background.file_changes import watch_paths
 from inspector.background.threads import spawn
 from inspector.model.changes import Health, Put, Replaced
 from inspector.model.coverage import Coverage, State
-from inspector.model.decode import to_whole
+from inspector.model.decode import to_raw
 from inspector.model.errors import InputError
 from inspector.model.kinds import MANIFESTS, AnyKind
 from inspector.model.manifest import Manifest
@@ -50,10 +50,10 @@ class ManifestSource(Source):
         return self._now()
 
     def fetch(self, kind: AnyKind, key: str) -> RawObject | None:
-        return next((to_whole(MANIFESTS, each) for each in self._manifests or () if each.key == key), None)
+        return next((to_raw(MANIFESTS, each) for each in self._manifests or () if each.key == key), None)
 
     def fetch_all(self, kind: AnyKind, node: str | None = None) -> Iterator[RawObject]:
-        return (to_whole(MANIFESTS, each) for each in self._manifests or ())
+        return (to_raw(MANIFESTS, each) for each in self._manifests or ())
 
     def stop(self) -> None:
         self._stopped.set()

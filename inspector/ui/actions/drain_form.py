@@ -17,6 +17,8 @@ from inspector.ui.prompt import Prompt
 
 
 class DrainForm:
+    """The keys that switch a drain's flags in its dialog."""
+
     def __init__(self, nodes: dict[str, str], options: DrainOptions | None = None) -> None:
         self._nodes, self.options = nodes, options or DrainOptions()
 

@@ -15,6 +15,8 @@ from inspector.ui.prompt import Prompt
 
 
 class RollForm:
+    """The keys that set a roll's flags in its dialog."""
+
     def __init__(self, names: list[str]) -> None:
         self._names, self._options = names, RollOptions()
         self._drain = DrainForm({}, self._options.drain)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from inspector.analysis.volumes.states import NodeVolume
 from inspector.files.syntax.yaml_dump import dump_yaml
 from inspector.model import kinds
-from inspector.model.decode import to_whole
+from inspector.model.decode import to_raw
 from inspector.model.errors import InputError, InspectorError
 from inspector.model.kinds import AnyKind
 from inspector.model.text import visible
@@ -92,7 +92,7 @@ def fetch_yaml(
             if known is None:
                 return failed, problem
             caution = f"# {visible(problem)}\n# Last known, and only the fields that the app keeps:\n"
-            return outdated or done, caution + dump_yaml(to_whole(kind, known))
+            return outdated or done, caution + dump_yaml(to_raw(kind, known))
         if whole is None:
             return (
                 failed,

@@ -5,7 +5,7 @@ import re
 from rich.cells import chop_cells
 
 from inspector.model.text import visible
-from inspector.queries.logs.ring import Line
+from inspector.queries.logs.ring import LogLine
 from inspector.ui.lines import width_of
 from inspector.views.cells import Span, Tone
 
@@ -15,7 +15,7 @@ _LEVEL = re.compile(r"(?i:\b(?:(error|fatal|panic)|warn(?:ing)?)\b)|^(?:([EF])|W
 _LEVEL_WITHIN = 80
 
 
-def line_spans(line: Line, search: str, *, times: bool) -> list[Span]:
+def line_spans(line: LogLine, search: str, *, times: bool) -> list[Span]:
     text = visible(_COLOUR.sub("", line.text).expandtabs(4))
     level = _LEVEL.search(text, 0, _LEVEL_WITHIN)
     tone = Tone.PLAIN

@@ -8,7 +8,7 @@ from inspector.ui.lines import cut, cut_middle, width_of
 from inspector.ui.panes.widths import GAP, Need, fit
 from inspector.views.base import Column, ViewContext
 from inspector.views.cells import Span, Tone, spans
-from inspector.views.rows.live_table import Entry, LiveTable, RowId
+from inspector.views.rows.live_table import LiveTable, RowId, TableRow
 from inspector.views.rows.names import shortened
 
 _Text = tuple[list[Span], int]  # with its width
@@ -28,7 +28,7 @@ class Grid:
         self._columns: list[Column[Any]] = []
         self._widths: dict[int, int] = {}  # by the column's place
         self._widest: dict[int, tuple[int, RowId]] = {}  # likewise, with the row that needs that width
-        self._texts: dict[Entry, list[_Text]] = {}
+        self._texts: dict[TableRow, list[_Text]] = {}
         self._is_measured = False
         self._skipped = 0
 
@@ -53,7 +53,7 @@ class Grid:
     def lay_out(
         self,
         table: LiveTable,
-        visible: Sequence[Entry],
+        visible: Sequence[TableRow],
         columns: list[Column[Any]],
         context: ViewContext,
         room: int,
@@ -76,7 +76,7 @@ class Grid:
                 row += parts
         return [self._titles(table), *(row[:-1] for row in rows)]
 
-    def _text(self, column: Column[Any], entry: Entry, context: ViewContext) -> _Text:
+    def _text(self, column: Column[Any], entry: TableRow, context: ViewContext) -> _Text:
         try:
             parts = shortened(spans(column.cell(entry.row, context)), self._short_names())
         except Exception as error:
@@ -84,12 +84,12 @@ class Grid:
             parts = [Span("✗ bug", Tone.BAD)]
         return parts, width_of(parts)
 
-    def _format(self, entry: Entry, context: ViewContext) -> list[_Text]:
+    def _format(self, entry: TableRow, context: ViewContext) -> list[_Text]:
         texts = [self._text(column, entry, context) for column in self._columns]
         self._widen(entry, texts)
         return texts
 
-    def _widen(self, entry: Entry, texts: list[_Text]) -> None:
+    def _widen(self, entry: TableRow, texts: list[_Text]) -> None:
         for at, (_, width) in enumerate(texts):
             if width > (self._widest[at][0] if at in self._widest else 0):
                 self._widest[at] = width, entry.id

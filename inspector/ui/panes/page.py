@@ -10,6 +10,8 @@ from inspector.views.cells import Cell, Span, Tone, plain
 
 
 class PagePane(Pane):
+    """A pane of text."""
+
     hints: tuple[tuple[str, str], ...] = (("/", "search"), ("Y", "copy"))
 
     def __init__(self, content: Callable[[ViewContext], list[Cell]], title: str = "") -> None:

@@ -15,7 +15,7 @@ from inspector.views.cells import Cell, Span, Tone, plain
 from inspector.views.gaps import gaps
 from inspector.views.rows.fields import Field
 from inspector.views.rows.filter import parse_filter
-from inspector.views.rows.live_table import Entry, LiveTable, RowId
+from inspector.views.rows.live_table import LiveTable, RowId, TableRow
 from inspector.views.rows.selection import Selection
 
 _MOST_PREFACE_LINES = 4
@@ -23,6 +23,8 @@ _FILTER_AT_ONCE_SECONDS = 0.03
 
 
 class TablePane(Pane):
+    """A pane that shows one view's rows."""
+
     def __init__(
         self,
         view: View[Any],
@@ -46,7 +48,7 @@ class TablePane(Pane):
         self._index = self._top = self._first_row_y = 0
 
     @property
-    def selected(self) -> Entry | None:
+    def selected(self) -> TableRow | None:
         return self.table.entries[self._locate()] if self.table.entries else None
 
     def select(self, row: RowId) -> None:
@@ -163,7 +165,7 @@ class TablePane(Pane):
             parts.append(f"{place} of {table.total:,}" if shown < table.total else place)
         return " · ".join(parts)
 
-    def row_text(self, entry: Entry, context: ViewContext) -> str:
+    def row_text(self, entry: TableRow, context: ViewContext) -> str:
         """The row with whole names, for copying."""
         return "  ".join(plain(column.cell(entry.row, context)) for column in self._choose_columns(self.wide))
 

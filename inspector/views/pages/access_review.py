@@ -12,6 +12,8 @@ from inspector.views.pages.layout import aligned, heading
 
 
 class ReviewedAccess(Access):
+    """The access table, with the server's own answer in each row."""
+
     def __init__(self, review: Review) -> None:
         self._review = review
         self.columns = (*Access.columns, Column("ALLOWED", self._allowed))

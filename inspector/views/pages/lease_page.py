@@ -10,7 +10,7 @@ from inspector.store.heartbeats import Renewals
 from inspector.views.base import ViewContext
 from inspector.views.cells import Cell, Span, Tone, spans, sparkline
 from inspector.views.gaps import gaps
-from inspector.views.leases import owner_cell, pulse_cell, skew_cell
+from inspector.views.leases import lease_cell, owner_cell, skew_cell
 from inspector.views.pages.layout import aligned, heading, labelled
 
 _LISTED = 8
@@ -31,7 +31,7 @@ def lease_page(context: ViewContext, node: str) -> list[Cell]:
     return [
         *labelled(
             [
-                ("Renewed", [*spans(pulse_cell(context, heartbeat)), Span(f" ago. {_basis(context, heartbeat)}")]),
+                ("Renewed", [*spans(lease_cell(context, heartbeat)), Span(f" ago. {_basis(context, heartbeat)}")]),
                 ("renewTime", rfc3339(lease.spec.renew_time) or "never"),
                 ("Node's clock", skew_cell(heartbeat)),
                 (

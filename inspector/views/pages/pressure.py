@@ -1,6 +1,6 @@
 """Who uses a node's memory, disk and process IDs, and whom its kubelet would evict next."""
 
-from inspector.analysis.pressure.eviction_order import Consumer, EvictionOrder
+from inspector.analysis.pressure.eviction_order import EvictionOrder, PodUse
 from inspector.analysis.pressure.headroom import Headroom, MemoryPromises
 from inspector.analysis.pressure.picture import Pressure, pressure_on, short_resources
 from inspector.analysis.pressure.resource import Resource
@@ -106,7 +106,7 @@ def _order_lines(order: EvictionOrder, pressure: Pressure, now: float, shown: in
     return lines
 
 
-def _row(place: str, consumer: Consumer, resource: Resource, now: float) -> list[Cell]:
+def _row(place: str, consumer: PodUse, resource: Resource, now: float) -> list[Cell]:
     amount, excess, ended = resource.amount, consumer.excess or 0, consumer.last_termination
     last: Cell = NONE
     if ended is not None:

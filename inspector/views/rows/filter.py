@@ -29,7 +29,7 @@ _CONDITION = re.compile(rf"(?P<name>{_NAME})(?P<sign>{_SIGN})(?P<operand>.*)")
 _Test = Callable[[Reading, str], bool]  # is also given the row's words, in lower case
 
 
-class Sample(NamedTuple):
+class FilterRow(NamedTuple):
     """A row that the filter may look at while it is parsed."""
 
     node: str
@@ -84,7 +84,7 @@ class Filter:
 
 
 def parse_filter(
-    text: str, view: View[Any], context: ViewContext, rows: Callable[[], Iterable[Sample]] = tuple
+    text: str, view: View[Any], context: ViewContext, rows: Callable[[], Iterable[FilterRow]] = tuple
 ) -> Filter:
     """Raises InputError, which names the mistake. With the table's `rows`, more mistakes can be told."""
     if len(text) > LONGEST_FILTER:
@@ -157,7 +157,7 @@ def _unquoted(text: str) -> tuple[str, bool]:
 class _Parser:
     view: View[Any]
     context: ViewContext
-    rows: Callable[[], Iterable[Sample]]
+    rows: Callable[[], Iterable[FilterRow]]
 
     def term(self, text: str, *, negated: bool) -> Term:
         """Alternatives, of which one has to hold. After `name=a`, `|b` is another value of that field."""

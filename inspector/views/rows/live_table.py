@@ -15,7 +15,7 @@ from inspector.store.dirty import Dirty
 from inspector.views.base import Column, View, ViewContext
 from inspector.views.cells import natural
 from inspector.views.rows.fields import Field, Reading
-from inspector.views.rows.filter import Filter, Sample
+from inspector.views.rows.filter import Filter, FilterRow
 from inspector.views.rows.order import LAST, rank
 from inspector.views.rows.selection import Selection
 
@@ -28,7 +28,7 @@ RowId = tuple[str, str]
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
+class TableRow:
     """One row, with what sorting and filtering need of it."""
 
     id: RowId  # the node, and the row's key
@@ -49,7 +49,7 @@ class LiveTable:
 
     def __init__(self, view: View[Any], context: ViewContext, selection: Selection) -> None:
         self.view, self.selection = view, selection
-        self.entries: list[Entry] = []  # those shown, in order
+        self.entries: list[TableRow] = []  # those shown, in order
         self.failures: dict[str, str] = {}  # the type of the error, by node
         self.total = 0
         self.revision = 0
@@ -67,7 +67,7 @@ class LiveTable:
         self._to_recheck: set[str] = set()
         self._recheck_at = self._sum_at = 0.0
         self._sums_outdated = False
-        self._by_node: dict[str, list[Entry]] = {}
+        self._by_node: dict[str, list[TableRow]] = {}
 
     @property
     def settled(self) -> bool:
@@ -95,21 +95,21 @@ class LiveTable:
         self.finish_filtering(context, deadline)
         self._recheck(context, deadline)
 
-    def entry(self, row_id: RowId) -> Entry | None:
+    def entry(self, row_id: RowId) -> TableRow | None:
         return next((each for each in self._by_node.get(row_id[0], ()) if each.id == row_id), None)
 
     def find(self, row_id: RowId) -> int | None:
         entry = self.entry(row_id)
         return self._position(entry) if entry and entry.shown else None
 
-    def all_entries(self) -> Iterable[Entry]:
+    def all_entries(self) -> Iterable[TableRow]:
         return (entry for entries in self._by_node.values() for entry in entries)
 
     def readings(self, context: ViewContext) -> Iterable[Reading]:
         return (Reading(self.view, context, entry.node, entry.row) for entry in self.all_entries())
 
-    def samples(self) -> Iterable[Sample]:
-        return (Sample(entry.node, entry.row, entry.words) for entry in self.all_entries())
+    def samples(self) -> Iterable[FilterRow]:
+        return (FilterRow(entry.node, entry.row, entry.words) for entry in self.all_entries())
 
     def sort_by(self, context: ViewContext, column: Column[Any] | Field | None, descending: bool) -> None:
         self.sort_column, self.descending = column, descending
@@ -189,7 +189,7 @@ class LiveTable:
         if old or new or failed_before != self.failures.get(node):
             self.revision += 1
 
-    def _entries_of(self, context: ViewContext, node: str) -> list[Entry]:
+    def _entries_of(self, context: ViewContext, node: str) -> list[TableRow]:
         view, entries = self.view, []
         try:
             rows = self.selection.rows(view, context, node)
@@ -199,7 +199,7 @@ class LiveTable:
         passes = self.filter.on_node(view, context, node)
         for row in rows:
             try:
-                entry = Entry((node, view.key(row)), row, view.words(row).lower(), view.faulty(row))
+                entry = TableRow((node, view.key(row)), row, view.words(row).lower(), view.faulty(row))
                 entry.folded = view.folded(row, context) and self.selection.has_node(self._store, NO_NODE)
                 entry.rank = self._rank(context, entry)
                 entry.shown = self._is_offered(entry) and passes(row, entry.words)
@@ -221,10 +221,10 @@ class LiveTable:
                 self.entries.insert(bisect_left(self.entries, entry.rank, key=_RANK), entry)
         self.revision += 1
 
-    def _position(self, entry: Entry) -> int:
+    def _position(self, entry: TableRow) -> int:
         return self.entries.index(entry, bisect_left(self.entries, entry.rank, key=_RANK))
 
-    def _rank(self, context: ViewContext, entry: Entry) -> tuple[Any, ...]:
+    def _rank(self, context: ViewContext, entry: TableRow) -> tuple[Any, ...]:
         column = self.sort_column
         if column is None:
             return self.view.order(entry.row), natural(entry.node), entry.id
@@ -235,7 +235,7 @@ class LiveTable:
             unknown, value = LAST
         return unknown, value, natural(entry.node), entry.id
 
-    def _is_offered(self, entry: Entry) -> bool:
+    def _is_offered(self, entry: TableRow) -> bool:
         """Whether the row is put to the filter at all."""
         if entry.folded and self.filter == Filter():
             return False

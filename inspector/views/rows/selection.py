@@ -15,6 +15,8 @@ GROUPINGS = ("zone", "pool", "type", "version")
 
 @dataclass(frozen=True)
 class Selection:
+    """The node, the node labels and the namespace that rows must match."""
+
     node: str | None = None
     selector: LabelSelector | None = None
     namespace: str | None = None

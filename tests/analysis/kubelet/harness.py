@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from inspector.kube.options import ConnectionOptions
-from inspector.model.decode import to_whole
+from inspector.model.decode import to_raw
 from inspector.model.kinds import CORE_KINDS, KUBELET_REPORTS, MANIFESTS
 from inspector.model.kubelet import PATHS, KubeletReport
 from inspector.model.meta import Meta
@@ -68,7 +68,7 @@ def report(node, answers):
         body = answers[path] if isinstance(answers[path], str) else json.dumps(answers[path])
         fields |= reduce_answer(path, body.encode())
     asked = datetime.fromisoformat(answers["stats/summary"]["node"]["cpu"]["time"]) + timedelta(seconds=15)
-    return to_whole(KUBELET_REPORTS, KubeletReport(Meta(node), asked, **fields))
+    return to_raw(KUBELET_REPORTS, KubeletReport(Meta(node), asked, **fields))
 
 
 def audited(folder, *wholes, rules, **options):

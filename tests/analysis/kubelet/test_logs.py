@@ -7,7 +7,7 @@ from inspector.model.kinds import PODS
 from inspector.model.logs import ContainerLog
 from inspector.queries.logs import reader as reading
 from inspector.queries.logs.reader import CUT, LogReader, split_lines
-from inspector.queries.logs.ring import LINE_BYTES, RING_LINES, Line, Ring
+from inspector.queries.logs.ring import LINE_BYTES, RING_LINES, LogLine, Ring
 from inspector.queries.logs.roster import Roster
 from inspector.queries.logs.targets import STREAM_LIMIT, container_names
 from inspector.ui.lines import width_of
@@ -100,7 +100,7 @@ def test_a_search_follows_the_ring():
     ring = Ring(limit=4)
     ring.narrow("ODD")
     for number in range(9):
-        ring.add([Line("", number, "", "", "odd" if number % 2 else "even")])
+        ring.add([LogLine("", number, "", "", "odd" if number % 2 else "even")])
     assert [line.number for line in ring.shown] == [5, 7]
     ring.narrow("!odd")
     assert [line.number for line in ring.shown] == [6, 8]

@@ -2,7 +2,7 @@
 
 import time
 
-from inspector.files.format import Cluster
+from inspector.files.format import SavedCluster
 from inspector.files.recording.format import RECORDED_KINDS
 from inspector.files.recording.write import RecordingWriter
 from inspector.model import kinds
@@ -47,7 +47,7 @@ def cluster(holder="a"):
 
 def write_failover(path):
     """The volume leaves a at +20s and is on b at +23s. The watches are down from +40s to +100s; it ends at +110s."""
-    writer = RecordingWriter(str(path), Cluster("prod", "https://prod.example", "v1.34.3"), overwrite=True)
+    writer = RecordingWriter(str(path), SavedCluster("prod", "https://prod.example", "v1.34.3"), overwrite=True)
 
     def put(offset, *wholes):
         for whole in wholes:
@@ -108,7 +108,7 @@ def pump_until(session, condition):
 
 def write_outage(path, *, blind=False, more=(), node="b"):
     """The node is unreachable from +60s to +180s, under pod web-0. It ends at +240s. `blind` is silent from +120s."""
-    writer = RecordingWriter(str(path), Cluster("prod", "https://prod.example", "v1.34.3"), overwrite=True)
+    writer = RecordingWriter(str(path), SavedCluster("prod", "https://prod.example", "v1.34.3"), overwrite=True)
     born = {"metadata": {"creationTimestamp": rfc3339(START - 86400)}}
 
     def node_at(name, status, offset):

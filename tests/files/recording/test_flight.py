@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from inspector.files.format import Cluster
+from inspector.files.format import SavedCluster
 from inspector.files.recording.retention import Bounds
 from inspector.files.recording.rotate import RotatingWriter
 from inspector.model import kinds
@@ -16,7 +16,7 @@ from inspector.model.errors import InputError, RefusedError
 from tests.files.recording.recordings import START, key, kind_of, loaded, records
 from tests.lab import objects
 
-PROD = Cluster("prod", "https://prod.example")
+PROD = SavedCluster("prod", "https://prod.example")
 
 
 class Flight:
@@ -182,7 +182,7 @@ def test_a_bound_that_is_too_small_is_refused_and_spares_the_last_file(folder):
 
 
 def test_a_folder_has_one_recorder_and_one_cluster(folder, tmp_path):
-    other = Cluster("prod", "https://other.example")
+    other = SavedCluster("prod", "https://other.example")
     with pytest.raises(InputError, match=r"holds recordings of https://prod\.example"):
         Flight(folder, 60, cluster=other)
     running = Flight(folder, 60, objects.node("a"))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from inspector.files.format import Cluster
+from inspector.files.format import SavedCluster
 from inspector.files.recording.write import RecordingWriter
 from inspector.model import kinds
 from inspector.model.changes import Health
@@ -12,7 +12,7 @@ from tests.files.recording.recordings import START, lease, loaded
 
 def record(path, *, renewals, stale=(), since=0, noticed=0, end):
     """`stale` are the kinds that the recorder marks, at `noticed`, and has again a second later."""
-    writer = RecordingWriter(str(path), Cluster(), overwrite=True)
+    writer = RecordingWriter(str(path), SavedCluster(), overwrite=True)
     for kind in kinds.CORE_KINDS:
         writer.note(Health(kind, COMPLETE, START))
     writer.start(START)

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from inspector.analysis.nodes.heartbeat import Pulse, node_heartbeat
-from inspector.files.format import Cluster
+from inspector.files.format import SavedCluster
 from inspector.files.recording.input import RecordingInput
 from inspector.files.recording.moment import parse_moment
 from inspector.files.recording.read import Recording
@@ -122,7 +122,7 @@ def test_a_bomb_is_refused(tmp_path):
 
 
 def test_memory_does_not_grow_with_the_length(tmp_path):
-    writer = RecordingWriter(str(tmp_path / "long"), Cluster(), overwrite=False)
+    writer = RecordingWriter(str(tmp_path / "long"), SavedCluster(), overwrite=False)
     writer.start(START)
     renewal = lease("a", START)
     for second in range(10_000):

@@ -9,7 +9,7 @@ import yaml
 from click.testing import CliRunner
 
 from inspector.cli.main import root
-from inspector.files.format import Cluster
+from inspector.files.format import SavedCluster
 from inspector.files.recording.write import RecordingWriter
 from inspector.model import kinds
 from inspector.model.changes import Health, Notice, Removed, Replaced
@@ -93,7 +93,7 @@ def planted(value, mark):
 def test_a_canary_in_every_field_reaches_no_recording(documents, tmp_path, mark):
     path = tmp_path / "shared.jsonl"
     anonymizer = Anonymizer(None, str(path))
-    cluster = anonymizer.cluster(Cluster(CANARY, f"https://{CANARY}:6443", f"v1.30.0-{CANARY}"))
+    cluster = anonymizer.cluster(SavedCluster(CANARY, f"https://{CANARY}:6443", f"v1.30.0-{CANARY}"))
     writer = AnonymizingRecorder(RecordingWriter(str(path), cluster, overwrite=False), anonymizer)
     shapes = {re.sub(r'": ("[^"]*"|\d+)', "", json.dumps(each)): each for each in documents}
     for index, each in enumerate(shapes.values()):

@@ -15,7 +15,7 @@ from inspector.model.errors import InputError
 from inspector.queries.opening import open_session
 from inspector.queries.options import Options
 from inspector.queries.reporting import ReportRequest, incident_report
-from inspector.reports.incident.record import Limits, Look, Origin, map_text
+from inspector.reports.incident.record import Limits, Look, MomentSource, map_text
 from inspector.reports.incident.render import HTML, MARKDOWN, render
 from tests.files import canaries
 from tests.files.recording.recordings import START, write_failover, write_outage
@@ -116,7 +116,7 @@ def test_a_node_that_is_joining_is_no_outage(tmp_path):
 
 def test_a_gap_is_told(tmp_path):
     report = report_of(write_failover(tmp_path / "failover"))
-    assert len([each for each in report.moments if each.origin is Origin.GAP]) == 2
+    assert len([each for each in report.moments if each.origin is MomentSource.GAP]) == 2
     assert any(each.startswith("There is no data for 60s, from 09:30:40Z") for each in report.unknowns)
 
 
@@ -152,9 +152,9 @@ def test_a_large_incident_is_folded_and_says_what_is_left_out(tmp_path):
     report = report_of(dump(tmp_path / "large", *nodes, *pods, *events), Limits(40, 6, 5, 600))
     assert report.opening.headline == "60 nodes went down"
     assert (len(report.moments), len(report.opening.workloads), report.opening.more_workloads) == (40, 5, 55)
-    shown = sum(1 + each.others for each in report.moments if each.origin is Origin.EVENT)
+    shown = sum(1 + each.others for each in report.moments if each.origin is MomentSource.EVENT)
     assert f" {1000 - shown} events" in report.moments_left_out
-    assert any(each.origin is Origin.FINDING and each.others == 59 for each in report.moments)
+    assert any(each.origin is MomentSource.FINDING and each.others == 59 for each in report.moments)
     assert [lane.place for lane in report.lanes.nodes] == ["and 59 nodes like it"]
     assert [card.rule for card in report.findings if "It stands for" in card.alike] == ["nodes-failing-together"]
 

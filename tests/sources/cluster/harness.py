@@ -10,7 +10,7 @@ from inspector.model.changes import Health
 from inspector.model.coverage import NOT_COLLECTED, State
 from inspector.model.kinds import LEASES
 from inspector.model.meta import key_of
-from inspector.queries.pulses import PulseWatch
+from inspector.queries.lease_verdicts import LeaseVerdicts
 from inspector.sources.cluster.source import ClusterSource
 from inspector.sources.cluster.timings import Timings
 from inspector.store.store import Store
@@ -53,7 +53,7 @@ class Reader:
     def __init__(self, kubeconfig, *kinds, namespace=None, follow=True, **timings):
         self.store, self.changes, self.lock = Store(), [], threading.RLock()
         self.after_change = None
-        self.pulses = PulseWatch(self.store, lambda keys: self.source.confirm(LEASES, keys))
+        self.pulses = LeaseVerdicts(self.store, lambda keys: self.source.confirm(LEASES, keys))
         connection = connect(ConnectionOptions(kubeconfig=str(kubeconfig)))
         self.source = ClusterSource(connection, namespace=namespace, follow=follow, timings=replace(QUICK, **timings))
         self.source.start(self.emit)

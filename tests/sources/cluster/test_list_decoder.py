@@ -6,7 +6,7 @@ import random
 import msgspec
 import pytest
 
-from inspector.model.decode import parse_whole
+from inspector.model.decode import parse_raw
 from inspector.model.kinds import PODS
 from inspector.model.pod import Pod
 from inspector.sources.cluster.codecs import RawCodec, StructCodec
@@ -134,7 +134,7 @@ def test_one_deeply_nested_object_spoils_no_list_or_watch(window):
     pods = [pod for batch in decode(listed, window)[0] for pod in batch.objects]
     assert [(pod.name, pod.spec.node_name) for pod in pods] == [(name, "n") for name in "abc"]
 
-    wholes = [parse_whole(each.json) for batch in decode(listed, window, RawCodec(PODS))[0] for each in batch.objects]
+    wholes = [parse_raw(each.json) for batch in decode(listed, window, RawCodec(PODS))[0] for each in batch.objects]
     assert ["nested too deeply" in str(whole) for whole in wholes] == [False, True, False]
 
     lines = "".join(f'{{"type":"ADDED","object":{item}}}\n' for item in items)

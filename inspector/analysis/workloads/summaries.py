@@ -13,7 +13,7 @@ from inspector.store.derived import Derived
 from inspector.store.store import Store
 
 
-class Health(StrEnum):
+class WorkloadHealth(StrEnum):
     """How the ready pods compare with those wanted, the worst first. The values are public."""
 
     DOWN = "down"
@@ -34,17 +34,17 @@ class Risk(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class WorkloadSummary:
     """One workload's health and spread."""
 
     workload: Workload
-    health: Health
+    health: WorkloadHealth
     spread: Spread
     risk: Risk | None = None
     risk_at: str = ""  # the node or zone
 
 
-def _forget_workload(kept: dict[ObjectRef, Standing], old: Pod | None, new: Pod | None) -> None:
+def _forget_workload(kept: dict[ObjectRef, WorkloadSummary], old: Pod | None, new: Pod | None) -> None:
     if kept:
         for pod in filter(None, (old, new)):
             kept.pop(workload_of(pod), None)
@@ -56,11 +56,11 @@ def _count_change(changes: list[int], old: Node | None, new: Node | None) -> Non
 
 
 # A table asks for all workloads again and again, so each is kept until one of its pods changes.
-_KEPT: Derived[Pod, dict[ObjectRef, Standing]] = Derived(PODS, dict, _forget_workload)
+_KEPT: Derived[Pod, dict[ObjectRef, WorkloadSummary]] = Derived(PODS, dict, _forget_workload)
 _ZONE_CHANGES: Derived[Node, list[int]] = Derived(NODES, lambda: [0], _count_change)
 
 
-def standings(store: Store) -> list[Standing]:
+def workload_summaries(store: Store) -> list[WorkloadSummary]:
     """For every workload, in no order."""
     kept, changes, coverage = _KEPT.of(store), _ZONE_CHANGES.of(store), store.coverage(PODS)
     if changes[0]:
@@ -70,27 +70,31 @@ def standings(store: Store) -> list[Standing]:
     found = []
     for ref in all_workloads(store):
         known, one = coverage.covers_namespace(ref.namespace), kept.get(ref)
-        if one is None or one.workload.wanted != wanted_replicas(store, ref) or known == (one.health is Health.UNKNOWN):
+        if (
+            one is None
+            or one.workload.wanted != wanted_replicas(store, ref)
+            or known == (one.health is WorkloadHealth.UNKNOWN)
+        ):
             one = kept[ref] = _standing(store, workload(store, ref), known, several_zones)
         found.append(one)
     return found
 
 
-def _standing(store: Store, of: Workload, known: bool, several_zones: bool) -> Standing:
+def _standing(store: Store, of: Workload, known: bool, several_zones: bool) -> WorkloadSummary:
     spread = spread_of(store, of.pods)
     if not known:
-        return Standing(of, Health.UNKNOWN, spread)
-    return Standing(of, _health(of), spread, *_risk(of, spread, several_zones))
+        return WorkloadSummary(of, WorkloadHealth.UNKNOWN, spread)
+    return WorkloadSummary(of, _health(of), spread, *_risk(of, spread, several_zones))
 
 
-def _health(of: Workload) -> Health:
+def _health(of: Workload) -> WorkloadHealth:
     if of.size == 0:
-        return Health.IDLE
+        return WorkloadHealth.IDLE
     if of.ready == 0:
-        return Health.DOWN
+        return WorkloadHealth.DOWN
     if of.ready < (of.majority or 0):
-        return Health.NO_MAJORITY
-    return Health.DEGRADED if of.ready < of.size else Health.HEALTHY
+        return WorkloadHealth.NO_MAJORITY
+    return WorkloadHealth.DEGRADED if of.ready < of.size else WorkloadHealth.HEALTHY
 
 
 def _risk(of: Workload, spread: Spread, several_zones: bool) -> tuple[Risk | None, str]:

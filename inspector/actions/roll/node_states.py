@@ -7,7 +7,7 @@ from inspector.actions.roll.history import Member, RollStep
 from inspector.model.node import Node
 
 
-def describe_standing(member: Member, nodes: Mapping[str, Node] | None) -> str:
+def describe_node_state(member: Member, nodes: Mapping[str, Node] | None) -> str:
     """How far it got, and its state now. `nodes` is None if the cluster cannot be read."""
     if nodes is None:
         state = "Its present state cannot be read"

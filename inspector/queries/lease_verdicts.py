@@ -18,7 +18,7 @@ _Verdict = tuple[Pulse, int, bool, bool]
 _UNREMARKABLE: _Verdict = (Pulse.FRESH, 0, False, False)
 
 
-class PulseWatch:
+class LeaseVerdicts:
     """Touches the nodes whose Leases' verdicts change. `confirm` is given the Leases that need a consistent read."""
 
     def __init__(self, store: Store, confirm: Callable[[Collection[str]], None] = lambda _: None) -> None:

@@ -2,8 +2,8 @@
 
 import random
 
-from inspector.analysis.workloads.budgets import budget_standings
-from inspector.analysis.workloads.standing import standings
+from inspector.analysis.workloads.budgets import budget_summaries
+from inspector.analysis.workloads.summaries import workload_summaries
 from inspector.model import kinds
 from inspector.model.changes import Put, Removed
 from inspector.model.decode import decode_object
@@ -12,8 +12,10 @@ from tests.lab import objects as o
 
 
 def figures(store):
-    workloads = {each.workload.ref: (each.workload.size, each.health, each.spread) for each in standings(store)}
-    budgets = {each.budget.key: (each.check.verdict, each.workloads, each.spread) for each in budget_standings(store)}
+    workloads = {
+        each.workload.ref: (each.workload.size, each.health, each.spread) for each in workload_summaries(store)
+    }
+    budgets = {each.budget.key: (each.check.verdict, each.workloads, each.spread) for each in budget_summaries(store)}
     return workloads, budgets
 
 
