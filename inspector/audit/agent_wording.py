@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from inspector.analysis.errors.known import KnownError, error_of_event
 from inspector.analysis.errors.pods import container_error
-from inspector.analysis.nodes.agents import Failure, revision_of
+from inspector.analysis.nodes.agents import Failure, limit_killed_at, revision_of
 from inspector.analysis.nodes.spread import Spread
 from inspector.analysis.pods.daemon_sets import daemon_set_of
 from inspector.analysis.pods.status import summarize
@@ -14,7 +14,7 @@ from inspector.audit.context import RuleContext
 from inspector.audit.grace import current_warning
 from inspector.audit.phrases import sentences
 from inspector.model.meta import split_key
-from inspector.model.units import counted
+from inspector.model.units import counted, size
 
 VERBS = {
     Failure.CRASHING: "is crashing",
@@ -77,6 +77,8 @@ def _how(context: RuleContext, failing: FailingAgent) -> tuple[str, KnownError |
     if status is not None and failing.fault.failure is Failure.CRASHING:
         ended = status.state.terminated or status.last_state.terminated
         last = f", last after {ended.reason or 'an exit'} (exit code {ended.exit_code})" if ended else ""
+        if limit := limit_killed_at(pod, failing.fault):
+            last += f", with a memory limit of {size(limit)}"
         probe = current_warning(context, pod, "Unhealthy")
         restarted = f"Container {status.name} has restarted {counted(status.restart_count, 'time')}{last}."
         if probe is None:
@@ -94,6 +96,8 @@ def _where(context: RuleContext, failing: FailingAgent, spread: Spread) -> str:
     match spread:
         case Spread.UNKNOWN:
             return ""
+        case Spread.ONE_NODE if limit_killed_at(failing.pod, failing.fault):
+            return f"It works on {others}, where it may have less to do."
         case Spread.ONE_NODE:
             return f"It works on {others}, so the cause is likely on this one."
         case Spread.SOME_NODES | Spread.MOST_NODES:
@@ -113,9 +117,11 @@ def _first_step(failing: FailingAgent) -> str:
     pod, status = failing.pod, failing.fault.container
     if failing.fault.failure in (Failure.NOT_STARTED, Failure.CANNOT_START) or status is None:
         return f"Read the events of pod {pod.key}, and the kubelet's log."
+    if limit_killed_at(pod, failing.fault):
+        return f"Raise the memory limit of container {status.name}, unless the node itself is short of memory."
     ended = status.state.terminated or status.last_state.terminated
     if failing.fault.failure is Failure.CRASHING and ended is not None and ended.reason == "OOMKilled":
-        return f"Container {status.name} runs out of memory: raise its request, and its limit if it has one."
+        return f"Container {status.name} runs out of memory: raise its request."
     return f"Read the log of pod {pod.key}."
 
 
@@ -135,7 +141,7 @@ def _next_step(failing: FailingAgent, spread: Spread, *, has_error: bool) -> str
             )
         case Spread.SOME_NODES if not has_error:
             return "Look for what the failing nodes share."
-        case Spread.ONE_NODE if not has_error:
+        case Spread.ONE_NODE if not has_error and not limit_killed_at(failing.pod, failing.fault):
             return "Compare this node with one where it works, and leave the DaemonSet as it is."
     return ""
 

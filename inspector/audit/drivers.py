@@ -21,7 +21,7 @@ from inspector.audit.grace import creating_pods, current_warning, is_new, is_ste
 from inspector.audit.tally import Tally
 from inspector.model.coverage import State
 from inspector.model.event import Event
-from inspector.model.kinds import CSI_NODES, DAEMON_SETS, NODES, PODS
+from inspector.model.kinds import CSI_NODES, DAEMON_SETS, NODES, PODS, PVCS, PVS
 from inspector.model.meta import NO_NODE
 from inspector.model.node import Taint
 from inspector.model.pod import Pod
@@ -126,7 +126,10 @@ def plugin_outages(context: RuleContext) -> dict[str, PluginOutage]:
             down[driver] = PluginOutage(driver, starting_since(pod), event=event)
     if not down or not should_have_drivers(context):
         return {}
-    return {key: down[key] for key in sorted(down) if key not in context.once(unregistered_drivers)}
+    # `csi-driver-missing` has those that are not registered, but it does not run without the volumes.
+    has_volumes = all(context.store.coverage(kind).has_data for kind in (PVS, PVCS))
+    told = context.once(unregistered_drivers) if has_volumes else {}
+    return {key: down[key] for key in sorted(down) if key not in told}
 
 
 def _unready_plugins(context: RuleContext) -> Iterator[tuple[Pod, PluginOutage]]:

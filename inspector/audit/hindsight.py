@@ -6,24 +6,30 @@ from typing import NamedTuple
 from inspector.analysis.history.causes import lead_up
 from inspector.analysis.history.happenings import Happening, Sort
 from inspector.analysis.history.node_history import node_history
+from inspector.analysis.history.pod_endings import used_when_evicted
 from inspector.analysis.history.wording import lead_up_text
 from inspector.analysis.kubelet.usage import FRESH_SECONDS
 from inspector.analysis.nodes.status import failed_at
+from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.pressure.eviction_order import EvictionOrder, eviction_order
 from inspector.analysis.pressure.headroom import MemoryPromises, headrooms, memory_promises
 from inspector.analysis.pressure.resource import Resource
 from inspector.analysis.pressure.wording import culprits_text, outside_pods_text, promises_text
+from inspector.analysis.wording import agree, capitalized, pod_names
 from inspector.audit.context import RuleContext
 from inspector.audit.grace import live_pods
 from inspector.audit.phrases import sentences
-from inspector.model.kinds import KUBELET_REPORTS, NODE_METRICS, POD_METRICS
+from inspector.model.kinds import KUBELET_REPORTS, NODE_METRICS, POD_METRICS, PVCS, PVS
+from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
-from inspector.model.units import epoch
+from inspector.model.units import epoch, size
 
 HOUR, DAY = 3600, 86400
+# A container that has written less has not filled a disk.
+_LITTLE_DISK = 100 * 2**20
 _SHORTAGE_REMEDIES = {
-    Resource.DISK: "Free disk space on the node: images, logs and emptyDir volumes. Limit the ephemeral storage of "
-    "the pods that fill it, or grow the disk.",
+    Resource.DISK: "Free disk space on the node: images, logs, and emptyDir or local volumes. Limit the ephemeral "
+    "storage of the pods that fill it, or grow the disk.",
     Resource.INODES: "Find what makes so many small files: images, logs or emptyDir volumes.",
     Resource.PIDS: "Find the pod that leaks processes, and set podPidsLimit for the kubelet.",
 }
@@ -119,6 +125,29 @@ def blame(context: RuleContext, resource: Resource) -> tuple[str, EvictionOrder]
         resource = Resource.INODES  # one condition stands for both
     order = eviction_order(context.store, context.name, resource, context.now, signals)
     return sentences(outside_pods_text(order, signals), culprits_text(order)), order
+
+
+def unseen_disk_use(context: RuleContext) -> str:
+    """Sentences on who may fill the disk, if the evicted pods had written next to nothing."""
+    evicted = (each for each in within(context, HOUR, Sort.EVICTED) if each.resource is Resource.DISK)
+    used = [used_when_evicted(each) for each in evicted]
+    most = max(filter(None, used), default=0)
+    if not most or None in used or most > _LITTLE_DISK:
+        return ""
+    text = f"The containers of each evicted pod had written at most {size(most)}, so something else fills the disk."
+    local = [pod for pod in context.once(live_pods) if not belongs_to_node(pod) and _has_local_volume(context, pod)]
+    if not local:
+        return text
+    return (
+        f"{text} {capitalized(pod_names(local))} {agree(len(local), 'has', 'have')} a hostPath or local volume, which "
+        "may be on the same disk, and which the kubelet does not count."
+    )
+
+
+def _has_local_volume(context: RuleContext, pod: Pod) -> bool:
+    claims = filter(None, (context.lookup(PVCS, key) for key in pod.claim_keys()))
+    volumes = filter(None, (context.lookup(PVS, each.spec.volume_name) for each in claims))
+    return any(each.host_path is not None for each in pod.spec.volumes) or any(each.is_local for each in volumes)
 
 
 def _read_usage(context: RuleContext) -> bool:

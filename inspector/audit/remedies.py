@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from inspector.analysis.errors.known import KnownError
+from inspector.analysis.errors.known import Fault, KnownError
 from inspector.analysis.nodes.signs import agent_conditions, is_virtual
 from inspector.analysis.nodes.status import takes_pods
-from inspector.analysis.nodes.symptom import SymptomKind
+from inspector.analysis.nodes.symptom import Symptom, SymptomKind
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding
 from inspector.audit.phrases import sentences
@@ -46,6 +46,11 @@ def following(finding: Finding, error: KnownError | None, *, then: str = "") -> 
         evidence=(*finding.evidence, ("More on this error", error.source)),
         error=error,
     )
+
+
+def start_symptom(error: KnownError | None) -> Symptom | None:
+    """What nodes share that cannot start pods for this error. A workload's own error is no symptom of a node."""
+    return Symptom(SymptomKind.NOT_STARTING, error.id) if error and error.fault is not Fault.WORKLOAD else None
 
 
 def cordon_helps(context: RuleContext, sign: str = "") -> bool:

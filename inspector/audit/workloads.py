@@ -1,21 +1,53 @@
-"""The workloads that have lost pods with a node, as its findings name them."""
+"""The workloads that have lost pods with their nodes, as findings name them."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.pods.owners import workload_of
-from inspector.analysis.wording import listed
+from inspector.analysis.wording import agree, listed
 from inspector.analysis.workloads.health import PODS_BY_WORKLOAD, is_serving, replicas_among
 from inspector.audit.context import RuleContext
 from inspector.audit.grace import live_pods
 from inspector.model.kinds import PODS
+from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
+from inspector.model.units import counted
 
 
 def workloads_hit(context: RuleContext) -> str:
     """A sentence with each one's ready pods elsewhere, the worst hit first. One that has recovered is left out."""
-    refs = {workload_of(pod) for pod in context.once(live_pods) if not belongs_to_node(pod)}
-    ranked = sorted(_described(context, ref) for ref in refs)
+    ranked = sorted(_described(context, ref) for ref in _workloads_of(context.once(live_pods)))
     short = [text for share, text in ranked if share < 1]
     return f"Workloads hit: {listed(short, 4)}." if short else ""
+
+
+def workloads_hit_together(context: RuleContext, nodes: Collection[str]) -> tuple[str, list[ObjectRef]]:
+    """A sentence on the workloads of many nodes that are down, and those workloads, the worst hit first."""
+    store, lost = context.store, set(nodes)
+    if not store.coverage(PODS).has_data:
+        return "Which workloads are hit is not known, as pods were not read.", []
+    counts = Counter(ref for name in nodes for ref in _workloads_of(store.on_node(PODS, name)))
+    hit = sorted(counts, key=lambda ref: (-counts[ref], ref))
+    if not hit:
+        return "", []
+    text = f"They hold pods of {counted(len(hit), 'workload')}"
+    out = [ref for ref in hit if not any(_serving(context, ref, lost))]
+    if not out:
+        return f"{text} ({listed([str(ref) for ref in hit])}), and each still has a ready pod elsewhere.", hit
+    known = "" if store.coverage(PODS).whole else " that we can see"
+    text += f", of which {len(out):,} {agree(len(out), 'has', 'have')} no ready pod left{known}"
+    return f"{text}: {listed([str(ref) for ref in out], 5)}.", list(dict.fromkeys(out + hit))
+
+
+def _workloads_of(pods: Iterable[Pod]) -> set[ObjectRef]:
+    return {workload_of(pod) for pod in pods if not pod.finished and not belongs_to_node(pod)}
+
+
+def _serving(context: RuleContext, ref: ObjectRef, lost: Collection[str]) -> Iterator[Pod]:
+    """The workload's ready pods, apart from those on the lost nodes, whose status may be stale."""
+    pods = context.members(PODS_BY_WORKLOAD, str(ref))
+    return (pod for pod in pods if pod.spec.node_name not in lost and is_serving(pod))
 
 
 def _described(context: RuleContext, ref: ObjectRef) -> tuple[float, str]:
@@ -23,6 +55,6 @@ def _described(context: RuleContext, ref: ObjectRef) -> tuple[float, str]:
     if not context.store.coverage(PODS).covers_namespace(ref.namespace):
         return 0.0, ref.key
     pods = context.members(PODS_BY_WORKLOAD, str(ref))
-    ready = sum(is_serving(pod) and pod.spec.node_name != context.name for pod in pods)
+    ready = sum(1 for _ in _serving(context, ref, {context.name}))
     total = max(1, replicas_among(ref, pods))
     return ready / total, f"{ref.key} ({ready} of {total} ready)"

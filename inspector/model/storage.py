@@ -146,6 +146,11 @@ class PersistentVolume(KubeObject, frozen=True):
     status: PersistentVolumeStatus = PersistentVolumeStatus()
 
     @property
+    def is_local(self) -> bool:
+        """Whether it is a folder or a disk of one machine."""
+        return self.spec.local is not None or self.spec.host_path is not None
+
+    @property
     def storage_class(self) -> str:
         annotated = self.metadata.annotations.storage_class
         return self.spec.storage_class_name if annotated is None else annotated

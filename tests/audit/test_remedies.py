@@ -28,6 +28,8 @@ def scene(step, message):
             items = pod, o.event(pod, {"sandbox": "FailedCreatePodSandBox", "mount": "FailedMount"}[step], message)
         case "pull" | "container":
             items = stalled("web", {"pull": "ErrImagePull", "container": "CreateContainerError"}[step], message)
+        case "admit":
+            items = o.pod("web", "a", phase="Failed", status={"reason": "UnexpectedAdmissionError", "message": message})
         case "probe":
             pod = agent("calico-node", "a", "unready")
             return (machine("a"), pod, o.event(pod, "Unhealthy", message)), (kinds.NODES, "a")

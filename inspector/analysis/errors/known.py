@@ -15,6 +15,7 @@ _LONGEST_CACHED = 4096
 class Step(StrEnum):
     """What was being done when the error came. The same words mean different things at different steps."""
 
+    ADMIT = "admit"  # the kubelet takes a pod on, and gives it its devices
     SANDBOX = "sandbox"  # setting up a pod's cgroup, sandbox and network
     PULL = "pull"
     CONTAINER = "container"  # creating or starting one
@@ -54,6 +55,7 @@ class KnownError(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
 
 
 _EVENT_STEPS = {
+    "UnexpectedAdmissionError": Step.ADMIT,
     "FailedCreatePodSandBox": Step.SANDBOX,
     "FailedCreatePodContainer": Step.SANDBOX,
     "NetworkNotReady": Step.SANDBOX,

@@ -62,3 +62,12 @@ def times_within(happenings: Sequence[Happening], seconds: float) -> int:
     for each in happenings:
         by_reason[each.reason] = by_reason.get(each.reason, 0) + each.count_within(seconds)
     return max(by_reason.values(), default=0)  # two reasons may tell of the same thing
+
+
+def boots_alternate(reboots: Sequence[Happening]) -> bool:
+    """Whether two boot IDs were reported in turn. One machine never returns to an earlier one, so there are two."""
+    in_order = sorted(reboots, key=lambda each: each.first_at)
+    return any(
+        one.message != other.message and other.count > 1 and one.at - other.first_at > _CLOCK_SLACK_SECONDS
+        for one, other in pairwise(in_order)
+    )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from inspector.analysis.history.happenings import Happening, Sort
+from inspector.analysis.pods.limits import memory_limit
 from inspector.analysis.pods.status import ended_at, scheduled_at
 from inspector.analysis.pods.warnings import warnings_of
 from inspector.analysis.pressure.resource import BY_CONDITION, BY_KUBELET_NAME, Resource
@@ -33,6 +34,7 @@ _REFUSALS = frozenset(
     }
 )
 _LOW_ON = re.compile(r"low on resource: \[?([\w-]+)")
+_WAS_USING = re.compile(r"was using (\w+)")
 _OWN_LIMIT = re.compile("exceeds the (total )?limit|exceeded its local ephemeral storage limit")
 
 
@@ -55,6 +57,12 @@ def refusal_or_eviction(pod: ObjectRef, reason: str, message: str, at: float) ->
     return Happening(sort, at, at, pod, reason, message, resource=resource)
 
 
+def used_when_evicted(eviction: Happening) -> int | None:
+    """The bytes that the kubelet's message gives for the pod's containers."""
+    amounts = [amount("memory", text) or 0 for text in _WAS_USING.findall(eviction.message)]
+    return sum(amounts) if amounts else None
+
+
 def pod_ending(store: Store, pod: Pod) -> Happening | None:
     """The eviction or refusal that a pod's status shows. Where nothing dates it, it counts from the pod's start."""
     status = pod.status
@@ -72,14 +80,8 @@ def container_endings(pod: Pod, container: ContainerStatus) -> Iterator[Happenin
         return
     ref, count = ObjectRef("pod", pod.key), container.restart_count
     if end.reason == "OOMKilled":
-        limit = _memory_limit(pod, container.name)
+        limit = memory_limit(pod, container.name)
         sort = Sort.OVER_LIMIT if limit else Sort.STARVED
         yield Happening(sort, at, at, ref, end.reason, "", count, Resource.MEMORY, container.name, limit)
     elif pod.status.phase != "Succeeded" and not pod.deleting:  # those are told to stop
         yield Happening(Sort.CRASH, at, at, ref, end.reason, f"exit code {end.exit_code}", count, None, container.name)
-
-
-def _memory_limit(pod: Pod, container: str) -> int | None:
-    own = [each.resources for each in pod.spec.containers + pod.spec.init_containers if each.name == container]
-    limits = (amount("memory", (each.limits or {}).get("memory")) for each in (*own, pod.spec.resources) if each)
-    return min(filter(None, limits), default=None)

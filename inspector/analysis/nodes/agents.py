@@ -6,6 +6,7 @@ from enum import StrEnum
 from functools import lru_cache
 
 from inspector.analysis.pods.daemon_sets import belongs_to_node
+from inspector.analysis.pods.limits import memory_limit
 from inspector.analysis.pods.status import is_creating, unready_since
 from inspector.model.meta import key_of, split_key
 from inspector.model.pod import ContainerStatus, Pod
@@ -109,6 +110,15 @@ def fault_of(pod: Pod) -> AgentFault | None:
         if waiting is not None and waiting.reason not in _MERELY_WAITING:
             return AgentFault(Failure.CANNOT_START, status, since)
     return AgentFault(Failure.NOT_READY, unready[0], since) if unready else None
+
+
+def limit_killed_at(pod: Pod, fault: AgentFault) -> int | None:
+    """The memory limit of a crashing container that was last OOMKilled."""
+    status = fault.container
+    if status is None or fault.failure is not Failure.CRASHING:
+        return None
+    ended = status.state.terminated or status.last_state.terminated
+    return memory_limit(pod, status.name) if ended is not None and ended.reason == "OOMKilled" else None
 
 
 def _has_done_its_work(status: ContainerStatus, pod: Pod) -> bool:

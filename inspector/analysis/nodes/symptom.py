@@ -17,6 +17,7 @@ class SymptomKind(StrEnum):
     REJECTIONS = "rejections"  # its kubelet has refused pods
     RECURRING = "recurring"  # something else keeps happening to it
     FAILING_PODS = "failing-pods"  # pods that run well elsewhere fail on it
+    NOT_STARTING = "not-starting"  # it cannot start pods, for an error that is not theirs
 
 
 @dataclass(frozen=True, slots=True, order=True)

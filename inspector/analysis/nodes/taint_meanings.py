@@ -6,6 +6,7 @@ AUTOSCALER_DELETION = "ToBeDeletedByClusterAutoscaler"
 AUTOSCALER_CANDIDATE = "DeletionCandidateOfClusterAutoscaler"
 KARPENTER_DISRUPTION = ("karpenter.sh/disrupted", "karpenter.sh/disruption")
 CLOUD_SHUTDOWN = "node.cloudprovider.kubernetes.io/shutdown"
+CLOUD_UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
 
 # The machine is about to go, whatever anyone does.
 INTERRUPTIONS = {
@@ -20,7 +21,7 @@ REMOVALS = {
     **dict.fromkeys(KARPENTER_DISRUPTION, "Karpenter has chosen the node to be deleted or replaced"),
 }
 _STARTUP = {
-    "node.cloudprovider.kubernetes.io/uninitialized": "the cloud controller manager has not set the node up",
+    CLOUD_UNINITIALIZED: "the cloud controller manager has not set the node up",
     "karpenter.sh/unregistered": "Karpenter has not registered the node",
     "node.cluster.x-k8s.io/uninitialized": "Cluster API has not set the node up",
     "node.gardener.cloud/critical-components-not-ready": "Gardener's critical pods have not become ready here",

@@ -1,6 +1,6 @@
 """The attributes by which nodes can differ."""
 
-from enum import IntEnum
+from enum import IntEnum, auto
 from ipaddress import ip_network
 from typing import NamedTuple
 
@@ -16,18 +16,19 @@ _TOLD_OTHERWISE = frozenset(("kubernetes.io/hostname", *ZONE_LABELS, *POOL_LABEL
 class Attribute(IntEnum):
     """What a trait is about. Of traits that separate nodes equally well, the first is the likelier cause."""
 
-    KERNEL = 1
-    OS_IMAGE = 2
-    RUNTIME = 3
-    KUBELET = 4
-    DAEMON_SET = 5
-    ZONE = 6
-    POOL = 7
-    INSTANCE_TYPE = 8
-    SUBNET = 9
-    LABEL = 10
-    CREATED_SINCE = 11
-    CREATED_BY = 12
+    ARCHITECTURE = auto()
+    KERNEL = auto()
+    OS_IMAGE = auto()
+    RUNTIME = auto()
+    KUBELET = auto()
+    DAEMON_SET = auto()
+    ZONE = auto()
+    POOL = auto()
+    INSTANCE_TYPE = auto()
+    SUBNET = auto()
+    LABEL = auto()
+    CREATED_SINCE = auto()
+    CREATED_BY = auto()
 
 
 class Trait(NamedTuple):
@@ -44,6 +45,7 @@ def traits_of(store: Store, name: str) -> tuple[Trait, ...]:
     node = store.nodes[name]
     info = node.status.node_info
     values = {
+        Attribute.ARCHITECTURE: info.architecture,
         Attribute.KERNEL: info.kernel_version,
         Attribute.OS_IMAGE: info.os_image,
         Attribute.RUNTIME: info.container_runtime_version,

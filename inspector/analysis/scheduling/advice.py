@@ -119,11 +119,25 @@ def remedy(verdict: SchedulingVerdict) -> str:
         strategy = "strategy.type: Recreate" if verdict.cause is Cause.CLAIM_IN_USE else "maxUnavailable to at least 1"
         return f"Set {strategy} on Deployment {verdict.rollout}, which stops an old pod first."
     if not fixes:
+        if isinstance(reason, r.ClaimUnusable) and _is_made_with_pod(reason, verdict.pod):
+            return "Delete the pod: its StatefulSet then creates it again, with a new and empty claim."
         if isinstance(reason, r.ClaimUnusable):
             return _CLAIM_ADVICE[reason.problem]
         return _GENERAL_ADVICE.get(verdict.cause, "No single change lets it onto a node. See every node's reasons.")
     text = " ".join([f"{capitalized(fixes[0])}.", *(f"Or {each}." for each in fixes[1:])])
     return f"{text} Or add a larger node." if verdict.cause is Cause.TOO_BIG else text
+
+
+def _is_made_with_pod(reason: r.ClaimUnusable, pod: Pod) -> bool:
+    """Whether a claim that is gone came from a StatefulSet's template, which names it after the pod."""
+    owner, claim = pod.metadata.controller, reason.blamed
+    is_member = owner is not None and owner.kind == "StatefulSet"
+    return (
+        reason.problem is ClaimProblem.MISSING
+        and is_member
+        and claim is not None
+        and claim.key.endswith(f"-{pod.name}")
+    )
 
 
 def fix_text(fix: Fix) -> str:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from inspector.analysis.errors.known import error_of_event
+from inspector.analysis.history.node_history import HISTORY_KINDS
 from inspector.analysis.inventory.devices import is_extended
-from inspector.analysis.nodes.agents import Failure, Role, agent_of
+from inspector.analysis.nodes.agents import Failure, Role, agent_of, limit_killed_at
 from inspector.analysis.nodes.spread import Spread
 from inspector.analysis.nodes.symptom import Symptom, SymptomKind
 from inspector.analysis.volumes.drivers import looks_like_plugin
@@ -24,6 +25,7 @@ from inspector.audit.finding import Finding, Severity
 from inspector.audit.grace import live_pods
 from inspector.audit.phrases import sentences
 from inspector.audit.remedies import cordon_helps
+from inspector.audit.restarting_agents import restarting_agents
 from inspector.audit.rule import rule
 from inspector.model.kinds import NODES, PODS
 from inspector.model.quantity import amount
@@ -42,8 +44,8 @@ _UNPLACED = Grouping(PODS, lambda pod: [] if pod.spec.node_name else [agent_of(p
 @rule(
     "node-agent-failing",
     needs=(NODES, PODS),
-    uses=network.NETWORK_KINDS,
-    defers_to=("node-address-conflict", "csi-plugin-down", "csi-driver-missing"),
+    uses=(*network.NETWORK_KINDS, *HISTORY_KINDS),
+    defers_to=("node-address-conflict", "csi-plugin-down", "csi-driver-missing", "sandboxes-restarting"),
 )
 def node_agent_failing(context: RuleContext) -> Iterator[Finding]:
     """A DaemonSet's pod or a static pod fails on a node, or the node lacks its network plugin or kube-proxy.
@@ -52,10 +54,13 @@ def node_agent_failing(context: RuleContext) -> Iterator[Finding]:
     ready. Compares the agent's pods on all nodes, by revision, to tell one bad node from a bad rollout. The pods that
     get no network are listed with the network plugin. Agents are known by their names. Nodes that are new or silent
     are left out, and so are the agents that only follow a NotReady node. CSI plugins have `csi-plugin-down`.
+    An agent with a known role is reported between its crashes too: for an hour after the last, if it has restarted
+    ten times, and more than once a day.
     """
     for failing in context.once(failing_agents):
         if _is_worth_a_finding(context, failing):
             yield _failing(context, failing)
+    yield from restarting_agents(context)
     for role in VITAL_ROLES:
         candidates = [each for each in context.once(missing_agents) if each.role is role]
         if candidates and (finding := _missing(context, max(candidates, key=lambda each: each.selected))):
@@ -84,7 +89,7 @@ def _failing(context: RuleContext, failing: FailingAgent) -> Finding:
     subject = f"Pod {pod.key} on {context.name}"
     role = "" if failing.role is Role.OTHER else f", the {failing.role},"
     cause = sentences(f"{subject}{role} {VERBS[failing.fault.failure]}.", account.details, deeper)
-    is_local = spread_here(context, failing) is Spread.ONE_NODE
+    is_local = spread_here(context, failing) is Spread.ONE_NODE and not limit_killed_at(pod, failing.fault)
     cordon = failing.role in _EFFECTS and is_local and context.ready and cordon_helps(context)
     return context.finding(
         Severity.WARNING,

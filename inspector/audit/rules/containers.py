@@ -9,7 +9,7 @@ from inspector.analysis.wording import pod_names, pod_objects, quoted
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.grace import is_steady, unsettled_pods
-from inspector.audit.remedies import following
+from inspector.audit.remedies import following, start_symptom
 from inspector.audit.rule import rule
 from inspector.model.kinds import NODES, PODS, WARNINGS
 from inspector.model.pod import Pod
@@ -47,5 +47,6 @@ def containers_not_starting(context: RuleContext) -> Iterator[Finding]:
             about=first,
             related=tuple(others),
             since=min(filter(None, map(unready_since, pods))),
+            symptom=start_symptom(error.known),
         )
         yield following(finding, error.known)

@@ -28,6 +28,8 @@ from inspector.store.store import Store
 
 _USES = (*VOLUME_KINDS, DAEMON_SETS, WARNINGS, LEASES)
 _RESTART = "Restart the CSI node plugins on this node, and then its kubelet if that is not enough."
+_LET_IT_IN = "Give the plugin's DaemonSet a toleration or selector for this node."
+_GET_IT_TO_RUN = "Get the driver's node plugin to run here. If it does, read its registrar's log and restart the pod."
 _CANNOT_MOUNT = "so its volumes cannot be mounted or unmounted."
 _READ_THE_LOG = "Read the log of the plugin's pod, and restart it. If there is none, check its DaemonSet's tolerations."
 
@@ -70,12 +72,13 @@ def csi_driver_missing(context: RuleContext) -> Iterator[Finding]:
                 f"{driver}, which is registered {_where_registered(context, driver)}.",
                 _describe_plugin(context, state),
             ),
-            "Get the driver's node plugin to run here. If it does, read its registrar's log and restart the pod.",
+            _LET_IT_IN if state.exclusion and not state.plugin_pods else _GET_IT_TO_RUN,
             about=ObjectRef("csinode", context.name),
             related=_with_claims(pods) + pod_objects(state.plugin_pods),
             since=earliest_start(waiting),
             clears=False if waiting else None,
             evidence=(("Driver", driver),),
+            cause=_exclusion_cause(state),
         )
         yield _with_account(context, finding, state.plugin_pods)
 
@@ -168,11 +171,12 @@ def _driver_down(context: RuleContext, outage: PluginOutage) -> Finding:
             _describe_sign(outage),
             f"It is needed by {pod_names(pods)}." if pods else "",
         ),
-        "Give the plugin's DaemonSet a toleration or selector for this node." if state.exclusion else _READ_THE_LOG,
+        _LET_IT_IN if state.exclusion else _READ_THE_LOG,
         about=ObjectRef("csinode", context.name),
         related=_with_claims(pods) + pod_objects(state.plugin_pods),
         since=outage.since,
         evidence=(("Driver", state.name),),
+        cause=_exclusion_cause(state),
     )
     return _with_account(context, finding, state.plugin_pods)
 
@@ -199,11 +203,15 @@ def _describe_plugin(context: RuleContext, state: DriverState) -> str:
         summary = summarize(pod)
         return f"Its plugin pod {pod.key} is {summary.status}, {summary.ready}/{summary.containers} ready."
     no_pod = "No plugin pod for it is visible here." if context.store.coverage(PODS).has_data else ""
-    if state.exclusion is None:
-        return no_pod
+    return sentences(no_pod, _exclusion_cause(state))
+
+
+def _exclusion_cause(state: DriverState) -> str:
+    if state.exclusion is None or state.plugin_pods:
+        return ""
     taint = state.exclusion.taint
     reason = f"does not tolerate the taint {taint}" if taint else "does not select this node"
-    return sentences(no_pod, f"DaemonSet {state.exclusion.daemon_set} {reason}.")
+    return f"DaemonSet {state.exclusion.daemon_set} {reason}."
 
 
 def _describe_sign(outage: PluginOutage) -> str:

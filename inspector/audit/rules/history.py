@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from inspector.analysis.errors.known import Step, known_error
+from inspector.analysis.errors.known import Fault, Step, known_error
 from inspector.analysis.history.blame import (
     FailingPod,
     Failure,
@@ -13,14 +13,15 @@ from inspector.analysis.history.blame import (
     revisions_on,
     spread_of,
 )
-from inspector.analysis.history.causes import times_within
+from inspector.analysis.history.causes import boots_alternate, times_within
 from inspector.analysis.history.happenings import Happening, Sort
 from inspector.analysis.history.node_history import HISTORY_KINDS
+from inspector.analysis.nodes.agents import Role, agent_of, role_of
 from inspector.analysis.nodes.status import pressures, ready_changed_at
 from inspector.analysis.nodes.symptom import Symptom, SymptomKind
 from inspector.analysis.pods.owners import workload_of
 from inspector.analysis.pods.warnings import warnings_of
-from inspector.analysis.wording import listed, pod_objects, quoted
+from inspector.analysis.wording import listed, pod_names, pod_objects, quoted
 from inspector.audit.agents import VITAL_ROLES, failing_agents
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Aged, Finding, Severity
@@ -80,6 +81,8 @@ _FAILURES = {
 }
 _STEPS = {Failure.PULL: Step.PULL, Failure.CREATE: Step.CONTAINER}
 _UNRELATED = 3
+# A probe that says so did not reach the pod.
+_NO_ANSWER = ("Client.Timeout", "i/o timeout", "no route to host", "network is unreachable")
 
 
 @rule(
@@ -108,24 +111,37 @@ def pods_rejected(context: RuleContext) -> Iterator[Finding]:
         opening = Aged(
             f"{context.name} has refused {counted(len(pods), 'pod')} ({names}) with {reason}, the last ", f" ago{said}"
         )
-        yield context.finding(
-            Severity.WARNING if context.recent(last.at, HOUR) else Severity.INFO,
+        acute, then = context.recent(last.at, HOUR), _after_refusals(context, refusals)
+        finding = context.finding(
+            Severity.WARNING if acute else Severity.INFO,
             sentences(opening, cause),
-            f"{remedy} Then delete the failed pods.",
+            f"{remedy} {then}",
             related=pods,
             since=last.at,
-            outlook="A refused pod stays Failed. A controller makes another, which may come here too.",
+            outlook="A refused pod stays Failed. If it has a controller, that makes another, which may come here too.",
             cause=cause,
             symptom=Symptom(SymptomKind.REJECTIONS, reason),
         )
+        error = known_error(last.message, Step.ADMIT)
+        finding = following(finding, error, then=then)
+        yield with_cordon(context, finding) if acute and error and error.fault is Fault.NODE else finding
+
+
+def _after_refusals(context: RuleContext, refusals: list[Happening]) -> str:
+    pods = (context.store.pods.get(each.key) for each in pods_of(refusals))
+    bare = [pod for pod in pods if pod and pod.metadata.controller is None]
+    return sentences(
+        "Then delete the failed pods.", f"Create {pod_names(bare)} again, as no controller will." if bare else ""
+    )
 
 
 def _why_refused(context: RuleContext, refusals: list[Happening]) -> tuple[str, str]:
     reason, cause = refusals[0].reason, ""
     remedy = _NO_ROOM if reason.startswith("OutOf") else _REFUSAL_REMEDIES.get(reason, "Fix what the message names.")
     starts = (each for each in context.once(history) if each.sort in (Sort.REBOOT, Sort.KUBELET_START))
-    if any(0 <= refusals[-1].at - each.at <= _AFTER_START_SECONDS for each in starts):
-        cause = "That was just after its kubelet started, when devices and labels may not be back yet."
+    if sorts := {each.sort for each in starts if 0 <= refusals[-1].at - each.at <= _AFTER_START_SECONDS}:
+        start = "it rebooted" if Sort.REBOOT in sorts else "its kubelet started"
+        cause = f"That was just after {start}, when devices and labels may not be back yet."
     pods = [pod for each in refusals if (pod := context.store.pods.get(each.object.key))]
     workload, count = max(Counter(map(workload_of, pods)).items(), key=lambda pair: pair[::-1], default=(None, 0))
     if count >= _LOOP:
@@ -139,7 +155,7 @@ def node_unstable(context: RuleContext) -> Iterator[Finding]:
 
     That is two reboots or bouts of pressure; three restarts of the kubelet or the runtime, failures of the runtime, or
     failures to free disk space; or one fault in the kernel's log. Starts within `node-start-seconds` of the node's
-    joining do not count.
+    joining do not count. Two boot IDs that alternate are no reboots, but two machines with one name.
     """
     if not context.ready or not context.once(history):
         return
@@ -153,6 +169,9 @@ def node_unstable(context: RuleContext) -> Iterator[Finding]:
         if times < often or (rebooting and sort in _STARTS):
             continue
         rebooting = rebooting or sort is Sort.REBOOT
+        if sort is Sort.REBOOT and boots_alternate(entries):
+            yield _shared_name(context, entries)
+            continue
         last = entries[-1]
         again = f" {times:,} times within about an hour, the last " if times > 1 else " "
         detail = f"{last.reason} says: {quoted(last.message)}" if last.message and sort not in _STARTS else ""
@@ -168,6 +187,21 @@ def node_unstable(context: RuleContext) -> Iterator[Finding]:
             cause=lead.cause if lead else "",
             symptom=Symptom(SymptomKind.RECURRING, what),
         )
+
+
+def _shared_name(context: RuleContext, reboots: list[Happening]) -> Finding:
+    cause = f"Two machines seem to share the name {context.name}: its boot ID keeps changing back and forth."
+    return context.finding(
+        Severity.WARNING,
+        f"{cause} Both kubelets run its pods, and overwrite each other's reports.",
+        "Stop the kubelet of the machine that joined last, and join it again under a name of its own. A reboot does "
+        "not help.",
+        since=min(each.first_at for each in reboots),
+        clears=False,
+        whole_node=True,
+        evidence=machine(context),
+        cause=cause,
+    )
 
 
 def _not_told_otherwise(context: RuleContext, entries: list[Happening]) -> list[Happening]:
@@ -314,6 +348,8 @@ def _blame_node(context: RuleContext, failure: Failure, alike: Sequence[FailingP
         return None
     verb, remedy = _FAILURES[failure]
     said = _error_of(context, suspects[0])
+    if failure is Failure.PROBE and any(words in said for words in _NO_ANSWER):
+        remedy = sentences(remedy, _restart_of_plugin(context))
     finding = context.finding(
         Severity.WARNING,
         sentences(
@@ -333,6 +369,14 @@ def _blame_node(context: RuleContext, failure: Failure, alike: Sequence[FailingP
     )
     error = known_error(said, _STEPS[failure]) if failure in _STEPS else None
     return with_cordon(context, following(finding, error))
+
+
+def _restart_of_plugin(context: RuleContext) -> str:
+    """A restart of systemd-networkd or of a firewall wipes routes and rules, and the plugin may not notice."""
+    plugins = [
+        pod.key for pod in context.once(live_pods) if (agent := agent_of(pod)) and role_of(agent) is Role.NETWORK
+    ]
+    return f"If its routes or rules were wiped, restart {listed(sorted(plugins))}." if plugins else ""
 
 
 def _span_namespaces(pods: Sequence[FailingPod]) -> bool:

@@ -9,18 +9,20 @@ from inspector.analysis.nodes.symptom import DOWN, Symptom, SymptomKind
 from inspector.analysis.nodes.traits import Attribute, Trait, traits_of
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.pods.owners import workload_of
-from inspector.analysis.wording import agree, listed
+from inspector.analysis.wording import listed
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding
 from inspector.audit.phrases import sentences
 from inspector.audit.rule import Scope, rule
 from inspector.audit.tally import Tally
+from inspector.audit.workloads import workloads_hit_together
 from inspector.model.kinds import DAEMON_SETS, LEASES, NODE_EVENTS, NODES, PODS, WARNINGS
 from inspector.model.refs import CLUSTER, ObjectRef
-from inspector.model.units import clock_time, counted, duration, epoch
-from inspector.store.store import Store, per_node
+from inspector.model.units import clock_time, duration, epoch
+from inspector.store.store import Store
 
 _SUMMARIZED = (
+    "containers-not-starting",
     "node-agent-failing",
     "node-flapping",
     "node-not-ready",
@@ -31,6 +33,7 @@ _SUMMARIZED = (
     "node-unstable",
     "pods-evicted",
     "pods-failing-on-node",
+    "pods-not-starting",
     "pods-rejected",
     "sandboxes-restarting",
 )
@@ -45,12 +48,15 @@ _SYMPTOMS = {
     SymptomKind.REJECTIONS: "have refused pods with {}",
     SymptomKind.RECURRING: "are unstable: each {}",
     SymptomKind.FAILING_PODS: "have pods that {}",
+    SymptomKind.NOT_STARTING: "cannot start pods, for the same error",
 }
 _ROLL_BACK = "Stop whatever rolls that out, and return one node to what the healthy run to see whether it recovers."
 _PLACE = "Check the network, the power and the provider's status there. Do not fence nodes that may only be cut off."
 _TEMPLATE = "Check what these nodes were made from and what last changed it, before more are made."
+_BUILD = "Check that each image that fails there is built for that architecture. New nodes like them will fail too."
 # For each attribute: what nodes that have a trait do, what those without do, and the remedy.
 _ATTRIBUTES = {
+    Attribute.ARCHITECTURE: ("are {value} machines", "are not {value} machines", _BUILD),
     Attribute.KERNEL: ("run kernel {value}", "do not run kernel {value}", _ROLL_BACK),
     Attribute.OS_IMAGE: ("run {value}", "do not run {value}", _ROLL_BACK),
     Attribute.RUNTIME: ("run {value}", "do not run {value}", _ROLL_BACK),
@@ -83,25 +89,8 @@ def _is_compared(store: Store, name: str) -> bool:
     return node is not None and node.ready and not is_virtual(node)
 
 
-@per_node(PODS)
-def _workloads_on(store: Store, name: str) -> dict[ObjectRef, bool]:
-    """The workloads that have a pod on the node, each with whether one is ready. Those of every node are left out."""
-    found: dict[ObjectRef, bool] = {}
-    for pod in store.on_node(PODS, name):
-        if not pod.finished and not belongs_to_node(pod):
-            workload = workload_of(pod)
-            found[workload] = found.get(workload, False) or (pod.ready and not pod.deleting)
-    return found
-
-
-def _serving_entries(store: Store, name: str) -> Iterator[tuple[str, bool]]:
-    if name in store.nodes and store.nodes[name].ready:
-        yield from ((str(workload), True) for workload, ready in _workloads_on(store, name).items() if ready)
-
-
 _TRAITS = Tally((NODES, PODS), _trait_entries, Counter.copy)
 _CREATIONS = Tally((NODES,), _creation_entries, Counter.copy)
-_SERVES = Tally((NODES, PODS), _serving_entries, bool)
 
 
 @rule(
@@ -114,11 +103,11 @@ _SERVES = Tally((NODES, PODS), _serving_entries, bool)
 def nodes_failing_together(context: RuleContext) -> Iterator[Finding]:
     """Three or more nodes have the same symptom, and probably one cause.
 
-    It gives what separates them from the healthy nodes, among versions, zone, pool, type, subnet, labels, age and
-    DaemonSet revisions. A trait counts if at least 80% of the sick have it, 50 points fewer of the healthy do, and
-    Fisher's exact test leaves chance under 5% after allowing for the number of traits tried. Without such a trait it
-    takes ten nodes in one wave, or half of the cluster. Each node's own finding stays in JSON, and folds under this one
-    in text and in the app.
+    It gives what separates them from the healthy nodes, among architecture, versions, zone, pool, type, subnet, labels,
+    age and DaemonSet revisions. A trait counts if at least 80% of the sick have it, 50 points fewer of the healthy do,
+    and Fisher's exact test leaves chance under 5% after allowing for the number of traits tried. Without such a trait
+    it takes ten nodes in one wave, or half of the cluster. Each node's own finding stays in JSON, and folds under this
+    one in text and in the app.
     """
     for symptom, findings in context.memory.sick.groups():
         sick = _sick_nodes(context, findings)
@@ -203,21 +192,9 @@ def _timing(times: list[float]) -> str:
 
 def _workloads_hit(context: RuleContext, symptom: Symptom, findings: list[Finding]) -> tuple[str, list[ObjectRef]]:
     """A sentence on the workloads that suffer, and those workloads, the worst hit first."""
-    store = context.store
-    if symptom != DOWN:
-        pods = (store.pods.get(each.key) for finding in findings for each in finding.related if each.kind == "pod")
-        named = sorted({workload_of(pod) for pod in pods if pod})
-        return f"The workloads concerned are {listed([str(each) for each in named])}." if named else "", named
-    if not store.coverage(PODS).has_data:
-        return "Which workloads are hit is not known, as pods were not read.", []
-    nodes = Counter(workload for finding in findings for workload in _workloads_on(store, finding.node))
-    hit = sorted(nodes, key=lambda each: (-nodes[each], each))
-    if not hit:
-        return "", []
-    text = f"They hold pods of {counted(len(hit), 'workload')}"
-    out = [each for each in hit if not context.shared(_SERVES, str(each))]
-    if not out:
-        return f"{text} ({listed([str(each) for each in hit])}), and each still has a ready pod elsewhere.", hit
-    known = "" if store.coverage(PODS).whole else " that we can see"
-    text += f", of which {len(out):,} {agree(len(out), 'has', 'have')} no ready pod left{known}"
-    return f"{text}: {listed([str(each) for each in out], 5)}.", list(dict.fromkeys(out + hit))
+    if symptom == DOWN:
+        return workloads_hit_together(context, [finding.node for finding in findings])
+    refs = (each for finding in findings for each in (finding.object, *finding.related) if each.kind == "pod")
+    pods = filter(None, (context.store.pods.get(each.key) for each in refs))
+    named = sorted({workload_of(pod) for pod in pods if not belongs_to_node(pod)})
+    return f"The workloads concerned are {listed([str(each) for each in named])}." if named else "", named

@@ -3,22 +3,26 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from inspector.analysis.nodes.agents import agent_of, fault_of
 from inspector.analysis.nodes.signs import is_virtual, minor_version
-from inspector.analysis.nodes.taint_meanings import startup_meaning
+from inspector.analysis.nodes.taint_meanings import CLOUD_UNINITIALIZED, startup_meaning
 from inspector.audit.agent_wording import VERBS, account_of
 from inspector.audit.agents import FailingAgent, failing_agents
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Aged, Finding, Severity
-from inspector.audit.grace import node_liveness
+from inspector.audit.grace import live_pods, node_liveness
 from inspector.audit.phrases import machine, sentences
 from inspector.audit.rule import rule
 from inspector.audit.tally import Tally
 from inspector.model.kinds import CSI_NODES, LEASES, NODES, PODS, WARNINGS
 from inspector.model.node import OUT_OF_SERVICE, Taint
+from inspector.model.pod import Pod
 from inspector.model.units import epoch
+from inspector.store.derived import Grouping
 from inspector.store.store import Store
 
 _CONTROL_PLANE_LABELS = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
+_CLOUD_CONTROLLERS = Grouping(PODS, lambda pod: [""] if "cloud-controller-manager" in pod.metadata.name else [])
 
 
 @rule("out-of-service-on-live-node", needs=(NODES,), uses=(LEASES,))
@@ -86,19 +90,51 @@ def startup_taint_stuck(context: RuleContext) -> Iterator[Finding]:
                 cause=cause,
             )
         else:
+            cause, remedy = _why_not_removed(context, taint)
             yield context.finding(
                 Severity.WARNING,
-                sentences(still, f"It means that {startup_meaning(taint)}."),
-                "Check the agent that should remove it. Without that agent, pods here would fail.",
+                sentences(still, cause or f"It means that {startup_meaning(taint)}."),
+                remedy,
                 since=back_at or added,
+                cause=cause,
             )
 
 
+def _why_not_removed(context: RuleContext, taint: Taint) -> tuple[str, str]:
+    """The cause, if one shows, and the remedy, for a taint that has no failing agent on this node."""
+    if taint.key == CLOUD_UNINITIALIZED and (pod := _failing_cloud_controller(context)):
+        fault = fault_of(pod) if pod.spec.node_name else None
+        return (
+            f"The cloud controller manager should remove it, but its pod {pod.key} "
+            f"{VERBS[fault.failure] if fault else 'does not run'}.",
+            f"Read the log and the events of pod {pod.key}. Do not remove the taint: the node would then never get "
+            "its provider ID, addresses and zone.",
+        )
+    if taint.key.endswith(("/agent-not-ready", "/not-ready")):
+        agents = [pod for pod in context.once(live_pods) if agent_of(pod) and _is_named_in(taint, pod)]
+        if agents and all(pod.ready for pod in agents):
+            pod = min(agents, key=lambda each: (len(agent_of(each)), each.key))  # cilium, rather than cilium-envoy
+            return (
+                f"Its agent's pod {pod.key} is ready, so the taint may have come after that started.",
+                "Restart that pod. If the taint stays, read the log of the agent, and of its operator if it has one.",
+            )
+    return "", "Check the agent that should remove it. Without that agent, pods here would fail."
+
+
+def _failing_cloud_controller(context: RuleContext) -> Pod | None:
+    """One of its pods, if none is ready."""
+    pods = [pod for pod in context.members(_CLOUD_CONTROLLERS) if not pod.finished]
+    return None if any(pod.ready for pod in pods) else min(pods, key=lambda pod: pod.key, default=None)
+
+
 def _agent_behind(context: RuleContext, taint: Taint) -> FailingAgent | None:
-    """The failing agent that the taint is named after, such as cilium for node.cilium.io/agent-not-ready."""
+    return next((each for each in context.once(failing_agents) if _is_named_in(taint, each.pod)), None)
+
+
+def _is_named_in(taint: Taint, pod: Pod) -> bool:
+    """Whether the taint is named after the pod's agent, as node.cilium.io/agent-not-ready is after cilium."""
     words = taint.key.partition("/")[0].split(".")
-    name = next((word for word in words if word not in ("node", "cni")), "")
-    return next((each for each in context.once(failing_agents) if name in each.pod.name.split("-")), None)
+    return next((word for word in words if word not in ("node", "cni")), "") in pod.name.split("-")
 
 
 def _version_entries(store: Store, name: str) -> Iterator[tuple[str, int]]:

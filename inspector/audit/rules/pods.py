@@ -2,13 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from inspector.analysis.errors.known import KnownError, error_of_event
+from msgspec import structs
+
+from inspector.analysis.errors.known import KnownError, all_errors, error_of_event
 from inspector.analysis.nodes.signs import is_virtual
 from inspector.analysis.pods.allocation import allocatable, known_allocation
 from inspector.analysis.pods.blockers import Blocker, BlockerKind, is_only_marked_not_ready
 from inspector.analysis.pods.daemon_sets import belongs_to_node
+from inspector.analysis.pods.limits import unusable_memory_limit
 from inspector.analysis.pods.status import scheduled_at
 from inspector.analysis.volumes.facts import VOLUME_KINDS
 from inspector.analysis.volumes.waits import attached_since, volumes_of
@@ -29,7 +33,7 @@ from inspector.audit.grace import (
 )
 from inspector.audit.network import NETWORK_KINDS, is_about_the_network, with_deepest_cause
 from inspector.audit.phrases import absent, blocker_text, check_first, for_age, sentences
-from inspector.audit.remedies import following
+from inspector.audit.remedies import following, start_symptom
 from inspector.audit.rule import Scope, rule
 from inspector.audit.tally import Tally
 from inspector.model.kinds import NODES, PODS, WARNINGS
@@ -47,6 +51,7 @@ _PULL_FACTOR = 4
 # The kubelet reports progress each minute, but after a burst it sends only one event in five minutes for a pod.
 _PROGRESS_SECONDS = 900
 _DO_NOT_FORCE = "Forcing the deletion stops nothing, and lets a second copy start."
+_KILLED_AT_START = ("runtime-init-died", "memory-limit-too-low")
 _OTHER_CAUSES = ("mount-failing", "node-agent-failing", "node-address-conflict")
 _START_REMEDIES = {
     BlockerKind.SANDBOX: "Check the network plugin's pod here, the free addresses of the subnet, and the container "
@@ -66,6 +71,7 @@ class _Delay(NamedTuple):
 
     blocker: Blocker
     severity: Severity = Severity.WARNING
+    unusable_limit: str = ""  # of memory, where that is what kills the sandbox
 
     @property
     def group(self) -> tuple[BlockerKind, str]:
@@ -74,7 +80,7 @@ class _Delay(NamedTuple):
         if blocker.kind is BlockerKind.WARNING and blocker.event is not None:
             return blocker.kind, f"{blocker.event.reason} {_error_id(blocker)}"
         if blocker.kind is BlockerKind.SANDBOX:
-            return blocker.kind, _error_id(blocker)
+            return blocker.kind, self.unusable_limit or _error_id(blocker)
         return blocker.kind, blocker.object.key if blocker.kind is BlockerKind.CLAIM_UNBOUND else blocker.detail
 
 
@@ -199,7 +205,10 @@ def pods_not_starting(context: RuleContext) -> Iterator[Finding]:
         error = _error_of(blocker)
         if error and error.clears and blocker.event and not context.recent(blocker.event.last_seen, _PROGRESS_SECONDS):
             error = None  # it should have cleared by now, or have been reported again
-        yield following(finding, error)
+        if limit := group[0][1].unusable_limit:
+            known = all_errors()["memory-limit-too-low"]
+            error = structs.replace(known, cause=f"It has a memory limit of {limit}. {known.cause}")
+        yield following(replace(finding, symptom=start_symptom(error)), error)
 
 
 def _delay(context: RuleContext, pod: Pod) -> _Delay | None:
@@ -215,7 +224,8 @@ def _delay(context: RuleContext, pod: Pod) -> _Delay | None:
         return None
     first = blockers[0]
     if first.kind is BlockerKind.SANDBOX:
-        return None if is_new(context) else _Delay(first)
+        limit = unusable_memory_limit(pod) if _error_id(first) in _KILLED_AT_START else ""
+        return None if is_new(context) else _Delay(first, unusable_limit=limit)
     wait = context.thresholds.pod_start_seconds
     if first.kind is BlockerKind.STARTING and _may_be_pulling(context, pod):
         wait *= _PULL_FACTOR
@@ -311,7 +321,8 @@ def _shortage_entries(store: Store, node: str) -> Iterator[tuple[str, bool]]:
         return
     for pod in store.on_node(PODS, NO_NODE):
         scheduled = find_condition(pod.status.conditions, "PodScheduled")
-        if scheduled is not None and "Too many pods" in scheduled.message:
+        # A DaemonSet's pod needs one certain node, so `daemonset-pod-unplaced` has a remedy of its own.
+        if scheduled is not None and "Too many pods" in scheduled.message and not belongs_to_node(pod):
             yield "", True
             return
 

@@ -1,6 +1,7 @@
 """Nodes that run short of memory, disk or process IDs, and the pods that pay for it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from inspector.analysis.errors.known import Step, known_error
 from inspector.analysis.history.causes import episodes, times_within
@@ -24,6 +25,7 @@ from inspector.audit.hindsight import (
     pods_of,
     promises,
     shortage_remedy,
+    unseen_disk_use,
     within,
 )
 from inspector.audit.network import with_network_cause
@@ -99,6 +101,11 @@ def _no_network(context: RuleContext, condition: NodeCondition) -> Finding:
         symptom=Symptom(SymptomKind.PRESSURE, condition.type),
     )
     error = known_error(condition.message, Step.NODE)
+    # The condition says only that there is no route. The controller's event has the cloud's answer.
+    if refusals := [each for each in within(context, HOUR, Sort.WARNING) if each.reason == "FailedToCreateRoute"]:
+        said = refusals[-1].message
+        finding = replace(finding, message=f"{finding.message} The route controller says: {quoted(said)}")
+        error = known_error(said, Step.NODE) or error
     return with_network_cause(context, finding, then=_TAINT_RETURNS) or following(finding, error, then=_TAINT_RETURNS)
 
 
@@ -216,6 +223,8 @@ def pod_over_limit(context: RuleContext) -> Iterator[Finding]:
 
 def _culprits(context: RuleContext, resource: Resource) -> tuple[str, EvictionOrder]:
     text, order = blame(context, resource)
+    if resource is Resource.DISK and not order.source:
+        text = unseen_disk_use(context)
     return sentences(text, promises_text(context.once(promises)) if resource is Resource.MEMORY else ""), order
 
 

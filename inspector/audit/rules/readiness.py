@@ -22,6 +22,7 @@ from inspector.audit.network import with_network_cause
 from inspector.audit.phrases import ending_with_message, for_age, machine, sentences
 from inspector.audit.remedies import NOT_READY, cordon_helps, following, is_widespread, with_cordon
 from inspector.audit.rule import rule
+from inspector.audit.silence import why_silent
 from inspector.audit.tally import Tally, about
 from inspector.audit.workloads import workloads_hit
 from inspector.model.kinds import DAEMON_SETS, EVENTS, LEASES, NODE_EVENTS, NODES, PODS, WARNINGS
@@ -42,6 +43,7 @@ def node_unreachable(context: RuleContext) -> Iterator[Finding]:
 
     Critical at once, as the controller has already waited. Its pods are listed as consequences, with the time of their
     eviction once the NoExecute taint is there. Says what came just before, and how many nodes failed together.
+    Failing that, it looks for a certificate's age, a new pod of the network plugin, and a new name of the machine.
     It is information for an emptied node that is being removed, and for a new one that has yet to report.
     """
     node = context.node
@@ -56,9 +58,8 @@ def node_unreachable(context: RuleContext) -> Iterator[Finding]:
         opening = f"{context.name} has never reported its status."
     renewing = "Its Lease is being renewed, so the machine runs: it may be coming back, or its clock stepped back."
 
-    lead = led_up_to(context, failed_at(node), "it went down")
-    look = "Look at the machine from outside the cluster. If it runs, check its network and restart the kubelet."
-    remedy = lead.remedy or look
+    lead = why_silent(context)
+    remedy = lead.remedy
     fence = verdict.fenceable and (bool(node.status.volumes_attached) or any(pod.deleting for pod in pods))
     if verdict.fenced:
         remedy = "It is fenced. Delete the Node, or power-cycle the machine before you unfence it."

@@ -249,11 +249,11 @@ def drain_blocked(context: RuleContext) -> Iterator[Finding]:
         stuck = _stuck_pods(context, check)
         needs_a_person = bool(stuck) or check.permanent or check.verdict is BudgetVerdict.LONGHORN
         late = needs_a_person or context.lasted(waiting_since, context.thresholds.node_removal_seconds)
+        held = f"A drain of {context.name} cannot evict {pod_names(pods)}: {budget_reason(check)}."
+        cause = sentences(held, _in_vain(stuck))
         yield context.finding(
             Severity.WARNING if late else Severity.INFO,
-            sentences(
-                f"A drain of {context.name} cannot evict {pod_names(pods)}: {budget_reason(check)}.", _in_vain(stuck)
-            ),
+            cause,
             stuck_remedy(stuck, pods) if stuck else budget_remedy(check),
             about=ObjectRef("pdb", keys[0]),
             related=pod_objects(pods),
@@ -261,6 +261,7 @@ def drain_blocked(context: RuleContext) -> Iterator[Finding]:
             clears=False if check.permanent or stuck else None,
             outlook="" if stuck else _OUTLOOKS.get(check.verdict, ""),
             action="drain",
+            cause=cause if stuck else "",
         )
 
 

@@ -21,6 +21,13 @@ from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
 
 _Needs = tuple[NodeSelector, ...]  # a node must meet them all
+_PLACE_EMPTY = (
+    "Add a node there, or restore the volume elsewhere. For new claims, use volumeBindingMode: WaitForFirstConsumer."
+)
+_MACHINE_GONE = (
+    "The data is on that machine's own disk, so bring the machine back under its name. Only if the data may be lost, "
+    "delete the claim and then the pod, to start with an empty volume."
+)
 
 
 @rule("volume-topology", needs=(NODES, PODS, PVS, PVCS), uses=(ATTACHMENTS,), scope=(Scope.NODE, Scope.CLUSTER))
@@ -87,10 +94,8 @@ def _no_node(context: RuleContext, pods: list[Pod], needs: _Needs, unusable: tup
     else:
         where = " in this file" if store.coverage(NODES).assumed else ""
         fits = f"No node{where} satisfies {agree(len(needs), 'that', 'all of that')}."
-        remedy = check_first(context, NODES, "no such node exists") + (
-            "Add a node there, or restore the volume elsewhere. For new claims, use volumeBindingMode: "
-            "WaitForFirstConsumer."
-        )
+        is_local = all(store.all(PVS)[name].is_local for name in by_pv)
+        remedy = check_first(context, NODES, "no such node exists") + (_MACHINE_GONE if is_local else _PLACE_EMPTY)
     claims = (ObjectRef("pvc", claim) for pod in pods for claim in pod.claim_keys())
     return context.finding(
         Severity.WARNING,
