@@ -6,13 +6,27 @@ from collections.abc import Collection, Iterable, Iterator
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.pods.owners import workload_of
 from inspector.analysis.wording import agree, listed
-from inspector.analysis.workloads.health import PODS_BY_WORKLOAD, is_serving, replicas_among
+from inspector.analysis.workloads.health import is_serving, replicas_among
 from inspector.audit.context import RuleContext
 from inspector.audit.grace import live_pods
-from inspector.model.kinds import PODS
+from inspector.audit.tally import Tally
+from inspector.model.kinds import NODES, PODS
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
 from inspector.model.units import counted
+from inspector.store.store import Store
+
+
+def _replica_entries(store: Store, name: str) -> Iterator[tuple[str, bool]]:
+    """Each replica under its workload, with whether it serves. On a node that is down, a pod's status may be stale."""
+    is_down = name in store.nodes and not store.nodes[name].ready
+    for pod in store.on_node(PODS, name):
+        if _is_replica(pod) and replicas_among(ref := workload_of(pod), [pod]):
+            yield str(ref), is_serving(pod) and not is_down
+
+
+# By workload, how many replicas serve (True) and how many do not. A thousand dead nodes may ask about the same one.
+_REPLICAS = Tally((NODES, PODS), _replica_entries, Counter.copy)
 
 
 def workloads_hit(context: RuleContext) -> str:
@@ -24,7 +38,7 @@ def workloads_hit(context: RuleContext) -> str:
 
 def workloads_hit_together(context: RuleContext, nodes: Collection[str]) -> tuple[str, list[ObjectRef]]:
     """A sentence on the workloads of many nodes that are down, and those workloads, the worst hit first."""
-    store, lost = context.store, set(nodes)
+    store = context.store
     if not store.coverage(PODS).has_data:
         return "Which workloads are hit is not known, as pods were not read.", []
     counts = Counter(ref for name in nodes for ref in _workloads_of(store.on_node(PODS, name)))
@@ -32,7 +46,7 @@ def workloads_hit_together(context: RuleContext, nodes: Collection[str]) -> tupl
     if not hit:
         return "", []
     text = f"They hold pods of {counted(len(hit), 'workload')}"
-    out = [ref for ref in hit if not any(_serving(context, ref, lost))]
+    out = [ref for ref in hit if not context.shared(_REPLICAS, str(ref))[True]]
     if not out:
         return f"{text} ({listed([str(ref) for ref in hit])}), and each still has a ready pod elsewhere.", hit
     known = "" if store.coverage(PODS).whole else " that we can see"
@@ -41,20 +55,17 @@ def workloads_hit_together(context: RuleContext, nodes: Collection[str]) -> tupl
 
 
 def _workloads_of(pods: Iterable[Pod]) -> set[ObjectRef]:
-    return {workload_of(pod) for pod in pods if not pod.finished and not belongs_to_node(pod)}
+    return {workload_of(pod) for pod in pods if _is_replica(pod)}
 
 
-def _serving(context: RuleContext, ref: ObjectRef, lost: Collection[str]) -> Iterator[Pod]:
-    """The workload's ready pods, apart from those on the lost nodes, whose status may be stale."""
-    pods = context.members(PODS_BY_WORKLOAD, str(ref))
-    return (pod for pod in pods if pod.spec.node_name not in lost and is_serving(pod))
+def _is_replica(pod: Pod) -> bool:
+    return not pod.finished and not belongs_to_node(pod)
 
 
 def _described(context: RuleContext, ref: ObjectRef) -> tuple[float, str]:
     """The share of its pods that are ready, and its name with that."""
     if not context.store.coverage(PODS).covers_namespace(ref.namespace):
         return 0.0, ref.key
-    pods = context.members(PODS_BY_WORKLOAD, str(ref))
-    ready = sum(1 for _ in _serving(context, ref, {context.name}))
-    total = max(1, replicas_among(ref, pods))
+    replicas = context.shared(_REPLICAS, str(ref))
+    ready, total = replicas[True], max(1, replicas.total())
     return ready / total, f"{ref.key} ({ready} of {total} ready)"

@@ -23,10 +23,13 @@ from tests.audit.history_objects import logged, of
 from tests.lab import objects as o
 
 RULE = "nodes-failing-together"
+JOINED = o.timestamp(DAY)
 
 
 def node(index, sick, *, kernel="6.1.140", address=None, **more):
     items = (dead if sick else machine)(f"n{index}", **{"zone": "abc"[index % 3]} | more)
+    if "age" not in more:  # or else a second that passes while they are built makes the first ones older
+        items[0]["metadata"]["creationTimestamp"] = JOINED
     items[0]["status"]["nodeInfo"]["kernelVersion"] = kernel
     items[0]["status"]["addresses"] = [{"type": "InternalIP", "address": address}] if address else []
     return items
