@@ -118,7 +118,7 @@ def test_one_more_dead_node_does_not_cost_a_audit_all_the_others(looks):
     world = World(dead(f"n{i}") for i in range(70))
     looks.clear()
     world.put(dead("last", ago=600)[0])
-    assert looks == ["last"]
+    assert sorted(looks) == ["", "last"]  # the cluster has the incident, which counts the nodes
     assert "more than 50 nodes" in world.auditor.on_node("last")[0].message
 
 
