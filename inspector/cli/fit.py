@@ -33,6 +33,7 @@ def fit(words: tuple[str, ...], path: str | None, output: str) -> None:
     from inspector.cli import console
     from inspector.files.workloads import read_workloads
     from inspector.queries.fit import load_and_fit_manifest, load_and_fit_pod
+    from inspector.queries.loading import is_unreliable
     from inspector.reports.fit import as_page, as_record
     from inspector.reports.formats import as_document, as_lines
     from inspector.views.gaps import gaps
@@ -53,5 +54,7 @@ def fit(words: tuple[str, ...], path: str | None, output: str) -> None:
             console.say(line)
         if answer.fit.fits is False:
             raise click.exceptions.Exit(1)
+        if is_unreliable(session, answer.coverage):
+            raise click.exceptions.Exit(3)
         if answer.fit.fits is None and session.connection and not all(answer.coverage[kind].whole for kind in told):
             raise click.exceptions.Exit(3)

@@ -83,8 +83,11 @@ def get(
     usage: bool,
     confirm: bool,
 ) -> None:
+    from inspector.analysis.wording import capitalized
     from inspector.cli import console
+    from inspector.model.errors import InputError
     from inspector.model.units import counted
+    from inspector.queries.loading import require_namespace
     from inspector.queries.narrowing import narrowed
     from inspector.queries.tables import confirm_access
     from inspector.reports.tables import as_data, as_names, as_text
@@ -126,6 +129,11 @@ def get(
             console.show(as_data(table, output, headers=not no_headers))
         if options.selector and store.nodes and not any(selection.has_node(store, node) for node in store.nodes):
             notes.append(f"No node matches {options.selector}. -l selects nodes by their labels, in every view.")
+        if options.namespace and not table.rows and view != "journal":
+            try:
+                require_namespace(session, options.namespace)
+            except InputError as unknown:
+                notes.append(capitalized(str(unknown)))
         for note in notes:
             console.say(note)
         if table.withheld:

@@ -28,8 +28,10 @@ def what_if(mode: str, words: tuple[str, ...], each: str | None, output: str) ->
         raise click.UsageError("give `what-if lose --each node|zone|pool|LABEL`, without names. -l narrows the nodes.")
 
     from inspector.analysis.rehearsal.fates import Mode
+    from inspector.analysis.rehearsal.rehearse import REHEARSAL_KINDS
     from inspector.cli import console, targets
     from inspector.queries import what_if as queries
+    from inspector.queries.loading import is_unreliable
     from inspector.reports import what_if as reports
     from inspector.reports.formats import as_document, as_lines
 
@@ -61,5 +63,5 @@ def what_if(mode: str, words: tuple[str, ...], each: str | None, output: str) ->
             console.say(note)
         if any(one.stuck for one in found):
             raise click.exceptions.Exit(1)
-        if session.connection and lacking:
+        if (session.connection and lacking) or is_unreliable(session, REHEARSAL_KINDS):
             raise click.exceptions.Exit(3)

@@ -161,7 +161,10 @@ class Timeline(Tool, kw_only=True):
     where: Filter = ""
 
     def answer(self, session: Session) -> Answer:
-        table = history.timeline_table(session, _selection(session, self.node, self.selector, self.namespace))
+        selection = _selection(session, self.node, self.selector, self.namespace)
+        table = history.timeline_table(session, selection)
+        if not table.rows:  # a node or a namespace that is gone may still have a past
+            require_selection(session, selection)
         return _first_rows(session, table, self.where, "", self.limit)
 
 

@@ -65,7 +65,12 @@ def require_selection(session: Session, selection: Selection) -> None:
             raise InputError(f"node {selection.node!r} does not match the selector")
         raise InputError("no node matches the selector. -l selects nodes by their labels")
     if selection.namespace:
-        _require_namespace(session, selection.namespace)
+        require_namespace(session, selection.namespace)
+
+
+def is_unreliable(session: Session, kinds: Iterable[AnyKind]) -> bool:
+    """Whether a file is damaged or one of these kinds is stale. No answer that rests on them may then pass."""
+    return bool(session.source.damage) or any(session.store.coverage(kind).state is State.STALE for kind in kinds)
 
 
 def no_such(what: str, name: str, known: Collection[str]) -> str:
@@ -73,7 +78,8 @@ def no_such(what: str, name: str, known: Collection[str]) -> str:
     return f"there is no {what} {name!r}.{did_you_mean(name, known)}"
 
 
-def _require_namespace(session: Session, namespace: str) -> None:
+def require_namespace(session: Session, namespace: str) -> None:
+    """Raise InputError, with a suggestion, if nothing shows that the namespace exists."""
     store = session.store
     used = {each.metadata.namespace for kind in KINDS if kind.namespaced for each in store.all(kind).values()}
     if namespace in used:

@@ -20,6 +20,7 @@ from inspector.model.refs import ObjectRef
 from inspector.model.units import counted
 from inspector.reports.stalls import stall_records
 from inspector.views.cells import Cell, Span, Tone
+from inspector.views.gaps import not_current
 from inspector.views.pages.layout import heading
 
 _GROUPS_SHOWN = 15
@@ -53,7 +54,7 @@ def as_page(answer: FitAnswer, *, every_node: bool = False) -> list[Cell]:
     """The lines for the screen and the terminal, with the answer first. They are not wrapped."""
     fit, verdict = answer.fit, answer.verdict
     tone = {True: Tone.GOOD, None: Tone.WARN, False: Tone.BAD}[fit.fits]
-    lines: list[Cell] = [Span(summary(answer), tone)]
+    lines: list[Cell] = [Span(summary(answer), Tone.WARN if not_current(answer.coverage) else tone)]
     if answer.replicas is not None and fit.fits is not False:
         lines.append(_replicas_text(answer.subject, answer.replicas))
     if answer.present_node:
@@ -78,6 +79,10 @@ def as_page(answer: FitAnswer, *, every_node: bool = False) -> list[Cell]:
 
 
 def summary(answer: FitAnswer) -> str:
+    return sentences(not_current(answer.coverage), _count_of_nodes(answer))
+
+
+def _count_of_nodes(answer: FitAnswer) -> str:
     fit, subject = answer.fit, answer.subject
     what = f"pod {subject.key}" if subject.kind == "pod" else f"a pod of {subject}"
     total, possible = len(fit.nodes), sum(each.fits is None for each in fit.nodes)

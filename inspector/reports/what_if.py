@@ -18,6 +18,7 @@ from inspector.reports.notes import Note, PreviewSection, section_lines
 from inspector.reports.what_if_details import detail_sections, fate_reason
 from inspector.reports.what_if_verdict import budget_note, headline, level_of, verdict_notes
 from inspector.views.cells import Cell
+from inspector.views.gaps import not_current
 
 _GROUPS_SHOWN = 20
 
@@ -49,7 +50,7 @@ def what_if_page(answer: WhatIf, *, whole: bool = False) -> list[Cell]:
     subject = f"{nodes[0]} is" if len(nodes) == 1 else f"{len(nodes):,} nodes are"
     title = f"If {subject} {'drained' if found.scenario.mode is Mode.DRAIN else 'lost'}{_within(answer.namespace)}"
     names = [Note(listed(nodes, len(nodes) if whole else 3), "quiet")] if len(nodes) > 1 else []
-    verdict = PreviewSection(title, verdict_notes(found))
+    verdict = PreviewSection(title, _dated(verdict_notes(found), answer.coverage))
     return section_lines([verdict, *detail_sections(found, whole=whole), PreviewSection("The nodes", names)])
 
 
@@ -60,19 +61,25 @@ def weak_points_page(answer: WeakPoints, *, whole: bool = False) -> list[Cell]:
     if len(shown) < len(harmful):
         notes.append(Note(f"… and {len(harmful) - len(shown):,} more.", "quiet"))
     calm = [each.name for each in answer.losses if not any(each.harm)]
+    if all(each.rehearsal.all_pods_known for each in answer.losses):
+        calm_title = "Their pods move, and nothing is left without a replica"
+    else:
+        calm_title = "No harm was found among the pods that are known"
     names = [Note(listed(calm, len(calm) if whole else 6), "quiet")] if calm else []
     return section_lines(
         [
             PreviewSection(f"If each {_noun(answer)} is lost in turn{_within(answer.namespace)}", _summary(answer)),
             PreviewSection("The worst first", notes),
-            PreviewSection("Their pods move, and nothing is left without a replica", names),
+            PreviewSection(calm_title, names),
         ]
     )
 
 
 def what_if_record(answer: WhatIf) -> dict[str, Any]:
     """The answer in JSON and YAML. These fields are public: assets/schemas/what-if.json describes them."""
-    return rehearsal_record(answer.rehearsal) | {"coverage": _states(answer.coverage)}
+    verdict = [each.text for each in _dated(verdict_notes(answer.rehearsal), answer.coverage)]
+    dated = {"summary": verdict[0], "verdict": verdict, "coverage": _states(answer.coverage)}
+    return rehearsal_record(answer.rehearsal) | dated
 
 
 def weak_points_record(answer: WeakPoints) -> dict[str, Any]:
@@ -144,7 +151,15 @@ def _summary(answer: WeakPoints) -> list[Note]:
         notes.append(Note(f"With {counted(undecided, noun)}, it depends on what is not known.", "warning"))
     if answer.ungrouped:
         notes.append(Note(f"{counted(answer.ungrouped, 'node has', 'nodes have')} no {answer.by}.", "quiet"))
-    return notes
+    return _dated(notes, answer.coverage)
+
+
+def _dated(verdict: list[Note], coverage: Mapping[AnyKind, Coverage]) -> list[Note]:
+    """A verdict from stale data says so first, and is never good news."""
+    if caution := not_current(coverage):
+        first, *rest = verdict
+        return [Note(f"{caution} {first.text}", "warning" if first.level == "good" else first.level), *rest]
+    return verdict
 
 
 def _loss_notes(loss: GroupLoss, by: str) -> list[Note]:

@@ -4,9 +4,10 @@ import threading
 from typing import Any
 
 from inspector.model.commands import UNKNOWN_CONTEXT
+from inspector.model.coverage import State
 from inspector.model.decode import OddObjectError, decode_object
 from inspector.model.errors import ClusterError, RefusedError
-from inspector.model.kinds import Kind
+from inspector.model.kinds import LEASES, NODES, PODS, Kind
 from inspector.model.meta import split_key
 from inspector.model.node import Node
 from inspector.model.pod import Pod
@@ -25,7 +26,10 @@ class FileWriter(Writer):
         self.place = Place("", source.origin.server or "(not known)", UNKNOWN_CONTEXT)
 
     def now(self) -> float:
-        return self._source.now()
+        """In a recording's gap, when the gap began: a plan is dated, and a Lease is aged, by what was last heard."""
+        with self._lock:
+            stated = [self._source.stated_coverage(kind) for kind in (NODES, PODS, LEASES)]
+        return min([self._source.now(), *(each.since for each in stated if each.state is State.STALE and each.since)])
 
     def identity(self) -> str:
         return ""

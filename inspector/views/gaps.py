@@ -1,11 +1,11 @@
 """What is missing from the data, in words."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from inspector.analysis.currency import storage_stall
 from inspector.model.coverage import Coverage, State
 from inspector.model.kinds import LEASES, AnyKind
-from inspector.model.units import age
+from inspector.model.units import age, rfc3339
 from inspector.store.store import Store
 
 
@@ -33,6 +33,15 @@ def gaps(
         f"{', '.join(str(kind) for kind in alike if kind.part_of not in alike)}: {reason}"
         for reason, alike in by_reason.items()
     ]
+
+
+def not_current(coverage: Mapping[AnyKind, Coverage]) -> str:
+    """The sentence that opens an answer from stale data, or nothing."""
+    stale = [each for each in coverage.values() if each.state is State.STALE]
+    times = [each.since for each in stale if each.since is not None]
+    if times:
+        return f"The data is not current, so this held at {rfc3339(min(times))} and may not hold now."
+    return "The data is not current, so this may no longer hold." if stale else ""
 
 
 def describe(coverage: Coverage, now: float) -> str:

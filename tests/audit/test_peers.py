@@ -150,3 +150,7 @@ def test_a_sick_node_is_compared_even_during_a_rollout():
 )
 def test_healthy_differences_are_silent(odd):
     assert World([pooled(name) for name in "abc"], odd()).rules == []
+
+
+def test_kubelets_that_share_a_machines_loopback_address_are_in_no_conflict():
+    assert World(at("a", "127.0.0.1", "::1"), at("b", "127.0.0.1", "::1")).rules == []

@@ -42,6 +42,26 @@ def test_only_a_list_that_spans_namespaces_is_complete(tmp_path):
     assert not read(tmp_path, listed(pod) + listed(lease)).coverage[kinds.PODS].whole
 
 
+WEB, ZONE = {"app": "web"}, {"topology.kubernetes.io/zone": "a"}
+
+
+@pytest.mark.parametrize(
+    ("pods", "reason"),
+    [
+        ([("shop", WEB, "Running"), ("kube-system", WEB | ZONE, "Running")], "all have the label app=web"),
+        ([("shop", WEB, "Running"), ("bank", {"app": "db"}, "Running")], "none is of kube-system"),
+        ([("shop", {}, "Pending"), ("kube-system", {}, "Failed")], "none is running"),
+        ([("shop", WEB | ZONE, "Running"), ("kube-system", ZONE, "Running")], ""),
+    ],
+)
+def test_pods_that_a_selector_chose_across_namespaces_are_partial(tmp_path, pods, reason):
+    node = o.node("a", status={"images": [{"names": ["pause"]}]})
+    chosen = [o.pod("p", "a", namespace, labels=labels, phase=phase) for namespace, labels, phase in pods]
+    coverage = read(tmp_path, listed(node) + listed(*chosen)).coverage[kinds.PODS]
+    assert reason in coverage.reason
+    assert coverage.whole == coverage.covers_namespace("shop") == (not reason)
+
+
 def test_the_pods_of_one_node_say_nothing_of_the_others(tmp_path):
     proxy = o.pod("proxy", "a", "kube-system", owner=o.daemonset("proxy", "kube-system"))
     coverage = read(tmp_path, listed(o.node("a"), o.node("b"), proxy, o.pod("web", "a"))).coverage[kinds.PODS]

@@ -49,6 +49,8 @@ class Conflict:
 def claims_of(node: Node) -> Iterator[Claim]:
     """Its pod ranges, and its first InternalIP of each family. Later ones are often a bridge's, and alike on all."""
     internal = [each.address for each in node.status.addresses if each.type == "InternalIP"]
+    # Nodes report a loopback address where several kubelets share one machine on purpose, as in a test cluster.
+    internal = [address for address in internal if not address.startswith("127.") and address != "::1"]
     first_of_family = {":" in address: address for address in reversed(internal)}
     yield from (Claim(node.name, address, for_pods=False) for address in sorted(first_of_family.values()))
     yield from (Claim(node.name, cidr, for_pods=True) for cidr in node.spec.pod_ranges)

@@ -3,7 +3,7 @@
 from collections.abc import Container
 from heapq import nlargest
 
-from msgspec import msgpack
+from msgspec import json
 
 from inspector.analysis.pods.allocation import allocatable
 from inspector.analysis.rehearsal.fates import Miss
@@ -49,7 +49,7 @@ class Candidates:
     def _admitted(self, pod: Pod) -> tuple[list[str], list[str]]:
         """Those that are open to the pod, and those from which a taint or cordon bars it."""
         overlay, spec, ties = self._overlay, pod.spec, self._ties(pod)
-        shape = msgpack.encode((spec.tolerations, spec.node_selector, spec.affinity.node_affinity, ties))
+        shape = json.encode((spec.tolerations, spec.node_selector, spec.affinity.node_affinity, ties))
         if shape not in self._by_shape:
             filters = PodFilters(overlay, pod, (cordon_filter, taints_filter))
             open_to_it, barred = self._by_shape[shape] = [], []

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from msgspec import msgpack
+from msgspec import json
 from msgspec.structs import replace
 
 from inspector.analysis.rehearsal.candidates import Candidates
@@ -45,7 +45,7 @@ class Replacement:
         if self._twins is None:
             pod = self.pod
             scheduled = replace(pod.spec, volumes=tuple(each for each in pod.spec.volumes if pod.claim_key(each)))
-            self._twins = self.fate.workload, msgpack.encode((pod.metadata.labels, scheduled))
+            self._twins = self.fate.workload, json.encode((pod.metadata.labels, scheduled))
         return self._twins
 
 

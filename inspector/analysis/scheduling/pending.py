@@ -5,7 +5,7 @@ import time
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
-from msgspec import msgpack
+from msgspec import json
 
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.pods.owners import workload_of
@@ -220,7 +220,7 @@ def _shape(pod: Pod, avoided_labels: set[str]) -> bytes:
         (meta.controller if belongs_to_node(pod) or terms or any(each.ports for each in spec.containers) else None),
         (pod.key if pod.status.nominated_node_name else ""),
     )
-    return msgpack.encode(parts)
+    return json.encode(parts)
 
 
 def _claim_shape(store: Store, key: str) -> Hashable:
@@ -234,7 +234,7 @@ def _claim_shape(store: Store, key: str) -> Hashable:
         return key
     state = (claim.status.phase, meta.deletion_timestamp is None, meta.annotations, meta.controller is None)
     if pv is None:
-        return msgpack.encode((state, spec))
+        return json.encode((state, spec))
     driver = store.links.backings[pv.name].driver
     zones = [pv.metadata.labels.get(label) for label in VOLUME_ZONE_LABELS]
-    return msgpack.encode((state, spec.access_modes, pv.spec.node_affinity, zones, driver))
+    return json.encode((state, spec.access_modes, pv.spec.node_affinity, zones, driver))

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Collection, Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from msgspec import msgpack
+from msgspec import json
 from msgspec.structs import asdict, replace
 
 from inspector.analysis.scheduling.binding import assume_bindings, pod_claims, volume_ties
@@ -99,7 +99,7 @@ class Placer:
         avoided = [term_requirements(term, pod) for term in spec.affinity.pod_anti_affinity.required]
         scope = pod.metadata.namespace if avoided else ""
         shape = (spec.tolerations, spec.node_selector, spec.affinity, overlay.requests(pod), ties, avoided, scope)
-        key = msgpack.encode(shape)
+        key = json.encode(shape)
         search = self._searches.get(key)
         if search is None or search.easings != overlay.easings:
             names = deque(_narrowest(overlay, (*_selectors(pod), *ties)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from msgspec import msgpack
+from msgspec import json
 
 from inspector.analysis.scheduling.domains import PodQuery, PodsByDomain, term_requirements
 from inspector.analysis.scheduling.labels import meets_all, requirements_of, with_own_labels
@@ -81,7 +81,7 @@ def _spread_count(
         return not (by_taints and any(barring_taints(spec.tolerations, node)))
 
     labels = (spec.node_selector, spec.affinity.node_affinity) if by_labels else None
-    variant = msgpack.encode((keys, labels, spec.tolerations if by_taints else None))
+    variant = json.encode((keys, labels, spec.tolerations if by_taints else None))
     domains = overlay.topology.domains(constraint.topology_key, variant, forms_a_domain)
     if constraint.label_selector is None:
         return overlay.topology.matching(_NO_PODS, domains), 0

@@ -10,6 +10,7 @@ from inspector.model.coverage import Coverage, State
 from inspector.model.kinds import LEASES, NAMESPACES, NODES, PODS, PVCS, PVS, AnyKind
 from inspector.model.meta import NO_NODE
 from inspector.model.node import NODE_LEASE_NAMESPACE
+from inspector.model.pod import Pod
 from inspector.model.units import some_of
 
 _ASSUMED = Coverage(State.COMPLETE, assumed=True)
@@ -63,6 +64,8 @@ class _Extent:
             reason = self._lacking_in_bundle(holding, covered)
         elif kind is LEASES:
             reason = _lacks({NODE_LEASE_NAMESPACE} - covered) if covered else ""
+        elif kind is PODS and (reason := self._sign_of_a_selector()):
+            return Coverage(State.PARTIAL, reason, assumed=True)
         elif kind is PODS and (node := self._only_node_with_pods()):
             reason = f"the dump holds only those of {node}"
             return Coverage(State.PARTIAL, reason, nodes=frozenset({node}), assumed=True)
@@ -94,6 +97,27 @@ class _Extent:
         """One list has objects of two namespaces only after `kubectl get --all-namespaces`."""
         listings = (listing for file in self._files for listing in file.listings if kind in listing.objects)
         return any(len(set().union(*map(listing.namespaces, listing.objects))) > 1 for listing in listings)
+
+    def _sign_of_a_selector(self) -> str:
+        """Why pods that were listed across namespaces seem to be only those that a selector chose, or nothing."""
+        pods: list[Pod] = self._dump.objects(PODS)
+        if not pods or not self._all_pods:
+            return ""
+        if len(self._seen([PODS])) > 1 and (label := _shared_label(pods)):
+            return f"all have the label {label}, as if a selector chose them"
+        if not self._has_working_kubelet():
+            return ""
+        if not any(pod.status.phase == "Running" for pod in pods):
+            return "none is running, as if a selector chose them"
+        if not any(map(_is_of_the_system, pods)):
+            return "none is of kube-system or of a DaemonSet, as if a selector chose them"
+        return ""
+
+    def _has_working_kubelet(self) -> bool:
+        """A Ready node that has pulled images runs at least the cluster's own pods."""
+        ready = next((node for node in self._dump.objects(NODES) if node.ready), None)
+        raw = self._dump.held[NODES].raw(ready.key) if ready else None
+        return bool(raw and raw["status"].get("images"))
 
     def _only_node_with_pods(self) -> str:
         """The node of `--field-selector spec.nodeName=…`, which shows in that the others lack DaemonSets' pods."""
@@ -131,6 +155,21 @@ class _Extent:
         if not self._listed and not covered >= _PODLESS_NAMESPACES:
             return _lacks(required - covered) or "the bundle does not list the cluster's namespaces"
         return _lacks(required - covered)
+
+
+def _shared_label(pods: Sequence[Pod]) -> str:
+    """KEY=VALUE of a label that every pod has, or nothing. The server itself copies the node's topology to pods."""
+    shared = {pair for pair in pods[0].metadata.labels.items() if not pair[0].startswith("topology.kubernetes.io/")}
+    for pod in pods:
+        if not shared:
+            break
+        shared &= pod.metadata.labels.items()
+    return "=".join(min(shared)) if shared else ""
+
+
+def _is_of_the_system(pod: Pod) -> bool:
+    owner = pod.metadata.controller
+    return pod.metadata.namespace == "kube-system" or (owner is not None and owner.kind == "DaemonSet")
 
 
 def _without_false_layout(file: FileEvidence) -> FileEvidence:

@@ -177,6 +177,15 @@ class StorageProbe:
             self._currency.set_stall(reason, began)
         return 0
 
+    def cache_withheld_changes(self) -> bool:
+        """Whether the list just read came from a cache that lacks a change, and does not get it within seconds."""
+        try:
+            read = self._endpoint.read_revisions(CONSISTENT, self._timings.storage_answer, sample=True)
+        except InspectorError as error:
+            log.info("consistent read of %s: %s", self._endpoint.kind, error)
+            return failures.is_version_lost(error)  # of a stalled storage, the Leases' checkpoint tells
+        return read.newest_object > self._currency.revision and not self._cache_reaches(read.newest_object)
+
     def _read_checkpoint(self) -> None:
         currency, timings = self._currency, self._timings
         # A cache that stands still sends no late changes, so the objects of a quiet kind are compared as well.

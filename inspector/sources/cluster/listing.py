@@ -44,6 +44,11 @@ class Listing:
         """How old this pass is: all its pages show the moment of the first."""
         return time.monotonic() - self._started if self._token else 0
 
+    @property
+    def from_cache(self) -> bool:
+        """Whether the answer may have been of any age."""
+        return self._freshness == CACHED and not self._paged
+
     def attempt(self, silence: float) -> Iterator[Batch]:
         """Read to the end. After a failure, the next attempt goes on from the last full page, or starts anew."""
         while True:

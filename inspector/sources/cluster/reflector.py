@@ -13,7 +13,7 @@ from inspector.kube import discovery
 from inspector.kube.errors import TransportError
 from inspector.model.coverage import LOADING, Coverage, State
 from inspector.model.errors import ClusterError, InspectorError
-from inspector.model.kinds import LEASES, NODES
+from inspector.model.kinds import ATTACHMENTS, LEASES, NODES, PODS
 from inspector.sources.cluster import failures
 from inspector.sources.cluster.codecs import Batch, Codec
 from inspector.sources.cluster.coverage import CoverageTracker
@@ -26,6 +26,8 @@ from inspector.sources.cluster.watch import Events, Watch
 log = logging.getLogger(__name__)
 
 _SUSPENDED = "this machine was asleep, or the program was paused"
+# A command has no watch that would show a lagging cache, so it holds its lists of these against the storage.
+_CHECKED_BY_COMMANDS = (NODES, PODS, ATTACHMENTS)
 
 
 class Phase(Enum):
@@ -145,9 +147,16 @@ class Reflector:
             return Phase.FIRST_WATCH if self._kind.watchable else Phase.POLLING
         if self._kind is LEASES:
             self._probe.check()  # the cache answers as if all were well when the storage behind it has stalled
+        elif self._came_from_a_lagging_cache(listing):
+            self._version = CONSISTENT
+            return Phase.LISTING
         if self._kind.watchable:
             self._recover()
         return Phase.DONE
+
+    def _came_from_a_lagging_cache(self, listing: Listing) -> bool:
+        can_be_sampled = self._kind in _CHECKED_BY_COMMANDS and not self.endpoint.scope.node
+        return can_be_sampled and listing.from_cache and self._probe.cache_withheld_changes()
 
     def _read_list(self) -> Listing:
         timings, is_leases = self._timings, self._kind is LEASES

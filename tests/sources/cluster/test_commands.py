@@ -1,6 +1,7 @@
 """Through the installed command: what it asks of the server, and how it ends when the server fails."""
 
 import json
+import re
 from collections import Counter
 from urllib.parse import unquote
 
@@ -39,7 +40,7 @@ def test_one_cached_list_for_each_kind_and_nothing_for_each_node(api_lab, api_sc
     assert [node["pods"] for node in output["items"]] == [1, 1, 1]
     until(lambda: len(api_lab.audit(user)) >= len(output["coverage"]))
     entries = [entry for entry in api_lab.audit(user) if "objectRef" in entry]
-    entries = [entry for entry in entries if "checkpoint" not in entry["requestURI"]]
+    entries = [entry for entry in entries if not re.search(r"limit=(1|100)\b", entry["requestURI"])]
     assert set(Counter(entry["objectRef"]["resource"] for entry in entries).values()) == {1}
     assert {entry["verb"] for entry in entries} == {"list"}
 

@@ -132,6 +132,18 @@ def test_a_command_confirms_old_leases_too(api_lab, api_scope, proxy, cli):
     assert pulses == {dead: "silent", alive: "fresh"}
 
 
+def test_a_command_does_not_believe_a_cache_that_lags(api_lab, api_scope, proxy, cli):
+    node = api_scope.name("a")
+    api_scope.create(objects.node(node))
+    old = json.dumps(api_lab.request("GET", "/api/v1/nodes"))
+    api_lab.request("DELETE", f"/api/v1/nodes/{node}")
+    api_scope.create(objects.node(node, status={"conditions": [objects.condition("Ready", "False")]}))
+    proxy.reply(200, body=old, path="/nodes$", when=lambda each: each.query.get("resourceVersion") == "0")
+    proxy.reply(504, message="Too large resource version", when=lambda each: "resourceVersionMatch" in each.query)
+    result = cli("get", "nodes", "-o", "json", "-l", api_scope.selector, "--kubeconfig", proxy.kubeconfig)
+    assert [item["status"] for item in json.loads(result.stdout)["items"]] == ["NotReady"]
+
+
 def test_one_reading_tells_a_slow_clock_from_silence(api_lab, api_scope, cli):
     (node,) = old_nodes(api_scope, 1)
     api_scope.pod("web", node)
