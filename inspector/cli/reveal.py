@@ -12,7 +12,7 @@ from inspector.model.errors import InputError
     cls=Command,
     epilog="""
     reveal answer.txt
-    reveal --key vendor.key < answer.txt
+    reveal answer.txt --key vendor.key
     """,
 )
 @click.argument("file", type=click.Path(allow_dash=True, readable=False), default="-")
