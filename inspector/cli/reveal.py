@@ -27,11 +27,11 @@ def reveal(file: str, key_file: str | None) -> None:
     from inspector.queries.anonymize.key import Key, key_path
     from inspector.queries.anonymize.reveal import reveal as with_originals
 
-    key = Key.read(key_path(key_file))
-    if file == "-" and sys.stdin.isatty():
-        console.say("Paste the text, and end it with Ctrl-D.")
     try:
         with open(sys.stdin.fileno() if file == "-" else file, "rb", closefd=file != "-") as stream:
+            key = Key.read(key_path(key_file))
+            if stream.isatty():
+                console.say("Paste the text, and end it with Ctrl-D.")
             text, count = with_originals(open_text(stream).read(), key)
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}") from None

@@ -150,7 +150,7 @@ def test_every_command(site, cli, read_only):
         "fence": [node, *sure],
         "unfence": [node, *sure],
     }
-    assert {*arguments, "record", "completion"} == set(CLI_COMMANDS)
+    assert {*arguments, "record", "reveal", "completion"} == set(CLI_COMMANDS)
     given = ["--kubeconfig", site.user.kubeconfig, *["--read-only"] * read_only]
     for name, words in arguments.items():
         site.give_work_to(name)
