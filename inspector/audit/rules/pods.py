@@ -370,7 +370,7 @@ def node_full(context: RuleContext) -> Iterator[Finding]:
             f"Its kubelet has refused {counted(len(refused), 'pod')}." if refused else "",
             "Pods are unschedulable for lack of a slot." if wanted else "",
         ),
-        "If pods are waiting, add nodes, or lower requests that are far above usage.",
+        "If pods that may run elsewhere are waiting, add nodes. Or lower requests that are far above usage.",
         related=pod_objects(refused),
         whole_node=True,
     )
