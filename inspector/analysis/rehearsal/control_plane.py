@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from inspector.analysis.nodes.status import node_roles
-from inspector.model.kinds import PODS
+from inspector.model.kinds import NODES, PODS
 from inspector.model.node import Node
 from inspector.store.store import Store
 
@@ -52,18 +52,21 @@ class Fleet:
             for name, own in roles.items()
             if "etcd" in own or (own & _ROLES and _runs_etcd(store, name))
         ]
+        self._all_known = store.coverage(NODES).whole
         counted = [node for node in store.nodes.values() if _EXCLUDED not in node.metadata.labels]
         self._zone_sizes = Counter(node.zone for node in counted)
         self._down = Counter(node.zone for node in counted if not node.ready)
 
     def control_plane(self, leaving: Collection[str]) -> ControlPlane | None:
-        """None if none of its nodes goes. A managed control plane has no Nodes."""
-        if not any(node.name in leaving for node in (*self._masters, *self._etcd)):
+        """None if none of its nodes goes, or if they cannot be counted. A managed control plane has no Nodes."""
+        if not self._all_known or not any(node.name in leaving for node in (*self._masters, *self._etcd)):
             return None
         return ControlPlane(_members(self._masters, leaving), _members(self._etcd, leaving) if self._etcd else None)
 
     def zones_without_evictions(self, lost: Collection[str]) -> list[str]:
         """The zones of the lost nodes in which so many are down that the node controller stops evicting."""
+        if not self._all_known:
+            return []
         nodes = [node for name in lost if _EXCLUDED not in (node := self._store.nodes[name]).metadata.labels]
         down = self._down + Counter(node.zone for node in nodes if node.ready)
         zones, sizes = sorted({node.zone for node in nodes}), self._zone_sizes

@@ -11,6 +11,7 @@ from inspector.analysis.pods.budgets import BudgetCheck, BudgetVerdict
 from inspector.analysis.rehearsal.fates import Ending, Fate, Hold, Mode, Outcome, Scenario
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.workloads.health import Workload, is_serving, workload
+from inspector.model.kinds import PODS
 from inspector.model.refs import ObjectRef
 from inspector.store.store import Store
 
@@ -129,12 +130,14 @@ def _impact(store: Store, hit: Workload, fates: list[Fate], down: set[str]) -> W
     returning = [each for each in fates if not each.stays and (is_serving(each.pod) or _node_is_down(store, each))]
     after = max(0, hit.ready - len(serving)) + sum(each.outcome is Outcome.MOVES for each in returning)
     at_most = after + sum(each.outcome is Outcome.UNKNOWN for each in returning)
-    majority = hit.majority or 0
-    if at_most == 0 and (hit.ready or returning):
+    # Replicas that are not known may keep it up.
+    all_known = hit.ref.kind == "pod" or store.coverage(PODS).covers_namespace(hit.ref.namespace)
+    majority = (hit.majority or 0) if all_known else 0
+    if all_known and at_most == 0 and (hit.ready or returning):
         effect = Effect.DOWN
     elif at_most < majority <= hit.ready:
         effect = Effect.LOSES_MAJORITY
-    elif during == 0 < min(hit.ready, after):
+    elif all_known and during == 0 < min(hit.ready, after):
         effect = Effect.INTERRUPTED
     elif during < majority <= min(hit.ready, after):
         effect = Effect.MAJORITY_INTERRUPTED

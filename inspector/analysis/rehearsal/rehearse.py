@@ -14,7 +14,7 @@ from inspector.analysis.rehearsal.placing import Placing
 from inspector.analysis.rehearsal.storage import LostData, TrappedVolume, lost_data, trapped_volumes
 from inspector.analysis.scheduling.fit import SCHEDULING_KINDS
 from inspector.analysis.scheduling.overlay import Overlay
-from inspector.model.kinds import BUDGETS, DEPLOYMENTS, ENDPOINT_SLICES, JOBS, PODS, STATEFUL_SETS, AnyKind
+from inspector.model.kinds import BUDGETS, DEPLOYMENTS, ENDPOINT_SLICES, JOBS, NODES, PODS, STATEFUL_SETS, AnyKind
 
 # Every kind that a rehearsal may read.
 REHEARSAL_KINDS: tuple[AnyKind, ...] = (*SCHEDULING_KINDS, BUDGETS, ENDPOINT_SLICES, DEPLOYMENTS, STATEFUL_SETS, JOBS)
@@ -100,7 +100,7 @@ def rehearse(overlay: Overlay, scenario: Scenario, *, with_capacity: bool = True
         fleet.control_plane(set(scenario.nodes)),
         fleet.zones_without_evictions(scenario.nodes) if scenario.mode is Mode.LOSE else [],
         find_gaps(placing) if with_capacity else [],
-        pool_room(placing) if with_capacity else [],
+        pool_room(placing) if with_capacity and store.coverage(NODES).whole else [],
         store.coverage(PODS).whole,
         scenario.mode is not Mode.DRAIN
         or all(each.budget or each.goes_with_node or each.preempted_by for each in fates),

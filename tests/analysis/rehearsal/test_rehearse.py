@@ -239,3 +239,15 @@ def test_each_loss_starts_from_the_cluster_as_it_is_and_the_worst_comes_first():
     for each in losses:
         alone = rehearse(Overlay(store), each.rehearsal.scenario)
         assert (each.rehearsal.outcomes, each.rehearsal.effects) == (alone.outcomes, alone.effects)
+
+
+def test_a_snapshot_of_some_nodes_proves_no_outage():
+    master = o.node("a1", labels={"node-role.kubernetes.io/control-plane": ""})
+    items = master, pods("db", "a1", kind="StatefulSet")
+    whole = what_if("lose", "a1", *items)
+    assert (of_workloads(whole)["db"][3], whole["controlPlane"]["stops"]) == ("down", True)
+    assert whole["zonesWithoutEvictions"] and whole["pools"]
+    some = dict.fromkeys((kinds.NODES, kinds.PODS), Coverage(State.PARTIAL, nodes=frozenset({"a1"})))
+    part = what_if("lose", "a1", *items, coverage=some)
+    assert of_workloads(part)["db"][3] in ("reduced", "unknown")
+    assert (part["controlPlane"], part["zonesWithoutEvictions"], part["pools"]) == (None, [], [])
