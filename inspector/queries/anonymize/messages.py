@@ -15,7 +15,16 @@ _PIECE = re.compile(
     rf"(?P<kept>\\[nrt]|{TIME})|(?=:|[0-9a-fA-F:]{{1,39}}::(?![\w])){IPV6}(?:/[0-9]+)?|{COMPOUND.pattern}"
 )
 _FIGURE = re.compile(rf"{AMOUNT}|[0-9]{{1,11}}(?:\.[0-9]+)?|[0-9]{{1,2}}(?:st|nd|rd|th|x)|x[0-9]{{1,6}}")
-_KINDS = {kind.kind.lower() for kind in KINDS} | {"replicaset", "cronjob", "service", "pv", "pvc", "volume", "claim"}
+_KINDS = {kind.kind.lower() for kind in KINDS} | {
+    "replicaset",
+    "cronjob",
+    "service",
+    "pv",
+    "pvc",
+    "pdb",
+    "volume",
+    "claim",
+}
 _NOUNS = "|".join(
     sorted(_KINDS | {"container", "pool", "zone", "group", "class", "budget", "secret", "context", "user"})
 )

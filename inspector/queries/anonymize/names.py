@@ -16,7 +16,10 @@ from inspector.queries.anonymize.vocabulary import WORD_PART, vocabulary
 _START, _STOP = r"(?<![^\W_])", r"(?![^\W_])"
 ID = rf"{_START}(?:[0-9a-fA-F]{{8}}(?:-[0-9a-fA-F]{{4}}){{3}}-[0-9a-fA-F]{{12}}|[0-9a-f]{{32,}}){_STOP}"
 DASHED_ADDRESS = rf"(?<![0-9])(?:[0-9]{{1,3}}-){{3}}[0-9]{{1,3}}{_STOP}"
-TIME = r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?(?:Z|[+-][0-9]{2}:?[0-9]{2})?"
+TIME = (
+    r"(?:[0-9]{4}-[0-9]{2}-[0-9]{2}[T ]|(?=[0-9:]{8}Z))"
+    r"[0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?(?:Z|[+-][0-9]{2}:?[0-9]{2})?"
+)
 AMOUNT = r"(?:[0-9]{1,12}(?:\.[0-9]{1,9})?(?:[KMGTPE]i?B?|[mnuµ]s|[dhkms])){1,4}"
 WORD = rf"[^\W\d_]+(?=[0-9]{{1,6}}{_STOP})|[^\W\d_][^\W_]*"  # the 7 of worker7 is no part of it
 LONGEST_KEPT_NUMBER = 5

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import stat
 
 import pytest
@@ -78,6 +79,13 @@ def test_a_report_has_no_name_and_reads_as_before_with_the_key(demo, originals, 
     assert not originals.findall(shared.read_text())
     if suffix == "md":
         assert run("reveal", shared).splitlines()[:-1] == plain.read_text().splitlines()[:-1]
+
+
+def test_a_report_keeps_our_own_words(demo, tmp_path):
+    """Only what the snapshot's key has met is replaced, besides the name of the file."""
+    key = shutil.copy(demo / "key", tmp_path / "key")
+    run("report", tmp_path / "shared.html", "--from", demo / "plain.yaml", "--anonymize", "--key", key)
+    assert Key.read(key).stand_ins.keys() - Key.read(demo / "key").stand_ins.keys() <= {"plain", "yaml"}
 
 
 def planted(value, mark):
