@@ -163,7 +163,7 @@ class Timeline(Tool, kw_only=True):
     def answer(self, session: Session) -> Answer:
         selection = _selection(session, self.node, self.selector, self.namespace)
         table = history.timeline_table(session, selection)
-        if not table.rows:  # a node or a namespace that is gone may still have a past
+        if self.selector or not table.rows:  # a node or a namespace that is gone may still have a past
             require_selection(session, selection)
         return _first_rows(session, table, self.where, "", self.limit)
 

@@ -83,7 +83,8 @@ def workload(store: Store, ref: ObjectRef) -> Workload:
 
 def all_workloads(store: Store) -> set[ObjectRef]:
     """Every owner of a pod that has not finished, and every Deployment, StatefulSet and DaemonSet."""
-    found = {ObjectRef(*name.split("/", 1)) for name in PODS_BY_WORKLOAD.of(store)}
+    groups = PODS_BY_WORKLOAD.of(store)
+    found = {workload_of(next(iter(groups[name].values()))) for name in groups}
     for name, kind in WORKLOAD_KINDS.items():
         if kind is not JOBS:
             found.update(ObjectRef(name, key) for key in _OBJECTS[kind].of(store)[""])

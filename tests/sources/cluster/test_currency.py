@@ -70,6 +70,18 @@ def test_a_throttled_watch_is_behind_until_it_has_caught_up(api_lab, api_scope, 
     reader.reaches(NODES)
 
 
+def test_a_throttled_lease_watch_makes_no_live_node_silent(api_lab, api_scope, proxy, read):
+    node = api_scope.name("a")
+    api_scope.create(objects.node(node), objects.lease(node, duration=8))
+    reader = read(proxy.kubeconfig, LEASES, **PROVING)
+    reader.reaches(LEASES)
+    proxy.throttle(1, "/leases$")
+    began, pulses = reader.source.now(), set()
+    until(lambda: renew(api_lab, node) or pulses.add(reader.pulse(node)) or reader.source.now() > began + 10)
+    assert Pulse.SILENT not in pulses
+    reader.reaches(LEASES, State.STALE, is_behind)
+
+
 def test_a_cache_that_delivers_late_is_behind_although_watches_end_on_time(api_lab, api_scope, proxy, read):
     """One node's pods cannot be sampled, so only the late change itself can tell."""
     node = api_scope.node()
