@@ -16,9 +16,9 @@ from inspector.model.commands import Commands
 from inspector.model.kinds import Kind
 from inspector.model.meta import KubeObject
 from inspector.model.node import Node
+from inspector.model.recent import Recent
 from inspector.model.refs import ObjectRef
 from inspector.store.derived import Grouping
-from inspector.store.index import Recent
 from inspector.store.store import Store
 
 if TYPE_CHECKING:

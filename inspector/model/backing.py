@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from inspector.model.meta import Model
 from inspector.model.node import ZONE_LABELS
-from inspector.model.pod import Volume
+from inspector.model.pod import Pod, Volume
 from inspector.model.storage import AzureFileSource, PersistentVolume, VolumeAttachment, VolumeSource
 
 CSI_PREFIX = "kubernetes.io/csi/"
@@ -73,6 +73,14 @@ def backing_of_inline(volume: Volume, namespace: str) -> Backing | None:
 def inline_backings(volumes: tuple[Volume, ...], namespace: str) -> list[Backing]:
     """The storage that a pod's volumes name without a claim."""
     return [found for volume in volumes if is_inline(volume) and (found := backing_of_inline(volume, namespace))]
+
+
+def uses_storage(pod: Pod) -> bool:
+    """Whether the pod has a claim, or names outside storage itself."""
+    for volume in pod.spec.volumes:  # noqa: SIM110, as a generator would cost more than the test
+        if volume.persistent_volume_claim or volume.ephemeral or is_inline(volume):
+            return True
+    return False
 
 
 def is_inline(volume: Volume) -> bool:

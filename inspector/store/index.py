@@ -1,9 +1,8 @@
-"""The two containers that the store is built from."""
+"""The container that the store is built from."""
 
 from collections.abc import Iterator, Mapping
 from typing import Generic, TypeVar
 
-K = TypeVar("K")
 V = TypeVar("V")
 
 
@@ -35,18 +34,3 @@ class Index(Generic[V]):
             members.pop(key, None)
             if not members:
                 del self._groups[group]
-
-
-class Recent(dict[K, V]):
-    """A dict that forgets its oldest entries."""
-
-    def __init__(self, limit: int) -> None:
-        super().__init__()
-        self._limit = limit
-
-    def remember(self, key: K, value: V) -> None:
-        self.pop(key, None)
-        self[key] = value
-        if len(self) > self._limit:
-            for oldest in list(self)[: self._limit // 10]:
-                del self[oldest]

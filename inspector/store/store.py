@@ -10,6 +10,7 @@ from functools import wraps
 from typing import Any, NamedTuple, TypeVar, cast
 
 from inspector.model import kinds
+from inspector.model.backing import uses_storage
 from inspector.model.changes import Change, Health, Put, Removed, Replaced, Reset
 from inspector.model.cordon import JournalCordon
 from inspector.model.coverage import NOT_COLLECTED, Coverage, StaleCause, State
@@ -18,11 +19,12 @@ from inspector.model.kinds import AnyKind, Kind
 from inspector.model.meta import NO_NODE, KubeObject, key_of
 from inspector.model.node import Lease
 from inspector.model.pod import Pod
+from inspector.model.recent import Recent
+from inspector.model.sharing import Sharing
 from inspector.store.concerned import ConcernedNodes
 from inspector.store.dirty import Dirty, Subscriptions, Topic
 from inspector.store.heartbeats import PAUSE_SECONDS, Heartbeats
-from inspector.store.index import Index, Recent
-from inspector.store.sharing import Sharing
+from inspector.store.index import Index
 from inspector.store.usage_history import UsageHistory
 from inspector.store.volume_links import LINKED_KINDS, VolumeLinks
 
@@ -311,12 +313,18 @@ class Store:
     def _link(self, kind: AnyKind, key: str, found: KubeObject, touched: set[str]) -> None:
         for node in found.nodes():
             self._by_node[kind].add(node, key, found)
+        if isinstance(found, Pod) and not uses_storage(found):  # most pods, and the rest is costly
+            touched.add(found.spec.node_name)
+            return
         if kind in LINKED_KINDS:
             self.links.add(key, found)
             if self._confirmed_gone:
                 self._confirmed_gone.pop((kind, key), None)
         elif isinstance(found, Event):
             self._events[kind].add(_subject(found), key, found)
+            # The end of a first list touches every node, and tracing each event would search all others of its pod.
+            if not found.nodes() and self.coverage(kind).state is State.LOADING:
+                return
         self._concerned.add(kind, key, found, touched)
 
     def _unlink(self, kind: AnyKind, key: str, found: KubeObject, touched: set[str]) -> None:

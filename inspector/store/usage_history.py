@@ -6,9 +6,9 @@ from typing import NamedTuple
 from inspector.model.kubelet import KubeletReport, NodeStats, PodStats
 from inspector.model.meta import KubeObject
 from inspector.model.quantity import in_units, nanos
+from inspector.model.recent import Recent
 from inspector.model.units import epoch
 from inspector.model.usage import NodeMetrics, PodMetrics
-from inspector.store.index import Recent
 
 SAMPLES = 20
 _PODS = 1000

@@ -7,8 +7,9 @@ from inspector.model.backing import Backing, backing_of_inline_attachment, backi
 from inspector.model.meta import KubeObject
 from inspector.model.node import Node
 from inspector.model.pod import Pod
+from inspector.model.recent import Recent
 from inspector.model.storage import PersistentVolume, PersistentVolumeClaim, VolumeAttachment
-from inspector.store.index import Index, Recent
+from inspector.store.index import Index
 
 # A volume of unknown access modes that this many objects name is taken to be shared.
 _CROWD = 16
@@ -24,6 +25,7 @@ class VolumeLinks:
         self.pvs_by_volume: Index[Backing] = Index()
         self.claims_by_pv: Index[PersistentVolumeClaim] = Index()
         self.pods_by_claim: Index[Pod] = Index()
+        self.pods_with_storage: Index[Pod] = Index()  # by node; the store adds no other pod here
         self.attachments_by_pv: Index[VolumeAttachment] = Index()
         # Unique name → nodes, where no PV stands between: a node's status, and inline volumes.
         self._named_on: Index[str] = Index()
@@ -33,6 +35,7 @@ class VolumeLinks:
 
     def add(self, key: str, found: KubeObject) -> None:
         if isinstance(found, Pod):
+            self.pods_with_storage.add(found.spec.node_name, key, found)
             for claim in found.claim_keys():
                 self.pods_by_claim.add(claim, key, found)
         elif isinstance(found, PersistentVolume):
@@ -51,6 +54,7 @@ class VolumeLinks:
 
     def discard(self, key: str, found: KubeObject) -> None:
         if isinstance(found, Pod):
+            self.pods_with_storage.discard(found.spec.node_name, key)
             for claim in found.claim_keys():
                 self.pods_by_claim.discard(claim, key)
         elif isinstance(found, PersistentVolume):

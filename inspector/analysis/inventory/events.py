@@ -58,9 +58,10 @@ def _concerning(store: Store, kind: Kind[Event], node: str) -> Iterator[Event]:
     own = store.on_node(kind, node)  # the node's, and what its kubelet reported, also of pods that are gone
     yield from own
     # What controllers said of those pods names no node, but has the same UID.
-    for key, uid in {(subject_key(each), each.involved_object.uid) for each in own}:
+    reported = {(subject_key(each), each.involved_object.uid) for each in own if each.involved_object.uid}
+    for key in {key for key, _ in reported}:
         for event in store.events_about(kind, "Pod", key):
-            if uid and event.involved_object.uid == uid and not event.nodes():
+            if (key, event.involved_object.uid) in reported and not event.nodes():
                 yield event
     claims: set[str] = set()
     for pod in store.on_node(PODS, node):

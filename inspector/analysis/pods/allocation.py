@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
+from msgspec import msgpack
+
 from inspector.analysis.nodes.signs import minor_version
 from inspector.model.kinds import NODES, PODS
 from inspector.model.meta import find_condition
@@ -19,6 +21,8 @@ _Figures = Callable[[Resources, ContainerStatus | PodStatus | None], list[Quanti
 # From this release a pod in a resize counts by its largest sum. Before, each container counted by its largest figure.
 _SUMS_FIRST_FROM = 37
 _NO_RESOURCES = Resources()
+_MOST_SUMS = 20_000
+_sums: dict[tuple[object, int | None, bytes], Amounts] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,14 +94,48 @@ def percent(used: int | None, available: int | None) -> int | None:
 
 def pod_requests(pod: Pod, release: int | None = None) -> Amounts:
     """What the scheduler of this minor version reserves for a pod."""
+    return _once_for_replicas(_sum_requests, pod, release)
+
+
+def pod_limits(pod: Pod, release: int | None = None) -> Amounts:
+    """A pod's limits, summed like its requests."""
+    return _once_for_replicas(_sum_limits, pod, release)
+
+
+def _once_for_replicas(work_out: Callable[[Pod, int | None], Amounts], pod: Pod, release: int | None) -> Amounts:
+    """Pods with the same figures share one sum, as it would be a fifth of the cost of loading a cluster."""
+    key = (work_out, release, _all_figures(pod))
+    found = _sums.get(key)
+    if found is None:
+        if len(_sums) >= _MOST_SUMS:
+            _sums.clear()
+        found = _sums[key] = work_out(pod, release)
+    return found.copy()
+
+
+def _all_figures(pod: Pod) -> bytes:
+    """Everything that the functions below read of a pod."""
+    spec, status = pod.spec, pod.status
+    statuses = status.container_statuses + status.init_container_statuses
+    figures = (
+        [(each.name, each.resources) for each in spec.containers],
+        spec.init_containers,
+        [(each.name, each.resources, each.allocated_resources) for each in statuses],
+        (spec.resources, spec.overhead, status.resources, status.allocated_resources),
+        status.node_allocatable_resource_claim_statuses,
+        _resize_is_infeasible(pod),
+    )
+    return msgpack.encode(figures)
+
+
+def _sum_requests(pod: Pod, release: int | None) -> Amounts:
     total = _containers(pod, _requests, release, _claimed(pod)) | _pod_level(pod, _requests)
     for resource, value in _largest([pod.spec.overhead]).items():
         total[resource] = total.get(resource, 0) + value
     return {resource: in_units(resource, value) for resource, value in total.items()}
 
 
-def pod_limits(pod: Pod, release: int | None = None) -> Amounts:
-    """A pod's limits, summed like its requests."""
+def _sum_limits(pod: Pod, release: int | None) -> Amounts:
     total = _containers(pod, _limits, release, {}) | _pod_level(pod, _limits)
     for resource, value in _largest([pod.spec.overhead]).items():
         if total.get(resource):  # no limit plus overhead is still no limit

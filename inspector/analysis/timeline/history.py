@@ -20,9 +20,10 @@ from inspector.model.kinds import CORE_KINDS, NODES, PODS, AnyKind
 from inspector.model.meta import NO_NODE
 from inspector.model.node import Node
 from inspector.model.pod import Pod
+from inspector.model.recent import Recent
 from inspector.model.units import duration
 from inspector.store.dirty import Output
-from inspector.store.index import Index, Recent
+from inspector.store.index import Index
 from inspector.store.store import ObjectChange, Store
 
 # Each sort of entry only pushes out its own, so that routine pod churn costs nothing that matters.

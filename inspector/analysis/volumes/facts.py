@@ -129,7 +129,7 @@ class _FactCollector:
     def run(self) -> dict[str, VolumeFacts]:
         for attachment in sorted(self.store.on_node(kinds.ATTACHMENTS, self.name), key=lambda each: each.name):
             self._add_attachment(attachment)
-        for pod in self.store.on_node(kinds.PODS, self.name):
+        for pod in self.store.links.pods_with_storage[self.name].values():
             for volume in pod_volumes(self.store, pod):
                 self._add_pod(pod, volume)
         for volume_name in self.listed - self.found.keys():

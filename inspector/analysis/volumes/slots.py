@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from inspector.analysis.pods.allocation import counted_pods
 from inspector.analysis.volumes.claims import is_migrated
 from inspector.analysis.volumes.facts import VOLUME_KINDS, VolumeFacts, volume_facts
 from inspector.model import kinds
@@ -113,7 +112,8 @@ def tightest(slots: list[DriverSlots]) -> DriverSlots | None:
 @per_node(*SLOT_KINDS)
 def pod_handles(store: Store, node: str) -> Handles | None:
     """The volumes of the node's pods, as far as those pods are known."""
-    return slot_volumes(store, counted_pods(store, node), node)
+    pods = store.links.pods_with_storage[node].values()
+    return slot_volumes(store, [pod for pod in pods if not pod.finished], node)
 
 
 def slot_volumes(

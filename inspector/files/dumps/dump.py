@@ -12,6 +12,8 @@ from inspector.model.coverage import Coverage
 from inspector.model.damage import FileDamage
 from inspector.model.kinds import AnyKind
 from inspector.model.meta import KubeObject
+from inspector.model.pod import Pod
+from inspector.model.sharing import Sharing
 
 
 class DumpObjects:
@@ -21,8 +23,11 @@ class DumpObjects:
         self.objects: dict[str, KubeObject] = {}
         self._places: dict[str, tuple[int, int]] = {}
         self._blobs = CompressedBlobs()
+        self._sharing = Sharing()
 
     def put(self, found: KubeObject, encoded: bytes) -> None:
+        if isinstance(found, Pod):
+            self._sharing.share(found)
         key = found.key
         self.objects[key] = found
         self._places[key] = self._blobs.add(encoded)

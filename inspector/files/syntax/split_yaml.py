@@ -26,6 +26,11 @@ _LINE_END = re.compile(r"\n")
 _LIST_KIND = re.compile(r"""["']?kind["']? *: *["']?\w*List\b""")
 _END_KIND = re.compile(rf"""["']?kind["']? *: *["']?{END_KIND}\b""")
 _FLOW_END = re.compile(r"\n(?=---|\.\.\.|```)")
+# An object as we and kubectl write it, up to the marker of the next one. None of the cases in `_split_by_keys` apply.
+_PLAIN_OBJECT = re.compile(
+    rf"apiVersion: [\w./-]+\nkind: (?!{END_KIND})\w+\n"
+    rf"(?:(?!apiVersion:|kind:|items:|{CHATTER})[a-z]\w*:(?: .*+)?\n(?:(?: |- ).*+\n)*+)++(?=---\n)"
+)
 
 
 @lru_cache(maxsize=16)
@@ -40,6 +45,12 @@ def split_flow_yaml(scanner: Scanner) -> Iterator[Piece]:
 
 def split_yaml(scanner: Scanner) -> Iterator[Piece]:
     """A document in block style. It ends at a marker, or where another output or a prompt begins."""
+    if plain := _PLAIN_OBJECT.match(scanner.text, scanner.position):
+        return _parse([(scanner.line, scanner.take_to(plain.end()))])
+    return _split_by_keys(scanner)
+
+
+def _split_by_keys(scanner: Scanner) -> Iterator[Piece]:
     parts: list[tuple[int, str]] = []  # all but the items, each with its first line
     keys: list[str] = []
     held: tuple[int, str] | None = None  # an item is known to be whole only by what follows it

@@ -5,6 +5,7 @@ does not know merge keys. So such words get a prefix that makes them text, which
 """
 
 import re
+from functools import lru_cache
 from typing import Any
 
 import yaml_rs
@@ -18,6 +19,10 @@ _PREFIX = "verbatimQ7xK2mZp9"
 _MERGE_KEY = f"{_PREFIX}<<"
 # A word that stands at the end of a value or a key. It begins with a set of characters, which makes the search fast.
 _WORD = re.compile(r"[-+._0-9TF<](?<![^\s\[{,].)[\w.+<-]*+(?=[ \t]*(?:[\n,\]}#]|:\s|\Z))", re.ASCII)
+# Text in which a separator is a space, what may begin such a word is 0, and all else is x. A search for " 0" in it
+# is three times as fast as one for _WORD.
+_SHAPES = bytes(32 if each in b" \t\n\r\f\v[{," else 48 if each in b"-+._0123456789TF<" else 120 for each in range(256))
+_WORD_SHAPE = re.compile(rb" 0[0x]")
 _NOT_TEXT = re.compile(
     r"True|TRUE|False|FALSE|<<|[-+_]*(?:0_*[xob][\da-fA-F_]+|0_*[XOB][\da-fA-F_]+|\.(?i:inf|nan)"
     r"|(?=[._]*\d)[\d_]*+\.?[\d_]*+(?:[eE][-+_]*\d[\d_]*)?)"
@@ -44,7 +49,7 @@ def load_yaml(text: str) -> Any:
         raise YAMLSyntaxError("it holds a NUL character", text.count("\n", 0, text.index("\0")))
     if _FAR_INDENTED.search(f"\n{text}") or ("*" in text and _ANCHOR.search(text)):
         _measure(text)
-    prefixed = _WORD.sub(_keep_spelling, text)
+    prefixed = _WORD.sub(_prefixed, text) if _needs_prefixes(text) else text
     no_break = _NO_BREAK_INDENT.search(text) if "\xa0" in text else None
     try:
         value = yaml_rs.loads(prefixed, parse_datetime=False)
@@ -66,9 +71,21 @@ def _measure(text: str) -> None:
         raise YAMLSyntaxError("it holds a control character", 0) from None
 
 
-def _keep_spelling(match: re.Match[str]) -> str:
+def _needs_prefixes(text: str) -> bool:
+    shapes = f" {text}".encode("ascii", "replace").translate(_SHAPES)
+    for shape in _WORD_SHAPE.finditer(shapes):
+        if (word := _WORD.match(text, shape.start())) and _prefixed(word) != word[0]:
+            return True
+    return False
+
+
+def _prefixed(match: re.Match[str]) -> str:
+    return _keep_spelling(match[0])
+
+
+@lru_cache(maxsize=1024)
+def _keep_spelling(word: str) -> str:
     """A number stays one if it would be written the same way again."""
-    word = match[0]
     if _INTEGER.fullmatch(word) or not _NOT_TEXT.fullmatch(word):
         return word
     if _FLOAT.fullmatch(word) and repr(float(word)) in (word, word.replace(".0e", "e")):

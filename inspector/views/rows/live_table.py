@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
+from inspector.model.coverage import State
 from inspector.model.kinds import NODES
 from inspector.model.meta import NO_NODE
 from inspector.store.dirty import Dirty
@@ -24,6 +25,7 @@ _RANK = attrgetter("rank")
 _RECHECK_SECONDS = 2.0
 _REST_PER_RECHECK = 20  # so that it takes a small share of the time on any cluster
 _REST_PER_SUM = 20  # rows that sum up nodes take a twentieth of the time at most
+_MANY_ROWS = 500
 RowId = tuple[str, str]
 
 
@@ -174,6 +176,9 @@ class LiveTable:
             self._sum_at = start + _REST_PER_SUM * (time.monotonic() - start)
 
     def _rebuild(self, context: ViewContext, node: str) -> None:
+        is_crowded = len(self._by_node.get(node, ())) > _MANY_ROWS
+        if is_crowded and self._store.coverage(self.view.kinds[0]).state is State.LOADING:
+            return  # or each batch would cost as much as all before it; the list's end touches every node
         failed_before = self.failures.pop(node, None)
         old = self._by_node.pop(node, [])
         for entry in old:

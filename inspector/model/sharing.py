@@ -1,4 +1,7 @@
-"""Lets pods share the parts that are equal, which takes a third or more off the memory of a big cluster."""
+"""Lets pods share the parts that are equal, which takes a third or more off the memory of a big cluster.
+
+The store does it for every pod. A reader that holds a whole list before the store gets it must do it too.
+"""
 
 from sys import intern
 
@@ -6,7 +9,7 @@ from msgspec.structs import force_setattr
 
 from inspector.model.placement import Affinity
 from inspector.model.pod import Pod
-from inspector.store.index import Recent
+from inspector.model.recent import Recent
 
 _SPEC_PARTS = (
     "tolerations",
@@ -27,7 +30,7 @@ class Sharing:
         self._by_owner: Recent[str, Pod] = Recent(_REMEMBERED)
         self._affinity_by_node: Recent[str, Affinity] = Recent(_REMEMBERED)
 
-    def share(self, pod: Pod, earlier_version: Pod | None) -> None:
+    def share(self, pod: Pod, earlier_version: Pod | None = None) -> None:
         """Swaps parts for equal ones, so the pod stays frozen for all who look at it."""
         _intern_words(pod)
         owners = pod.metadata.owner_references
@@ -73,6 +76,10 @@ def _share_parts(pod: Pod, other: Pod) -> None:
         mine = getattr(spec, name)
         if mine and mine == (theirs := getattr(other.spec, name)):
             force_setattr(spec, name, theirs)
+    if len(spec.volumes) > 1:  # one of them, the service account's, has a name of its own in each pod
+        pairs = zip(spec.volumes, other.spec.volumes, strict=False)
+        volumes = [theirs if mine == theirs else mine for mine, theirs in pairs]
+        force_setattr(spec, "volumes", (*volumes, *spec.volumes[len(volumes) :]))
     if status.container_statuses == other.status.container_statuses:
         force_setattr(status, "container_statuses", other.status.container_statuses)
     if meta.labels == other.metadata.labels:
