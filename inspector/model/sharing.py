@@ -76,10 +76,9 @@ def _share_parts(pod: Pod, other: Pod) -> None:
         mine = getattr(spec, name)
         if mine and mine == (theirs := getattr(other.spec, name)):
             force_setattr(spec, name, theirs)
-    if len(spec.volumes) > 1:  # one of them, the service account's, has a name of its own in each pod
-        pairs = zip(spec.volumes, other.spec.volumes, strict=False)
-        volumes = [theirs if mine == theirs else mine for mine, theirs in pairs]
-        force_setattr(spec, "volumes", (*volumes, *spec.volumes[len(volumes) :]))
+    # The last volume is the service account's, which has a name of its own in each pod.
+    if (volumes := other.spec.volumes[:-1]) and volumes == spec.volumes[:-1]:
+        force_setattr(spec, "volumes", volumes + spec.volumes[-1:])
     if status.container_statuses == other.status.container_statuses:
         force_setattr(status, "container_statuses", other.status.container_statuses)
     if meta.labels == other.metadata.labels:
