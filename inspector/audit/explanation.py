@@ -17,7 +17,7 @@ from inspector.analysis.scheduling.autoscaling import node_expected_until
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.scheduling.pending import is_pending
 from inspector.analysis.scheduling.refusals import Refusal, refusals_by
-from inspector.analysis.scheduling.verdict import SchedulingVerdict, scheduling_verdict
+from inspector.analysis.scheduling.verdict import SchedulingVerdict, scheduling_verdict, with_advice
 from inspector.audit.auditor import Auditor
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.report import RuleCoverage, rule_coverage
@@ -146,7 +146,7 @@ def _scheduling(store: Store, auditor: Auditor, subject: ObjectRef) -> Schedulin
         for verdict, pods in group.parts:
             # A verdict names the claims of the pod that it was worked out for.
             if verdict.pod.claim_keys() == pod.claim_keys() and any(each is pod for each in pods):
-                return replace(verdict, pod=pod)
+                return replace(with_advice(store, verdict), pod=pod)
     return scheduling_verdict(Overlay(store), pod)
 
 

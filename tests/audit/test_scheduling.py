@@ -31,7 +31,7 @@ def test_one_finding_for_each_owner_and_cause():
 
 def test_replicas_share_one_run_of_the_filters(monkeypatch):
     judged, judge = [], pending.scheduling_verdict
-    monkeypatch.setattr(pending, "scheduling_verdict", lambda *given: judged.append(1) or judge(*given))
+    monkeypatch.setattr(pending, "scheduling_verdict", lambda *given, **more: judged.append(1) or judge(*given, **more))
     world = World(machine("a"), [replica(f"web-{number}", cpu="8") for number in range(200)])
     assert "200 pods of deployment/default/web" in world.says("pod-unschedulable")
     assert len(judged) == 1
@@ -84,6 +84,20 @@ def test_a_daemon_set_that_is_locked_out():
     assert world.rules == ["daemonset-pod-unplaced"]
     assert "More nodes cannot help" in said and "higher priority class" in said and "add" not in said.lower().split()
     assert world.one("daemonset-pod-unplaced") in world.auditor.concerning("a")
+
+
+def test_a_daemon_sets_pods_get_advice_only_where_it_is_shown():
+    found = [machine("a", ready=False), machine("b"), machine("c")]
+    for name in "abc":
+        agent = o.pod(f"logs-{name}", cpu="1", owner=owner("DaemonSet", "logs"), spec=pinned_to(name))
+        agent["spec"]["tolerations"] = [{"operator": "Exists"}]
+        found += [o.pod(f"big-{name}", name, cpu="3500m"), agent]
+    world = World(*found)
+    [group] = world.auditor.pending_groups()
+    assert [bool(verdict.fixes) for verdict, _ in group.parts] == [True, False, False]
+    said = world.says("daemonset-pod-unplaced")
+    assert "Take logs-b" in said and "higher priority class" in said
+    assert world.explanation(kinds.PODS, "default/logs-c").scheduling.fixes[0].node == "c"
 
 
 def test_a_node_name_that_bypassed_binding():

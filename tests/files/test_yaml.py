@@ -59,3 +59,9 @@ def test_it_reads_like_kubectl_output():
 def test_an_unquoted_word_keeps_its_spelling_everywhere(word):
     text = f"a: {word} # note\n{word}: [{word}, {{b: {word}}}]\nc:\n- {word}\nd:\n  {word}\ne: |\n  x: {word}\n"
     assert load_yaml(text) == {"a": word, word: [word, {"b": word}], "c": [word], "d": word, "e": f"x: {word}\n"}
+
+
+@pytest.mark.parametrize("word", UNQUOTED.split())
+@pytest.mark.parametrize("form", ["{}: a", "é: {}", "a:\t{}", "a: [{}]", "a: [b,{}]", "a: {{{}: b}}", "a:\n  {}\n"])
+def test_a_single_unquoted_word_keeps_its_spelling_wherever_it_stands(word, form):
+    assert load_yaml(form.format(word)) == load_yaml(form.format(f'"{word}"'))

@@ -99,6 +99,22 @@ def test_what_has_left_is_not_kept(cluster):
         remove(store, whole)
     links = store.links
     indexes = (links.pvs_by_volume, links.claims_by_pv, links.pods_by_claim, links.attachments_by_pv, links.backings)
+    assert list(links.pods_with_storage) == []
     assert [list(index) for index in indexes] == [[]] * 5
     assert (store.node_names(), store.heartbeats.renewals) == (set(), {})
     assert links.nodes_of_volume(objects.unique_name("shared")) == set()
+
+
+def test_a_crowded_nodes_events_wait_for_the_end_of_their_list():
+    web = objects.pod("web", "n1")
+    scene = scene_of(store_of(objects.node("n1"), web, coverage={kinds.EVENTS: Coverage(State.LOADING)}))
+    table, sizes = LiveTable(view_named("events"), scene, Selection()), []
+    for batch in range(3):
+        for number in range(300):
+            event = objects.event(web, "Failed", f"{batch} {number}", host="n1" if number % 2 else None)
+            put(scene.store, event, listed=True)
+        table.refresh(scene, math.inf)
+        sizes.append(len(table.entries))
+    scene.store.apply(Health(kinds.EVENTS, COMPLETE, 0))
+    table.refresh(scene, math.inf)
+    assert [*sizes, len(table.entries)] == [300, 600, 600, 900]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from msgspec import msgpack
+from msgspec import json
 
 from inspector.analysis.nodes.signs import minor_version
 from inspector.model.kinds import NODES, PODS
@@ -125,7 +125,7 @@ def _all_figures(pod: Pod) -> bytes:
         status.node_allocatable_resource_claim_statuses,
         _resize_is_infeasible(pod),
     )
-    return msgpack.encode(figures)
+    return json.encode(figures)
 
 
 def _sum_requests(pod: Pod, release: int | None) -> Amounts:

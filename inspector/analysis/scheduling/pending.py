@@ -12,7 +12,7 @@ from inspector.analysis.pods.owners import workload_of
 from inspector.analysis.scheduling.binding import is_bound
 from inspector.analysis.scheduling.fit import SCHEDULING_KINDS
 from inspector.analysis.scheduling.overlay import Overlay
-from inspector.analysis.scheduling.verdict import Cause, SchedulingVerdict, scheduling_verdict
+from inspector.analysis.scheduling.verdict import Cause, SchedulingVerdict, scheduling_verdict, with_advice
 from inspector.analysis.scheduling.volume_filters import VOLUME_ZONE_LABELS, device_needs
 from inspector.analysis.volumes.claims import pvs_naming
 from inspector.model.backing import is_inline
@@ -35,12 +35,16 @@ class PendingGroup:
 
     owner: ObjectRef
     cause: Cause
-    parts: list[tuple[SchedulingVerdict, list[Pod]]]  # each verdict, with the pods that it holds for
+    parts: list[tuple[SchedulingVerdict, list[Pod]]]  # each verdict with its pods; all but the first may lack advice
     count: int
     since: float | None  # when the first of them began to wait
 
     @classmethod
-    def of(cls, owner: ObjectRef, cause: Cause, parts: list[tuple[SchedulingVerdict, list[Pod]]]) -> "PendingGroup":
+    def of(
+        cls, store: Store, owner: ObjectRef, cause: Cause, parts: list[tuple[SchedulingVerdict, list[Pod]]]
+    ) -> "PendingGroup":
+        (verdict, first_pods), *others = parts
+        parts = [(with_advice(store, verdict), first_pods), *others]
         times = [pending_since(pod) for _, pods in parts for pod in pods]
         return cls(owner, cause, parts, len(times), min(filter(None, times), default=None))
 
@@ -170,7 +174,9 @@ class PendingPods:
             # One that has been bound since the last sorting would be in its own way. The next sorting drops it.
             present = self._store.pods.get(pod.key)
             if (present is not None and is_pending(present)) or shape not in self._verdicts:
-                self._verdicts[shape] = scheduling_verdict(self._current_overlay(), pod)
+                # Each of a DaemonSet's pods has a verdict of its own, and advice is nearly all of the cost.
+                advise = not belongs_to_node(pod)
+                self._verdicts[shape] = scheduling_verdict(self._current_overlay(), pod, advise=advise)
             if time.monotonic() > deadline:
                 return
 
@@ -186,6 +192,8 @@ class PendingPods:
         for shape, by_owner in self._by_shape.items():
             if verdict := self._verdicts.get(shape):
                 for owner, members in by_owner.items():
+                    if (owner, verdict.cause) not in found:
+                        verdict = self._verdicts[shape] = with_advice(self._store, verdict)
                     found.setdefault((owner, verdict.cause), []).append((verdict, members))
         for (owner, cause), parts in found.items():
             times = [each.since for _, members in parts for each in members]

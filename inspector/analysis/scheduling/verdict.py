@@ -17,6 +17,7 @@ from inspector.analysis.scheduling.preemption import Preemption, preemption
 from inspector.analysis.scheduling.reasons import Reason
 from inspector.model.kinds import NODES
 from inspector.model.pod import Pod
+from inspector.store.store import Store
 
 # Where the pod's selectors admit no node, this many others are enough to show why.
 _SAMPLE = 12
@@ -100,6 +101,7 @@ class SchedulingVerdict:
     fixes: list[Fix] = field(default_factory=list)
     preemption: Preemption | None = None
     narrowed: bool = False  # it is about some of the nodes, and says nothing of the others
+    lacks_advice: bool = False  # the fixes and preemption were left out, and `with_advice` adds them
 
     @property
     def waits_for_room(self) -> bool:
@@ -115,7 +117,7 @@ class SchedulingVerdict:
         return self.cause in (Cause.FITS, Cause.PROVISIONING)
 
 
-def scheduling_verdict(overlay: Overlay, pod: Pod, fit: Fit | None = None) -> SchedulingVerdict:
+def scheduling_verdict(overlay: Overlay, pod: Pod, fit: Fit | None = None, *, advise: bool = True) -> SchedulingVerdict:
     """For a pod that is on no node. Given a `fit`, it is about those nodes, and the filters are not run again."""
     names = nodes_worth_trying(overlay, pod)
     narrowed = fit is not None and len(fit.nodes) < len(overlay.nodes)
@@ -141,8 +143,18 @@ def scheduling_verdict(overlay: Overlay, pod: Pod, fit: Fit | None = None) -> Sc
     if fit.fits is None and unusable is None:
         return SchedulingVerdict(pod, Cause.UNKNOWN, groups)
     verdict = _refusal(overlay, pod, answers, groups, unusable)
+    if not advise:
+        return replace(verdict, narrowed=narrowed, lacks_advice=True)
     fixes = find_fixes(overlay, pod, groups, verdict.absent)
     return replace(verdict, fixes=fixes, preemption=preemption(overlay, fit), narrowed=narrowed)
+
+
+def with_advice(store: Store, verdict: SchedulingVerdict) -> SchedulingVerdict:
+    """The verdict with its fixes and preemption. It stays without them if the cause has changed since."""
+    if not verdict.lacks_advice:
+        return verdict
+    whole = scheduling_verdict(Overlay(store), verdict.pod)
+    return whole if whole.cause is verdict.cause else verdict
 
 
 def _refusal(

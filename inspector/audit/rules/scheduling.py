@@ -77,7 +77,7 @@ def daemonset_pod_unplaced(context: RuleContext) -> Iterator[Finding]:
         parts = [part for part in group.parts if _is_up(context, _own_node(part[1][0]))]
         if not parts:
             continue
-        here = PendingGroup.of(group.owner, group.cause, parts)
+        here = PendingGroup.of(context.store, group.owner, group.cause, parts)
         if _is_overdue(context, here):
             nodes = sorted({_own_node(pod) for pod in here.pods} - {""})
             opening = f"DaemonSet {group.owner.key} has not got its pod onto {listed(nodes) or 'its node'}"
