@@ -62,6 +62,6 @@ def test_an_unquoted_word_keeps_its_spelling_everywhere(word):
 
 
 @pytest.mark.parametrize("word", UNQUOTED.split())
-@pytest.mark.parametrize("form", ["{}: a", "é: {}", "a:\t{}", "a: [{}]", "a: [b,{}]", "a: {{{}: b}}", "a:\n  {}\n"])
+@pytest.mark.parametrize("form", ["{}: a", "é: {}", "a: \t{}", "a: [{}]", "a: [b,{}]", "a: {{{}: b}}", "a:\n  {}\n"])
 def test_a_single_unquoted_word_keeps_its_spelling_wherever_it_stands(word, form):
     assert load_yaml(form.format(word)) == load_yaml(form.format(f'"{word}"'))

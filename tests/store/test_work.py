@@ -107,7 +107,8 @@ def test_what_has_left_is_not_kept(cluster):
 
 def test_a_crowded_nodes_events_wait_for_the_end_of_their_list():
     web = objects.pod("web", "n1")
-    scene = scene_of(store_of(objects.node("n1"), web, coverage={kinds.EVENTS: Coverage(State.LOADING)}))
+    scene = scene_of(store_of(objects.node("n1"), web))
+    scene.store.apply(Health(kinds.EVENTS, Coverage(State.LOADING), 0))
     table, sizes = LiveTable(view_named("events"), scene, Selection()), []
     for batch in range(3):
         for number in range(300):
