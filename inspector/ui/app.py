@@ -107,10 +107,10 @@ class InspectorApp(App[None], inherit_bindings=False):
                 self._use_mouse(True)
             await super().on_event(event)
 
-    async def on_step(self, step: AppTask) -> None:
+    async def on_app_task(self, task: AppTask) -> None:
         if not self._is_ending:
             await self._mount_controls()
-            self.state.attempt(step.function)
+            self.state.attempt(task.function)
             await self._show_result()
 
     async def _take_input(self, event: events.Key | events.Paste) -> None:
