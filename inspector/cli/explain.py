@@ -40,11 +40,14 @@ def explain(words: tuple[str, ...], output: str) -> None:
     from inspector.model.refs import ObjectRef
     from inspector.queries.explain import load_and_explain
     from inspector.reports.explain import as_page, as_record
-    from inspector.reports.formats import as_document, as_lines
+    from inspector.reports.formats import as_answer, as_document
     from inspector.views.gaps import gaps
 
     with console.opened(options_without_selector(harmless=True)) as session:
         found = load_and_explain(session, ObjectRef(kind, name))
-        console.show(as_lines(as_page(found)) if output == "text" else as_document(as_record(found), output))
+        if output == "text":
+            console.show(as_answer(as_page(found), session.store.node_names()))
+        else:
+            console.show(as_document(as_record(found), output))
         for line in gaps(session.store, CORE_KINDS, session.now()):
             console.say(line)

@@ -59,5 +59,5 @@ def report(
         remains = anonymizer.what_remains() if anonymizer else SHARING_NOTE
         console.say(f"Wrote {file}: {record.opening.headline}. {remains}")
     if withheld:
-        console.say("The cluster withholds the nodes, so the report says little.")
+        console.say("The nodes could not be read, so the report says little.")
         raise click.exceptions.Exit(3)

@@ -29,14 +29,15 @@ DESCRIBE = OwnCommand(
     help="Show what kubectl describe says of the node or pod",
     output="page",
 )
+SHELL = OwnCommand(
+    "shell",
+    node='kubectl debug "node/$NODE" -it --image=busybox --profile=general',
+    key="h",
+    help="Open a shell on the node, in a debug pod that stays afterwards",
+)
 READY_COMMANDS = (
     DESCRIBE,
-    OwnCommand(
-        "shell",
-        node='kubectl debug "node/$NODE" -it --image=busybox --profile=general',
-        key="h",
-        help="Open a shell on the node, in a debug pod that stays afterwards",
-    ),
+    SHELL,
     OwnCommand(
         "delete-node",
         node='kubectl delete "node/$NODE"',

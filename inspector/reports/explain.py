@@ -9,7 +9,7 @@ from typing import Any
 from inspector.analysis.explain.chain import EXPLAINED
 from inspector.analysis.explain.links import ChainLink, LinkHealth, NodePodsLink, PodLink, VolumeLink
 from inspector.analysis.explain.symptoms import Restart, Symptoms, Termination, WarningEvent
-from inspector.analysis.scheduling.advice import headline
+from inspector.analysis.scheduling.advice import headline, scheduler_refusal
 from inspector.analysis.wording import agree, listed, pod_names, pod_objects, quoted
 from inspector.audit.explanation import Conclusion, Explanation
 from inspector.audit.finding import Finding
@@ -109,7 +109,8 @@ def _verdict_text(explanation: Explanation) -> str:
             # The first remedy follows, so this must be about the same thing.
             worst, count = explanation.findings[0], len(explanation.findings)
             is_about_it = broken is not None and _is_about(worst, broken)
-            opening = sentences(f"{where}.", worst.cause) if is_about_it else worst.text(now)
+            says_nothing = broken is not None and broken.object == explanation.chain.subject and not worst.cause
+            opening = sentences(f"{where}.", worst.cause) if is_about_it and not says_nothing else worst.text(now)
             if explanation.scheduling is not None and worst.explains(explanation.chain.subject):
                 opening = f"It has no node. {headline(explanation.scheduling)}"
             return f"{opening} {counted(count, 'finding')} below {agree(count, 'says', 'say')} more."
@@ -133,7 +134,8 @@ def _verdict_text(explanation: Explanation) -> str:
         case Conclusion.UNEXPLAINED:
             return f"{where}, but no rule finds the cause in a node or a volume."
         case Conclusion.SYMPTOMS:
-            return f"It has had {_count_symptoms(explanation.symptoms)}, listed below. No rule finds a fault now."
+            had = f"It has had {_count_symptoms(explanation.symptoms)}, listed below."
+            return sentences(had, _oom_kills(explanation.symptoms), "No rule finds a fault now.")
         case Conclusion.INCOMPLETE:
             return "No fault was found, but not everything could be checked."
         case Conclusion.NO_FAULT:
@@ -166,6 +168,11 @@ def _count_symptoms(symptoms: Symptoms) -> str:
     return listed([counted(count, noun) for noun, count in counts.items() if count])
 
 
+def _oom_kills(symptoms: Symptoms) -> str:
+    count = sum(each.reason == "OOMKilled" for each in symptoms.restarts)
+    return f"{counted(count, 'container was', 'containers were')} OOMKilled." if count else ""
+
+
 def _chain_lines(explanation: Explanation) -> list[Cell]:
     links = explanation.chain.links
     texts = ([_MARKS[link.health], Span(link_text(link, explanation.now))] for link in links)
@@ -173,12 +180,18 @@ def _chain_lines(explanation: Explanation) -> list[Cell]:
 
 
 def _finding_lines(explanation: Explanation) -> list[Cell]:
-    return [line for each in explanation.findings for line in ("", *finding_details(each, explanation.now))]
+    lines: list[Cell] = []
+    for at, finding in enumerate(explanation.findings):
+        opens_the_page = at == 0 and explanation.verdict is Conclusion.FAULT
+        lines += ["", *finding_details(finding, explanation.now, with_remedy=not opens_the_page)]
+    return lines
 
 
 def _symptom_lines(explanation: Explanation) -> list[Cell]:
     symptoms, subject, now = explanation.symptoms, explanation.chain.subject, explanation.now
     told = {(each.object, each.reason) for each in explanation.history}
+    if explanation.scheduling is not None and scheduler_refusal(explanation.scheduling.pod):
+        told.add((subject, "FailedScheduling"))  # the pod's own line quotes the scheduler
     warnings = [each for each in symptoms.warnings if (each.object, each.reason) not in told]
     return [
         *_some("Terminations", [_termination_text(each, subject, now) for each in symptoms.terminations]),

@@ -41,14 +41,16 @@ def scheduling_lines(explanation: Explanation) -> list[Cell]:
         lines.append([Span("Do: ", Tone.HEADING), Span(advice)])
     if not (verdict.reason and verdict.reason.everywhere):
         lines += [line for group in verdict.groups[:_GROUPS_SHOWN] for line in group_lines(group)]
-    lines.append(Span("`fit` gives every node's reasons.", Tone.DIM))
-    return [*heading("Where it could run"), *lines]
+    if not lines:
+        return []
+    more = Span("The command fit, or n in the app, gives every node's reasons.", Tone.DIM)
+    return [*heading("Where it could run"), *lines, more]
 
 
 def turned_away_lines(explanation: Explanation) -> list[Cell]:
     if not explanation.turned_away:
         return []
-    return [*heading("Pending pods that it turns away"), *refusal_lines(explanation.turned_away, _OWNERS_SHOWN)]
+    return [*heading("Pending pods that do not fit here"), *refusal_lines(explanation.turned_away, _OWNERS_SHOWN)]
 
 
 def scheduling_record(explanation: Explanation) -> dict[str, Any]:

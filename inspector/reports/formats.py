@@ -3,13 +3,14 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import msgspec
 
 from inspector.model.text import visible
 from inspector.views.cells import Cell, plain
+from inspector.views.rows.names import short_names, shortened_in_sentences
 
 
 def as_document(document: Any, form: str) -> str:
@@ -25,6 +26,11 @@ def as_document(document: Any, form: str) -> str:
 def as_lines(lines: Iterable[Cell]) -> str:
     """A page as text, without its colours."""
     return "".join(f"{plain(line)}\n" for line in lines)
+
+
+def as_answer(lines: Iterable[Cell], nodes: Collection[str]) -> str:
+    """A page of sentences as text, in which a node's long name is written out only once."""
+    return as_lines(shortened_in_sentences(lines, short_names(nodes), whole_once=True))
 
 
 def as_csv(fields: Sequence[str], records: Iterable[dict[str, Any]]) -> str:

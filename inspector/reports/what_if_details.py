@@ -9,7 +9,7 @@ from inspector.analysis.rehearsal.fates import Ending, Fate, Hold, Miss, Mode, O
 from inspector.analysis.rehearsal.impact import Effect, WorkloadImpact
 from inspector.analysis.rehearsal.rehearse import Rehearsal
 from inspector.analysis.rehearsal.storage import DataKind, TrappedVolume
-from inspector.analysis.scheduling.folding import distinct_reasons
+from inspector.analysis.scheduling.folding import distinct_reasons, is_mutual
 from inspector.analysis.scheduling.labels import equalities
 from inspector.analysis.scheduling.wording import (
     amount_of,
@@ -140,12 +140,13 @@ def _miss_reason(miss: Miss, pod: Pod) -> str:
         needs += [f"{describe_affinity(each)} for its volume" for each in miss.ties]
         why = f"it needs {listed(needs, 6)}, and no such node is left" if needs else "no other node is Ready"
         return f"{verdict}: {why}"
-    reasons = ", and ".join(map(describe, distinct_reasons(miss.nearest)[:2])) or "may fit in another order"
+    distinct = [each for each in distinct_reasons(miss.nearest) if not is_mutual(each, miss.nearest)]
+    reasons = ", and ".join(map(describe, distinct[:2])) or "may fit in another order"
     node = miss.nearest.node
     if miss.candidates == 1:
         return f"{verdict}: on {node}, the only node left that suits it, it {reasons}"
-    nearest = f"the nearest of {miss.candidates:,} nodes" if miss.candidates else "the nearest node"
-    return f"{verdict}: on {nearest}, {node}, it {reasons}"
+    best = f"the best of {miss.candidates:,} nodes" if miss.candidates else "the best node"
+    return f"{verdict}: on {best}, {node}, it {reasons}"
 
 
 def _workload_notes(impacts: Sequence[WorkloadImpact], whole: bool) -> list[Note]:
@@ -156,8 +157,8 @@ def _workload_notes(impacts: Sequence[WorkloadImpact], whole: bool) -> list[Note
     if not whole and len(impacts) > _SHOWN // 2:
         eventful = [each for each in impacts if not is_uneventful(each)]
         shown = eventful[: 2 * _SHOWN]
-    rows = [(str(each.ref), _replicas(each), *_EFFECTS[each.effect]) for each in shown]
-    names, counts = (min(48, max((len(row[at]) for row in rows), default=0)) for at in (0, 1))
+    rows = [(str(each.ref), _replicas(each), *_effect_words(each)) for each in shown]
+    names, counts = (min(56, max((len(row[at]) for row in rows), default=0)) for at in (0, 1))
     notes = [Note(f"{name:{names}}  {replicas:{counts}}  {words}", level) for name, replicas, words, level in rows]
     if len(shown) < len(eventful):
         notes.append(Note(f"… and {len(eventful) - len(shown):,} more.", "quiet"))
@@ -165,6 +166,12 @@ def _workload_notes(impacts: Sequence[WorkloadImpact], whole: bool) -> list[Note
         others = counted(calm, "other workload" if shown else "workload")
         notes.append(Note(f"{others} {agree(calm, 'recovers by itself', 'recover by themselves')}.", "quiet"))
     return notes
+
+
+def _effect_words(impact: WorkloadImpact) -> tuple[str, Level]:
+    if impact.effect is Effect.RECOVERS and impact.workload.ready == impact.during == impact.after:
+        return "is unchanged", "plain"
+    return _EFFECTS[impact.effect]
 
 
 def _replicas(impact: WorkloadImpact) -> str:
@@ -233,7 +240,7 @@ def _data_notes(found: Rehearsal, whole: bool) -> Iterator[Note]:
         if not names:
             continue
         if kind is DataKind.LOCAL:
-            what += ", and left behind" if found.scenario.mode is Mode.DRAIN else ", and lost if that is"
+            what += ", and left behind" if found.scenario.mode is Mode.DRAIN else ", and lost with that disk"
         noun = "pod has an" if kind is DataKind.EMPTY_DIR else "volume is"
         many = "pods have an" if kind is DataKind.EMPTY_DIR else "volumes are"
         text = f"{counted(len(names), noun, many)} {what}: {listed(names, len(names) if whole else 3)}."

@@ -116,6 +116,12 @@ class AppContext:
         self.open(page)
         return page
 
+    def open_answer(self, title: str, content: Callable[[ViewContext], list[Cell]], wants: Sequence[Want] = ()) -> None:
+        """Like `open_page`, for a page of sentences. Nodes have the short names there that they have in the tables."""
+        page = PagePane(content, title, lambda: self.workspace.short_names)
+        page.wants = wants
+        self.open(page)
+
     def go(self, link: Link) -> None:
         self.workspace.go(link)
 

@@ -38,7 +38,7 @@ SECTIONS: dict[str, tuple[Command, ...]] = {
     "Inspect": (
         Command("explain", "x", "Explain what is wrong, and what is safe to do", row_pages.explain),
         Command("pressure", "M", "Show who fills the node, and who is evicted next", row_pages.pressure),
-        Command("fit", "n", "Show which nodes can take the pod, or which pods the node turns away", fit.fit),
+        Command("fit", "n", "Show which nodes can take the pod, or which pods do not fit on the node", fit.fit),
         Command(
             "what-if",
             "w",

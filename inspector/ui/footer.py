@@ -34,7 +34,7 @@ def _relevant_commands(app: AppContext) -> list[str]:
         names.append("back")
     if session.source.replay is not None:
         names += ["pause", "step", "forward"]
-    if session.connection is not None:
+    if session.connection is not None and (workspace.split or workspace.lower_focused):
         names += NODE_TABS[workspace.node_tab].live_commands
     names += ["explain", "views"]
     try:

@@ -35,5 +35,7 @@ class VisibleTables:
     def anchor_cursors(self) -> None:
         """Tie each cursor to its row. Until the findings are in, the worst row is unknown and it waits at the top."""
         for pane in self._workspace.live_tables():
-            if not pane.anchored and pane.table.settled and not self._workspace.session.is_loading(pane.view.kinds):
+            if pane.anchored or pane.view.newest_first:
+                continue
+            if pane.table.settled and not self._workspace.session.is_loading(pane.view.kinds):
                 pane.anchor()

@@ -234,9 +234,9 @@ class Workspace:
     def _new_lower(self, node: str | None) -> Pane:
         tab = NODE_TABS[self.node_tab]
         if node is None:
-            return PagePane(self._no_node)
+            return PagePane(self._no_node, short_names=lambda: self.short_names)
         if page := tab.page:
-            return PagePane(lambda context: page(context, node))
+            return PagePane(lambda context: page(context, node), short_names=lambda: self.short_names)
         return self._table(view_named(tab.name), node)
 
     def _no_node(self, context: ViewContext) -> list[Cell]:

@@ -51,6 +51,7 @@ class Column(Generic[R]):
     width: int = 40  # at most, on the screen, unless room is left over
     wide: bool = False  # only with -o wide or Ctrl-W
     right: bool = False
+    narrow_cell: Callable[[R, ViewContext], Cell] | None = None  # a shorter form, for a narrow screen
     names_node: bool = False  # left out where one node's rows are shown
     needs: tuple[AnyKind, ...] = ()  # left out until one of these kinds has data
     when: Callable[[Store], bool] | None = None  # unless this holds of the cluster, it is shown only as a wide column
@@ -87,6 +88,8 @@ class View(ABC, Generic[R]):
     reads_version = False
     # Each row sums up many nodes. They belong to NO_NODE, and a live table works them out again only now and then.
     sums_up = False
+    # New rows come in at the top, and a cursor that is there stays there, so that they are seen.
+    newest_first = False
 
     def wants(self, node: str | None) -> list[Want]:
         """What to load for one node's rows, or for all."""

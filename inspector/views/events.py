@@ -36,6 +36,7 @@ class Events(View[FoldedEvent]):
     """The table of events on each node."""
 
     name = "events"
+    newest_first = True
     rows_are_subjects = True
     kinds = (EVENTS, PODS, PVCS, PVS, ATTACHMENTS)
     follows = (WARNINGS,)

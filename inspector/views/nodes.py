@@ -169,6 +169,15 @@ def status_cell(row: NodeRow, context: ViewContext) -> Cell:
     return [Span(ready, Tone.GOOD if row.liveness.ready else Tone.BAD), Span(comma + cordoned, Tone.WARN)]
 
 
+def _short_status(row: NodeRow, context: ViewContext) -> Cell:
+    """SchedulingDisabled would take the room of a whole column."""
+    if row.node is None or not row.node.spec.unschedulable:
+        return status_cell(row, context)
+    if row.liveness.ready:
+        return Span("Cordoned", Tone.WARN)
+    return [Span((row.status or "").partition(",")[0], Tone.BAD), Span(",Cordoned", Tone.WARN)]
+
+
 def _pressure(row: NodeRow, _: ViewContext) -> Cell:
     names = [each.type.removesuffix("Pressure").removesuffix("Unavailable") for each in _pressures(row)]
     if names:
@@ -190,7 +199,7 @@ def _requests(resource: str) -> Column[NodeRow]:
     title = "CPU REQ" if resource == "cpu" else "MEM REQ"
     unit = "Millis" if resource == "cpu" else "Bytes"
     fields = (f"{resource}RequestPercent", f"{resource}Request{unit}AtLeast", f"{resource}Allocatable{unit}")
-    return Column(title, cell, sort=lambda row, _: row.share(resource), descending=True, priority=3, fields=fields)
+    return Column(title, cell, sort=lambda row, _: row.share(resource), descending=True, priority=2, fields=fields)
 
 
 def _pods(row: NodeRow, context: ViewContext) -> Cell:
@@ -290,7 +299,7 @@ class Nodes(View[NodeRow]):
     rows_are_subjects = True
     columns = (
         Column("NAME", lambda row, _: marked(row.name, row.worst), sort=lambda row, _: natural(row.name), priority=0),
-        Column("STATUS", status_cell, sort=lambda row, _: row.status, priority=0, width=27),
+        Column("STATUS", status_cell, sort=lambda row, _: row.status, priority=0, width=27, narrow_cell=_short_status),
         Column(
             "LEASE",
             lambda row, context: lease_cell(context, node_heartbeat(context.store, row.name, context.now)),
@@ -307,7 +316,7 @@ class Nodes(View[NodeRow]):
             _pods,
             sort=lambda row, _: row.at_least("pods"),
             descending=True,
-            priority=2,
+            priority=3,
             fields=("pods", "podsAtLeast", "podsAllocatable"),
         ),
         Column(

@@ -122,9 +122,9 @@ class Pending(View[PendingGroup]):
         if not waiting:
             return "No pod is waiting for a node."
         if not context.auditor.pending_groups():
-            return "The pods without a node are still being judged."
+            return "The pods without a node are still being checked."
         left_out = f"The selection leaves out {counted(waiting, 'pending pod')}."
-        return f"{left_out} A node's explanation has those that it turns away."
+        return f"{left_out} To see which of them do not fit on a node, explain that node."
 
 
 VIEW = Pending()

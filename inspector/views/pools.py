@@ -44,9 +44,10 @@ class PoolRow:
     surplus: Surplus | None
 
 
-def _size(row: PoolRow, _: ViewContext) -> Cell:
+def _size(row: PoolRow, context: ViewContext) -> Cell:
     pool = row.pool
-    size = [Span(f"{pool.ready}/{len(pool.nodes)}", Tone.PLAIN if pool.ready == len(pool.nodes) else Tone.WARN)]
+    text = f"{'' if context.store.coverage(NODES).whole else '≥'}{pool.ready}/{len(pool.nodes)}"
+    size = [Span(text, Tone.PLAIN if pool.ready == len(pool.nodes) else Tone.WARN)]
     return [*size, Span(f" +{pool.joining}", Tone.ACCENT)] if pool.joining else size
 
 

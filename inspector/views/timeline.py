@@ -38,6 +38,7 @@ class TimelineView(View[TimelineEntry]):
     """The table behind the Timeline tab."""
 
     name = "timeline"
+    newest_first = True
     kinds = (NODES,)
     follows = (Output.TIMELINE,)
     columns = (

@@ -13,9 +13,9 @@ async def test_from_the_count_in_the_header_to_every_nodes_reasons():
         assert "needs karpenter.sh/nodepool=genral; the nodes have" in app.text
 
 
-async def test_a_node_shows_the_pods_that_it_turns_away():
+async def test_a_node_shows_the_pods_that_do_not_fit_on_it():
     async with running(still_demo(), (120, 50)) as app:
         await app.press("/", "gpu-4", "enter")
-        await app.wait_for(lambda: "It turns away 1 pending pod." in app.text)
+        await app.wait_for(lambda: "1 Pending pod does not fit on this node." in app.text)
         await app.press("n")
         assert "needs 8 nvidia.com/gpu; 6 are free" in app.text

@@ -5,7 +5,8 @@ from msgspec.structs import replace
 
 from inspector.model.changes import Put
 from inspector.model.kinds import NODES
-from inspector.views.rows.names import short_names
+from inspector.views.cells import Span, Tone, plain
+from inspector.views.rows.names import short_names, shortened_in_sentences
 from tests.lab import objects
 from tests.ui.driver import running, still_demo
 from tests.ui.small_cluster import NAMES, cluster, session_of
@@ -41,16 +42,54 @@ async def test_no_two_rows_look_alike_at_80_columns_and_copying_keeps_the_name(t
         assert user.textual.clipboard == names[0]
 
 
-async def test_a_column_shrinks_when_its_widest_cell_does(tmp_path):
+@pytest.mark.parametrize(("width", "status"), [(80, "Cordoned"), (120, "Ready,SchedulingDisabled")])
+async def test_a_cordon_hides_no_requests_and_its_column_shrinks_again(tmp_path, width, status):
     session = session_of(tmp_path, cluster(NAMES["eks"]))
-    async with running(session, (80, 24)) as user:
+    async with running(session, (width, 24)) as user:
         before, node = user.text, session.store.nodes[NAMES["eks"][3]]
         session.store.apply(Put(NODES, [replace(node, spec=replace(node.spec, unschedulable=True))], session.now()))
         await user.settle()
-        assert "Ready,SchedulingDisabled" in user.text
+        assert status in user.text and "CPU REQ" in user.text and "MEM REQ" in user.text
         session.store.apply(Put(NODES, [node], session.now()))
         await user.settle()
         assert user.lines[user.find("STATUS")[1]] in before.splitlines()
+
+
+def test_sentences_give_a_long_name_once_and_commands_and_ids_keep_it():
+    name = NAMES["eks"][0]
+    kept = [Span(f"Node {name}", Tone.HEADING), f"  $ fence {name}", f"aws:///{name}", f"pod agent-{name}-x1", name]
+    lines = shortened_in_sentences(
+        [f"It is on {name}.", f"Fence ({name}).", *kept], short_names([name]), whole_once=True
+    )
+    assert list(map(plain, lines)) == [f"It is on {name}.", "Fence (ip-10-42-0-100).", *map(plain, kept)]
+
+
+async def test_at_80_columns_the_current_tab_is_in_sight():
+    async with running(still_demo(), (80, 24)) as user:
+        await user.press("O")
+        await user.wait_for(lambda: "Budgets  Pools" in user.text)
+
+
+async def test_the_timeline_shows_new_entries_while_the_cursor_is_at_the_top(tmp_path):
+    session = session_of(tmp_path, cluster(NAMES["eks"]))
+
+    async def cordon(at):
+        node = session.store.nodes[NAMES["eks"][at]]
+        session.store.apply(
+            Put(NODES, [replace(node, spec=replace(node.spec, unschedulable=True))], session.now() + at)
+        )
+        await user.settle()
+
+    async with running(session, (80, 24)) as user:
+        await user.press(":timeline", "enter")
+        await cordon(3)
+        assert "-103" in user.cursor
+        await user.press("j", "k")
+        await cordon(4)
+        assert "-104" in user.cursor
+        await user.press("j")
+        await cordon(5)
+        assert "-103" in user.cursor
 
 
 async def test_at_120_columns_the_tabs_keep_their_names_and_memory_use_shows():

@@ -1,7 +1,8 @@
 """A budget's verdict in words, the same in findings, previews and results."""
 
 from inspector.analysis.pods.budgets import BudgetCheck, BudgetVerdict, operator_of, sync_failure
-from inspector.analysis.wording import pod_names
+from inspector.analysis.pods.status import summarize
+from inspector.analysis.wording import agree, pod_names
 from inspector.model.pod import Pod
 from inspector.model.workload import PodDisruptionBudget
 
@@ -52,11 +53,18 @@ def budget_reason(check: BudgetCheck) -> str:
             return f"{name} has yet to be processed by its controller"
         case BudgetVerdict.QUEUED:
             return f"{name} allows {status.disruptions_allowed} at a time, so it waits for a replacement to be ready"
-    return f"{name} allows no disruption now ({status.current_healthy} healthy, {status.desired_healthy} needed)"
+    counts = f"({status.current_healthy} healthy, {status.desired_healthy} needed)"
+    if check.stuck:
+        states = ", ".join(sorted({summarize(pod).status for pod in check.stuck}))
+        fixed = f"{pod_names(check.stuck)} ({states}) {agree(len(check.stuck), 'is', 'are')} fixed"
+        return f"{name} {counts} allows no eviction until {fixed}"
+    return f"{name} allows no disruption now {counts}"
 
 
 def budget_remedy(check: BudgetCheck) -> str:
     """What to do about a refusal. It never advises changing a budget that an operator owns."""
+    if check.stuck:
+        return stuck_remedy(list(check.stuck), [])
     kept = [budget.key for budget in check.budgets if operator_of(budget)]
     if check.verdict is BudgetVerdict.OVERLAP and kept:
         others = " and ".join(budget.key for budget in check.budgets if not operator_of(budget))
@@ -69,7 +77,7 @@ def stuck_remedy(stuck: list[Pod], held: list[Pod]) -> str:
     if all(not pod.spec.node_name for pod in stuck):
         remedy = f"Find a node for {pod_names(stuck)}: explain says what is in the way."
     else:
-        remedy = f"Mend {pod_names(stuck)}, or roll the workload back."
+        remedy = f"Fix {pod_names(stuck)}, or roll the workload back."
     if any(not pod.ready for pod in held):
         remedy += " To evict a pod that is not ready anyway, give the budget unhealthyPodEvictionPolicy: AlwaysAllow."
     return remedy

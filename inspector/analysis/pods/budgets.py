@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from inspector.analysis.pods.owners import is_custom_resource
 from inspector.analysis.pods.status import is_stuck
 from inspector.model.meta import OwnerReference, find_condition
 from inspector.model.pod import Pod
@@ -43,6 +44,7 @@ class BudgetCheck:
 
     verdict: BudgetVerdict
     budgets: tuple[PodDisruptionBudget, ...] = ()
+    stuck: tuple[Pod, ...] = ()  # see `with_stuck_pods`
 
     @property
     def refuses(self) -> bool:
@@ -68,7 +70,7 @@ def check_eviction(budgets: Iterable[PodDisruptionBudget], pod: Pod) -> BudgetCh
     verdict = _verdict(matching[0], pod) if len(matching) == 1 else BudgetVerdict.OVERLAP
     if verdict in _PERMANENT and all(map(operator_of, matching)):
         verdict = BudgetVerdict.OPERATOR
-    elif verdict in _PERMANENT and len(matching) == 1 and _guards_longhorn_replica(pod):
+    elif verdict in _PERMANENT and len(matching) == 1 and is_longhorn_instance_manager(pod):
         verdict = BudgetVerdict.LONGHORN
     return BudgetCheck(verdict, matching)
 
@@ -91,13 +93,18 @@ def stuck_pods(check: BudgetCheck, pods: Iterable[Pod]) -> list[Pod]:
     )
 
 
+def with_stuck_pods(check: BudgetCheck, pods: Iterable[Pod]) -> BudgetCheck:
+    """The check with the stuck ones of `pods`, if the budget allows no eviction until one of those is fixed."""
+    if check.verdict is not BudgetVerdict.UNHEALTHY:
+        return check
+    stuck, status = stuck_pods(check, pods), check.budgets[0].status
+    others_suffice = status.expected_pods - len(stuck) > status.desired_healthy
+    return check if others_suffice else replace(check, stuck=tuple(stuck))
+
+
 def operator_of(budget: PodDisruptionBudget) -> OwnerReference | None:
-    """The custom resource that owns the budget. Built-in API groups have no dot, or end in `.k8s.io`."""
-    for owner in budget.metadata.owner_references:
-        group = owner.api_version.rpartition("/")[0]
-        if "." in group and not group.endswith(".k8s.io"):
-            return owner
-    return None
+    """The custom resource that owns the budget."""
+    return next(filter(is_custom_resource, budget.metadata.owner_references), None)
 
 
 def refusing_since(budget: PodDisruptionBudget) -> float | None:
@@ -149,8 +156,8 @@ def _cannot_count(budget: PodDisruptionBudget, pod: Pod) -> bool:
     return needs_scale and status.current_healthy > 0 and not status.expected_pods and pod.metadata.controller is None
 
 
-def _guards_longhorn_replica(pod: Pod) -> bool:
-    """Whether the pod is an instance manager. Longhorn's budgets for those name no owner."""
+def is_longhorn_instance_manager(pod: Pod) -> bool:
+    """Such a pod serves the volumes of its own node. Longhorn's budgets for those name no owner."""
     return pod.metadata.labels.get("longhorn.io/component") == "instance-manager" or (
         "longhorn" in pod.metadata.namespace and pod.name.startswith("instance-manager-")
     )

@@ -1,6 +1,6 @@
 """The workload that a pod belongs to, as far as the pod itself tells."""
 
-from inspector.model.meta import key_of
+from inspector.model.meta import OwnerReference, key_of
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
 
@@ -14,6 +14,17 @@ def workload_of(pod: Pod) -> ObjectRef:
     if owner.kind == "ReplicaSet" and stem and pod.metadata.labels.get("pod-template-hash") == suffix:
         return ObjectRef("deployment", key_of(namespace, stem))
     return ObjectRef(owner.kind.lower(), key_of(namespace, owner.name))
+
+
+def has_custom_controller(pod: Pod) -> bool:
+    owner = pod.metadata.controller
+    return owner is not None and is_custom_resource(owner)
+
+
+def is_custom_resource(owner: OwnerReference) -> bool:
+    """Built-in API groups have no dot, or end in `.k8s.io`."""
+    group = owner.api_version.rpartition("/")[0]
+    return "." in group and not group.endswith(".k8s.io")
 
 
 def rollout_between(one: Pod, other: Pod) -> str:

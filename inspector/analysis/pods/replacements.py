@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from inspector.analysis.pods.budgets import is_longhorn_instance_manager
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.pods.owners import workload_of
 from inspector.model.meta import find_condition
@@ -57,7 +58,8 @@ def landing(pod: Pod) -> Landing:
 
 def is_replaced_elsewhere(pod: Pod) -> bool:
     """Whether a controller is expected to make another pod in its place, on another node."""
-    return pod.metadata.controller is not None and not belongs_to_node(pod) and not pod.finished
+    stays_with_node = belongs_to_node(pod) or is_longhorn_instance_manager(pod)
+    return pod.metadata.controller is not None and not stays_with_node and not pod.finished
 
 
 def by_workload(pods: Iterable[Pod]) -> dict[ObjectRef, list[Pod]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from inspector.analysis.pods.budgets import BudgetVerdict
 from inspector.analysis.pods.daemon_sets import belongs_to_node
-from inspector.analysis.pods.owners import workload_of
+from inspector.analysis.pods.owners import has_custom_controller, workload_of
 from inspector.analysis.rehearsal.fates import Ending, Fate, Hold, Mode, Outcome, Scenario
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.scheduling.reasons import Plugin, Unknown
@@ -22,6 +22,9 @@ from inspector.store.store import Store
 UNREACHABLE_TAINTS = tuple(Taint(f"{TAINT_PREFIX}unreachable", effect=each) for each in ("NoSchedule", "NoExecute"))
 _FENCE_TAINT = Taint(OUT_OF_SERVICE, "nodeshutdown", "NoExecute")
 _BUDGET_UNDECIDED = Unknown(Plugin.GATES, what="its disruption budget refuses now, and its controller may lift that")
+_CONTROLLER_UNKNOWN = Unknown(
+    Plugin.GATES, what="its controller is a custom one, which may not replace it on another node"
+)
 
 
 def displaced(overlay: Overlay, scenario: Scenario) -> list[Fate]:
@@ -58,6 +61,9 @@ def new_fate(pod: Pod) -> Fate:
         ending = Ending.BARE
     elif pod.deleting and ref.kind in ("deployment", "replicaset", "replicationcontroller", "job"):
         ending = Ending.LEAVING
+    if ending is None and has_custom_controller(pod):
+        # Some replace a pod anywhere, some only on the same node, and some not at all.
+        return Fate(pod, ref, unknowns=(_CONTROLLER_UNKNOWN,))
     return Fate(pod, ref, ending)
 
 
@@ -91,7 +97,7 @@ def _ask_budget(store: Store, fate: Fate) -> None:
     if check is None or not check.refuses:
         return
     if check.up_to_operator or check.verdict is BudgetVerdict.UNPROCESSED:
-        fate.unknowns = (_BUDGET_UNDECIDED,)
+        fate.unknowns += (_BUDGET_UNDECIDED,)
     else:
         fate.hold = Hold.BUDGET
 

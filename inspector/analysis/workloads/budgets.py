@@ -5,8 +5,15 @@ from dataclasses import dataclass
 from functools import partial
 from weakref import WeakKeyDictionary
 
-from inspector.analysis.pods.budgets import BudgetCheck, BudgetVerdict, check_eviction, matching_budgets
+from inspector.analysis.pods.budgets import (
+    BudgetCheck,
+    BudgetVerdict,
+    check_eviction,
+    matching_budgets,
+    with_stuck_pods,
+)
 from inspector.analysis.pods.owners import workload_of
+from inspector.analysis.pods.status import is_stuck
 from inspector.analysis.workloads.health import Spread, spread_of
 from inspector.model.kinds import BUDGETS, NODES, PODS
 from inspector.model.meta import NO_NODE
@@ -28,6 +35,7 @@ def _group(budget: PodDisruptionBudget) -> list[str]:
 
 
 _BUDGETS_BY_LABEL = Grouping(BUDGETS, _group)
+STUCK_BY_NAMESPACE = Grouping(PODS, lambda pod: [pod.metadata.namespace] if is_stuck(pod) else [])
 
 
 def possible_budgets(store: Store, pod: Pod) -> Iterator[PodDisruptionBudget]:
@@ -43,7 +51,10 @@ def eviction_check(store: Store, pod: Pod) -> BudgetCheck | None:
     coverage = store.coverage(BUDGETS)
     if not coverage.covers_namespace(pod.metadata.namespace):
         return None
-    return check_eviction(possible_budgets(store, pod), pod)
+    check = check_eviction(possible_budgets(store, pod), pod)
+    if check.verdict is not BudgetVerdict.UNHEALTHY:
+        return check  # without building the index
+    return with_stuck_pods(check, STUCK_BY_NAMESPACE.of(store)[pod.metadata.namespace].values())
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,4 +133,6 @@ def _standing(store: Store, budget: PodDisruptionBudget, pods: tuple[Pod, ...], 
         default=BudgetCheck(BudgetVerdict.FREE),
     )
     workloads = tuple(sorted(set(map(workload_of, pods))))
-    return BudgetSummary(budget, firmest if known else None, pods, workloads, spread_of(store, pods))
+    return BudgetSummary(
+        budget, with_stuck_pods(firmest, pods) if known else None, pods, workloads, spread_of(store, pods)
+    )

@@ -47,7 +47,7 @@ def control_plane_stalled(context: RuleContext) -> Iterator[Finding]:
         message = f"The API server answers from its cache, but has been unable to read its storage since {since}."
     elif stall.witness is StallEvidence.CONTROL_PLANE_LEASE:
         message = f"No Lease has been renewed since {since}, not even the control plane's own, so writes are failing."
-        remedy += " If etcd is well, look for an admission webhook that refuses Leases."
+        remedy += " If etcd is healthy, look for an admission webhook that refuses Leases."
     else:
         message = f"No Lease has been renewed since {since}, yet the nodes stay Ready, so writes seem to be failing."
     yield context.finding(

@@ -6,7 +6,7 @@ from functools import partial
 
 from inspector.actions.job import Result
 from inspector.actions.user_command import DESCRIBING, UserCommand, masked, run_for_output, run_on_terminal
-from inspector.config.own_commands import DESCRIBE, OwnCommand
+from inspector.config.own_commands import DESCRIBE, SHELL, OwnCommand
 from inspector.model.errors import InputError, RefusedError
 from inspector.model.text import visible
 from inspector.reports.previews import place_line
@@ -112,6 +112,12 @@ class CommandDialog(DialogPane):
         lines: list[Cell] = [f"{self._own.help.rstrip('.')}.", ""] if self._own.help else []
         lines += [Span(f"  {each}", Tone.HEADING) for each in masked(self._command.line).splitlines()]
         lines += [*heading("Its variables"), *aligned([name, value] for name, value in variables.items() if value), ""]
+        node = self._command.node
+        if self._own is SHELL and node is not None and not node.ready:
+            lines += [
+                Span("! The node is not Ready, so the debug pod may never start. Ctrl-C ends the wait.", Tone.WARN),
+                "",
+            ]
         return [
             *lines,
             Span("It runs in your shell with this context and identity. Nothing checks what it does.", Tone.DIM),

@@ -21,9 +21,9 @@ _TOO_QUICK_TO_REST_SECONDS = 0.05
 def fit(app: AppContext) -> None:
     subject, node = app.selected.subject, app.selected.node
     if subject is not None and subject[0] is PODS:
-        app.open_page(f"Where pod {subject[1]} fits", _resting(lambda context: _pod_page(context, subject[1])))
+        app.open_answer(f"Where pod {subject[1]} fits", _resting(lambda context: _pod_page(context, subject[1])))
     elif node:
-        app.open_page(f"Pending pods and {node}", _resting(lambda context: turned_away(context, node)))
+        app.open_answer(f"Pending pods and {node}", _resting(lambda context: turned_away(context, node)))
     else:
         raise InputError("select a pod or a node")
 

@@ -23,7 +23,7 @@ class WhatIfPane(PagePane):
     """A rehearsal of one moment. It does not follow the cluster, as that would take seconds each time."""
 
     def __init__(self, app: AppContext, nodes: Sequence[str], mode: Mode, each: str) -> None:
-        super().__init__(lambda _: [], "What if")
+        super().__init__(lambda _: [], "What if", lambda: app.workspace.short_names)
         self.wants = [(kind, None) for kind in REHEARSAL_KINDS]
         self._app, self._nodes, self._mode, self._each = app, nodes, mode, each
         self._whole = False

@@ -13,6 +13,7 @@ from inspector.views.rows.names import shortened
 
 _Text = tuple[list[Span], int]  # with its width
 _GAP = Span(" " * GAP)
+_NARROW = 99  # with less room, cells take their shorter form
 
 
 class Grid:
@@ -29,7 +30,7 @@ class Grid:
         self._widths: dict[int, int] = {}  # by the column's place
         self._widest: dict[int, tuple[int, RowId]] = {}  # likewise, with the row that needs that width
         self._texts: dict[TableRow, list[_Text]] = {}
-        self._is_measured = False
+        self._is_measured = self._is_narrow = False
         self._skipped = 0
 
     def invalidate(self) -> None:
@@ -61,9 +62,10 @@ class Grid:
         keep_all: bool,
     ) -> list[list[Span]]:
         """The line of titles, and one line for each of the rows."""
-        if [each.title for each in columns] != [each.title for each in self._columns]:
+        is_narrow = room < _NARROW and not keep_all
+        if is_narrow != self._is_narrow or [each.title for each in columns] != [each.title for each in self._columns]:
             self._texts, self._widest = {}, {}
-        self._columns = columns
+        self._columns, self._is_narrow = columns, is_narrow
         self._texts = {entry: self._texts.get(entry) or self._format(entry, context) for entry in visible}
         if not self._is_measured:
             self._is_measured = True
@@ -77,8 +79,9 @@ class Grid:
         return [self._titles(table), *(row[:-1] for row in rows)]
 
     def _text(self, column: Column[Any], entry: TableRow, context: ViewContext) -> _Text:
+        cell = column.narrow_cell if self._is_narrow and column.narrow_cell else column.cell
         try:
-            parts = shortened(spans(column.cell(entry.row, context)), self._short_names())
+            parts = shortened(spans(cell(entry.row, context)), self._short_names())
         except Exception as error:
             report_bug(f"The column {column.title}", error)
             parts = [Span("✗ bug", Tone.BAD)]

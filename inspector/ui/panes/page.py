@@ -7,6 +7,7 @@ from inspector.ui.lines import Line, wrap
 from inspector.ui.panes.base import Pane
 from inspector.views.base import ViewContext
 from inspector.views.cells import Cell, Span, Tone, plain
+from inspector.views.rows.names import shortened_in_sentences
 
 
 class PagePane(Pane):
@@ -14,9 +15,14 @@ class PagePane(Pane):
 
     hints: tuple[tuple[str, str], ...] = (("/", "search"), ("Y", "copy"))
 
-    def __init__(self, content: Callable[[ViewContext], list[Cell]], title: str = "") -> None:
+    def __init__(
+        self,
+        content: Callable[[ViewContext], list[Cell]],
+        title: str = "",
+        short_names: Callable[[], dict[str, str]] = dict,
+    ) -> None:
         """`content` is called again whenever the data changes. To say that it has not, it returns the same list."""
-        self.title, self.content = title, content
+        self.title, self.content, self._short_names = title, content, short_names
         self._cells: list[Cell] = []
         self._lines: list[Line] = []
         self._width = 0
@@ -38,7 +44,7 @@ class PagePane(Pane):
             self._cells, self._width = cells, width
             self._lines = [
                 Line([Span(" "), *parts], continued=row > 0)
-                for cell in cells
+                for cell in shortened_in_sentences(cells, self._short_names())
                 for row, parts in enumerate(wrap(cell, width - 2))
             ]
         self._is_current, self.page_size = True, max(1, height)

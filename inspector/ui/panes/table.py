@@ -87,7 +87,8 @@ class TablePane(Pane):
         self._awaited = None
         if self.table.entries:
             self._index = max(0, min(self._index + by, len(self.table.entries) - 1))
-            self._cursor, self.anchored = self.table.entries[self._index].id, True
+            self._cursor = self.table.entries[self._index].id
+            self.anchored = self._index > 0 or not self.view.newest_first
 
     def shift(self, by: int) -> None:
         self._grid.shift(by)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import ActiveBinding, Binding
+from textual.containers import Vertical
 from textual.geometry import Size
 from textual.screen import Screen
 from textual.widget import Widget
@@ -36,7 +37,7 @@ class AppScreen(Screen[None]):
         self.prompt_bar: PromptBar | None = None
         self._header = LineView(self._draw_header, id="header")
         self._banners: list[Line] = []
-        self._bottom = Widget(id="bottom")
+        self._bottom = Vertical(id="bottom")
         self._footer: Footer | None = None
         self._sizes: list[Size] = []
         self._hints: list[tuple[str, str]] = []

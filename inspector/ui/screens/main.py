@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from inspector.ui.widgets.tab_bar import TabBar
 
 _SPLIT_HEIGHT = 28  # with fewer lines, one pane shows at a time
+_ALL_TABS_WIDTH = 120  # with fewer columns, the tabs scroll
 _STATUS_STEP = 7  # the status grows by this many cells, so that it seldom needs a new layout
 
 
@@ -77,6 +78,7 @@ class MainScreen(AppScreen):
 
     def _arrange_panes(self) -> None:
         workspace = self.state.workspace
+        self.set_class(self.app.size.width < _ALL_TABS_WIDTH, "-narrow")
         workspace.split = self.app.size.height >= _SPLIT_HEIGHT and not workspace.zoomed
         set_display(self._upper, workspace.split or not workspace.lower_focused)
         set_display(self._lower, workspace.split or workspace.lower_focused)

@@ -24,12 +24,13 @@ def incident_page(context: ViewContext, incident: Finding) -> list[Cell]:
     return lines
 
 
-def finding_details(finding: Finding, now: float) -> list[Cell]:
+def finding_details(finding: Finding, now: float, *, with_remedy: bool = True) -> list[Cell]:
     """What is wrong, what will happen, what to do, and the evidence."""
     lines: list[Cell] = [[SEVERITY_MARKS[finding.severity], Span(f" {finding.text(now)}")]]
     if forecast := finding.forecast(now):
         lines.append(f"  {forecast}")
-    lines.append([Span("  Do: ", Tone.HEADING), Span(finding.remedy)])
+    if with_remedy:
+        lines.append([Span("  Do: ", Tone.HEADING), Span(finding.remedy)])
     if finding.command:
         lines.append(Span(f"  $ {finding.command}", Tone.ACCENT))
     return lines + labelled(finding.evidence)

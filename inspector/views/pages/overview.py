@@ -61,7 +61,8 @@ def _turned_away(context: ViewContext, node: Node) -> list[Cell]:
     from inspector.analysis.scheduling.refusals import count_turned_away  # the first rows must not wait for the engine
 
     count = count_turned_away(context.auditor.pending_groups(), node.name)
-    return [Span(f"It turns away {counted(count, 'pending pod')}. Explain (x) says why.", Tone.WARN)] if count else []
+    pods = counted(count, "Pending pod does", "Pending pods do")
+    return [Span(f"{pods} not fit on this node. Press n to see why.", Tone.WARN)] if count else []
 
 
 def _labels(context: ViewContext, node: Node) -> list[Cell]:

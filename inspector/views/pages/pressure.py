@@ -13,7 +13,7 @@ from inspector.views.cells import NONE, Cell, Span, Tone, bar
 from inspector.views.pages.kubelet_page import why_unanswered
 from inspector.views.pages.layout import aligned, heading, labelled
 
-_TITLES = ("", "POD", "USED", "REQUEST", "OVER", "LIMIT", "PRIORITY", "LAST ENDED")
+_TITLES = ("", "POD", "USED", "REQUEST", "OVER", "LIMIT", "PRIORITY", "LAST EXIT")
 
 
 def wants(node: str) -> list[Want]:
@@ -70,7 +70,7 @@ def _promises(promises: MemoryPromises) -> list[tuple[str, Cell]]:
     return [
         ("Memory limits", Span(limits, Tone.WARN if promises.overcommitted else Tone.PLAIN)),
         (
-            "Memory kept from pods",
+            "Memory reserved",
             Span(size(promises.reserved), Tone.WARN if promises.reserves_too_little else Tone.PLAIN),
         ),
     ]
@@ -82,7 +82,7 @@ def _order_lines(order: EvictionOrder, pressure: Pressure, now: float, shown: in
     if not order.consumers:
         return [*lines, Span("  No pod is known here.", Tone.DIM)]
     if not order.source and order.resource is not Resource.MEMORY:
-        return [*lines, Span("  Only the kubelet measures this, and its figures are not at hand.", Tone.DIM)]
+        return [*lines, Span("  Only the kubelet measures this, and its figures are not available.", Tone.DIM)]
     summary = f"{outside_pods_text(order, pressure.signals)} {culprits_text(order)}".strip()
     if summary:
         lines.append(f"  {summary}")

@@ -19,11 +19,11 @@ def turned_away(context: ViewContext, node: str) -> list[Cell]:
     refusals = refusals_by(context.store, auditor.pending_groups(), node)
     lines: list[Cell] = [Span(gap, Tone.WARN) for gap in gaps(context.store, [PODS], context.now)]
     if refusals:
-        total = counted(sum(len(each.pods) for each in refusals), "pending pod")
-        return [*lines, Span(f"{node} turns away {total}.", Tone.HEADING), *refusal_lines(refusals, _SHOWN)]
+        total = counted(sum(len(each.pods) for each in refusals), "Pending pod does", "Pending pods do")
+        return [*lines, Span(f"{total} not fit on {node}.", Tone.HEADING), *refusal_lines(refusals, _SHOWN)]
     if not auditor.settled or auditor.pending_pods.is_catching_up:
-        return [*lines, "The pending pods are still being judged."]
-    return lines or [f"{node} turns away no pending pod that may be meant for it."]
+        return [*lines, "The Pending pods are still being checked."]
+    return lines or [f"No Pending pod that selects {node} is kept off it."]
 
 
 def refusal_lines(refusals: Sequence[Refusal], shown: int) -> list[Cell]:

@@ -1,13 +1,15 @@
 """Node names without the parts that they all share, for the screen. Commands, JSON and copying keep whole names."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from os.path import commonprefix
 
-from inspector.views.cells import Span
+from inspector.views.cells import Cell, Span, Tone, spans
 
 _SHORT_ENOUGH = 20
 _WORD = re.compile(r"[a-z0-9][a-z0-9.-]+[a-z0-9]")
+# Not inside a path, an ID or a label.
+_WORD_OF_SENTENCE = re.compile(rf"(?<![^\s(]){_WORD.pattern}(?![\w/=-])")
 _IP_ADDRESS = re.compile(r"[0-9.]+")
 
 
@@ -35,6 +37,27 @@ def shortened(parts: list[Span], short: dict[str, str]) -> list[Span]:
     if not short:
         return parts
     return [Span(_WORD.sub(lambda word: short.get(word[0], word[0]), text), tone) for text, tone in parts]
+
+
+def shortened_in_sentences(lines: Iterable[Cell], short: dict[str, str], *, whole_once: bool = False) -> list[Cell]:
+    """A page with short node names in its sentences. Headings, commands and values keep whole names.
+
+    With `whole_once`, so does the first mention of each node.
+    """
+    if not short:
+        return list(lines)
+    seen: set[str] = set()
+
+    def name(word: re.Match[str]) -> str:
+        is_first = word[0] not in seen
+        seen.add(word[0])
+        return word[0] if whole_once and is_first else short.get(word[0], word[0])
+
+    def rewritten(part: Span) -> Span:
+        text, bare = _WORD_OF_SENTENCE.sub(name, part.text), part.text.strip()
+        return part if part.tone is Tone.HEADING or bare in short or bare.startswith("$ ") else Span(text, part.tone)
+
+    return [[rewritten(part) for part in spans(line)] for line in lines]
 
 
 def _shared_start(names: list[str], separator: str) -> str:

@@ -62,6 +62,25 @@ def of_workloads(answer):
     return {each["name"]: (each["now"], each["during"], each["after"], each["effect"]) for each in answer["workloads"]}
 
 
+def test_a_custom_controllers_pod_is_not_said_to_move():
+    owner = o.build("longhorn.io/v1beta2", "InstanceManager", "manager", "default")
+    answer = what_if("drain", "a1", node("a1"), node("a2"), o.pod("manager", "a1", owner=owner), pods("web", "a1"))
+    assert of_pods(answer, "outcome") == {"manager": ("unknown",), "web-0": ("moves",)}
+
+
+@pytest.mark.parametrize(
+    ("waiting", "said"),
+    [
+        ("CrashLoopBackOff", "allows no eviction until pod default/web-1 (CrashLoopBackOff) is fixed"),
+        ("ContainerCreating", "allows no disruption now"),
+    ],
+)
+def test_a_budget_whose_pods_crash_says_which_to_fix(waiting, said):
+    budget = o.pdb("web", selector={"app": "web"}, min_available=1, allowed=0, status={"expectedPods": 2})
+    own = pods("web", "a1")[0], pods("web", "a1", "a2", waiting=waiting)[1]
+    assert said in str(what_if("drain", "a1", node("a1"), node("a2"), budget, own))
+
+
 def test_can_we_lose_zone_b():
     pinned, web = pods("pinned", "b1", spec={"nodeSelector": {ZONE: "b"}}), pods("web", "b1", "b2")
     answer = what_if(
