@@ -31,7 +31,7 @@ rules:
     resources: [nodeclaims, nodepools]
     verbs: [get, list, watch]
   - apiGroups: [cluster.x-k8s.io]
-    resources: [machines]
+    resources: [machines, machinehealthchecks]
     verbs: [get, list, watch]
   - apiGroups: [certificates.k8s.io]
     resources: [certificatesigningrequests]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from inspector.analysis.managers import machines
 from inspector.analysis.managers.autoscaler_status import AutoscalerStatus
+from inspector.analysis.managers.health_checks import CHECKS_BY_CLUSTER, checks_are_known
 from inspector.analysis.managers.machines import MachineRecord, has_joined, record_of, records_without_node
 from inspector.analysis.managers.ownership import (
     AUTOSCALER_SILENT_SECONDS,
@@ -15,10 +16,16 @@ from inspector.analysis.managers.ownership import (
 )
 from inspector.audit.context import RuleContext
 from inspector.audit.tally import Tally
-from inspector.model.kinds import AUTOSCALER_STATUS
+from inspector.model.kinds import AUTOSCALER_STATUS, MACHINE_HEALTH_CHECKS
 from inspector.model.managers import Machine
 from inspector.model.meta import NO_NODE
 from inspector.store.store import Store
+
+_CHECKS_KNOWN = Tally(
+    (MACHINE_HEALTH_CHECKS,),
+    lambda store, node: [("", True)] if node == NO_NODE and checks_are_known(store) else [],
+    bool,
+)
 
 
 def machine_record(context: RuleContext) -> MachineRecord | None:
@@ -39,6 +46,8 @@ def machine_record(context: RuleContext) -> MachineRecord | None:
         if isinstance(each, Machine):
             context.members(machines.NODES_BY_CLUSTER)
             context.members(machines.JOINED_MACHINES, each.cluster)
+            context.members(CHECKS_BY_CLUSTER, each.cluster)
+            context.shared(_CHECKS_KNOWN)
     return next(iter(records_without_node(store, context.name)), None)
 
 

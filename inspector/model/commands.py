@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 # A file does not say which context leads to its cluster, and the current one may be another.
 UNKNOWN_CONTEXT = ("--context", "CONTEXT")
+DEMO = ("--demo",)
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,13 +13,15 @@ class Commands:
     flags: tuple[str, ...] = ()  # --context and the like, which kubectl and this program both take
 
     def kubectl(self, *arguments: str) -> str:
-        return self._line("kubectl", arguments)
+        """kubectl cannot reach the demo, and without a context the command would go to the user's own cluster."""
+        return _line("kubectl", *(UNKNOWN_CONTEXT if self.flags == DEMO else self.flags), *arguments)
 
     def inspector(self, *arguments: str) -> str:
-        return self._line("kube-node-inspector", arguments)
+        return _line("kube-node-inspector", *self.flags, *arguments)
 
-    def _line(self, program: str, arguments: tuple[str, ...]) -> str:
-        return " ".join(map(quoted, (program, *self.flags, *arguments)))
+
+def _line(*words: str) -> str:
+    return " ".join(map(quoted, words))
 
 
 def quoted(word: str) -> str:

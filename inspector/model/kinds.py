@@ -16,7 +16,7 @@ from inspector.model.dra import DeviceTaintRule, ResourceClaim, ResourceSlice
 from inspector.model.endpoints import EndpointSlice, Namespace
 from inspector.model.event import Event
 from inspector.model.kubelet import KubeletReport
-from inspector.model.managers import AutoscalerStatusMap, Machine, NodeClaim, NodePool
+from inspector.model.managers import AutoscalerStatusMap, Machine, MachineHealthCheck, NodeClaim, NodePool
 from inspector.model.manifest import Manifest, PodDefinition
 from inspector.model.meta import KubeObject
 from inspector.model.node import Lease, Node, NodeImages
@@ -415,6 +415,16 @@ MACHINES = Kind(
     without="no word of Cluster API's machines that never join or never leave",
     node_link=NodeLink.OWN_NODES,
 )
+MACHINE_HEALTH_CHECKS = Kind(
+    "machinehealthchecks",
+    "MachineHealthCheck",
+    MachineHealthCheck,
+    group="cluster.x-k8s.io",
+    versions=("v1beta2", "v1beta1"),
+    namespaced=True,
+    optional=True,
+    without="unknown when Cluster API gives up a machine that never joins",
+)
 AUTOSCALER_STATUS = Kind(
     "autoscalerstatus",
     "ConfigMap",
@@ -428,6 +438,34 @@ AUTOSCALER_STATUS = Kind(
     without="no sizes or backoff of the cluster autoscaler's groups",
     redaction=redaction.AUTOSCALER_STATUS,
     trimmed=True,
+)
+# What a manager says on its own objects. Read only where that manager is.
+NODE_CLAIM_EVENTS = Kind(
+    "nodeclaimevents",
+    "Event",
+    Event,
+    namespaced=True,
+    part_of=EVENTS,
+    only=("involvedObject.kind", "NodeClaim"),
+    called="NodeClaims' events",
+)
+NODE_POOL_EVENTS = Kind(
+    "nodepoolevents",
+    "Event",
+    Event,
+    namespaced=True,
+    part_of=EVENTS,
+    only=("involvedObject.kind", "NodePool"),
+    called="NodePools' events",
+)
+AUTOSCALER_EVENTS = Kind(
+    "autoscalerevents",
+    "Event",
+    Event,
+    namespaced=True,
+    part_of=EVENTS,
+    only=("involvedObject.name", AUTOSCALER_STATUS.only_name),
+    called="events on the cluster autoscaler's status",
 )
 
 
@@ -541,6 +579,7 @@ MANAGER_KINDS: tuple[AnyKind, ...] = (
     NODE_CLAIMS,
     NODE_POOLS,
     MACHINES,
+    MACHINE_HEALTH_CHECKS,
     AUTOSCALER_STATUS,
     CLIENT_CERTIFICATE_REQUESTS,
     SERVING_CERTIFICATE_REQUESTS,
@@ -565,6 +604,9 @@ ON_DEMAND_KINDS: tuple[AnyKind, ...] = (
     SCALE_UPS,
     NOMINATIONS,
     SCALE_UP_REFUSALS,
+    NODE_CLAIM_EVENTS,
+    NODE_POOL_EVENTS,
+    AUTOSCALER_EVENTS,
     CORDONED_NODES,
     ENDPOINT_SLICES,
     DEPLOYMENTS,

@@ -10,6 +10,7 @@ from inspector.model.meta import (
     Condition,
     KubeObject,
     LabelledMeta,
+    LabelSelector,
     Model,
     ObjectReference,
     Requirement,
@@ -160,6 +161,38 @@ class Machine(KubeObject, frozen=True):
     @property
     def conditions(self) -> tuple[Condition, ...]:
         """v1beta1 has the newer conditions beside its own. The newer come first."""
+        return self.status.v1beta2.conditions + self.status.conditions
+
+
+class HealthChecks(Model, frozen=True):
+    node_startup_timeout_seconds: int | None = None
+
+
+class HealthCheckSpec(Model, frozen=True):
+    cluster_name: str = ""
+    selector: LabelSelector = LabelSelector()
+    checks: HealthChecks = HealthChecks()
+    node_startup_timeout: str = ""  # the same in v1beta1, as a duration
+
+
+class HealthCheckStatus(Model, frozen=True):
+    conditions: tuple[Condition, ...] = ()
+    v1beta2: NewerConditions = field(default=NewerConditions(), name="v1beta2")
+
+
+class MachineHealthCheck(KubeObject, frozen=True):
+    """Cluster API's rule for when the Machines that it selects are given up."""
+
+    metadata: AnnotatedMeta
+    spec: HealthCheckSpec = HealthCheckSpec()
+    status: HealthCheckStatus = HealthCheckStatus()
+
+    @property
+    def cluster(self) -> str:
+        return f"{self.metadata.namespace}/{self.spec.cluster_name}"
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
         return self.status.v1beta2.conditions + self.status.conditions
 
 

@@ -2,10 +2,21 @@
 
 from inspector.analysis.explain.chain import EXPLAINED
 from inspector.analysis.history.node_history import recent_history
+from inspector.analysis.managers.ownership import is_karpenters
 from inspector.analysis.pressure.picture import short_resources
 from inspector.audit.explanation import Explanation, build_explanation
 from inspector.model.errors import ClusterError, InputError
-from inspector.model.kinds import MACHINES, NODE_CLAIMS, NODES, PVS, AnyKind
+from inspector.model.kinds import (
+    AUTOSCALER_EVENTS,
+    AUTOSCALER_STATUS,
+    MACHINES,
+    NODE_CLAIM_EVENTS,
+    NODE_CLAIMS,
+    NODE_POOL_EVENTS,
+    NODES,
+    PVS,
+    AnyKind,
+)
 from inspector.model.refs import ObjectRef
 from inspector.queries.auditing import audit_once, load_more
 from inspector.queries.loading import no_such
@@ -26,12 +37,30 @@ def load_and_explain(session: Session, typed: ObjectRef) -> Explanation:
     """For a session that is not kept current: load and audit it, then explain the object that a user means."""
     audit_once(session)
     subject = find_subject(session, typed)
-    if wants := usage_to_explain(session, subject):
+    if wants := more_to_explain(session, subject):
         load_more(session, wants)
     return explain(session, subject)
 
 
-def usage_to_explain(session: Session, subject: ObjectRef) -> list[Want]:
+def more_to_explain(session: Session, subject: ObjectRef) -> list[Want]:
+    """What is worth loading for this subject alone."""
+    return _usage(session, subject) + _managers_events(session, subject)
+
+
+def _managers_events(session: Session, subject: ObjectRef) -> list[Want]:
+    """Those on the objects of a node's own manager. A cluster that has none of these objects is not asked."""
+    store = session.store
+    if subject.kind != "node":
+        return []
+    if store.on_node(NODE_CLAIMS, subject.key):
+        return [(NODE_CLAIM_EVENTS, None), (NODE_POOL_EVENTS, None)]
+    node = store.nodes.get(subject.key)
+    if node is not None and is_karpenters(node):
+        return [(NODE_POOL_EVENTS, None)]
+    return [(AUTOSCALER_EVENTS, None)] if store.all(AUTOSCALER_STATUS) else []
+
+
+def _usage(session: Session, subject: ObjectRef) -> list[Want]:
     """The measurements of a reachable node that is short of something, or has been. No other kubelet is asked."""
     node = session.store.nodes.get(subject.key) if subject.kind == "node" else None
     if node is None or node.unreachable:

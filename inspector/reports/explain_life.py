@@ -14,6 +14,8 @@ from inspector.analysis.managers.obstacle_wording import assumptions, departure_
 from inspector.analysis.managers.obstacles import Obstacle
 from inspector.analysis.wording import capitalized, pod_objects
 from inspector.audit.explanation import Explanation
+from inspector.model.event import Event
+from inspector.model.meta import key_of
 from inspector.model.units import rfc3339
 from inspector.views.cells import Cell
 from inspector.views.pages.life import full_life
@@ -33,6 +35,17 @@ def life_record(life: NodeLife) -> dict[str, Any]:
         "joining": life.joining and _joining_record(life.joining),
         "cordon": life.cordon and _cordon_record(life.cordon),
         "removal": life.departure and _departure_record(life.departure),
+        "managerEvents": [_event_record(each) for each in life.said],
+    }
+
+
+def _event_record(event: Event) -> dict[str, Any]:
+    about = event.involved_object
+    return {
+        "object": f"{about.kind.lower()}/{key_of(about.namespace if about.kind == 'ConfigMap' else '', about.name)}",
+        "reason": event.reason,
+        "message": event.message,
+        "lastSeen": rfc3339(event.last_seen),
     }
 
 
@@ -71,7 +84,6 @@ def _departure_record(departure: Departure) -> dict[str, Any]:
         "expiresAt": claim and rfc3339(expires_at(claim)),
         "deletionStep": deletion and str(deletion.step),
         "forcedAt": deletion and rfc3339(deletion.forced_at),
-        "managerSays": departure.said and departure.said.message,
         "assumptions": assumptions(departure),
     }
 

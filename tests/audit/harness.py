@@ -29,6 +29,9 @@ EVENT_KINDS = (
     kinds.SCALE_UPS,
     kinds.NOMINATIONS,
     kinds.SCALE_UP_REFUSALS,
+    kinds.NODE_CLAIM_EVENTS,
+    kinds.NODE_POOL_EVENTS,
+    kinds.AUTOSCALER_EVENTS,
 )
 LOADED = (*kinds.CORE_KINDS, *kinds.FINDING_KINDS, kinds.NODE_EVENTS)
 

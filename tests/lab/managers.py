@@ -57,6 +57,10 @@ _SCHEMAS = {
         ),
         status=_object(resources=_QUANTITIES, conditions=_CONDITIONS),
     ),
+    "MachineHealthCheck": _object(
+        spec=_object(clusterName=_TEXT, selector=_object(), checks=_object(nodeStartupTimeoutSeconds=_COUNT)),
+        status=_object(conditions=_CONDITIONS),
+    ),
     "Machine": _object(
         spec=_object(clusterName=_TEXT, providerID=_TEXT, deletion=_object(nodeDrainTimeoutSeconds=_COUNT)),
         status=_object(phase=_TEXT, nodeRef=_object(name=_TEXT), conditions=_CONDITIONS),
@@ -69,7 +73,7 @@ def definition(api_version, kind):
     served = {"name": version, "served": True, "storage": True, "subresources": {"status": {}}}
     spec = {
         "group": group,
-        "scope": "Namespaced" if kind == "Machine" else "Cluster",
+        "scope": "Namespaced" if api_version == CLUSTER_API else "Cluster",
         "names": {"kind": kind, "plural": f"{kind.lower()}s"},
         "versions": [served | {"schema": {"openAPIV3Schema": _SCHEMAS[kind]}}],
     }
@@ -131,6 +135,13 @@ def machine(name, node=None, *, cluster="prod", phase=None, conditions=(), api_v
     status = {"phase": phase or "Running", "nodeRef": node and {"name": node}, "conditions": list(conditions)}
     labels = {"cluster.x-k8s.io/deployment-name": "workers"}
     return o.build(api_version, "Machine", name, "default", {"spec": spec, "status": status}, labels=labels, **more)
+
+
+def health_check(name="workers", *, seconds=None, pool="workers", cluster="prod", conditions=(), **more):
+    selector = {"matchLabels": {"cluster.x-k8s.io/deployment-name": pool}}
+    spec = {"clusterName": cluster, "selector": selector, "checks": {"nodeStartupTimeoutSeconds": seconds}}
+    body = {"spec": spec, "status": {"conditions": list(conditions)}}
+    return o.build(CLUSTER_API, "MachineHealthCheck", name, "default", body, **more)
 
 
 def machine_node(name, *, cluster="prod", **more):

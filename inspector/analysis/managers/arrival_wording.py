@@ -1,13 +1,14 @@
 """In words: a machine that has not joined, and a pool that does not grow."""
 
 from inspector.analysis.managers.growth import StallCause, StalledPool
+from inspector.analysis.managers.health_checks import SKIP_REMEDIATION, STARTUP_SECONDS, Patience, StartupWatch
 from inspector.analysis.managers.joining import Joining, JoinStep
 from inspector.analysis.managers.machines import MachineRecord
 from inspector.analysis.managers.prospect import Prospect
 from inspector.analysis.wording import agree, capitalized, listed, quoted
 from inspector.model.managers import NodeClaim
 from inspector.model.refs import CLUSTER, ObjectRef
-from inspector.model.units import counted, resource_amount
+from inspector.model.units import counted, duration, resource_amount, rfc3339
 
 _STEPS = {
     JoinStep.BOOTSTRAP: "Its bootstrap data is not ready.",
@@ -47,12 +48,33 @@ def joining_text(joining: Joining) -> str:
 
 
 def joining_outlook(joining: Joining) -> str:
-    """When it is given up, if no time can be given."""
+    """When it is given up. Empty where Karpenter has a time for that, which is counted down."""
+    if joining.watch is not None:
+        return _watch_text(joining.watch)
     if joining.given_up_at is not None:
         return ""
-    if isinstance(joining.record, NodeClaim):
-        return "Karpenter has no time limit for this step, and does not consolidate such a node."
-    return "Cluster API gives it up only if a MachineHealthCheck covers it, by default after 10m without a Node."
+    return "Karpenter has no time limit for this step, and does not consolidate such a node."
+
+
+def _watch_text(watch: StartupWatch) -> str:
+    check = f"MachineHealthCheck {watch.check.key}" if watch.check else ""
+    match watch.patience:
+        case Patience.UNKNOWN:
+            return (
+                "MachineHealthChecks were not read. If one selects it, Cluster API gives it up, by default after "
+                f"{duration(STARTUP_SECONDS)} without a Node."
+            )
+        case Patience.UNWATCHED:
+            return "No MachineHealthCheck selects it, so Cluster API waits for ever."
+        case Patience.EXEMPT:
+            return f"It is paused or has the annotation {SKIP_REMEDIATION}, so Cluster API waits for ever."
+        case Patience.DISABLED:
+            return f"{check} is paused or has a startup timeout of 0, so Cluster API waits for ever."
+        case Patience.RESTRICTED:
+            return f"{check} does not give it up, as too many of its Machines are unhealthy."
+        case Patience.TIMED:
+            when = f"from {rfc3339(watch.at)}" if watch.at else "after its startup timeout"
+            return f"{check} counts it as unhealthy {when}, and then asks for it to be replaced or repaired."
 
 
 def pool_name(pool: ObjectRef) -> str:

@@ -9,7 +9,7 @@ _NAMES = {
     Cordoner.KUBECTL: "someone with kubectl",
     Cordoner.KURED: "kured",
     Cordoner.MACHINE_CONFIG: "OpenShift's machine config operator",
-    Cordoner.MEDIK8S: "the node maintenance operator",
+    Cordoner.MEDIK8S: "an operator of medik8s",
     Cordoner.NVSENTINEL: "NVSentinel",
     Cordoner.SPOT_HANDLER: "a termination handler",
     Cordoner.KARPENTER: "Karpenter",

@@ -23,6 +23,7 @@ from inspector.store.store import Store
 KURED_REBOOT = "weave.works/kured-reboot-in-progress"
 _MACHINE_CONFIG = "machineconfiguration.openshift.io/"
 _SPOT_HANDLER_TAINTS = ("aws-node-termination-handler/", "cloud.google.com/impending-node-termination")
+_REMEDIATION_TAINTS = ("medik8s.io/remediation", "remediation.medik8s.io/")
 # The node controller adds its taint within seconds of a cordon, and the journal's clock is not the server's.
 _SAME_CORDON_SECONDS = 300
 
@@ -159,6 +160,7 @@ def _mark(store: Store, node: Node) -> Mark | None:
         or _machine_mark(store, node)
         or _machine_config_mark(node)
         or _kured_mark(store, node)
+        or _spot_handler_mark(node)
         or _nvsentinel_mark(node)
         or _condition_mark(node)
     )
@@ -169,6 +171,8 @@ def _taint_mark(node: Node) -> Mark | None:
         evidence = f"taint {taint.key}"
         if taint.key == "medik8s.io/drain":
             return Mark(Cordoner.MEDIK8S, Work.MAINTENANCE, "a NodeMaintenance asks for it", evidence)
+        if taint.key.startswith(_REMEDIATION_TAINTS):
+            return Mark(Cordoner.MEDIK8S, Work.REBOOT, "its remediation by a reboot has not finished", evidence)
         if taint.key in KARPENTER_DISRUPTION:
             return Mark(Cordoner.KARPENTER, Work.REMOVAL, meaning(taint), evidence)
         if taint.key == AUTOSCALER_DELETION:
@@ -194,7 +198,10 @@ def _machine_config_mark(node: Node) -> Mark | None:
     if own.get("state") in ("Degraded", "Unreconcilable"):
         reason = "" if own.get("reason") in (None, "", REDACTED) else f" ({mask_secrets(own['reason'])[:300]})"
         return Mark(Cordoner.MACHINE_CONFIG, Work.FAILED, f"its update is {own.get('state')}{reason}", evidence)
-    if own.get("currentConfig") != own.get("desiredConfig") or own.get("desiredDrain") != own.get("lastAppliedDrain"):
+    behind = own.get("currentConfig") != own.get("desiredConfig") or own.get("desiredDrain") != own.get(
+        "lastAppliedDrain"
+    )
+    if behind or own.get("state") in ("Working", "Rebooting"):
         return Mark(
             Cordoner.MACHINE_CONFIG, Work.REBOOT, f"it is being updated to {own.get('desiredConfig')}", evidence
         )
@@ -207,6 +214,15 @@ def _kured_mark(store: Store, node: Node) -> Mark | None:
     if holder := min(KURED_LOCKS.of(store)[node.name], default=None):
         return Mark(Cordoner.KURED, Work.REBOOT, "a reboot by kured has not finished", f"lock on DaemonSet {holder}")
     return None
+
+
+def _spot_handler_mark(node: Node) -> Mark | None:
+    """AWS's handler sets no taints by default, but labels a node that it will uncordon."""
+    label = "aws-node-termination-handler/action"
+    if node.metadata.labels.get(label) != "UncordonAfterReboot":
+        return None
+    why = "AWS has scheduled a reboot, after which the handler uncordons it"
+    return Mark(Cordoner.SPOT_HANDLER, Work.MAINTENANCE, why, f"label {label}")
 
 
 def _nvsentinel_mark(node: Node) -> Mark | None:

@@ -7,6 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from inspector.analysis.managers import karpenter
+from inspector.analysis.managers.health_checks import is_paused
 from inspector.analysis.managers.machines import MachineRecord
 from inspector.analysis.managers.obstacles import BudgetsOf, Obstacle, ObstacleKind, budget_obstacles, pod_obstacle
 from inspector.analysis.managers.ownership import Manager, is_karpenters
@@ -15,7 +16,7 @@ from inspector.analysis.pods.budgets import check_eviction
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.model.kinds import ATTACHMENTS, PODS
 from inspector.model.managers import Machine, NodeClaim
-from inspector.model.meta import Condition, find_condition, is_true
+from inspector.model.meta import Condition, Time, find_condition, is_true
 from inspector.model.node import Node
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
@@ -25,7 +26,9 @@ from inspector.store.store import Store
 # Karpenter stops waiting for a pod that is this long past its deletion deadline.
 STUCK_POD_SECONDS = 60
 _FORCED_AT = "karpenter.sh/nodeclaim-termination-timestamp"
-_PAUSED = "cluster.x-k8s.io/paused"
+DRAIN_LABEL = "cluster.x-k8s.io/drain"
+_NO_DRAIN = "machine.cluster.x-k8s.io/exclude-node-draining"
+_NO_DETACH = "machine.cluster.x-k8s.io/exclude-wait-for-node-volume-detach"
 
 
 class DeletionStep(StrEnum):
@@ -96,10 +99,7 @@ def _by_karpenter(
             *_evictions(awaited, budgets_of),
         ]
         return Deletion(Manager.KARPENTER, claim, since, DeletionStep.DRAIN, obstacles, forced_at)
-    # It does not wait for the volumes of pods that it leaves running.
-    left = {claim_key for pod in pods for claim_key in pod.claim_keys()}
-    kept = {store.claims[key].spec.volume_name for key in left if key in store.claims}
-    if attached := [each for each in _attachments(store, node) if each.detail not in kept]:
+    if attached := _attachments(store, node, pods):
         return Deletion(Manager.KARPENTER, claim, since, DeletionStep.DETACH, attached, forced_at)
     return Deletion(Manager.KARPENTER, claim, since, _last_step(store, node), [], None)
 
@@ -128,36 +128,56 @@ def _forced_at(claim: NodeClaim, since: float) -> float | None:
 
 def _by_cluster_api(store: Store, node: Node | None, machine: Machine, since: float, budgets_of: BudgetsOf) -> Deletion:
     pods = sorted(counted_pods(store, node.name), key=lambda pod: pod.key) if node else []
-    pods = [pod for pod in pods if not belongs_to_node(pod)]
+    condition = find_condition(machine.conditions, "Deleting")
+    step = _MACHINE_STEPS.get(condition.reason if condition else "")
+    # On an unreachable node it does not wait for pods to end, nor for volumes unless it says so.
+    reachable = node is not None and not node.unreachable
+    skipped = [pod for pod in pods if belongs_to_node(pod) or _drain_label(pod) == "skip"]
+    pods = [pod for pod in pods if pod not in skipped and (reachable or not pod.deleting)]
     ref, annotations = ObjectRef("machine", machine.key), machine.metadata.annotations
     waits = {
         step: [Obstacle(ObstacleKind.HOOK, ref, detail=key) for key in sorted(annotations) if key.startswith(prefix)]
         for step, prefix in _HOOKS.items()
     }
-    waits[DeletionStep.DRAIN] = list(_evictions(pods, budgets_of))
-    waits[DeletionStep.DETACH] = _attachments(store, node) if node else []
-    condition = find_condition(machine.conditions, "Deleting")
-    step = _MACHINE_STEPS.get(condition.reason if condition else "")
+    if _NO_DRAIN in annotations:
+        pods = []
+    awaited = [pod for pod in pods if _drain_label(pod) == "waitcompleted"]
+    waits[DeletionStep.DRAIN] = [
+        *(pod_obstacle(ObstacleKind.WAIT_COMPLETED, pod) for pod in awaited),
+        *_evictions([pod for pod in pods if pod not in awaited], budgets_of),
+    ]
+    if node and (step is DeletionStep.DETACH or (reachable and _NO_DETACH not in annotations)):
+        waits[DeletionStep.DETACH] = _attachments(store, node, skipped)
     if step is None:  # an older release does not name the step
         unfinished = (each for each in DeletionStep if waits.get(each) or (each is DeletionStep.DRAIN and pods))
         step = next(unfinished, _last_step(store, node))
     obstacles = waits.get(step, [])
-    if _PAUSED in annotations or is_true(machine.conditions, "Paused"):
+    if is_paused(machine):
         obstacles = [Obstacle(ObstacleKind.PAUSED, ref), *obstacles]
     return Deletion(Manager.CLUSTER_API, machine, since, step, obstacles, _timeout_at(machine, step, since), condition)
+
+
+def _drain_label(pod: Pod) -> str:
+    return pod.metadata.labels.get(DRAIN_LABEL, "").replace("-", "").lower()
 
 
 def _timeout_at(machine: Machine, step: DeletionStep, since: float) -> float | None:
     spec, started = machine.spec, machine.status.deletion
     if step is DeletionStep.DRAIN:
         seconds = spec.deletion.node_drain_timeout_seconds or parse_duration(spec.node_drain_timeout)
-        start = started.node_drain_start_time
+        start = started.node_drain_start_time or _changed_at(machine, "DrainingSucceeded")
     elif step is DeletionStep.DETACH:
         seconds = spec.deletion.node_volume_detach_timeout_seconds or parse_duration(spec.node_volume_detach_timeout)
-        start = started.wait_for_node_volume_detach_start_time
+        start = started.wait_for_node_volume_detach_start_time or _changed_at(machine, "VolumeDetachSucceeded")
     else:
         return None
     return (epoch(start) or since) + seconds if seconds else None
+
+
+def _changed_at(machine: Machine, type_: str) -> Time:
+    """Older releases count a step's timeout from its condition."""
+    condition = find_condition(machine.conditions, type_)
+    return condition.last_transition_time if condition else None
 
 
 def _evictions(pods: Sequence[Pod], budgets_of: BudgetsOf) -> Iterator[Obstacle]:
@@ -165,7 +185,9 @@ def _evictions(pods: Sequence[Pod], budgets_of: BudgetsOf) -> Iterator[Obstacle]
     yield from (pod_obstacle(ObstacleKind.TERMINATING, pod) for pod in pods if pod.deleting)
 
 
-def _attachments(store: Store, node: Node) -> list[Obstacle]:
+def _attachments(store: Store, node: Node, staying: Sequence[Pod]) -> list[Obstacle]:
+    """Neither manager waits for the volumes of pods that it leaves running."""
+    kept = {store.claims[key].spec.volume_name for pod in staying for key in pod.claim_keys() if key in store.claims}
     return [
         Obstacle(
             ObstacleKind.VOLUME_ATTACHED,
@@ -173,4 +195,5 @@ def _attachments(store: Store, node: Node) -> list[Obstacle]:
             detail=each.spec.source.persistent_volume_name,
         )
         for each in sorted(store.on_node(ATTACHMENTS, node.name), key=lambda each: each.name)
+        if each.spec.source.persistent_volume_name not in kept
     ]

@@ -1,6 +1,6 @@
 """Whether a node's manager can remove it, and everything that is in the way. All answers about that read this."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import partial
@@ -11,33 +11,23 @@ from inspector.analysis.managers.deletion import Deletion, deletion_of
 from inspector.analysis.managers.obstacles import NEEDS, BudgetsOf, Obstacle, ObstacleKind
 from inspector.analysis.managers.ownership import Management, Manager, current_status, management_of
 from inspector.analysis.managers.pool_budgets import Disruption, allowance
+from inspector.analysis.managers.statements import standing_refusal
 from inspector.analysis.nodes.signs import is_being_removed, minor_version
 from inspector.analysis.pods.allocation import allocation, counted_pods, release_of
-from inspector.analysis.rehearsal.fates import Mode, Scenario
+from inspector.analysis.rehearsal.fates import Fate, Mode, Scenario
+from inspector.analysis.rehearsal.placing import StayingNodes
 from inspector.analysis.rehearsal.rehearse import move_pods
 from inspector.analysis.scheduling.overlay import Overlay
+from inspector.analysis.scheduling.placer import Placer, replacement
 from inspector.analysis.workloads.budgets import possible_budgets
 from inspector.model.event import Event
-from inspector.model.kinds import AUTOSCALER_STATUS, BUDGETS, NODE_CLAIMS, NODE_EVENTS, NODE_POOLS, NODES, PODS, AnyKind
+from inspector.model.kinds import AUTOSCALER_STATUS, BUDGETS, NODE_CLAIMS, NODE_POOLS, NODES, PODS, AnyKind
 from inspector.model.managers import NodeClaim
 from inspector.model.node import Node
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
-from inspector.model.units import epoch
 from inspector.store.store import Store
 
-# The reasons of the events in which the managers explain themselves. Most are of type Normal.
-_EXPLAINING = (
-    "DisruptionBlocked",
-    "Unconsolidatable",
-    "DisruptionTerminating",
-    "FailedDraining",
-    "NodeRepairBlocked",
-    "ScaleDown",
-    "ScaleDownFailed",
-)
-# Karpenter repeats an event at least every 15 minutes while it holds.
-_EVENT_HOLDS_SECONDS = 1800
 _HOLD_A_DRAIN = (ObstacleKind.POD_BUDGET, ObstacleKind.DO_NOT_DISRUPT)
 
 
@@ -65,7 +55,7 @@ class Departure:
     places_checked: bool = False  # its pods were tried on the other nodes, or need no place
     unplaced: tuple[Pod, ...] = ()  # those for which that gave no certain answer
     unread: tuple[AnyKind, ...] = ()  # the kinds that could hold more obstacles, and are not known
-    said: Event | None = None
+    refusal: Event | None = None  # Karpenter's own recent word that the node stays
 
     @property
     def claim(self) -> NodeClaim | None:
@@ -90,7 +80,7 @@ class Departure:
         if self.obstacles:
             return Leaving.WAITING
         in_no_known_group = self.management.manager is Manager.AUTOSCALER and self.management.group is None
-        doubtful = self.unread or self.unplaced or not self.places_checked or in_no_known_group
+        doubtful = self.unread or self.unplaced or self.refusal or not self.places_checked or in_no_known_group
         return Leaving.UNKNOWN if doubtful else Leaving.REMOVABLE
 
     @property
@@ -104,7 +94,7 @@ def departure_of(store: Store, node: Node, now: float, overlay: Overlay | None =
     management = management_of(store, node, now)
     if management is None:
         return None
-    found = Departure(management, said=_last_said(store, node, now))
+    found = Departure(management)
     budgets_of = partial(possible_budgets, store)
     if deletion := deletion_of(store, node, management.record, budgets_of, now):
         return replace(found, obstacles=deletion.obstacles, deletion=deletion)
@@ -112,23 +102,25 @@ def departure_of(store: Store, node: Node, now: float, overlay: Overlay | None =
         return found
     pods = sorted(counted_pods(store, node.name), key=lambda pod: pod.key)
     by_karpenter = management.manager is Manager.KARPENTER
+    disruption = karpenter.disruption_of(found.claim, pods) if by_karpenter else None
     found = replace(
         found,
         obstacles=own_obstacles(store, node, management, budgets_of, now),
-        disruption=karpenter.disruption_of(found.claim, pods) if by_karpenter else None,
+        disruption=disruption,
+        refusal=standing_refusal(store, node, management, disruption, now),
         chosen=is_being_removed(node),
         unread=_unread(store, node, (NODE_CLAIMS, NODE_POOLS) if by_karpenter else (AUTOSCALER_STATUS,)),
     )
     if found.chosen:  # what led to the choice no longer counts
         return replace(found, obstacles=[each for each in found.obstacles if each.kind in _HOLD_A_DRAIN])
     found.obstacles.extend(_pool_obstacles(store, node, found, pods, now))
-    moving = [pod for pod in pods if (karpenter if by_karpenter else autoscaler).needs_a_place(pod)]
+    needs_a_place = karpenter.needs_a_place if by_karpenter else autoscaler.needs_a_place
     # Karpenter replaces a drifted node with a new one, whether or not there is room.
-    if not moving or found.disruption is Disruption.DRIFTED:
+    if not any(map(needs_a_place, pods)) or found.disruption is Disruption.DRIFTED:
         return replace(found, places_checked=True)
     if overlay is None or not store.coverage(PODS).whole:
         return found
-    _, homeless, undecided = find_places(overlay, node.name, moving)
+    _, homeless, undecided = find_places(overlay, node.name, needs_a_place)
     if homeless:
         found.obstacles.append(Obstacle(ObstacleKind.NO_PLACE, ObjectRef("pod", homeless[0].key), tuple(homeless)))
     return replace(found, places_checked=True, unplaced=tuple(undecided))
@@ -154,21 +146,33 @@ class Places(NamedTuple):
     undecided: list[Pod]
 
 
-def find_places(overlay: Overlay, node: str, pods: Sequence[Pod]) -> Places:
-    """Rehearses a drain of the node for these of its pods. The overlay is left as it was."""
+def find_places(overlay: Overlay, node: str, needs_a_place: Callable[[Pod], bool]) -> Places:
+    """Rehearses a drain of the node for those of its pods that need a place. The overlay is left as it was."""
+    wanted, places = {pod.key for pod in overlay.pods_on(node) if needs_a_place(pod)}, Places([], [], [])
+    if not wanted:
+        return places
     with overlay.trial():
         fates = move_pods(overlay, Scenario(Mode.DRAIN, (node,)))
-    # No manager counts on preemption to make room, except of pods that are expendable.
-    preempting = {each.preempted_by for each in fates if autoscaler.needs_a_place(each.pod)}
-    wanted, places = {pod.key for pod in pods}, Places([], [], [])
+        for fate in fates:
+            if fate.pod.key in wanted and not (fate.to or fate.miss or fate.unknowns):
+                _place_all_the_same(overlay, node, fate)
+    # No manager counts on preemption to make room, except of pods that need no place.
+    preempting = {each.preempted_by for each in fates if needs_a_place(each.pod)}
     for fate in (each for each in fates if each.pod.key in wanted):
-        if fate.miss is not None or fate.pod.key in preempting:
-            places.homeless.append(fate.pod)
-        elif fate.unknowns:
+        if fate.unknowns and fate.miss is None and fate.pod.key not in preempting:
             places.undecided.append(fate.pod)
-        elif fate.to:
+        elif fate.to and fate.pod.key not in preempting:
             places.found.append((fate.pod, fate.to))
+        else:
+            places.homeless.append(fate.pod)
     return places
+
+
+def _place_all_the_same(overlay: Overlay, node: str, fate: Fate) -> None:
+    """A rehearsal does not place a pod that nothing would make again, but the managers want room for that too."""
+    found = Placer(overlay, among=StayingNodes(overlay, [node])).place(replacement(overlay, fate.pod))
+    if found is not None:
+        fate.to, fate.unknowns = found.node, tuple(found.unknowns)
 
 
 def _pool_obstacles(store: Store, node: Node, found: Departure, pods: Sequence[Pod], now: float) -> list[Obstacle]:
@@ -199,9 +203,3 @@ def _unread(store: Store, node: Node, managers_kinds: tuple[AnyKind, ...]) -> tu
     if NODE_POOLS in managers_kinds and pools.assumed and name not in store.all(NODE_POOLS):
         unread.append(NODE_POOLS)
     return tuple(dict.fromkeys(unread))
-
-
-def _last_said(store: Store, node: Node, now: float) -> Event | None:
-    events = [each for each in store.events_about(NODE_EVENTS, "Node", node.name) if each.reason in _EXPLAINING]
-    last = max(events, key=lambda each: (epoch(each.last_seen) or 0, each.name), default=None)
-    return last if last and now - (epoch(last.last_seen) or 0) < _EVENT_HOLDS_SECONDS else None

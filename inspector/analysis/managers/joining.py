@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from inspector.analysis.managers.health_checks import StartupWatch, startup_watch
 from inspector.analysis.managers.machines import MachineRecord, has_joined, records_without_node
 from inspector.model.managers import Machine, NodeClaim
 from inspector.model.meta import Condition, find_condition, is_true
@@ -34,25 +35,26 @@ class Joining:
     condition: Condition | None  # what its manager says of the step
     failed: bool  # the manager reports an error, and does not merely wait
     given_up_at: float | None = None  # None if no time is set, or known
+    watch: StartupWatch | None = None  # for a Machine
 
 
 def joining_without_node(store: Store, name: str) -> Joining | None:
     """The machine of this name that has never had a Node."""
     waiting = (each for each in records_without_node(store, name) if not has_joined(each))
-    return next(filter(None, map(_joining_of, waiting)), None)
+    return next(filter(None, (_joining_of(store, each) for each in waiting)), None)
 
 
 def initializing(record: MachineRecord | None) -> Joining | None:
     """For the record of a Node that exists: whether Karpenter still waits for that to be usable."""
-    joining = _joining_of(record) if record else None
+    joining = _of_claim(record) if isinstance(record, NodeClaim) and not record.metadata.deletion_timestamp else None
     return joining if joining and joining.step is JoinStep.INITIALIZE else None
 
 
-def _joining_of(record: MachineRecord) -> Joining | None:
+def _joining_of(store: Store, record: MachineRecord) -> Joining | None:
     """None for a machine that has passed every step, or is being deleted."""
     if record.metadata.deletion_timestamp:
         return None
-    return _of_claim(record) if isinstance(record, NodeClaim) else _of_machine(record)
+    return _of_claim(record) if isinstance(record, NodeClaim) else _of_machine(store, record)
 
 
 def _of_claim(claim: NodeClaim) -> Joining | None:
@@ -74,7 +76,7 @@ def _of_claim(claim: NodeClaim) -> Joining | None:
     return Joining(claim, step, created, said, failed, began and began + patience)
 
 
-def _of_machine(machine: Machine) -> Joining | None:
+def _of_machine(store: Store, machine: Machine) -> Joining | None:
     if has_joined(machine):
         return None
     conditions, phase = machine.conditions, machine.status.phase
@@ -87,4 +89,5 @@ def _of_machine(machine: Machine) -> Joining | None:
     else:
         step, condition = JoinStep.LAUNCH, infrastructure
     failed = phase == "Failed" or bool(machine.status.failure_reason)
-    return Joining(machine, step, epoch(machine.metadata.creation_timestamp), condition, failed)
+    watch = startup_watch(store, machine)
+    return Joining(machine, step, epoch(machine.metadata.creation_timestamp), condition, failed, watch.at, watch)

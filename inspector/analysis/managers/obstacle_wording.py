@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from inspector.analysis.managers.autoscaler import UNNEEDED_SECONDS, UTILIZATION_PERCENT
-from inspector.analysis.managers.deletion import Deletion, DeletionStep
+from inspector.analysis.managers.deletion import DRAIN_LABEL, Deletion, DeletionStep
 from inspector.analysis.managers.departure import Departure, Leaving
 from inspector.analysis.managers.karpenter import DO_NOT_DISRUPT
 from inspector.analysis.managers.obstacles import NEEDS, Obstacle, ObstacleKind
@@ -12,7 +12,8 @@ from inspector.analysis.managers.ownership import Manager
 from inspector.analysis.managers.pool_budgets import Disruption
 from inspector.analysis.pods.budget_wording import budget_reason, budget_remedy
 from inspector.analysis.wording import agree, capitalized, listed, pod_names, quoted
-from inspector.model.units import counted, duration, rfc3339
+from inspector.model.event import Event
+from inspector.model.units import age, counted, duration, rfc3339
 
 MANAGER_NAMES = {
     Manager.KARPENTER: "Karpenter",
@@ -45,6 +46,7 @@ _REMEDIES = {
     ObstacleKind.UTILIZATION: "Lower the pods' requests, or raise the autoscaler's utilization threshold.",
     ObstacleKind.CLUSTER_UNHEALTHY: "Repair or delete the nodes that are not Ready.",
     ObstacleKind.TERMINATING: "Find out why the pod does not end.",
+    ObstacleKind.WAIT_COMPLETED: "Let the pod finish, or remove its label if it may be interrupted.",
     ObstacleKind.VOLUME_ATTACHED: "Find out why the volume does not detach.",
     ObstacleKind.HOOK: "Read the log of the hook's controller. Remove the annotation only if its work is done.",
     ObstacleKind.PAUSED: "Unpause the Machine and its Cluster.",
@@ -130,6 +132,13 @@ def assumptions(departure: Departure) -> list[str]:
     return found
 
 
+def statement_text(event: Event, now: float) -> str:
+    """A manager's event as a sentence."""
+    about = event.involved_object
+    subject = f" of {about.kind} {about.name}" if about.kind in ("NodeClaim", "NodePool") else ""
+    return f"Its manager said{subject} {age(event.last_seen, now)} ago ({event.reason}): {quoted(event.message)}"
+
+
 def step_text(deletion: Deletion) -> str:
     """A clause such as "Karpenter is still draining it"."""
     return f"{MANAGER_NAMES[deletion.manager]} {_STEPS[deletion.step]}"
@@ -177,6 +186,8 @@ def _doubts(departure: Departure) -> list[str]:
         found.append("its node group and that group's minimum are not known")
     if departure.unplaced:
         found.append(f"whether {pod_names(departure.unplaced)} would find a place is not known")
+    if departure.refusal and not departure.obstacles:
+        found.append(f"it has lately refused to ({departure.refusal.reason})")
     if not departure.places_checked:
         found.append("its pods were not tried on other nodes")
     return found
@@ -236,6 +247,8 @@ def _clause(obstacle: Obstacle) -> str:
             return "the autoscaler has halted, as too many nodes are not Ready"
         case ObstacleKind.TERMINATING:
             return f"{pods} {is_} still terminating"
+        case ObstacleKind.WAIT_COMPLETED:
+            return f"{pods} {has} the label {DRAIN_LABEL}=wait-completed"
         case ObstacleKind.VOLUME_ATTACHED:
             others = obstacle.figures[0] - 1 if obstacle.figures else 0
             volume = f"volume {detail or name}"

@@ -40,6 +40,7 @@ class ObstacleKind(StrEnum):
     CLUSTER_UNHEALTHY = "cluster-unhealthy"
     # Only while a deletion is under way.
     TERMINATING = "terminating"
+    WAIT_COMPLETED = "wait-completed"
     VOLUME_ATTACHED = "volume-attached"
     HOOK = "hook"  # the annotation's key
     PAUSED = "paused"

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from inspector.analysis.managers import autoscaler
-from inspector.analysis.managers.departure import Leaving, Places, departure_of, find_places
-from inspector.analysis.managers.ownership import is_control_plane
+from inspector.analysis.managers import autoscaler, karpenter
+from inspector.analysis.managers.departure import Departure, Leaving, departure_of, find_places
+from inspector.analysis.managers.ownership import Manager, is_control_plane
 from inspector.analysis.managers.pools import Pool
 from inspector.analysis.nodes.signs import is_being_removed, is_virtual
 from inspector.analysis.pods.allocation import allocatable
@@ -25,12 +25,14 @@ class Surplus:
 
 
 def surplus_of(overlay: Overlay, pool: Pool, now: float, moves: int) -> Surplus | None:
-    """Tries the emptiest first, up to about `moves` placements. None unless all nodes, pods and budgets are known."""
+    """Tries the emptiest first, up to about `moves` placements. None unless all that could hold a node is known."""
     if not all(overlay.store.coverage(kind).whole for kind in (NODES, PODS, BUDGETS)):
         return None
     staying = [node for node in pool.nodes if not is_being_removed(node)]
     candidates = [node for node in staying if node.ready and not is_control_plane(node) and not is_virtual(node)]
     gone: list[str] = []
+    # Only the cluster autoscaler gives up pods of low priority.
+    needs_a_place = autoscaler.needs_a_place if pool.manager is Manager.AUTOSCALER else karpenter.needs_a_place
     with overlay.trial():
         for node in sorted(candidates, key=lambda node: (_fullness(overlay, node), node.name)):
             if len(staying) - len(gone) <= (pool.minimum or 0):
@@ -38,11 +40,13 @@ def surplus_of(overlay: Overlay, pool: Pool, now: float, moves: int) -> Surplus 
             if moves <= 0:
                 return Surplus(tuple(gone), complete=False)
             moves -= 1
-            if not _may_go(overlay, node, now):
+            departure = departure_of(overlay.store, node, now)
+            if departure is not None and departure.unread:
+                return None
+            if not _may_go(overlay, node, departure):
                 continue
-            pods = [pod for pod in overlay.pods_on(node.name) if autoscaler.needs_a_place(pod)]
-            moves -= len(pods)
-            places = find_places(overlay, node.name, pods) if pods else Places([], [], [])
+            moves -= sum(map(needs_a_place, overlay.pods_on(node.name)))
+            places = find_places(overlay, node.name, needs_a_place)
             if places.homeless or places.undecided:
                 continue
             for pod, to in places.found:
@@ -57,9 +61,8 @@ def _fullness(overlay: Overlay, node: Node) -> float:
     return max(requested.of(each) / (allocatable(node, each) or 1) for each in ("cpu", "memory"))
 
 
-def _may_go(overlay: Overlay, node: Node, now: float) -> bool:
+def _may_go(overlay: Overlay, node: Node, departure: Departure | None) -> bool:
     """By its manager's rules. Without one that removes nodes, by whether a drain would lose no pod and could end."""
-    departure = departure_of(overlay.store, node, now)
     if departure is not None and departure.state is not Leaving.ON_REQUEST:
         return departure.may_go_in_time
     pods = [pod for pod in overlay.pods_on(node.name) if not belongs_to_node(pod)]

@@ -18,6 +18,7 @@ _UNCORDON = "Uncordon it if the work on it is done. Otherwise finish that work, 
 _REMEDIES = {
     Cordoner.KURED: "Read the log of kured's pod here. If no reboot is pending, uncordon it, and release kured's lock.",
     Cordoner.MACHINE_CONFIG: "Read the log of the machine-config-daemon here. Do not uncordon it by hand.",
+    Cordoner.MEDIK8S: "Read the status of its remediation object. Do not uncordon it by hand.",
     Cordoner.NVSENTINEL: "Repair the machine, and read NVSentinel's log. Do not uncordon it by hand.",
     Cordoner.SPOT_HANDLER: "Replace the machine, or uncordon it and remove the taint: the handler does neither.",
 }
@@ -49,7 +50,7 @@ def node_left_cordoned(context: RuleContext) -> Iterator[Finding]:
     if cordon.work is not Work.FAILED and not _is_abandoned(context, cordon, since):
         return
     responsible = cordon.mark.by if cordon.mark else cordon.by
-    may_lift = responsible not in (Cordoner.MACHINE_CONFIG, Cordoner.NVSENTINEL)
+    may_lift = responsible not in (Cordoner.MACHINE_CONFIG, Cordoner.MEDIK8S, Cordoner.NVSENTINEL)
     yield context.finding(
         Severity.INFO if is_control_plane(node) and cordon.mark is None else Severity.WARNING,
         sentences(for_age(f"{node.name} is Ready, but has been cordoned", cordon.since), cordon_text(cordon)),

@@ -25,7 +25,7 @@ from inspector.audit.finding import Countdown, Finding, Severity
 from inspector.audit.managers import believed_status, machine_record
 from inspector.audit.phrases import for_age, sentences
 from inspector.audit.rule import Scope, rule
-from inspector.model.kinds import AUTOSCALER_STATUS, NODE_POOLS, NODES, WARNINGS
+from inspector.model.kinds import AUTOSCALER_STATUS, MACHINE_HEALTH_CHECKS, NODE_POOLS, NODES, WARNINGS
 from inspector.model.managers import Machine, NodeClaim
 from inspector.model.refs import ObjectRef
 from inspector.model.units import duration, epoch
@@ -37,7 +37,7 @@ _REFUSALS, _REFUSALS_SECONDS = 3, 600
 @rule(
     "node-not-joining",
     needs=(NODES,),
-    uses=MACHINE_KINDS,
+    uses=(*MACHINE_KINDS, MACHINE_HEALTH_CHECKS),
     scope=Scope.NAME,
     defers_to=("startup-taint-stuck",),
 )
@@ -70,7 +70,7 @@ def node_not_joining(context: RuleContext) -> Iterator[Finding]:
         related=(ref_of(record),),
         since=joining.since,
         outlook=joining_outlook(joining),
-        countdowns=(deleted,) if joining.given_up_at else (),
+        countdowns=(deleted,) if joining.given_up_at and isinstance(record, NodeClaim) else (),
         evidence=(("Provider ID", record.provider_id), ("Pool", record.pool)),
         command=context.commands.kubectl("describe", resource, record.name, *scope),
         whole_node=True,

@@ -125,6 +125,8 @@ class NodeScope:
             if (
                 key_of(about.namespace if kind.namespaced else "", about.name) in kept
                 or event.source.host in self.nodes
+                or about.kind == kinds.NODE_POOLS.kind
+                or about.name == kinds.AUTOSCALER_STATUS.only_name
             ):
                 keys[kinds.EVENTS].add(key)
 

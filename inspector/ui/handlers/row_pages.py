@@ -43,7 +43,7 @@ def explain(app: AppContext) -> None:
 
 def open_explanation(app: AppContext, kind: AnyKind, key: str, node: str = "") -> None:
     if subject := question.subject_of(kind, key):
-        wants = question.usage_to_explain(app.session, subject)
+        wants = question.more_to_explain(app.session, subject)
         app.open_page("Explanation", lambda _: as_page(question.explain(app.session, subject, node=node)), wants)
 
 

@@ -12,10 +12,11 @@ from inspector.analysis.managers.obstacle_wording import (
     departure_headline,
     obstacle_remedy,
     obstacle_text,
+    statement_text,
     step_text,
 )
 from inspector.analysis.managers.obstacles import Obstacle
-from inspector.analysis.wording import capitalized, quoted
+from inspector.analysis.wording import capitalized
 from inspector.model.units import age, duration
 from inspector.views.base import ViewContext
 from inspector.views.cells import Cell, Span, Tone
@@ -37,6 +38,8 @@ def brief_life(context: ViewContext, name: str) -> list[Cell]:
         pairs.append(("Removal", Span(f"{record_name(life.deletion.record)}: {step_text(life.deletion)}.", Tone.WARN)))
     if life.joining:
         pairs.append(("Joining", Span(f"{record_name(life.joining.record)}. {joining_text(life.joining)}")))
+    if life.said:
+        pairs.append(("Event", Span(statement_text(life.said[0], now))))
     if life.cordon:
         pairs.append(("Cordon", Span(cordon_text(life.cordon))))
     return [[Span(label.ljust(8), Tone.HEADING), text] for label, text in pairs]
@@ -47,16 +50,15 @@ def full_life(life: NodeLife, now: float) -> list[Cell]:
     if life.cordon:
         lines += [*heading("Its cordon"), f"  {cordon_text(life.cordon)}"]
     departure = life.departure
+    said: list[Cell] = [f"  {statement_text(each, now)}" for each in life.said]
     if departure is None:
-        return lines
+        return [*lines, *heading("Its manager's events"), *said] if said else lines
     lines += [*heading("Whether it can leave"), f"  {capitalized(manager_text(departure, now))}"]
     lines.append([Span("  "), _headline(departure)])
     lines += _obstacle_lines(departure.obstacles)
     if life.deletion:
         lines += [f"  {text}" for text in deletion_details(life.deletion)]
-    if said := departure.said:
-        lines.append(f"  Its manager said {age(said.last_seen, now)} ago ({said.reason}): {quoted(said.message)}")
-    return [*lines, *(Span(f"  {text}", Tone.DIM) for text in assumptions(departure))]
+    return [*lines, *said, *(Span(f"  {text}", Tone.DIM) for text in assumptions(departure))]
 
 
 def manager_text(departure: Departure, now: float) -> str:

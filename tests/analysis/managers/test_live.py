@@ -34,6 +34,8 @@ def karpenter_objects():
         pod("last", "going", annotations={DO_NOT_DISRUPT: "true"}),
         m.joining_claim("unlaunched", age=60, error=("LaunchFailed", "VcpuLimitExceeded")),
         m.joining_claim("unregistered", age=60),
+        o.event(held, "DisruptionBlocked", "Pod has an annotation", type="Normal"),
+        o.event(m.node_pool(), "DisruptionBlocked", "No allowed disruptions", type="Normal"),
     ]
 
 
@@ -47,6 +49,7 @@ def cluster_api_objects():
         ),
         m.machine("m-new", phase="Provisioned", spec={"bootstrap": {"dataSecretName": CANARY}}),
         m.machine("m-theirs", phase="Provisioned", cluster="other"),
+        m.health_check(seconds=7200),
     ]
 
 
@@ -54,6 +57,7 @@ def cluster_api_objects():
 def cluster(lab_programs):
     with Lab(controllers=False) as lab:
         kinds = ((m.KARPENTER, "NodeClaim"), (m.KARPENTER, "NodePool"), (m.CLUSTER_API, "Machine"))
+        kinds += ((m.CLUSTER_API, "MachineHealthCheck"),)
         lab.create([m.definition(*each) for each in kinds])
         for _, kind in kinds:
             wait_for(lambda kind=kind: lab.kubectl("get", kind.lower(), check=False).returncode == 0)
@@ -63,6 +67,7 @@ def cluster(lab_programs):
         ]
         lab.create(karpenter_objects(), cluster_api_objects(), m.autoscaler_status(*groups))
         lab.create(o.node("gke-prod-web-1a2b-x7k2"), pod("cache", "gke-prod-web-1a2b-x7k2", volumes=[EMPTY_DIR]))
+        lab.create(o.event(m.autoscaler_status(), "ScaleDown", "removing node gke-prod-web-1a2b-x7k2", type="Normal"))
         lab.create(o.node("by-kubectl"), o.node("by-us"), o.node("by-script"))
         lab.kubectl("cordon", "by-kubectl")
         lab.request(
@@ -150,6 +155,25 @@ def test_a_claim_is_explained_as_its_node(ask):
     assert removal["forcedAt"] > o.timestamp(-3600)
 
 
+def test_the_managers_events_live_in_a_snapshot_of_one_node_and_in_a_dump(cluster, ask, cli, tmp_path):
+    def said(node, **source):
+        return [(each["object"], each["message"]) for each in ask("explain", node, **source)["managerEvents"]]
+
+    expected = [("nodeclaim/claim-held", "Pod has an annotation"), ("nodepool/general", "No allowed disruptions")]
+    saved, dump = tmp_path / "saved.yaml", tmp_path / "dump.json"
+    assert cli("snapshot", saved, "--node", "held", "--kubeconfig", cluster.kubeconfig).returncode == 0
+    dump.write_text(cluster.kubectl("get", "nodes,pods,nodeclaims,nodepools,events", "-A", "-o", "json"))
+    assert said("node/held") == expected
+    assert said("node/held", source=("--from", saved)) == said("node/held", source=("--from", dump)) == expected
+    assert [name for name, _ in said("node/gke-prod-web-1a2b-x7k2")] == [
+        "configmap/kube-system/cluster-autoscaler-status"
+    ]
+
+
+def test_a_machine_is_given_up_when_its_health_check_says(ask):
+    assert o.timestamp(-3600) < ask("explain", "machine/m-new")["joining"]["givenUpAt"] <= o.timestamp(-7200)
+
+
 def test_our_own_cordon_comes_from_the_journal_until_someone_sets_another(cluster, ask, cli):
     try:
         assert cli("cordon", "by-us", "--yes", "--kubeconfig", cluster.kubeconfig).returncode == 0
@@ -179,11 +203,15 @@ def test_a_forbidden_manager_is_named_once(cluster, cli):
 
 
 def test_a_cluster_without_managers_is_not_asked_for_them_and_hears_nothing(api_lab, api_scope, cli):
-    api_scope.node("plain")
+    node = api_scope.node("plain")
     user = api_lab.user(o.rule("get list watch", "*"))
     done = cli("audit", "--kubeconfig", user.kubeconfig, "-l", api_scope.selector)
     assert not any(
         word in (done.stdout + done.stderr).lower() for word in ("nodeclaim", "nodepool", "machines", "autoscaler")
     )
+    assert cli("explain", f"node/{node}", "--kubeconfig", user.kubeconfig).stdout
+    assert cli("get", "pools", "--kubeconfig", user.kubeconfig).stdout
     asked = [entry["objectRef"]["resource"] for entry in api_lab.audit(user) if "objectRef" in entry]
-    assert not {"nodeclaims", "nodepools", "machines"} & set(asked)
+    assert not {"nodeclaims", "nodepools", "machines", "machinehealthchecks"} & set(asked)
+    events = [entry["requestURI"] for entry in api_lab.audit(user) if "/events" in entry["requestURI"]]
+    assert events and not [uri for uri in events if "NodeClaim" in uri or "NodePool" in uri or "autoscaler" in uri]

@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from inspector.analysis.managers.autoscaler_status import parse_status
+from inspector.analysis.managers.life import life_of
+from inspector.analysis.managers.obstacle_wording import departure_headline
 from inspector.analysis.managers.ownership import group_name_of
 from inspector.analysis.managers.pool_budgets import Disruption, allowance
 from inspector.model import kinds
@@ -266,6 +268,10 @@ def test_where_a_certificate_request_stops(request_, words):
         (DAY, {"taints": ["aws-node-termination-handler/rebalance-recommendation=x:NoSchedule"]}, "spot-handler", True),
         (600, {"annotations": {f"{MCO}currentConfig": "1", f"{MCO}desiredConfig": "2"}}, "machine-config", False),
         (2 * HOUR, {"annotations": {f"{MCO}currentConfig": "1", f"{MCO}desiredConfig": "2"}}, "machine-config", True),
+        (2 * HOUR, {"annotations": {f"{MCO}state": "Rebooting"}}, "machine-config", True),
+        (600, {"taints": ["medik8s.io/remediation=self-node-remediation:NoExecute"]}, "medik8s", False),
+        (DAY, {"taints": ["medik8s.io/remediation=self-node-remediation:NoExecute"]}, "medik8s", True),
+        (DAY, {"labels": {"aws-node-termination-handler/action": "UncordonAfterReboot"}}, "spot-handler", False),
         (60, {"annotations": {f"{MCO}state": "Degraded"}}, "machine-config", True),
         (DAY, {"labels": {"dgxc.nvidia.com/nvsentinel-state": "remediating"}}, "nvsentinel", False),
     ],
@@ -274,13 +280,32 @@ def test_the_marks_of_those_who_cordon(ago, marks, by, reported):
     world = World(live(o.node("a", **cordoned(ago, **marks))))
     assert (life(world).cordon.by, "node-left-cordoned" in world.rules) == (by, reported)
     if reported:
-        assert bool(world.one("node-left-cordoned").action) == (by != "machine-config")
+        assert bool(world.one("node-left-cordoned").action) == (by not in ("machine-config", "medik8s"))
 
 
 def test_a_node_that_is_being_drained_is_not_left_cordoned():
     world = World(live(o.node("a", **cordoned(DAY))), deleted(pod("going"), -20))
     assert "node-left-cordoned" not in world.rules
     assert "node-left-cordoned" in world.wait(90).rules
+
+
+@pytest.mark.parametrize("more", [{"kind": None}, {"spec": {"priority": -100}}])
+def test_karpenter_wants_room_even_for_a_bare_or_expendable_pod(more):
+    world = karpenter(pod("big", cpu="3", **more), pod("other", "b", cpu="3"))
+    assert verdict(world) == ("needed", ["no-place pod/default/big"])
+    assert records(world.store, "pools")[0]["couldGo"] == 0
+    assert verdict(karpenter(pod("big", cpu="3", **more))) == ("removable", [])
+
+
+@pytest.mark.parametrize("kind", [kinds.NODE_POOLS, kinds.NODE_CLAIMS])
+def test_no_node_is_counted_as_spare_while_its_managers_objects_are_unread(kind):
+    assert records(karpenter(without=[kind]).store, "pools")[0]["couldGo"] is None
+
+
+def test_a_node_whose_pods_were_not_tried_elsewhere_is_not_called_removable():
+    world = karpenter(pod("web"))
+    departure = life_of(world.store, "a", world.now, try_places=False).departure
+    assert departure.state == "unknown" and "were not tried" in departure_headline(departure)
 
 
 def test_nodes_that_could_each_go_cannot_all_go_together():
