@@ -5,6 +5,7 @@ import time
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from inspector.analysis.managers.statements import pool_event_kinds
 from inspector.analysis.nodes.symptom import MEMORY_SYMPTOMS
 from inspector.audit.context import AuditedCluster
 from inspector.audit.finding import Finding, Severity
@@ -112,7 +113,7 @@ def load_with_version(session: Session, wants: list[Want], optional: Collection[
 
 
 def kinds_for_what_is_there(session: Session) -> list[AnyKind]:
-    """The kinds that are worth their cost to the server only in some trouble, as while a pod has no node."""
+    """The kinds that are worth their cost to the server only in some clusters, or as while a pod has no node."""
     store = session.store
     kinds: list[AnyKind] = [CORDONED_NODES] if cordoned_nodes(session) else []
     if store.on_node(PODS, NO_NODE):
@@ -121,7 +122,7 @@ def kinds_for_what_is_there(session: Session) -> list[AnyKind]:
             kinds.append(SCALE_UP_REFUSALS)
     if SANDBOX_CHANGES not in session.wanted and (session.connection is None or _pods_back_off_together(store)):
         kinds.append(SANDBOX_CHANGES)
-    return kinds
+    return kinds + pool_event_kinds(store)
 
 
 def _pods_back_off_together(store: Store) -> bool:

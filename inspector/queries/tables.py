@@ -33,6 +33,8 @@ def get_table(session: Session, view: View[Any], selection: Selection, *, usage:
         load_with_version(session, wants + optional, may_fail)
     else:
         load(session, wants + optional, optional=may_fail)
+    if later := view.later_kinds(session.store):
+        load(session, [(kind, None) for kind in later], optional=later)
     if node:
         require_node(session, node)
     context = session.scene()

@@ -95,6 +95,10 @@ class View(ABC, Generic[R]):
         """What to load for one node's rows, or for all."""
         return [(kind, node if self.loads_by_node and kind.by_node else None) for kind in self.kinds]
 
+    def later_kinds(self, store: Store) -> list[AnyKind]:
+        """What more a command loads, depending on what it has found."""
+        return []
+
     def usage_wants(self, node: str | None) -> list[Want]:
         """What more to load for the usage columns."""
         return []

@@ -22,6 +22,7 @@ from inspector.model.kinds import (
     ATTACHMENTS,
     CORE_KINDS,
     CSI_NODES,
+    MACHINE_HEALTH_CHECKS,
     MACHINES,
     NODE_CLAIMS,
     NODE_METRICS,
@@ -416,6 +417,9 @@ class Nodes(View[NodeRow]):
 
     def wants(self, node: str | None) -> list[Want]:
         return [*super().wants(node), *((kind, None) for kind in MACHINE_KINDS)]
+
+    def later_kinds(self, store: Store) -> list[AnyKind]:
+        return [MACHINE_HEALTH_CHECKS] if store.all(MACHINES) else []
 
     def usage_wants(self, node: str | None) -> list[Want]:
         return usage.usage_wants(NODE_METRICS, node)

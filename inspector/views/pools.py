@@ -6,8 +6,10 @@ from typing import Any
 
 from inspector.analysis.managers.arrival_wording import stall_text
 from inspector.analysis.managers.growth import StallCause
+from inspector.analysis.managers.obstacle_wording import statement_text
 from inspector.analysis.managers.ownership import Manager
 from inspector.analysis.managers.pools import Pool, all_pools
+from inspector.analysis.managers.statements import pool_event_kinds
 from inspector.analysis.managers.surplus import Surplus, surplus_of
 from inspector.analysis.pods.allocation import percent
 from inspector.analysis.scheduling.fit import SCHEDULING_KINDS
@@ -15,18 +17,21 @@ from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.wording import listed
 from inspector.model.coverage import State
 from inspector.model.kinds import (
+    AUTOSCALER_EVENTS,
     AUTOSCALER_STATUS,
     BUDGETS,
     LEASES,
     MACHINES,
     NODE_CLAIMS,
     NODE_METRICS,
+    NODE_POOL_EVENTS,
     NODE_POOLS,
     NODES,
     PODS,
     AnyKind,
 )
 from inspector.model.units import resource_amount
+from inspector.store.store import Store
 from inspector.views.base import Column, View, ViewContext, Want
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, bar, missing, natural, some
 
@@ -141,7 +146,7 @@ class Pools(View[PoolRow]):
 
     name = "pools"
     kinds = (*SCHEDULING_KINDS, LEASES, BUDGETS, NODE_CLAIMS, NODE_POOLS, MACHINES, AUTOSCALER_STATUS)
-    follows = (NODE_METRICS,)
+    follows = (NODE_METRICS, NODE_POOL_EVENTS, AUTOSCALER_EVENTS)
     sums_up = True
     columns = (
         Column("NAME", lambda row, _: row.pool.name or Span("<none>", Tone.DIM), priority=0),
@@ -204,10 +209,14 @@ class Pools(View[PoolRow]):
         "couldGo",
         "couldGoComplete",
         "couldGoNodes",
+        "managerSays",
     )
 
     def wants(self, node: str | None) -> list[Want]:
         return [(kind, None) for kind in (*self.kinds, NODE_METRICS)]
+
+    def later_kinds(self, store: Store) -> list[AnyKind]:
+        return pool_event_kinds(store)
 
     def rows(self, context: ViewContext, node: str) -> Sequence[PoolRow]:
         store, now = context.store, context.now
@@ -244,6 +253,7 @@ class Pools(View[PoolRow]):
             "couldGo": surplus and len(surplus.nodes),
             "couldGoComplete": surplus and surplus.complete,
             "couldGoNodes": surplus and list(surplus.nodes),
+            "managerSays": [each.message for each in pool.said],
         }
 
     def words(self, row: PoolRow) -> str:
@@ -262,6 +272,7 @@ class Pools(View[PoolRow]):
 
     def detail(self, row: PoolRow, context: ViewContext) -> list[Cell]:
         lines: list[Cell] = [Span(stall_text(each), Tone.WARN) for each in row.pool.stalls]
+        lines += [statement_text(each, context.now) for each in row.pool.said]
         if row.surplus and row.surplus.nodes:
             lines.append(f"Every pod finds a place without {listed(row.surplus.nodes, 6)}.")
         return lines

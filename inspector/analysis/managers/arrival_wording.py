@@ -120,6 +120,11 @@ def prospect_sentences(prospect: Prospect | None) -> list[str]:
         found.append(f"{agree(len(names), 'Pool', 'Pools')} {listed(names)} can still grow, and may suit it.")
     elif found:
         found.insert(0, "No pool that may suit it can grow.")
+    if waiting := prospect.kept_out:
+        found.append(
+            f"{agree(len(waiting), 'Machine', 'Machines')} {listed(waiting)} cannot join without a kubelet "
+            "certificate, which has been requested and not issued."
+        )
     return [*found, f"The autoscaler said: {quoted(prospect.refusal.message)}"] if prospect.refusal else found
 
 

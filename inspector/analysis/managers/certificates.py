@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from inspector.model.certificate_request import NODE_USER, SERVING_SIGNER, CertificateRequest
-from inspector.model.kinds import CLIENT_CERTIFICATE_REQUESTS, SERVING_CERTIFICATE_REQUESTS
+from inspector.model.kinds import CLIENT_CERTIFICATE_REQUESTS, NODES, SERVING_CERTIFICATE_REQUESTS
 from inspector.model.meta import find_condition
 from inspector.model.units import epoch
+from inspector.store.derived import Grouping
 from inspector.store.store import Store
 
 CERTIFICATE_KINDS = (CLIENT_CERTIFICATE_REQUESTS, SERVING_CERTIFICATE_REQUESTS)
+UNANSWERED_REQUESTS = Grouping(CLIENT_CERTIFICATE_REQUESTS, lambda request: [] if request.status.certificate else [""])
 
 
 class RequestState(StrEnum):
@@ -53,6 +55,15 @@ def missing_certificates(store: Store, node: str) -> list[MissingCertificate]:
         if waiting:
             found.append(_missing(waiting))
     return found
+
+
+def kubelets_kept_out(store: Store) -> tuple[str, ...]:
+    """The machines that have no Node, and wait for the certificate with which to register one."""
+    if not store.coverage(NODES).whole:
+        return ()
+    names = {name for each in UNANSWERED_REQUESTS.of(store)[""].values() for name in each.nodes()}
+    absent = sorted(name for name in names if name and name not in store.nodes)
+    return tuple(name for name in absent if any(each.first_join for each in missing_certificates(store, name)))
 
 
 def _missing(waiting: list[CertificateRequest]) -> MissingCertificate:

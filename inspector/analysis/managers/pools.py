@@ -9,8 +9,10 @@ from inspector.analysis.managers.joining import joining_without_node
 from inspector.analysis.managers.karpenter import drift_of
 from inspector.analysis.managers.machines import MachineRecord, has_joined
 from inspector.analysis.managers.ownership import Management, Manager, current_status, management_of
+from inspector.analysis.managers.statements import said_by_autoscaler, said_of_node_pool
 from inspector.analysis.nodes.hardware import SPOT, capacity_type, gpu_resources
 from inspector.analysis.pods.allocation import allocatable, allocation
+from inspector.model.event import Event
 from inspector.model.kinds import MACHINES, NODE_CLAIMS, NODE_POOLS
 from inspector.model.managers import NodeClaim
 from inspector.model.meta import find_condition
@@ -51,6 +53,7 @@ class Pool:
     maximum: int | None = None
     limits: dict[str, int] = field(default_factory=dict)  # Karpenter's, by resource
     stalls: list[StalledPool] = field(default_factory=list)
+    said: list[Event] = field(default_factory=list)  # by its manager, lately
     spot: int | None = None  # None if no node has a label for its capacity type
     drifted: int | None = None  # None if its manager has no such notion, or its records are not known
     versions: Counter[str] = field(default_factory=Counter)
@@ -83,7 +86,7 @@ def all_pools(store: Store, now: float) -> list[Pool]:
     for node_pool in store.all(NODE_POOLS).values():
         pool = pools[Manager.KARPENTER, node_pool.name]
         pool.limits, pool.stalls = amounts(node_pool.spec.limits), list(node_pool_stalls(node_pool))
-        pool.minimum = node_pool.spec.replicas
+        pool.minimum, pool.said = node_pool.spec.replicas, said_of_node_pool(store, node_pool.name, now)
         pool.maximum = pool.limits.pop("nodes", node_pool.spec.replicas)
     status = current_status(store, now)
     # A pool that spans zones has a group in each.
@@ -93,6 +96,7 @@ def all_pools(store: Store, now: float) -> list[Pool]:
         pool.maximum = None if group.maximum is None else (pool.maximum or 0) + group.maximum
         pool.joining += max(0, (group.target or 0) - (group.registered or 0))
         pool.stalls += group_stalls(group)
+        pool.said += said_by_autoscaler(store, group.name, now)
     _add_joining(store, pools)
     return list(pools.values())
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from inspector.analysis.managers.autoscaler_status import AutoscalerStatus
+from inspector.analysis.managers.certificates import kubelets_kept_out
 from inspector.analysis.managers.growth import StallCause, StalledPool, group_stalls, node_pool_stalls
 from inspector.analysis.managers.ownership import members_of
 from inspector.analysis.pods.allocation import pod_requests
@@ -13,7 +14,14 @@ from inspector.analysis.scheduling.node_affinity import may_run_on
 from inspector.analysis.scheduling.taints import tolerates
 from inspector.analysis.scheduling.verdict import Cause, SchedulingVerdict
 from inspector.model.event import Event
-from inspector.model.kinds import AUTOSCALER_STATUS, NODE_POOLS, SCALE_UP_REFUSALS, WARNINGS, AnyKind
+from inspector.model.kinds import (
+    AUTOSCALER_STATUS,
+    CLIENT_CERTIFICATE_REQUESTS,
+    NODE_POOLS,
+    SCALE_UP_REFUSALS,
+    WARNINGS,
+    AnyKind,
+)
 from inspector.model.managers import KARPENTER_POOL, NodePool
 from inspector.model.meta import Requirement
 from inspector.model.node import TAINT_PREFIX, Node, Taint
@@ -23,7 +31,7 @@ from inspector.model.selectors import meets
 from inspector.model.units import epoch
 from inspector.store.store import Store
 
-PROSPECT_KINDS: tuple[AnyKind, ...] = (NODE_POOLS, AUTOSCALER_STATUS)
+PROSPECT_KINDS: tuple[AnyKind, ...] = (NODE_POOLS, AUTOSCALER_STATUS, CLIENT_CERTIFICATE_REQUESTS)
 _NO_NODE_HELPS = (Cause.GATED, Cause.CLAIM_UNBOUND, Cause.CLAIM_IN_USE)
 # Parts of the labels that Kubernetes or a cloud gives a node, whatever its pool says.
 _WELL_KNOWN = ("kubernetes.io/", "karpenter.", "k8s.aws/", "amazonaws.com/", "azure.com/", ".csi.")
@@ -36,6 +44,7 @@ class Prospect:
     stalls: tuple[StalledPool, ...]
     open_pools: tuple[ObjectRef, ...]  # those that can still grow
     refusal: Event | None  # in which an autoscaler last said why it brings no node
+    kept_out: tuple[str, ...]  # machines that wait for a certificate to join, in whichever pool
 
     @property
     def has_failed(self) -> bool:
@@ -64,7 +73,8 @@ def prospect_of(store: Store, status: AutoscalerStatus | None, verdict: Scheduli
             if not members or any(_suits(node, pod) for node in members):
                 pools.append((ObjectRef("nodegroup", group.short_name), halted or list(group_stalls(group))))
     stalls, refusal = tuple(dict.fromkeys(each for _, own in pools for each in own)), _refusal(store, pod)
-    return Prospect(stalls, tuple(ref for ref, own in pools if not own), refusal) if stalls or refusal else None
+    open_pools, kept_out = tuple(ref for ref, own in pools if not own), kubelets_kept_out(store)
+    return Prospect(stalls, open_pools, refusal, kept_out) if stalls or refusal or kept_out else None
 
 
 def _refusal(store: Store, pod: Pod) -> Event | None:

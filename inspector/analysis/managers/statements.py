@@ -7,7 +7,15 @@ from inspector.analysis.managers.machines import MachineRecord
 from inspector.analysis.managers.ownership import Management, Manager
 from inspector.analysis.managers.pool_budgets import Disruption
 from inspector.model.event import Event
-from inspector.model.kinds import AUTOSCALER_EVENTS, AUTOSCALER_STATUS, NODE_CLAIM_EVENTS, NODE_EVENTS, NODE_POOL_EVENTS
+from inspector.model.kinds import (
+    AUTOSCALER_EVENTS,
+    AUTOSCALER_STATUS,
+    NODE_CLAIM_EVENTS,
+    NODE_EVENTS,
+    NODE_POOL_EVENTS,
+    NODE_POOLS,
+    AnyKind,
+)
 from inspector.model.managers import NodeClaim
 from inspector.model.node import Node
 from inspector.model.units import epoch
@@ -33,13 +41,19 @@ _MOST_SHOWN = 3
 _REFUSAL_SECONDS = {"DisruptionBlocked": 600, "Unconsolidatable": 1200}
 
 
+def pool_event_kinds(store: Store) -> list[AnyKind]:
+    """The events about pools that are worth asking for: those of the managers that are there."""
+    pairs = ((NODE_POOLS, NODE_POOL_EVENTS), (AUTOSCALER_STATUS, AUTOSCALER_EVENTS))
+    return [events for objects, events in pairs if store.all(objects)]
+
+
 def said_of_node(store: Store, node: Node, management: Management, now: float) -> list[Event]:
     """The last event of each reason on the node and its claim, and then those of its pool that bear on it."""
     own = _last_by_reason(_own_events(store, node, management), now)
     if management.manager is Manager.KARPENTER:
         return own + said_of_node_pool(store, management.pool, now)
     if management.manager is Manager.AUTOSCALER:
-        return own + said_by_autoscaler(store, [node.name], now)
+        return own + said_by_autoscaler(store, node.name, now)
     return own
 
 
@@ -54,11 +68,11 @@ def said_of_node_pool(store: Store, name: str, now: float) -> list[Event]:
     return _recent((each for each in events if each.reason in _EXPLAINING or each.type == "Warning"), now)[:_MOST_SHOWN]
 
 
-def said_by_autoscaler(store: Store, names: Iterable[str], now: float) -> list[Event]:
-    """Its events on its own status that name one of these nodes or groups."""
+def said_by_autoscaler(store: Store, name: str, now: float) -> list[Event]:
+    """Its events on its own status that name this node or group."""
     key = f"{AUTOSCALER_STATUS.only_namespace}/{AUTOSCALER_STATUS.only_name}"
     events = store.events_about(AUTOSCALER_EVENTS, "ConfigMap", key)
-    naming = (each for name in names for each in events if name in each.message and _names(each.message, name))
+    naming = (each for each in events if name in each.message and _names(each.message, name))
     return _last_by_reason(naming, now)[:_MOST_SHOWN]
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from inspector.analysis.errors.known import error_of_event
 from inspector.analysis.managers.arrival_wording import prospect_remedy, prospect_sentences
+from inspector.analysis.managers.certificates import UNANSWERED_REQUESTS
 from inspector.analysis.managers.prospect import PROSPECT_KINDS, prospect_of
 from inspector.analysis.pods.daemon_sets import daemon_set_of
 from inspector.analysis.pods.warnings import APPLIES_SECONDS
@@ -57,6 +58,7 @@ def pod_unschedulable(context: RuleContext) -> Iterator[Finding]:
     for group in context.memory.pending:
         if group.cause in _NOT_UNSCHEDULABLE or daemon_set_of(group.first) or not _is_overdue(context, group):
             continue
+        context.members(UNANSWERED_REQUESTS)
         prospect = prospect_of(context.store, believed_status(context), group.verdict)
         if (prospect and prospect.has_failed) or not node_is_coming(context, group):
             queued = group.cause is Cause.OTHER_SCHEDULER and scheduler_refusal(group.first) is None

@@ -144,6 +144,8 @@ def test_the_tables(ask):
     pools = {each["name"]: each for each in ask("get", "pools")["items"]}
     general = [pools["general"][field] for field in ("nodes", "joining", "drifted", "spotPercent", "couldGoNodes")]
     assert general == [3, 2, 1, 33, ["empty"]]
+    assert pools["general"]["managerSays"] == ["No allowed disruptions"]
+    assert nodes["m-new"]["givenUpAt"] > o.timestamp(-3600)
     assert (pools["full"]["growth"], pools["spot"]["growth"]) == (["at-limit"], ["backoff"])
     assert (pools["gke-prod-web-1a2b-grp"]["nodes"], pools["gke-prod-web-1a2b-grp"]["maxNodes"]) == (1, 10)
 

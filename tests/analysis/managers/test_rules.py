@@ -225,6 +225,15 @@ def test_a_kubelet_that_has_only_asked_to_join_is_explained():
     assert world.explanation(kinds.NODES, "new").next_warning[1].rule == "kubelet-certificate-pending"
 
 
+def test_a_pending_pod_names_the_machine_that_waits_for_its_certificate():
+    request = m.certificate_request("csr", "new", signer=m.CLIENT, username="token", age=600)
+    renewal = m.certificate_request("old", "gone", signer=m.CLIENT, age=600)
+    world = World(live(o.node("a")), pod("big", None, cpu="64", phase="Pending"), renewal)
+    assert "certificate" not in world.says("pod-unschedulable")
+    assert "Machine new cannot join without a kubelet certificate" in world.put(request).says("pod-unschedulable")
+    assert "certificate" not in world.remove(request).says("pod-unschedulable")
+
+
 def test_a_claim_joins_its_node_by_provider_id_before_it_names_it():
     world = karpenter(m.joining_claim("late", age=600))
     assert "late" in [each["name"] for each in records(world.store, "nodes")]

@@ -4,6 +4,7 @@ import pytest
 
 from inspector.model import kinds
 from tests.analysis.managers.scenes import HOUR, autoscaled, karpenter, life, pod, verdict
+from tests.analysis.scenes import records
 from tests.lab import managers as m
 from tests.lab import objects as o
 
@@ -62,3 +63,12 @@ def test_the_autoscalers_events_on_its_status_go_to_the_node_that_they_name():
     others = [said(status, "ScaleDown", f"Scale-down: removing node {name}, cpu") for name in ("a-1", "a.x", "ba")]
     world = autoscaled(others, said(status, "ScaleDownEmpty", 'Scale-down: removing empty node "a"'))
     assert [each.reason for each in life(world).said] == ["ScaleDownEmpty"]
+
+
+def test_a_group_has_the_autoscalers_events_that_name_it():
+    status = m.autoscaler_status()
+    events = [
+        said(status, "ScaledUpGroup", f"Scale-up: group {name} size set to 3") for name in ("workers", "workers-2")
+    ]
+    (pool,) = records(autoscaled(events).store, "pools")
+    assert pool["managerSays"] == ["Scale-up: group workers size set to 3"]
