@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import inspect
 
 from inspector.model.certificate_request import reduced_request
+from inspector.model.errors import InspectorError
 from inspector.model.kinds import KINDS, OWN_GROUP, AnyKind, kind_of
 from inspector.model.node import CONTROLLER_MANAGED_ATTACH
 from inspector.model.redaction import METADATA, REDACTED, Hide, Redaction
@@ -42,7 +43,15 @@ def _declared_annotations() -> set[str]:
     return set(fields_of(fields_of(metadata)["annotations"]))
 
 
-_CLUSTER_API = ("cluster-name", "cluster-namespace", "machine", "owner-kind", "owner-name")
+_CLUSTER_API = (
+    "cluster-name",
+    "cluster-namespace",
+    "machine",
+    "owner-kind",
+    "owner-name",
+    "paused",
+    "skip-remediation",
+)
 _MACHINE_CONFIG = ("currentConfig", "desiredConfig", "desiredDrain", "lastAppliedDrain", "state")
 # An annotation that is read from a plain mapping, as a Node's are, must be listed here.
 KEPT_ANNOTATIONS = frozenset(
@@ -200,6 +209,29 @@ def _secrets(value: Any) -> Any:
     return mask_secrets(value) if isinstance(value, str) else _hide(value)
 
 
+def _secrets_in_yaml(text: Any) -> Any:
+    """Masked as plain text, a secret could hide behind a folded line, and an open quote would take the rest along."""
+    from inspector.files.syntax.yaml_dump import dump_yaml
+    from inspector.files.syntax.yaml_load import load_yaml
+
+    if not isinstance(text, str):
+        return _hide(text)
+    try:
+        document = load_yaml(text)
+    except (ValueError, InspectorError):
+        return mask_secrets(text)
+    masked = _masked_strings(document)
+    return mask_secrets(text) if masked == document else dump_yaml(masked)
+
+
+def _masked_strings(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _masked_strings(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_masked_strings(item) for item in value]
+    return mask_secrets(value) if isinstance(value, str) else value
+
+
 _HIDERS: dict[Hide, Callable[[Any], Any]] = {
     Hide.VALUE: _hide,
     Hide.ANNOTATIONS: partial(_hide_all_but, KEPT_ANNOTATIONS),
@@ -209,4 +241,5 @@ _HIDERS: dict[Hide, Callable[[Any], Any]] = {
     Hide.HEADERS: _headers,
     Hide.REQUEST: _request,
     Hide.SECRETS: _secrets,
+    Hide.SECRETS_IN_YAML: _secrets_in_yaml,
 }

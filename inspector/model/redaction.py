@@ -17,6 +17,7 @@ class Hide(Enum):
     HEADERS = auto()  # the values of each header
     REQUEST = auto()  # a certificate request, except its common name
     SECRETS = auto()  # in a message, or a mapping of messages: commands, URLs and credentials
+    SECRETS_IN_YAML = auto()  # the same, in each string of a text that may be a YAML document
 
 
 # What to hide of a mapping's fields. A rule for a list applies to each of its items. Fields without a rule are kept.
@@ -79,7 +80,7 @@ KUBELET_REPORT: Redaction = {
     "errors": Hide.SECRETS,
 }
 
-AUTOSCALER_STATUS: Redaction = {"data": Hide.SECRETS}
+AUTOSCALER_STATUS: Redaction = {"data": {"status": Hide.SECRETS_IN_YAML}}
 CERTIFICATE_REQUEST: Redaction = {"spec": {"request": Hide.REQUEST}, "status": {"certificate": Hide.VALUE}}
 
 PERSISTENT_VOLUME: Redaction = {"spec": _VOLUME}

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import inspector
+from inspector.analysis.managers.autoscaler_status import parse_status
 from inspector.files.redact import KEPT_ANNOTATIONS, REDACTED, redact
 from inspector.model.decode import decode_object
 from inspector.model.kinds import kind_of
@@ -63,3 +64,22 @@ def test_opaque_parameters_of_the_oldest_claims_are_hidden():
     allocation = {"resourceHandles": [{"data": CANARY, "structuredData": structured}]}
     redacted = json.dumps(redact({"kind": "ResourceClaim", "status": {"allocation": allocation}}))
     assert (CANARY in redacted, "gpu-0" in redacted) == (False, True)
+
+
+@pytest.mark.parametrize("error", [f"refused, password:\n        {CANARY} is old", f'refused, cmd: "{CANARY}'])
+def test_the_autoscalers_status_is_masked_string_by_string(error):
+    status = f"""\
+autoscalerStatus: Running
+nodeGroups:
+- name: a
+  scaleUp:
+    backoffInfo:
+      errorMessage: '{error}'
+- name: b
+  health: {{maxSize: 5}}
+"""
+    metadata = {"name": "cluster-autoscaler-status", "namespace": "kube-system"}
+    saved = redact({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"status": status}})
+    first, second = parse_status(saved["data"]["status"]).groups
+    assert CANARY not in json.dumps(saved)
+    assert first.error.startswith("refused") and (second.name, second.maximum) == ("b", 5)

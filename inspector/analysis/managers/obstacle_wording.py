@@ -154,8 +154,10 @@ def deletion_details(deletion: Deletion) -> list[str]:
     elif deletion.step in _TIMEOUTS and deletion.manager is Manager.CLUSTER_API:
         found.append(f"The Machine has no {_TIMEOUTS[deletion.step]}, so this can last for ever.")
     elif deletion.step in _TIMEOUTS:
-        has = "The NodeClaim has no" if deletion.record else "Unless its NodeClaim has a"
-        found.append(f"{has} terminationGracePeriod, {'so ' * bool(deletion.record)}this can last for ever.")
+        if deletion.record:
+            found.append("The NodeClaim has no terminationGracePeriod, so this can last for ever.")
+        else:
+            found.append("Unless its NodeClaim has a terminationGracePeriod, this can last for ever.")
     return found
 
 
@@ -210,9 +212,8 @@ def _clause(obstacle: Obstacle) -> str:
         case ObstacleKind.NO_CONTROLLER:
             return f"{pods} {has} " + (f"a controller that it does not know ({detail})" if detail else "no controller")
         case ObstacleKind.SYSTEM_POD:
-            return f"{pods} {is_} in kube-system without a disruption budget" + (
-                ", which counts" * bool(obstacle.until)
-            )
+            clause = f"{pods} {is_} in kube-system without a disruption budget"
+            return f"{clause}, which counts" if obstacle.until else clause
         case ObstacleKind.POD_BUDGET:
             assert obstacle.budget is not None
             return f"{pods} cannot be evicted, as {budget_reason(obstacle.budget)}"
