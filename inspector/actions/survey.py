@@ -28,7 +28,7 @@ FEW_NODES = 16
 def fill(store: Store, kind: AnyKind, objects: Iterable[KubeObject | None], at: float = 0.0) -> None:
     """Put objects into a store and mark their kind complete. It must be given every one that will be looked for."""
     found = [each for each in objects if each is not None]
-    store.apply(Put(kind, found, at, listed=True))
+    store.apply(Put(kind, found, at, listed=True, shared=True))
     store.apply(Replaced(kind, {each.key for each in found}, at))
     store.apply(Health(kind, COMPLETE, at))
 

@@ -19,6 +19,8 @@ class Put:
     listed: bool = False
     # From a consistent read that began at `at`, so they were no older than that.
     confirmed: bool = False
+    # Its pods have been through `Sharing` already.
+    shared: bool = False
 
 
 @dataclass(frozen=True, slots=True)

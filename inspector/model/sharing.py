@@ -1,6 +1,7 @@
 """Lets pods share the parts that are equal, which takes a third or more off the memory of a big cluster.
 
-The store does it for every pod. A reader that holds a whole list before the store gets it must do it too.
+The reader of a list does it, while the pods are fresh in the CPU's cache and before they pile up. The store does it
+for all other pods.
 """
 
 from sys import intern

@@ -5,12 +5,9 @@ import time
 from collections import deque
 
 from inspector.model.changes import Change, Put
-from inspector.model.kinds import PODS
 
 # Counted in objects, as a watch brings them one by one: a reader that waits here gets its watch dropped by the server.
 _MOST_OBJECTS = 10_000
-# A list of pods can wait, and they take three times the memory until the store has shared their parts.
-_MOST_LISTED_PODS = 1_000
 
 
 class Inbox:
@@ -18,7 +15,7 @@ class Inbox:
 
     def __init__(self) -> None:
         self._changes: deque[tuple[Change, float]] = deque()
-        self._objects = self._listed_pods = 0
+        self._objects = 0
         self._closed = False
         lock = threading.Lock()
         self._filled, self._emptied = threading.Condition(lock), threading.Condition(lock)
@@ -31,12 +28,11 @@ class Inbox:
     def put(self, change: Change) -> bool:
         """Waits while the inbox is full. False once it is closed."""
         with self._emptied:
-            self._emptied.wait_for(lambda: self._closed or self._has_room_for(change))
+            self._emptied.wait_for(lambda: self._closed or self._objects < _MOST_OBJECTS)
             if self._closed:
                 return False
             self._changes.append((change, time.monotonic()))
             self._objects += _weight(change)
-            self._listed_pods += _listed_pods(change)
             self._filled.notify()
             return True
 
@@ -46,7 +42,6 @@ class Inbox:
                 return None
             change, _ = self._changes.popleft()
             self._objects -= _weight(change)
-            self._listed_pods -= _listed_pods(change)
             self._emptied.notify_all()
             return change
 
@@ -54,13 +49,6 @@ class Inbox:
         with self._emptied:
             self._closed = True
             self._emptied.notify_all()
-
-    def _has_room_for(self, change: Change) -> bool:
-        return self._objects < _MOST_OBJECTS and not (_listed_pods(change) and self._listed_pods >= _MOST_LISTED_PODS)
-
-
-def _listed_pods(change: Change) -> int:
-    return len(change.objects) if isinstance(change, Put) and change.listed and change.kind is PODS else 0
 
 
 def _weight(change: Change) -> int:

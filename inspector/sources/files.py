@@ -134,7 +134,7 @@ class FileSource(Source):
             if self._stopped.is_set():
                 return
             keys.update(found.key for found in batch)
-            emit(Put(kind, batch, at, listed=True))
+            emit(Put(kind, batch, at, listed=True, shared=True))
         emit(Replaced(kind, keys, at))
         emit(Health(kind, narrowed(coverage, {node}) if node else coverage, at))
 

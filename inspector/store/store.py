@@ -169,7 +169,7 @@ class Store:
             present = list(self._objects[kind].values())
             changes += [
                 Removed(kind, gone, at),
-                Put(kind, present, at, listed=True),
+                Put(kind, present, at, listed=True, shared=True),
                 Health(kind, self.coverage(kind), at),
             ]
         return changes
@@ -230,7 +230,8 @@ class Store:
     def _admit_pod(self, old: Pod | None, new: Pod, change: Put) -> None:
         if old is not None and not change.listed and not old.terminated and _lets_go(old, new):
             self.links.note_release(old, change.at)
-        self._sharing.share(new, old)
+        if old is not None or not change.shared:
+            self._sharing.share(new, old)
 
     def _removed(self, change: Removed) -> None:
         kind = change.kind

@@ -12,9 +12,9 @@ NODE_TABS = ("2", "3", "1")
 NEXT_SORT = "s"
 FILTER, BACKSPACE, ESCAPE = "/", "\x7f", "\x1b"
 CURSOR = "▸"
-HEADING = 2  # The line with the upper table's column names, which also marks the sort column.
 
 _NODE_ROW = re.compile(r"^\W*(node-\d{5})(?: [✗!])?\s+(?:Not)?Ready")
+_TOP_TABS = re.compile(r"Nodes.*Volumes.*Leases")
 _NODE_TABS = re.compile(r"Overview.*Pods")
 
 
@@ -44,7 +44,9 @@ def cursor(lines):
 
 
 def heading(lines):
-    return lines[HEADING].split()
+    """The upper table's column names, which also mark the sort column. A notice can push them down."""
+    index = next((index for index, line in enumerate(lines[:-1]) if _TOP_TABS.search(line)), None)
+    return index and lines[index + 1].split()
 
 
 def node_tab(lines):

@@ -23,14 +23,3 @@ def test_a_reader_waits_for_room_and_is_let_go_on_closing():
         inbox.close()
         assert third.result() is False
     assert (inbox.take().at, inbox.take()) == (2, None)
-
-
-def test_a_list_of_pods_waits_early_and_lets_a_watch_pass():
-    inbox, batch = Inbox(), [None] * 1000
-    inbox.put(Put(PODS, batch, 1, listed=True))
-    with ThreadPoolExecutor() as threads:
-        second = threads.submit(inbox.put, Put(PODS, batch, 3, listed=True))
-        inbox.put(Put(PODS, [None], 2))
-        assert inbox.take().at == 1
-        assert second.result()
-    assert [inbox.take().at, inbox.take().at] == [2, 3]

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from msgspec import json
-
 from inspector.analysis.nodes.signs import minor_version
 from inspector.model.kinds import NODES, PODS
 from inspector.model.meta import find_condition
@@ -22,7 +20,7 @@ _Figures = Callable[[Resources, ContainerStatus | PodStatus | None], list[Quanti
 _SUMS_FIRST_FROM = 37
 _NO_RESOURCES = Resources()
 _MOST_SUMS = 20_000
-_sums: dict[tuple[object, int | None, bytes], Amounts] = {}
+_sums: dict[object, tuple[object, Amounts]] = {}
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,29 +101,29 @@ def pod_limits(pod: Pod, release: int | None = None) -> Amounts:
 
 
 def _once_for_replicas(work_out: Callable[[Pod, int | None], Amounts], pod: Pod, release: int | None) -> Amounts:
-    """Pods with the same figures share one sum, as it would be a fifth of the cost of loading a cluster."""
-    key = (work_out, release, _all_figures(pod))
-    found = _sums.get(key)
-    if found is None:
+    """Replicas share their containers, which is how one finds the sum of another. It counts if all figures agree."""
+    key, figures = (work_out, release, id(pod.spec.containers)), _all_figures(pod)
+    known = _sums.get(key)
+    if known is None or known[0] != figures:
         if len(_sums) >= _MOST_SUMS:
             _sums.clear()
-        found = _sums[key] = work_out(pod, release)
-    return found.copy()
+        known = _sums[key] = figures, work_out(pod, release)
+    return known[1].copy()
 
 
-def _all_figures(pod: Pod) -> bytes:
+def _all_figures(pod: Pod) -> tuple[object, ...]:
     """Everything that the functions below read of a pod."""
     spec, status = pod.spec, pod.status
-    statuses = status.container_statuses + status.init_container_statuses
-    figures = (
-        [(each.name, each.resources) for each in spec.containers],
-        spec.init_containers,
-        [(each.name, each.resources, each.allocated_resources) for each in statuses],
-        (spec.resources, spec.overhead, status.resources, status.allocated_resources),
-        status.node_allocatable_resource_claim_statuses,
+    reported = [
+        (each.name, each.resources, each.allocated_resources)
+        for each in status.container_statuses + status.init_container_statuses
+        if each.resources
+    ]
+    return (
+        (spec.containers, spec.init_containers, spec.resources, spec.overhead),
+        (reported, status.resources, status.allocated_resources, status.node_allocatable_resource_claim_statuses),
         _resize_is_infeasible(pod),
     )
-    return json.encode(figures)
 
 
 def _sum_requests(pod: Pod, release: int | None) -> Amounts:

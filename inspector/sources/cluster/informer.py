@@ -234,7 +234,7 @@ class Informer:
     def _put_listed(self, objects: Sequence[KubeObject]) -> None:
         at = self._now()
         for start in range(0, len(objects), _BATCH):
-            self._emit(Put(self.kind, objects[start : start + _BATCH], at, listed=True))
+            self._emit(Put(self.kind, objects[start : start + _BATCH], at, listed=True, shared=True))
 
     def _notice(self, skipped: Sequence[UndecodableObject]) -> None:
         for each in skipped:

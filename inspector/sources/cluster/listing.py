@@ -7,6 +7,8 @@ from inspector.kube.connection import Query
 from inspector.kube.errors import ApiError, TransportError
 from inspector.model.errors import ClusterError, InspectorError
 from inspector.model.kinds import EVENTS
+from inspector.model.pod import Pod
+from inspector.model.sharing import Sharing
 from inspector.sources.cluster import failures
 from inspector.sources.cluster.codecs import Batch, Codec
 from inspector.sources.cluster.endpoint import Endpoint
@@ -32,6 +34,7 @@ class Listing:
         self.began = False  # the server has started to answer at least once
         self.resource_version = ""
         self._codec = codec
+        self._sharing = Sharing()
         self._freshness = freshness
         # Servers keep no cache of events, and there may be too many to read from etcd at once.
         self._paged = endpoint.kind.resource == EVENTS.resource
@@ -100,6 +103,9 @@ class Listing:
                 self.began = began = True
                 for batch in decoder.batches(stream):
                     self.keys.update([found.key for found in batch.objects], [each.key for each in batch.undecodable])
+                    for found in batch.objects:
+                        if isinstance(found, Pod):
+                            self._sharing.share(found)
                     yield batch
         except TransportError:
             self._paged |= began or time.monotonic() - started >= min(_LONG_WAIT, silence)

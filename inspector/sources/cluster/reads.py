@@ -10,8 +10,6 @@ from inspector.model.coverage import COMPLETE, LOADING, State
 from inspector.model.errors import ClusterError, InspectorError
 from inspector.model.kinds import LEASES, NODES, PVS
 from inspector.model.meta import KubeObject, split_key
-from inspector.model.pod import Pod
-from inspector.model.sharing import Sharing
 from inspector.sources.cluster.codecs import Codec, RawCodec, RawJsonObject, UndecodableObject
 from inspector.sources.cluster.coverage import combine
 from inspector.sources.cluster.endpoint import Endpoint, RequestScope, fallback_namespaces, served_version
@@ -44,12 +42,8 @@ def list_all(
 ) -> dict[str, KubeObject | UndecodableObject]:
     listing = Listing(endpoint, codec, freshness)
     found: dict[str, KubeObject | UndecodableObject] = {}
-    sharing = Sharing()
     for batch in listing.with_quick_retries(signals):
-        for one in batch.objects:
-            found[one.key] = one
-            if isinstance(one, Pod):
-                sharing.share(one)
+        found.update((one.key, one) for one in batch.objects)
         found.update((each.key, each) for each in batch.undecodable)
     return {key: one for key, one in found.items() if key in listing.keys}  # not those of a pass that was cut
 

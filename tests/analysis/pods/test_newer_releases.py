@@ -70,3 +70,14 @@ def test_cpus_that_come_with_a_dra_claim_are_counted():
     new = {"containers": ["c0", "c1"], "mapping": [{"name": "cpu", "quantity": "4"}], "overhead": overhead}
     for claim, version in ((new, "v1.37.1"), ({"resources": {"cpu": "5"}}, "v1.36.2")):
         assert requested(resizing(("1", "1", "1"), nodeAllocatableResourceClaimStatuses=[claim]), version) == 6
+
+
+def test_replicas_that_share_their_containers_are_each_counted_by_their_own_resize():
+    refused = [o.condition("PodResizePending", True, "Infeasible")]
+    replicas = [resizing(("9", "1", "2")), resizing(("9", "1", "2"), conditions=refused), resizing(("9", "20", "2"))]
+    for number, pod in enumerate(replicas):
+        pod["metadata"]["name"] = f"web-{number}"
+    store = store_of(o.node("a"), replicas)
+    assert len({id(pod.spec.containers) for pod in store.pods.values()}) == 1
+    found = {pod["name"]: pod["cpuRequestMillis"] for pod in records(store, "pods")}
+    assert found == {"web-0": 9000, "web-1": 2000, "web-2": 20000}

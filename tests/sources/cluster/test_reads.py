@@ -35,6 +35,14 @@ def test_whole_objects_equal_the_servers(api_lab, api_scope, read):
     assert int(ends[0].resource_version) >= int(pod["metadata"]["resourceVersion"])
 
 
+def test_listed_pods_share_their_equal_parts_before_any_store_has_them(api_lab, api_scope, read):
+    for name in "ab":
+        api_scope.pod(name)
+    source = read(api_lab.kubeconfig, follow=False).source
+    first, second = ClusterWriter(source, source.connection).get_all(PODS, namespace=api_scope.namespace)
+    assert first.spec.containers is second.spec.containers
+
+
 def test_a_cut_stream_gives_each_object_once(api_lab, api_scope, proxy, read):
     pods = [api_scope.pod(f"p{number}") for number in range(3)]
     padded = json.dumps({"items": [pods[0], pods[1], {"padding": "x" * list_decoder.WINDOW}]})
