@@ -6,7 +6,7 @@ import msgspec
 
 
 class OwnCommand(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A shell command for the selected node or pod. docs/own-commands.md describes each key."""
+    """A shell command for the selected node or pod. docs/configuration.md describes each key."""
 
     name: Annotated[str, msgspec.Meta(pattern=r"^[a-z][a-z0-9-]*$")]
     node: str = ""  # the command for a node

@@ -140,7 +140,7 @@ def test_a_mistake_in_a_command_is_named(text, mistake):
 
 
 def test_the_examples_take_a_provider_id_apart():
-    example = (Path(__file__).parents[2] / "docs/own-commands.md").read_text().split("```toml")[1].split("```")[0]
+    example = (Path(__file__).parents[2] / "docs/configuration.md").read_text().split("```toml")[2].split("```")[0]
     configure(example)
     assert not find_config(None).mistake
     aws, gce, _ = tomllib.loads(example)["command"]

@@ -1,4 +1,8 @@
-"""Looks a message up in the table of known errors, which is in `table/`. docs/errors.md describes its fields."""
+"""Looks a message up in the table of known errors, which is in `table/`.
+
+A message is compared in its masked form, in lower case, and without the backslashes that quoting adds. An entry's
+remedy never says to cordon, as that depends on the other nodes, and its source is a public page with the message.
+"""
 
 from enum import StrEnum
 from functools import cache, lru_cache

@@ -1,1 +1,1 @@
-"""A real kubelet with containerd and a CSI driver, in namespaces of their own. docs/kubelet.md is the guide."""
+"""A real kubelet with containerd and a CSI driver, in namespaces of their own. docs/testing.md is the guide."""
