@@ -34,6 +34,7 @@ class Sharing:
     def share(self, pod: Pod, earlier_version: Pod | None = None) -> None:
         """Swaps parts for equal ones, so the pod stays frozen for all who look at it."""
         _intern_words(pod)
+        _share_times(pod)
         owners = pod.metadata.owner_references
         other = earlier_version or self._last
         if owners and earlier_version is None:
@@ -71,6 +72,19 @@ def _intern_words(pod: Pod) -> None:
         force_setattr(condition, "status", intern(condition.status))
 
 
+def _share_times(pod: Pod) -> None:
+    """Several of a pod's own times fall in the same second."""
+    created = previous = pod.metadata.creation_timestamp
+    if pod.status.start_time == created:
+        force_setattr(pod.status, "start_time", created)
+    for condition in pod.status.conditions:
+        if condition.last_transition_time == created:
+            force_setattr(condition, "last_transition_time", created)
+        elif condition.last_transition_time == previous:
+            force_setattr(condition, "last_transition_time", previous)
+        previous = condition.last_transition_time
+
+
 def _share_parts(pod: Pod, other: Pod) -> None:
     meta, spec, status = pod.metadata, pod.spec, pod.status
     for name in _SPEC_PARTS:
@@ -84,5 +98,7 @@ def _share_parts(pod: Pod, other: Pod) -> None:
         force_setattr(status, "container_statuses", other.status.container_statuses)
     if meta.labels == other.metadata.labels:
         force_setattr(meta, "labels", other.metadata.labels)
+    if meta.annotations == other.metadata.annotations:
+        force_setattr(meta, "annotations", other.metadata.annotations)
     if meta.owner_references == other.metadata.owner_references:
         force_setattr(meta, "owner_references", other.metadata.owner_references)

@@ -1,6 +1,6 @@
 """Indexes that only some readers need. Each is built when it is first read, and from then on listens to the store."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Generic, TypeVar, cast
 from weakref import WeakKeyDictionary
@@ -35,10 +35,13 @@ class Derived(Generic[T, V]):
         """The value for a store. If it is first read while the kind loads, it grows with the list."""
         if store not in self._kept:
             value = self._kept[store] = self._empty()
-            for found in store.all(self.kind).values():
-                self._update(value, None, found)
+            self._fill(value, store.all(self.kind))
             store.listen([self.kind], partial(self._changed, store, value))
         return self._kept[store]
+
+    def _fill(self, value: V, objects: Mapping[str, T]) -> None:
+        for found in objects.values():
+            self._update(value, None, found)
 
     def _changed(self, store: Store, value: V, change: ObjectChange) -> None:
         old, new = cast("T | None", change.old), cast("T | None", change.new)
@@ -59,6 +62,11 @@ class Grouping(Derived[T, Index[T]]):
     ) -> None:
         super().__init__(kind, Index, self._regroup, concerns)
         self.groups = groups
+
+    def _fill(self, value: Index[T], objects: Mapping[str, T]) -> None:
+        for key, found in objects.items():  # the store's keys, as `found.key` would make each string again
+            for group in self.groups(found):
+                value.add(group, key, found)
 
     def _regroup(self, index: Index[T], old: T | None, new: T | None) -> None:
         if old is not None:
