@@ -56,7 +56,9 @@ class NodePatchIntent:
         if change.slot in self.expected:
             if change.before != self.expected[change.slot]:
                 ours = change.worded(self.expected[change.slot])
-                raise RefusedError(f"someone else has changed {change.subject} since: we left {ours}, it is {current}")
+                raise RefusedError(
+                    f"someone else has changed {change.subject} since: it was left as {ours}, and is now {current}"
+                )
         elif change.before is not None and change.after is not None and not self.overwrite:
             raise RefusedError(f"{change.subject} is already {current}; --overwrite replaces it")
 

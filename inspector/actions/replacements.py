@@ -119,7 +119,7 @@ def _why_pending(pod: Pod) -> str:
     scheduled = find_condition(pod.status.conditions, "PodScheduled")
     if scheduled is None or not scheduled.message:
         return "No scheduler has tried it yet."
-    return f"The scheduler says {quoted(scheduled.message.partition(' preemption: ')[0])}"
+    return f"The scheduler says {quoted(scheduled.message.partition(' preemption: ')[0].rstrip(','))}"
 
 
 def _settled(job: Job, censuses: Sequence[Census], patience: Patience) -> list[Replacements]:

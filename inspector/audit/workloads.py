@@ -49,7 +49,7 @@ def workloads_hit_together(context: RuleContext, nodes: Collection[str]) -> tupl
     out = [ref for ref in hit if not context.shared(_REPLICAS, str(ref))[True]]
     if not out:
         return f"{text} ({listed([str(ref) for ref in hit])}), and each still has a ready pod elsewhere.", hit
-    known = "" if store.coverage(PODS).whole else " that we can see"
+    known = "" if store.coverage(PODS).whole else " among the known pods"
     text += f", of which {len(out):,} {agree(len(out), 'has', 'have')} no ready pod left{known}"
     return f"{text}: {listed([str(ref) for ref in out], 5)}.", list(dict.fromkeys(out + hit))
 

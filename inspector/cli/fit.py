@@ -35,7 +35,7 @@ def fit(words: tuple[str, ...], path: str | None, output: str) -> None:
     from inspector.queries.fit import load_and_fit_manifest, load_and_fit_pod
     from inspector.queries.loading import is_unreliable
     from inspector.reports.fit import as_page, as_record
-    from inspector.reports.formats import as_document, as_lines
+    from inspector.reports.formats import as_answer, as_document
     from inspector.views.gaps import gaps
 
     manifest = None if path is None else read_workloads(path)
@@ -46,7 +46,7 @@ def fit(words: tuple[str, ...], path: str | None, output: str) -> None:
         else:
             answer = load_and_fit_manifest(session, manifest, typed, selection)
         if output in ("text", "wide"):
-            console.show(as_lines(as_page(answer, every_node=output == "wide")))
+            console.show(as_answer(as_page(answer, every_node=output == "wide"), session.store.node_names()))
         else:
             console.show(as_document(as_record(answer), output))
         told = answer.doubtful_kinds

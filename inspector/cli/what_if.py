@@ -33,7 +33,7 @@ def what_if(mode: str, words: tuple[str, ...], each: str | None, output: str) ->
     from inspector.queries import what_if as queries
     from inspector.queries.loading import is_unreliable
     from inspector.reports import what_if as reports
-    from inspector.reports.formats import as_document, as_lines
+    from inspector.reports.formats import as_answer, as_document
 
     options, whole = given_options(), output == "wide"
     names = [] if each else targets.node_names(words, options.selector)
@@ -48,14 +48,14 @@ def what_if(mode: str, words: tuple[str, ...], each: str | None, output: str) ->
                 )
             found = [loss.rehearsal for loss in points.losses]
             if as_page:
-                console.show(as_lines(reports.weak_points_page(points, whole=whole)))
+                console.show(as_answer(reports.weak_points_page(points, whole=whole), store.node_names()))
             else:
                 console.show(as_document(reports.weak_points_record(points), output))
         else:
             answer = queries.what_if(store, Mode(mode), nodes, namespace)
             found = [answer.rehearsal]
             if as_page:
-                console.show(as_lines(reports.what_if_page(answer, whole=whole)))
+                console.show(as_answer(reports.what_if_page(answer, whole=whole), store.node_names()))
             else:
                 console.show(as_document(reports.what_if_record(answer), output))
         lacking = queries.lacking_kinds(store, found)

@@ -126,7 +126,7 @@ def _fence_notes(guard: FenceGuard) -> Iterator[Note]:
     if guard.kept:
         yield Note(f"Still attached, for pods that are not evicted: {_volume_names(guard.kept)}", "warning")
     renewed = age(guard.signs.renew_time, guard.found_at)
-    yield Note(f"Its Lease was last renewed {renewed} ago, and stood still while we watched.")
+    yield Note(f"Its Lease was last renewed {renewed} ago, and did not change while it was watched.")
     if guard.node.spec.provider_id:
         yield Note(f"The machine to check: {guard.node.spec.provider_id}")
 

@@ -46,6 +46,7 @@ class PreviewSection:
 
     title: str
     notes: Sequence[Note]
+    is_detail: bool = False  # only its signs are coloured, so that the verdict above it stands out
 
 
 def marked(text: str, level: Level) -> Span:
@@ -59,8 +60,14 @@ def section_lines(sections: Iterable[PreviewSection]) -> list[Cell]:
     lines: list[Cell] = []
     for section in sections:
         if section.notes:
-            lines += ["", Span(section.title, Tone.HEADING), *(marked(*note) for note in section.notes)]
+            write = _signed if section.is_detail else marked
+            lines += ["", Span(section.title, Tone.HEADING), *(write(*note) for note in section.notes)]
     return lines[1:]
+
+
+def _signed(text: str, level: Level) -> Cell:
+    mark, tone = _LEVELS[level]
+    return [Span(mark, tone), Span(f" {text}")] if mark.strip() else marked(text, level)
 
 
 def folded(notes: list[Note], shown: int) -> list[Note]:

@@ -45,7 +45,7 @@ def roll_sections(plan: RollPlan) -> Iterator[PreviewSection]:
     yield PreviewSection("Going on with an unfinished roll", list(_resuming(plan)))
     yield PreviewSection("Batches", list(_batch_notes(plan.batches)))
     yield PreviewSection("For each batch", list(_course(plan)))
-    yield PreviewSection("Take note", list(_cautions(plan)))
+    yield PreviewSection("Also note", list(_cautions(plan)))
 
 
 def roll_record(plan: RollPlan) -> dict[str, Any]:

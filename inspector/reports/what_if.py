@@ -144,11 +144,15 @@ def _summary(answer: WeakPoints) -> list[Note]:
     else:
         notes = [Note(f"None of {total} takes a workload down for good.", "warning" if stuck or brief else "good")]
     if stuck:
-        notes.append(Note(f"With {counted(stuck, noun)}, some pods have no place or are held.", "danger"))
+        notes.append(
+            Note(f"For {counted(stuck, noun)}, the loss leaves some pods without a place, or waiting.", "danger")
+        )
     if brief:
-        notes.append(Note(f"With {counted(brief, noun)}, a workload is down until its pods have moved.", "warning"))
+        notes.append(
+            Note(f"For {counted(brief, noun)}, the loss takes a workload down until its pods have moved.", "warning")
+        )
     if undecided:
-        notes.append(Note(f"With {counted(undecided, noun)}, it depends on what is not known.", "warning"))
+        notes.append(Note(f"For {counted(undecided, noun)}, the outcome depends on what is not known.", "warning"))
     if answer.ungrouped:
         notes.append(Note(f"{counted(answer.ungrouped, 'node has', 'nodes have')} no {answer.by}.", "quiet"))
     return _dated(notes, answer.coverage)

@@ -126,7 +126,7 @@ def fate_reason(fate: Fate) -> str:
 
 
 def _section(title: str, notes: Iterable[Note], whole: bool) -> PreviewSection:
-    return PreviewSection(title, list(notes) if whole else folded(list(notes), _SHOWN))
+    return PreviewSection(title, list(notes) if whole else folded(list(notes), _SHOWN), is_detail=True)
 
 
 def _miss_reason(miss: Miss, pod: Pod) -> str:
@@ -177,9 +177,7 @@ def _effect_words(impact: WorkloadImpact) -> tuple[str, Level]:
 def _replicas(impact: WorkloadImpact) -> str:
     hit = impact.workload
     doubt = "≥" if any(each.outcome is Outcome.UNKNOWN for each in impact.fates) else ""
-    return f"{hit.ready} → {impact.during} → {doubt}{impact.after}" + (
-        "" if hit.wanted is None else f" of {hit.wanted}"
-    )
+    return f"{hit.ready} → {impact.during} → {doubt}{impact.after} of {hit.size}"
 
 
 def _pod_notes(found: Rehearsal, outcome: Outcome, level: Level) -> Iterator[Note]:

@@ -134,9 +134,9 @@ class Workspace:
         store, start = self.session.store, time.monotonic()
         if not self._changed_nodes or start < self._names_due:
             return
-        if any(name in store.nodes and name not in self._named for name in store.take(self._changed_nodes)):
-            self._named = set(store.nodes)
-            self.short_names = short_names(store.node_names())
+        if any(name not in self._named and store.mentions_node(name) for name in store.take(self._changed_nodes)):
+            self._named = store.node_names()
+            self.short_names = short_names(self._named)
             self._names_due = time.monotonic() + _REST_PER_NAMING * (time.monotonic() - start)
             self.invalidate()
 

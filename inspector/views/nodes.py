@@ -172,6 +172,8 @@ def status_cell(row: NodeRow, context: ViewContext) -> Cell:
 
 def _short_status(row: NodeRow, context: ViewContext) -> Cell:
     """SchedulingDisabled would take the room of a whole column."""
+    if row.joining:
+        return Span("Joining", Tone.WARN if row.trouble == TROUBLED else Tone.ACCENT)
     if row.node is None or not row.node.spec.unschedulable:
         return status_cell(row, context)
     if row.liveness.ready:

@@ -11,6 +11,7 @@ from inspector.analysis.scheduling.autoscaling import node_expected_until
 from inspector.analysis.scheduling.fit import SCHEDULING_KINDS
 from inspector.analysis.scheduling.pending import PendingGroup, is_pending
 from inspector.analysis.scheduling.verdict import Cause
+from inspector.analysis.wording import quoted
 from inspector.audit.finding import Finding
 from inspector.model.kinds import BUDGETS, PODS, AnyKind
 from inspector.model.meta import NO_NODE
@@ -27,6 +28,11 @@ def _cause(row: PendingGroup, _: ViewContext) -> Cell:
 
 def _owner(row: PendingGroup) -> str:
     return f"{row.owner.kind}/{row.owner.name}"
+
+
+def _why(row: PendingGroup, _: ViewContext) -> str:
+    said = scheduler_refusal(row.first) if row.cause is Cause.UNKNOWN else None
+    return f"The scheduler says {quoted(said)}" if said else headline(row.verdict)
 
 
 def _no_growth(row: PendingGroup, context: ViewContext) -> list[str]:
@@ -61,7 +67,7 @@ class Pending(View[PendingGroup]):
             fields=("since",),
         ),
         Column("CAUSE", _cause, priority=0),
-        Column("WHY", lambda row, _: headline(row.verdict), priority=1, width=30, fields=("message",)),
+        Column("WHY", _why, priority=1, width=30, fields=("message",)),
         Column("FIX", lambda row, _: remedy(row.verdict), wide=True, width=60),
     )
     fields = ("namespace", "owner", "count", "pods", "since", "cause", "fits", "waitsForRoom", "message", "fix", "said")
@@ -115,6 +121,8 @@ class Pending(View[PendingGroup]):
     def detail(self, row: PendingGroup, context: ViewContext) -> list[Cell]:
         if self.findings(row, context):
             return []
+        if row.cause is Cause.UNKNOWN and scheduler_refusal(row.first):
+            return [_why(row, context), Span(headline(row.verdict), Tone.DIM)]
         return [headline(row.verdict), [Span("Do: ", Tone.HEADING), Span(remedy(row.verdict))]]
 
     def nothing(self, context: ViewContext) -> str:

@@ -43,7 +43,7 @@ def test_undo_refuses_when_others_changed_the_same_key(api_lab, api_scope, do):
     node = api_scope.node()
     do("label", node, "k=ours")
     api_lab.patch("nodes", node, {"metadata": {"labels": {"k": "theirs"}}})
-    with pytest.raises(RefusedError, match="someone else has changed label k since: we left ours, it is theirs"):
+    with pytest.raises(RefusedError, match="someone else has since changed label k from ours to theirs"):
         do("undo")
     assert steps.labels(api_lab, node)["k"] == "theirs"
 

@@ -29,14 +29,12 @@ class PoolResource:
     allocatable: int = 0
     requested: int | None = 0
     used: int | None = 0
+    idle: int | None = 0  # what no pod has requested, on the nodes that are Ready
 
-    @property
-    def idle(self) -> int | None:
-        """What no pod has requested."""
-        return None if self.requested is None else max(0, self.allocatable - self.requested)
-
-    def add(self, available: int, requested: int | None, used: int | None) -> None:
+    def add(self, available: int, requested: int | None, used: int | None, *, ready: bool) -> None:
         self.allocatable += available
+        if ready:
+            self.idle = None if self.idle is None or requested is None else self.idle + max(0, available - requested)
         self.requested = None if self.requested is None or requested is None else self.requested + requested
         self.used = None if self.used is None or used is None else self.used + used
 
@@ -115,7 +113,8 @@ def _add_node(store: Store, pool: Pool, node: Node, management: Management | Non
     for resource in RESOURCES:
         names = gpu_resources(node) if resource == "gpu" else [resource]
         requested = sum(map(requests.of, names)) if requests else None
-        pool.capacity[resource].add(sum(allocatable(node, name) or 0 for name in names), requested, used[resource])
+        available = sum(allocatable(node, name) or 0 for name in names)
+        pool.capacity[resource].add(available, requested, used[resource], ready=node.ready)
 
 
 def _is_outdated(record: MachineRecord) -> bool:

@@ -172,7 +172,10 @@ def some_nodes(names: list[str]) -> str:
 
 def _on(group: NodeGroup) -> str:
     first, *others = [text for _, text in group.clauses] or ["may fit"]
-    return " ".join([f"On {some_nodes(group.names)} it {first}.", *(f"It also {each}." for each in others)])
+    # The taint comes first, as a table's cell has room for little more.
+    is_taint = bool(group.clauses) and isinstance(group.clauses[0][0], r.Untolerated)
+    opening = f"It {first} of {some_nodes(group.names)}." if is_taint else f"On {some_nodes(group.names)} it {first}."
+    return " ".join([opening, *(f"It also {each}." for each in others)])
 
 
 def _is_another_story(group: NodeGroup, main: r.Reason) -> bool:

@@ -137,6 +137,10 @@ def scheduling_verdict(overlay: Overlay, pod: Pod, fit: Fit | None = None, *, ad
         if pinned:
             return SchedulingVerdict(pod, Cause.PROVISIONING, groups, provisioning=pinned[0])
         return SchedulingVerdict(pod, Cause.FITS, groups)
+    if pod.spec.scheduling_gates and not fit.all_nodes_known:  # which takes no knowledge of the nodes
+        return SchedulingVerdict(
+            pod, Cause.GATED, groups, r.Gated(tuple(each.name for each in pod.spec.scheduling_gates))
+        )
     if not groups:
         return SchedulingVerdict(pod, Cause.UNKNOWN if fit.fits is None else Cause.NO_NODES, groups)
     unusable = _where_volumes_are(overlay, pod, answers) if of_all_nodes else None

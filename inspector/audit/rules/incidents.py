@@ -18,7 +18,7 @@ from inspector.audit.tally import Tally
 from inspector.audit.workloads import workloads_hit_together
 from inspector.model.kinds import DAEMON_SETS, LEASES, NODE_EVENTS, NODES, PODS, WARNINGS
 from inspector.model.refs import CLUSTER, ObjectRef
-from inspector.model.units import clock_time, duration, epoch
+from inspector.model.units import clock_time, counted, duration, epoch
 from inspector.store.store import Store
 
 _SUMMARIZED = (
@@ -50,7 +50,7 @@ _SYMPTOMS = {
     SymptomKind.FAILING_PODS: "have pods that {}",
     SymptomKind.NOT_STARTING: "cannot start pods, for the same error",
 }
-_ROLL_BACK = "Stop whatever rolls that out, and return one node to what the healthy run to see whether it recovers."
+_ROLL_BACK = "Stop that rollout. Put one node back on the healthy nodes' version, and see whether it recovers."
 _PLACE = "Check the network, the power and the provider's status there. Do not fence nodes that may only be cut off."
 _TEMPLATE = "Check what these nodes were made from and what last changed it, before more are made."
 _BUILD = "Check that each image that fails there is built for that architecture. New nodes like them will fail too."
@@ -141,16 +141,18 @@ def _finding(
     explained = [findings[name] for name in names if findings[name].cause]
     if 2 * len(explained) > len(names):  # the nodes' own evidence says more than a comparison can
         own = explained[0]
-        cause = sentences(cause if incident.separators else "", f"On {own.node}, for one: {own.cause}")
+        cause = sentences(cause if incident.separators else "", f"On {own.node}, for example: {own.cause}")
         remedy = remedy if incident.separators else f"On {own.node} first: {own.remedy}"
     elif symptom != DOWN and not incident.separators:
         remedy = "Follow the remedy of one node's finding first, and see whether it helps."
     hit, workloads = _workloads_hit(context, symptom, [findings[name] for name in names])
     times = [node.since for node in incident.members if node.since is not None]
     what = _SYMPTOMS[symptom.kind].format(symptom.name or "a resource")
+    others = len(findings) - len(names)
+    apart = f"{counted(others, 'other node has', 'other nodes have')} the same symptom, reported separately."
     return context.finding(
         max(findings[name].severity for name in names),
-        sentences(f"{len(names):,} of {of_nodes:,} nodes {what}.", cause, _timing(times), hit),
+        sentences(f"{len(names):,} of {of_nodes:,} nodes {what}.", cause, _timing(times), hit, apart if others else ""),
         remedy,
         about=CLUSTER,
         related=tuple(workloads[:_WORKLOADS_LINKED]),
@@ -186,8 +188,8 @@ def _timing(times: list[float]) -> str:
         return ""
     span = max(times) - min(times)
     if span < 1:
-        return f"All date from {clock_time(min(times))}."
-    return f"The first dates from {clock_time(min(times))}, and the last from {duration(span)} later."
+        return f"All began at {clock_time(min(times))}."
+    return f"The first began at {clock_time(min(times))}, and the last {duration(span)} later."
 
 
 def _workloads_hit(context: RuleContext, symptom: Symptom, findings: list[Finding]) -> tuple[str, list[ObjectRef]]:

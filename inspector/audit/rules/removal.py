@@ -26,8 +26,9 @@ from inspector.analysis.nodes.taint_meanings import (
 from inspector.analysis.pods.budget_wording import budget_reason, budget_remedy, stuck_remedy
 from inspector.analysis.pods.budgets import BudgetCheck, BudgetVerdict, check_eviction, refusing_since, stuck_pods
 from inspector.analysis.pods.daemon_sets import belongs_to_node, is_foreign_daemon
-from inspector.analysis.pods.status import is_stuck, summarize, unready_since
+from inspector.analysis.pods.status import summarize, unready_since
 from inspector.analysis.wording import agree, listed, pod_names, pod_objects
+from inspector.analysis.workloads.budgets import STUCK_BY_NAMESPACE
 from inspector.audit.budgets import budgets_near
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Aged, Finding, Severity
@@ -40,7 +41,6 @@ from inspector.model.node import UNSCHEDULABLE, Node, Taint
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
 from inspector.model.units import counted, epoch
-from inspector.store.derived import Grouping
 
 _REPLACEMENT_SECONDS = 3600
 _KARPENTER_WAITS = "Karpenter drains it once any replacement is ready. If none comes, it removes the taint."
@@ -265,14 +265,11 @@ def drain_blocked(context: RuleContext) -> Iterator[Finding]:
         )
 
 
-_STUCK_BY_NAMESPACE = Grouping(PODS, lambda pod: [pod.metadata.namespace] if is_stuck(pod) else [])
-
-
 def _stuck_pods(context: RuleContext, check: BudgetCheck) -> list[Pod]:
     """The budget's pods that have been stuck for longer than a start takes, or an autoscaler's new node."""
     if check.verdict is not BudgetVerdict.UNHEALTHY:
         return []
-    pods = stuck_pods(check, context.members(_STUCK_BY_NAMESPACE, check.budgets[0].metadata.namespace))
+    pods = stuck_pods(check, context.members(STUCK_BY_NAMESPACE, check.budgets[0].metadata.namespace))
     limits = context.thresholds
     return [
         pod

@@ -31,7 +31,7 @@ def explain(app: AppContext) -> None:
     node = selected.node or ""
     if selected.findings and (not node or isinstance(selected.row, FindingRow)):
         findings = list(selected.findings)
-        app.open_page(
+        app.open_answer(
             "Finding", lambda context: [c for each in findings for c in finding_lines(context, each, brief=False)]
         )
         return
@@ -44,7 +44,7 @@ def explain(app: AppContext) -> None:
 def open_explanation(app: AppContext, kind: AnyKind, key: str, node: str = "") -> None:
     if subject := question.subject_of(kind, key):
         wants = question.more_to_explain(app.session, subject)
-        app.open_page("Explanation", lambda _: as_page(question.explain(app.session, subject, node=node)), wants)
+        app.open_answer("Explanation", lambda _: as_page(question.explain(app.session, subject, node=node)), wants)
 
 
 def pressure(app: AppContext) -> None:

@@ -124,7 +124,7 @@ def _pods(context: ViewContext, node: str) -> list[Cell]:
 
 def _by_source(sources: list[str]) -> str:
     parts = [f"{count} {_SOURCES.get(source, source)}" for source, count in sorted(Counter(sources).items())]
-    return counted(len(sources), "pod") + (f": {', '.join(parts)}" if parts else "")
+    return counted(len(sources), "pod") + (f": {', '.join(parts)}" if set(sources) - {"api"} else "")
 
 
 def _nominations(context: ViewContext, node: str) -> list[Cell]:

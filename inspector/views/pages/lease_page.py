@@ -51,7 +51,7 @@ def lease_page(context: ViewContext, node: str) -> list[Cell]:
 
 def _basis(context: ViewContext, heartbeat: Heartbeat) -> str:
     if context.store.heartbeats.live_since is None:
-        return "That is as of when our watch went down."
+        return "That was so when the watch broke."
     if heartbeat.slow_clock:
         return "The controller keeps the node Ready, so its clock is probably slow."
     if heartbeat.excused:

@@ -96,7 +96,8 @@ def _order_lines(order: EvictionOrder, pressure: Pressure, now: float, shown: in
         *["never"] * len(order.spared),
     ]
     rows = [_row(place, each, order.resource, now) for place, each in zip(places, order.consumers, strict=True)]
-    lines += aligned(rows[:shown], titles=_TITLES)
+    filled = [at for at in range(len(_TITLES)) if any(row[at] != NONE for row in rows[:shown])]
+    lines += aligned(([row[at] for at in filled] for row in rows[:shown]), titles=[_TITLES[at] for at in filled])
     if shown is not None and len(rows) > shown:
         lines.append(
             Span(f"  There are {len(rows) - shown:,} more, which -o json lists, as does M in the app.", Tone.DIM)
