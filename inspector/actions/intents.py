@@ -56,9 +56,7 @@ class NodePatchIntent:
         if change.slot in self.expected:
             if change.before != self.expected[change.slot]:
                 ours = change.worded(self.expected[change.slot])
-                raise RefusedError(
-                    f"someone else has changed {change.subject} since: it was left as {ours}, and is now {current}"
-                )
+                raise RefusedError(f"someone else has since changed {change.subject} from {ours} to {current}")
         elif change.before is not None and change.after is not None and not self.overwrite:
             raise RefusedError(f"{change.subject} is already {current}; --overwrite replaces it")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from inspector.audit.finding import Finding
-from inspector.model.kinds import NODES, AnyKind
+from inspector.model.kinds import NODES, PODS, AnyKind
 from inspector.model.meta import NO_NODE
 from inspector.queries.session import Session
 from inspector.ui.panes.base import Pane
@@ -63,7 +63,7 @@ class Workspace:
         self.split = True  # both panes are on the screen
         self.untouched = True  # no key has been pressed
         self.short_names: dict[str, str] = {}
-        self._changed_nodes = session.store.subscribe([NODES])
+        self._changed_nodes = session.store.subscribe([NODES, PODS])  # without Nodes, pods still name them
         self._named: set[str] = set()
         self._names_due = 0.0
         self.overlays: list[Pane] = []

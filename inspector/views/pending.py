@@ -32,7 +32,7 @@ def _owner(row: PendingGroup) -> str:
 
 def _why(row: PendingGroup, _: ViewContext) -> str:
     said = scheduler_refusal(row.first) if row.cause is Cause.UNKNOWN else None
-    return f"The scheduler says {quoted(said)}" if said else headline(row.verdict)
+    return f"Scheduler: {quoted(said)}" if said else headline(row.verdict)
 
 
 def _no_growth(row: PendingGroup, context: ViewContext) -> list[str]:

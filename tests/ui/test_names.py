@@ -95,3 +95,10 @@ async def test_the_timeline_shows_new_entries_while_the_cursor_is_at_the_top(tmp
 async def test_at_120_columns_the_tabs_keep_their_names_and_memory_use_shows():
     async with running(still_demo()) as user:
         assert "MEM USE" in user.text and "5 Events  6 Devices  7 Endpoints  8 Images  9 Kubelet" in user.text
+
+
+async def test_names_are_short_for_a_user_who_sees_only_pods(tmp_path):
+    pods = [objects.pod(f"web-{n}", name) for n, name in enumerate(NAMES["eks"])]
+    async with running(session_of(tmp_path, pods), (80, 24)) as user:
+        await user.press("P")
+        assert "ip-10-42-0-101  " in user.text

@@ -172,9 +172,13 @@ def some_nodes(names: list[str]) -> str:
 
 def _on(group: NodeGroup) -> str:
     first, *others = [text for _, text in group.clauses] or ["may fit"]
-    # The taint comes first, as a table's cell has room for little more.
-    is_taint = bool(group.clauses) and isinstance(group.clauses[0][0], r.Untolerated)
-    opening = f"It {first} of {some_nodes(group.names)}." if is_taint else f"On {some_nodes(group.names)} it {first}."
+    nodes, reason = some_nodes(group.names), group.clauses[0][0] if group.clauses else None
+    if isinstance(reason, r.Cordoned):
+        opening = f"{capitalized(nodes)} {agree(len(group.names), 'is', 'are')} cordoned."
+    elif isinstance(reason, r.Untolerated):  # the taint comes first, as a table's cell has room for little more
+        opening = f"It {first} of {nodes}."
+    else:
+        opening = f"On {nodes} it {first}."
     return " ".join([opening, *(f"It also {each}." for each in others)])
 
 
