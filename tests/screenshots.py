@@ -12,7 +12,6 @@ from tests.ui.driver import running, still_demo
 # Name → size, theme and keys.
 SHOTS = {
     "nodes": ((130, 36), "textual-dark", ["3"]),
-    "explain": ((110, 30), "textual-dark", ["V", "/media-data", "enter", "x"]),
     "drain": ((110, 30), "textual-dark", ["/worker-4", "enter", "D", "i"]),
     "pending": ((130, 16), "textual-dark", ["Q", "G"]),
     "what-if": ((130, 36), "textual-dark", ["/zone=eu-west-1b", "enter", "ctrl+a", "w"]),
@@ -24,6 +23,8 @@ async def shoot(path, size, theme, keys):
     async with running(still_demo(), size) as app:
         app.textual.theme = theme
         await app.press(*keys)
+        if "D" in keys:
+            await app.wait_for("Press y to go ahead")
         await app.wait_for(lambda: not re.search(r"(Planning|Fetching|Asking|Rehears)[^\n]*…", app.text))
         await app.at_rest()
         # Without web fonts, so that showing the picture fetches nothing.

@@ -109,6 +109,7 @@ def test_a_node_that_died_of_something_else_keeps_its_own_finding():
     world = World(bad_kernel(20), node(99, True, ago=DAY))
     assert "10 of 11 sick and 0 of 10 healthy" in world.one(RULE).cause
     assert "n99" not in world.one(RULE).other_nodes
+    assert "1 other node has the same symptom" in world.one(RULE).text(world.now)
 
 
 def test_two_waves_are_two_incidents():

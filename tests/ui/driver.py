@@ -148,8 +148,12 @@ class Driver:
     async def at_rest(self):
         """Wait for the footer too, which follows the keys after a pause."""
         await self.settle()
-        hints = [word for _, word in footer_hints(self.app, self.textual.size.width)]
-        await self.wait_for(lambda: [key.description for key in self.textual.screen.query("FooterKey")] == hints)
+
+        def footer_is_current():
+            hints = [word for _, word in footer_hints(self.app, self.textual.size.width)]
+            return [key.description for key in self.textual.screen.query("FooterKey")] == hints
+
+        await self.wait_for(footer_is_current)
         await self.painted()
 
     def _shows_the_messages(self):

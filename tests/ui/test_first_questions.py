@@ -24,6 +24,24 @@ QUESTIONS = {
 }
 
 
+JOBS = {
+    "why is it pending": ("Q", r"Did you mean general\?"),
+    "can we lose it": ("w", r"If worker-7 is lost"),
+    "what do the failing nodes share": ("X", r"together +\d nodes"),
+    "which workloads suffer": ("W", r"db +2/3 +degraded"),
+    "which nodes could go": ("O", r"COULD GO"),
+    "who is evicted next": ("jjM", r"Order of eviction"),
+}
+
+
+@pytest.mark.parametrize("job", JOBS)
+async def test_job_on_a_small_screen(job):
+    keys, answer = JOBS[job]
+    async with running(still_demo(), (80, 24)) as app:
+        await app.press(keys)
+        await app.wait_for(lambda: re.search(answer, app.text))
+
+
 @pytest.mark.parametrize("question", QUESTIONS)
 async def test_question(question):
     keys, answer = QUESTIONS[question]

@@ -317,6 +317,12 @@ def test_a_node_whose_pods_were_not_tried_elsewhere_is_not_called_removable():
     assert departure.state == "unknown" and "were not tried" in departure_headline(departure)
 
 
+def test_a_node_that_is_down_has_no_idle_capacity():
+    labels = {"agentpool": "p"}
+    world = World(live(o.node("a", labels=labels)), o.node("b", labels=labels, ready="Unknown"))
+    assert records(world.store, "pools")[0]["cpuIdleMillis"] == 4000
+
+
 def test_nodes_that_could_each_go_cannot_all_go_together():
     nodes = [live(o.node(name, labels={"agentpool": "p"})) for name in "abcd"]
     world = World(nodes, [pod(f"on-{name}", name, cpu="1500m") for name in "abcd"])

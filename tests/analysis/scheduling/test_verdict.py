@@ -97,6 +97,11 @@ def test_replicas_that_avoid_each_other_need_one_more_node():
     assert remedy(verdict).startswith("Add a node like a.")
 
 
+def test_a_gate_is_the_cause_even_if_the_nodes_are_not_known():
+    gated = o.pod("new", spec={"schedulingGates": [{"name": "example.com/quota"}]})
+    assert "scheduling gate example.com/quota" in headline(judged(gated, coverage={kinds.NODES: NOT_COLLECTED}))
+
+
 def test_a_gate():
     verdict = judged(o.node("a"), o.pod("new", spec={"schedulingGates": [{"name": "example.com/quota"}]}))
     assert verdict.cause is Cause.GATED
