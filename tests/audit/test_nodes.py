@@ -34,7 +34,7 @@ def test_thirty_pods_on_a_dead_node_are_one_finding():
 
 def test_nodes_that_failed_together_say_so():
     world = World([dead(name, zone="b") for name in "abc"], dead("old", ago=DAY, zone="c"), machine("well", zone="b"))
-    assert "one of 3 nodes that failed together." in world.auditor.on_node("a")[0].message
+    assert "one of 3 nodes that failed at about that time." in world.auditor.on_node("a")[0].message
     assert "together" not in world.auditor.on_node("old")[0].message
 
 

@@ -23,6 +23,7 @@ ARGUMENTS = {
     "record": "a",
     "report": "a",
     "diff": "a",
+    "what-if": "lose",
     "completion": "bash",
 }
 HELP_EVERYWHERE = """

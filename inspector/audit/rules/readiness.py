@@ -276,7 +276,7 @@ def _failed_with_others(context: RuleContext) -> str:
     at = failed_at(context.node)
     if at is None:
         return ""
-    for group, how in ((str(int(at // TOGETHER_SECONDS)), "failed together"), ("", "are down")):
+    for group, how in ((str(int(at // TOGETHER_SECONDS)), "failed at about that time"), ("", "are down")):
         if count := context.shared(_FAILURES, group):
             return f"It is one of {count} nodes that {how}."
     return ""
