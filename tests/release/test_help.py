@@ -74,7 +74,7 @@ def test_every_example_gets_as_far_as_needing_its_cluster_file_or_terminal(cli, 
     with ThreadPoolExecutor(2) as pool:
         results = pool.map(lambda example: cli(*example, cwd=tmp_path), every)
     for example, result in zip(every, results, strict=True):
-        files = [word for word in example if re.search(r"\.(yaml|jsonl|txt|tar)", word)]
+        files = [word for word in example if re.search(r"\.(yaml|json|txt|tar)", word)]
         needs = ("needs a terminal", "does not exist. The kubeconfig has no contexts", *files)
         assert result.returncode in (0, 3) or any(need in result.stderr for need in needs), (example, result.stderr)
         assert "--help" not in result.stderr, example
