@@ -45,7 +45,8 @@ def sparse(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sparse")
     everything = list(yaml.load_all(command.run("snapshot", "-", "--demo").stdout, yaml.CSafeLoader))
     files = {}
-    for kinds in ("Node CSINode Lease Event EndpointSlice ResourceSlice", "Pod CSINode VolumeAttachment ResourceClaim"):
+    with_nodes = "Node CSINode Lease Event EndpointSlice ResourceSlice"
+    for kinds in (with_nodes, "Pod CSINode VolumeAttachment ResourceClaim PodDisruptionBudget"):
         kept = [each for each in everything if each and each["kind"] in kinds.split()]
         files[kinds.split()[0]] = path = folder / f"{kinds.split()[0]}.json"
         path.write_text(json.dumps(objects.as_list(*kept)))

@@ -58,6 +58,8 @@ def budget_reason(check: BudgetCheck) -> str:
         states = ", ".join(sorted({summarize(pod).status for pod in check.stuck}))
         fixed = f"{pod_names(check.stuck)} ({states}) {agree(len(check.stuck), 'is', 'are')} fixed"
         return f"{name} {counts} allows no eviction until {fixed}"
+    if status.current_healthy > status.desired_healthy:  # its controller has yet to count the pods that were evicted
+        return f"{name} allows no disruption now, as evictions have just used up what it allowed"
     return f"{name} allows no disruption now {counts}"
 
 
