@@ -172,6 +172,8 @@ def _managed_deletion(context: RuleContext, deletion: Deletion) -> Finding:
     remedies = list(dict.fromkeys(filter(None, map(obstacle_remedy, obstacles))))
     if deletion.step is DeletionStep.DRAIN and deletion.manager is Manager.KARPENTER and deletion.forced_at is None:
         remedies.append("A terminationGracePeriod in the NodePool ends such waits on future nodes.")
+    on_node = context.found.metadata.finalizers if context.found else ()
+    finalizers = f" {listed(on_node)}" if on_node else ""
     return context.finding(
         Severity.WARNING,
         sentences(
@@ -181,7 +183,7 @@ def _managed_deletion(context: RuleContext, deletion: Deletion) -> Finding:
         ),
         sentences(
             *(remedies if obstacles else [f"Read the log of {MANAGER_NAMES[deletion.manager]}."]),
-            "Keep the finalizer: removing it can leave the machine running.",
+            f"Keep the finalizer{finalizers}: removing it can leave the machine running.",
         ),
         related=tuple(dict.fromkeys(each.object for each in obstacles)),
         whole_node=True,
