@@ -41,6 +41,7 @@ class RollNotes(msgspec.Struct, frozen=True, kw_only=True, rename="camel", omit_
     control_plane: bool = False
     ready_pods: dict[str, int] = {}  # by workload, before the drain
     daemon_sets_not_ready: tuple[str, ...] = ()  # on the node, before the drain
+    startup_taints: tuple[str, ...] = ()  # the keys of those that were stuck on it, before the drain
     successor: str = ""  # the UID of the Node that took its place
 
 

@@ -21,6 +21,7 @@ from inspector.actions.roll.progress import RollProgress
 from inspector.actions.roll.waiting import OtherNodes, wait_until_nothing
 from inspector.analysis.nodes.maintenance import daemon_sets_not_ready, passing_taints
 from inspector.analysis.nodes.status import is_control_plane
+from inspector.analysis.nodes.taint_meanings import startup_meaning
 from inspector.analysis.pods.replacements import Census
 from inspector.analysis.wording import listed
 from inspector.model.errors import ClusterError, InspectorError, RefusedError
@@ -105,6 +106,7 @@ class Turn:
             control_plane=is_control_plane(node),
             ready_pods={str(each.workload): each.ready for each in censuses},
             daemon_sets_not_ready=tuple(sorted(self._daemon_sets_not_ready(node, self._daemon_sets()))),
+            startup_taints=tuple(taint.key for taint in node.spec.taints if startup_meaning(taint)),
         )
         with self.step(RollStep.CHECK, boot_id=node.status.node_info.boot_id, roll=notes) as note:
             note.message = "its batch was rehearsed again, and can go"
@@ -143,8 +145,8 @@ class Turn:
         return True
 
     def await_agents(self, node: Node) -> None:
-        """Wait until the node is fit for pods: its DaemonSets' pods are Ready, unless they were not before."""
-        before = self.member.notes(RollStep.CHECK)[0].daemon_sets_not_ready
+        """Wait until the node is fit for pods: DaemonSet pods and taints that were amiss before do not count."""
+        before = self.member.notes(RollStep.CHECK)[0]
 
         def missing() -> str:
             now = self.job.writer.get(NODES, node.name)
@@ -152,9 +154,10 @@ class Turn:
                 raise RefusedError(f"{node.name} was deleted after it had come back")
             if not now.ready:
                 return "it to be Ready again"
-            if waiting := sorted(self._daemon_sets_not_ready(now, self._daemon_sets()).difference(before)):
+            not_ready = self._daemon_sets_not_ready(now, self._daemon_sets())
+            if waiting := sorted(not_ready.difference(before.daemon_sets_not_ready)):
                 return f"the DaemonSet pods of {listed(waiting)}"
-            taints = passing_taints(now)
+            taints = [taint for taint in passing_taints(now) if taint.key not in before.startup_taints]
             return f"the taint {taints[0].key} to go" if taints else ""
 
         wait_until_nothing(self.job, missing, self.timeout)

@@ -82,7 +82,7 @@ class LiveTable:
     def refresh(self, context: ViewContext, deadline: float, first: Iterable[str] = ()) -> None:
         """Work until `time.monotonic()` passes the deadline, beginning with the nodes that are on screen."""
         self._collect()
-        self._sum_again(context)
+        self._sum_again(context, deadline)
         for node in self._pending.intersection(first):
             self._pending.remove(node)
             self._rebuild(context, node)
@@ -168,9 +168,9 @@ class LiveTable:
                 self._pending.update(self._by_node)
             self._pending |= self._store.take(self._dirty)
 
-    def _sum_again(self, context: ViewContext) -> None:
+    def _sum_again(self, context: ViewContext, deadline: float) -> None:
         start = time.monotonic()
-        if self._sums_outdated and start >= self._sum_at:
+        if self._sums_outdated and (start >= self._sum_at or deadline == math.inf):
             self._sums_outdated = False
             self._rebuild(context, self.selection.node or NO_NODE)
             self._sum_at = start + _REST_PER_SUM * (time.monotonic() - start)

@@ -147,3 +147,10 @@ def test_the_demo_shows_a_roll_and_runs_no_command(cli, tmp_path):
     done = cli("--demo", "roll", "worker-23", "--ignore-daemonsets", "--yes", "--run", f"touch {tmp_path}/ran")
     assert done.returncode == 0 and "worker-23: rebooted" in done.stdout, done.stdout + done.stderr
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.slow
+def test_a_startup_taint_that_was_stuck_before_does_not_hold_the_roll(cli):
+    assert "agent-not-ready" in cli("--demo", "get", "nodes", "--node", "worker-24", "-o", "json").stdout
+    done = cli("--demo", "roll", "worker-24", "--ignore-daemonsets", "--yes", "--timeout", "2m")
+    assert done.returncode == 0, done.stdout + done.stderr

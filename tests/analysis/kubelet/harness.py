@@ -58,7 +58,7 @@ def saved(folder, *wholes):
     # A second namespace shows that the list is of all namespaces, and a system pod that no selector chose the pods.
     elsewhere = [{"apiVersion": "v1", "kind": "Event", "metadata": {"name": "elsewhere", "namespace": "kube-public"}}]
     if any(each["kind"] == "Pod" for each in objects.flatten(wholes)):
-        elsewhere.append(objects.pod("done", None, "kube-system", phase="Succeeded"))
+        elsewhere.append(objects.pod("done", None, "kube-system", phase=None, age=10**9, status={"phase": "Succeeded"}))
     path.write_text(json.dumps(objects.as_list(*wholes, elsewhere)))
     return str(path)
 
