@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from inspector.actions.job import Job
-from inspector.analysis.nodes.heartbeat import Heartbeat, Pulse, node_heartbeat
+from inspector.analysis.nodes.heartbeat import Heartbeat, LeaseState, node_heartbeat
 from inspector.analysis.nodes.liveness import Liveness, liveness_of
 from inspector.analysis.rehearsal.rehearse import REHEARSAL_KINDS
 from inspector.background.threads import in_parallel
@@ -74,12 +74,12 @@ def heartbeat_of(lease: Lease, now: float, others: Iterable[Lease] = ()) -> Hear
 
 def read_liveness(job: Job, node: Node) -> Liveness:
     """Whether a node is alive. If its Lease cannot be read, its conditions alone decide."""
-    heartbeat = Heartbeat(Pulse.UNKNOWN)
+    heartbeat = Heartbeat(LeaseState.UNKNOWN)
     with suppress(ClusterError):
         if lease := job.writer.get(kinds.LEASES, node_lease_key(node.name)):
             now = job.writer.now()
             heartbeat = heartbeat_of(lease, now)
-            if heartbeat.pulse is Pulse.SILENT and not node.unreachable:
+            if heartbeat.state is LeaseState.SILENT and not node.unreachable:
                 heartbeat = heartbeat_of(lease, now, job.writer.get_all(kinds.LEASES, namespace="kube-system"))
     return liveness_of(node, heartbeat, job.writer.now())
 

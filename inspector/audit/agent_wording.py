@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from inspector.analysis.errors.known import KnownError, error_of_event
 from inspector.analysis.errors.pods import container_error
-from inspector.analysis.nodes.agents import Failure, limit_killed_at, revision_of
-from inspector.analysis.nodes.spread import Spread
+from inspector.analysis.nodes.agents import AgentFailure, limit_killed_at, revision_of
+from inspector.analysis.nodes.spread import AgentSpread
 from inspector.analysis.pods.daemon_sets import daemon_set_of
 from inspector.analysis.pods.status import summarize
 from inspector.analysis.wording import quoted
@@ -17,10 +17,10 @@ from inspector.model.meta import split_key
 from inspector.model.units import counted, size
 
 VERBS = {
-    Failure.CRASHING: "is crashing",
-    Failure.CANNOT_START: "cannot start",
-    Failure.NOT_READY: "is not ready",
-    Failure.NOT_STARTED: "has not started",
+    AgentFailure.CRASHING: "is crashing",
+    AgentFailure.CANNOT_START: "cannot start",
+    AgentFailure.NOT_READY: "is not ready",
+    AgentFailure.NOT_STARTED: "has not started",
 }
 
 
@@ -45,9 +45,13 @@ def account_of(context: RuleContext, failing: FailingAgent) -> Account:
     )
 
 
-def spread_here(context: RuleContext, failing: FailingAgent) -> Spread:
+def spread_here(context: RuleContext, failing: FailingAgent) -> AgentSpread:
     """A pod without a container is not counted among the failing, so nothing can be said of it."""
-    return Spread.UNKNOWN if failing.fault.failure is Failure.NOT_STARTED else elsewhere(context, failing.agent).spread
+    return (
+        AgentSpread.UNKNOWN
+        if failing.fault.failure is AgentFailure.NOT_STARTED
+        else elsewhere(context, failing.agent).spread
+    )
 
 
 def why_missing(missing: MissingAgent) -> tuple[str, str]:
@@ -74,7 +78,7 @@ def _how(context: RuleContext, failing: FailingAgent) -> tuple[str, KnownError |
     if error := container_error(context.store, pod):
         said = f": {quoted(error.message)}" if error.message else "."
         return f"Container {error.container} is in {summarize(pod).status}{said}", error.known
-    if status is not None and failing.fault.failure is Failure.CRASHING:
+    if status is not None and failing.fault.failure is AgentFailure.CRASHING:
         ended = status.state.terminated or status.last_state.terminated
         last = f", last after {ended.reason or 'an exit'} (exit code {ended.exit_code})" if ended else ""
         if limit := limit_killed_at(pod, failing.fault):
@@ -89,67 +93,67 @@ def _how(context: RuleContext, failing: FailingAgent) -> tuple[str, KnownError |
     return "", None
 
 
-def _where(context: RuleContext, failing: FailingAgent, spread: Spread) -> str:
+def _where(context: RuleContext, failing: FailingAgent, spread: AgentSpread) -> str:
     counts = elsewhere(context, failing.agent)
     others = f"{counts.working} other {'node' if counts.working == '1' else 'nodes'}"
     revision = revision_of(failing.pod)[1]
     match spread:
-        case Spread.UNKNOWN:
+        case AgentSpread.UNKNOWN:
             return ""
-        case Spread.ONE_NODE if limit_killed_at(failing.pod, failing.fault):
+        case AgentSpread.ONE_NODE if limit_killed_at(failing.pod, failing.fault):
             return f"It works on {others}, where it may have less to do."
-        case Spread.ONE_NODE:
+        case AgentSpread.ONE_NODE:
             return f"It works on {others}, so the cause is likely on this one."
-        case Spread.SOME_NODES | Spread.MOST_NODES:
+        case AgentSpread.SOME_NODES | AgentSpread.MOST_NODES:
             return f"It fails on {counts.failing} of its {counts.total} nodes."
-        case Spread.EVERYWHERE:
+        case AgentSpread.EVERYWHERE:
             return f"It fails on all of its {counts.total} nodes, so the cause is one that they share."
-        case Spread.NEW_REVISION:
+        case AgentSpread.NEW_REVISION:
             return (
                 f"This looks like a bad rollout: every pod of revision {revision} fails ({counts.failing}), and "
                 f"another revision works on {others}."
             )
-        case Spread.OLD_REVISION:
+        case AgentSpread.OLD_REVISION:
             return f"This pod is of the old revision {revision}, and a newer one works on {others}."
 
 
 def _first_step(failing: FailingAgent) -> str:
     pod, status = failing.pod, failing.fault.container
-    if failing.fault.failure in (Failure.NOT_STARTED, Failure.CANNOT_START) or status is None:
+    if failing.fault.failure in (AgentFailure.NOT_STARTED, AgentFailure.CANNOT_START) or status is None:
         return f"Read the events of pod {pod.key}, and the kubelet's log."
     if limit_killed_at(pod, failing.fault):
         return f"Raise the memory limit of container {status.name}, unless the node itself is short of memory."
     ended = status.state.terminated or status.last_state.terminated
-    if failing.fault.failure is Failure.CRASHING and ended is not None and ended.reason == "OOMKilled":
+    if failing.fault.failure is AgentFailure.CRASHING and ended is not None and ended.reason == "OOMKilled":
         return f"Container {status.name} runs out of memory: raise its request."
     return f"Read the log of pod {pod.key}."
 
 
-def _next_step(failing: FailingAgent, spread: Spread, *, has_error: bool) -> str:
+def _next_step(failing: FailingAgent, spread: AgentSpread, *, has_error: bool) -> str:
     if failing.pod.is_mirror:
         return "Check its manifest on the node for a recent change. Deleting the mirror pod restarts nothing."
     undo = "kubectl rollout undo" if daemon_set_of(failing.pod) else "through its own controller"
     match spread:
-        case Spread.NEW_REVISION:
+        case AgentSpread.NEW_REVISION:
             return f"Roll DaemonSet {failing.agent} back ({undo}), and leave the pods that work alone."
-        case Spread.OLD_REVISION:
+        case AgentSpread.OLD_REVISION:
             return "Delete the pod, so that it is replaced by the newer revision."
-        case Spread.EVERYWHERE | Spread.MOST_NODES:
+        case AgentSpread.EVERYWHERE | AgentSpread.MOST_NODES:
             return (
                 f"If DaemonSet {failing.agent} was changed, roll it back ({undo}); otherwise check what its pods "
                 "share, such as their configuration and rights."
             )
-        case Spread.SOME_NODES if not has_error:
+        case AgentSpread.SOME_NODES if not has_error:
             return "Look for what the failing nodes share."
-        case Spread.ONE_NODE if not has_error and not limit_killed_at(failing.pod, failing.fault):
+        case AgentSpread.ONE_NODE if not has_error and not limit_killed_at(failing.pod, failing.fault):
             return "Compare this node with one where it works, and leave the DaemonSet as it is."
     return ""
 
 
 def _log_command(context: RuleContext, failing: FailingAgent) -> str:
     status = failing.fault.container
-    if status is None or failing.fault.failure is Failure.CANNOT_START:
+    if status is None or failing.fault.failure is AgentFailure.CANNOT_START:
         return ""
     namespace, name = split_key(failing.pod.key)
-    previous = ("--previous",) if failing.fault.failure is Failure.CRASHING else ()
+    previous = ("--previous",) if failing.fault.failure is AgentFailure.CRASHING else ()
     return context.commands.kubectl("logs", "-n", namespace, name, "-c", status.name, *previous)

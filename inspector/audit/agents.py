@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from inspector.analysis.nodes.agents import AgentFault, Failure, Role, agent_of, fault_of, revision_of, role_of
+from inspector.analysis.nodes.agents import AgentFailure, AgentFault, Role, agent_of, fault_of, revision_of, role_of
 from inspector.analysis.nodes.signs import is_being_removed, is_virtual
-from inspector.analysis.nodes.spread import AgentPod, Spread, spread_of
+from inspector.analysis.nodes.spread import AgentPod, AgentSpread, spread_of
 from inspector.analysis.nodes.status import ready_changed_at
 from inspector.analysis.pods.daemon_sets import chooses, untolerated
 from inspector.audit.context import RuleContext
@@ -49,7 +49,7 @@ class MissingAgent:
 class Elsewhere(NamedTuple):
     """How an agent does on all nodes. The counts are in words, so that they seldom change."""
 
-    spread: Spread
+    spread: AgentSpread
     failing: str
     working: str
     total: str
@@ -63,7 +63,7 @@ def failing_agents(context: RuleContext) -> list[FailingAgent]:
         fault = fault_of(pod) if agent else None
         if fault is None or not _should_work(context):
             continue
-        slow = fault.failure in (Failure.NOT_READY, Failure.NOT_STARTED)
+        slow = fault.failure in (AgentFailure.NOT_READY, AgentFailure.NOT_STARTED)
         grace = context.thresholds.pod_start_seconds if slow else context.thresholds.pod_settle_seconds
         if fault.looping or context.lasted(fault.since, grace):
             found.append(FailingAgent(agent, role_of(agent), pod, fault))
@@ -132,7 +132,7 @@ def _health_entries(store: Store, name: str) -> Iterator[tuple[str, AgentPod]]:
         if not agent or pod.deleting or pod.finished:
             continue
         fault = fault_of(pod)
-        if fault is None or fault.failure is not Failure.NOT_STARTED:  # one that is on its way says nothing yet
+        if fault is None or fault.failure is not AgentFailure.NOT_STARTED:  # one that is on its way says nothing yet
             yield agent, AgentPod(revision_of(pod), fault is not None)
 
 

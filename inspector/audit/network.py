@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from inspector.analysis.errors.known import Fault, Step, error_of_event, known_error
-from inspector.analysis.nodes.agents import Failure, Role, needs_pod_cidr, role_of
+from inspector.analysis.errors.known import Fault, Operation, error_of_event, known_error
+from inspector.analysis.nodes.agents import AgentFailure, Role, needs_pod_cidr, role_of
 from inspector.analysis.nodes.signs import is_virtual
-from inspector.analysis.nodes.spread import Spread
+from inspector.analysis.nodes.spread import AgentSpread
 from inspector.analysis.nodes.status import pressures
 from inspector.analysis.pods.warnings import SANDBOX_REASONS
 from inspector.audit.agent_wording import VERBS, account_of, spread_here, why_missing
@@ -59,7 +59,7 @@ def is_network_down(context: RuleContext) -> bool:
     if context.ready:
         return any(each.type == "NetworkUnavailable" for each in pressures(node))
     ready = node.condition("Ready")
-    error = known_error(ready.message, Step.NODE) if ready else None
+    error = known_error(ready.message, Operation.NODE) if ready else None
     return error is not None and error.id == "network-plugin-not-ready"
 
 
@@ -164,7 +164,7 @@ def with_deepest_cause(context: RuleContext, finding: Finding, *, then: str = ""
 
 def beneath(context: RuleContext, plugin: FailingAgent) -> tuple[str, str]:
     """Something that the failing network plugin needs and lacks, and the remedy for that. Or two empty texts."""
-    if plugin.fault.failure not in (Failure.CRASHING, Failure.NOT_READY):
+    if plugin.fault.failure not in (AgentFailure.CRASHING, AgentFailure.NOT_READY):
         return "", ""
     for each in context.once(failing_agents):
         if each.role is Role.PROXY:
@@ -172,7 +172,7 @@ def beneath(context: RuleContext, plugin: FailingAgent) -> tuple[str, str]:
                 f"Pod {each.pod.key} {VERBS[each.fault.failure]} too, and plugins reach the API server through it.",
                 f"Start with pod {each.pod.key}.",
             )
-    works_nowhere = spread_here(context, plugin) in (Spread.EVERYWHERE, Spread.UNKNOWN)
+    works_nowhere = spread_here(context, plugin) in (AgentSpread.EVERYWHERE, AgentSpread.UNKNOWN)
     if needs_pod_cidr(plugin.agent) and works_nowhere and not context.shared(_HAVE_RANGES):
         return _NO_RANGES
     return "", ""

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 
-from inspector.analysis.rehearsal.fates import Mode, Outcome
+from inspector.analysis.rehearsal.fates import Mode, PodOutcome
 from inspector.model.errors import InputError
 from inspector.model.kinds import CORE_KINDS, AnyKind
 from inspector.model.refs import ObjectRef
@@ -53,7 +53,7 @@ class Tool(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
         raise NotImplementedError
 
 
-class Audit(Tool, kw_only=True):
+class AuditTool(Tool, kw_only=True):
     """List what is wrong with nodes, pods and volumes, the worst first: cause, outlook and safest remedy.
 
     Start here. No findings means that all is well only if `incomplete` and `unchecked` are empty.
@@ -70,7 +70,7 @@ class Audit(Tool, kw_only=True):
         return Answer(record, list(report.coverage), {"findings": len(report.findings)})
 
 
-class Explain(Tool, kw_only=True):
+class ExplainTool(Tool, kw_only=True):
     """Say why one pod, node, claim or volume is stuck or unwell, and what was checked."""
 
     name = schema = "explain"
@@ -83,7 +83,7 @@ class Explain(Tool, kw_only=True):
         return Answer(explain_report.as_record(found), list(CORE_KINDS))
 
 
-class Fit(Tool, kw_only=True):
+class FitTool(Tool, kw_only=True):
     """Say which nodes can take a pod by the scheduler's rules, why the others cannot, and the smallest fix.
 
     The nearest misses come first. `fits` is null where it cannot be known.
@@ -99,7 +99,7 @@ class Fit(Tool, kw_only=True):
         return Answer(fit_report.as_record(found), list(found.coverage))
 
 
-class WhatIf(Tool, kw_only=True):
+class WhatIfTool(Tool, kw_only=True):
     """Rehearse the loss or the drain of nodes: where their pods would go, and what would break. Nothing is changed.
 
     Give `nodes` or `selector`. Pods that would be stuck come first. Hundreds of nodes take seconds.
@@ -121,11 +121,11 @@ class WhatIf(Tool, kw_only=True):
         )
         found = what_if.what_if(store, Mode(self.mode), nodes)
         record = what_if_report.what_if_record(found)
-        record["pods"].sort(key=lambda pod: pod["outcome"] in (Outcome.MOVES.value, Outcome.ENDS.value))
+        record["pods"].sort(key=lambda pod: pod["outcome"] in (PodOutcome.MOVES.value, PodOutcome.ENDS.value))
         return Answer(record, list(found.coverage))
 
 
-class Get(Tool, kw_only=True):
+class GetTool(Tool, kw_only=True):
     __doc__ = f"""Give the rows of one table. The views are {", ".join(VIEWS)}.
 
     A figure that is unknown is null. Narrow a large table with `node`, `namespace` or `where`.
@@ -148,7 +148,7 @@ class Get(Tool, kw_only=True):
         return _first_rows(session, table, self.where, self.sort_by, self.limit)
 
 
-class Timeline(Tool, kw_only=True):
+class TimelineTool(Tool, kw_only=True):
     """Say what changed on nodes, pods and volumes, and which findings came and went, the newest first.
 
     It has what was seen since this server started, and what the objects themselves tell of earlier times.
@@ -168,7 +168,9 @@ class Timeline(Tool, kw_only=True):
         return _first_rows(session, table, self.where, "", self.limit)
 
 
-TOOLS: dict[str, type[Tool]] = {tool.name: tool for tool in (Audit, Explain, Fit, WhatIf, Get, Timeline)}
+TOOLS: dict[str, type[Tool]] = {
+    tool.name: tool for tool in (AuditTool, ExplainTool, FitTool, WhatIfTool, GetTool, TimelineTool)
+}
 
 
 def _selection(session: Session, node: str = "", selector: str = "", namespace: str = "") -> Selection:

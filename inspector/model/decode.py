@@ -17,7 +17,7 @@ S = TypeVar("S", bound=msgspec.Struct)
 _YAML_1_1_BOOLEANS = {"yes": True, "y": True, "on": True, "no": False, "n": False, "off": False}
 
 
-class OddObjectError(ValueError):
+class UndecodableObjectError(ValueError):
     """One object cannot be understood. The message names it and the field, and holds none of its values."""
 
 
@@ -26,9 +26,9 @@ def decode_object(kind: Kind[T], whole: Any) -> T:
     try:
         found = decode_struct(kind.struct, whole)
     except msgspec.ValidationError as error:
-        raise OddObjectError(f"{kind.kind} {_name(whole)}: {error}") from None
+        raise UndecodableObjectError(f"{kind.kind} {_name(whole)}: {error}") from None
     if not found.metadata.name:
-        raise OddObjectError(f"a {kind.kind} has no name")
+        raise UndecodableObjectError(f"a {kind.kind} has no name")
     return found
 
 

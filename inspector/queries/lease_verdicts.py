@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Collection, Iterable
 
 from inspector.analysis.currency import Stall, storage_stall
-from inspector.analysis.nodes.heartbeat import Heartbeat, Pulse, lease_heartbeat
+from inspector.analysis.nodes.heartbeat import Heartbeat, LeaseState, lease_heartbeat
 from inspector.model.kinds import LEASES
 from inspector.model.meta import NO_NODE
 from inspector.store.store import Store
@@ -13,9 +13,9 @@ _LEASES_PER_SWEEP = 1000
 _SKEW_STEP_SECONDS = 10
 _ASK_AGAIN_SECONDS = 5.0
 
-# What rules and tables must hear of: the pulse, the clock's step, whether silence is proven, and a vacancy.
-_Verdict = tuple[Pulse, int, bool, bool]
-_UNREMARKABLE: _Verdict = (Pulse.FRESH, 0, False, False)
+# What rules and tables must hear of: the state, the clock's step, whether silence is proven, and a vacancy.
+_Verdict = tuple[LeaseState, int, bool, bool]
+_UNREMARKABLE: _Verdict = (LeaseState.FRESH, 0, False, False)
 
 
 class LeaseVerdicts:
@@ -69,8 +69,8 @@ class LeaseVerdicts:
         if heartbeat.lease is None:
             self._remarkable.pop(key, None)
             return
-        proven_silent = heartbeat.pulse is Pulse.SILENT and heartbeat.proven
-        verdict = (heartbeat.pulse, _skew_step(heartbeat), proven_silent, heartbeat.vacant)
+        proven_silent = heartbeat.state is LeaseState.SILENT and heartbeat.proven
+        verdict = (heartbeat.state, _skew_step(heartbeat), proven_silent, heartbeat.vacant)
         if verdict == self._remarkable.get(key, _UNREMARKABLE):
             return
         if verdict == _UNREMARKABLE:

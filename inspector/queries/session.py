@@ -61,7 +61,7 @@ class Session:
         self.on_loading: Callable[[list[AnyKind]], None] = lambda _: None
         self._manifests = manifests
         self._inbox = Inbox()
-        self._pulses = LeaseVerdicts(self.store, partial(source.confirm, LEASES))
+        self._lease_verdicts = LeaseVerdicts(self.store, partial(source.confirm, LEASES))
         self._unchecked = self.store.subscribe((NODES, PODS, PVS, ATTACHMENTS))
         self._asked: set[tuple[AnyKind, str]] = set()
         self._frozen_at: float | None = None
@@ -118,7 +118,7 @@ class Session:
         """About once a second, for what changes with time alone."""
         now, waited = self.now(), self._inbox.waited
         self.store.set_backlog(now - waited if waited > _BACKLOG_SECONDS else None)
-        self._pulses.sweep(now)
+        self._lease_verdicts.sweep(now)
         replay = self.source.replay
         # During a jump the clock runs ahead of the store, and what the rules make of that never happened.
         if replay is None or (replay.playback != "seeking" and not waited):
@@ -132,7 +132,7 @@ class Session:
         """Stop the clock at a moment of a recording, and audit. With `leases`, first look for any that ran out."""
         self._frozen_at = moment
         if leases:
-            self._pulses.sweep_all(moment)
+            self._lease_verdicts.sweep_all(moment)
         self.auditor.finish(moment)
         self.episodes.update(moment)
 
@@ -205,11 +205,11 @@ class Session:
         self.store.apply(change)
         self.timeline.after(change)
         if isinstance(change, Put) and change.kind is LEASES:
-            self._pulses.arrived((lease.key for lease in change.objects), change.at)
+            self._lease_verdicts.arrived((lease.key for lease in change.objects), change.at)
 
     def _leases_in_doubt(self) -> bool:
         coverage = self.store.coverage(LEASES)
-        return coverage.cached and coverage.state is not State.STALE and self._pulses.sweep_all(self.now())
+        return coverage.cached and coverage.state is not State.STALE and self._lease_verdicts.sweep_all(self.now())
 
     def _check_absences(self) -> None:
         if not self._unchecked or self.is_loading(self._unchecked.kinds):

@@ -8,7 +8,7 @@ from inspector.actions.drain_plan import DrainPlan, NodeDrain
 from inspector.actions.drain_volumes import DrainVolume, VolumeOutcome
 from inspector.actions.evict import EvictPlan
 from inspector.actions.plan import Topic
-from inspector.analysis.nodes.heartbeat import Pulse
+from inspector.analysis.nodes.heartbeat import LeaseState
 from inspector.analysis.pods.budget_wording import budget_reason
 from inspector.analysis.pods.daemon_sets import daemon_set_of, is_foreign_daemon
 from inspector.analysis.pods.drain import (
@@ -136,7 +136,7 @@ def _node_notes(plan: DrainPlan, drain: NodeDrain) -> Iterator[Note]:
         if drain.liveness.renewing:
             remedy = "Its Lease is still renewed, so check its kubelet"
         yield Note(f"The node is silent, and the drain cannot finish: {why}. {remedy}.", "danger")
-    elif drain.going and not drain.liveness.unresponsive and drain.liveness.heartbeat.pulse is Pulse.SILENT:
+    elif drain.going and not drain.liveness.unresponsive and drain.liveness.heartbeat.state is LeaseState.SILENT:
         old = f"Its Lease has not been renewed for {duration(drain.liveness.heartbeat.silence)}, or its clock is slow"
         yield Note(f"{old}. If its kubelet has stopped, the pods will stay Terminating.", "warning")
     if stuck := [each.ref for each in drain.pods if each.budget and each.budget.permanent]:

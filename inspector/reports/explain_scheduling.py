@@ -4,7 +4,7 @@ from typing import Any
 
 from inspector.analysis.managers.arrival_wording import prospect_remedy, prospect_sentences
 from inspector.analysis.scheduling.advice import details, headline, remedy
-from inspector.analysis.scheduling.verdict import Cause
+from inspector.analysis.scheduling.verdict import PendingCause
 from inspector.analysis.scheduling.wording import describe
 from inspector.audit.explanation import Conclusion, Explanation
 from inspector.audit.phrases import sentences
@@ -25,7 +25,9 @@ def waiting_text(explanation: Explanation) -> str:
     text = f"It has no node yet. {headline(verdict)}"
     if explanation.node_promised:
         return f"{text} An autoscaler is bringing a node for it."
-    return f"{text} That is no fault: the scheduler has not been asked." if verdict.cause is Cause.GATED else text
+    return (
+        f"{text} That is no fault: the scheduler has not been asked." if verdict.cause is PendingCause.GATED else text
+    )
 
 
 def scheduling_lines(explanation: Explanation) -> list[Cell]:

@@ -8,9 +8,9 @@ from inspector.analysis.managers.arrival_wording import prospect_remedy, prospec
 from inspector.analysis.managers.prospect import Prospect
 from inspector.analysis.scheduling.advice import details, fix_text, headline, remedy
 from inspector.analysis.scheduling.fit import Fit, NodeFit
-from inspector.analysis.scheduling.folding import NodeGroup, fold
+from inspector.analysis.scheduling.folding import FoldedNodes, fold
 from inspector.analysis.scheduling.templates import ReplicaCount
-from inspector.analysis.scheduling.verdict import Cause, SchedulingVerdict
+from inspector.analysis.scheduling.verdict import PendingCause, SchedulingVerdict
 from inspector.analysis.scheduling.wording import describe, describe_unknown
 from inspector.analysis.wording import agree, listed, quoted
 from inspector.audit.phrases import sentences
@@ -59,7 +59,7 @@ def as_page(answer: FitAnswer, *, every_node: bool = False) -> list[Cell]:
         lines.append(_replicas_text(answer.subject, answer.replicas))
     if answer.present_node:
         lines.append(f"It is on {answer.present_node} now. This is where a replacement could go once it has left.")
-    if verdict.cause is not Cause.FITS:
+    if verdict.cause is not PendingCause.FITS:
         lines.append(headline(verdict))
     lines += [*details(verdict), *prospect_sentences(answer.prospect)]
     if fit.fits is False:
@@ -140,7 +140,7 @@ def verdict_record(verdict: SchedulingVerdict) -> dict[str, Any]:
     }
 
 
-def _groups(answer: FitAnswer) -> list[NodeGroup]:
+def _groups(answer: FitAnswer) -> list[FoldedNodes]:
     """The verdict's own, unless those leave out the nodes that the pod's selectors or volumes do not point to."""
     groups = answer.verdict.groups
     return groups if sum(len(each.names) for each in groups) == len(answer.fit.nodes) else fold(answer.fit.nodes)
@@ -162,7 +162,7 @@ def _node_record(node: NodeFit) -> dict[str, Any]:
     return {"node": node.node, "fits": node.fits, "reasons": reasons, "unknowns": unknowns}
 
 
-def group_lines(group: NodeGroup) -> list[Cell]:
+def group_lines(group: FoldedNodes) -> list[Cell]:
     """Some nodes, and under them each reason that they share."""
     names = group.names
     title = names[0] if len(names) == 1 else f"{counted(len(names), 'node')}: {listed(names)}"

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from inspector.actions.roll.batches import OUTAGES, Batch, homeless
+from inspector.actions.roll.batches import OUTAGES, NodeBatch, homeless
 from inspector.actions.roll.options import IfNoRoom
 from inspector.actions.roll.plan import RollPlan
 from inspector.actions.user_command import masked
 from inspector.analysis.nodes.maintenance import Until
 from inspector.analysis.nodes.status import is_control_plane
 from inspector.analysis.pods.drain import DrainDecision, Loss
-from inspector.analysis.rehearsal.fates import Fate, Hold, Outcome
+from inspector.analysis.rehearsal.fates import Fate, Hold, PodOutcome
 from inspector.analysis.rehearsal.rehearse import Rehearsal
 from inspector.analysis.wording import agree, capitalized, listed
 from inspector.model.units import counted, duration, rfc3339
@@ -80,7 +80,7 @@ def _verdict(plan: RollPlan) -> Iterator[Note]:
     shape = f"{counted(sum(sizes), 'node')} in {counted(len(sizes), 'batch', 'batches')}, {pace}."
     blocked = [str(number) for number, batch in enumerate(plan.batches, 1) if batch.obstacle]
     placeless = {each.pod.key for found in rehearsals for each in homeless(found)}
-    undecided = {each.pod.key for found in rehearsals for each in found.fates if each.outcome is Outcome.UNKNOWN}
+    undecided = {each.pod.key for found in rehearsals for each in found.fates if each.outcome is PodOutcome.UNKNOWN}
     waiting = sorted({each.pod.key for found in rehearsals for each in found.fates if _waits_for_budget(each)})
     if blocked:
         yield Note(f"{shape} {agree(len(blocked), 'Batch', 'Batches')} {listed(blocked)} cannot be rolled.", "danger")
@@ -122,7 +122,7 @@ def _resuming(plan: RollPlan) -> Iterator[Note]:
         yield Note(f"Not asked for this time, and left as they are: {listed(left, 6)}", "warning")
 
 
-def _batch_notes(batches: Sequence[Batch]) -> Iterator[Note]:
+def _batch_notes(batches: Sequence[NodeBatch]) -> Iterator[Note]:
     """Each batch with trouble, and the first few of the others."""
     uneventful = 0
     for number, batch in enumerate(batches, 1):
@@ -142,10 +142,10 @@ def _batch_notes(batches: Sequence[Batch]) -> Iterator[Note]:
         )
 
 
-def _reasons(batch: Batch, found: Rehearsal) -> list[Note]:
+def _reasons(batch: NodeBatch, found: Rehearsal) -> list[Note]:
     alike: dict[str, list[str]] = {}
     for fate in found.fates:
-        if fate.is_stuck or fate.outcome is Outcome.UNKNOWN:
+        if fate.is_stuck or fate.outcome is PodOutcome.UNKNOWN:
             alike.setdefault(fate_reason(fate), []).append(fate.pod.key)
     notes = [Note(f"    {listed(keys, 2)}: {reason}") for reason, keys in alike.items()]
     return notes or ([Note(f"    {capitalized(batch.obstacle)}.")] if batch.obstacle else [])
@@ -195,7 +195,7 @@ def _waits_for_budget(fate: Fate) -> bool:
     return budget is not None and not budget.permanent and (fate.hold is Hold.BUDGET or budget.up_to_operator)
 
 
-def _batch_record(batch: Batch) -> dict[str, Any]:
+def _batch_record(batch: NodeBatch) -> dict[str, Any]:
     pods = None
     if batch.rehearsal is not None:
         pods = [

@@ -6,8 +6,8 @@ from typing import Any
 
 from inspector.analysis.rehearsal.capacity import Gap, PoolRoom
 from inspector.analysis.rehearsal.control_plane import ControlPlane, Members
-from inspector.analysis.rehearsal.fates import Fate, Mode, Outcome
-from inspector.analysis.rehearsal.impact import Effect, WorkloadImpact
+from inspector.analysis.rehearsal.fates import Fate, Mode, PodOutcome
+from inspector.analysis.rehearsal.impact import WorkloadEffect, WorkloadImpact
 from inspector.analysis.rehearsal.rehearse import Rehearsal
 from inspector.analysis.rehearsal.weak_points import GroupLoss
 from inspector.analysis.wording import agree, listed
@@ -131,9 +131,10 @@ def _summary(answer: WeakPoints) -> list[Note]:
     rehearsals = [each.rehearsal for each in losses]
     failing = sum(any(each.harm[:3]) for each in losses)
     stuck = sum(bool(each.stuck) for each in rehearsals)
-    undecided = sum(bool(each.outcomes[Outcome.UNKNOWN]) or not each.all_pods_known for each in rehearsals)
+    undecided = sum(bool(each.outcomes[PodOutcome.UNKNOWN]) or not each.all_pods_known for each in rehearsals)
     brief = sum(
-        bool(each.effects[Effect.INTERRUPTED] + each.effects[Effect.MAJORITY_INTERRUPTED]) for each in rehearsals
+        bool(each.effects[WorkloadEffect.INTERRUPTED] + each.effects[WorkloadEffect.MAJORITY_INTERRUPTED])
+        for each in rehearsals
     )
     total = counted(len(losses), noun)
     if failing:
@@ -184,7 +185,7 @@ def _pod_record(fate: Fate, gap: Gap | None) -> dict[str, Any]:
         "name": fate.pod.name,
         "node": fate.pod.spec.node_name,
         "outcome": outcome.value,
-        "to": (fate.to or None) if outcome in (Outcome.MOVES, Outcome.HELD) and not fate.unknowns else None,
+        "to": (fate.to or None) if outcome in (PodOutcome.MOVES, PodOutcome.HELD) and not fate.unknowns else None,
         "workload": str(fate.workload),
         "message": fate_reason(fate) or None,
         "ending": fate.ending and fate.ending.value,

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from inspector.actions.forecast import Forecast
 from inspector.analysis.pods.budget_wording import budget_reason
 from inspector.analysis.rehearsal.capacity import Gap, PoolRoom
-from inspector.analysis.rehearsal.fates import Ending, Fate, Hold, Miss, Mode, Outcome
-from inspector.analysis.rehearsal.impact import Effect, WorkloadImpact
+from inspector.analysis.rehearsal.fates import Ending, Fate, Hold, Miss, Mode, PodOutcome
+from inspector.analysis.rehearsal.impact import WorkloadEffect, WorkloadImpact
 from inspector.analysis.rehearsal.rehearse import Rehearsal
 from inspector.analysis.rehearsal.storage import DataKind, TrappedVolume
 from inspector.analysis.scheduling.folding import distinct_reasons, is_mutual
@@ -31,15 +31,15 @@ from inspector.reports.what_if_verdict import (
     verdict_notes,
 )
 
-_EFFECTS: dict[Effect, tuple[str, Level]] = {
-    Effect.DOWN: ("goes down", "danger"),
-    Effect.LOSES_MAJORITY: ("loses its majority", "danger"),
-    Effect.REDUCED: ("runs short", "warning"),
-    Effect.INTERRUPTED: ("is down for a while", "warning"),
-    Effect.MAJORITY_INTERRUPTED: ("lacks a majority for a while", "warning"),
-    Effect.UNKNOWN: ("is undecided", "warning"),
-    Effect.STAYS: ("cannot be evicted", "warning"),
-    Effect.RECOVERS: ("recovers", "plain"),
+_EFFECTS: dict[WorkloadEffect, tuple[str, Level]] = {
+    WorkloadEffect.DOWN: ("goes down", "danger"),
+    WorkloadEffect.LOSES_MAJORITY: ("loses its majority", "danger"),
+    WorkloadEffect.REDUCED: ("runs short", "warning"),
+    WorkloadEffect.INTERRUPTED: ("is down for a while", "warning"),
+    WorkloadEffect.MAJORITY_INTERRUPTED: ("lacks a majority for a while", "warning"),
+    WorkloadEffect.UNKNOWN: ("is undecided", "warning"),
+    WorkloadEffect.STAYS: ("cannot be evicted", "warning"),
+    WorkloadEffect.RECOVERS: ("recovers", "plain"),
 }
 _ENDINGS = {
     Ending.DAEMON_SET: "a DaemonSet's pod goes with its node",
@@ -88,11 +88,11 @@ def trouble_sections(found: Rehearsal, *, whole: bool = False) -> list[PreviewSe
     """The part that a preview shows too."""
     return [
         PreviewSection("Workloads: ready now → during → after", _workload_notes(found.workloads, whole)),
-        _section("Pods without a place", _pod_notes(found, Outcome.HOMELESS, "danger"), whole),
+        _section("Pods without a place", _pod_notes(found, PodOutcome.HOMELESS, "danger"), whole),
         _section("Capacity that would close the gap", _gap_notes(found), whole),
-        _section("Pods that are held", _pod_notes(found, Outcome.HELD, "danger"), whole),
-        _section("Pods that are not replaced", _pod_notes(found, Outcome.ENDS, "warning"), whole),
-        _section("Pods that are undecided", _pod_notes(found, Outcome.UNKNOWN, "warning"), whole),
+        _section("Pods that are held", _pod_notes(found, PodOutcome.HELD, "danger"), whole),
+        _section("Pods that are not replaced", _pod_notes(found, PodOutcome.ENDS, "warning"), whole),
+        _section("Pods that are undecided", _pod_notes(found, PodOutcome.UNKNOWN, "warning"), whole),
         _section("Preemption", _preemption_notes(found.fates), whole),
     ]
 
@@ -108,7 +108,7 @@ def forecast_sections(forecast: Forecast) -> list[PreviewSection]:
 
 
 def moves_section(found: Rehearsal, *, whole: bool = False) -> PreviewSection:
-    notes = (Note(f"{each.pod.key} → {each.to}") for each in found.fates if each.outcome is Outcome.MOVES)
+    notes = (Note(f"{each.pod.key} → {each.to}") for each in found.fates if each.outcome is PodOutcome.MOVES)
     return _section("Where the pods fit (the scheduler may choose other nodes)", notes, whole)
 
 
@@ -151,7 +151,7 @@ def _miss_reason(miss: Miss, pod: Pod) -> str:
 
 def _workload_notes(impacts: Sequence[WorkloadImpact], whole: bool) -> list[Note]:
     def is_uneventful(impact: WorkloadImpact) -> bool:
-        return impact.effect is Effect.RECOVERS and impact.after == impact.workload.ready
+        return impact.effect is WorkloadEffect.RECOVERS and impact.after == impact.workload.ready
 
     eventful = shown = list(impacts)
     if not whole and len(impacts) > _SHOWN // 2:
@@ -169,18 +169,18 @@ def _workload_notes(impacts: Sequence[WorkloadImpact], whole: bool) -> list[Note
 
 
 def _effect_words(impact: WorkloadImpact) -> tuple[str, Level]:
-    if impact.effect is Effect.RECOVERS and impact.workload.ready == impact.during == impact.after:
+    if impact.effect is WorkloadEffect.RECOVERS and impact.workload.ready == impact.during == impact.after:
         return "is unchanged", "plain"
     return _EFFECTS[impact.effect]
 
 
 def _replicas(impact: WorkloadImpact) -> str:
     hit = impact.workload
-    doubt = "≥" if any(each.outcome is Outcome.UNKNOWN for each in impact.fates) else ""
+    doubt = "≥" if any(each.outcome is PodOutcome.UNKNOWN for each in impact.fates) else ""
     return f"{hit.ready} → {impact.during} → {doubt}{impact.after} of {hit.size}"
 
 
-def _pod_notes(found: Rehearsal, outcome: Outcome, level: Level) -> Iterator[Note]:
+def _pod_notes(found: Rehearsal, outcome: PodOutcome, level: Level) -> Iterator[Note]:
     """One line for the pods of a workload that fare alike."""
     alike: dict[tuple[str, str], list[Fate]] = {}
     for fate in found.fates:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from inspector.analysis.pods.budget_wording import budget_reason
 from inspector.analysis.rehearsal.capacity import Gap
 from inspector.analysis.rehearsal.control_plane import ControlPlane
-from inspector.analysis.rehearsal.fates import Ending, Hold, Mode, Outcome
-from inspector.analysis.rehearsal.impact import BudgetBlock, Effect
+from inspector.analysis.rehearsal.fates import Ending, Hold, Mode, PodOutcome
+from inspector.analysis.rehearsal.impact import BudgetBlock, WorkloadEffect
 from inspector.analysis.rehearsal.rehearse import Rehearsal
 from inspector.analysis.wording import agree, capitalized, listed
 from inspector.model.units import counted, duration
@@ -15,15 +15,15 @@ from inspector.reports.notes import Level, Note
 _MOST_LINES = 5
 # For one, and for several.
 _OUTCOMES = {
-    Outcome.HOMELESS: ("has no place", "have no place"),
-    Outcome.HELD: ("is held", "are held"),
-    Outcome.UNKNOWN: ("is undecided", "are undecided"),
+    PodOutcome.HOMELESS: ("has no place", "have no place"),
+    PodOutcome.HELD: ("is held", "are held"),
+    PodOutcome.UNKNOWN: ("is undecided", "are undecided"),
 }
 _EFFECTS = {
-    Effect.DOWN: ("goes down", "go down"),
-    Effect.LOSES_MAJORITY: ("loses its majority", "lose their majority"),
-    Effect.INTERRUPTED: ("is down for a while", "are down for a while"),
-    Effect.MAJORITY_INTERRUPTED: ("lacks a majority for a while", "lack a majority for a while"),
+    WorkloadEffect.DOWN: ("goes down", "go down"),
+    WorkloadEffect.LOSES_MAJORITY: ("loses its majority", "lose their majority"),
+    WorkloadEffect.INTERRUPTED: ("is down for a while", "are down for a while"),
+    WorkloadEffect.MAJORITY_INTERRUPTED: ("lacks a majority for a while", "lack a majority for a while"),
 }
 
 
@@ -35,27 +35,27 @@ def verdict_notes(found: Rehearsal) -> list[Note]:
 def headline(found: Rehearsal) -> str:
     """Such as "41 pods move, 6 have no place, 2 workloads go down, 1 loses its majority."."""
     count, ending = found.outcomes, sum(each.ending in (Ending.BARE, Ending.JOB_FAILS) for each in found.fates)
-    moving = count[Outcome.MOVES]
+    moving = count[PodOutcome.MOVES]
     pods = [(moving, ("moves", "move")), *((count[outcome], words) for outcome, words in _OUTCOMES.items())]
     pods.append((ending, ("ends for good", "end for good")))
     workloads = [(found.effects[effect], words) for effect, words in _EFFECTS.items()]
-    if not (found.effects[Effect.DOWN] or found.effects[Effect.LOSES_MAJORITY]):
-        workloads.append((found.effects[Effect.REDUCED], ("runs short", "run short")))
+    if not (found.effects[WorkloadEffect.DOWN] or found.effects[WorkloadEffect.LOSES_MAJORITY]):
+        workloads.append((found.effects[WorkloadEffect.REDUCED], ("runs short", "run short")))
     clauses = _clauses(pods, "pod")
     if not clauses:
         return "No pod has to move." if found.all_pods_known else "None of the known pods has to move."
     if harmed := _clauses(workloads, "workload"):
         return f"{', '.join(clauses + harmed)}."
-    if count[Outcome.UNKNOWN] or not found.all_pods_known:
+    if count[PodOutcome.UNKNOWN] or not found.all_pods_known:
         return f"{', '.join(clauses)}."
     return f"{', '.join(clauses)}, and no workload goes down."
 
 
 def level_of(found: Rehearsal) -> Level:
     stops = found.control_plane is not None and found.control_plane.stops
-    if stops or found.stuck or found.effects[Effect.DOWN] or found.effects[Effect.LOSES_MAJORITY]:
+    if stops or found.stuck or found.effects[WorkloadEffect.DOWN] or found.effects[WorkloadEffect.LOSES_MAJORITY]:
         return "danger"
-    doubts = found.outcomes[Outcome.UNKNOWN] or not (found.all_pods_known and found.all_budgets_known)
+    doubts = found.outcomes[PodOutcome.UNKNOWN] or not (found.all_pods_known and found.all_budgets_known)
     if doubts or found.services or found.zones_without_evictions or any(found.effects[each] for each in _EFFECTS):
         return "warning"
     return "good"
@@ -121,11 +121,11 @@ def _by_weight(found: Rehearsal) -> Iterator[Note]:
     if found.zones_without_evictions and found.workloads:
         yield halted_evictions_note(found.zones_without_evictions)
     yield from _deadlock(found)
-    yield from _workloads(found, (Effect.DOWN, Effect.LOSES_MAJORITY), "danger")
+    yield from _workloads(found, (WorkloadEffect.DOWN, WorkloadEffect.LOSES_MAJORITY), "danger")
     yield from _no_place(found)
     yield from _held(found)
     yield from _services(found)
-    yield from _workloads(found, (Effect.INTERRUPTED, Effect.MAJORITY_INTERRUPTED), "warning")
+    yield from _workloads(found, (WorkloadEffect.INTERRUPTED, WorkloadEffect.MAJORITY_INTERRUPTED), "warning")
     if not found.all_budgets_known:
         yield Note("The disruption budgets are not known, and one may hold the drain up.", "warning")
     if plane is not None and not plane.stops:
@@ -145,7 +145,7 @@ def _deadlock(found: Rehearsal) -> Iterator[Note]:
             yield Note(f"{at}: {why}. The command roll takes a few nodes at a time.", "danger")
 
 
-def _workloads(found: Rehearsal, effects: Sequence[Effect], level: Level) -> Iterator[Note]:
+def _workloads(found: Rehearsal, effects: Sequence[WorkloadEffect], level: Level) -> Iterator[Note]:
     sentences = []
     for effect in effects:
         if names := [each.ref.key for each in found.workloads if each.effect is effect]:
@@ -183,7 +183,9 @@ def _held(found: Rehearsal) -> Iterator[Note]:
     elif refusing:
         names = [budget.key for each in refusing for budget in each.check.budgets]
         yield Note(f"Budgets {listed(names)} keep the drain from finishing.", "danger")
-    waiting = [e.pod.key for e in found.fates if e.outcome is Outcome.HELD and not e.stays and e.hold is not Hold.ORDER]
+    waiting = [
+        e.pod.key for e in found.fates if e.outcome is PodOutcome.HELD and not e.stays and e.hold is not Hold.ORDER
+    ]
     if waiting and found.scenario.mode is not Mode.FENCE:
         until = f"until {agree(len(waiting), 'its node is', 'their nodes are')} fenced or deleted"
         yield Note(f"{listed(waiting)} {agree(len(waiting), 'waits', 'wait')} {until}.", "danger")
@@ -196,7 +198,7 @@ def _services(found: Rehearsal) -> Iterator[Note]:
 
 
 def _delay(found: Rehearsal) -> Iterator[Note]:
-    waits = {each.evicted_after for each in found.fates if each.outcome is Outcome.MOVES and each.evicted_after}
+    waits = {each.evicted_after for each in found.fates if each.outcome is PodOutcome.MOVES and each.evicted_after}
     if waits and not found.zones_without_evictions:
         span = " to ".join(map(duration, sorted({min(waits), max(waits)})))
         yield Note(f"Pods wait out their tolerations: they move {span} after their node is marked unreachable.")

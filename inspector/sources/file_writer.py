@@ -5,7 +5,7 @@ from typing import Any
 
 from inspector.model.commands import UNKNOWN_CONTEXT
 from inspector.model.coverage import State
-from inspector.model.decode import OddObjectError, decode_object
+from inspector.model.decode import UndecodableObjectError, decode_object
 from inspector.model.errors import ClusterError, RefusedError
 from inspector.model.kinds import LEASES, NODES, PODS, Kind
 from inspector.model.meta import split_key
@@ -70,7 +70,7 @@ class FileWriter(Writer):
     def _decoded(self, kind: Kind[T], raw: RawObject) -> T:
         try:
             return decode_object(kind, raw)
-        except OddObjectError as error:
+        except UndecodableObjectError as error:
             raise ClusterError(f"{self._source.origin.name}: {error}") from None
 
     def _lacks(self, what: str) -> ClusterError:

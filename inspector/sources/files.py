@@ -16,7 +16,7 @@ from inspector.files.inputs import STDIN, display_name
 from inspector.model.changes import Health, Notice, Put, Replaced
 from inspector.model.coverage import Coverage
 from inspector.model.damage import FileDamage
-from inspector.model.decode import OddObjectError, decode_object
+from inspector.model.decode import UndecodableObjectError, decode_object
 from inspector.model.errors import InputError, UnavailableError
 from inspector.model.kinds import LEASES, AnyKind
 from inspector.model.meta import KubeObject
@@ -146,7 +146,7 @@ class FileSource(Source):
         for raw in _raw_objects(self.dump, kind, node):
             try:
                 yield decode_object(kind, raw)
-            except OddObjectError as error:
+            except UndecodableObjectError as error:
                 errors.append(error)
         if errors:
             emit(Notice(f"Skipped {len(errors):,} of {kind} that cannot be read, such as {errors[0]}", self.now()))

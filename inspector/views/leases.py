@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from inspector.analysis.nodes.heartbeat import Heartbeat, Pulse, lease_heartbeat, lease_purpose, owner_is_current
+from inspector.analysis.nodes.heartbeat import Heartbeat, LeaseState, lease_heartbeat, lease_purpose, owner_is_current
 from inspector.audit.finding import Finding
 from inspector.model.kinds import LEASES, NODES, AnyKind
 from inspector.model.node import Lease
@@ -14,25 +14,25 @@ from inspector.model.units import age, duration, epoch, rfc3339
 from inspector.views.base import Column, Link, View, ViewContext
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, missing, natural
 
-_SIGNS = {Pulse.FRESH: ("●", Tone.GOOD), Pulse.LATE: ("!", Tone.WARN), Pulse.SILENT: ("✗", Tone.BAD)}
+_SIGNS = {LeaseState.FRESH: ("●", Tone.GOOD), LeaseState.LATE: ("!", Tone.WARN), LeaseState.SILENT: ("✗", Tone.BAD)}
 
 
 def lease_cell(context: ViewContext, heartbeat: Heartbeat) -> Cell:
-    if heartbeat.pulse is Pulse.UNKNOWN:
+    if heartbeat.state is LeaseState.UNKNOWN:
         if heartbeat.lease is None:
             return missing(context.store, LEASES)
         return Span(f"? {duration(heartbeat.age)}", Tone.DIM)
-    if heartbeat.pulse not in _SIGNS:
-        return Span("none", Tone.WARN) if heartbeat.pulse is Pulse.MISSING else Span("released", Tone.DIM)
+    if heartbeat.state not in _SIGNS:
+        return Span("none", Tone.WARN) if heartbeat.state is LeaseState.MISSING else Span("released", Tone.DIM)
     if context.store.heartbeats.live_since is None:
         return Span(f"? {duration(heartbeat.age)}", Tone.DIM)  # as of when our watch went down
-    sign, tone = _SIGNS[heartbeat.pulse]
+    sign, tone = _SIGNS[heartbeat.state]
     return [Span(sign, tone), Span(f" {duration(heartbeat.age):>3}", Tone.PLAIN if tone is Tone.GOOD else tone)]
 
 
 def lease_rank(heartbeat: Heartbeat) -> float | None:
     """A sort key that puts the longest silent first. Fresh Leases tie, so that renewals do not shuffle the rows."""
-    return math.inf if heartbeat.pulse is Pulse.FRESH else heartbeat.last
+    return math.inf if heartbeat.state is LeaseState.FRESH else heartbeat.last
 
 
 def skew_cell(heartbeat: Heartbeat) -> Cell:
@@ -57,7 +57,7 @@ class LeaseRow:
     """One Lease in the table."""
 
     lease: Lease  # as it was when the row was made: renewals alone do not remake rows
-    pulse: Pulse
+    state: LeaseState
 
     def heartbeat(self, context: ViewContext) -> Heartbeat:
         return lease_heartbeat(context.store, self.lease.key, context.now)
@@ -129,7 +129,7 @@ class Leases(View[LeaseRow]):
 
     def rows(self, context: ViewContext, node: str) -> Sequence[LeaseRow]:
         leases = context.store.on_node(LEASES, node)
-        return [LeaseRow(lease, lease_heartbeat(context.store, lease.key, context.now).pulse) for lease in leases]
+        return [LeaseRow(lease, lease_heartbeat(context.store, lease.key, context.now).state) for lease in leases]
 
     def key(self, row: LeaseRow) -> str:
         return row.lease.key
@@ -146,7 +146,7 @@ class Leases(View[LeaseRow]):
             "renewTime": rfc3339(lease.spec.renew_time),
             "renewAgeSeconds": None if heartbeat.age is None else round(heartbeat.age, 1),
             "durationSeconds": lease.spec.lease_duration_seconds,
-            "heartbeat": str(heartbeat.pulse),
+            "heartbeat": str(heartbeat.state),
             "clockSkewSeconds": None if heartbeat.skew is None else round(heartbeat.skew, 1),
             "owner": owner and f"{owner.kind}/{owner.name}",
             "ownerIsCurrent": owner_is_current(context.store, lease) if lease_purpose(lease) == "node" else None,
@@ -154,14 +154,14 @@ class Leases(View[LeaseRow]):
         }
 
     def words(self, row: LeaseRow) -> str:
-        return f"{row.lease.key} {lease_purpose(row.lease)} {row.lease.spec.holder_identity} {row.pulse}"
+        return f"{row.lease.key} {lease_purpose(row.lease)} {row.lease.spec.holder_identity} {row.state}"
 
     def order(self, row: LeaseRow) -> Any:
         is_node = lease_purpose(row.lease) == "node"
         return not (is_node and self.faulty(row)), is_node, natural(row.lease.key)
 
     def faulty(self, row: LeaseRow) -> bool:
-        return row.pulse in (Pulse.LATE, Pulse.SILENT)
+        return row.state in (LeaseState.LATE, LeaseState.SILENT)
 
     def namespace(self, row: LeaseRow) -> str:
         return row.lease.metadata.namespace

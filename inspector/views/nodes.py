@@ -446,7 +446,7 @@ class Nodes(View[NodeRow]):
             "roles": node and node_roles(node),
             "pressure": None if node is None or row.liveness.dead else [each.type for each in pressures(node)],
             "unschedulable": node and node.spec.unschedulable,
-            "heartbeat": str(heartbeat.pulse),
+            "heartbeat": str(heartbeat.state),
             "leaseAgeSeconds": None if heartbeat.age is None else round(heartbeat.age, 1),
             "pods": row.requested("pods"),
             "podsAllocatable": row.available("pods"),

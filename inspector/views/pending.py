@@ -10,7 +10,7 @@ from inspector.analysis.scheduling.advice import details, headline, remedy, sche
 from inspector.analysis.scheduling.autoscaling import node_expected_until
 from inspector.analysis.scheduling.fit import SCHEDULING_KINDS
 from inspector.analysis.scheduling.pending import PendingGroup, is_pending
-from inspector.analysis.scheduling.verdict import Cause
+from inspector.analysis.scheduling.verdict import PendingCause
 from inspector.analysis.wording import quoted
 from inspector.audit.finding import Finding
 from inspector.model.kinds import BUDGETS, PODS, AnyKind
@@ -22,7 +22,7 @@ from inspector.views.cells import Cell, Span, Tone
 
 
 def _cause(row: PendingGroup, _: ViewContext) -> Cell:
-    stuck = row.verdict.fits is False and row.cause is not Cause.GATED
+    stuck = row.verdict.fits is False and row.cause is not PendingCause.GATED
     return Span(row.cause, Tone.WARN if stuck else Tone.PLAIN)
 
 
@@ -31,7 +31,7 @@ def _owner(row: PendingGroup) -> str:
 
 
 def _why(row: PendingGroup, _: ViewContext) -> str:
-    said = scheduler_refusal(row.first) if row.cause is Cause.UNKNOWN else None
+    said = scheduler_refusal(row.first) if row.cause is PendingCause.UNKNOWN else None
     return f"Scheduler: {quoted(said)}" if said else headline(row.verdict)
 
 
@@ -104,7 +104,7 @@ class Pending(View[PendingGroup]):
         return not self.faulty(row), -row.count
 
     def faulty(self, row: PendingGroup) -> bool:
-        return row.cause is not Cause.GATED
+        return row.cause is not PendingCause.GATED
 
     def namespace(self, row: PendingGroup) -> str:
         return row.owner.namespace
@@ -121,7 +121,7 @@ class Pending(View[PendingGroup]):
     def detail(self, row: PendingGroup, context: ViewContext) -> list[Cell]:
         if self.findings(row, context):
             return []
-        if row.cause is Cause.UNKNOWN and scheduler_refusal(row.first):
+        if row.cause is PendingCause.UNKNOWN and scheduler_refusal(row.first):
             return [_why(row, context), Span(headline(row.verdict), Tone.DIM)]
         return [headline(row.verdict), [Span("Do: ", Tone.HEADING), Span(remedy(row.verdict))]]
 

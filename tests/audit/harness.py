@@ -42,7 +42,7 @@ class World:
     def __init__(self, *items, without=(), assumed=False, settings=None):
         self.store, self.now = Store(), time.time()
         self.auditor = Auditor(self.store, settings or Settings())
-        self._pulses = LeaseVerdicts(self.store)
+        self._lease_verdicts = LeaseVerdicts(self.store)
         self.load(*items, without=without, assumed=assumed)
 
     def load(self, *items, without=(), assumed=False):
@@ -80,7 +80,7 @@ class World:
         return rfc3339(self.now + offset)
 
     def settle(self):
-        self._pulses.sweep(self.now)
+        self._lease_verdicts.sweep(self.now)
         self.auditor.finish(self.now)
         assert not self.auditor.failures
         return self

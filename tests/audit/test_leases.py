@@ -2,7 +2,7 @@
 
 import pytest
 
-from inspector.analysis.nodes.heartbeat import Pulse, node_heartbeat
+from inspector.analysis.nodes.heartbeat import LeaseState, node_heartbeat
 from inspector.audit.finding import Severity
 from inspector.model.changes import Health, Put
 from inspector.model.coverage import Coverage, State
@@ -27,14 +27,14 @@ def released(name, ago):
     return o.lease(name, "kube-system", renewed=ago, duration=1, spec={"holderIdentity": ""})
 
 
-def pulses(world):
-    return {node_heartbeat(world.store, name, world.now).pulse for name in NODES}
+def states(world):
+    return {node_heartbeat(world.store, name, world.now).state for name in NODES}
 
 
 @pytest.mark.parametrize("witness", [api_server, lambda **more: leader("kube-controller-manager", **more)])
 def test_when_no_lease_is_renewed_only_the_control_plane_is_blamed(witness):
     world = World([machine(name, renewed=300) for name in NODES], witness(renewed=305), leader("x", renewed=301))
-    assert world.rules == ["control-plane-stalled"] and pulses(world) == {Pulse.UNKNOWN}
+    assert world.rules == ["control-plane-stalled"] and states(world) == {LeaseState.UNKNOWN}
     assert "the control plane has stalled" in gaps(world.store, [LEASES], world.now)[0]
 
 

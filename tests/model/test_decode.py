@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from inspector.model.decode import OddObjectError, decode_object, to_raw
+from inspector.model.decode import UndecodableObjectError, decode_object, to_raw
 from inspector.model.kinds import CSI_DRIVERS, NODES, PODS, kind_of
 from inspector.model.text import visible
 from inspector.model.units import duration, rfc3339, size
@@ -28,14 +28,14 @@ def test_yaml_1_1_booleans(word, value):
 
 
 def test_an_odd_object_is_named_and_its_values_are_not():
-    with pytest.raises(OddObjectError, match=r"Pod shop/a: .*spec\.containers") as caught:
+    with pytest.raises(UndecodableObjectError, match=r"Pod shop/a: .*spec\.containers") as caught:
         decode_object(PODS, {"metadata": {"name": "a", "namespace": "shop"}, "spec": {"containers": "hunter2"}})
     assert "hunter2" not in str(caught.value)
 
 
 @pytest.mark.parametrize("whole", [None, [], {}, {"metadata": None}, {"metadata": {"name": ""}}])
 def test_what_has_no_name_is_odd(whole):
-    with pytest.raises(OddObjectError):
+    with pytest.raises(UndecodableObjectError):
         decode_object(NODES, whole)
 
 

@@ -154,7 +154,7 @@ def shown_from_scratch(table, scene):
 @pytest.mark.parametrize("seed", [*range(12), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(12, 200))])
 def test_incremental_equals_from_scratch(seed):
     chance, store = random.Random(seed), Store()
-    scene, pulses = scene_of(store, NOW), LeaseVerdicts(store)
+    scene, verdicts = scene_of(store, NOW), LeaseVerdicts(store)
     selections = [Selection(), Selection(), Selection(node="n1"), Selection(namespace="shop")]
     tables = [LiveTable(view_named(name), scene, chance.choice(selections)) for name in VIEWS]
     for kind in LOADED:
@@ -163,7 +163,7 @@ def test_incremental_equals_from_scratch(seed):
         changes = [random_change(chance, store) for _ in range(chance.choice([1, 1, 4]))]
         for change in changes:
             store.apply(change)
-        pulses.sweep(NOW)
+        verdicts.sweep(NOW)
         fresh = scene_of(from_scratch(store), NOW)
         for function in (volume_facts, volumes_on, driver_slots, allocation, node_limits):
             for node in NODES:

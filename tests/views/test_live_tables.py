@@ -82,7 +82,7 @@ def test_every_sort_follows_the_cluster(moments, name):
 
 def test_a_clock_that_goes_wrong_by_a_few_seconds_sorts_first():
     view, store = view_named("leases"), Store()
-    pulses = LeaseVerdicts(store)
+    verdicts = LeaseVerdicts(store)
 
     def renewed(node, at):
         lease = {"metadata": {"name": node, "namespace": "kube-node-lease"}}
@@ -94,6 +94,6 @@ def test_a_clock_that_goes_wrong_by_a_few_seconds_sorts_first():
     for beat in range(1, 8):
         now, ahead = STILL_AT + 10 * beat, 6 * (beat > 3)
         store.apply(Put(kinds.LEASES, [renewed("a", now), renewed("b", now + ahead)], now))
-        pulses.sweep(now)
+        verdicts.sweep(now)
         table.refresh(scene_of(store, now), math.inf)
     assert [entry.node for entry in table.entries] == ["b", "a"]

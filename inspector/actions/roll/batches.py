@@ -9,8 +9,8 @@ from inspector.actions.job import Job
 from inspector.actions.roll.options import IfNoRoom, RollOptions
 from inspector.analysis.nodes.status import is_control_plane
 from inspector.analysis.pods.budget_wording import budget_reason
-from inspector.analysis.rehearsal.fates import Fate, Hold, Mode, Outcome, Scenario
-from inspector.analysis.rehearsal.impact import Effect
+from inspector.analysis.rehearsal.fates import Fate, Hold, Mode, PodOutcome, Scenario
+from inspector.analysis.rehearsal.impact import WorkloadEffect
 from inspector.analysis.rehearsal.rehearse import Rehearsal, rehearse
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.wording import agree, listed
@@ -19,11 +19,16 @@ from inspector.model.kinds import NODES, PODS
 from inspector.model.node import Node
 from inspector.model.units import counted
 
-OUTAGES = (Effect.DOWN, Effect.LOSES_MAJORITY, Effect.INTERRUPTED, Effect.MAJORITY_INTERRUPTED)
+OUTAGES = (
+    WorkloadEffect.DOWN,
+    WorkloadEffect.LOSES_MAJORITY,
+    WorkloadEffect.INTERRUPTED,
+    WorkloadEffect.MAJORITY_INTERRUPTED,
+)
 
 
 @dataclass(frozen=True)
-class Batch:
+class NodeBatch:
     """Nodes that are out of service together."""
 
     nodes: tuple[str, ...]
@@ -54,9 +59,9 @@ def cluster_to_rehearse_on(job: Job, names: Sequence[str], *, must_be_whole: boo
 
 def make_batches(
     job: Job, overlay: Overlay, nodes: Sequence[Node], size: int, options: RollOptions, stay_cordoned: Collection[str]
-) -> list[Batch]:
+) -> list[NodeBatch]:
     """Batches of up to `size` nodes, in the order given. The overlay is left as the roll would leave the cluster."""
-    batches: list[Batch] = []
+    batches: list[NodeBatch] = []
     done = 0
     while done < len(nodes):
         job.pause(0)
@@ -67,7 +72,7 @@ def make_batches(
             names = names[: len(names) * 3 // 4]
         rehearsal = rehearse_batch(overlay, names, options)
         _bring_back(overlay, rehearsal, stay_cordoned, options)
-        batches.append(Batch(names, rehearsal, obstacle_in(rehearsal, options), reduced=names != wanted))
+        batches.append(NodeBatch(names, rehearsal, obstacle_in(rehearsal, options), reduced=names != wanted))
         done += len(names)
     return batches
 
@@ -78,7 +83,7 @@ def rehearse_batch(overlay: Overlay, names: Sequence[str], options: RollOptions)
 
 
 def homeless(rehearsal: Rehearsal) -> list[Fate]:
-    return [each for each in rehearsal.fates if each.outcome is Outcome.HOMELESS]
+    return [each for each in rehearsal.fates if each.outcome is PodOutcome.HOMELESS]
 
 
 def obstacle_in(rehearsal: Rehearsal, options: RollOptions) -> str:

@@ -8,7 +8,7 @@ from inspector.actions.drain_plan import DrainPlan, plan_drain
 from inspector.actions.job import Job
 from inspector.actions.nodes import read_node
 from inspector.actions.plan import Plan
-from inspector.actions.roll.batches import Batch, cluster_to_rehearse_on, homeless, in_rolling_order, make_batches
+from inspector.actions.roll.batches import NodeBatch, cluster_to_rehearse_on, homeless, in_rolling_order, make_batches
 from inspector.actions.roll.history import ACTION, History, cordons_of_rolls, entries_here, unfinished_roll
 from inspector.actions.roll.locks import only_roll
 from inspector.actions.roll.options import IfNoRoom, RollOptions
@@ -39,7 +39,7 @@ class RollPlan(Plan):
     cluster: dict[str, Node]  # all nodes, by name
     file: str = ""  # the file that it was made from, if not a cluster
     simulated: bool = False  # in the demo
-    batches: list[Batch] = field(default_factory=list)
+    batches: list[NodeBatch] = field(default_factory=list)
     drain: DrainPlan | None = None  # of the nodes that are not begun, with their pods as they are now
     done: list[str] = field(default_factory=list)
     gone: list[str] = field(default_factory=list)  # deleted or replaced before their turn
@@ -96,7 +96,7 @@ def plan_roll(
     cordoned = [name for name in (*begun, *waiting) if name in cluster and cluster[name].spec.unschedulable]
     plan.stay_cordoned = [name for name in cordoned if cluster[name].metadata.uid not in ours]
     if begun:
-        plan.batches.append(Batch(tuple(begun), None))
+        plan.batches.append(NodeBatch(tuple(begun), None))
     if waiting:
         overlay = cluster_to_rehearse_on(job, waiting, must_be_whole=to_apply)
         job = survey.with_at_hand(job, overlay.store)

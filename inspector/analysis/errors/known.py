@@ -16,7 +16,7 @@ _GAP = " * "  # in a phrase, it stands for any text
 _LONGEST_CACHED = 4096
 
 
-class Step(StrEnum):
+class Operation(StrEnum):
     """What was being done when the error came. The same words mean different things at different steps."""
 
     ADMIT = "admit"  # the kubelet takes a pod on, and gives it its devices
@@ -45,7 +45,7 @@ class KnownError(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     """An entry of the table: how to recognize an error, what it means and what to do."""
 
     id: str = ""
-    steps: tuple[Step, ...]
+    steps: tuple[Operation, ...]
     phrases: tuple[str, ...]  # any one of them is enough
     vague: bool = False  # it is a symptom, and counts only if the message names no cause
     overrides: tuple[str, ...] = ()  # the entries that lose to it when a message matches both
@@ -59,26 +59,26 @@ class KnownError(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
 
 
 _EVENT_STEPS = {
-    "UnexpectedAdmissionError": Step.ADMIT,
-    "FailedCreatePodSandBox": Step.SANDBOX,
-    "FailedCreatePodContainer": Step.SANDBOX,
-    "NetworkNotReady": Step.SANDBOX,
-    "ErrImageNeverPull": Step.PULL,
-    "InspectFailed": Step.PULL,
-    "Failed": Step.CONTAINER,
-    "Unhealthy": Step.PROBE,
-    "FailedKillPod": Step.STOP,
-    "ProvisioningFailed": Step.PROVISION,
-    "FailedAttachVolume": Step.ATTACH,
-    "FailedMount": Step.MOUNT,
-    "FailedMapVolume": Step.MOUNT,
-    "VolumePermissionChangeInProgress": Step.MOUNT,
-    "VolumeResizeFailed": Step.EXPAND,
-    "FileSystemResizeFailed": Step.EXPAND,
+    "UnexpectedAdmissionError": Operation.ADMIT,
+    "FailedCreatePodSandBox": Operation.SANDBOX,
+    "FailedCreatePodContainer": Operation.SANDBOX,
+    "NetworkNotReady": Operation.SANDBOX,
+    "ErrImageNeverPull": Operation.PULL,
+    "InspectFailed": Operation.PULL,
+    "Failed": Operation.CONTAINER,
+    "Unhealthy": Operation.PROBE,
+    "FailedKillPod": Operation.STOP,
+    "ProvisioningFailed": Operation.PROVISION,
+    "FailedAttachVolume": Operation.ATTACH,
+    "FailedMount": Operation.MOUNT,
+    "FailedMapVolume": Operation.MOUNT,
+    "VolumePermissionChangeInProgress": Operation.MOUNT,
+    "VolumeResizeFailed": Operation.EXPAND,
+    "FileSystemResizeFailed": Operation.EXPAND,
 }
 
 
-def known_error(message: str, step: Step) -> KnownError | None:
+def known_error(message: str, step: Operation) -> KnownError | None:
     """The entry for a message, or None if it is not known.
 
     Errors wrap each other, so several entries may match. A cause wins over a symptom, and then the innermost.
@@ -94,16 +94,16 @@ def error_of_event(event: Event) -> KnownError | None:
     return known_error(event.message, step) if step else None
 
 
-def step_of_event(event: Event) -> Step | None:
+def step_of_event(event: Event) -> Operation | None:
     """The step that an event is about, if it is one that the table covers."""
     if event.involved_object.kind == "Node":
-        return Step.NODE
+        return Operation.NODE
     if event.reason == "Failed" and "Failed to pull image" in event.message:
-        return Step.PULL
+        return Operation.PULL
     return _EVENT_STEPS.get(event.reason)
 
 
-def matching_errors(message: str, step: Step) -> list[KnownError]:
+def matching_errors(message: str, step: Operation) -> list[KnownError]:
     """The entries that match and that no other overrides, the best first."""
     text = _plain(message)
     ends = {}
@@ -124,7 +124,7 @@ def all_errors() -> dict[str, KnownError]:
     return errors
 
 
-def _best(message: str, step: Step) -> KnownError | None:
+def _best(message: str, step: Operation) -> KnownError | None:
     return next(iter(matching_errors(message, step)), None)
 
 
@@ -132,7 +132,7 @@ _cached_best = lru_cache(maxsize=4096)(_best)
 
 
 @cache
-def _phrases_at(step: Step) -> list[tuple[KnownError, list[list[str]]]]:
+def _phrases_at(step: Operation) -> list[tuple[KnownError, list[list[str]]]]:
     errors = (each for each in all_errors().values() if step in each.steps)
     return [(each, [_plain(phrase).split(_GAP) for phrase in each.phrases]) for each in errors]
 

@@ -2,21 +2,21 @@
 
 from typing import NamedTuple
 
-from inspector.analysis.errors.known import KnownError, Step, error_of_event, known_error, step_of_event
+from inspector.analysis.errors.known import KnownError, Operation, error_of_event, known_error, step_of_event
 from inspector.analysis.pods.warnings import warnings_of
 from inspector.model.pod import ContainerStatus, Pod
 from inspector.store.store import Store
 
 _WAITING_STEPS = {
-    "ErrImagePull": Step.PULL,
-    "ImagePullBackOff": Step.PULL,
-    "ErrImageNeverPull": Step.PULL,
-    "InvalidImageName": Step.PULL,
-    "ImageInspectError": Step.PULL,
-    "RegistryUnavailable": Step.PULL,
-    "CreateContainerError": Step.CONTAINER,
-    "CreateContainerConfigError": Step.CONTAINER,
-    "RunContainerError": Step.CONTAINER,
+    "ErrImagePull": Operation.PULL,
+    "ImagePullBackOff": Operation.PULL,
+    "ErrImageNeverPull": Operation.PULL,
+    "InvalidImageName": Operation.PULL,
+    "ImageInspectError": Operation.PULL,
+    "RegistryUnavailable": Operation.PULL,
+    "CreateContainerError": Operation.CONTAINER,
+    "CreateContainerConfigError": Operation.CONTAINER,
+    "RunContainerError": Operation.CONTAINER,
 }
 # How a container ends that the runtime could not start. Between attempts it waits in CrashLoopBackOff.
 _NEVER_RAN = ("StartError", "ContainerCannotRun")
@@ -26,7 +26,7 @@ class ContainerError(NamedTuple):
     """Why the kubelet cannot pull, create or start a container."""
 
     container: str
-    step: Step
+    step: Operation
     message: str
     known: KnownError | None
 
@@ -39,15 +39,15 @@ def container_error(store: Store, pod: Pod) -> ContainerError | None:
     return None
 
 
-def _failing_step(status: ContainerStatus) -> Step | None:
+def _failing_step(status: ContainerStatus) -> Operation | None:
     waiting = status.state.waiting
     if waiting is not None and waiting.reason in _WAITING_STEPS:
         return _WAITING_STEPS[waiting.reason]
     ended = status.last_state.terminated if waiting else status.state.terminated
-    return Step.CONTAINER if ended is not None and ended.reason in _NEVER_RAN else None
+    return Operation.CONTAINER if ended is not None and ended.reason in _NEVER_RAN else None
 
 
-def _error_at(store: Store, pod: Pod, status: ContainerStatus, step: Step) -> ContainerError:
+def _error_at(store: Store, pod: Pod, status: ContainerStatus, step: Operation) -> ContainerError:
     """During a back-off the status says only that, and the cause is in an earlier event."""
     said = status.state.waiting.message if status.state.waiting else ""
     if known := known_error(said, step):
@@ -56,7 +56,7 @@ def _error_at(store: Store, pod: Pod, status: ContainerStatus, step: Step) -> Co
         containers = pod.spec.init_containers + pod.spec.containers
         image = next((each.image for each in containers if each.name == status.name), "")
         for event in reversed(warnings_of(store, pod)):
-            is_of_another_image = step is Step.PULL and len(containers) > 1 and image not in event.message
+            is_of_another_image = step is Operation.PULL and len(containers) > 1 and image not in event.message
             if step_of_event(event) is step and not is_of_another_image:
                 return ContainerError(status.name, step, event.message, error_of_event(event))
     return ContainerError(status.name, step, said, None)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from inspector.analysis.errors.known import KnownError, Step, error_of_event, known_error
+from inspector.analysis.errors.known import KnownError, Operation, error_of_event, known_error
 from inspector.analysis.errors.pods import container_error
 from inspector.analysis.explain.chain import Chain
 from inspector.analysis.explain.links import NodePodsLink, PodLink, VolumeLink
@@ -13,7 +13,7 @@ from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
 from inspector.store.store import Store
 
-_VOLUME_STEPS = {VolumeState.ATTACH_FAILED: Step.ATTACH, VolumeState.DETACH_FAILED: Step.DETACH}
+_VOLUME_STEPS = {VolumeState.ATTACH_FAILED: Operation.ATTACH, VolumeState.DETACH_FAILED: Operation.DETACH}
 
 
 class SeenError(NamedTuple):

@@ -21,7 +21,7 @@ _RESTARTS = 3
 _SOUND_RATIO = 4
 
 
-class Failure(StrEnum):
+class PodFailure(StrEnum):
     """The ways in which a pod that has got its sandbox can fail."""
 
     CRASHES = "crashes"
@@ -31,12 +31,12 @@ class Failure(StrEnum):
 
 
 _BY_WAITING_REASON = {
-    "CrashLoopBackOff": Failure.CRASHES,
-    "ErrImagePull": Failure.PULL,
-    "ImagePullBackOff": Failure.PULL,
-    "ImageInspectError": Failure.PULL,
-    "CreateContainerError": Failure.CREATE,
-    "RunContainerError": Failure.CREATE,
+    "CrashLoopBackOff": PodFailure.CRASHES,
+    "ErrImagePull": PodFailure.PULL,
+    "ImagePullBackOff": PodFailure.PULL,
+    "ImageInspectError": PodFailure.PULL,
+    "CreateContainerError": PodFailure.CREATE,
+    "RunContainerError": PodFailure.CREATE,
 }
 
 
@@ -45,7 +45,7 @@ class FailingPod:
     """A pod that fails, or keeps failing."""
 
     pod: Pod
-    failure: Failure
+    failure: PodFailure
     message: str  # the kubelet's, if it tells more than the failure
     since: float | None  # when it stopped being ready; None while it is ready
     crashed_at: float | None
@@ -90,7 +90,7 @@ def failing(pod: Pod) -> FailingPod | None:
             message = waiting.message if waiting and waiting.reason != "CrashLoopBackOff" else ""
             return FailingPod(pod, failure, message, since, epoch(last.finished_at) if last else None)
     if any(each.state.running and not each.ready and not each.restart_count for each in containers):
-        return FailingPod(pod, Failure.PROBE, "", since, None)
+        return FailingPod(pod, PodFailure.PROBE, "", since, None)
     return None
 
 
@@ -149,12 +149,12 @@ def is_untroubled(pod: Pod) -> bool:
     return bool(pod.status.container_statuses)
 
 
-def _failure(container: ContainerStatus) -> Failure | None:
+def _failure(container: ContainerStatus) -> PodFailure | None:
     last, waiting = container.last_state.terminated, container.state.waiting
     if last is not None and last.reason == "OOMKilled":
         return None
     if waiting is not None and waiting.reason in _BY_WAITING_REASON:
         cannot_start = last is not None and last.reason in ("StartError", "ContainerCannotRun")
-        return Failure.CREATE if cannot_start else _BY_WAITING_REASON[waiting.reason]
+        return PodFailure.CREATE if cannot_start else _BY_WAITING_REASON[waiting.reason]
     keeps_ending = container.restart_count >= _RESTARTS and last is not None and last.reason not in LOST_REASONS
-    return Failure.CRASHES if keeps_ending else None
+    return PodFailure.CRASHES if keeps_ending else None

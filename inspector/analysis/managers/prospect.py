@@ -12,7 +12,7 @@ from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.pods.warnings import is_about
 from inspector.analysis.scheduling.node_affinity import may_run_on
 from inspector.analysis.scheduling.taints import tolerates
-from inspector.analysis.scheduling.verdict import Cause, SchedulingVerdict
+from inspector.analysis.scheduling.verdict import PendingCause, SchedulingVerdict
 from inspector.model.event import Event
 from inspector.model.kinds import (
     AUTOSCALER_STATUS,
@@ -32,7 +32,7 @@ from inspector.model.units import epoch
 from inspector.store.store import Store
 
 PROSPECT_KINDS: tuple[AnyKind, ...] = (NODE_POOLS, AUTOSCALER_STATUS, CLIENT_CERTIFICATE_REQUESTS)
-_NO_NODE_HELPS = (Cause.GATED, Cause.CLAIM_UNBOUND, Cause.CLAIM_IN_USE)
+_NO_NODE_HELPS = (PendingCause.GATED, PendingCause.CLAIM_UNBOUND, PendingCause.CLAIM_IN_USE)
 # Parts of the labels that Kubernetes or a cloud gives a node, whatever its pool says.
 _WELL_KNOWN = ("kubernetes.io/", "karpenter.", "k8s.aws/", "amazonaws.com/", "azure.com/", ".csi.")
 

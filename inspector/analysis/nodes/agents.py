@@ -24,7 +24,7 @@ class Role(StrEnum):
     OTHER = "agent"
 
 
-class Failure(StrEnum):
+class AgentFailure(StrEnum):
     """The ways in which an agent's pod fails."""
 
     CRASHING = "crashing"
@@ -54,7 +54,7 @@ _LONG_BACK_OFF = re.compile(r"back-off \d+m", re.IGNORECASE)
 class AgentFault:
     """How one agent's pod fails."""
 
-    failure: Failure
+    failure: AgentFailure
     container: ContainerStatus | None  # the first that fails
     since: float | None
     # It has crashed many times in a row. `since` then says little, as each start may make it ready for a moment.
@@ -99,23 +99,23 @@ def fault_of(pod: Pod) -> AgentFault | None:
         return None
     since = unready_since(pod)
     if is_creating(pod):
-        return AgentFault(Failure.NOT_STARTED, None, since)
+        return AgentFault(AgentFailure.NOT_STARTED, None, since)
     statuses = pod.status.init_container_statuses + pod.status.container_statuses
     unready = [each for each in statuses if not each.ready and not _has_done_its_work(each, pod)]
     for status in unready:
         waiting = status.state.waiting
         if _is_crashing(status, since):
             looping = waiting is not None and _LONG_BACK_OFF.match(waiting.message) is not None
-            return AgentFault(Failure.CRASHING, status, since, looping)
+            return AgentFault(AgentFailure.CRASHING, status, since, looping)
         if waiting is not None and waiting.reason not in _MERELY_WAITING:
-            return AgentFault(Failure.CANNOT_START, status, since)
-    return AgentFault(Failure.NOT_READY, unready[0], since) if unready else None
+            return AgentFault(AgentFailure.CANNOT_START, status, since)
+    return AgentFault(AgentFailure.NOT_READY, unready[0], since) if unready else None
 
 
 def limit_killed_at(pod: Pod, fault: AgentFault) -> int | None:
     """The memory limit of a crashing container that was last OOMKilled."""
     status = fault.container
-    if status is None or fault.failure is not Failure.CRASHING:
+    if status is None or fault.failure is not AgentFailure.CRASHING:
         return None
     ended = status.state.terminated or status.last_state.terminated
     return memory_limit(pod, status.name) if ended is not None and ended.reason == "OOMKilled" else None

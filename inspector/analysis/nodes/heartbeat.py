@@ -20,7 +20,7 @@ _NOTICED_SECONDS = 120.0
 _SKEW_NOISE_SECONDS = 3
 
 
-class Pulse(StrEnum):
+class LeaseState(StrEnum):
     """The verdict on a Lease."""
 
     FRESH = "fresh"
@@ -34,7 +34,7 @@ class Pulse(StrEnum):
 class Heartbeat(NamedTuple):
     """A Lease's verdict, with the figures behind it. Times are on the server's clock."""
 
-    pulse: Pulse
+    state: LeaseState
     lease: Lease | None = None
     age: float | None = None  # to show
     last: float | None = None  # the last renewal
@@ -44,7 +44,7 @@ class Heartbeat(NamedTuple):
     interval: float = NODE_LEASE_SECONDS / 4
     # A slow clock cannot explain the Lease's age: the skew is known, or we saw the Lease stand still.
     proven: bool = False
-    # The Lease looks worse than `pulse` says, but only a cache has shown it. A consistent read would decide.
+    # The Lease looks worse than `state` says, but only a cache has shown it. A consistent read would decide.
     unconfirmed: bool = False
     # The control plane has stalled, or only just recovered, so the Lease's age says nothing of its holder.
     excused: bool = False
@@ -67,32 +67,32 @@ def node_heartbeat(store: Store, node: str, now: float) -> Heartbeat:
         return lease_heartbeat(store, key, now)
     coverage = store.coverage(LEASES)
     known = coverage.covers_namespace(NODE_LEASE_NAMESPACE) or coverage.covers_node(node)
-    return Heartbeat(Pulse.MISSING if known else Pulse.UNKNOWN)
+    return Heartbeat(LeaseState.MISSING if known else LeaseState.UNKNOWN)
 
 
 def lease_heartbeat(store: Store, key: str, now: float) -> Heartbeat:
     """The verdict on any Lease."""
     lease = store.leases.get(key)
     if lease is None:
-        return Heartbeat(Pulse.MISSING)
+        return Heartbeat(LeaseState.MISSING)
     if lease.spec.renew_time is None:
-        return Heartbeat(Pulse.RELEASED, lease)
+        return Heartbeat(LeaseState.RELEASED, lease)
     beat = _measure(store, key, lease, now)
-    if beat.pulse is Pulse.FRESH and LEASES not in store.stalled_kinds:
+    if beat.state is LeaseState.FRESH and LEASES not in store.stalled_kinds:
         return beat
-    if beat.pulse is Pulse.RELEASED and key not in (CONTROLLER_MANAGER_LEASE, SCHEDULER_LEASE):
+    if beat.state is LeaseState.RELEASED and key not in (CONTROLLER_MANAGER_LEASE, SCHEDULER_LEASE):
         return beat._replace(vacant=False)  # other holders give their Leases up for good
     last = beat.last or 0.0
     if _is_excused(store, beat, now):
-        return beat._replace(pulse=Pulse.UNKNOWN, vacant=False, excused=True)
+        return beat._replace(state=LeaseState.UNKNOWN, vacant=False, excused=True)
     if store.coverage(LEASES).cached:
         confirmed_for = store.heartbeats.renewals[key].confirmed_at - last
-        pulse, vacant = _judge(lease, min(confirmed_for, beat.silence))
-        if (pulse, vacant) != (beat.pulse, beat.vacant):
-            pulse = Pulse.UNKNOWN if pulse is Pulse.FRESH else pulse
-            return beat._replace(pulse=pulse, vacant=vacant, unconfirmed=True)
+        state, vacant = _judge(lease, min(confirmed_for, beat.silence))
+        if (state, vacant) != (beat.state, beat.vacant):
+            state = LeaseState.UNKNOWN if state is LeaseState.FRESH else state
+            return beat._replace(state=state, vacant=vacant, unconfirmed=True)
     if not beat.proven and beat.silence > _NOTICED_SECONDS and _controller_vouches(store, lease, now):
-        return beat._replace(pulse=Pulse.UNKNOWN, skew=-beat.silence, slow_clock=True)
+        return beat._replace(state=LeaseState.UNKNOWN, skew=-beat.silence, slow_clock=True)
     return beat
 
 
@@ -124,21 +124,21 @@ def _measure(store: Store, key: str, lease: Lease, now: float) -> Heartbeat:
         shown_until = min(now, horizon + TICK_SECONDS)
         watched_still = max(0.0, horizon - max(renewals.seen_at, live_since))
     lasts, interval = _timing(lease)
-    pulse, vacant = _judge(lease, silence)
+    state, vacant = _judge(lease, silence)
     age, proven = max(0.0, shown_until - last), skew is not None or watched_still > lasts
-    return Heartbeat(pulse, lease, age, last, silence, skew, watched_still, interval, proven, vacant=vacant)
+    return Heartbeat(state, lease, age, last, silence, skew, watched_still, interval, proven, vacant=vacant)
 
 
-def _judge(lease: Lease, silence: float) -> tuple[Pulse, bool]:
-    """The pulse after this long without a renewal, and whether a leader's place is vacant by then."""
+def _judge(lease: Lease, silence: float) -> tuple[LeaseState, bool]:
+    """The state after this long without a renewal, and whether a leader's place is vacant by then."""
     lasts, interval = _timing(lease)
     is_leader = lease_purpose(lease) == "leader" and bool(lease.spec.lease_duration_seconds)
     vacant = is_leader and silence >= lasts + TAKEOVER_SECONDS
     if not lease.spec.holder_identity and lease.metadata.namespace != NODE_LEASE_NAMESPACE:
-        return Pulse.RELEASED, vacant
+        return LeaseState.RELEASED, vacant
     if silence > lasts:
-        return Pulse.SILENT, vacant
-    return (Pulse.LATE if silence > 2.5 * interval else Pulse.FRESH), False
+        return LeaseState.SILENT, vacant
+    return (LeaseState.LATE if silence > 2.5 * interval else LeaseState.FRESH), False
 
 
 def _is_excused(store: Store, beat: Heartbeat, now: float) -> bool:
@@ -154,7 +154,7 @@ def _is_excused(store: Store, beat: Heartbeat, now: float) -> bool:
 def _controller_vouches(store: Store, lease: Lease, now: float) -> bool:
     """Whether the node controller, which times renewals by their arrival, runs and keeps this node Ready."""
     node = store.nodes.get(lease.nodes()[0])
-    return bool(node and node.ready) and lease_heartbeat(store, CONTROLLER_MANAGER_LEASE, now).pulse is Pulse.FRESH
+    return bool(node and node.ready) and lease_heartbeat(store, CONTROLLER_MANAGER_LEASE, now).state is LeaseState.FRESH
 
 
 def _timing(lease: Lease) -> tuple[float, float]:

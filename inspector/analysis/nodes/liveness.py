@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from inspector.analysis.nodes.heartbeat import Heartbeat, Pulse, node_heartbeat
+from inspector.analysis.nodes.heartbeat import Heartbeat, LeaseState, node_heartbeat
 from inspector.analysis.nodes.status import ready_changed_at
 from inspector.analysis.nodes.taint_meanings import CLOUD_SHUTDOWN
 from inspector.model.kinds import NODES
@@ -62,13 +62,13 @@ class Liveness:
     @property
     def running(self) -> bool:
         """There is a sign that the machine runs."""
-        return self.renewing or (self.ready and self.heartbeat.pulse is not Pulse.SILENT)
+        return self.renewing or (self.ready and self.heartbeat.state is not LeaseState.SILENT)
 
     @property
     def doubtful(self) -> bool:
         """Its Lease is old, but that may be down to a slow clock, a cache or the control plane."""
         beat = self.heartbeat
-        old = beat.pulse in (Pulse.LATE, Pulse.SILENT, Pulse.UNKNOWN) and beat.lease is not None
+        old = beat.state in (LeaseState.LATE, LeaseState.SILENT, LeaseState.UNKNOWN) and beat.lease is not None
         return old and not beat.slow_clock and not self.unresponsive
 
     @property
@@ -91,9 +91,9 @@ def liveness_of(node: Node, heartbeat: Heartbeat, now: float) -> Liveness:
     taints = [taint.key for taint in node.spec.taints]
     fenced, shut_down = OUT_OF_SERVICE in taints, CLOUD_SHUTDOWN in taints
     unreachable = node.unreachable
-    expired = heartbeat.pulse is Pulse.SILENT and heartbeat.proven  # or it may be a slow clock
+    expired = heartbeat.state is LeaseState.SILENT and heartbeat.proven  # or it may be a slow clock
     # A controller with a short grace period gives up while the last renewal is still fresh.
-    provisional = unreachable and heartbeat.pulse is Pulse.FRESH and (heartbeat.last or 0) <= (since or 0)
+    provisional = unreachable and heartbeat.state is LeaseState.FRESH and (heartbeat.last or 0) <= (since or 0)
     renewing = not provisional and _is_renewed(heartbeat, now)
     if node.ready:
         state = NodeState.LEASE_EXPIRED if expired else NodeState.READY
@@ -109,7 +109,7 @@ def liveness_of(node: Node, heartbeat: Heartbeat, now: float) -> Liveness:
 
 
 def _is_renewed(heartbeat: Heartbeat, now: float) -> bool:
-    if heartbeat.pulse is not Pulse.FRESH or heartbeat.lease is None:
+    if heartbeat.state is not LeaseState.FRESH or heartbeat.lease is None:
         return False
     # A Lease from a clock that runs ahead looks fresh long after its node has died.
     renewed_at = epoch(heartbeat.lease.spec.renew_time) or 0.0

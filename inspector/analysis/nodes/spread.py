@@ -14,7 +14,7 @@ class AgentPod(NamedTuple):
     failing: bool
 
 
-class Spread(Enum):
+class AgentSpread(Enum):
     """Where an agent fails."""
 
     UNKNOWN = auto()  # no other pod of it is known
@@ -26,18 +26,18 @@ class Spread(Enum):
     OLD_REVISION = auto()  # only pods that a rollout has yet to replace
 
 
-def spread_of(counts: Counter[AgentPod]) -> Spread:
+def spread_of(counts: Counter[AgentPod]) -> AgentSpread:
     """The verdict on an agent's pods. A rollout that fails stops at its first node, so one pod can show it."""
     bad = {each.revision for each in counts if each.failing}
     good = {each.revision for each in counts if not each.failing}
     failing = sum(count for each, count in counts.items() if each.failing)
     if not good:
-        return Spread.EVERYWHERE if failing > 1 else Spread.UNKNOWN
+        return AgentSpread.EVERYWHERE if failing > 1 else AgentSpread.UNKNOWN
     if bad and bad.isdisjoint(good) and all(digest for _, digest in bad | good):
         if max(bad)[0] < max(good)[0]:
-            return Spread.OLD_REVISION
+            return AgentSpread.OLD_REVISION
         if len(bad) == 1:
-            return Spread.NEW_REVISION
+            return AgentSpread.NEW_REVISION
     if failing <= 1:
-        return Spread.ONE_NODE
-    return Spread.MOST_NODES if failing * 2 > counts.total() else Spread.SOME_NODES
+        return AgentSpread.ONE_NODE
+    return AgentSpread.MOST_NODES if failing * 2 > counts.total() else AgentSpread.SOME_NODES

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from inspector.analysis.pods.budgets import BudgetVerdict
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.pods.owners import has_custom_controller, workload_of
-from inspector.analysis.rehearsal.fates import Ending, Fate, Hold, Mode, Outcome, Scenario
+from inspector.analysis.rehearsal.fates import Ending, Fate, Hold, Mode, PodOutcome, Scenario
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.scheduling.reasons import Plugin, Unknown
 from inspector.analysis.scheduling.taints import seconds_until_evicted
@@ -76,7 +76,7 @@ def find_deadlocks(fates: Sequence[Fate]) -> None:
         budget = fate.budget.budgets[0]
         if spent[budget.key] >= budget.status.disruptions_allowed:
             fate.hold = Hold.DEADLOCK
-        elif fate.outcome not in (Outcome.MOVES, Outcome.UNKNOWN):
+        elif fate.outcome not in (PodOutcome.MOVES, PodOutcome.UNKNOWN):
             spent[budget.key] += 1
 
 

@@ -28,7 +28,7 @@ class Scenario:
     pod_selector: LabelSelector | None = None  # a drain evicts only these pods
 
 
-class Outcome(StrEnum):
+class PodOutcome(StrEnum):
     """What becomes of a pod. The values are public."""
 
     MOVES = "moves"
@@ -91,14 +91,14 @@ class Fate:
     preempted_by: str = ""  # the pod that takes its room, for a pod on a node that stays
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> PodOutcome:
         if self.ending is not None:
-            return Outcome.HELD if self.stays else Outcome.ENDS
+            return PodOutcome.HELD if self.stays else PodOutcome.ENDS
         if self.miss is not None:
-            return Outcome.HOMELESS
+            return PodOutcome.HOMELESS
         if self.hold is not None:
-            return Outcome.HELD
-        return Outcome.UNKNOWN if self.unknowns else Outcome.MOVES
+            return PodOutcome.HELD
+        return PodOutcome.UNKNOWN if self.unknowns else PodOutcome.MOVES
 
     @property
     def stays(self) -> bool:
@@ -111,4 +111,4 @@ class Fate:
 
     @property
     def is_stuck(self) -> bool:
-        return self.outcome in (Outcome.HOMELESS, Outcome.HELD)
+        return self.outcome in (PodOutcome.HOMELESS, PodOutcome.HELD)

@@ -8,7 +8,7 @@ from functools import partial
 
 from inspector.analysis.inventory.endpoints import services_losing_last_endpoint
 from inspector.analysis.pods.budgets import BudgetCheck, BudgetVerdict
-from inspector.analysis.rehearsal.fates import Ending, Fate, Hold, Mode, Outcome, Scenario
+from inspector.analysis.rehearsal.fates import Ending, Fate, Hold, Mode, PodOutcome, Scenario
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.workloads.health import Workload, is_serving, workload
 from inspector.model.kinds import PODS
@@ -16,7 +16,7 @@ from inspector.model.refs import ObjectRef
 from inspector.store.store import Store
 
 
-class Effect(StrEnum):
+class WorkloadEffect(StrEnum):
     """What happens to a workload, the worst first. The values are public."""
 
     DOWN = "down"  # no ready replica is left
@@ -29,7 +29,7 @@ class Effect(StrEnum):
     RECOVERS = "recovers"
 
 
-_WORST_FIRST = list(Effect)
+_WORST_FIRST = list(WorkloadEffect)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ class WorkloadImpact:
     fates: list[Fate]
     during: int
     after: int  # a lower bound if some fates are unknown
-    effect: Effect
+    effect: WorkloadEffect
 
     @property
     def ref(self) -> ObjectRef:
@@ -70,7 +70,7 @@ def down_together(scenario: Scenario, fates: Sequence[Fate]) -> set[str]:
         return {each.pod.key for each in fates}
     found = set()
     spent: Counter[str] = Counter()
-    for fate in sorted(fates, key=lambda each: each.outcome is Outcome.MOVES):
+    for fate in sorted(fates, key=lambda each: each.outcome is PodOutcome.MOVES):
         if fate.stays or (fate.goes_with_node and not fate.preempted_by):
             continue
         if fate.budget is not None and fate.budget.verdict is BudgetVerdict.ALLOWED:
@@ -120,7 +120,7 @@ def budget_blocks(fates: Sequence[Fate]) -> list[BudgetBlock]:
 
 
 def _may_come_back(fate: Fate) -> bool:
-    return fate.outcome in (Outcome.MOVES, Outcome.UNKNOWN)
+    return fate.outcome in (PodOutcome.MOVES, PodOutcome.UNKNOWN)
 
 
 def _impact(store: Store, hit: Workload, fates: list[Fate], down: set[str]) -> WorkloadImpact:
@@ -128,27 +128,27 @@ def _impact(store: Store, hit: Workload, fates: list[Fate], down: set[str]) -> W
     during = max(0, hit.ready - sum(each.pod.key in down for each in serving))
     # A pod that is not ready only because its node is down comes back ready.
     returning = [each for each in fates if not each.stays and (is_serving(each.pod) or _node_is_down(store, each))]
-    after = max(0, hit.ready - len(serving)) + sum(each.outcome is Outcome.MOVES for each in returning)
-    at_most = after + sum(each.outcome is Outcome.UNKNOWN for each in returning)
+    after = max(0, hit.ready - len(serving)) + sum(each.outcome is PodOutcome.MOVES for each in returning)
+    at_most = after + sum(each.outcome is PodOutcome.UNKNOWN for each in returning)
     # Replicas that are not known may keep it up.
     all_known = hit.ref.kind == "pod" or store.coverage(PODS).covers_namespace(hit.ref.namespace)
     majority = (hit.majority or 0) if all_known else 0
     if all_known and at_most == 0 and (hit.ready or returning):
-        effect = Effect.DOWN
+        effect = WorkloadEffect.DOWN
     elif at_most < majority <= hit.ready:
-        effect = Effect.LOSES_MAJORITY
+        effect = WorkloadEffect.LOSES_MAJORITY
     elif all_known and during == 0 < min(hit.ready, after):
-        effect = Effect.INTERRUPTED
+        effect = WorkloadEffect.INTERRUPTED
     elif during < majority <= min(hit.ready, after):
-        effect = Effect.MAJORITY_INTERRUPTED
+        effect = WorkloadEffect.MAJORITY_INTERRUPTED
     elif at_most < hit.ready:
-        effect = Effect.REDUCED
+        effect = WorkloadEffect.REDUCED
     elif after < at_most:
-        effect = Effect.UNKNOWN
+        effect = WorkloadEffect.UNKNOWN
     elif any(each.stays for each in fates):
-        effect = Effect.STAYS
+        effect = WorkloadEffect.STAYS
     else:
-        effect = Effect.REDUCED if any(each.is_stuck for each in fates) else Effect.RECOVERS
+        effect = WorkloadEffect.REDUCED if any(each.is_stuck for each in fates) else WorkloadEffect.RECOVERS
     return WorkloadImpact(hit, fates, during, after, effect)
 
 

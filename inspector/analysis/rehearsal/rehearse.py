@@ -7,8 +7,8 @@ from functools import cached_property
 from inspector.analysis.rehearsal import controllers, impact
 from inspector.analysis.rehearsal.capacity import Gap, PoolRoom, find_gaps, pool_room
 from inspector.analysis.rehearsal.control_plane import ControlPlane, Fleet
-from inspector.analysis.rehearsal.fates import Fate, Mode, Outcome, Scenario
-from inspector.analysis.rehearsal.impact import BudgetBlock, Effect, ServiceOutage, WorkloadImpact
+from inspector.analysis.rehearsal.fates import Fate, Mode, PodOutcome, Scenario
+from inspector.analysis.rehearsal.impact import BudgetBlock, ServiceOutage, WorkloadEffect, WorkloadImpact
 from inspector.analysis.rehearsal.misses import explain_misses
 from inspector.analysis.rehearsal.placing import Placing
 from inspector.analysis.rehearsal.storage import LostData, TrappedVolume, lost_data, trapped_volumes
@@ -39,11 +39,11 @@ class Rehearsal:
     all_budgets_known: bool
 
     @cached_property
-    def outcomes(self) -> Counter[Outcome]:
+    def outcomes(self) -> Counter[PodOutcome]:
         return Counter(each.outcome for each in self.fates)
 
     @cached_property
-    def effects(self) -> Counter[Effect]:
+    def effects(self) -> Counter[WorkloadEffect]:
         return Counter(each.effect for each in self.workloads)
 
     @property

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from inspector.analysis.rehearsal.fates import Mode, Outcome, Scenario
-from inspector.analysis.rehearsal.impact import Effect
+from inspector.analysis.rehearsal.fates import Mode, PodOutcome, Scenario
+from inspector.analysis.rehearsal.impact import WorkloadEffect
 from inspector.analysis.rehearsal.rehearse import Rehearsal, rehearse
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.store.store import Store
@@ -23,13 +23,13 @@ class GroupLoss:
         found = self.rehearsal
         return (
             bool(found.control_plane and found.control_plane.stops),
-            found.effects[Effect.DOWN] + found.effects[Effect.LOSES_MAJORITY],
+            found.effects[WorkloadEffect.DOWN] + found.effects[WorkloadEffect.LOSES_MAJORITY],
             sum(each.lasting for each in found.services or ()),
-            found.outcomes[Outcome.HOMELESS],
-            found.outcomes[Outcome.HELD],
-            found.effects[Effect.INTERRUPTED] + found.effects[Effect.MAJORITY_INTERRUPTED],
+            found.outcomes[PodOutcome.HOMELESS],
+            found.outcomes[PodOutcome.HELD],
+            found.effects[WorkloadEffect.INTERRUPTED] + found.effects[WorkloadEffect.MAJORITY_INTERRUPTED],
             len(found.services or ()),
-            found.outcomes[Outcome.UNKNOWN],
+            found.outcomes[PodOutcome.UNKNOWN],
         )
 
 

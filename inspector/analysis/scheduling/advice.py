@@ -3,10 +3,10 @@
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.scheduling import reasons as r
 from inspector.analysis.scheduling.fixes import Fix
-from inspector.analysis.scheduling.folding import NodeGroup, is_near
+from inspector.analysis.scheduling.folding import FoldedNodes, is_near
 from inspector.analysis.scheduling.preemption import Preemption, PreemptionOutcome
 from inspector.analysis.scheduling.reasons import ClaimProblem
-from inspector.analysis.scheduling.verdict import Cause, SchedulingVerdict, Shortage
+from inspector.analysis.scheduling.verdict import PendingCause, SchedulingVerdict, Shortage
 from inspector.analysis.scheduling.wording import (
     amount_of,
     describe,
@@ -33,14 +33,14 @@ _CLAIM_ADVICE = {
 }
 # For when no fix was found that the engine could confirm.
 _GENERAL_ADVICE = {
-    Cause.FITS: "Check that the scheduler runs, and read its log.",
-    Cause.UNKNOWN: "Read the pod's events.",
-    Cause.OTHER_SCHEDULER: "Check that this scheduler runs, and read its events on the pod.",
-    Cause.GATED: "Look at the controller or queue that set the gate.",
-    Cause.NO_NODES: "Add a node.",
-    Cause.PROVISIONING: "Read the claim's events, and the log of the class's provisioner.",
-    Cause.CLAIM_UNBOUND: "Create a PersistentVolume that suits the claim, on a node that the pod may use.",
-    Cause.TOO_BIG: "Lower the request, or add a larger node.",
+    PendingCause.FITS: "Check that the scheduler runs, and read its log.",
+    PendingCause.UNKNOWN: "Read the pod's events.",
+    PendingCause.OTHER_SCHEDULER: "Check that this scheduler runs, and read its events on the pod.",
+    PendingCause.GATED: "Look at the controller or queue that set the gate.",
+    PendingCause.NO_NODES: "Add a node.",
+    PendingCause.PROVISIONING: "Read the claim's events, and the log of the class's provisioner.",
+    PendingCause.CLAIM_UNBOUND: "Create a PersistentVolume that suits the claim, on a node that the pod may use.",
+    PendingCause.TOO_BIG: "Lower the request, or add a larger node.",
 }
 _DISAGREEMENT = (
     "The scheduler found no node when it last tried. The room may have come free since, or the scheduler may be "
@@ -59,15 +59,15 @@ def headline(verdict: SchedulingVerdict) -> str:
     """The cause with its figures, in a sentence or two."""
     groups, reason = verdict.groups, verdict.reason
     match verdict.cause:
-        case Cause.FITS:
+        case PendingCause.FITS:
             return f"{capitalized(some_nodes(groups[0].names))} can take it."
-        case Cause.PROVISIONING:
+        case PendingCause.PROVISIONING:
             return f"It waits for the volume of claim {verdict.provisioning} to be made for {groups[0].names[0]}."
-        case Cause.OTHER_SCHEDULER:
+        case PendingCause.OTHER_SCHEDULER:
             return f"It is for the scheduler {verdict.pod.spec.scheduler_name}, whose rules are not known."
-        case Cause.NO_NODES:
+        case PendingCause.NO_NODES:
             return "There are no nodes."
-        case Cause.UNKNOWN:
+        case PendingCause.UNKNOWN:
             unknowns = groups[0].nearest.unknowns if groups and groups[0].fits is None else ()
             doubts = list(dict.fromkeys(map(describe_unknown, unknowns)))
             return f"Whether a node can take it is not known, as {listed(doubts) or 'not all nodes are known'}."
@@ -77,7 +77,7 @@ def headline(verdict: SchedulingVerdict) -> str:
         wanted, meant = verdict.absent.requirement, verdict.absent.meant
         text = f"No node has {describe_requirement(wanted)}."
         return f"{text} Did you mean {meant.values[0] if meant.key == wanted.key else meant.key}?" if meant else text
-    if verdict.cause is Cause.VOLUME_TOPOLOGY and verdict.unusable:
+    if verdict.cause is PendingCause.VOLUME_TOPOLOGY and verdict.unusable:
         return f"Its volumes can be used only on {listed(verdict.unusable)}, which is cordoned or not Ready."
     if reason is not None and (reason.everywhere or (isinstance(reason, r.ClaimPinned) and reason.gone)):
         return f"It {describe(reason)}."
@@ -89,7 +89,7 @@ def details(verdict: SchedulingVerdict) -> list[str]:
     found = []
     if verdict.rollout:
         found.append(f"The rollout of Deployment {verdict.rollout} is waiting on itself: the old pod is in the way.")
-    if verdict.cause is Cause.FITS:
+    if verdict.cause is PendingCause.FITS:
         found += [_DISAGREEMENT] if scheduler_refusal(verdict.pod) is not None else []
     if verdict.shortage is not None:
         resource = verdict.shortage.resource
@@ -104,7 +104,7 @@ def details(verdict: SchedulingVerdict) -> list[str]:
         found += [_on(group) for group in list(also)[:1]]
         if belongs_to_node(verdict.pod):
             found.append("More nodes cannot help a DaemonSet's pod.")
-        elif not (verdict.waits_for_room or verdict.narrowed) and verdict.cause is not Cause.TOO_BIG:
+        elif not (verdict.waits_for_room or verdict.narrowed) and verdict.cause is not PendingCause.TOO_BIG:
             found.append("Waiting will not help on any of the present nodes.")
     may_ask = verdict.waits_for_room and not (verdict.rollout or verdict.narrowed)
     if verdict.preemption is not None and (may_ask or verdict.preemption.victims):
@@ -116,7 +116,9 @@ def remedy(verdict: SchedulingVerdict) -> str:
     """What to do: the fixes that were checked, or else general advice."""
     reason, fixes = verdict.reason, [fix_text(each) for each in verdict.fixes]
     if verdict.rollout:
-        strategy = "strategy.type: Recreate" if verdict.cause is Cause.CLAIM_IN_USE else "maxUnavailable to at least 1"
+        strategy = (
+            "strategy.type: Recreate" if verdict.cause is PendingCause.CLAIM_IN_USE else "maxUnavailable to at least 1"
+        )
         return f"Set {strategy} on Deployment {verdict.rollout}, which stops an old pod first."
     if not fixes:
         if isinstance(reason, r.ClaimUnusable) and _is_made_with_pod(reason, verdict.pod):
@@ -125,7 +127,7 @@ def remedy(verdict: SchedulingVerdict) -> str:
             return _CLAIM_ADVICE[reason.problem]
         return _GENERAL_ADVICE.get(verdict.cause, "No single change lets it onto a node. See every node's reasons.")
     text = " ".join([f"{capitalized(fixes[0])}.", *(f"Or {each}." for each in fixes[1:])])
-    return f"{text} Or add a larger node." if verdict.cause is Cause.TOO_BIG else text
+    return f"{text} Or add a larger node." if verdict.cause is PendingCause.TOO_BIG else text
 
 
 def _is_made_with_pod(reason: r.ClaimUnusable, pod: Pod) -> bool:
@@ -170,7 +172,7 @@ def some_nodes(names: list[str]) -> str:
     return f"node {names[0]}" if len(names) == 1 else f"{counted(len(names), 'node')} ({listed(names, 3)})"
 
 
-def _on(group: NodeGroup) -> str:
+def _on(group: FoldedNodes) -> str:
     first, *others = [text for _, text in group.clauses] or ["may fit"]
     nodes, reason = some_nodes(group.names), group.clauses[0][0] if group.clauses else None
     if isinstance(reason, r.Cordoned):
@@ -182,7 +184,7 @@ def _on(group: NodeGroup) -> str:
     return " ".join([opening, *(f"It also {each}." for each in others)])
 
 
-def _is_another_story(group: NodeGroup, main: r.Reason) -> bool:
+def _is_another_story(group: FoldedNodes, main: r.Reason) -> bool:
     """Whether the pod may be meant for these nodes, and they refuse it for something else than the main reason."""
     return is_near(group.nearest) and not any(type(each) is type(main) for each in group.nearest.reasons)
 
@@ -196,12 +198,12 @@ def _shortage(verdict: SchedulingVerdict, short: Shortage) -> str:
         where = node if short.nodes == 1 else f"the {short.nodes:,} nodes that it may use"
         return f"{needs}, and all are taken on {where}."
     best = f"{node} has {most} free" if short.nodes == 1 else f"the best node, {node}, has {most} free"
-    if verdict.cause is Cause.TOO_BIG:
+    if verdict.cause is PendingCause.TOO_BIG:
         largest = f"the largest can allocate {figure(resource, short.largest)}"
         if short.largest >= short.needed:
             largest += ", of which DaemonSet pods take a part"
         return f"{needs}; {best}. No node that it may use could ever take it: {largest}."
-    if verdict.cause is Cause.FRAGMENTED:
+    if verdict.cause is PendingCause.FRAGMENTED:
         spread = f"{figure(resource, short.all_free)} are free, but at most {most} on a node ({node})"
         return f"{needs}; {spread}. The room is fragmented."
     full = f"{agree(short.nodes, 'The node', f'The {short.nodes:,} nodes')} that it may use"

@@ -12,7 +12,7 @@ from inspector.analysis.scheduling import changes as c
 from inspector.analysis.scheduling import reasons as r
 from inspector.analysis.scheduling.changes import Change
 from inspector.analysis.scheduling.fit import NodeFit, PodFilters, fit_pod
-from inspector.analysis.scheduling.folding import NodeGroup, distinct_reasons, fold, is_condition_taint, is_near
+from inspector.analysis.scheduling.folding import FoldedNodes, distinct_reasons, fold, is_condition_taint, is_near
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.scheduling.placer import nodes_worth_trying
 from inspector.analysis.scheduling.preemption import preemption
@@ -81,7 +81,7 @@ def closest(word: str, known: Sequence[str]) -> str | None:
     return by_lower[close[0]] if close else None
 
 
-def find_fixes(overlay: Overlay, pod: Pod, groups: list[NodeGroup], absent: AbsentLabel | None) -> list[Fix]:
+def find_fixes(overlay: Overlay, pod: Pod, groups: list[FoldedNodes], absent: AbsentLabel | None) -> list[Fix]:
     """For a pod that no node takes, given the nodes that refuse it. The smallest comes first."""
     if absent is not None and absent.meant is not None:
         return _after(overlay, pod, c.ChangeSelector(absent.requirement, absent.meant))
@@ -129,7 +129,7 @@ def _tried(overlay: Overlay, pod: Pod, changes: Sequence[Change], node: str) -> 
     return Fix(tuple(changes), "" if node == c.NEW_NODE else node, certain=bool(answer.fits))
 
 
-def _options(overlay: Overlay, pod: Pod, group: NodeGroup) -> Iterator[tuple[list[Change], str]]:
+def _options(overlay: Overlay, pod: Pod, group: FoldedNodes) -> Iterator[tuple[list[Change], str]]:
     """Sets of changes that answer every reason of the group's nearest node, the gentler first."""
     nearest = group.nearest
     answers = [_answers(overlay, pod, nearest.node, reason) for reason in distinct_reasons(nearest)]
@@ -190,7 +190,7 @@ def _for_room(overlay: Overlay, pod: Pod, node: str, short: r.Insufficient) -> l
     return [c.RemovePod(min(enough, key=lambda each: (each.spec.priority, amount(each), each.key)).key)]
 
 
-def _by_priority(overlay: Overlay, pod: Pod, nearest: NodeGroup) -> Fix | None:
+def _by_priority(overlay: Overlay, pod: Pod, nearest: FoldedNodes) -> Fix | None:
     if pod.spec.priority >= _NODE_CRITICAL:
         return None
     change = c.RaisePriority(_NODE_CRITICAL)
@@ -199,12 +199,12 @@ def _by_priority(overlay: Overlay, pod: Pod, nearest: NodeGroup) -> Fix | None:
     return Fix((change,), outcome.node) if outcome.victims else None
 
 
-def _one_more_node(overlay: Overlay, pod: Pod, groups: list[NodeGroup]) -> Fix | None:
+def _one_more_node(overlay: Overlay, pod: Pod, groups: list[FoldedNodes]) -> Fix | None:
     tried = (_tried(overlay, pod, [change], c.NEW_NODE) for change in islice(_models(overlay, groups), _MODELS_TRIED))
     return next(filter(None, tried), None)
 
 
-def _models(overlay: Overlay, groups: list[NodeGroup]) -> Iterator[c.AddNode]:
+def _models(overlay: Overlay, groups: list[FoldedNodes]) -> Iterator[c.AddNode]:
     """Nodes to copy: one of each zone and size among the nearest misses, then one moved to where the volumes are."""
     seen = set()
     for group in groups[:_GROUPS_TRIED]:

@@ -26,7 +26,7 @@ _TAINT_WEIGHT = 4
 
 
 @dataclass(frozen=True, slots=True)
-class NodeGroup:
+class FoldedNodes:
     """Nodes whose answers differ only in their figures. Only the nearest one's is kept, as there may be thousands."""
 
     nearest: NodeFit
@@ -38,7 +38,7 @@ class NodeGroup:
         return self.nearest.fits
 
 
-def fold(nodes: Iterable[NodeFit]) -> list[NodeGroup]:
+def fold(nodes: Iterable[NodeFit]) -> list[FoldedNodes]:
     """First the nodes that fit, then those that may, then the others from the nearest miss on."""
     groups: dict[Hashable, list[NodeFit]] = {}
     for each in nodes:
@@ -48,12 +48,12 @@ def fold(nodes: Iterable[NodeFit]) -> list[NodeGroup]:
     return sorted(found, key=lambda group: (_distance(group.nearest), _shortfall(group.nearest), -len(group.names)))
 
 
-def _group(nodes: list[NodeFit]) -> NodeGroup:
+def _group(nodes: list[NodeFit]) -> FoldedNodes:
     if any(isinstance(each, Insufficient) for each in nodes[0].reasons):
         nodes.sort(key=_shortfall)
     by_topic = zip(*map(distinct_reasons, nodes), strict=True)
     clauses = [(each[0], describe_alike(each)) for each in by_topic if not is_mutual(each[0], nodes[0])]
-    return NodeGroup(nodes[0], [each.node for each in nodes], clauses)
+    return FoldedNodes(nodes[0], [each.node for each in nodes], clauses)
 
 
 def is_mutual(reason: Reason, node: NodeFit) -> bool:

@@ -12,7 +12,7 @@ from inspector.analysis.pods.owners import workload_of
 from inspector.analysis.scheduling.binding import is_bound
 from inspector.analysis.scheduling.fit import SCHEDULING_KINDS
 from inspector.analysis.scheduling.overlay import Overlay
-from inspector.analysis.scheduling.verdict import Cause, SchedulingVerdict, scheduling_verdict, with_advice
+from inspector.analysis.scheduling.verdict import PendingCause, SchedulingVerdict, scheduling_verdict, with_advice
 from inspector.analysis.scheduling.volume_filters import VOLUME_ZONE_LABELS, device_needs
 from inspector.analysis.volumes.claims import pvs_naming
 from inspector.model.backing import is_inline
@@ -34,14 +34,14 @@ class PendingGroup:
     """The pods of one owner that wait for the same cause."""
 
     owner: ObjectRef
-    cause: Cause
+    cause: PendingCause
     parts: list[tuple[SchedulingVerdict, list[Pod]]]  # each verdict with its pods; all but the first may lack advice
     count: int
     since: float | None  # when the first of them began to wait
 
     @classmethod
     def of(
-        cls, store: Store, owner: ObjectRef, cause: Cause, parts: list[tuple[SchedulingVerdict, list[Pod]]]
+        cls, store: Store, owner: ObjectRef, cause: PendingCause, parts: list[tuple[SchedulingVerdict, list[Pod]]]
     ) -> "PendingGroup":
         (verdict, first_pods), *others = parts
         parts = [(with_advice(store, verdict), first_pods), *others]
@@ -188,7 +188,7 @@ class PendingPods:
             self._forget_changes()
 
     def _grouped(self) -> Iterator[PendingGroup]:
-        found: dict[tuple[ObjectRef, Cause], list[tuple[SchedulingVerdict, list[_Member]]]] = {}
+        found: dict[tuple[ObjectRef, PendingCause], list[tuple[SchedulingVerdict, list[_Member]]]] = {}
         for shape, by_owner in self._by_shape.items():
             if verdict := self._verdicts.get(shape):
                 for owner, members in by_owner.items():

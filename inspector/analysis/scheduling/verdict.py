@@ -10,7 +10,7 @@ from inspector.analysis.scheduling import reasons as r
 from inspector.analysis.scheduling.binding import pod_claims, volume_ties
 from inspector.analysis.scheduling.fit import Fit, NodeFit, fit_pod, has_other_scheduler
 from inspector.analysis.scheduling.fixes import AbsentLabel, Fix, absent_label, find_fixes
-from inspector.analysis.scheduling.folding import NodeGroup, fold, is_condition_taint, main_reason
+from inspector.analysis.scheduling.folding import FoldedNodes, fold, is_condition_taint, main_reason
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.scheduling.placer import nodes_worth_trying
 from inspector.analysis.scheduling.preemption import Preemption, preemption
@@ -25,7 +25,7 @@ _SAMPLE = 12
 _CRUMBS = 0.05
 
 
-class Cause(StrEnum):
+class PendingCause(StrEnum):
     """The main reason why a pod has no node. The values are public."""
 
     FITS = "fits"
@@ -51,24 +51,24 @@ class Cause(StrEnum):
     DEVICES = "devices"
 
 
-_CAUSES: dict[type[Reason], Cause] = {
-    r.Gated: Cause.GATED,
-    r.Cordoned: Cause.NODES_UNAVAILABLE,
-    r.OtherNodeNamed: Cause.SELECTOR,
-    r.Untolerated: Cause.TAINT,
-    r.LabelMismatch: Cause.SELECTOR,
-    r.EmptyAffinity: Cause.SELECTOR,
-    r.PortTaken: Cause.HOST_PORT,
-    r.ClaimInUse: Cause.CLAIM_IN_USE,
-    r.ClaimUnusable: Cause.CLAIM_UNBOUND,
-    r.NoFreeVolume: Cause.CLAIM_UNBOUND,
-    r.SpreadLabelMissing: Cause.SPREAD,
-    r.Skewed: Cause.SPREAD,
-    r.NoCompanion: Cause.AFFINITY,
-    r.Avoids: Cause.ANTI_AFFINITY,
-    r.AvoidedBy: Cause.ANTI_AFFINITY,
-    r.DeviceClaimMissing: Cause.DEVICES,
-    r.DevicesElsewhere: Cause.DEVICES,
+_CAUSES: dict[type[Reason], PendingCause] = {
+    r.Gated: PendingCause.GATED,
+    r.Cordoned: PendingCause.NODES_UNAVAILABLE,
+    r.OtherNodeNamed: PendingCause.SELECTOR,
+    r.Untolerated: PendingCause.TAINT,
+    r.LabelMismatch: PendingCause.SELECTOR,
+    r.EmptyAffinity: PendingCause.SELECTOR,
+    r.PortTaken: PendingCause.HOST_PORT,
+    r.ClaimInUse: PendingCause.CLAIM_IN_USE,
+    r.ClaimUnusable: PendingCause.CLAIM_UNBOUND,
+    r.NoFreeVolume: PendingCause.CLAIM_UNBOUND,
+    r.SpreadLabelMissing: PendingCause.SPREAD,
+    r.Skewed: PendingCause.SPREAD,
+    r.NoCompanion: PendingCause.AFFINITY,
+    r.Avoids: PendingCause.ANTI_AFFINITY,
+    r.AvoidedBy: PendingCause.ANTI_AFFINITY,
+    r.DeviceClaimMissing: PendingCause.DEVICES,
+    r.DevicesElsewhere: PendingCause.DEVICES,
 }
 
 
@@ -90,8 +90,8 @@ class SchedulingVerdict:
     """Why no node takes a pod, or that one does."""
 
     pod: Pod
-    cause: Cause
-    groups: list[NodeGroup]  # of the nodes that the pod's volumes or selectors point to; the nearest first
+    cause: PendingCause
+    groups: list[FoldedNodes]  # of the nodes that the pod's volumes or selectors point to; the nearest first
     reason: Reason | None = None  # the main one, on the nearest node
     shortage: Shortage | None = None
     absent: AbsentLabel | None = None
@@ -106,15 +106,15 @@ class SchedulingVerdict:
     @property
     def waits_for_room(self) -> bool:
         """Whether a node would take it if other pods left, or if that node were back."""
-        if self.cause is Cause.TOO_BIG:
+        if self.cause is PendingCause.TOO_BIG:
             return False
         return any(all(map(_is_passing, group.nearest.reasons)) for group in self.groups)
 
     @property
     def fits(self) -> bool | None:
-        if self.cause in (Cause.UNKNOWN, Cause.OTHER_SCHEDULER):
+        if self.cause in (PendingCause.UNKNOWN, PendingCause.OTHER_SCHEDULER):
             return None
-        return self.cause in (Cause.FITS, Cause.PROVISIONING)
+        return self.cause in (PendingCause.FITS, PendingCause.PROVISIONING)
 
 
 def scheduling_verdict(overlay: Overlay, pod: Pod, fit: Fit | None = None, *, advise: bool = True) -> SchedulingVerdict:
@@ -131,21 +131,21 @@ def scheduling_verdict(overlay: Overlay, pod: Pod, fit: Fit | None = None, *, ad
         answers = [each for each in fit.nodes if each.node in wanted] or fit.nodes[:_SAMPLE]
     groups = fold(answers)
     if has_other_scheduler(pod):
-        return SchedulingVerdict(pod, Cause.OTHER_SCHEDULER, groups)
+        return SchedulingVerdict(pod, PendingCause.OTHER_SCHEDULER, groups)
     if fit.fits:
         pinned = [each.key for each in pod_claims(overlay, pod).waiting if each.metadata.annotations.selected_node]
         if pinned:
-            return SchedulingVerdict(pod, Cause.PROVISIONING, groups, provisioning=pinned[0])
-        return SchedulingVerdict(pod, Cause.FITS, groups)
+            return SchedulingVerdict(pod, PendingCause.PROVISIONING, groups, provisioning=pinned[0])
+        return SchedulingVerdict(pod, PendingCause.FITS, groups)
     if pod.spec.scheduling_gates and not fit.all_nodes_known:  # which takes no knowledge of the nodes
         return SchedulingVerdict(
-            pod, Cause.GATED, groups, r.Gated(tuple(each.name for each in pod.spec.scheduling_gates))
+            pod, PendingCause.GATED, groups, r.Gated(tuple(each.name for each in pod.spec.scheduling_gates))
         )
     if not groups:
-        return SchedulingVerdict(pod, Cause.UNKNOWN if fit.fits is None else Cause.NO_NODES, groups)
+        return SchedulingVerdict(pod, PendingCause.UNKNOWN if fit.fits is None else PendingCause.NO_NODES, groups)
     unusable = _where_volumes_are(overlay, pod, answers) if of_all_nodes else None
     if fit.fits is None and unusable is None:
-        return SchedulingVerdict(pod, Cause.UNKNOWN, groups)
+        return SchedulingVerdict(pod, PendingCause.UNKNOWN, groups)
     verdict = _refusal(overlay, pod, answers, groups, unusable)
     if not advise:
         return replace(verdict, narrowed=narrowed, lacks_advice=True)
@@ -162,24 +162,24 @@ def with_advice(store: Store, verdict: SchedulingVerdict) -> SchedulingVerdict:
 
 
 def _refusal(
-    overlay: Overlay, pod: Pod, answers: list[NodeFit], groups: list[NodeGroup], unusable: list[str] | None
+    overlay: Overlay, pod: Pod, answers: list[NodeFit], groups: list[FoldedNodes], unusable: list[str] | None
 ) -> SchedulingVerdict:
     nearest = groups[0].nearest
     reason = main_reason(nearest)
-    verdict = SchedulingVerdict(pod, Cause.VOLUMES, groups, reason)
+    verdict = SchedulingVerdict(pod, PendingCause.VOLUMES, groups, reason)
     if unusable is not None and not (reason and reason.everywhere):
-        return replace(verdict, cause=Cause.VOLUME_TOPOLOGY, unusable=tuple(unusable))
+        return replace(verdict, cause=PendingCause.VOLUME_TOPOLOGY, unusable=tuple(unusable))
     assert reason is not None
     if isinstance(reason, r.Insufficient):
         return _lack_of_room(overlay, verdict, {each.node: each for each in answers}, reason.resource)
-    cause = _CAUSES.get(type(reason), Cause.VOLUMES)
+    cause = _CAUSES.get(type(reason), PendingCause.VOLUMES)
     if isinstance(reason, r.Untolerated) and is_condition_taint(reason.taint):
-        cause = Cause.NODES_UNAVAILABLE
+        cause = PendingCause.NODES_UNAVAILABLE
     elif isinstance(reason, r.ClaimPinned) and reason.gone:
-        cause = Cause.CLAIM_UNBOUND
+        cause = PendingCause.CLAIM_UNBOUND
     holder = overlay.pod(reason.blamed.key) if reason.blamed and reason.blamed.kind == "pod" else None
     rollout = rollout_between(holder, pod) if holder and not holder.deleting else ""
-    absent = absent_label(overlay, nearest) if cause is Cause.SELECTOR else None
+    absent = absent_label(overlay, nearest) if cause is PendingCause.SELECTOR else None
     return replace(verdict, cause=cause, rollout=rollout, absent=absent)
 
 
@@ -212,11 +212,11 @@ def _lack_of_room(
     crumbs = resource in ("cpu", "memory") and all_free < _CRUMBS * sum(each.allocatable for _, each in short)
     near = (name for group in verdict.groups if all(map(_is_passing, group.nearest.reasons)) for name in group.names)
     if not any(_could_ever_take(overlay, verdict.pod, answers[name]) for name in near):
-        cause = Cause.TOO_BIG
+        cause = PendingCause.TOO_BIG
     elif all_free >= best.needed and not crumbs:
-        cause = Cause.FRAGMENTED
+        cause = PendingCause.FRAGMENTED
     else:
-        cause = Cause.FULL
+        cause = PendingCause.FULL
     return replace(verdict, cause=cause, shortage=shortage)
 
 

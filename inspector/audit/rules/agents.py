@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from inspector.analysis.errors.known import error_of_event
 from inspector.analysis.history.node_history import HISTORY_KINDS
 from inspector.analysis.inventory.devices import is_extended
-from inspector.analysis.nodes.agents import Failure, Role, agent_of, limit_killed_at
-from inspector.analysis.nodes.spread import Spread
+from inspector.analysis.nodes.agents import AgentFailure, Role, agent_of, limit_killed_at
+from inspector.analysis.nodes.spread import AgentSpread
 from inspector.analysis.nodes.symptom import Symptom, SymptomKind
 from inspector.analysis.volumes.drivers import looks_like_plugin
 from inspector.analysis.wording import agree, capitalized, listed, pod_names, pod_objects, quoted
@@ -70,7 +70,7 @@ def node_agent_failing(context: RuleContext) -> Iterator[Finding]:
 def _is_worth_a_finding(context: RuleContext, failing: FailingAgent) -> bool:
     if looks_like_plugin(failing.pod) or context.reported(*pod_objects([failing.pod])):
         return False
-    if failing.fault.failure is Failure.NOT_STARTED:
+    if failing.fault.failure is AgentFailure.NOT_STARTED:
         # `pods-not-starting` has it while the node is Ready.
         return not context.ready and failing is network.failing_plugin(context)
     if failing is network.failing_plugin(context):
@@ -89,7 +89,7 @@ def _failing(context: RuleContext, failing: FailingAgent) -> Finding:
     subject = f"Pod {pod.key} on {context.name}"
     role = "" if failing.role is Role.OTHER else f", the {failing.role},"
     cause = sentences(f"{subject}{role} {VERBS[failing.fault.failure]}.", account.details, deeper)
-    is_local = spread_here(context, failing) is Spread.ONE_NODE and not limit_killed_at(pod, failing.fault)
+    is_local = spread_here(context, failing) is AgentSpread.ONE_NODE and not limit_killed_at(pod, failing.fault)
     cordon = failing.role in _EFFECTS and is_local and context.ready and cordon_helps(context)
     return context.finding(
         Severity.WARNING,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from inspector.analysis.errors.known import Step, known_error
+from inspector.analysis.errors.known import Operation, known_error
 from inspector.analysis.pods.status import is_creating
 from inspector.analysis.volumes.diagnosis import VolumeDiagnosis, VolumeProblem
 from inspector.analysis.volumes.facts import VOLUME_KINDS
@@ -60,7 +60,7 @@ def attach_failed(context: RuleContext) -> Iterator[Finding]:
             since=since,
             outlook=RETRIED,
         )
-        yield following(finding, known_error(volume.error, Step.ATTACH))
+        yield following(finding, known_error(volume.error, Operation.ATTACH))
 
 
 @rule("detach-failed", needs=(ATTACHMENTS,), uses=_USES, scope=Scope.NAME)
@@ -93,7 +93,7 @@ def detach_failed(context: RuleContext) -> Iterator[Finding]:
             outlook=RETRIED,
             evidence=(("Operating system", system),),
         )
-        yield following(finding, known_error(volume.error, Step.DETACH))
+        yield following(finding, known_error(volume.error, Operation.DETACH))
 
 
 @rule("attach-stuck", needs=(ATTACHMENTS,), uses=_USES, scope=Scope.NAME, defers_to=_CAUSES_OF_NO_ATTACH)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from inspector.analysis.errors.known import Fault, Step
+from inspector.analysis.errors.known import Fault, Operation
 from inspector.analysis.errors.pods import ContainerError, container_error
 from inspector.analysis.pods.status import unready_since
 from inspector.analysis.wording import pod_names, pod_objects, quoted
@@ -38,7 +38,7 @@ def containers_not_starting(context: RuleContext) -> Iterator[Finding]:
             groups.setdefault(error.known.id, []).append((pod, error))
     for group in groups.values():
         pods, error = [pod for pod, _ in group], group[0][1]
-        what = "pull an image" if error.step is Step.PULL else "start a container"
+        what = "pull an image" if error.step is Operation.PULL else "start a container"
         first, *others = pod_objects(pods)
         finding = context.finding(
             Severity.WARNING,

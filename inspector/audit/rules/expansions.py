@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from inspector.analysis.errors.known import Step, known_error
+from inspector.analysis.errors.known import Operation, known_error
 from inspector.analysis.volumes.expansion import Expansion, ExpansionStep, expansion_of
 from inspector.analysis.volumes.facts import volume_facts
 from inspector.audit.context import RuleContext
@@ -46,7 +46,7 @@ def expansion_failed(context: RuleContext) -> Iterator[Finding]:
                 outlook="" if expansion.infeasible else "It is retried.",
             )
             yield following(
-                finding, known_error(expansion.error, Step.EXPAND), then=lower if expansion.infeasible else ""
+                finding, known_error(expansion.error, Operation.EXPAND), then=lower if expansion.infeasible else ""
             )
 
 

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from inspector.analysis.errors.known import Fault, Step, known_error
+from inspector.analysis.errors.known import Fault, Operation, known_error
 from inspector.analysis.history.blame import (
     FailingPod,
-    Failure,
+    PodFailure,
     failing,
     is_untroubled,
     revision_of,
@@ -71,15 +71,15 @@ _RECURRING = {
 }
 _STARTS = (Sort.REBOOT, Sort.RUNTIME_START, Sort.KUBELET_START)
 _FAILURES = {
-    Failure.CRASHES: (
+    PodFailure.CRASHES: (
         "keep crashing",
         "Compare their logs for a common error, such as of DNS, the network or a limit.",
     ),
-    Failure.PULL: ("cannot pull their images", "Check this node's DNS, proxy, registry credentials and disk."),
-    Failure.CREATE: ("cannot start their containers", "Check this node's container runtime, cgroups and disk."),
-    Failure.PROBE: ("run but are not ready", "Check this node's pod network, kube-proxy, DNS and load."),
+    PodFailure.PULL: ("cannot pull their images", "Check this node's DNS, proxy, registry credentials and disk."),
+    PodFailure.CREATE: ("cannot start their containers", "Check this node's container runtime, cgroups and disk."),
+    PodFailure.PROBE: ("run but are not ready", "Check this node's pod network, kube-proxy, DNS and load."),
 }
-_STEPS = {Failure.PULL: Step.PULL, Failure.CREATE: Step.CONTAINER}
+_STEPS = {PodFailure.PULL: Operation.PULL, PodFailure.CREATE: Operation.CONTAINER}
 _UNRELATED = 3
 # A probe that says so did not reach the pod.
 _NO_ANSWER = ("Client.Timeout", "i/o timeout", "no route to host", "network is unreachable")
@@ -122,7 +122,7 @@ def pods_rejected(context: RuleContext) -> Iterator[Finding]:
             cause=cause,
             symptom=Symptom(SymptomKind.REJECTIONS, reason),
         )
-        error = known_error(last.message, Step.ADMIT)
+        error = known_error(last.message, Operation.ADMIT)
         finding = following(finding, error, then=then)
         yield with_cordon(context, finding) if acute and error and error.fault is Fault.NODE else finding
 
@@ -279,7 +279,7 @@ def _failure_entries(store: Store, name: str) -> Iterator[tuple[str, bool]]:
     pods = store.on_node(PODS, name)
     if pods and name in store.nodes and store.nodes[name].ready:
         found = {each.failure for pod in pods if not is_untroubled(pod) and (each := failing(pod))}
-        yield from ((failure, failure in found) for failure in Failure)
+        yield from ((failure, failure in found) for failure in PodFailure)
 
 
 def _is_on_one_node(nodes: Counter[bool]) -> bool:
@@ -310,7 +310,7 @@ def pods_failing_on_node(context: RuleContext) -> Iterator[Finding]:
     agents = (each for each in context.once(failing_agents) if each.role in VITAL_ROLES)
     if any(context.reported(*pod_objects([each.pod]), by=("node-agent-failing",)) for each in agents):
         return  # without its network, a node's pods fail as a matter of course
-    by_failure: dict[Failure, list[FailingPod]] = {}
+    by_failure: dict[PodFailure, list[FailingPod]] = {}
     for pod in sorted(troubled, key=lambda pod: pod.key):
         if (found := failing(pod)) and _has_lasted(context, found) and not _is_explained(context, pod):
             by_failure.setdefault(found.failure, []).append(found)
@@ -329,11 +329,11 @@ def _has_lasted(context: RuleContext, found: FailingPod) -> bool:
     settled_at = (ready_changed_at(context.node) or 0.0) + limits.node_start_seconds
     if found.since is None:  # it is between two crashes
         return (found.crashed_at or 0.0) > settled_at and context.recent(found.crashed_at, HOUR)
-    grace = limits.pod_start_seconds if found.failure is Failure.PROBE else limits.pod_settle_seconds
+    grace = limits.pod_start_seconds if found.failure is PodFailure.PROBE else limits.pod_settle_seconds
     return context.lasted(found.since, grace) and context.lasted(settled_at, 0)
 
 
-def _blame_node(context: RuleContext, failure: Failure, alike: Sequence[FailingPod]) -> Finding | None:
+def _blame_node(context: RuleContext, failure: PodFailure, alike: Sequence[FailingPod]) -> Finding | None:
     verdicts = [(each, context.shared(_RUNS_WELL, revision_of(each.pod))) for each in alike]
     suspects = [each for each, runs_well in verdicts if runs_well is not False]
     workloads = {workload_of(each.pod) for each in suspects}
@@ -348,7 +348,7 @@ def _blame_node(context: RuleContext, failure: Failure, alike: Sequence[FailingP
         return None
     verb, remedy = _FAILURES[failure]
     said = _error_of(context, suspects[0])
-    if failure is Failure.PROBE and any(words in said for words in _NO_ANSWER):
+    if failure is PodFailure.PROBE and any(words in said for words in _NO_ANSWER):
         remedy = sentences(remedy, _restart_of_plugin(context))
     finding = context.finding(
         Severity.WARNING,

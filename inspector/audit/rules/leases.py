@@ -6,7 +6,7 @@ from itertools import islice
 
 from inspector.analysis.currency import StallEvidence, storage_stall
 from inspector.analysis.nodes.countdowns import node_monitor_grace
-from inspector.analysis.nodes.heartbeat import Heartbeat, Pulse, lease_heartbeat, owner_is_current
+from inspector.analysis.nodes.heartbeat import Heartbeat, LeaseState, lease_heartbeat, owner_is_current
 from inspector.analysis.nodes.signs import is_virtual, minor_version
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Countdown, Finding, Severity
@@ -66,7 +66,7 @@ def _collected_early(context: RuleContext) -> bool:
     if not store.coverage(LEASES).assumed or len(store.leases) < 3:
         return False
     return all(
-        lease_heartbeat(store, key, context.now).pulse is not Pulse.FRESH for key in islice(store.leases, _SAMPLE)
+        lease_heartbeat(store, key, context.now).state is not LeaseState.FRESH for key in islice(store.leases, _SAMPLE)
     )
 
 
@@ -79,12 +79,12 @@ def lease_stale(context: RuleContext) -> Iterator[Finding]:
     says so. `lastHeartbeatTime` is never taken for silence: it is minutes old on a healthy node.
     """
     beat = context.once(node_liveness).heartbeat
-    if not context.ready or beat.pulse not in (Pulse.LATE, Pulse.SILENT) or is_virtual(context.node):
+    if not context.ready or beat.state not in (LeaseState.LATE, LeaseState.SILENT) or is_virtual(context.node):
         return
     ready = context.node.condition("Ready")
     heard_at = max(beat.last or 0.0, epoch(ready.last_heartbeat_time if ready else None) or 0.0)
     due = heard_at + node_monitor_grace(context.server_version)
-    severity = Severity.WARNING if beat.pulse is Pulse.SILENT else Severity.INFO
+    severity = Severity.WARNING if beat.state is LeaseState.SILENT else Severity.INFO
     remedy, caveat, outlook = "Check the machine, its kubelet and its clock.", "", ""
     countdowns = [Countdown("it is marked NotReady", due)]
     if context.lasted(due, SLACK_SECONDS / 2):
@@ -112,7 +112,7 @@ def lease_missing(context: RuleContext) -> Iterator[Finding]:
     """A Ready node that is neither new nor virtual has no Lease."""
     if (
         not context.ready
-        or context.once(node_liveness).heartbeat.pulse is not Pulse.MISSING
+        or context.once(node_liveness).heartbeat.state is not LeaseState.MISSING
         or is_virtual(context.node)
         or is_new(context)
     ):

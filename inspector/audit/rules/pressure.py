@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from inspector.analysis.errors.known import Step, known_error
+from inspector.analysis.errors.known import Operation, known_error
 from inspector.analysis.history.causes import episodes, times_within
 from inspector.analysis.history.happenings import Happening, Sort
 from inspector.analysis.history.node_history import HISTORY_KINDS
@@ -100,12 +100,12 @@ def _no_network(context: RuleContext, condition: NodeCondition) -> Finding:
         evidence=machine(context),
         symptom=Symptom(SymptomKind.PRESSURE, condition.type),
     )
-    error = known_error(condition.message, Step.NODE)
+    error = known_error(condition.message, Operation.NODE)
     # The condition says only that there is no route. The controller's event has the cloud's answer.
     if refusals := [each for each in within(context, HOUR, Sort.WARNING) if each.reason == "FailedToCreateRoute"]:
         said = refusals[-1].message
         finding = replace(finding, message=f"{finding.message} The route controller says: {quoted(said)}")
-        error = known_error(said, Step.NODE) or error
+        error = known_error(said, Operation.NODE) or error
     return with_network_cause(context, finding, then=_TAINT_RETURNS) or following(finding, error, then=_TAINT_RETURNS)
 
 

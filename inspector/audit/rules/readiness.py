@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from inspector.analysis.errors.known import Step, known_error
+from inspector.analysis.errors.known import Operation, known_error
 from inspector.analysis.history.happenings import Sort
 from inspector.analysis.history.node_history import HISTORY_KINDS
 from inspector.analysis.inventory.events import reporter
-from inspector.analysis.nodes.heartbeat import Pulse
+from inspector.analysis.nodes.heartbeat import LeaseState
 from inspector.analysis.nodes.signs import PLANNED_STATES, agent_conditions, is_being_removed, planned_states
 from inspector.analysis.nodes.status import TOGETHER_SECONDS, failed_at, was_never_ready
 from inspector.analysis.nodes.symptom import DOWN, Symptom, SymptomKind
@@ -67,7 +67,7 @@ def node_unreachable(context: RuleContext) -> Iterator[Finding]:
         remedy += " Only if it is powered off, fence it to free its pods and volumes."
 
     outlook, countdowns = eviction_forecast(context, pods)
-    renewed = rfc3339(verdict.heartbeat.last) if verdict.heartbeat.pulse is Pulse.SILENT else None
+    renewed = rfc3339(verdict.heartbeat.last) if verdict.heartbeat.state is LeaseState.SILENT else None
     volumes = (ObjectRef("volume", each.name) for each in node.status.volumes_attached)
     yield context.finding(
         Severity.INFO if expected else Severity.CRITICAL,
@@ -143,7 +143,7 @@ def node_not_ready(context: RuleContext) -> Iterator[Finding]:
     if caused := with_network_cause(context, finding, then=_DO_NOT_FENCE):
         yield caused
     else:
-        yield with_cordon(context, following(finding, known_error(said, Step.NODE), then=_DO_NOT_FENCE), NOT_READY)
+        yield with_cordon(context, following(finding, known_error(said, Operation.NODE), then=_DO_NOT_FENCE), NOT_READY)
 
 
 @rule("node-flapping", needs=(NODES,), uses=(*HISTORY_KINDS, EVENTS))
@@ -211,7 +211,7 @@ def node_problem(context: RuleContext) -> Iterator[Finding]:
             action="cordon" if cordon else "",
             symptom=Symptom(SymptomKind.PROBLEM, condition.type),
         )
-        error = known_error(condition.message, Step.NODE) if fault else None
+        error = known_error(condition.message, Operation.NODE) if fault else None
         yield following(finding, error, then=_ONE_AT_A_TIME if is_widespread(context, condition.type) else "")
 
 

@@ -17,7 +17,7 @@ from inspector.analysis.scheduling.fit import SCHEDULING_KINDS
 from inspector.analysis.scheduling.pending import PendingGroup
 from inspector.analysis.scheduling.preemption import PreemptionOutcome
 from inspector.analysis.scheduling.reasons import ClaimProblem, ClaimUnusable
-from inspector.analysis.scheduling.verdict import Cause
+from inspector.analysis.scheduling.verdict import PendingCause
 from inspector.analysis.wording import capitalized, listed, pod_names, pod_objects, quoted
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Aged, Finding, Severity
@@ -35,9 +35,9 @@ from inspector.model.storage import PersistentVolumeClaim
 from inspector.model.units import counted, epoch
 
 _USES = (*SCHEDULING_KINDS, *AUTOSCALER_KINDS)
-_ABOUT_CLAIMS = (Cause.CLAIM_UNBOUND, Cause.PROVISIONING)
+_ABOUT_CLAIMS = (PendingCause.CLAIM_UNBOUND, PendingCause.PROVISIONING)
 # Nothing is wrong, or another rule reports it.
-_NOT_UNSCHEDULABLE = (Cause.GATED, Cause.VOLUME_TOPOLOGY, *_ABOUT_CLAIMS)
+_NOT_UNSCHEDULABLE = (PendingCause.GATED, PendingCause.VOLUME_TOPOLOGY, *_ABOUT_CLAIMS)
 
 
 @rule(
@@ -61,7 +61,7 @@ def pod_unschedulable(context: RuleContext) -> Iterator[Finding]:
         context.members(UNANSWERED_REQUESTS)
         prospect = prospect_of(context.store, believed_status(context), group.verdict)
         if (prospect and prospect.has_failed) or not node_is_coming(context, group):
-            queued = group.cause is Cause.OTHER_SCHEDULER and scheduler_refusal(group.first) is None
+            queued = group.cause is PendingCause.OTHER_SCHEDULER and scheduler_refusal(group.first) is None
             severity, why = Severity.INFO if queued else Severity.WARNING, sentences(*prospect_sentences(prospect))
             found = _finding(context, group, severity, _opening(group), why)
             yield replace(found, remedy=sentences(found.remedy, prospect_remedy(prospect)))
@@ -103,7 +103,7 @@ def claim_unbound(context: RuleContext) -> Iterator[Finding]:
         reason = group.verdict.reason
         claim = reason.blamed.key if reason and reason.blamed else group.verdict.provisioning
         warning = _last_warning(context, claim)
-        at_work = group.cause is Cause.PROVISIONING or (
+        at_work = group.cause is PendingCause.PROVISIONING or (
             isinstance(reason, ClaimUnusable) and reason.problem is ClaimProblem.NOT_PROVISIONED
         )
         if warning or not at_work or context.lasted(group.since, context.thresholds.pod_start_seconds):
@@ -151,7 +151,7 @@ def _finding(
         since=group.since,
         cause=headline(verdict),
         command=context.commands.inspector("fit", f"pod/{first.name}", "-n", first.metadata.namespace),
-        clears=False if lasting and group.cause is not Cause.PROVISIONING else None,
+        clears=False if lasting and group.cause is not PendingCause.PROVISIONING else None,
         subject=f"Pod {first.key}",
         **more,
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from inspector.analysis.scheduling.node_affinity import unmet
 from inspector.analysis.scheduling.pending import pending_since
-from inspector.analysis.scheduling.verdict import Cause
+from inspector.analysis.scheduling.verdict import PendingCause
 from inspector.analysis.scheduling.wording import describe_affinity
 from inspector.analysis.volumes.diagnosis import VolumeProblem
 from inspector.analysis.volumes.topology import affinities
@@ -75,7 +75,7 @@ def _unschedulable(context: RuleContext) -> Iterator[Finding]:
     by_needs: dict[_Needs, tuple[list[Pod], tuple[str, ...]]] = {}
     for group in context.memory.pending:
         overdue = context.lasted(group.since, context.thresholds.pod_start_seconds)
-        if group.cause is Cause.VOLUME_TOPOLOGY and overdue and not node_is_coming(context, group):
+        if group.cause is PendingCause.VOLUME_TOPOLOGY and overdue and not node_is_coming(context, group):
             for verdict, pods in group.parts:
                 needs = tuple(dict.fromkeys(affinities(context.store, verdict.pod).values()))
                 by_needs.setdefault(needs, ([], verdict.unusable))[0].extend(pods)

@@ -16,7 +16,7 @@ from inspector.files.limits import LimitError
 from inspector.files.syntax.pieces import Damage, Document, Item, Log, Noise, Piece
 from inspector.model.cordon import metadata_to_save
 from inspector.model.damage import FileDamage
-from inspector.model.decode import OddObjectError, decode_object
+from inspector.model.decode import UndecodableObjectError, decode_object
 from inspector.model.errors import InputError
 from inspector.model.kinds import BASE_KINDS, NODES, OWN_GROUP, AnyKind, kind_of
 from inspector.model.pod import Pod
@@ -201,8 +201,8 @@ class FileCollector:
             if "managedFields" in raw["metadata"]:
                 raw["metadata"] = metadata_to_save(raw)
             encoded = msgspec.json.encode(raw)
-        except (OddObjectError, *_UNENCODABLE) as error:
-            cause = str(error) if isinstance(error, OddObjectError) else f"a {kind.kind} holds what JSON cannot"
+        except (UndecodableObjectError, *_UNENCODABLE) as error:
+            cause = str(error) if isinstance(error, UndecodableObjectError) else f"a {kind.kind} holds what JSON cannot"
             self._note_damage(cause, line)
             self._file.lost[kind].add(identify.node_of(kind, raw))
             return

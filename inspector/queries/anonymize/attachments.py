@@ -14,7 +14,7 @@ from inspector.model.backing import (
     backing_of_name,
     backing_of_pv,
 )
-from inspector.model.decode import OddObjectError, decode_object
+from inspector.model.decode import UndecodableObjectError, decode_object
 from inspector.model.kinds import AnyKind
 from inspector.model.node import Node
 from inspector.model.storage import PersistentVolume, VolumeAttachment
@@ -38,7 +38,7 @@ class VolumeHashes:
             return
         try:
             found = decode_object(kind, document)
-        except OddObjectError:
+        except UndecodableObjectError:
             return
         if isinstance(found, PersistentVolume):
             self._by_pv[found.name] = backing = backing_of_pv(found)

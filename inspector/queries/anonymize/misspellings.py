@@ -8,7 +8,7 @@ from typing import Any
 
 from inspector.analysis.scheduling.fixes import closest
 from inspector.model import kinds
-from inspector.model.decode import OddObjectError, decode_object
+from inspector.model.decode import UndecodableObjectError, decode_object
 from inspector.model.kinds import AnyKind
 from inspector.model.node import HOSTNAME
 from inspector.model.pod import Pod
@@ -37,7 +37,7 @@ class Misspellings:
             for key in labels.keys() - {HOSTNAME}:
                 self._offered[key].add(str(labels[key]))
         elif kind is kinds.PODS and not spec.get("nodeName"):
-            with contextlib.suppress(OddObjectError):
+            with contextlib.suppress(UndecodableObjectError):
                 for key, value in _wanted_labels(decode_object(kinds.PODS, document)):
                     self._wanted |= {(_KEYS, key), (key, value)}
 

@@ -14,7 +14,7 @@ from inspector.files.write import SnapshotWriter
 from inspector.model import kinds
 from inspector.model.cordon import metadata_to_save
 from inspector.model.coverage import NOT_COLLECTED, Coverage, State
-from inspector.model.decode import OddObjectError, decode_object, to_raw
+from inspector.model.decode import UndecodableObjectError, decode_object, to_raw
 from inspector.model.errors import ClusterError, InspectorError
 from inspector.model.kinds import BY_NAME, AnyKind
 from inspector.model.meta import KubeObject
@@ -197,7 +197,7 @@ class _Draft:
             raw["metadata"] = metadata_to_save(raw)
             try:
                 self._waiting[kind].put(decode_object(kind, raw), msgspec.json.encode(raw))
-            except OddObjectError:
+            except UndecodableObjectError:
                 self._writer.add(kind, raw)  # it may belong, and the reader will name it
 
     def discard(self, kind: AnyKind) -> None:

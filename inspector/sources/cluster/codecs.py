@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from inspector.model.decode import OddObjectError, decode_object, parse_raw
+from inspector.model.decode import UndecodableObjectError, decode_object, parse_raw
 from inspector.model.json_text import at_any_depth
 from inspector.model.kinds import AnyKind
 from inspector.model.meta import KubeObject, Meta, key_of
@@ -113,7 +113,7 @@ class StructCodec(Codec):
     def one(self, raw: msgspec.Raw, version: str) -> KubeObject | UndecodableObject:
         try:
             return decode_object(self.kind, parse_raw(bytes(raw)))
-        except OddObjectError as error:
+        except UndecodableObjectError as error:
             return UndecodableObject(read_head(raw).key, str(error))
         except UNDECODABLE as error:
             key = read_head(raw).key

@@ -11,7 +11,7 @@ from inspector.model.kinds import LEASES
 from inspector.model.meta import KubeObject, split_key
 from inspector.sources.cluster import failures, reads
 from inspector.sources.cluster.codecs import StructCodec, UndecodableObject
-from inspector.sources.cluster.endpoint import Endpoint, RequestScope
+from inspector.sources.cluster.endpoint import ApiEndpoint, RequestScope
 from inspector.sources.cluster.informer import Informer
 from inspector.sources.cluster.pacing import Backoff, ReaderSignals
 
@@ -75,5 +75,5 @@ class Confirmer:
             scopes = {RequestScope()}
         found: dict[str, KubeObject | UndecodableObject] = {}
         for scope in scopes:
-            found |= reads.list_all(Endpoint(self._connection, kind, scope), self._signals, codec)
+            found |= reads.list_all(ApiEndpoint(self._connection, kind, scope), self._signals, codec)
         return found

@@ -20,7 +20,7 @@ from inspector.model.coverage import Coverage, StaleCause, State
 from inspector.model.errors import InspectorError
 from inspector.model.kinds import EVENTS
 from inspector.sources.cluster import failures
-from inspector.sources.cluster.endpoint import Endpoint, Revisions
+from inspector.sources.cluster.endpoint import ApiEndpoint, Revisions
 from inspector.sources.cluster.listing import CACHED, CONSISTENT
 from inspector.sources.cluster.timings import Timings
 
@@ -141,7 +141,7 @@ class Currency:
 class StorageProbe:
     """Makes the consistent reads for one watch. Each is of one name or one short page, whatever the cluster's size."""
 
-    def __init__(self, endpoint: Endpoint, currency: Currency, lock: threading.RLock, timings: Timings) -> None:
+    def __init__(self, endpoint: ApiEndpoint, currency: Currency, lock: threading.RLock, timings: Timings) -> None:
         self._endpoint, self._currency, self._lock, self._timings = endpoint, currency, lock, timings
         self._now = endpoint.connection.now
         self._revision_before = 0

@@ -74,7 +74,7 @@ def _resource_name(kind: AnyKind) -> str:
     return f"{kind.resource}.{kind.group}" if kind.group else kind.resource
 
 
-class Endpoint:
+class ApiEndpoint:
     """One kind in one scope. It has at most one stream open, which any thread may interrupt."""
 
     def __init__(self, connection: Connection, kind: AnyKind, scope: RequestScope, name: str = "") -> None:

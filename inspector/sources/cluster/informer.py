@@ -21,12 +21,12 @@ from inspector.model.meta import KubeObject
 from inspector.sources.base import Emit
 from inspector.sources.cluster.codecs import Batch, Codec, UndecodableObject
 from inspector.sources.cluster.coverage import combine
-from inspector.sources.cluster.endpoint import Endpoint, RequestScope, fallback_namespaces
+from inspector.sources.cluster.endpoint import ApiEndpoint, RequestScope, fallback_namespaces
 from inspector.sources.cluster.listing import CACHED, Listing
 from inspector.sources.cluster.pacing import ReaderSignals
 from inspector.sources.cluster.read_ordering import ReadOrdering
 from inspector.sources.cluster.reflector import Reflector
-from inspector.sources.cluster.watch import Events
+from inspector.sources.cluster.watch import WatchEvents
 
 log = logging.getLogger(__name__)
 
@@ -97,7 +97,7 @@ class Informer:
             keys = self._ordering.relisted(listing.keys, listing.resource_version)
             self._emit(Replaced(self.kind, keys, self._now(), scope.namespace, scope.node))
 
-    def watched(self, reflector: Reflector, events: Events) -> None:
+    def watched(self, reflector: Reflector, events: WatchEvents) -> None:
         at = self._now()
         with self.lock:
             if reflector.retired:
@@ -151,7 +151,7 @@ class Informer:
         return [reflector for reflector in (self._wide, *self._narrow.values()) if reflector]
 
     def _reflector(self, scope: RequestScope) -> Reflector:
-        endpoint = Endpoint(self._connection, self.kind, scope)
+        endpoint = ApiEndpoint(self._connection, self.kind, scope)
         return Reflector(endpoint, self._codec, self, self._signals, follow=self.follow)
 
     def _turn_to(self, node: str, delay: float) -> None:
@@ -188,7 +188,7 @@ class Informer:
         """List one node's objects ahead of the big list, which overwrites or drops them in the end."""
         if self._published.whole or self._narrow or node in self._previewed:
             return
-        listing = Listing(Endpoint(self._connection, self.kind, RequestScope(node=node)), self._codec, CACHED)
+        listing = Listing(ApiEndpoint(self._connection, self.kind, RequestScope(node=node)), self._codec, CACHED)
         try:
             objects = [found for batch in listing.with_quick_retries(self._signals) for found in batch.objects]
         except InspectorError as error:

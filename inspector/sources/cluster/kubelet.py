@@ -32,7 +32,7 @@ from inspector.model.meta import Meta
 from inspector.model.urls import public_url
 from inspector.sources.cluster import failures, reads
 from inspector.sources.cluster.codecs import StructCodec
-from inspector.sources.cluster.endpoint import Endpoint, RequestScope
+from inspector.sources.cluster.endpoint import ApiEndpoint, RequestScope
 from inspector.sources.cluster.pacing import ReaderSignals
 
 CONCURRENCY = 8
@@ -134,7 +134,7 @@ def _explain(error: InspectorError) -> str:
 
 def all_reports(connection: Connection, signals: ReaderSignals) -> Iterator[KubeletReport]:
     """The report of every node, in the order of arrival. A few kubelets are asked at a time."""
-    names = reads.list_all(Endpoint(connection, NODES, RequestScope()), signals, StructCodec(NODES))
+    names = reads.list_all(ApiEndpoint(connection, NODES, RequestScope()), signals, StructCodec(NODES))
     return _reports(connection, signals, names)
 
 

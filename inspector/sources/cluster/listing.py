@@ -11,7 +11,7 @@ from inspector.model.pod import Pod
 from inspector.model.sharing import Sharing
 from inspector.sources.cluster import failures
 from inspector.sources.cluster.codecs import Batch, Codec
-from inspector.sources.cluster.endpoint import Endpoint
+from inspector.sources.cluster.endpoint import ApiEndpoint
 from inspector.sources.cluster.list_decoder import BadListError, CutListError, ListDecoder
 from inspector.sources.cluster.pacing import ReaderSignals
 
@@ -27,7 +27,7 @@ _LONG_WAIT = 10
 class Listing:
     """A list in progress, which remembers what the next attempt should ask for."""
 
-    def __init__(self, endpoint: Endpoint, codec: Codec, freshness: str) -> None:
+    def __init__(self, endpoint: ApiEndpoint, codec: Codec, freshness: str) -> None:
         self.endpoint = endpoint
         self.keys: set[str] = set()  # of this pass through the list; a key is added before its object is given out
         self.pages = 0

@@ -12,7 +12,7 @@ from inspector.model.kinds import LEASES, NODES, PVS
 from inspector.model.meta import KubeObject, split_key
 from inspector.sources.cluster.codecs import Codec, RawCodec, RawJsonObject, UndecodableObject
 from inspector.sources.cluster.coverage import combine
-from inspector.sources.cluster.endpoint import Endpoint, RequestScope, fallback_namespaces, served_version
+from inspector.sources.cluster.endpoint import ApiEndpoint, RequestScope, fallback_namespaces, served_version
 from inspector.sources.cluster.listing import CACHED, CONSISTENT, Listing
 from inspector.sources.cluster.pacing import ReaderSignals
 
@@ -33,12 +33,12 @@ def get_one(
         if error.status not in (403, 404):
             raise
         # The right to list is enough to see one object, and only a list shows whether a vague 404 was about it.
-        return list_all(Endpoint(connection, kind, RequestScope(namespace or None), name), signals, codec).get(key)
+        return list_all(ApiEndpoint(connection, kind, RequestScope(namespace or None), name), signals, codec).get(key)
     return codec.one(msgspec.Raw(body.strip()), version)
 
 
 def list_all(
-    endpoint: Endpoint, signals: ReaderSignals, codec: Codec, freshness: str = CONSISTENT
+    endpoint: ApiEndpoint, signals: ReaderSignals, codec: Codec, freshness: str = CONSISTENT
 ) -> dict[str, KubeObject | UndecodableObject]:
     listing = Listing(endpoint, codec, freshness)
     found: dict[str, KubeObject | UndecodableObject] = {}
@@ -79,7 +79,7 @@ class RawList:
         self.coverage = combine(wide, by_namespace, self._node)
 
     def _read(self, namespace: str | None) -> Iterator[bytes]:
-        endpoint = Endpoint(self._connection, self._kind, RequestScope(namespace, self._node))
+        endpoint = ApiEndpoint(self._connection, self._kind, RequestScope(namespace, self._node))
         # A file cannot be asked whether a Node or PV is really absent or a Lease really old, so no cache may answer.
         exact = self._kind in (NODES, PVS, LEASES) or not self._kind.watchable
         listing = Listing(endpoint, self._codec, CONSISTENT if exact else CACHED)

@@ -18,10 +18,10 @@ from inspector.sources.cluster import failures
 from inspector.sources.cluster.codecs import Batch, Codec
 from inspector.sources.cluster.coverage import CoverageTracker
 from inspector.sources.cluster.currency import Currency, StorageProbe
-from inspector.sources.cluster.endpoint import Endpoint, revision_of
+from inspector.sources.cluster.endpoint import ApiEndpoint, revision_of
 from inspector.sources.cluster.listing import CACHED, CONSISTENT, Listing
 from inspector.sources.cluster.pacing import Backoff, ReaderSignals
-from inspector.sources.cluster.watch import Events, Watch
+from inspector.sources.cluster.watch import Watch, WatchEvents
 
 log = logging.getLogger(__name__)
 
@@ -57,14 +57,16 @@ class Sink(Protocol):
 
     def listed(self, reflector: "Reflector", batch: Batch) -> None: ...
     def replaced(self, reflector: "Reflector", listing: Listing) -> None: ...
-    def watched(self, reflector: "Reflector", events: Events) -> None: ...
+    def watched(self, reflector: "Reflector", events: WatchEvents) -> None: ...
     def coverage_changed(self, reflector: "Reflector") -> None: ...
 
 
 class Reflector:
     """Lists and watches one endpoint. `run` is one thread's whole work; `tick` and `retire` come from others."""
 
-    def __init__(self, endpoint: Endpoint, codec: Codec, sink: Sink, signals: ReaderSignals, *, follow: bool) -> None:
+    def __init__(
+        self, endpoint: ApiEndpoint, codec: Codec, sink: Sink, signals: ReaderSignals, *, follow: bool
+    ) -> None:
         self.endpoint = endpoint
         self.phase = Phase.LISTING
         self.coverage = LOADING  # of its own scope, so never partial
@@ -231,9 +233,9 @@ class Reflector:
                 self._recover()  # a busy server drops watches often, and this one did its work
         # A server that ends a watch early may have dropped us for being slow, which is no sign of life.
         if watch.lasted >= watch.seconds * 0.9:
-            self._deliver(Events(resource_version=self._version))
+            self._deliver(WatchEvents(resource_version=self._version))
 
-    def _deliver(self, events: Events) -> None:
+    def _deliver(self, events: WatchEvents) -> None:
         self._require_awake()
         if not events.resource_version:
             return

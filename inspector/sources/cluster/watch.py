@@ -16,7 +16,7 @@ from inspector.model.json_text import at_any_depth
 from inspector.model.meta import KubeObject, Meta
 from inspector.sources.cluster import failures
 from inspector.sources.cluster.codecs import UNDECODABLE, Codec, UndecodableObject, WatchEvent, decoder, read_head
-from inspector.sources.cluster.endpoint import Endpoint
+from inspector.sources.cluster.endpoint import ApiEndpoint
 from inspector.sources.cluster.timings import Timings
 
 _RAW_EVENT = WatchEvent[msgspec.Raw]
@@ -34,7 +34,7 @@ class ObjectRun:
 
 
 @dataclass
-class Events:
+class WatchEvents:
     """What one piece of a watch held."""
 
     runs: list[ObjectRun] = field(default_factory=list)
@@ -66,8 +66,8 @@ class WatchDecoder:
     def mid_event(self) -> bool:
         return bool(self._partial.strip())
 
-    def feed(self, chunk: bytes) -> Events:
-        events = Events()
+    def feed(self, chunk: bytes) -> WatchEvents:
+        events = WatchEvents()
         end = chunk.rfind(b"\n") + 1
         if not end:
             self._partial += chunk
@@ -83,7 +83,7 @@ class WatchDecoder:
                 self._read_line(line, events)
         return events
 
-    def _read_line(self, line: bytes, events: Events) -> None:
+    def _read_line(self, line: bytes, events: WatchEvents) -> None:
         try:
             event = at_any_depth(decoder(_RAW_EVENT).decode, line)
             if event.type == "ERROR":
@@ -108,7 +108,7 @@ class WatchDecoder:
 class Watch:
     """One watch request, which the server ends after `seconds`."""
 
-    def __init__(self, endpoint: Endpoint, codec: Codec, version: str, timings: Timings) -> None:
+    def __init__(self, endpoint: ApiEndpoint, codec: Codec, version: str, timings: Timings) -> None:
         self._endpoint, self._codec, self._version, self._timings = endpoint, codec, version, timings
         self.seconds = random.randint(*timings.watch)
         self.lasted = 0.0  # from the server's answer to the end
@@ -123,7 +123,7 @@ class Watch:
         return self._opened_at is None and time.monotonic() > self._sent_at + self._timings.watch_answer
 
     @contextmanager
-    def open(self) -> Iterator[Iterator[Events]]:
+    def open(self) -> Iterator[Iterator[WatchEvents]]:
         """Entering waits for the server's answer. Iterating gives the events, and raises what ended them."""
         query: Query = {
             "watch": True,
@@ -144,7 +144,7 @@ class Watch:
             if self._opened_at is not None:
                 self.lasted = time.monotonic() - self._opened_at
 
-    def _read(self, stream: Iterable[bytes]) -> Iterator[Events]:
+    def _read(self, stream: Iterable[bytes]) -> Iterator[WatchEvents]:
         decoder = WatchDecoder(self._codec, self._endpoint.version)
         idle_since, bookmarked_at = time.monotonic(), None
         for chunk in stream:

@@ -18,7 +18,7 @@ from inspector.model.pod import Pod
 from inspector.sources.base import Source
 from inspector.sources.cluster import reads
 from inspector.sources.cluster.codecs import StructCodec
-from inspector.sources.cluster.endpoint import Endpoint, RequestScope
+from inspector.sources.cluster.endpoint import ApiEndpoint, RequestScope
 from inspector.sources.cluster.listing import CONSISTENT
 from inspector.sources.cluster.pacing import ReaderSignals
 from inspector.sources.cluster.timings import Timings
@@ -71,7 +71,7 @@ class ClusterWriter(Writer):
 
     def get_all(self, kind: Kind[T], *, node: str | None = None, namespace: str | None = None) -> list[T]:
         """Every object as of now, or an error: an action must not be planned on a part."""
-        endpoint = Endpoint(self._connection, kind, RequestScope(namespace, node))
+        endpoint = ApiEndpoint(self._connection, kind, RequestScope(namespace, node))
         freshness = self._current_version(kind, namespace) if node or kind is PODS else CONSISTENT
         found = reads.list_all(endpoint, self._signals, StructCodec(kind), freshness)
         return [cast(T, reads.understood(one)) for one in found.values()]
@@ -83,7 +83,7 @@ class ClusterWriter(Writer):
         pod. If the cache does not get there within its three seconds, the list is read from etcd after all.
         """
         try:
-            with Endpoint(self._connection, kind, RequestScope(namespace)).open({"limit": 1}, silence=10) as stream:
+            with ApiEndpoint(self._connection, kind, RequestScope(namespace)).open({"limit": 1}, silence=10) as stream:
                 head = decode_reply(b"".join(stream), _Reply).metadata
         except ClusterError:
             return CONSISTENT  # the list itself retries, and names the cause

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from inspector.analysis.nodes.heartbeat import Heartbeat, Pulse, node_heartbeat
+from inspector.analysis.nodes.heartbeat import Heartbeat, LeaseState, node_heartbeat
 from inspector.model.kinds import LEASES
 from inspector.model.node import node_lease_key
 from inspector.model.units import age, clock_time, counted, duration, rfc3339
@@ -21,7 +21,7 @@ def lease_page(context: ViewContext, node: str) -> list[Cell]:
     heartbeat = node_heartbeat(store, node, context.now)
     lease = heartbeat.lease
     if lease is None:
-        if heartbeat.pulse is Pulse.UNKNOWN:
+        if heartbeat.state is LeaseState.UNKNOWN:
             return [Span(line, Tone.DIM) for line in gaps(store, [LEASES], context.now)]
         absent = "is not in this file" if store.coverage(LEASES).assumed else "does not exist"
         return [Span(f"The Lease {node_lease_key(node)} {absent}. A running kubelet creates it.", Tone.WARN)]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from inspector.analysis.errors.known import Step, all_errors, error_of_event, known_error, matching_errors
+from inspector.analysis.errors.known import Operation, all_errors, error_of_event, known_error, matching_errors
 from inspector.model.event import Event
 from inspector.model.meta import Meta, ObjectReference
 from inspector.model.secrets import mask_secrets
@@ -52,10 +52,10 @@ def test_a_sample_matches_its_entry_and_no_rival(name):
     for step, sample in SAMPLES[name]:
         message = unwrapped(sample)
         for form in (message, mask_secrets(message), " ".join(message.split()), message.replace('"', '\\"')):
-            best, *others = matching_errors(form, Step(step))
+            best, *others = matching_errors(form, Operation(step))
             assert best.id == name, form
             assert [each.id for each in others if each.vague == best.vague] == [], form
-            assert known_error(form, Step(step)) is best
+            assert known_error(form, Operation(step)) is best
 
 
 def test_every_entry_is_whole_and_has_a_sample():
@@ -76,20 +76,23 @@ def test_every_entry_is_whole_and_has_a_sample():
 @pytest.mark.parametrize("wrapper", WRAPPERS)
 def test_an_unknown_error_in_a_known_wrapper_is_not_guessed_at(wrapper):
     message = unwrapped(wrapper + "the flux capacitor is out of tune")
-    assert [known_error(message, step) for step in Step] == [None] * len(Step)
+    assert [known_error(message, step) for step in Operation] == [None] * len(Operation)
 
 
 def test_the_step_decides_what_the_same_words_mean():
     message = "rpc error: code = DeadlineExceeded desc = context deadline exceeded"
-    found = {step: known_error(message, step) for step in (Step.SANDBOX, Step.STOP, Step.ATTACH, Step.MOUNT)}
+    found = {
+        step: known_error(message, step)
+        for step in (Operation.SANDBOX, Operation.STOP, Operation.ATTACH, Operation.MOUNT)
+    }
     assert len({each.id for each in found.values()}) == 4
-    assert known_error(message, Step.DETACH) is None  # the disk may be attached or not, so nothing can be advised
+    assert known_error(message, Operation.DETACH) is None  # the disk may be attached or not, so nothing can be advised
 
 
 def test_of_two_causes_the_inner_one_wins():
     outer, inner = "an error occurred while running modprobe", "too many open files"
-    assert known_error(f"{outer}: {inner}", Step.MOUNT).id == "out-of-open-files"
-    assert known_error(f"{inner}: {outer}", Step.MOUNT).id == "kernel-module-missing"
+    assert known_error(f"{outer}: {inner}", Operation.MOUNT).id == "out-of-open-files"
+    assert known_error(f"{inner}: {outer}", Operation.MOUNT).id == "kernel-module-missing"
 
 
 @pytest.mark.parametrize(
@@ -112,4 +115,4 @@ def test_an_event_is_looked_up_at_the_step_of_its_reason(kind, reason, message, 
 def test_a_huge_message_of_phrases_that_never_finish_is_matched_without_going_back():
     """A pattern that backtracks would need hours for this."""
     message = 'mounting to rootfs exec: secret " task blocked for more than ' * 20_000
-    assert known_error(message, Step.CONTAINER) is None
+    assert known_error(message, Operation.CONTAINER) is None

@@ -5,7 +5,7 @@ import pytest
 from inspector.analysis.scheduling.advice import details, headline, remedy
 from inspector.analysis.scheduling.fit import fit_pod
 from inspector.analysis.scheduling.overlay import Overlay
-from inspector.analysis.scheduling.verdict import Cause, scheduling_verdict
+from inspector.analysis.scheduling.verdict import PendingCause, scheduling_verdict
 from inspector.model import kinds
 from inspector.model.coverage import NOT_COLLECTED, Coverage, State
 from tests.analysis.scheduling.clusters import avoiding, spread, storage_class, store_of
@@ -35,34 +35,34 @@ def gpu_pod(name, node, count):
 
 def test_a_pod_that_no_node_could_ever_take():
     verdict = judged(o.node("a", cpu="2"), o.pod("old", "a", cpu="150m"), o.pod("new", cpu="3"))
-    assert (verdict.cause, verdict.waits_for_room) == (Cause.TOO_BIG, False)
+    assert (verdict.cause, verdict.waits_for_room) == (PendingCause.TOO_BIG, False)
     assert "It needs 3 CPU; a has 1.85 free." in said(verdict)
     assert remedy(verdict) == "Request at most 1.85 CPU; then a takes it. Or add a larger node."
 
 
 def test_a_pod_that_waits_for_room():
     verdict = judged(o.node("a", zone="x"), o.pod("old", "a", cpu="3"), o.pod("new", cpu="2"))
-    assert (verdict.cause, verdict.waits_for_room) == (Cause.FULL, True)
+    assert (verdict.cause, verdict.waits_for_room) == (PendingCause.FULL, True)
     assert "add one more node in zone x, like a" in remedy(verdict)
 
 
 def test_fragmentation_is_told_from_a_full_cluster():
     nodes = [[gpu_node(name, 4), gpu_pod(f"on-{name}", name, 3)] for name in "abc"]
     verdict = judged(nodes, o.node("plain"), gpu_pod("new", None, 2))
-    assert verdict.cause is Cause.FRAGMENTED
+    assert verdict.cause is PendingCause.FRAGMENTED
     assert "3 are free, but at most 1 on a node" in headline(verdict)
-    assert judged(nodes, gpu_pod("new", None, 4)).cause is Cause.FULL
+    assert judged(nodes, gpu_pod("new", None, 4)).cause is PendingCause.FULL
 
 
 def test_a_missing_toleration():
     verdict = judged(o.node("a", taints=["dedicated=db:NoSchedule"]), o.pod("new"))
-    assert verdict.cause is Cause.TAINT
+    assert verdict.cause is PendingCause.TAINT
     assert remedy(verdict) == "Add a toleration for dedicated=db:NoSchedule; then a takes it."
 
 
 def test_the_taint_of_a_sick_node_is_not_to_be_tolerated():
     verdict = judged(o.node("a", ready=False, taints=["node.kubernetes.io/not-ready:NoSchedule"]), o.pod("new"))
-    assert verdict.cause is Cause.NODES_UNAVAILABLE
+    assert verdict.cause is PendingCause.NODES_UNAVAILABLE
     assert "toleration" not in remedy(verdict)
 
 
@@ -104,14 +104,14 @@ def test_a_gate_is_the_cause_even_if_the_nodes_are_not_known():
 
 def test_a_gate():
     verdict = judged(o.node("a"), o.pod("new", spec={"schedulingGates": [{"name": "example.com/quota"}]}))
-    assert verdict.cause is Cause.GATED
+    assert verdict.cause is PendingCause.GATED
     assert "scheduling gate example.com/quota" in headline(verdict)
 
 
 def test_a_class_that_does_not_exist():
     claim = o.pvc("data", spec={"storageClassName": "fast-sdd"})
     verdict = judged(o.node("a"), storage_class("fast-ssd", o.DRIVER), claim, o.pod("new", claims=["data"]))
-    assert verdict.cause is Cause.CLAIM_UNBOUND
+    assert verdict.cause is PendingCause.CLAIM_UNBOUND
     assert "StorageClass fast-sdd, and that does not exist" in headline(verdict)
     assert "with storageClassName: fast-ssd; then a takes it" in remedy(verdict)
 
@@ -120,7 +120,7 @@ def test_a_selected_node_that_is_gone():
     pinned = {"volume.kubernetes.io/selected-node": "old"}
     claim = o.pvc("data", spec={"storageClassName": "ssd"}, annotations=pinned)
     verdict = judged(o.node("a"), storage_class("ssd", o.DRIVER), claim, o.pod("new", claims=["data"]))
-    assert verdict.cause is Cause.CLAIM_UNBOUND
+    assert verdict.cause is PendingCause.CLAIM_UNBOUND
     assert remedy(verdict).startswith("Remove the annotation volume.kubernetes.io/selected-node")
 
 
@@ -139,7 +139,7 @@ def test_a_spread_needs_one_more_node_in_the_zone_that_is_full():
 def test_a_port_names_its_holder():
     port = {"containers": [o.container(ports=[{"containerPort": 80, "hostPort": 80}])]}
     verdict = judged(o.node("a"), o.pod("old", "a", spec=port), o.pod("new", spec=port))
-    assert verdict.cause is Cause.HOST_PORT
+    assert verdict.cause is PendingCause.HOST_PORT
     assert "needs host port 80/TCP, which is held by pod default/old" in headline(verdict)
 
 
@@ -151,9 +151,9 @@ def test_preemption_names_its_victim():
 @pytest.mark.parametrize(
     ("spec", "lacking", "cause"),
     [
-        ({"schedulerName": "volcano"}, None, Cause.OTHER_SCHEDULER),
-        ({"resourceClaims": [{"name": "gpu", "resourceClaimTemplateName": "one"}]}, None, Cause.UNKNOWN),
-        ({"volumes": [{"name": "a", "persistentVolumeClaim": {"claimName": "a"}}]}, kinds.PVCS, Cause.UNKNOWN),
+        ({"schedulerName": "volcano"}, None, PendingCause.OTHER_SCHEDULER),
+        ({"resourceClaims": [{"name": "gpu", "resourceClaimTemplateName": "one"}]}, None, PendingCause.UNKNOWN),
+        ({"volumes": [{"name": "a", "persistentVolumeClaim": {"claimName": "a"}}]}, kinds.PVCS, PendingCause.UNKNOWN),
     ],
 )
 def test_what_cannot_be_decided_never_fits(spec, lacking, cause):
@@ -170,7 +170,7 @@ def test_a_reduced_snapshot_without_placement_fields_proves_no_fit():
 def test_a_fit_where_the_scheduler_found_none():
     refused = {"conditions": [o.condition("PodScheduled", False, "Unschedulable", "0/1 nodes are available")]}
     verdict = judged(o.node("a"), o.pod("new", status=refused))
-    assert verdict.cause is Cause.FITS
+    assert verdict.cause is PendingCause.FITS
     assert "The scheduler found no node when it last tried" in said(verdict)
 
 
@@ -191,5 +191,7 @@ def test_anti_affinity_follows_the_overlay_and_the_trial_takes_it_back():
 
 def test_a_nominated_pods_anti_affinity_counts_only_where_the_scheduler_runs_that_plugin():
     nominee = o.pod("nominee", spec=avoiding("web"), status={"nominatedNodeName": "a"})
-    assert judged(o.node("a"), nominee, o.pod("new", labels=WEB)).cause is Cause.FITS
-    assert judged(o.node("a"), nominee, o.pod("new", labels=WEB, spec=avoiding("db"))).cause is Cause.ANTI_AFFINITY
+    assert judged(o.node("a"), nominee, o.pod("new", labels=WEB)).cause is PendingCause.FITS
+    assert (
+        judged(o.node("a"), nominee, o.pod("new", labels=WEB, spec=avoiding("db"))).cause is PendingCause.ANTI_AFFINITY
+    )

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from inspector.analysis.nodes.heartbeat import Pulse, node_heartbeat
+from inspector.analysis.nodes.heartbeat import LeaseState, node_heartbeat
 from inspector.files.format import SavedCluster
 from inspector.files.recording.input import RecordingInput
 from inspector.files.recording.moment import parse_moment
@@ -42,7 +42,7 @@ def test_version_1_gives_the_state_at_a_moment(at, expected):
 def test_heartbeats_keep_their_times_of_arrival():
     session = loaded(VERSION_1, "+35s")
     slow = node_heartbeat(session.store, "b", session.now())
-    assert (slow.pulse, slow.last, slow.skew) == (Pulse.FRESH, START + 30, -300)
+    assert (slow.state, slow.last, slow.skew) == (LeaseState.FRESH, START + 30, -300)
 
 
 @pytest.mark.parametrize("wants", [[kinds.LEASES], kinds.CORE_KINDS])
@@ -51,7 +51,7 @@ def test_a_gap_is_stale_and_silences_no_node(wants):
     coverage = session.store.coverage(kinds.LEASES)
     assert (coverage.state, coverage.since, coverage.reason) == (State.STALE, START + 40, "connection refused")
     assert session.now() == START + 99
-    assert node_heartbeat(session.store, "a", session.now()).pulse is Pulse.FRESH
+    assert node_heartbeat(session.store, "a", session.now()).state is LeaseState.FRESH
 
 
 def test_other_kinds_and_whole_objects_are_those_of_the_moment():

@@ -53,7 +53,7 @@ class Reader:
     def __init__(self, kubeconfig, *kinds, namespace=None, follow=True, **timings):
         self.store, self.changes, self.lock = Store(), [], threading.RLock()
         self.after_change = None
-        self.pulses = LeaseVerdicts(self.store, lambda keys: self.source.confirm(LEASES, keys))
+        self.verdicts = LeaseVerdicts(self.store, lambda keys: self.source.confirm(LEASES, keys))
         connection = connect(ConnectionOptions(kubeconfig=str(kubeconfig)))
         self.source = ClusterSource(connection, namespace=namespace, follow=follow, timings=replace(QUICK, **timings))
         self.source.start(self.emit)
@@ -71,11 +71,11 @@ class Reader:
             if self.after_change:
                 self.after_change(change)
 
-    def pulse(self, node):
+    def lease_state(self, node):
         """The verdict on a node's Lease, after asking for the confirmations that are due."""
         with self.lock:
-            self.pulses.sweep_all(self.source.now())
-            return node_heartbeat(self.store, node, self.source.now()).pulse
+            self.verdicts.sweep_all(self.source.now())
+            return node_heartbeat(self.store, node, self.source.now()).state
 
     def of(self, type, kind=None):
         return [one for one in list(self.changes) if isinstance(one, type) and (kind is None or one.kind is kind)]

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from inspector.analysis.currency import delay
-from inspector.analysis.nodes.heartbeat import Pulse, node_heartbeat
+from inspector.analysis.nodes.heartbeat import LeaseState, node_heartbeat
 from inspector.audit.auditor import Auditor
 from inspector.config.settings import Settings
 from inspector.kube.options import ConnectionOptions
@@ -76,9 +76,9 @@ def test_a_throttled_lease_watch_makes_no_live_node_silent(api_lab, api_scope, p
     reader = read(proxy.kubeconfig, LEASES, **PROVING)
     reader.reaches(LEASES)
     proxy.throttle(1, "/leases$")
-    began, pulses = reader.source.now(), set()
-    until(lambda: renew(api_lab, node) or pulses.add(reader.pulse(node)) or reader.source.now() > began + 10)
-    assert Pulse.SILENT not in pulses
+    began, states = reader.source.now(), set()
+    until(lambda: renew(api_lab, node) or states.add(reader.lease_state(node)) or reader.source.now() > began + 10)
+    assert LeaseState.SILENT not in states
     reader.reaches(LEASES, State.STALE, is_behind)
 
 
@@ -130,8 +130,15 @@ def test_only_a_consistent_read_makes_a_node_silent(api_lab, api_scope, proxy, r
         renew(api_lab, node)
     reader = read(proxy.kubeconfig, LEASES)
     reader.reaches(LEASES)
-    assert {node_heartbeat(reader.store, node, reader.source.now()).pulse for node in (dead, *alive)} == {Pulse.UNKNOWN}
-    until(lambda: reader.pulse(dead) is Pulse.SILENT and all(reader.pulse(node) is Pulse.FRESH for node in alive))
+    assert {node_heartbeat(reader.store, node, reader.source.now()).state for node in (dead, *alive)} == {
+        LeaseState.UNKNOWN
+    }
+    until(
+        lambda: (
+            reader.lease_state(dead) is LeaseState.SILENT
+            and all(reader.lease_state(node) is LeaseState.FRESH for node in alive)
+        )
+    )
     assert len(proxy.requests("/leases", when=is_consistent)) <= 5
 
 
@@ -140,8 +147,8 @@ def test_a_command_confirms_old_leases_too(api_lab, api_scope, proxy, cli):
     freeze_cached_leases(api_lab, proxy)
     renew(api_lab, alive)
     result = cli("get", "nodes", "-o", "json", "-l", api_scope.selector, "--kubeconfig", proxy.kubeconfig)
-    pulses = {item["name"]: item["heartbeat"] for item in json.loads(result.stdout)["items"]}
-    assert pulses == {dead: "silent", alive: "fresh"}
+    states = {item["name"]: item["heartbeat"] for item in json.loads(result.stdout)["items"]}
+    assert states == {dead: "silent", alive: "fresh"}
 
 
 def test_a_command_does_not_believe_a_cache_that_lags(api_lab, api_scope, proxy, cli):
@@ -200,7 +207,7 @@ def test_a_command_that_cannot_confirm_an_old_lease_says_so(api_scope, proxy, mo
     proxy.reply(429, when=is_consistent)
     with closing(open_session(Options(ConnectionOptions(kubeconfig=str(proxy.kubeconfig))), follow=False)) as session:
         load(session, [(LEASES, None)])
-        assert node_heartbeat(session.store, node, session.now()).pulse is Pulse.UNKNOWN
+        assert node_heartbeat(session.store, node, session.now()).state is LeaseState.UNKNOWN
         assert "could not be confirmed" in session.store.coverage(LEASES).reason
 
 
@@ -212,7 +219,7 @@ def test_a_frozen_etcd_is_one_finding_and_blames_no_node(make_lab, read):
 
     def findings():
         with reader.lock:
-            reader.pulse("a")
+            reader.lease_state("a")
             auditor.finish(reader.source.now())
             return [each.rule for each in auditor.findings()]
 
@@ -224,9 +231,9 @@ def test_a_frozen_etcd_is_one_finding_and_blames_no_node(make_lab, read):
     for each in (reader, once):
         each.reaches(LEASES, State.STALE, lambda coverage: coverage.cause is StaleCause.STALLED)
     until(lambda: reader.source.now() > reader.store.heartbeats.renewals["kube-node-lease/a"].last + 6)
-    assert findings() == ["control-plane-stalled"] and reader.pulse("a") is Pulse.UNKNOWN
+    assert findings() == ["control-plane-stalled"] and reader.lease_state("a") is LeaseState.UNKNOWN
     lab.freeze_etcd(False)
-    until(lambda: renew(lab, "a") or (findings() == [] and reader.pulse("a") is Pulse.FRESH))
+    until(lambda: renew(lab, "a") or (findings() == [] and reader.lease_state("a") is LeaseState.FRESH))
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ from functools import partial
 
 import pytest
 
-from inspector.analysis.nodes.heartbeat import Pulse, node_heartbeat
+from inspector.analysis.nodes.heartbeat import LeaseState, node_heartbeat
 from inspector.model.changes import Health, Notice, Put
 from inspector.model.kinds import LEASES, NODES, PODS, PVS
 from inspector.sources.cluster import listing
@@ -176,5 +176,5 @@ def test_the_store_equals_a_fresh_list_after_random_faults(api_lab, api_scope, p
         kubelets.stop()
     storm.calm(KINDS)
     assert not wrongs
-    until(lambda: reader.pulse(dead) is Pulse.SILENT)
+    until(lambda: reader.lease_state(dead) is LeaseState.SILENT)
     print(f"{dict(struck)}; {comparisons} comparisons; longest pause of the kubelets {kubelets.longest_pause:.1f}s")
