@@ -24,7 +24,9 @@ def run_app(options: Options, labels: tuple[str, ...]) -> None:
         # These arrive while Textual is imported. The other kinds follow the first paint, which they would delay.
         session.want_all([(NODES, None), (LEASES, None)])
         from inspector.ui.app import InspectorApp
+        from inspector.ui.terminal import exit_when_the_terminal_goes
 
+        exit_when_the_terminal_goes()
         status = InspectorApp(session, labels).run_to_the_end()
     finally:
         session.close()

@@ -2,9 +2,14 @@
 
 import asyncio
 import contextlib
+import errno
+import io
+import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from textual.app import App
 
@@ -16,6 +21,31 @@ def exit_on_signals(app: App[None]) -> None:
             with contextlib.suppress(NotImplementedError, RuntimeError, ValueError):
                 # Behind what the app is doing, as widgets that are being added fail once it is ending.
                 loop.add_signal_handler(number, app.call_later, app.exit, None, 128 + number)
+
+
+class _TerminalOutput(io.FileIO):
+    """The terminal as a file that raises SIGHUP, and no error, once the terminal has gone."""
+
+    _gone = False
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno != errno.EIO:
+                raise
+            if not self._gone:
+                self._gone = True
+                os.kill(os.getpid(), signal.SIGHUP)
+            return len(data)
+
+
+def exit_when_the_terminal_goes() -> None:
+    """Call it before the app starts. Textual's writer dies of a failed write, and then the app blocks for ever."""
+    if sys.platform != "win32":
+        output = io.BufferedWriter(_TerminalOutput(sys.stderr.fileno(), "w", closefd=False))
+        text = io.TextIOWrapper(output, sys.stderr.encoding, sys.stderr.errors, line_buffering=True)
+        sys.__stderr__ = text  # type: ignore[misc]  # this is where Textual paints
 
 
 @contextlib.contextmanager

@@ -139,6 +139,7 @@ def test_every_command(site, cli, read_only):
         "snapshot": ["saved.yaml", "--node", node],
         "diff": ["saved.yaml"],
         "doctor": [],
+        "mcp": [],
         "what-if": ["drain", node],
         "fit": [f"pod/{site.pod}"],
         "report": ["incident.md"],

@@ -1,8 +1,10 @@
 """The installed command, in a pseudo-terminal, against the real API server."""
 
 import json
+import os
 import re
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -10,7 +12,8 @@ import pytest
 import yaml
 
 from tests.lab import objects, wait_for
-from tests.lab.terminal import Terminal
+from tests.lab.command import COMMAND
+from tests.lab.terminal import Terminal, set_size
 
 LEAVE_ALTERNATE_SCREEN = b"\x1b[?1049l"
 
@@ -154,6 +157,7 @@ def test_signals_and_ctrl_c_restore_the_terminal(terminal, number, status):
 
 
 CRASH = """
+import subprocess
 import sys
 from inspector.cli.main import main
 from inspector.ui import app
@@ -204,3 +208,20 @@ def test_a_dump_on_standard_input(tmp_path):
 def test_without_a_terminal_it_points_to_get(cli):
     result = cli("--demo")
     assert result.returncode == 2 and "get nodes" in result.stderr
+
+
+def test_the_app_ends_when_its_terminal_goes_although_no_hangup_arrives():
+    """As after a lost ssh connection under a shell that passes no SIGHUP on. It would go on watching the cluster."""
+    master, slave = os.openpty()
+    set_size(master, (120, 40))
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), slave)
+    with subprocess.Popen([COMMAND, "--demo"], **streams, start_new_session=True) as app:
+        try:
+            os.close(slave)
+            output = b""
+            while b"NotReady" not in output:
+                output += os.read(master, 1 << 16)
+            os.close(master)
+            assert app.wait(60) in (128 + signal.SIGHUP, -signal.SIGHUP)
+        finally:
+            app.kill()

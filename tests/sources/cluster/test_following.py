@@ -75,7 +75,8 @@ def test_selectors_discovery_and_kinds_that_are_not_served(api_lab, api_scope, p
     reader.catches_up(api_lab, kinds.WARNINGS, fieldSelector="type=Warning")
     assert f"{api_scope.namespace}/fine" in reader.versions(kinds.EVENTS).keys() - reader.versions(kinds.WARNINGS)
     assert list(reader.versions(kinds.AUTHENTICATION)) == ["kube-system/extension-apiserver-authentication"]
-    assert {request.path.split("/")[2] for request in proxy.requests(r"^/apis/[^/]+/[^/]+$")} == {"resource.k8s.io"}
+    discovered = {request.path.split("/")[2] for request in proxy.requests(r"^/apis/[^/]+/[^/]+$")}
+    assert discovered == {"resource.k8s.io", "karpenter.sh", "cluster.x-k8s.io"}
     assert not reader.of(Notice)
 
 
