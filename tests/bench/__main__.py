@@ -23,6 +23,7 @@ MEASURES = {
     "get": "get nodes, and get pods --node",
     "audit": "audit",
     "questions": "fit, what-if and report",
+    "mcp": "each of the MCP server's tools, once the cluster is loaded",
     "drain": "drain --dry-run of one node, and kubectl's",
     "start": "the app's first row, every count, and memory",
     "loading": "keys while the app loads",

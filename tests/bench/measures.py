@@ -1,16 +1,19 @@
 """The measures. Each takes one sample of a few figures, and checks that what the program showed is right."""
 
+import asyncio
 import json
 import statistics
 import time
 from collections import defaultdict
 
 import psutil
+from mcp import Client, StdioServerParameters
 
 from tests.bench import fleet, keys, screen, traffic, workloads
 from tests.bench.cluster import CORE_KINDS
 from tests.bench.session import Failed, Session, run
 from tests.lab import programs
+from tests.lab.command import environment
 
 K9S = "0.50.18"
 CHURN_RATE = 500
@@ -62,8 +65,7 @@ class Measures:
         self._add("audit.findings", len(json.loads(self._output.read_bytes())["findings"]))
 
     def questions(self):
-        [pod] = self._cluster.lab.list("pods", fieldSelector="spec.nodeName=", resourceVersion=0)[:1]
-        name, namespace = pod["metadata"]["name"], pod["metadata"]["namespace"]
+        namespace, name = self._pending_pod()
         with traffic.heartbeats(self._cluster):
             self._run("fit", "fit", f"pod/{name}", "-n", namespace, "-o", "json", statuses=(1,))
             if [each["fits"] for each in self._items()] != [False] * self._cluster.size:
@@ -72,6 +74,35 @@ class Measures:
             self._run("zone", "what-if", "lose", "-l", zone, "-o", "json", statuses=(1,))
             self._run("each", "what-if", "lose", "--each", "node", "-o", "json", statuses=(1,))
             self._run("report", "report", self._home / "report.html", "--overwrite")
+
+    def mcp(self):
+        with traffic.heartbeats(self._cluster):
+            asyncio.run(self._call_tools())
+
+    async def _call_tools(self):
+        node, pod = fleet.node_name(self._cluster.size // 2), "/".join(self._pending_pod())
+        questions = {
+            "audit": {},
+            "explain": {"kind": "node", "object": node},
+            "fit": {"pod": pod},
+            "what_if": {"mode": "drain", "nodes": [node]},
+            "get": {"view": "nodes"},
+            "timeline": {"node": node},
+        }
+        server = StdioServerParameters(command=str(self._options.command), args=["mcp"], env=environment(self._env))
+        async with Client(server) as client:
+            for round in range(6):  # The first loads the cluster, and what only one tool needs.
+                for tool, arguments in questions.items():
+                    started = time.perf_counter()
+                    result = await client.call_tool(tool, arguments)
+                    if result.is_error:
+                        raise Failed(f"{tool}: {result.content[0].text}")
+                    if round:
+                        self._add(f"mcp.{tool}", 1000 * (time.perf_counter() - started))
+
+    def _pending_pod(self):
+        pod = self._cluster.lab.list("pods", fieldSelector="spec.nodeName=", resourceVersion=0)[0]
+        return pod["metadata"]["namespace"], pod["metadata"]["name"]
 
     def drain(self):
         arguments = ["drain", fleet.node_name(self._cluster.size // 2), "--ignore-daemonsets"]

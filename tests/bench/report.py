@@ -69,6 +69,10 @@ ROWS = [
     _beside_get("`fit` of a Pending pod", "fit", 1.2),
     _beside_get("`what-if lose` of a zone", "zone", 2),
     _beside_get("`what-if lose --each node`", "each", 4),
+    *(
+        Row(f"The MCP tool `{tool}`", f"mcp.{tool}", "ms", targets={1000: [200]})
+        for tool in ("audit", "explain", "fit", "what_if", "get", "timeline")
+    ),
     Row("`report`", "report", "s", {"get nodes": "get"}),
     Row(
         "`drain --dry-run` of one node", "drain", "s", {"kubectl's and get nodes": "drain.limit"},

@@ -214,8 +214,9 @@ def test_an_expired_continue_token_starts_again(api_lab, pods, proxy, read):
 def test_a_busy_server_is_left_alone_and_not_paged(proxy, read, status, follow):
     proxy.reply(status, retry_after=1, path="/pods$", times=1)
     read(proxy.kubeconfig, PODS, follow=follow).reaches(PODS)
-    first, second = proxy.requests("/pods$", "list")
+    first, second, *checks = proxy.requests("/pods$", "list")
     assert second.time - first.time >= 1 and second.query == first.query
+    assert len(checks) == (0 if follow else 1)  # a command's sample of the storage
 
 
 @pytest.mark.parametrize("message", ["storage is (re)initializing", "Too many requests"])
