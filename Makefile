@@ -16,7 +16,7 @@ demo: $(RUNTIME) ## Open the app on a generated cluster
 test: $(DEV) ## Run the tests
 	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
-test-slow: $(DEV) ## Run the tests that wait minutes for real controllers
+test-slow: $(DEV) ## Run the tests that are too long for CI
 	$(BIN)/pytest -m slow --timeout 1800 $(ARGS)
 
 test-node: $(DEV) ## Run the tests with a real kubelet (Linux, as root)

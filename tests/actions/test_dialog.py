@@ -1,5 +1,7 @@
 """The dialog, on the demo and on a real cluster."""
 
+import pytest
+
 from inspector.actions.run import Stage
 from inspector.kube.options import ConnectionOptions
 from inspector.model.kinds import NODES
@@ -80,6 +82,7 @@ async def test_the_remedy_of_a_dead_node_is_a_fence_that_wants_its_name(monkeypa
         assert node_of(user, "worker-7").spec.taints[0].key == "node.kubernetes.io/out-of-service"
 
 
+@pytest.mark.slow
 async def test_a_drain_goes_on_in_the_background_and_can_be_cancelled():
     async with running(still_demo(node="worker-3"), SMALL) as user:
         await user.press("D")

@@ -66,7 +66,7 @@ def from_scratch(world):
     return fresh
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 8))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 8))])
 def test_incremental_equals_from_scratch(seed):
     rng, seen = random.Random(seed), set()
     world = World([machine(name) for name in NODES], [o.bound_volume(name) for name in VOLUMES])

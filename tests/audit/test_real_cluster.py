@@ -85,6 +85,7 @@ def test_a_rolling_update_deadlocks_on_its_volume(lab, scope, watch):
     watcher.wait_for()
 
 
+@pytest.mark.slow
 def test_a_dead_node_keeps_its_volume_until_it_is_fenced(lab, scope, watch, cli):
     watcher, a, b, volume = watch(), scope.node("a"), scope.node("b"), scope.volume()
     scope.pod("old", a, claims=[volume], phase=None)
@@ -112,6 +113,7 @@ def test_a_dead_node_keeps_its_volume_until_it_is_fenced(lab, scope, watch, cli)
     watcher.wait_for()
 
 
+@pytest.mark.slow
 def test_a_kubelet_never_reports_the_unmount(lab, scope, watch):
     watcher, a, b, volume = watch(), scope.node("a"), scope.node("b"), scope.volume()
     lab.standins.kubelet(a, hold_unmount=True)

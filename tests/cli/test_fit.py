@@ -103,6 +103,7 @@ def test_a_bad_manifest_is_refused_with_its_cause(tmp_path, text, error):
         read_workloads(str(tmp_path / "bad.yaml"))
 
 
+@pytest.mark.slow
 def test_the_count_holds_for_the_real_scheduler_and_in_a_snapshot(make_lab, cli, tmp_path):
     lab = make_lab(controllers=False)
     live = ("--kubeconfig", lab.kubeconfig)

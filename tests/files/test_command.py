@@ -55,6 +55,7 @@ def saved(stuck, cli, tmp_path_factory):
 
 
 @pytest.mark.parametrize("view", GET_VIEWS)
+@pytest.mark.slow
 def test_a_view_is_equal_live_and_from_the_snapshot(stuck, saved, cli, view):
     assert shown(cli, "get", view, "--from", saved) == shown(cli, "get", view, "--kubeconfig", stuck.kubeconfig)
 

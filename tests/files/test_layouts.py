@@ -127,6 +127,7 @@ def test_sonobuoy_has_no_file_for_what_is_empty(tmp_path):
     assert (names(dump), dump.coverage[kinds.PODS].whole, dump.version) == (["db", "dns"], True, "v1.30.0")
 
 
+@pytest.mark.slow
 def test_cluster_info_dump_as_kubectl_writes_it(make_lab, tmp_path):
     lab = make_lab(controllers=False)  # kubectl takes seconds for each namespace that other tests have left
     lab.create(objects.node("a"), objects.namespace("shop"), objects.pod("db", None, "shop", phase="Pending"))

@@ -61,6 +61,7 @@ def test_a_node_user_is_known_to_the_node_authorizer(api_lab, api_scope):
     assert node in api_lab.kubectl("get", "node", node, user=api_lab.node_user(node))
 
 
+@pytest.mark.slow
 def test_a_volume_is_attached_used_and_released(lab, scope):
     node, volume = scope.node(), scope.volume()
     name = objects.attachment_name(volume, node, scope.driver)
@@ -86,6 +87,7 @@ def test_a_volume_is_attached_used_and_released(lab, scope):
     wait_for(lambda: not status())
 
 
+@pytest.mark.slow
 def test_a_node_dies_and_comes_back(lab, scope):
     node = scope.node()
     scope.pod("web", node)

@@ -89,6 +89,7 @@ def test_a_new_kind_is_saved_with_only_its_structs_fields(python, tmp_path):
         (["--from", ROOT / "tests/files/recording/version-1.jsonl"], "not-collected"),
     ],
 )
+@pytest.mark.slow
 def test_a_source_with_nothing_of_a_new_kind_needs_no_edit(python, source, coverage):
     record = snapshot(python, *source)[0]["kinds"]["boots"]
     assert (record["coverage"], record.get("count", 0)) == (coverage, 0)

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 
+import pytest
 import yaml
 
 from inspector.model import kinds
@@ -42,6 +43,7 @@ def test_a_fault_that_came_and_went_shows(tmp_path, cli):
     assert "cleared" not in cli("get", "timeline", "--from", path, "--at", "+2m").stdout
 
 
+@pytest.mark.slow
 def test_every_form_has_the_same_rows(cli):
     rows = valid("get-timeline", "get", "timeline", "--demo")["items"]
     assert yaml.safe_load(cli("get", "timeline", "--demo", "-o", "yaml").stdout)["items"] == rows
@@ -76,6 +78,7 @@ def test_a_snapshot_keeps_the_findings_that_came_and_went(tmp_path):
     assert (episode.raised, episode.ended) == (START + 60, START + 180)
 
 
+@pytest.mark.slow
 def test_the_journal_of_one_cluster(api_lab, api_scope, make_proxy, cli):
     a, b, admin = api_scope.node("a"), api_scope.node("b"), ("--kubeconfig", api_lab.kubeconfig)
     elsewhere = make_proxy(api_lab)

@@ -46,6 +46,7 @@ def entries(path):
     return [json.loads(line) for line in data.split(b"\n")[1:-1]]
 
 
+@pytest.mark.slow
 def test_a_failover_replays_through_the_same_states(lab, scope, record, cli, tmp_path):
     a, b, volume, path = scope.node("a"), scope.node("b"), scope.volume("data"), tmp_path / "failover.gz"
     scope.pod("db", a, claims=[volume], phase=None)

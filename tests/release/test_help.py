@@ -69,6 +69,7 @@ def test_the_manual_lists_every_command_and_common_option():
     assert [word for word in words if not re.search(rf"`{word}[ `]", page)] == []
 
 
+@pytest.mark.slow
 def test_every_example_gets_as_far_as_needing_its_cluster_file_or_terminal(cli, tmp_path):
     every = [example for name in ("", *COMMANDS) for example in examples(name)]
     with ThreadPoolExecutor(2) as pool:

@@ -57,6 +57,7 @@ def test_the_pages_that_the_source_cites_exist():
 
 
 @pytest.mark.parametrize("name", ["README", "stuck-volume", "pending-pod", "rolling-a-pool", "post-mortem"])
+@pytest.mark.slow
 def test_the_output_shown_is_the_demos(name, cli, tmp_path):
     page = next(page for page in PAGES if page.stem == name)
     shown = transcripts(page)

@@ -6,6 +6,7 @@ from tests.ui.driver import running, still_demo
 
 
 @pytest.mark.parametrize(("command", "name", "done"), [("snapshot", "s.yaml", "Saved "), ("report", "r.md", "Wrote ")])
+@pytest.mark.slow
 async def test_the_file_has_no_real_name(tmp_path, monkeypatch, command, name, done):
     monkeypatch.chdir(tmp_path)
     async with running(still_demo()) as app:

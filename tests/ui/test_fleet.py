@@ -39,6 +39,7 @@ async def test_comparing_shows_only_what_differs(tmp_path):
 
 
 @pytest.mark.parametrize("what", ["pod", "claim", "handle", "pod address", "node address"])
+@pytest.mark.slow
 async def test_finding_lands_on_the_node(what):
     session = still_demo()
     async with running(session) as app:

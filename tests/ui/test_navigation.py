@@ -208,6 +208,7 @@ async def test_every_forbidden_kind_is_named_above_the_table():
         assert "A\\x1b[41M" in app.text
 
 
+@pytest.mark.slow
 async def test_a_cancelled_snapshot_that_hangs_does_not_block_the_next(tmp_path):
     async with running(still_demo()) as app:
         source, asked, answer = app.app.session.source, threading.Event(), threading.Event()

@@ -4,6 +4,8 @@ import asyncio
 import json
 from pathlib import Path
 
+import pytest
+
 from inspector.queries.opening import open_session
 from inspector.queries.options import Options
 from tests.files.recording.recordings import cluster, loaded, records, states
@@ -45,6 +47,7 @@ def test_it_plays_from_the_beginning():
     assert (session.source.playback, session.now()) == ("playing", session.source.recording.start)
 
 
+@pytest.mark.slow
 def test_diff_leads_to_the_row(tmp_path):
     (tmp_path / "old").write_text(json.dumps(objects.as_list(cluster("a"))))
 

@@ -18,6 +18,7 @@ from tests.lab.terminal import Terminal, set_size
 LEAVE_ALTERNATE_SCREEN = b"\x1b[?1049l"
 
 
+@pytest.mark.slow
 def test_changes_show_and_a_restart_goes_stale_and_live(make_lab, terminal, cli, tmp_path):
     lab = make_lab(controllers=False)
     lab.create(objects.node("alpha"), objects.lease("alpha"), objects.pod("web", "alpha", cpu="1"))

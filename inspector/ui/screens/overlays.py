@@ -5,6 +5,7 @@ There is one of each, which is used again and again, because building a screen t
 
 from collections.abc import Iterable
 
+from textual import events
 from textual.content import Content
 from textual.screen import ModalScreen
 from textual.style import Style
@@ -63,12 +64,20 @@ class DialogScreen(PageScreen, ModalScreen[None]):
         super().update_body()
 
 
+class _Options(OptionList):
+    """An OptionList that ignores a click on a row which was painted, but has been filtered out since."""
+
+    def on_click(self, event: events.Click) -> None:
+        if event.style.meta.get("option", -1) >= self.option_count:
+            event.prevent_default()
+
+
 class ChoiceScreen(OverlayScreen, ModalScreen[None]):
     """For a ChoicePane."""
 
     def __init__(self, state: AppContext) -> None:
         super().__init__(state)
-        self.options = OptionList(markup=False, compact=True)
+        self.options = _Options(markup=False, compact=True)
         self.options.can_focus = False
         self._above, self._below = _Caption(), _Caption()
         self._shown: list[Option] = []

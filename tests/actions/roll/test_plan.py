@@ -143,6 +143,7 @@ def test_a_journal_of_the_first_release_still_opens(tmp_path):
     assert (entry.boot_id, entry.edits[0].after, entry.step, entry.roll) == ("4", "true", "", None)
 
 
+@pytest.mark.slow
 def test_the_demo_shows_a_roll_and_runs_no_command(cli, tmp_path):
     done = cli("--demo", "roll", "worker-23", "--ignore-daemonsets", "--yes", "--run", f"touch {tmp_path}/ran")
     assert done.returncode == 0 and "worker-23: rebooted" in done.stdout, done.stdout + done.stderr

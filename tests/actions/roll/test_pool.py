@@ -26,6 +26,7 @@ def assert_rolled_without_harm(pool):
     assert (lost["db"], lost["gateway"]) == (1, 1) and lost["web"] in (1, 2)
 
 
+@pytest.mark.slow
 def test_a_small_pool_is_rolled_although_the_roll_is_killed(pool):
     fill(pool, 4, "ab")
     first = pool.start_roll("--run", pool.record)

@@ -56,6 +56,7 @@ def test_a_node_that_a_failed_command_left_down_does_not_pass_for_maintained(poo
     assert "exit status 1" in pool.roll(*flags).stderr and pool.maintained == [node, node]
 
 
+@pytest.mark.slow
 def test_a_node_that_stays_ready_or_stays_away_has_not_come_back(pool):
     first, second = pool.add_nodes(2)
     stopped = pool.roll("--run", pool.record, "--timeout=1s")

@@ -116,6 +116,7 @@ def node_may(client, kind, namespace, name):
     return True
 
 
+@pytest.mark.slow
 def test_it_lists_what_the_node_authorizer_allows_and_nothing_else(api_lab, api_scope, cli):
     node, named = build_every_reference(api_scope)
     user = api_lab.user(objects.rule("*", "*"))
@@ -146,6 +147,7 @@ def limited(api_lab, api_scope):
     return node, api_lab.user(reading, objects.rule("get", "nodes/stats nodes/configz"))
 
 
+@pytest.mark.slow
 def test_without_the_right_to_ask_nothing_is_confirmed(api_lab, limited, cli):
     node, user = limited
     arguments = ("get", "access", "--node", node, "--confirm", "--kubeconfig", user.kubeconfig)

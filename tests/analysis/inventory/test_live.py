@@ -132,6 +132,7 @@ def test_images_go_by_the_digest_that_runs(api_lab, live, scene, cli):
     assert "only its largest" in cli("get", "images", "--kubeconfig", api_lab.kubeconfig).stderr
 
 
+@pytest.mark.slow
 def test_a_redacted_snapshot_gives_the_same_rows(api_lab, scene, live, cli, tmp_path):
     node, whole, part = scene.name("a"), tmp_path / "whole.yaml", tmp_path / "part.yaml"
     for arguments in ((whole,), (part, "--node", node)):
@@ -167,6 +168,7 @@ def test_each_tab_of_the_app_loads_its_kinds_when_it_is_opened(api_lab, scene, t
     app.wait_for(f"without this node: {scene.namespace}/db")
 
 
+@pytest.mark.slow
 def test_endpoints_follow_the_real_controller(lab, scope, cli):
     a, b = scope.node("a", kubelet=False, zone="z1"), scope.node("b", kubelet=False)
     service = {"spec": {"selector": {"app": "web"}, "ports": [{"port": 80}]}}
@@ -184,6 +186,7 @@ def test_endpoints_follow_the_real_controller(lab, scope, cli):
 
 
 @needs_dra
+@pytest.mark.slow
 def test_older_dra_versions_and_none(make_lab, cli):
     def serving(*versions):
         return [

@@ -40,6 +40,7 @@ def page(proxy, node="real-1"):
         return text_of(kubelet_page(session.scene(), node))
 
 
+@pytest.mark.slow
 def test_usage_comes_from_one_kubelet_without_metrics_server(replay, captured, cli):
     proxy = replay()
     result = cli("get", "nodes", "--node", "real-1", "--usage", "-o", "json", "--kubeconfig", proxy.kubeconfig)

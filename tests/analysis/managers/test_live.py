@@ -157,6 +157,7 @@ def test_a_claim_is_explained_as_its_node(ask):
     assert removal["forcedAt"] > o.timestamp(-3600)
 
 
+@pytest.mark.slow
 def test_the_managers_events_live_in_a_snapshot_of_one_node_and_in_a_dump(cluster, ask, cli, tmp_path):
     def said(node, **source):
         return [(each["object"], each["message"]) for each in ask("explain", node, **source)["managerEvents"]]

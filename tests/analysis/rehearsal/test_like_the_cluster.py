@@ -234,9 +234,10 @@ def in_scene(counts, scene):
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize(
     "seeds",
-    [range(4), *(pytest.param(range(start, start + 12), marks=pytest.mark.slow) for start in (10, 30, 50))],
+    [range(4), *(range(start, start + 12) for start in (10, 30, 50))],
     ids=str,
 )
+@pytest.mark.slow
 def test_places_pass_the_real_filters_and_what_cannot_fit_stays_pending(make_lab, seeds):
     counts = compare(make_lab(grace=3600), seeds)
     print(dict(counts))

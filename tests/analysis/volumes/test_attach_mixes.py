@@ -48,6 +48,7 @@ def random_pod(chance, name):
 
 
 @pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 6))])
+@pytest.mark.slow
 def test_random_mixes(make_lab, seed):
     lab, chance = make_lab(grace=3600), random.Random(seed)
     lab.create(objects.csidriver("attach.example.com"), objects.csidriver("mount.example.com", attach_required=False))

@@ -138,6 +138,7 @@ def test_a_canary_in_names_and_messages_reaches_no_snapshot_or_report(demo, docu
     assert f"{CANARY} is new" in [each["message"] for each in changes]
 
 
+@pytest.mark.slow
 def test_a_flight_recorder_keeps_one_key_across_restarts(originals, tmp_path):
     folder = tmp_path / "flight"
     recording = ("record", folder, "--demo", "--keep", "1h", "--for", "0s")

@@ -183,7 +183,8 @@ def test_the_key_in_the_app(source, outage, tmp_path, monkeypatch):
         recording = Options(paths=(str(outage),), at="+200s")
         async with running(still_demo() if source == "demo" else open_session(recording, follow=True)) as ui:
             await ui.press("r")
-            await ui.wait_for("Wrote ")
+            await ui.wait_for(lambda: ui.app.said)
+            assert ui.app.said[-1].startswith("Wrote "), ui.app.said
 
     asyncio.run(scenario())
     [name] = [each for each in os.listdir(tmp_path) if each.startswith("report-")]

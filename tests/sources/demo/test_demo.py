@@ -190,6 +190,7 @@ def test_out_of_service_frees_a_dead_nodes_volumes(demo):
     assert demo.cluster.struct(PODS, "shop/db-0").ready
 
 
+@pytest.mark.slow
 def test_left_alone_another_node_dies_pods_turn_over_and_nothing_piles_up(demo):
     first = set(demo.cluster.structs(PODS))
     demo.run(120, step=4)
