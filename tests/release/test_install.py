@@ -21,11 +21,12 @@ ROOT = Path(__file__).parents[2]
 EXAMPLES = [
     *(f"{line} --demo" for line in (
         "get pools", "explain node/worker-7", "fit -f pod.json", "what-if lose worker-3", "audit -o prometheus",
-        "snapshot saved.yaml", "record saved.jsonl --for 1s", "report report.html", "report report.md",
+        "snapshot saved.yaml --anonymize", "record saved.jsonl --for 1s", "report report.html", "report report.md",
         "cordon worker-3 --yes", "uncordon worker-3 --yes", "label worker-3 a=b --yes", "annotate worker-3 a=b --yes",
         "taint worker-3 a:NoSchedule --yes", "drain worker-3 --dry-run", "roll worker-3 --dry-run",
     )),
     "diff saved.yaml saved.yaml",
+    "reveal saved.yaml",
     "completion bash",
 ]  # fmt: skip
 
