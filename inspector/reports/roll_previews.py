@@ -1,6 +1,6 @@
 """A roll's plan as a preview and as a record."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from inspector.actions.roll.batches import OUTAGES, NodeBatch, homeless
@@ -12,6 +12,7 @@ from inspector.analysis.nodes.status import is_control_plane
 from inspector.analysis.pods.drain import DrainDecision, Loss
 from inspector.analysis.rehearsal.fates import Fate, Hold, PodOutcome
 from inspector.analysis.rehearsal.rehearse import Rehearsal
+from inspector.analysis.rehearsal.storage import DataKind
 from inspector.analysis.wording import agree, capitalized, listed
 from inspector.model.units import counted, duration, rfc3339
 from inspector.reports.notes import Level, Note, PreviewSection, folded, unknown_notes
@@ -26,14 +27,13 @@ _BACK = {
     Until.READY: "until it is Ready, with no sign of a reboot asked for",
 }
 _LOSSES = {
-    Loss.EMPTY_DIR: "The emptyDir data is lost of",
-    Loss.NO_CONTROLLER: "No controller recreates",
     Loss.DAEMON_SET_GONE: "No DaemonSet is left to recreate",
     Loss.FORCE_DELETE: "A grace period of 0 makes a force-delete of evicting",
 }
+_SCRATCH_DATA = {DataKind.EMPTY_DIR: "emptyDir", DataKind.EPHEMERAL: "ephemeral volumes'"}
 _NO_ROOM = {
-    IfNoRoom.WAIT: "The roll waits for the cluster to add nodes for them.",
-    IfNoRoom.LEAVE_PENDING: "They stay Pending until their node is back.",
+    IfNoRoom.WAIT: "The roll waits for the cluster to add nodes.",
+    IfNoRoom.LEAVE_PENDING: "Such pods stay Pending until their node is back.",
 }
 
 
@@ -82,22 +82,22 @@ def _verdict(plan: RollPlan) -> Iterator[Note]:
     placeless = {each.pod.key for found in rehearsals for each in homeless(found)}
     undecided = {each.pod.key for found in rehearsals for each in found.fates if each.outcome is PodOutcome.UNKNOWN}
     waiting = sorted({each.pod.key for found in rehearsals for each in found.fates if _waits_for_budget(each)})
+    harm = list(_harm(plan))
     if blocked:
         yield Note(f"{shape} {agree(len(blocked), 'Batch', 'Batches')} {listed(blocked)} cannot be rolled.", "danger")
     elif placeless:
         no_place = f"No place was found for {counted(len(placeless), 'pod')}."
-        yield Note(f"{shape} {no_place} {_NO_ROOM[plan.options.if_no_room]}", "warning")
+        until = "" if placeless <= set(_stranded(plan)) else f" {_NO_ROOM[plan.options.if_no_room]}"
+        yield Note(f"{shape} {no_place}{until}", "warning")
     elif undecided or not all(found.all_pods_known for found in rehearsals):
         which = counted(len(undecided), "pod has", "pods have") if undecided else "every pod has"
         yield Note(f"{shape} Whether {which} a place is not known.", "warning")
     else:
         placed = " Every pod that is replaced has a place." if rehearsals else ""
-        yield Note(shape + placed, "plain" if waiting else "good")
+        yield Note(shape + placed, "plain" if waiting or harm else "good")
+    yield from harm
     if waiting:
         yield Note(f"Budgets do not allow evicting {listed(waiting)} now. The roll stalls until they do.", "warning")
-    if hit := sorted({each.ref.key for found in rehearsals for each in found.workloads if each.effect in OUTAGES}):
-        are = agree(len(hit), "is", "are")
-        yield Note(f"{listed(hit, 5)} {are} down or without a majority for part of the roll.", "warning")
     if any(batch.reduced for batch in plan.batches):
         why = "more nodes at once would leave pods without a place, or take a workload down"
         yield Note(f"Some batches are smaller than --max-unavailable allows: {why}.")
@@ -105,6 +105,63 @@ def _verdict(plan: RollPlan) -> Iterator[Note]:
         for flag in sorted({flag for each in blocking for flag in each.needs}):
             keys = [each.pod.key for each in blocking if flag in each.needs]
             yield Note(f"{flag} is needed for {listed(keys, 2)}.", "danger")
+
+
+def _harm(plan: RollPlan) -> Iterator[Note]:
+    """What the roll costs, the lasting before the passing."""
+    rehearsals = _rehearsals(plan)
+    fates = [each for found in rehearsals for each in found.fates]
+    ending = {each.pod.key: each for each in fates if each.ends_for_good}
+    for reason, keys in _by_reason(ending.values()).items():
+        yield Note(f"{listed(keys, 5)} {agree(len(keys), 'ends', 'end')} for good: {reason}.", "danger")
+    if stranded := _stranded(plan):
+        stay = agree(len(stranded), "its node is", "their nodes are")
+        why = f"as {stay} replaced or left cordoned"
+        yield Note(f"{listed(list(stranded), 5)} may stay Pending after the roll, {why}.", "danger")
+    if left := sorted(set(_data_left_behind(plan))):
+        yield Note(f"The data of {listed(left, 5)} is on a node's own disk, and does not follow its pod.", "danger")
+    lasting = {each.workload for each in (*ending.values(), *stranded.values())}
+    outages = (each for found in rehearsals for each in found.workloads if each.effect in OUTAGES)
+    if hit := sorted({each.ref.key for each in outages if each.ref not in lasting and each.ref.kind != "job"}):
+        are = agree(len(hit), "is", "are")
+        yield Note(f"{listed(hit, 5)} {are} down or without a majority for part of the roll.", "warning")
+    running = (each.workload for each in fates if each.workload.kind == "job" and not (each.ending or each.stays))
+    if jobs := sorted({each.key for each in running if each not in lasting}):
+        lose = agree(len(jobs), "Job {} loses", "Jobs {} lose").format(listed(jobs, 5))
+        yield Note(f"{lose} the work under way, and each eviction may count as a failure.", "warning")
+    if victims := sorted({each.pod.key for each in fates if each.preempted_by}):
+        yield Note(f"To make room, pods of lower priority are preempted, such as {listed(victims)}.", "warning")
+    for kind, what in _SCRATCH_DATA.items():
+        if keys := sorted({each.pod.key for found in rehearsals for each in found.lost_data if each.kind is kind}):
+            yield Note(f"The {what} data of {counted(len(keys), 'pod')} is lost: {listed(keys)}", "warning")
+
+
+def _stranded(plan: RollPlan) -> dict[str, Fate]:
+    """The pods that are left Pending for a node that does not return to service, by their keys."""
+    if plan.options.if_no_room is not IfNoRoom.LEAVE_PENDING:
+        return {}
+    found: dict[str, Fate] = {}
+    for rehearsal in _rehearsals(plan):
+        lost = rehearsal.pinned if plan.options.until is Until.REPLACED else []
+        shut_out = [each for each in homeless(rehearsal) if each.pod.spec.node_name in plan.stay_cordoned]
+        found |= {each.pod.key: each for each in (*lost, *shut_out)}
+    return found
+
+
+def _data_left_behind(plan: RollPlan) -> Iterator[str]:
+    """The claims that are only a path on a node, and the local volumes of nodes that are replaced."""
+    for found in _rehearsals(plan):
+        yield from (each.volume for each in found.lost_data if each.kind is DataKind.LOCAL)
+        if plan.options.until is Until.REPLACED:
+            yield from (each.claim.key for each in found.trapped if each.is_local)
+
+
+def _by_reason(fates: Iterable[Fate]) -> dict[str, list[str]]:
+    """The keys of the pods that fare alike."""
+    alike: dict[str, list[str]] = {}
+    for fate in fates:
+        alike.setdefault(fate_reason(fate), []).append(fate.pod.key)
+    return alike
 
 
 def _resuming(plan: RollPlan) -> Iterator[Note]:
@@ -143,10 +200,7 @@ def _batch_notes(batches: Sequence[NodeBatch]) -> Iterator[Note]:
 
 
 def _reasons(batch: NodeBatch, found: Rehearsal) -> list[Note]:
-    alike: dict[str, list[str]] = {}
-    for fate in found.fates:
-        if fate.is_stuck or fate.outcome is PodOutcome.UNKNOWN:
-            alike.setdefault(fate_reason(fate), []).append(fate.pod.key)
+    alike = _by_reason(each for each in found.fates if each.is_stuck or each.outcome is PodOutcome.UNKNOWN)
     notes = [Note(f"    {listed(keys, 2)}: {reason}") for reason, keys in alike.items()]
     return notes or ([Note(f"    {capitalized(batch.obstacle)}.")] if batch.obstacle else [])
 

@@ -96,6 +96,10 @@ def obstacle_in(rehearsal: Rehearsal, options: RollOptions) -> str:
         for members in filter(None, (plane.nodes, plane.etcd)):
             if members.left < min(members.ready, members.total - 1):
                 return "another control-plane node is not Ready, and only one may be out at a time"
+    pinned = [each.pod.key for each in rehearsal.pinned]
+    if pinned and options.if_no_room is not IfNoRoom.LEAVE_PENDING:
+        tied = agree(len(pinned), "is tied to its node", "are tied to their nodes")
+        return f"{listed(pinned)} {tied} by a local volume or a host name, so no other node will do, not even a new one"
     keys = [each.pod.key for each in homeless(rehearsal)]
     if keys and options.if_no_room is IfNoRoom.REFUSE:
         return f"no place was found for {counted(len(keys), 'pod')} ({listed(keys)})"

@@ -170,7 +170,10 @@ def _refusal(plan: RollPlan, *, resuming_batch: bool) -> str:
     for number, batch in enumerate(plan.batches, 1):
         if batch.obstacle:
             refusal = f"batch {number} ({listed(batch.nodes)}) cannot be rolled: {batch.obstacle}"
-            if batch.rehearsal and homeless(batch.rehearsal) and plan.options.if_no_room is IfNoRoom.REFUSE:
+            found, if_no_room = batch.rehearsal, plan.options.if_no_room
+            if found and found.pinned and if_no_room is not IfNoRoom.LEAVE_PENDING:
+                refusal += ". If such pods may wait for their node, give --if-no-room=leave-pending"
+            elif found and homeless(found) and if_no_room is IfNoRoom.REFUSE:
                 refusal += ". If the cluster adds nodes by itself, give --if-no-room=wait"
             return refusal
     return ""

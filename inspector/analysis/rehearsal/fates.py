@@ -110,5 +110,10 @@ class Fate:
         return self.ending in (Ending.DAEMON_SET, Ending.STATIC)
 
     @property
+    def ends_for_good(self) -> bool:
+        """Whether it is evicted or lost, and nothing ever runs in its place."""
+        return self.ending in (Ending.BARE, Ending.JOB_FAILS) and not self.stays
+
+    @property
     def is_stuck(self) -> bool:
         return self.outcome in (PodOutcome.HOMELESS, PodOutcome.HELD)

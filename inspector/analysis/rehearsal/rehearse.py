@@ -11,7 +11,7 @@ from inspector.analysis.rehearsal.fates import Fate, Mode, PodOutcome, Scenario
 from inspector.analysis.rehearsal.impact import BudgetBlock, ServiceOutage, WorkloadEffect, WorkloadImpact
 from inspector.analysis.rehearsal.misses import explain_misses
 from inspector.analysis.rehearsal.placing import Placing
-from inspector.analysis.rehearsal.storage import LostData, TrappedVolume, lost_data, trapped_volumes
+from inspector.analysis.rehearsal.storage import LostData, TrappedVolume, lost_data, selects_one_node, trapped_volumes
 from inspector.analysis.scheduling.fit import SCHEDULING_KINDS
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.model.kinds import BUDGETS, DEPLOYMENTS, ENDPOINT_SLICES, JOBS, NODES, PODS, STATEFUL_SETS, AnyKind
@@ -50,6 +50,16 @@ class Rehearsal:
     def stuck(self) -> list[Fate]:
         """The pods that are homeless or held."""
         return [each for each in self.fates if each.is_stuck]
+
+    @property
+    def pinned(self) -> list[Fate]:
+        """The homeless pods that only their own node can take, for a local volume or for its host name."""
+        by_volume = {each.pod.key for each in self.trapped if each.is_local}
+        return [
+            each
+            for each in self.fates
+            if each.outcome is PodOutcome.HOMELESS and (each.pod.key in by_volume or selects_one_node(each.pod))
+        ]
 
     @property
     def deadlocks_at(self) -> str:

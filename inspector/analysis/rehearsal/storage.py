@@ -12,6 +12,7 @@ from inspector.analysis.scheduling.placer import nodes_worth_trying
 from inspector.analysis.volumes.claims import pod_volumes
 from inspector.analysis.volumes.topology import affinity_of
 from inspector.model.meta import NodeSelector
+from inspector.model.node import HOSTNAME
 from inspector.model.pod import Pod, PodSpec
 from inspector.model.refs import ObjectRef
 from inspector.store.store import Store
@@ -26,6 +27,10 @@ class TrappedVolume:
     pod: Pod
     affinity: NodeSelector
     zone: str  # where it is, or empty if it is on the pod's node itself
+
+    @property
+    def is_local(self) -> bool:
+        return _names_one_node(self.affinity)
 
 
 class DataKind(StrEnum):
@@ -78,6 +83,11 @@ def lost_data(store: Store, mode: Mode, fates: Sequence[Fate]) -> list[LostData]
                 if on_node and (affinity is None or (mode is not Mode.DRAIN and not fate.preempted_by)):
                     found.append(LostData(DataKind.LOCAL, pod, volume.claim))
     return found
+
+
+def selects_one_node(pod: Pod) -> bool:
+    required = pod.spec.affinity.node_affinity.required
+    return HOSTNAME in (pod.spec.node_selector or {}) or (required is not None and _names_one_node(required))
 
 
 def _zone_of(store: Store, pod: Pod, affinity: NodeSelector) -> str:
