@@ -70,6 +70,7 @@ class Finding:
     age_at: int | None = None  # where in the message the age belongs
     cause: str = ""  # the sentences of the message that name the likely cause, for a summary
     symptom: Symptom | None = None  # what an incident of many nodes would have in common with it
+    follows_from: Symptom | None = None  # another symptom of the same node, which is its cause
     error: KnownError | None = None  # the entry of the table that its cause and remedy come from
 
     def text(self, now: float) -> str:
@@ -88,12 +89,13 @@ class Finding:
 
     @property
     def is_incident(self) -> bool:
-        """Whether it stands for the findings of `other_nodes` that have the same symptom."""
+        """Whether it stands for the findings of `other_nodes` that have its symptom, or follow from it."""
         return self.symptom is not None and self.node == NO_NODE
 
     def stands_for(self, other: "Finding") -> bool:
         """Whether this is an incident that the other folds under, given that it is of one of its `other_nodes`."""
-        return self.is_incident and other.symptom == self.symptom and other.severity > Severity.INFO
+        alike = self.symptom in (other.symptom, other.follows_from)
+        return self.is_incident and alike and other.severity > Severity.INFO
 
     def explains(self, *objects: ObjectRef) -> bool:
         return self.object in objects or any(each in self.related for each in objects)

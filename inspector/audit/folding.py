@@ -25,7 +25,7 @@ def folded(findings: Sequence[Finding]) -> list[Folded]:
     shown = []
     for entry in entries:
         finding = entry.finding
-        incident = incidents.get((finding.symptom, finding.node)) if finding.node else None
+        incident = incidents.get((finding.symptom, finding.node)) or incidents.get((finding.follows_from, finding.node))
         if incident is not None and incident.finding.stands_for(finding):
             incident.members.append(finding)
         else:

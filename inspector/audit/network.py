@@ -9,6 +9,7 @@ from inspector.analysis.nodes.agents import AgentFailure, Role, needs_pod_cidr, 
 from inspector.analysis.nodes.signs import is_virtual
 from inspector.analysis.nodes.spread import AgentSpread
 from inspector.analysis.nodes.status import pressures
+from inspector.analysis.nodes.symptom import Symptom, SymptomKind
 from inspector.analysis.pods.warnings import SANDBOX_REASONS
 from inspector.audit.agent_wording import VERBS, account_of, spread_here, why_missing
 from inspector.audit.agents import (
@@ -51,6 +52,7 @@ class NetworkCause:
     cause: str
     remedy: str
     command: str = ""
+    agent: str = ""  # the plugin, if it fails or is missing
 
 
 def is_network_down(context: RuleContext) -> bool:
@@ -138,7 +140,7 @@ def network_cause(context: RuleContext) -> NetworkCause | None:
             opening = f"The likely cause is that {pod}, if that is the network plugin."
         cause, remedy = beneath(context, plugin)
         return NetworkCause(
-            sentences(opening, account.details, cause), sentences(remedy, account.remedy), account.command
+            sentences(opening, account.details, cause), sentences(remedy, account.remedy), account.command, plugin.agent
         )
     return _absent_plugin(context)
 
@@ -159,6 +161,7 @@ def with_deepest_cause(context: RuleContext, finding: Finding, *, then: str = ""
         cause=found.cause,
         remedy=sentences(found.remedy, then),
         command=found.command,
+        follows_from=Symptom(SymptomKind.AGENT, found.agent) if found.agent else None,
     )
 
 
@@ -183,8 +186,9 @@ def _absent_plugin(context: RuleContext) -> NetworkCause | None:
         return None
     missing = [each for each in context.once(missing_agents) if each.role is Role.NETWORK]
     if missing:
-        why, remedy = why_missing(max(missing, key=lambda each: each.selected))
-        return NetworkCause(f"The network plugin has no pod on {context.name}. {why}", remedy)
+        plugin = max(missing, key=lambda each: each.selected)
+        why, remedy = why_missing(plugin)
+        return NetworkCause(f"The network plugin has no pod on {context.name}. {why}", remedy, agent=plugin.agent)
     if others := agents_with_pods(context, Role.NETWORK):
         return NetworkCause(
             f"The network plugin {others[0]} has pods on other nodes, but none on {context.name}.",

@@ -202,8 +202,8 @@ def _members(episodes: list[Episode]) -> dict[Episode, list[Episode]]:
     incidents = [each for each in episodes if each.worst.is_incident]
     for each in episodes:
         for incident in incidents:
-            alike = each.worst.symptom == incident.worst.symptom and each.worst.node in incident.nodes
-            if alike and (each.start or 0) <= (incident.ended or float("inf")):
+            alike = incident.worst.symptom in (each.worst.symptom, each.worst.follows_from)
+            if alike and each.worst.node in incident.nodes and (each.start or 0) <= (incident.ended or float("inf")):
                 members[incident].append(each)
                 break
     return dict(members)

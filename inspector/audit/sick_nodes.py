@@ -18,6 +18,10 @@ class SickNodes:
         """The symptoms that enough nodes have for an incident, each with its nodes' findings."""
         return [(each, self._by_symptom[each]) for each in sorted(self._by_symptom) if self._is_common(each)]
 
+    def consequences(self, symptom: Symptom, nodes: Iterable[str]) -> list[Finding]:
+        """These nodes' findings that follow from the symptom."""
+        return [each for node in nodes for each in self._by_node[node].values() if each.follows_from == symptom]
+
     def publish(self, node: str, findings: Iterable[Finding]) -> bool:
         """Note a node's findings. True if that may change an incident."""
         new = {each.symptom: each for each in findings if each.symptom and each.severity > Severity.INFO}

@@ -10,6 +10,7 @@ from inspector.analysis.nodes.incidents import HealthyNodes, SickNode, find_inci
 from inspector.analysis.nodes.symptom import DOWN
 from inspector.analysis.nodes.traits import Attribute, Trait
 from inspector.audit.finding import Severity
+from inspector.audit.folding import folded
 from inspector.audit.report import build_report
 from inspector.config.settings import Ignore, Settings
 from inspector.model import kinds
@@ -18,6 +19,7 @@ from inspector.views.findings import VIEW
 from inspector.views.rows.filter import Filter
 from inspector.views.rows.live_table import LiveTable
 from inspector.views.rows.selection import Selection
+from tests.audit.agent_objects import crashing, not_ready
 from tests.audit.harness import DAY, World, dead, machine, owner
 from tests.audit.history_objects import logged, of
 from tests.lab import objects as o
@@ -158,3 +160,25 @@ def test_an_incident_takes_the_cause_that_its_nodes_own_findings_give():
     (down,) = [each for each in world.auditor.on_node("") if each.symptom == DOWN]
     assert "it ran out of memory" in down.cause
     assert "reboot the machine" in down.remedy
+
+
+@pytest.mark.parametrize(
+    ("down", "said"), [(6, "6 of them are down"), (3, "3 of them are down"), (1, "one of them is")]
+)
+def test_nodes_that_are_down_for_their_network_plugin_belong_to_its_incident(down, said):
+    nodes = [(not_ready if index < down else machine)(f"n{index}") for index in range(6)]
+    world = World(nodes, [crashing("calico-node", f"n{index}") for index in range(6)])
+    incident = world.one(RULE)
+    assert incident.message.startswith(
+        f"6 of 6 nodes have a failing pod of kube-system/calico-node. As a result, {said}"
+    )
+    assert incident.severity is Severity.CRITICAL
+    [shown] = [each for each in folded(world.auditor.findings()) if each.finding.severity > Severity.INFO]
+    assert len(shown.members) == 6 + down and all(map(world.auditor.is_folded, shown.members))
+
+
+def test_nodes_that_are_down_for_another_reason_keep_their_incident():
+    plugin = [(not_ready(name), crashing("calico-node", name)) for name in "abcd"]
+    world = World(plugin, [dead(name) for name in "xyz"])
+    incidents = [each.other_nodes for each in world.auditor.findings() if each.is_incident]
+    assert sorted(incidents) == [tuple("abcd"), tuple("xyz")]

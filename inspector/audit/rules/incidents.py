@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from inspector.analysis.nodes.incidents import HealthyNodes, Incident, Separator, SickNode, find_incidents
+from inspector.analysis.nodes.incidents import FEWEST_NODES, HealthyNodes, Incident, Separator, SickNode, find_incidents
 from inspector.analysis.nodes.signs import is_virtual
 from inspector.analysis.nodes.symptom import DOWN, Symptom, SymptomKind
 from inspector.analysis.nodes.traits import Attribute, Trait, traits_of
@@ -107,11 +107,18 @@ def nodes_failing_together(context: RuleContext) -> Iterator[Finding]:
     age and DaemonSet revisions. A trait counts if at least 80% of the sick have it, 50 points fewer of the healthy do,
     and Fisher's exact test leaves chance under 5% after allowing for the number of traits tried. Without such a trait
     it takes ten nodes in one wave, or half of the cluster. Each node's own finding stays in JSON, and folds under this
-    one in text and in the app.
+    one in text and in the app. Nodes that are down or cannot start pods because their network plugin fails belong to
+    that plugin's incident.
     """
-    for symptom, findings in context.memory.sick.groups():
+    told: set[tuple[Symptom | None, str]] = set()
+    # An agent's failure may be the cause of other symptoms, so it comes first.
+    for symptom, own in sorted(context.memory.sick.groups(), key=lambda each: each[0].kind is not SymptomKind.AGENT):
+        findings = {name: each for name, each in own.items() if (each.follows_from, name) not in told}
+        if len(findings) < FEWEST_NODES:
+            continue
         sick = _sick_nodes(context, findings)
         for incident in find_incidents(sick, _healthy_nodes(context, sick)):
+            told.update((symptom, node.name) for node in incident.members)
             yield _finding(context, symptom, incident, findings, len(sick) + incident.healthy)
 
 
@@ -145,14 +152,17 @@ def _finding(
         remedy = remedy if incident.separators else f"On {own.node} first: {own.remedy}"
     elif symptom != DOWN and not incident.separators:
         remedy = "Follow the remedy of one node's finding first, and see whether it helps."
-    hit, workloads = _workloads_hit(context, symptom, [findings[name] for name in names])
+    consequences = context.memory.sick.consequences(symptom, names)
+    members = [*(findings[name] for name in names), *consequences]
+    hit, workloads = _workloads_hit(context, members)
     times = [node.since for node in incident.members if node.since is not None]
     what = _SYMPTOMS[symptom.kind].format(symptom.name or "a resource")
+    opening = f"{len(names):,} of {of_nodes:,} nodes {what}."
     others = len(findings) - len(names)
     apart = f"{counted(others, 'other node has', 'other nodes have')} the same symptom, reported separately."
     return context.finding(
-        max(findings[name].severity for name in names),
-        sentences(f"{len(names):,} of {of_nodes:,} nodes {what}.", cause, _timing(times), hit, apart if others else ""),
+        max(each.severity for each in members),
+        sentences(opening, *_consequences(consequences), cause, _timing(times), hit, apart if others else ""),
         remedy,
         about=CLUSTER,
         related=tuple(workloads[:_WORKLOADS_LINKED]),
@@ -162,6 +172,14 @@ def _finding(
         cause=cause,
         symptom=symptom,
     )
+
+
+def _consequences(findings: list[Finding]) -> Iterator[str]:
+    for symptom, count in sorted(Counter(each.symptom for each in findings if each.symptom).items()):
+        if count > 1:
+            yield f"As a result, {count:,} of them {_SYMPTOMS[symptom.kind].format(symptom.name)}."
+        elif symptom == DOWN:
+            yield "As a result, one of them is down."
 
 
 def _separation(incident: Incident) -> tuple[str, str]:
@@ -192,10 +210,10 @@ def _timing(times: list[float]) -> str:
     return f"The first began at {clock_time(min(times))}, and the last {duration(span)} later."
 
 
-def _workloads_hit(context: RuleContext, symptom: Symptom, findings: list[Finding]) -> tuple[str, list[ObjectRef]]:
+def _workloads_hit(context: RuleContext, findings: list[Finding]) -> tuple[str, list[ObjectRef]]:
     """A sentence on the workloads that suffer, and those workloads, the worst hit first."""
-    if symptom == DOWN:
-        return workloads_hit_together(context, [finding.node for finding in findings])
+    if down := [finding.node for finding in findings if finding.symptom == DOWN]:
+        return workloads_hit_together(context, down)
     refs = (each for finding in findings for each in (finding.object, *finding.related) if each.kind == "pod")
     pods = filter(None, (context.store.pods.get(each.key) for each in refs))
     named = sorted({workload_of(pod) for pod in pods if not belongs_to_node(pod)})

@@ -19,7 +19,7 @@ def incident_page(context: ViewContext, incident: Finding) -> list[Cell]:
     now = context.auditor.as_of(context.now)
     lines = [*finding_details(incident, now), *heading("Its nodes")]
     for node in sorted(incident.other_nodes, key=natural):
-        own = (each for each in context.auditor.on_node(node) if each.symptom == incident.symptom)
+        own = (each for each in context.auditor.on_node(node) if incident.symptom in (each.symptom, each.follows_from))
         lines += [[SEVERITY_MARKS[each.severity], Span(f" {each.text(now)}")] for each in own]
     return lines
 
