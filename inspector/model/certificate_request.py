@@ -4,7 +4,7 @@ import base64
 
 from msgspec.structs import force_setattr
 
-from inspector.model.meta import Condition, KubeObject, Model
+from inspector.model.meta import FreeCondition, KubeObject, Model
 from inspector.model.redaction import REDACTED
 
 CLIENT_SIGNER = "kubernetes.io/kube-apiserver-client-kubelet"
@@ -39,7 +39,7 @@ class RequestSpec(Model, frozen=True):
 
 
 class RequestStatus(Model, frozen=True):
-    conditions: tuple[Condition, ...] = ()
+    conditions: tuple[FreeCondition, ...] = ()
     certificate: str = ""
 
     def __post_init__(self) -> None:

@@ -4,10 +4,11 @@ These kinds are saved with only the fields below, so bootstrap data and referenc
 """
 
 from msgspec import field
+from msgspec.structs import force_setattr
 
 from inspector.model.meta import (
     AnnotatedMeta,
-    Condition,
+    FreeCondition,
     KubeObject,
     LabelledMeta,
     LabelSelector,
@@ -17,6 +18,7 @@ from inspector.model.meta import (
     Time,
 )
 from inspector.model.node import Taint
+from inspector.model.secrets import mask_secrets
 
 KARPENTER_POOL = "karpenter.sh/nodepool"
 # A custom resource keeps a quantity as it was written, which may be as a number.
@@ -31,7 +33,7 @@ class NodeClaimSpec(Model, frozen=True):
 class NodeClaimStatus(Model, frozen=True):
     node_name: str = ""
     provider_id: str = field(default="", name="providerID")
-    conditions: tuple[Condition, ...] = ()
+    conditions: tuple[FreeCondition, ...] = ()
     last_pod_event_time: Time = None
 
 
@@ -92,7 +94,7 @@ class NodePoolSpec(Model, frozen=True):
 
 class NodePoolStatus(Model, frozen=True):
     resources: Quantities = {}
-    conditions: tuple[Condition, ...] = ()
+    conditions: tuple[FreeCondition, ...] = ()
 
 
 class NodePool(KubeObject, frozen=True):
@@ -122,16 +124,19 @@ class MachineDeletion(Model, frozen=True):
 
 
 class NewerConditions(Model, frozen=True):
-    conditions: tuple[Condition, ...] = ()
+    conditions: tuple[FreeCondition, ...] = ()
 
 
 class MachineStatus(Model, frozen=True):
     phase: str = ""
     node_ref: ObjectReference = ObjectReference()
-    conditions: tuple[Condition, ...] = ()
+    conditions: tuple[FreeCondition, ...] = ()
     v1beta2: NewerConditions = field(default=NewerConditions(), name="v1beta2")
     deletion: MachineDeletion = MachineDeletion()
     failure_reason: str = ""
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "failure_reason", mask_secrets(self.failure_reason))
 
 
 class Machine(KubeObject, frozen=True):
@@ -159,7 +164,7 @@ class Machine(KubeObject, frozen=True):
         return labels.get("cluster.x-k8s.io/deployment-name") or labels.get("cluster.x-k8s.io/control-plane-name", "")
 
     @property
-    def conditions(self) -> tuple[Condition, ...]:
+    def conditions(self) -> tuple[FreeCondition, ...]:
         """v1beta1 has the newer conditions beside its own. The newer come first."""
         return self.status.v1beta2.conditions + self.status.conditions
 
@@ -176,7 +181,7 @@ class HealthCheckSpec(Model, frozen=True):
 
 
 class HealthCheckStatus(Model, frozen=True):
-    conditions: tuple[Condition, ...] = ()
+    conditions: tuple[FreeCondition, ...] = ()
     v1beta2: NewerConditions = field(default=NewerConditions(), name="v1beta2")
 
 
@@ -192,7 +197,7 @@ class MachineHealthCheck(KubeObject, frozen=True):
         return f"{self.metadata.namespace}/{self.spec.cluster_name}"
 
     @property
-    def conditions(self) -> tuple[Condition, ...]:
+    def conditions(self) -> tuple[FreeCondition, ...]:
         return self.status.v1beta2.conditions + self.status.conditions
 
 

@@ -87,6 +87,15 @@ class Condition(WithMessage, frozen=True):
     last_transition_time: Time = None
 
 
+class FreeCondition(Condition, frozen=True):
+    """A condition whose reason, too, is whatever another program chose to write."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.reason:
+            force_setattr(self, "reason", mask_secrets(self.reason))
+
+
 class Requirement(Model, frozen=True):
     key: str = ""
     operator: str = ""

@@ -2,7 +2,7 @@
 
 from msgspec import field
 
-from inspector.model.meta import NO_NODE, AnnotatedMeta, Condition, KubeObject, LabelledMeta, Model, Present, Time
+from inspector.model.meta import NO_NODE, AnnotatedMeta, FreeCondition, KubeObject, LabelledMeta, Model, Present, Time
 
 NODE_LEASE_NAMESPACE = "kube-node-lease"
 CONTROLLER_MANAGER_LEASE = "kube-system/kube-controller-manager"
@@ -51,7 +51,7 @@ class NodeSpec(Model, frozen=True):
         return self.pod_cidrs or ((self.pod_cidr,) if self.pod_cidr else ())
 
 
-class NodeCondition(Condition, frozen=True):
+class NodeCondition(FreeCondition, frozen=True):
     last_heartbeat_time: Time = None
 
 

@@ -180,7 +180,7 @@ def mask_secrets(message: str) -> str:
 
 
 def mask_messages(value: Any) -> Any:
-    """A copy of a JSON value in which each `message`, `note` and `reason`, at any depth, is masked."""
+    """A copy of a JSON value in which each `message`, `note`, `reason` and `failureReason`, at any depth, is masked."""
     if isinstance(value, list):
         return [mask_messages(item) for item in value]
     if not isinstance(value, dict):
@@ -189,7 +189,7 @@ def mask_messages(value: Any) -> Any:
     for key, item in value.items():
         if isinstance(item, dict | list):
             copy[key] = mask_messages(item)
-        elif key in ("message", "note", "reason") and isinstance(item, str):
+        elif key in ("message", "note", "reason", "failureReason") and isinstance(item, str):
             copy[key] = mask_secrets(item)
     return copy
 

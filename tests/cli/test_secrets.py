@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from tests.lab import objects
+from tests.lab import managers, objects
 from tests.model.messages import LEAKS, SECRET
 
 MOUNT, HOOK, ATTACH = LEAKS[5][0], LEAKS[2][0], LEAKS[11][0]
@@ -85,3 +85,14 @@ main()
     shown = subprocess.run(command, capture_output=True, text=True).stderr
     for text in (shown, log.read_text()):
         assert (text.count("Traceback"), "in fail" in text, SECRET in text) == (1, True, False), text
+
+
+@pytest.mark.parametrize("command", ["snapshot -", "audit -o json", "explain machine/m"])
+def test_from_the_reasons_of_a_machine_a_claim_and_a_node(cli, tmp_path, command):
+    said = f"cannot reach https://user:{SECRET}@cloud.example"
+    machine = managers.machine("m", phase="Failed", status={"failureReason": said})
+    claim = managers.joining_claim("c", age=3000, error=(said, "no"))
+    node = managers.machine_node("a", status={"conditions": [objects.condition("Ready", False, said)]})
+    (dump := tmp_path / "dump.json").write_text(json.dumps(objects.as_list(machine, claim, node)))
+    result = cli(*command.split(), "--from", dump)
+    assert (SECRET in result.stdout + result.stderr, "cloud.example" in result.stdout) == (False, True), result.stderr
