@@ -21,13 +21,14 @@ from inspector.analysis.pods.drain import (
 )
 from inspector.analysis.pods.status import summarize
 from inspector.analysis.rehearsal.fates import Fate, Hold
-from inspector.analysis.wording import capitalized
+from inspector.analysis.wording import agree, capitalized
 from inspector.kube.scrub import scrub
 from inspector.model.commands import Commands
 from inspector.model.units import counted, duration, rfc3339, some_of
 from inspector.reports.notes import Level, Note, PreviewSection, folded, keys, unknown_notes
 from inspector.reports.what_if import rehearsal_record
 from inspector.reports.what_if_details import HOLDS, forecast_sections
+from inspector.reports.what_if_verdict import pods_with_budget_told
 
 _VERBS = {DrainDecision.BLOCK: "blocks", DrainDecision.EVICT: "evict ", DrainDecision.SKIP: "skip  "}
 _SKIPPED = {
@@ -139,7 +140,8 @@ def _node_notes(plan: DrainPlan, drain: NodeDrain) -> Iterator[Note]:
     elif drain.going and not drain.liveness.unresponsive and drain.liveness.heartbeat.state is LeaseState.SILENT:
         old = f"Its Lease has not been renewed for {duration(drain.liveness.heartbeat.silence)}, or its clock is slow"
         yield Note(f"{old}. If its kubelet has stopped, the pods will stay Terminating.", "warning")
-    if stuck := [each.ref for each in drain.pods if each.budget and each.budget.permanent]:
+    stuck = [each.ref for each in drain.pods if each.budget and each.budget.permanent]
+    if stuck and plan.rehearsal is None:  # or the verdict has said so
         yield Note(f"Disruption budgets will keep the drain from finishing: {keys(stuck)}", "danger")
     if held := [each.ref for each in drain.pods if each.budget and each.budget.up_to_operator]:
         leave = "Leave those budgets as they are: they may protect data."
@@ -160,10 +162,13 @@ def _pods_and_volumes(plan: DrainPlan, drains: Sequence[NodeDrain]) -> Iterator[
         f"Pods: {count[DrainDecision.EVICT]:,} to evict, {count[DrainDecision.SKIP]:,} skipped, "
         f"{count[DrainDecision.BLOCK]:,} blocking"
     )
+    if held := sum(each.must_go and each.budget is not None and each.budget.refuses for each in pods):
+        title += f", {held:,} held by {agree(held, 'a budget', 'budgets')}"
     if any(Topic.PODS in drain.unknown for drain in drains):
         title += ", of those in the file"
     blocking_first = sorted(pods, key=lambda each: each.decision is not DrainDecision.BLOCK)
-    lines = [_pod_line(each, plan.fates.get(each.pod.key)) for each in blocking_first]
+    told = pods_with_budget_told(plan.rehearsal) if plan.rehearsal else set()
+    lines = [_pod_line(each, plan.fates.get(each.pod.key), budget_told=each.pod.key in told) for each in blocking_first]
     yield PreviewSection(title, _as_notes(lines) or [Note("None.", "quiet")])
     volumes = [each for drain in drains for each in drain.storage.volumes]
     if plan.options.pod_selector:
@@ -185,7 +190,7 @@ def _as_notes(lines: Sequence[_Line]) -> list[Note]:
     return folded(notes, urgent + 2 * _FEW_LINES)
 
 
-def _pod_line(decided: PodDecision, fate: Fate | None) -> _Line:
+def _pod_line(decided: PodDecision, fate: Fate | None, *, budget_told: bool) -> _Line:
     verb, key, budget = f"{_VERBS[decided.decision]} ", decided.pod.key, decided.budget
     if decided.skipped:
         return _Line(verb, key, f": {_SKIPPED[decided.skipped]}", "quiet")
@@ -198,7 +203,7 @@ def _pod_line(decided: PodDecision, fate: Fate | None) -> _Line:
     if fate is not None and fate.hold is Hold.DEADLOCK:
         remarks.append(HOLDS[fate.hold])
     elif budget and budget.refuses:
-        remarks.append(budget_reason(budget))
+        remarks.append("held by its budget" if budget_told else budget_reason(budget))
     if not remarks:
         return _Line(verb, key, "", "plain")
     stops_the_drain = decided.needs or (budget and budget.permanent)

@@ -181,10 +181,10 @@ def _replicas(impact: WorkloadImpact) -> str:
 
 
 def _pod_notes(found: Rehearsal, outcome: PodOutcome, level: Level) -> Iterator[Note]:
-    """One line for the pods of a workload that fare alike."""
+    """One line for the pods of a workload that fare alike. Those that a budget holds are told with that budget."""
     alike: dict[tuple[str, str], list[Fate]] = {}
     for fate in found.fates:
-        if fate.outcome is outcome and not fate.goes_with_node and fate.ending is not Ending.LEAVING:
+        if fate.outcome is outcome and not (fate.goes_with_node or fate.stays or fate.ending is Ending.LEAVING):
             alike.setdefault((fate.workload.key, fate_reason(fate)), []).append(fate)
     for (workload, reason), fates in sorted(alike.items(), key=lambda item: (-len(item[1]), item[0])):
         who = fates[0].pod.key if len(fates) == 1 else f"{len(fates):,} pods of {workload}"

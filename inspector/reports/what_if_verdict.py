@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from inspector.analysis.pods.budget_wording import budget_reason
 from inspector.analysis.rehearsal.capacity import Gap
 from inspector.analysis.rehearsal.control_plane import ControlPlane
-from inspector.analysis.rehearsal.fates import Ending, Hold, Mode, PodOutcome
+from inspector.analysis.rehearsal.fates import Hold, Mode, PodOutcome
 from inspector.analysis.rehearsal.impact import BudgetBlock, WorkloadEffect
 from inspector.analysis.rehearsal.rehearse import Rehearsal
 from inspector.analysis.wording import agree, capitalized, listed
@@ -32,9 +32,15 @@ def verdict_notes(found: Rehearsal) -> list[Note]:
     return [Note(headline(found), level_of(found)), *_by_weight(found)][:_MOST_LINES]
 
 
+def pods_with_budget_told(found: Rehearsal) -> set[str]:
+    """The keys of the pods whose budget the verdict explains, so that a preview need not say it again."""
+    told = verdict_notes(found)
+    return {each.pod.key for block in found.budgets if budget_note(block) in told for each in block.fates}
+
+
 def headline(found: Rehearsal) -> str:
     """Such as "41 pods move, 6 have no place, 2 workloads go down, 1 loses its majority."."""
-    count, ending = found.outcomes, sum(each.ending in (Ending.BARE, Ending.JOB_FAILS) for each in found.fates)
+    count, ending = found.outcomes, sum(each.ends_for_good for each in found.fates)
     moving = count[PodOutcome.MOVES]
     pods = [(moving, ("moves", "move")), *((count[outcome], words) for outcome, words in _OUTCOMES.items())]
     pods.append((ending, ("ends for good", "end for good")))

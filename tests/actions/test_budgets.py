@@ -38,7 +38,8 @@ def test_of_two_budgets_the_operators_is_left_alone(cli):
 
 def test_a_built_in_owner_is_no_operator(cli):
     audit, plan = audit_and_plan(cli, budget(owner=objects.workload("StatefulSet", "db"), min_available=1))
-    assert "relax the budget" in audit and "will keep the drain from finishing" in plan
+    assert "relax the budget" in audit and plan.count("can never allow it") == 1
+    assert "1 held by a budget" in plan and "Pods that are held" not in plan and "from finishing" not in plan
 
 
 def test_a_budget_without_terms_blocks_for_ever(lab, scope, new_job, cli):
@@ -50,6 +51,6 @@ def test_a_budget_without_terms_blocks_for_ever(lab, scope, new_job, cli):
     with pytest.raises(ApiError, match="disruption budget"):
         lab.request("POST", lab.path("pods", "db", scope.namespace, "eviction"), eviction)
     plan = steps.text(plan_drain(new_job(lab.kubeconfig), {node: ""}, DrainOptions(force=True), to_apply=False))
-    assert "will keep the drain from finishing" in plan and "neither minAvailable nor maxUnavailable" in plan
+    assert "db cannot be evicted" in plan and "neither minAvailable nor maxUnavailable" in plan
     audit = cli("audit", "--rule", "drain-blocked", "--node", node, "--kubeconfig", lab.kubeconfig)
     assert audit.returncode == 1 and "waiting will not help" in " ".join(audit.stdout.split())

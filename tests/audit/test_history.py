@@ -126,6 +126,15 @@ def test_pressure_names_the_culprit_and_the_next_to_go():
     ]
 
 
+def test_the_order_of_eviction_fits_80_columns_with_whole_names():
+    name = "recommendation-engine-worker-5d8f7c9b6d-x2x9k"
+    hog = restarted(name, "a", memory="512Mi", **LIMITED)
+    world = World(machine("a", pressure=["MemoryPressure"]), hog, metrics(hog, "7Gi"))
+    titles, first, second = world.told(kinds.NODES, "a").partition("Order of eviction for memory")[2].splitlines()[2:5]
+    assert (first.split(), titles.index("LAST EXIT")) == (["1", f"default/{name}"], second.index("OOMKilled"))
+    assert max(map(len, (titles, first, second))) <= 77
+
+
 def test_evictions_are_reported_after_the_pressure_has_gone_and_also_of_pods_that_have():
     gone = o.event(o.pod("gone", "a"), "Evicted", LOW_ON_MEMORY, host="a", ago=700)
     pod = failed("left", "a")

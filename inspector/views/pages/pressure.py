@@ -1,5 +1,7 @@
 """Who uses a node's memory, disk and process IDs, and whom its kubelet would evict next."""
 
+from itertools import chain
+
 from inspector.analysis.pressure.eviction_order import EvictionOrder, PodUse
 from inspector.analysis.pressure.headroom import Headroom, MemoryPromises
 from inspector.analysis.pressure.picture import Pressure, pressure_on, short_resources
@@ -9,11 +11,12 @@ from inspector.model.kinds import KUBELET_REPORTS, NODE_METRICS, POD_METRICS
 from inspector.model.kubelet import SUMMARY_PATH
 from inspector.model.units import age, counted, size
 from inspector.views.base import ViewContext, Want
-from inspector.views.cells import NONE, Cell, Span, Tone, bar
+from inspector.views.cells import NONE, Cell, Span, Tone, bar, plain
 from inspector.views.pages.kubelet_page import why_unanswered
-from inspector.views.pages.layout import aligned, heading, labelled
+from inspector.views.pages.layout import aligned, heading, labelled, text_width
 
 _TITLES = ("", "POD", "USED", "REQUEST", "OVER", "LIMIT", "PRIORITY", "LAST EXIT")
+_SMALL_SCREEN = 77  # 80 columns, less a page's margins and scrollbar
 
 
 def wants(node: str) -> list[Want]:
@@ -96,8 +99,7 @@ def _order_lines(order: EvictionOrder, pressure: Pressure, now: float, shown: in
         *["never"] * len(order.spared),
     ]
     rows = [_row(place, each, order.resource, now) for place, each in zip(places, order.consumers, strict=True)]
-    filled = [at for at in range(len(_TITLES)) if any(row[at] != NONE for row in rows[:shown])]
-    lines += aligned(([row[at] for at in filled] for row in rows[:shown]), titles=[_TITLES[at] for at in filled])
+    lines += _table(rows[:shown], may_be_wide=shown is None)
     if shown is not None and len(rows) > shown:
         lines.append(
             Span(f"  There are {len(rows) - shown:,} more, which -o json lists, as does M in the app.", Tone.DIM)
@@ -105,6 +107,20 @@ def _order_lines(order: EvictionOrder, pressure: Pressure, now: float, shown: in
     if order.source == "metrics-server":
         lines.append(Span("  The figures are metrics-server's. The kubelet's own may be newer.", Tone.DIM))
     return lines
+
+
+def _table(rows: list[list[Cell]], *, may_be_wide: bool) -> list[Cell]:
+    """Without its empty columns. If it would wrap on a small screen, each pod's figures go under its name."""
+    filled = [at for at in range(len(_TITLES)) if any(row[at] != NONE for row in rows)]
+    wide = aligned(([row[at] for at in filled] for row in rows), titles=[_TITLES[at] for at in filled])
+    if may_be_wide or all(text_width(plain(line)) <= _SMALL_SCREEN for line in wide):
+        return wide
+    columns = [at for at in filled if _TITLES[at] not in ("", "POD")]
+    names = aligned(row[:2] for row in rows)
+    titles, *figures = aligned(
+        ([row[at] for at in columns] for row in rows), titles=[_TITLES[at] for at in columns], indent=" " * 7
+    )
+    return [titles, *chain.from_iterable(zip(names, figures, strict=True))]
 
 
 def _row(place: str, consumer: PodUse, resource: Resource, now: float) -> list[Cell]:
