@@ -16,7 +16,7 @@ from inspector.model.meta import LabelledMeta, Model
 from inspector.model.pod import PodSpec
 from inspector.model.quantity import nanos
 from inspector.model.storage import ClaimTemplateSpec
-from inspector.model.template import ManifestClaim, WorkloadManifest, WorkloadTemplate
+from inspector.model.template import ManifestClaim, ManifestObject, WorkloadManifest, WorkloadTemplate
 from inspector.model.text import why_not_text
 
 _SUFFIXES = (".yaml", ".yml", ".json")
@@ -61,16 +61,17 @@ def read_workloads(path: str) -> WorkloadManifest:
         for document, line in _documents(file):
             kind = str(document.get("kind") or "")
             kinds.append(kind)
+            written = ManifestObject(kind, f"{file.name}, line {line}", document)
             try:
                 if kind == "PersistentVolumeClaim":
                     claim = decode_struct(_Claim, document)
                     _check_quantities(claim.spec.resources.requests)
-                    meta = claim.metadata
-                    found.claims.append(ManifestClaim(meta.name, meta.namespace, _plain(claim), claim.spec.volume_name))
-                elif workload := _workload(kind, document):
+                    meta, volume = claim.metadata, claim.spec.volume_name
+                    found.claims.append(ManifestClaim(meta.name, meta.namespace, _plain(claim), volume, written))
+                elif workload := _workload(written):
                     found.workloads.append(workload)
             except (ValueError, msgspec.ValidationError) as error:
-                raise InputError(f"{file.name}, line {line}: this {kind or 'object'} is not valid: {error}") from None
+                raise InputError(f"{written.place}: this {kind or 'object'} is not valid: {error}") from None
     if not found.workloads:
         holds = f" It has only: {', '.join(sorted(set(filter(None, kinds))))}" if any(kinds) else ""
         raise InputError(f"{display_name(path)} holds no pod, and no workload with a pod template.{holds}")
@@ -100,7 +101,8 @@ def _objects(value: Any) -> list[dict[str, Any]]:
     return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, dict)]
 
 
-def _workload(kind: str, document: dict[str, Any]) -> WorkloadTemplate | None:
+def _workload(written: ManifestObject) -> WorkloadTemplate | None:
+    kind, document = written.kind, written.document
     if kind == "Pod":
         body: Any = {"template": document}
     elif kind == "PodTemplate":
@@ -131,6 +133,7 @@ def _workload(kind: str, document: dict[str, Any]) -> WorkloadTemplate | None:
         next((each for each in (spec.replicas, spec.parallelism) if each is not None), 1),
         {each.metadata.name: _plain(each) for each in spec.volume_claim_templates},
         "" if pod.overhead else pod.runtime_class_name,
+        written,
     )
 
 

@@ -1,9 +1,19 @@
 """The pod template of a manifest, whatever workload holds it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from inspector.model.pod import PodSpec
 from inspector.model.storage import ClaimTemplateSpec
+
+
+@dataclass(frozen=True)
+class ManifestObject:
+    """An object as it stands in a manifest, with the fields that no struct declares."""
+
+    kind: str
+    place: str  # its file and line
+    document: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -18,6 +28,7 @@ class WorkloadTemplate:
     replicas: int | None
     claims: dict[str, ClaimTemplateSpec]  # a StatefulSet's volumeClaimTemplates, by name
     runtime_class: str = ""
+    written: ManifestObject | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,7 @@ class ManifestClaim:
     namespace: str
     spec: ClaimTemplateSpec
     volume_name: str = ""
+    written: ManifestObject | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

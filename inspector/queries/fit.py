@@ -87,13 +87,18 @@ def load_and_fit_pod(session: Session, name: str, selection: Selection) -> FitAn
 
 def load_and_fit_manifest(session: Session, manifest: WorkloadManifest, name: str, selection: Selection) -> FitAnswer:
     """Likewise for a manifest's workload. `name` is NAME or KIND/NAME, and may be empty if there is only one."""
+    from inspector.kube.manifest_fields import unknown_fields  # slow, and a pod of the cluster does not need it
+
     template, given = _chosen(manifest, name), session.options.namespace
+    written = filter(None, [template.written, *(claim.written for claim in manifest.claims)])
+    unknown = [path for each in written for path in unknown_fields(each)]
     if given and template.namespace not in ("", given):
         raise InputError(f"the manifest is for namespace {template.namespace!r}, and -n says {given!r}")
     of_context = session.connection.target.namespace if session.connection else ""
     template = replace(template, namespace=template.namespace or given or of_context or "default")
     nodes = _load(session, selection)
-    return with_prospect(fit_of_template(session.store, template, manifest, nodes), session.store, session.now())
+    answer = replace(fit_of_template(session.store, template, manifest, nodes), unknown_fields=unknown)
+    return with_prospect(answer, session.store, session.now())
 
 
 def _load(session: Session, selection: Selection) -> list[str] | None:

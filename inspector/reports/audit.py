@@ -15,6 +15,7 @@ from inspector.kube.scrub import scrub
 from inspector.model.errors import InspectorError
 from inspector.model.text import visible
 from inspector.model.units import counted, rfc3339, some_of
+from inspector.reports.coverage import coverage_record
 from inspector.reports.formats import as_document
 from inspector.reports.markdown import markdown_code, markdown_text
 from inspector.views.cells import natural
@@ -105,7 +106,7 @@ def as_record(report: Report) -> dict[str, Any]:
             msgspec.to_builtins(ignore) | {"reason": ignore.reason or None, "findings": count}
             for ignore, count in report.ignores.items()
         ],
-        "coverage": {kind.name: str(coverage.state) for kind, coverage in report.coverage.items()},
+        "coverage": coverage_record(report.coverage),
         "incomplete": [{"cause": str(each.cause), "message": each.message} for each in report.shortfalls],
     }
 

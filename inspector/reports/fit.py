@@ -1,5 +1,6 @@
 """The answer to `fit`, as a page and as a record."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -18,6 +19,7 @@ from inspector.model.coverage import Coverage, State
 from inspector.model.kinds import NODES, AnyKind
 from inspector.model.refs import ObjectRef
 from inspector.model.units import counted
+from inspector.reports.coverage import coverage_record
 from inspector.reports.stalls import stall_records
 from inspector.views.cells import Cell, Span, Tone
 from inspector.views.gaps import not_current
@@ -41,6 +43,7 @@ class FitAnswer:
     replicas: ReplicaCount | None = None  # for a manifest
     narrowed: bool = False  # only some nodes were asked about
     prospect: Prospect | None = None  # what keeps a new node from coming
+    unknown_fields: Sequence[str] = ()  # of a manifest, which may be for a newer Kubernetes
 
     @property
     def doubtful_kinds(self) -> list[AnyKind]:
@@ -55,6 +58,9 @@ def as_page(answer: FitAnswer, *, every_node: bool = False) -> list[Cell]:
     fit, verdict = answer.fit, answer.verdict
     tone = {True: Tone.GOOD, None: Tone.WARN, False: Tone.BAD}[fit.fits]
     lines: list[Cell] = [Span(summary(answer), Tone.WARN if not_current(answer.coverage) else tone)]
+    if unknown := answer.unknown_fields:
+        ignored = f"This ignores the unknown {agree(len(unknown), 'field', 'fields')} {listed(unknown, 5)}."
+        lines.append(Span(f"{ignored} kubectl refuses a field that the cluster does not know.", Tone.WARN))
     if answer.replicas is not None and fit.fits is not False:
         lines.append(_replicas_text(answer.subject, answer.replicas))
     if answer.present_node:
@@ -118,8 +124,9 @@ def as_record(answer: FitAnswer) -> dict[str, Any]:
             "certain": replicas.certain,
             "limitReached": replicas.limit_reached,
         },
+        "unknownFields": list(answer.unknown_fields),
         "items": [_node_record(node) for node in _nearest_first(answer)],
-        "coverage": {kind.name: str(coverage.state) for kind, coverage in answer.coverage.items()},
+        "coverage": coverage_record(answer.coverage),
     }
 
 

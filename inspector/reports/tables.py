@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from inspector.model.kinds import AnyKind
+from inspector.reports.coverage import coverage_record
 from inspector.reports.formats import as_csv, as_document, as_lines
 from inspector.views.base import Column, View, ViewContext
 from inspector.views.cells import Cell, plain
@@ -34,7 +35,7 @@ def table_record(table: Table) -> dict[str, Any]:
     return {
         "items": [table.view.record(row, table.context) for row in table.rows],
         **table.more_fields,
-        "coverage": {kind.name: str(store.coverage(kind).state) for kind in table.kinds},
+        "coverage": coverage_record({kind: store.coverage(kind) for kind in table.kinds}),
     }
 
 

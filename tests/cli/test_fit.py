@@ -1,12 +1,14 @@
 """`fit` and `get pending`, from files and against the real scheduler."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 import yaml
 
 from inspector.files.workloads import read_workloads
+from inspector.kube.manifest_fields import unknown_fields
 from inspector.model.errors import InputError
 from inspector.queries.fit import fit_of_template
 from tests.analysis.scheduling.clusters import avoiding, storage_class, store_of
@@ -136,3 +138,32 @@ def test_the_count_holds_for_the_real_scheduler_and_in_a_snapshot(make_lab, cli,
     snapshot = tmp_path / "snapshot.yaml"
     assert cli("snapshot", snapshot, *live).returncode == 0
     assert causes(*live) == causes("--from", snapshot) == ["fragmented", "volumes"]
+
+
+@pytest.mark.parametrize(
+    ("pod_spec", "error"),
+    [
+        ({"nodeSelecter": {"a": "b"}}, "spec.template.spec.nodeSelecter. Did you mean nodeSelector?"),
+        ({"nodeselector": {"a": "b"}}, "Did you mean nodeSelector?"),
+        (
+            {"containers": [{"name": "a", "resources": {"request": {}}}]},
+            "[0].resources.request. Did you mean requests?",
+        ),
+        ({"containers": [{"name": "a", "resources": {"limtis": {}}}]}, "Did you mean limits?"),
+        ({"containers": [{"name": "a", "tolerations": []}]}, "[0].tolerations. It belongs in the pod's spec."),
+    ],
+)
+@pytest.mark.parametrize("kind", [("apps/v1", "Deployment"), ("argoproj.io/v1alpha1", "Rollout")])
+def test_a_misspelt_or_misplaced_field_is_named(tmp_path, kind, pod_spec, error):
+    workload = o.workload("Deployment", "web", pod_spec=pod_spec) | {"apiVersion": kind[0], "kind": kind[1]}
+    with pytest.raises(InputError, match=f"manifest.yaml, line 1: this {kind[1]} .*{re.escape(error)}"):
+        unknown_fields(read_workloads(saved(tmp_path, workload)).workloads[0].written)
+
+
+def test_a_field_of_a_newer_kubernetes_is_named_beside_the_answer(cli, tmp_path):
+    newer = {"warpDrive": True, "nodeSelector": {"kubernetes.io/os": "linux"}}
+    manifest = saved(tmp_path, o.workload("Deployment", "web", pod_spec=newer, labels={"requests": "x"}))
+    done = cli("fit", "-f", manifest, "--demo")
+    first, second, *_ = done.stdout.splitlines()
+    assert (done.returncode, "can take" in first) == (0, True)
+    assert second.startswith("This ignores the unknown field spec.template.spec.warpDrive.")
