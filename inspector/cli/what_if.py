@@ -39,7 +39,8 @@ def what_if(mode: str, words: tuple[str, ...], each: str | None, output: str) ->
     names = [] if each else targets.node_names(words, options.selector)
     with console.opened(options) as session:
         queries.load_for_rehearsal(session)
-        store, nodes, namespace = session.store, names or queries.selected_nodes(session), options.namespace or ""
+        store, namespace = session.store, options.namespace or ""
+        nodes = names or queries.selected_nodes(store, session.selection())
         as_page = output in ("text", "wide")
         if each:
             with console.Progress() as line:

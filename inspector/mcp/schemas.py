@@ -16,7 +16,10 @@ _TEXTS = {"type": "array", "items": {"type": "string"}}
 _ROWS = {"items": {"description": "The rows, as in `get VIEW -o json`.", "type": "array", "items": {"type": "object"}}}
 _COMMON: dict[str, Any] = {
     "source": {"description": "The cluster or the file that answered.", "type": "string"},
-    "live": {"description": "Whether all that the answer rests on is proved to be current.", "type": "boolean"},
+    "live": {
+        "description": "Whether all that the answer rests on could be read, and is proved to be current.",
+        "type": "boolean",
+    },
     "time": {"description": "The moment that the answer holds for.", "type": "string"},
     "coverage": {
         "description": "How well each kind is known. Only with `complete` does an empty list mean none.",
@@ -25,7 +28,7 @@ _COMMON: dict[str, Any] = {
     },
     "notKnown": {"description": "What is missing or stale, and why."} | _TEXTS,
     "leftOut": {
-        "description": "The lists and texts that were cut, and by how many items or characters.",
+        "description": "The lists, mappings and texts that were cut, and by how many items or characters.",
         "type": "array",
         "items": {
             "type": "object",

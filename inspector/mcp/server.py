@@ -14,16 +14,18 @@ from mcp.server.stdio import stdio_server
 from inspector import __version__
 from inspector.kube.logs import crash_report
 from inspector.kube.scrub import scrub
-from inspector.mcp.bounds import bounded
+from inspector.mcp.bounds import MOST_BYTES, bounded
 from inspector.mcp.schemas import input_schema, output_schema
 from inspector.mcp.tools import TOOLS, Tool
-from inspector.model.coverage import State
+from inspector.model.coverage import Coverage, State
 from inspector.model.errors import InspectorError
+from inspector.model.kinds import AnyKind
 from inspector.model.text import visible_lines
 from inspector.model.units import rfc3339
 from inspector.queries.loading import no_such
 from inspector.queries.serving import ServedSession
 from inspector.queries.session import Session
+from inspector.reports.coverage import coverage_record
 from inspector.views.gaps import gaps
 
 _INSTRUCTIONS = """\
@@ -85,13 +87,21 @@ def _result(tool: Tool, session: Session) -> dict[str, Any]:
     """The tool's record, with how far it can be trusted."""
     answer, store, now = tool.answer(session), session.store, session.now()
     coverage = {kind: store.coverage(kind) for kind in answer.kinds}
-    behind = any(each.state in (State.STALE, State.LOADING) for each in coverage.values())
-    record = {"source": session.source.origin.name, "live": session.follow and not behind, "time": rfc3339(now)}
+    live = session.follow and all(_is_current(kind, each) for kind, each in coverage.items())
+    record = {"source": session.source.origin.name, "live": live, "time": rfc3339(now)}
     record |= answer.record
-    record["coverage"] = {kind.name: str(each.state) for kind, each in coverage.items()}
+    record["coverage"] = coverage_record(coverage)
     record["notKnown"] = [*gaps(store, answer.kinds, now), *dict.fromkeys(session.notices)]
     return bounded(record, tool.limit, answer.totals)
 
 
+def _is_current(kind: AnyKind, coverage: Coverage) -> bool:
+    """What the cluster does not have cannot be out of date. Measurements cannot be watched, and are asked for anew."""
+    if coverage.state is State.NOT_SERVED or (kind.optional and coverage.absent):
+        return True
+    return coverage.live or (coverage.state is State.COMPLETE and not kind.watchable)
+
+
 def _failure(message: str) -> types.CallToolResult:
-    return types.CallToolResult(content=[types.TextContent(text=visible_lines(scrub(message)))], is_error=True)
+    text = visible_lines(scrub(message))[: MOST_BYTES // 6]  # a character takes up to six bytes in JSON
+    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)

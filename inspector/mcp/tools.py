@@ -5,9 +5,9 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 
-from inspector.analysis.rehearsal.fates import Mode, PodOutcome
+from inspector.analysis.rehearsal.fates import Mode
 from inspector.model.errors import InputError
-from inspector.model.kinds import CORE_KINDS, AnyKind
+from inspector.model.kinds import AnyKind
 from inspector.model.refs import ObjectRef
 from inspector.model.selectors import parse_selector
 from inspector.queries import auditing, explain, fit, history, what_if
@@ -71,16 +71,15 @@ class AuditTool(Tool, kw_only=True):
 
 
 class ExplainTool(Tool, kw_only=True):
-    """Say why one pod, node, claim or volume is stuck or unwell, and what was checked."""
+    """Say why one pod, node, claim, volume, NodeClaim or Machine is stuck or unwell, and what was checked."""
 
     name = schema = "explain"
-    kind: Literal["pod", "node", "pvc", "pv", "volumeattachment"]
-    object: Annotated[str, msgspec.Meta(min_length=1, description="NAME, or NAMESPACE/NAME for a pod or a claim.")]
+    kind: Literal["pod", "node", "pvc", "pv", "volumeattachment", "nodeclaim", "machine"]
+    object: Annotated[str, msgspec.Meta(min_length=1, description="NAME, or NAMESPACE/NAME where it has one.")]
 
     def answer(self, session: Session) -> Answer:
-        auditing.audit_once(session)  # the command would go on to ask a kubelet
-        found = explain.explain(session, explain.find_subject(session, ObjectRef(self.kind, self.object)))
-        return Answer(explain_report.as_record(found), list(CORE_KINDS))
+        found = explain.load_and_explain(session, ObjectRef(self.kind, self.object), with_usage=False)
+        return Answer(explain_report.as_record(found), explain.kinds_behind(session, found.chain.subject))
 
 
 class FitTool(Tool, kw_only=True):
@@ -116,13 +115,9 @@ class WhatIfTool(Tool, kw_only=True):
         what_if.load_for_rehearsal(session)
         store, selection = session.store, _selection(session, selector=self.selector)
         require_selection(session, selection)
-        nodes = list(dict.fromkeys(self.nodes)) or sorted(
-            name for name in store.nodes if selection.has_node(store, name)
-        )
+        nodes = list(dict.fromkeys(self.nodes)) or what_if.selected_nodes(store, selection)
         found = what_if.what_if(store, Mode(self.mode), nodes)
-        record = what_if_report.what_if_record(found)
-        record["pods"].sort(key=lambda pod: pod["outcome"] in (PodOutcome.MOVES.value, PodOutcome.ENDS.value))
-        return Answer(record, list(found.coverage))
+        return Answer(what_if_report.what_if_record(found), list(found.coverage))
 
 
 class GetTool(Tool, kw_only=True):

@@ -9,6 +9,7 @@ from inspector.model.errors import ClusterError, InputError
 from inspector.model.kinds import (
     AUTOSCALER_EVENTS,
     AUTOSCALER_STATUS,
+    CORE_KINDS,
     MACHINES,
     NODE_CLAIM_EVENTS,
     NODE_CLAIMS,
@@ -18,7 +19,8 @@ from inspector.model.kinds import (
     AnyKind,
 )
 from inspector.model.refs import ObjectRef
-from inspector.queries.auditing import audit_once, load_more
+from inspector.queries.auditing import audit_once, kinds_for_what_is_there, load_more
+from inspector.queries.live import AUDIT_KINDS
 from inspector.queries.loading import no_such
 from inspector.queries.session import Session
 from inspector.views.base import Want
@@ -33,13 +35,19 @@ def explain(session: Session, subject: ObjectRef, *, node: str = "") -> Explanat
     return build_explanation(session.store, session.auditor, subject, session.now(), node)
 
 
-def load_and_explain(session: Session, typed: ObjectRef) -> Explanation:
-    """For a session that is not kept current: load and audit it, then explain the object that a user means."""
+def load_and_explain(session: Session, typed: ObjectRef, *, with_usage: bool = True) -> Explanation:
+    """Load and audit, then explain the object that a user means. Without usage, no kubelet is asked."""
     audit_once(session)
     subject = find_subject(session, typed)
-    if wants := more_to_explain(session, subject):
+    if wants := more_to_explain(session, subject) if with_usage else _managers_events(session, subject):
         load_more(session, wants)
     return explain(session, subject)
+
+
+def kinds_behind(session: Session, subject: ObjectRef) -> list[AnyKind]:
+    """The kinds that an explanation without usage rests on."""
+    events = [kind for kind, _ in _managers_events(session, subject)]
+    return list(dict.fromkeys([*CORE_KINDS, *AUDIT_KINDS, *kinds_for_what_is_there(session), *events]))
 
 
 def more_to_explain(session: Session, subject: ObjectRef) -> list[Want]:

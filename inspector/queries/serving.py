@@ -2,6 +2,7 @@
 
 import contextlib
 import queue
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -36,12 +37,15 @@ class ServedSession:
         self._questions: queue.SimpleQueue[_Question] = queue.SimpleQueue()
         self._loop = LiveLoop(session) if session.follow else None
         self._failure: Exception | None = None
+        self._news = threading.Event()  # a change or a question has come
+        session.on_arrival = self._news.set
         spawn("served session", self._run)
 
     def ask(self, question: Callable[[Session], T]) -> "Future[T]":
         """From any thread. The future has the function's result, or what it raised."""
         asked = _Question(question)
         self._questions.put(asked)
+        self._news.set()
         return asked.answer
 
     def _run(self) -> None:
@@ -60,10 +64,14 @@ class ServedSession:
         waiting: list[_Question] = []
         was_audited = False
         while True:
+            self._news.clear()
             more = loop.step()
             was_audited = was_audited or loop.audited
-            with contextlib.suppress(queue.Empty):
-                waiting.append(self._questions.get(block=not more and not waiting, timeout=_GATHER_SECONDS))
+            is_idle = not more and not waiting
+            if is_idle and self._questions.empty():
+                is_idle = self._news.wait(1.001 - time.monotonic() % 1)  # the loop ticks each second
+            with contextlib.suppress(queue.Empty):  # changes gather meanwhile, but a question does not wait for that
+                waiting.append(self._questions.get(block=is_idle, timeout=_GATHER_SECONDS))
             if waiting and was_audited:
                 self._answer(waiting.pop(0))
             elif waiting and (reason := self._why_not_loaded(waiting[0])):

@@ -19,7 +19,7 @@ from inspector.store.store import Store
 from inspector.views.base import Want
 from inspector.views.cells import natural
 from inspector.views.gaps import describe, gaps
-from inspector.views.rows.selection import GROUPINGS, group_of
+from inspector.views.rows.selection import GROUPINGS, Selection, group_of
 
 WANTS: list[Want] = [(kind, None) for kind in REHEARSAL_KINDS]
 
@@ -72,9 +72,8 @@ def require_nodes_and_pods(session: Session) -> None:
             raise error(f"a rehearsal needs the {kind}, and they are {describe(coverage, session.now())}")
 
 
-def selected_nodes(session: Session) -> list[str]:
-    """The nodes that the session's selector chooses, or all, in the order in which `drain -l` takes them."""
-    selection, store = session.selection(), session.store
+def selected_nodes(store: Store, selection: Selection) -> list[str]:
+    """The nodes that the selector chooses, or all, in the order in which `drain -l` takes them."""
     return sorted(name for name in store.nodes if selection.has_node(store, name))
 
 

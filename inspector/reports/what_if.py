@@ -14,6 +14,7 @@ from inspector.analysis.wording import agree, listed
 from inspector.model.coverage import Coverage
 from inspector.model.kinds import AnyKind
 from inspector.model.units import counted
+from inspector.reports.coverage import coverage_record
 from inspector.reports.notes import Note, PreviewSection, section_lines
 from inspector.reports.what_if_details import detail_sections, fate_reason
 from inspector.reports.what_if_verdict import budget_note, headline, level_of, verdict_notes
@@ -78,7 +79,7 @@ def weak_points_page(answer: WeakPoints, *, whole: bool = False) -> list[Cell]:
 def what_if_record(answer: WhatIf) -> dict[str, Any]:
     """The answer in JSON and YAML. These fields are public: assets/schemas/what-if.json describes them."""
     verdict = [each.text for each in _dated(verdict_notes(answer.rehearsal), answer.coverage)]
-    dated = {"summary": verdict[0], "verdict": verdict, "coverage": _states(answer.coverage)}
+    dated = {"summary": verdict[0], "verdict": verdict, "coverage": coverage_record(answer.coverage)}
     return rehearsal_record(answer.rehearsal) | dated
 
 
@@ -90,7 +91,7 @@ def weak_points_record(answer: WeakPoints) -> dict[str, Any]:
         for each in answer.losses
     ]
     summary = _summary(answer)[0].text
-    return {"each": answer.by, "summary": summary, "items": items, "coverage": _states(answer.coverage)}
+    return {"each": answer.by, "summary": summary, "items": items, "coverage": coverage_record(answer.coverage)}
 
 
 def rehearsal_record(found: Rehearsal) -> dict[str, Any]:
@@ -101,7 +102,7 @@ def rehearsal_record(found: Rehearsal) -> dict[str, Any]:
         "nodes": list(found.scenario.nodes),
         "summary": headline(found),
         "verdict": [each.text for each in verdict_notes(found)],
-        "pods": [_pod_record(each, gap_of.get(each.pod.key)) for each in found.fates],
+        "pods": [_pod_record(each, gap_of.get(each.pod.key)) for each in _trouble_first(found.fates)],
         "workloads": [_workload_record(each) for each in found.workloads],
         "services": None if found.services is None else services,
         "trappedVolumes": [
@@ -174,8 +175,11 @@ def _loss_notes(loss: GroupLoss, by: str) -> list[Note]:
     return [Note(f"{name}: {headline(found)}", level_of(found)), *reasons]
 
 
-def _states(coverage: Mapping[AnyKind, Coverage]) -> dict[str, str]:
-    return {kind.name: str(each.state) for kind, each in coverage.items()}
+def _trouble_first(fates: Sequence[Fate]) -> list[Fate]:
+    """Those that are stuck, undecided or end for good come first, so that a list that is cut keeps them."""
+    return sorted(
+        fates, key=lambda each: each.outcome in (PodOutcome.MOVES, PodOutcome.ENDS) and not each.ends_for_good
+    )
 
 
 def _pod_record(fate: Fate, gap: Gap | None) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from mcp import Client, StdioServerParameters
 
 from inspector.mcp.bounds import MOST_BYTES, bounded
 from inspector.mcp.tools import VIEWS
+from inspector.model.errors import InputError
 from tests.cli.test_secrets import troubled
 from tests.lab import objects
 from tests.lab.command import COMMAND
@@ -59,6 +60,7 @@ async def test_every_tool_answers_from_one_live_session_and_nothing_is_written(a
         assert {tool.name for tool in call.tools} == set(answers)
         assert all(tool.annotations.read_only_hint for tool in call.tools)
         assert {each["coverage"]["pods"] for each in answers.values()} == {"complete"}
+        assert [name for name, each in answers.items() if not each["live"]] == []
         assert "node-not-ready" in {each["rule"] for each in answers["audit"]["findings"]}
         assert [each["fits"] for each in answers["fit"]["items"]] == [False]
         assert [(each["name"], each["outcome"]) for each in answers["what_if"]["pods"]] == [("db", "ends")]
@@ -131,3 +133,29 @@ def test_it_ends_with_its_input_or_gives_the_install_command(hidden, status, sai
     program = f"import sys; {hidden}; from inspector.cli.main import main; main()"
     result = subprocess.run([sys.executable, "-c", program, "mcp", "--demo"], input="", capture_output=True, text=True)
     assert (result.returncode, result.stdout, said in result.stderr) == (status, "", True)
+
+
+async def test_an_answer_that_lacks_a_kind_is_not_live(api_lab):
+    user = api_lab.user(objects.rule("get list watch", "nodes leases"))
+    async with connected("--kubeconfig", user.kubeconfig) as call:
+        found = await call("get", view="nodes")
+        assert (found["coverage"]["pods"], found["live"]) == ("forbidden", False)
+
+
+async def test_a_node_claim_is_explained_with_all_the_kinds_behind_that():
+    async with connected("--demo") as call:
+        [joining] = (await call("get", view="nodes", where="Joining"))["items"]
+        found = await call("explain", kind="nodeclaim", object=joining["name"])
+        assert "node-not-joining" in {each["rule"] for each in found["findings"]}
+        assert (found["coverage"]["nodeclaims"], found["live"], found["notKnown"]) == ("complete", True, [])
+        assert "no Machine 'm'" in await call("explain", kind="machine", object="m")
+
+
+def test_one_huge_item_is_cut_until_it_fits():
+    item = {"labels": {f"key-{n}": "v" * 63 for n in range(5000)}, "rows": [["x" * 2000] * 20] * 20}
+    cut = bounded({"items": [item] * 2, "notKnown": ["a", "b"]}, 25, {})
+    assert len(json.dumps(cut)) <= MOST_BYTES and cut["notKnown"] == ["a", "b"]
+    left_out = {each["field"]: each["count"] for each in cut["leftOut"]}
+    assert left_out["items[].labels"] + len(cut["items"][0]["labels"]) == 5000
+    with pytest.raises(InputError, match="cannot be cut down to 48 kB"):
+        bounded({"notKnown": ["x" * 300] * 200}, 25, {})

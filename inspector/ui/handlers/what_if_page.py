@@ -65,7 +65,7 @@ class WhatIfPane(PagePane):
             self._show([Span(as_sentence(str(error)), Tone.BAD)])
             return
         copy, now, namespace = queries.copy_for_rehearsal(session), session.now(), session.options.namespace or ""
-        nodes = self._nodes or queries.selected_nodes(session)
+        nodes = self._nodes or queries.selected_nodes(session.store, session.selection())
 
         def progress(done: int, total: int) -> None:
             if stopped.is_set() or self not in app.workspace.overlays:

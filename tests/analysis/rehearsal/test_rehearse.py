@@ -163,7 +163,7 @@ def test_a_greedy_miss_is_not_called_a_proof():
     rivals = what_if("drain", "a1", cluster, pods("big", "a1", cpu="3"), pods("small", "a1", cpu="2"))
     assert of_pods(rivals, "outcome", "cannotFit") == {"big-0": ("moves", None), "small-0": ("homeless", False)}
     twins = what_if("drain", "a1", cluster, pods("web", "a1", "a1", "a1", cpu="2"))
-    assert [pod["cannotFit"] for pod in twins["pods"]] == [None, None, True]
+    assert [pod["cannotFit"] for pod in twins["pods"]] == [True, None, None]
 
 
 def test_priority_goes_first_and_preempts():
