@@ -145,7 +145,8 @@ def _scheduling(store: Store, auditor: Auditor, subject: ObjectRef) -> Schedulin
     for group in auditor.pending_groups():
         for verdict, pods in group.parts:
             # A verdict names the claims of the pod that it was worked out for.
-            if verdict.pod.claim_keys() == pod.claim_keys() and any(each is pod for each in pods):
+            reusable = verdict.sample is None and verdict.pod.claim_keys() == pod.claim_keys()
+            if reusable and any(each is pod for each in pods):
                 return replace(with_advice(store, verdict), pod=pod)
     return scheduling_verdict(Overlay(store), pod)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from inspector.analysis.managers.ownership import current_status
 from inspector.analysis.managers.prospect import PROSPECT_KINDS, prospect_of
-from inspector.analysis.scheduling.advice import scheduler_refusal
+from inspector.analysis.pods.status import scheduler_refusal
 from inspector.analysis.scheduling.fit import SCHEDULING_KINDS, fit_pod
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.scheduling.placer import new_claim, replacement

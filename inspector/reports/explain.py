@@ -9,7 +9,8 @@ from typing import Any
 from inspector.analysis.explain.chain import EXPLAINED
 from inspector.analysis.explain.links import ChainLink, LinkHealth, NodePodsLink, PodLink, VolumeLink
 from inspector.analysis.explain.symptoms import Restart, Symptoms, Termination, WarningEvent
-from inspector.analysis.scheduling.advice import headline, scheduler_refusal
+from inspector.analysis.pods.status import scheduler_refusal
+from inspector.analysis.scheduling.advice import headline
 from inspector.analysis.wording import agree, listed, pod_names, pod_objects, quoted
 from inspector.audit.explanation import Conclusion, Explanation
 from inspector.audit.finding import Finding

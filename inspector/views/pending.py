@@ -6,7 +6,8 @@ from typing import Any
 from inspector.analysis.managers.arrival_wording import prospect_sentences
 from inspector.analysis.managers.ownership import current_status
 from inspector.analysis.managers.prospect import PROSPECT_KINDS, prospect_of
-from inspector.analysis.scheduling.advice import details, headline, remedy, scheduler_refusal
+from inspector.analysis.pods.status import scheduler_refusal
+from inspector.analysis.scheduling.advice import details, headline, remedy
 from inspector.analysis.scheduling.autoscaling import node_expected_until
 from inspector.analysis.scheduling.fit import SCHEDULING_KINDS
 from inspector.analysis.scheduling.pending import PendingGroup, is_pending

@@ -32,6 +32,8 @@ from inspector.model.units import epoch
 from inspector.store.store import Store
 
 PROSPECT_KINDS: tuple[AnyKind, ...] = (NODE_POOLS, AUTOSCALER_STATUS, CLIENT_CERTIFICATE_REQUESTS)
+# The nodes of one group are made alike, so a few of them show its labels and taints.
+_MEMBERS_ASKED = 20
 _NO_NODE_HELPS = (PendingCause.GATED, PendingCause.CLAIM_UNBOUND, PendingCause.CLAIM_IN_USE)
 # Parts of the labels that Kubernetes or a cloud gives a node, whatever its pool says.
 _WELL_KNOWN = ("kubernetes.io/", "karpenter.", "k8s.aws/", "amazonaws.com/", "azure.com/", ".csi.")
@@ -68,7 +70,7 @@ def prospect_of(store: Store, status: AutoscalerStatus | None, verdict: Scheduli
         names = tuple(group.name for group in status.groups)
         halted = [] if status.cluster.healthy else [StalledPool(CLUSTER, StallCause.UNHEALTHY)]
         for group in status.groups:
-            members = members_of(store, names, group.name)
+            members = members_of(store, names, group.name)[:_MEMBERS_ASKED]
             # Of a group without nodes, nothing in the API shows the labels and taints.
             if not members or any(_suits(node, pod) for node in members):
                 pools.append((ObjectRef("nodegroup", group.short_name), halted or list(group_stalls(group))))

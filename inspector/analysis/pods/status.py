@@ -87,6 +87,13 @@ def is_stuck(pod: Pod) -> bool:
     return any(each.state.waiting and each.state.waiting.reason not in _NOT_YET_CREATED for each in statuses)
 
 
+def scheduler_refusal(pod: Pod) -> str | None:
+    """What the scheduler said when it last found no node for the pod. None if it has not said so."""
+    condition = find_condition(pod.status.conditions, "PodScheduled")
+    refused = condition is not None and condition.status == "False" and condition.reason != "SchedulingGated"
+    return condition.message if condition and refused else None
+
+
 def scheduled_at(pod: Pod) -> datetime | None:
     """When the pod was bound to its node, or else when it was created."""
     scheduled = find_condition(pod.status.conditions, "PodScheduled")

@@ -81,7 +81,7 @@ def pool_room(placing: Placing) -> list[PoolRoom]:
             by_pool[node.pool].append(node)
     found = []
     for pool, nodes in by_pool.items():
-        left = [node for node in nodes if node.name in placing.candidates.staying and not node.spec.unschedulable]
+        left = [node for node in nodes if node.name in placing.candidates.among and not node.spec.unschedulable]
         resources = _resources_of(nodes)
         total = {name: sum(allocatable(node, name) or 0 for node in left) for name in resources}
         taken = {name: sum(overlay.allocation(node.name).of(name) for node in left) for name in resources}

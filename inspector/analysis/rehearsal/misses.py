@@ -4,9 +4,9 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from inspector.analysis.rehearsal.controllers import UNREACHABLE_TAINTS
-from inspector.analysis.rehearsal.fates import Mode
+from inspector.analysis.rehearsal.fates import Miss, Mode
 from inspector.analysis.rehearsal.placing import Placing, Replacement, hard_spreads
-from inspector.analysis.scheduling.binding import pod_claims
+from inspector.analysis.scheduling.binding import pod_claims, volume_affinities
 from inspector.analysis.scheduling.overlay import CORDON_TAINT
 from inspector.analysis.scheduling.placer import Placer
 from inspector.analysis.scheduling.reasons import Plugin, Unknown
@@ -27,7 +27,8 @@ def explain_misses(placing: Placing) -> None:
         return
     missed = _by_twins(placing.missed)
     for twins in missed.values():
-        miss = placing.candidates.miss(twins[0].pod)
+        pod, candidates = twins[0].pod, placing.candidates
+        miss = Miss(candidates.nearest_miss(pod), len(candidates.of(pod)), volume_affinities(placing.overlay, pod))
         for each in twins:
             each.fate.miss = miss
     if missed:
@@ -119,7 +120,7 @@ def _try_without_lost_nodes(placing: Placing) -> None:
     with overlay.trial():
         for name in placing.scenario.nodes:
             overlay.remove_node(name)
-        placer = Placer(overlay, among=placing.candidates.staying)
+        placer = Placer(overlay, among=placing.candidates.among)
         for twins in _by_twins(spread).values():
             found = True
             for each in twins:

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from msgspec import json
 from msgspec.structs import replace
 
-from inspector.analysis.rehearsal.candidates import Candidates
 from inspector.analysis.rehearsal.controllers import UNREACHABLE_TAINTS, new_fate
 from inspector.analysis.rehearsal.fates import Fate, Hold, Mode, Scenario
+from inspector.analysis.scheduling.candidates import Candidates
 from inspector.analysis.scheduling.fit import Fit, PodFilters
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.scheduling.placer import Placer, replacement
@@ -66,7 +66,7 @@ class Placing:
     def __init__(self, overlay: Overlay, scenario: Scenario, fates: list[Fate]) -> None:
         self.overlay, self.scenario, self.fates = overlay, scenario, fates
         self.candidates = Candidates(overlay, StayingNodes(overlay, scenario.nodes))
-        self.placer = Placer(overlay, among=self.candidates.staying)
+        self.placer = Placer(overlay, among=self.candidates.among)
         self.placed: list[Replacement] = []
         self.missed: list[Replacement] = []
         self.preempts = False  # whether preemption played a part, or may have

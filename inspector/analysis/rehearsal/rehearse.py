@@ -105,7 +105,7 @@ def rehearse(overlay: Overlay, scenario: Scenario, *, with_capacity: bool = True
         impact.workload_impacts(overlay, fates, down),
         impact.service_outages(store, scenario, fates, down),
         impact.budget_blocks(fates),
-        trapped_volumes(overlay, fates, placing.candidates.staying) if placing.missed else [],
+        trapped_volumes(overlay, fates, placing.candidates.among) if placing.missed else [],
         lost_data(store, scenario.mode, fates),
         fleet.control_plane(set(scenario.nodes)),
         fleet.zones_without_evictions(scenario.nodes) if scenario.mode is Mode.LOSE else [],

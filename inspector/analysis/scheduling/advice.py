@@ -1,6 +1,7 @@
 """A scheduling verdict in sentences: what is wrong, and what to do."""
 
 from inspector.analysis.pods.daemon_sets import belongs_to_node
+from inspector.analysis.pods.status import scheduler_refusal
 from inspector.analysis.scheduling import reasons as r
 from inspector.analysis.scheduling.fixes import Fix
 from inspector.analysis.scheduling.folding import FoldedNodes, is_near
@@ -16,7 +17,6 @@ from inspector.analysis.scheduling.wording import (
 )
 from inspector.analysis.wording import agree, capitalized, listed, pod_names
 from inspector.model.kinds import PODS
-from inspector.model.meta import find_condition
 from inspector.model.pod import Pod
 from inspector.model.units import counted
 
@@ -48,13 +48,6 @@ _DISAGREEMENT = (
 )
 
 
-def scheduler_refusal(pod: Pod) -> str | None:
-    """What the scheduler said when it last found no node for the pod. None if it has not said so."""
-    condition = find_condition(pod.status.conditions, "PodScheduled")
-    refused = condition is not None and condition.status == "False" and condition.reason != "SchedulingGated"
-    return condition.message if condition and refused else None
-
-
 def headline(verdict: SchedulingVerdict) -> str:
     """The cause with its figures, in a sentence or two."""
     groups, reason = verdict.groups, verdict.reason
@@ -67,6 +60,8 @@ def headline(verdict: SchedulingVerdict) -> str:
             return f"It is for the scheduler {verdict.pod.spec.scheduler_name}, whose rules are not known."
         case PendingCause.NO_NODES:
             return "There are no nodes."
+        case PendingCause.UNKNOWN if verdict.sample and verdict.narrowed:
+            return "Whether a node can take it is not known. None of the few that were tried does."
         case PendingCause.UNKNOWN:
             unknowns = groups[0].nearest.unknowns if groups and groups[0].fits is None else ()
             doubts = list(dict.fromkeys(map(describe_unknown, unknowns)))
@@ -87,6 +82,9 @@ def headline(verdict: SchedulingVerdict) -> str:
 def details(verdict: SchedulingVerdict) -> list[str]:
     """What there is to say after the headline."""
     found = []
+    if verdict.sample and (verdict.narrowed or verdict.cause is PendingCause.FITS):
+        tried = sum(len(group.names) for group in verdict.groups)
+        found.append(f"So many different pods are waiting that this one was tried on only {counted(tried, 'node')}.")
     if verdict.rollout:
         found.append(f"The rollout of Deployment {verdict.rollout} is waiting on itself: the old pod is in the way.")
     if verdict.cause is PendingCause.FITS:
@@ -125,6 +123,8 @@ def remedy(verdict: SchedulingVerdict) -> str:
             return "Delete the pod: its StatefulSet then creates it again, with a new and empty claim."
         if isinstance(reason, r.ClaimUnusable):
             return _CLAIM_ADVICE[reason.problem]
+        if verdict.sample and (verdict.narrowed or verdict.fits is False):
+            return "Run fit on the pod, which tries every node and looks for a fix."
         return _GENERAL_ADVICE.get(verdict.cause, "No single change lets it onto a node. See every node's reasons.")
     text = " ".join([f"{capitalized(fixes[0])}.", *(f"Or {each}." for each in fixes[1:])])
     return f"{text} Or add a larger node." if verdict.cause is PendingCause.TOO_BIG else text

@@ -105,7 +105,7 @@ def claim_problem(store: Store, claim: PersistentVolumeClaim) -> ClaimUnusable |
 
 def binding_filter(overlay: Overlay, pod: Pod) -> Filter | None:
     claims = pod_claims(overlay, pod)
-    ties = volume_ties(overlay.store, claims)
+    ties = _volume_ties(overlay.store, claims)
     if not (claims.problems or ties or claims.waiting):
         return None
 
@@ -118,13 +118,18 @@ def binding_filter(overlay: Overlay, pod: Pod) -> Filter | None:
     return check
 
 
-def volume_ties(store: Store, claims: PodClaims) -> list[VolumeElsewhere]:
+def _volume_ties(store: Store, claims: PodClaims) -> list[VolumeElsewhere]:
     """For each bound claim whose volume has a node affinity, the reason that a node outside it gets."""
     return [
         VolumeElsewhere(claim.key, claim.spec.volume_name, affinity)
         for claim in claims.bound
         if (affinity := affinity_of(store, claim.spec.volume_name))
     ]
+
+
+def volume_affinities(overlay: Overlay, pod: Pod) -> tuple[NodeSelector, ...]:
+    """The node affinities of the pod's bound volumes, each once. A node must meet them all."""
+    return tuple(dict.fromkeys(each.affinity for each in _volume_ties(overlay.store, pod_claims(overlay, pod))))
 
 
 def assume_bindings(overlay: Overlay, pod: Pod, node: Node) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import partial
 from itertools import islice
 
 from msgspec.structs import replace
@@ -50,14 +51,21 @@ class AbsentLabel:
 
 
 def absent_label(overlay: Overlay, nearest: NodeFit) -> AbsentLabel | None:
+    """The first label that the nearest node lacks and that no other node has either."""
     if not overlay.store.coverage(NODES).whole:
         return None
     for reason in nearest.reasons:
         if isinstance(reason, r.LabelMismatch) and reason.requirement.key != "metadata.name":
             wanted = reason.requirement
-            if not any(meets(wanted, node.metadata.labels) for node in overlay.nodes.values()):
-                return AbsentLabel(wanted, _meant(overlay, wanted))
+            if absent := overlay.once((AbsentLabel, wanted), partial(_if_absent, overlay, wanted)):
+                return absent
     return None
+
+
+def _if_absent(overlay: Overlay, wanted: Requirement) -> AbsentLabel | None:
+    if any(meets(wanted, node.metadata.labels) for node in overlay.nodes.values()):
+        return None
+    return AbsentLabel(wanted, _meant(overlay, wanted))
 
 
 def _meant(overlay: Overlay, wanted: Requirement) -> Requirement | None:

@@ -93,7 +93,7 @@ def ports_filter(overlay: Overlay, pod: Pod) -> Filter | None:
     def counts(of_sidecar: bool) -> bool:
         return not of_sidecar or overlay.minor >= _SIDECAR_PORTS_FROM
 
-    wanted = [port for port, of_sidecar in _host_ports(pod) if counts(of_sidecar)]
+    wanted = [port for port, of_sidecar in host_ports(pod) if counts(of_sidecar)]
     if not wanted:
         return None
 
@@ -112,7 +112,8 @@ def ports_filter(overlay: Overlay, pod: Pod) -> Filter | None:
     return check
 
 
-def _host_ports(pod: Pod) -> Iterator[tuple[ContainerPort, bool]]:
+def host_ports(pod: Pod) -> Iterator[tuple[ContainerPort, bool]]:
+    """The pod's ports that take a host port, each with whether it is a sidecar's."""
     for container in pod.spec.containers:
         for port in container.ports:
             if port.host_port > 0:
@@ -125,7 +126,7 @@ def _host_ports(pod: Pod) -> Iterator[tuple[ContainerPort, bool]]:
 def _ports_of(pods: Iterable[Pod]) -> _HostPorts:
     found: _HostPorts = {}
     for pod in pods:
-        for port, of_sidecar in _host_ports(pod):
+        for port, of_sidecar in host_ports(pod):
             found.setdefault((port.host_port, port.protocol or "TCP"), []).append((port.host_ip, pod.key, of_sidecar))
     return found
 

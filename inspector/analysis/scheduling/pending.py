@@ -10,9 +10,17 @@ from msgspec import json
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.pods.owners import workload_of
 from inspector.analysis.scheduling.binding import is_bound
+from inspector.analysis.scheduling.candidates import Candidates
 from inspector.analysis.scheduling.fit import SCHEDULING_KINDS
+from inspector.analysis.scheduling.node_filters import host_ports
 from inspector.analysis.scheduling.overlay import Overlay
-from inspector.analysis.scheduling.verdict import PendingCause, SchedulingVerdict, scheduling_verdict, with_advice
+from inspector.analysis.scheduling.verdict import (
+    PendingCause,
+    SchedulingVerdict,
+    sampled_verdict,
+    scheduling_verdict,
+    with_advice,
+)
 from inspector.analysis.scheduling.volume_filters import VOLUME_ZONE_LABELS, device_needs
 from inspector.analysis.volumes.claims import pvs_naming
 from inspector.model.backing import is_inline
@@ -27,6 +35,9 @@ from inspector.store.store import Store
 
 # In a live session, work on pending pods is followed by a rest this many times as long.
 _REST = 8
+# Trying every shape of pod on every node grows with the square of the cluster, as when a zone is lost. So only this
+# many shapes are, or more while the pairs of shape and node stay this few. The others are tried on a sample of nodes.
+_SHAPES_IN_FULL, _PAIRS_IN_FULL = 100, 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,9 +107,10 @@ class PendingPods:
         self._by_shape: dict[Hashable, dict[ObjectRef, list[_Member]]] = {}
         self._verdicts: dict[Hashable, SchedulingVerdict] = {}
         self._outdated: dict[Hashable, None] = {}  # the shapes to judge, the next one first
+        self._sampled: set[Hashable] = set()  # the shapes that are not tried on every node
         self._overlay: Overlay | None = None
-        self._must_sort = self._must_judge_all = False
-        self._sort_at = self._judge_at = 0.0
+        self._must_sort = self._must_judge_all = self._must_publish = False
+        self._sort_at = self._judge_at = self._publish_at = 0.0
 
     @property
     def is_catching_up(self) -> bool:
@@ -119,19 +131,21 @@ class PendingPods:
             self._overlay, self._must_sort, self._must_judge_all = None, True, True
         if self._paced and State.LOADING in (store.coverage(PODS).state, store.coverage(NODES).state):
             return False
-        changed = False
         if self._must_sort and self._is_due(self._sort_at):
             start = time.monotonic()
             self._sort_by_shape()
-            self._sort_at, changed = _after_rest(start), True
+            self._sort_at, self._must_publish = _after_rest(start), True
         if self._must_judge_all and not (self._paced and self._outdated):
             self._outdated, self._must_judge_all = self._outdated | dict.fromkeys(self._by_shape), False
         if self._outdated and (self.is_catching_up or self._is_due(self._judge_at)):
             start = time.monotonic()
             self._judge(deadline)
-            self._judge_at, changed = _after_rest(start), True
-        if changed:
+            self._judge_at, self._must_publish = _after_rest(start), True
+        # Publishing goes over all groups, so it does not follow each slice of a long first round.
+        if self._must_publish and (not self.is_catching_up or self._is_due(self._publish_at)):
+            start = time.monotonic()
             self._publish()
+            self._publish_at, self._must_publish = _after_rest(start), False
         return self.is_catching_up
 
     def _is_due(self, at: float) -> bool:
@@ -164,21 +178,41 @@ class PendingPods:
                 shape = (shape, *problems, *ties)
             self._by_shape.setdefault(shape, {}).setdefault(member.owner, []).append(member)
         self._verdicts = {shape: each for shape, each in self._verdicts.items() if shape in self._by_shape}
+        self._sampled = self._beyond_the_limit()
         new = [shape for shape in self._by_shape if shape not in self._verdicts]
         self._outdated = dict.fromkeys([*new, *(shape for shape in self._outdated if shape in self._by_shape)])
+
+    def _beyond_the_limit(self) -> set[Hashable]:
+        """The shapes with the fewest pods. A DaemonSet's pod is for one node, so it does not count."""
+        sizes = {
+            shape: sum(map(len, by_owner.values()))
+            for shape, by_owner in self._by_shape.items()
+            if not belongs_to_node(self._first_pod(shape))
+        }
+        limit = max(_SHAPES_IN_FULL, _PAIRS_IN_FULL // max(1, len(self._store.nodes)))
+        return set(sorted(sizes, key=lambda shape: -sizes[shape])[limit:])
+
+    def _first_pod(self, shape: Hashable) -> Pod:
+        return next(iter(self._by_shape[shape].values()))[0].pod
 
     def _judge(self, deadline: float) -> None:
         for shape in list(self._outdated):
             del self._outdated[shape]
-            pod = next(iter(self._by_shape[shape].values()))[0].pod
+            pod = self._first_pod(shape)
             # One that has been bound since the last sorting would be in its own way. The next sorting drops it.
             present = self._store.pods.get(pod.key)
             if (present is not None and is_pending(present)) or shape not in self._verdicts:
-                # Each of a DaemonSet's pods has a verdict of its own, and advice is nearly all of the cost.
-                advise = not belongs_to_node(pod)
-                self._verdicts[shape] = scheduling_verdict(self._current_overlay(), pod, advise=advise)
+                self._verdicts[shape] = self._verdict_on(pod, sampled=shape in self._sampled)
             if time.monotonic() > deadline:
                 return
+
+    def _verdict_on(self, pod: Pod, *, sampled: bool) -> SchedulingVerdict:
+        overlay = self._current_overlay()
+        if sampled:
+            candidates = overlay.once(Candidates, lambda: Candidates(overlay, overlay.nodes))
+            return sampled_verdict(overlay, pod, candidates.sample(pod))
+        # Each of a DaemonSet's pods has a verdict of its own, and advice is nearly all of the cost.
+        return scheduling_verdict(overlay, pod, advise=not belongs_to_node(pod))
 
     def _publish(self) -> None:
         groups = list(self._grouped())
@@ -216,16 +250,17 @@ def _shape(pod: Pod, avoided_labels: set[str]) -> bytes:
             read = read.union(selector.match_labels, (each.key for each in selector.match_expressions))
         read = read.union(term.match_label_keys)
     scheduled = find_condition(pod.status.conditions, "PodScheduled")
+    ports = list(host_ports(pod))
     parts = (
         (meta.namespace, [(key, value) for key, value in meta.labels.items() if key in read]),
-        [(each.resources.requests, each.ports) for each in spec.containers],
-        [(each.resources.requests, each.ports, each.restart_policy) for each in spec.init_containers],
+        ([each.resources.requests for each in spec.containers], ports),
+        [(each.resources.requests, each.restart_policy) for each in spec.init_containers],
         (spec.resources, spec.overhead, [each for each in spec.volumes if is_inline(each)]),
         (spec.tolerations, spec.node_selector, spec.affinity, spec.topology_spread_constraints),
         (spec.priority, spec.preemption_policy, spec.scheduling_gates, spec.scheduler_name),
         (scheduled and scheduled.reason),
         # A verdict may name the owner's rollout, and a nominated pod does not count itself.
-        (meta.controller if belongs_to_node(pod) or terms or any(each.ports for each in spec.containers) else None),
+        (meta.controller if belongs_to_node(pod) or terms or ports else None),
         (pod.key if pod.status.nominated_node_name else ""),
     )
     return json.encode(parts)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from msgspec import json
 from msgspec.structs import asdict, replace
 
-from inspector.analysis.scheduling.binding import assume_bindings, pod_claims, volume_ties
+from inspector.analysis.scheduling.binding import assume_bindings, volume_affinities
 from inspector.analysis.scheduling.domains import term_requirements
 from inspector.analysis.scheduling.fit import DEFAULT_FILTERS, FilterMaker, NodeFit, PodFilters
 from inspector.analysis.scheduling.labels import equalities
@@ -95,7 +95,7 @@ class Placer:
 
     def _search(self, pod: Pod) -> _Search:
         overlay, spec = self.overlay, pod.spec
-        ties = tuple(each.affinity for each in volume_ties(overlay.store, pod_claims(overlay, pod)))
+        ties = volume_affinities(overlay, pod)
         avoided = [term_requirements(term, pod) for term in spec.affinity.pod_anti_affinity.required]
         scope = pod.metadata.namespace if avoided else ""
         shape = (spec.tolerations, spec.node_selector, spec.affinity, overlay.requests(pod), ties, avoided, scope)
@@ -110,7 +110,7 @@ class Placer:
 
 def nodes_worth_trying(overlay: Overlay, pod: Pod) -> list[str]:
     """The nodes where the pod's volumes may be, or else those that its selectors may admit. No other can take it."""
-    ties = [each.affinity for each in volume_ties(overlay.store, pod_claims(overlay, pod))]
+    ties = volume_affinities(overlay, pod)
     return [name for name in dict.fromkeys(_narrowest(overlay, ties or _selectors(pod))) if name in overlay.nodes]
 
 

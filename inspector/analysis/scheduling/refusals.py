@@ -47,5 +47,11 @@ def _turned_away(groups: list[PendingGroup], node: str) -> Iterator[tuple[Object
         for verdict, pods in group.parts:
             if verdict.reason is not None and verdict.reason.everywhere:
                 continue  # it lies with the pod, and no node is asked
-            if any(each.fits is False and is_near(each.nearest) and node in each.names for each in verdict.groups):
+            if _is_refused_by(verdict, node):
                 yield group.owner, verdict, pods
+
+
+def _is_refused_by(verdict: SchedulingVerdict, node: str) -> bool:
+    if verdict.sample is not None and verdict.fits is False:
+        return node in verdict.sample.stands_for
+    return any(each.fits is False and is_near(each.nearest) and node in each.names for each in verdict.groups)

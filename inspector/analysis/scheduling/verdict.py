@@ -6,21 +6,25 @@ from enum import StrEnum
 from inspector.analysis.nodes.status import takes_pods
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.pods.owners import rollout_between
+from inspector.analysis.pods.status import scheduler_refusal
 from inspector.analysis.scheduling import reasons as r
-from inspector.analysis.scheduling.binding import pod_claims, volume_ties
+from inspector.analysis.scheduling.binding import pod_claims, volume_affinities
+from inspector.analysis.scheduling.candidates import Sample
 from inspector.analysis.scheduling.fit import Fit, NodeFit, fit_pod, has_other_scheduler
 from inspector.analysis.scheduling.fixes import AbsentLabel, Fix, absent_label, find_fixes
 from inspector.analysis.scheduling.folding import FoldedNodes, fold, is_condition_taint, main_reason
+from inspector.analysis.scheduling.node_affinity import admits
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.scheduling.placer import nodes_worth_trying
 from inspector.analysis.scheduling.preemption import Preemption, preemption
 from inspector.analysis.scheduling.reasons import Reason
 from inspector.model.kinds import NODES
+from inspector.model.meta import NodeSelector
 from inspector.model.pod import Pod
 from inspector.store.store import Store
 
 # Where the pod's selectors admit no node, this many others are enough to show why.
-_SAMPLE = 12
+_OTHERS_SHOWN = 12
 # Less than this share of the CPU or memory is crumbs, however many nodes add up to it.
 _CRUMBS = 0.05
 
@@ -51,6 +55,15 @@ class PendingCause(StrEnum):
     DEVICES = "devices"
 
 
+# A sample holds the roomiest and the largest nodes of each zone, and some that are tainted.
+_SHOWN_BY_A_SAMPLE = (
+    PendingCause.FULL,
+    PendingCause.FRAGMENTED,
+    PendingCause.TOO_BIG,
+    PendingCause.TAINT,
+    PendingCause.NODES_UNAVAILABLE,
+    PendingCause.SPREAD,
+)
 _CAUSES: dict[type[Reason], PendingCause] = {
     r.Gated: PendingCause.GATED,
     r.Cordoned: PendingCause.NODES_UNAVAILABLE,
@@ -102,6 +115,7 @@ class SchedulingVerdict:
     preemption: Preemption | None = None
     narrowed: bool = False  # it is about some of the nodes, and says nothing of the others
     lacks_advice: bool = False  # the fixes and preemption were left out, and `with_advice` adds them
+    sample: Sample | None = None  # only these nodes were tried, and no fix was looked for
 
     @property
     def waits_for_room(self) -> bool:
@@ -118,18 +132,54 @@ class SchedulingVerdict:
 
 
 def scheduling_verdict(overlay: Overlay, pod: Pod, fit: Fit | None = None, *, advise: bool = True) -> SchedulingVerdict:
-    """For a pod that is on no node. Given a `fit`, it is about those nodes, and the filters are not run again."""
+    """The verdict on a pod that is on no node. Given a `fit`, it is about those nodes, and no filter is run again."""
     names = nodes_worth_trying(overlay, pod)
     narrowed = fit is not None and len(fit.nodes) < len(overlay.nodes)
-    of_all_nodes = overlay.store.coverage(NODES).whole and not narrowed
     if fit is None:
-        names = names or sorted(overlay.nodes)[:_SAMPLE]
-        fit = Fit(pod, fit_pod(overlay, pod, names).nodes, overlay.store.coverage(NODES).whole)
+        fit = _fit_on(overlay, pod, names)
         answers = fit.nodes
     else:
         wanted = set(names)
-        answers = [each for each in fit.nodes if each.node in wanted] or fit.nodes[:_SAMPLE]
-    groups = fold(answers)
+        answers = [each for each in fit.nodes if each.node in wanted] or fit.nodes[:_OTHERS_SHOWN]
+    verdict = _without_advice(overlay, fit, answers, narrowed=narrowed)
+    if not verdict.lacks_advice or not advise:
+        return verdict
+    fixes = find_fixes(overlay, pod, verdict.groups, verdict.absent)
+    return replace(verdict, fixes=fixes, preemption=preemption(overlay, fit), lacks_advice=False)
+
+
+def sampled_verdict(overlay: Overlay, pod: Pod, sample: Sample) -> SchedulingVerdict:
+    """A verdict from a few nodes and without fixes, for when too many different pods wait to try each on every node.
+
+    A sample cannot show that no node takes the pod. So a cause that depends on the node is given only if the scheduler
+    has found no node either, and the sample was chosen for that sort of cause.
+    """
+    fit = _fit_on(overlay, pod, sample.names)
+    verdict = replace(_without_advice(overlay, fit, fit.nodes, narrowed=False), sample=sample, lacks_advice=False)
+    on_any_node = verdict.reason is not None and verdict.reason.everywhere
+    if verdict.fits is not False or on_any_node or verdict.absent or verdict.cause is PendingCause.VOLUME_TOPOLOGY:
+        return verdict
+    if not sample.stands_for or (verdict.cause in _SHOWN_BY_A_SAMPLE and scheduler_refusal(pod) is not None):
+        return replace(verdict, narrowed=True)
+    return SchedulingVerdict(pod, PendingCause.UNKNOWN, verdict.groups, narrowed=True, sample=sample)
+
+
+def with_advice(store: Store, verdict: SchedulingVerdict) -> SchedulingVerdict:
+    """The verdict with its fixes and preemption. It stays without them if the cause has changed since."""
+    if not verdict.lacks_advice:
+        return verdict
+    whole = scheduling_verdict(Overlay(store), verdict.pod)
+    return whole if whole.cause is verdict.cause else verdict
+
+
+def _fit_on(overlay: Overlay, pod: Pod, names: list[str]) -> Fit:
+    """The answers of these nodes, which stand for all."""
+    names = names or overlay.once(_fit_on, lambda: sorted(overlay.nodes)[:_OTHERS_SHOWN])
+    return Fit(pod, fit_pod(overlay, pod, names).nodes, overlay.store.coverage(NODES).whole)
+
+
+def _without_advice(overlay: Overlay, fit: Fit, answers: list[NodeFit], *, narrowed: bool) -> SchedulingVerdict:
+    pod, groups = fit.pod, fold(answers)
     if has_other_scheduler(pod):
         return SchedulingVerdict(pod, PendingCause.OTHER_SCHEDULER, groups)
     if fit.fits:
@@ -143,32 +193,29 @@ def scheduling_verdict(overlay: Overlay, pod: Pod, fit: Fit | None = None, *, ad
         )
     if not groups:
         return SchedulingVerdict(pod, PendingCause.UNKNOWN if fit.fits is None else PendingCause.NO_NODES, groups)
-    unusable = _where_volumes_are(overlay, pod, answers) if of_all_nodes else None
+    unusable = None
+    if overlay.store.coverage(NODES).whole and not narrowed and (ties := volume_affinities(overlay, pod)):
+        unusable = overlay.once((_unusable_nodes, ties), lambda: _unusable_nodes(overlay, pod, ties))
     if fit.fits is None and unusable is None:
         return SchedulingVerdict(pod, PendingCause.UNKNOWN, groups)
-    verdict = _refusal(overlay, pod, answers, groups, unusable)
-    if not advise:
-        return replace(verdict, narrowed=narrowed, lacks_advice=True)
-    fixes = find_fixes(overlay, pod, groups, verdict.absent)
-    return replace(verdict, fixes=fixes, preemption=preemption(overlay, fit), narrowed=narrowed)
+    return replace(_refusal(overlay, pod, answers, groups, unusable), narrowed=narrowed, lacks_advice=True)
 
 
-def with_advice(store: Store, verdict: SchedulingVerdict) -> SchedulingVerdict:
-    """The verdict with its fixes and preemption. It stays without them if the cause has changed since."""
-    if not verdict.lacks_advice:
-        return verdict
-    whole = scheduling_verdict(Overlay(store), verdict.pod)
-    return whole if whole.cause is verdict.cause else verdict
+def _unusable_nodes(overlay: Overlay, pod: Pod, ties: tuple[NodeSelector, ...]) -> tuple[str, ...] | None:
+    """The nodes that the pod's volumes are tied to, if none of them takes pods. None if one does."""
+    nodes = (overlay.nodes[name] for name in nodes_worth_trying(overlay, pod))
+    admitted = [node for node in nodes if all(admits(tie, node) for tie in ties)]
+    return None if any(map(takes_pods, admitted)) else tuple(sorted(node.name for node in admitted))
 
 
 def _refusal(
-    overlay: Overlay, pod: Pod, answers: list[NodeFit], groups: list[FoldedNodes], unusable: list[str] | None
+    overlay: Overlay, pod: Pod, answers: list[NodeFit], groups: list[FoldedNodes], unusable: tuple[str, ...] | None
 ) -> SchedulingVerdict:
     nearest = groups[0].nearest
     reason = main_reason(nearest)
     verdict = SchedulingVerdict(pod, PendingCause.VOLUMES, groups, reason)
     if unusable is not None and not (reason and reason.everywhere):
-        return replace(verdict, cause=PendingCause.VOLUME_TOPOLOGY, unusable=tuple(unusable))
+        return replace(verdict, cause=PendingCause.VOLUME_TOPOLOGY, unusable=unusable)
     assert reason is not None
     if isinstance(reason, r.Insufficient):
         return _lack_of_room(overlay, verdict, {each.node: each for each in answers}, reason.resource)
@@ -181,14 +228,6 @@ def _refusal(
     rollout = rollout_between(holder, pod) if holder and not holder.deleting else ""
     absent = absent_label(overlay, nearest) if cause is PendingCause.SELECTOR else None
     return replace(verdict, cause=cause, rollout=rollout, absent=absent)
-
-
-def _where_volumes_are(overlay: Overlay, pod: Pod, answers: list[NodeFit]) -> list[str] | None:
-    """The nodes that the pod's volumes are tied to, if none of those is usable. None if one is, or nothing ties it."""
-    if not volume_ties(overlay.store, pod_claims(overlay, pod)):
-        return None
-    admitted = [each.node for each in answers if not any(isinstance(one, r.VolumeElsewhere) for one in each.reasons)]
-    return None if any(takes_pods(overlay.nodes[name]) for name in admitted) else admitted
 
 
 def _lack_of_room(

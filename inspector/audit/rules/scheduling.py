@@ -9,8 +9,9 @@ from inspector.analysis.managers.arrival_wording import prospect_remedy, prospec
 from inspector.analysis.managers.certificates import UNANSWERED_REQUESTS
 from inspector.analysis.managers.prospect import PROSPECT_KINDS, prospect_of
 from inspector.analysis.pods.daemon_sets import daemon_set_of
+from inspector.analysis.pods.status import scheduler_refusal
 from inspector.analysis.pods.warnings import APPLIES_SECONDS
-from inspector.analysis.scheduling.advice import details, headline, remedy, scheduler_refusal
+from inspector.analysis.scheduling.advice import details, headline, remedy
 from inspector.analysis.scheduling.autoscaling import AUTOSCALER_KINDS
 from inspector.analysis.scheduling.binding import claim_problem, is_bound
 from inspector.analysis.scheduling.fit import SCHEDULING_KINDS
@@ -134,7 +135,8 @@ def _finding(
     blamed = [verdict.reason.blamed] if verdict.reason and verdict.reason.blamed else []
     claims = (ObjectRef("pvc", claim) for pod in pods for claim in pod.claim_keys() if group.cause in _ABOUT_CLAIMS)
     missing = isinstance(verdict.reason, ClaimUnusable) and verdict.reason.problem is ClaimProblem.MISSING
-    lasting = verdict.fits is False and (daemon_set_of(first) or verdict.rollout or not verdict.waits_for_room)
+    hopeless = not verdict.waits_for_room and not verdict.narrowed
+    lasting = verdict.fits is False and (daemon_set_of(first) or verdict.rollout or hopeless)
     return context.finding(
         severity,
         sentences(
