@@ -50,12 +50,16 @@ _UNPLACED = Grouping(PODS, lambda pod: [] if pod.spec.node_name else [agent_of(p
 def node_agent_failing(context: RuleContext) -> Iterator[Finding]:
     """A DaemonSet's pod or a static pod fails on a node, or the node lacks its network plugin or kube-proxy.
 
-    After `pod-settle-seconds` for a pod that crashes or cannot start, and `pod-start-seconds` for one that is not
-    ready. Compares the agent's pods on all nodes, by revision, to tell one bad node from a bad rollout. The pods that
-    get no network are listed with the network plugin. Agents are known by their names. Nodes that are new or silent
-    are left out, and so are the agents that only follow a NotReady node. CSI plugins have `csi-plugin-down`.
-    An agent with a known role is reported between its crashes too: for an hour after the last, if it has restarted
-    ten times, and more than once a day.
+    A pod that crashes or cannot start is reported after `pod-settle-seconds`, and one that is not ready after
+    `pod-start-seconds`. The finding compares the agent's pods on all nodes, revision by revision, to tell one bad node
+    from a bad rollout. If the agent is the network plugin, the finding also lists the pods that get no network.
+
+    An agent's role, such as network plugin or DNS cache, is known from its name. An agent with a known role is also
+    reported while it runs between crashes. That takes at least ten restarts, more than one for each day of the pod's
+    age, and a crash within the last hour.
+
+    New and silent nodes are not checked, and an agent that fails only because its node is NotReady is not reported. CSI
+    plugins are reported by `csi-plugin-down`.
     """
     for failing in context.once(failing_agents):
         if _is_worth_a_finding(context, failing):

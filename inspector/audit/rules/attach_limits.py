@@ -43,13 +43,15 @@ _LIMITS = Tally((NODES, CSI_NODES), _limit_entries, _usual_limit)
 
 @rule("attach-limit", needs=(NODES, CSI_NODES), uses=(*VOLUME_KINDS, STORAGE_CLASSES, WARNINGS))
 def attach_limit(context: RuleContext) -> Iterator[Finding]:
-    """A driver's attach slots are nearly or wholly used, or its limit is unlike that of equal nodes.
+    """A node has few or no attach slots left for a CSI driver, or its limit differs from that of similar nodes.
 
-    The limit is the CSINode's `allocatable.count`, and "nearly" is `attach-limit-percent`. Whatever the count says, the
-    slots are used up if the driver answers an attach with `ResourceExhausted`, or if the kubelet has rejected a pod
-    with `VolumeAttachmentLimitExceeded` within the hour. A limit is unlike its peers' if it is absent or a fifth away
-    from what most nodes of the instance type report. That is not reported for a driver that keeps its limit current
-    (`nodeAllocatableUpdatePeriodSeconds`). No limit is normal for some drivers.
+    The limit is `allocatable.count` in the CSINode, and the finding is raised once `attach-limit-percent` of it is
+    used. It is also raised, whatever the count, if the driver refuses an attach with `ResourceExhausted`, or if the
+    kubelet has rejected a pod with `VolumeAttachmentLimitExceeded` in the last hour.
+
+    A limit counts as different if it is missing, or more than 20% away from the one that most nodes of the instance
+    type report. Limits are not compared for a driver that keeps them current (`nodeAllocatableUpdatePeriodSeconds`).
+    Some drivers have no limit on any node, which is normal.
     """
     if not context.ready:
         return

@@ -35,9 +35,10 @@ _TWO_CAUSES = (
 
 @rule("attach-failed", needs=(ATTACHMENTS,), uses=_USES, scope=Scope.NAME, defers_to=_CAUSES_OF_NO_ATTACH)
 def attach_failed(context: RuleContext) -> Iterator[Finding]:
-    """The driver reports an error when it attaches a volume.
+    """The CSI driver reports an error when it attaches a volume.
 
-    Information at first, as attaches are retried, and a warning once the attachment is `error-seconds` old.
+    Attaches are retried, so this is information at first. It becomes a warning once the VolumeAttachment is
+    `error-seconds` old.
     """
     for volume in diagnoses(context, VolumeProblem.ATTACH_FAILED):
         if _is_about_registration(context, volume) or _is_misplaced(context, volume):
@@ -65,10 +66,11 @@ def attach_failed(context: RuleContext) -> Iterator[Finding]:
 
 @rule("detach-failed", needs=(ATTACHMENTS,), uses=_USES, scope=Scope.NAME)
 def detach_failed(context: RuleContext) -> Iterator[Finding]:
-    """The driver reports an error when it detaches a volume.
+    """The CSI driver reports an error when it detaches a volume.
 
-    A warning `error-seconds` after the attachment's deletion; critical on a dead node. A disk that is already detached
-    and one that cannot be detached look the same from the cluster, so no command is offered.
+    This becomes a warning `error-seconds` after the VolumeAttachment was deleted, and is critical on a dead node. From
+    the cluster, a disk that is already detached looks the same as one that cannot be detached, so the finding offers no
+    command.
     """
     for volume in diagnoses(context, VolumeProblem.DETACH_FAILED):
         since = volume.detach_started_at
@@ -100,8 +102,9 @@ def detach_failed(context: RuleContext) -> Iterator[Finding]:
 def attach_stuck(context: RuleContext) -> Iterator[Finding]:
     """A volume that a pod needs is not attached after `volume-seconds`, and nothing reports an error.
 
-    Says which step is missing: the VolumeAttachment, the driver's answer, or the entry in the node's status. Where
-    the start is unknown, it is information. The time that we saw it wait for another node does not count.
+    The finding says which step is missing: the VolumeAttachment, the driver's answer, or the entry in the node's
+    status. It is only information if the start of the wait is unknown. Time in which the volume was seen to wait for
+    another node to let go of it does not count.
     """
     came_free_at = _came_free_at(context)
     for volume in diagnoses(context, VolumeProblem.ATTACHING):
@@ -135,9 +138,9 @@ def attach_stuck(context: RuleContext) -> Iterator[Finding]:
 def detach_stuck(context: RuleContext) -> Iterator[Finding]:
     """A volume is not detached after `volume-seconds`, and nothing reports an error.
 
-    Either its VolumeAttachment is being deleted, or no pod needs it and the controller has not begun. The latter
-    counts from when the last pod left or, failing that, from the kubelet's last status post. Until one of these is old
-    enough, a detach with an unknown start is information.
+    Either the driver has not answered the deletion of the VolumeAttachment, or no pod needs the volume and the
+    controller has not begun to detach it. In the second case the wait counts from when the last pod left. If that is
+    unknown, it counts from when the kubelet last posted its status, and the finding is information until then.
     """
     for volume in diagnoses(context, VolumeProblem.DETACHING):
         if volume.detach_started_at:

@@ -19,11 +19,13 @@ _AT_STAKE = {
 
 @rule("ca-expiring", needs=(AUTHENTICATION,), scope=Scope.CLUSTER)
 def ca_expiring(context: RuleContext) -> Iterator[Finding]:
-    """A client or request-header CA has expired, or soon will.
+    """A certificate authority that the API server trusts for clients or request headers has expired, or soon will.
 
-    Read from the ConfigMap `kube-system/extension-apiserver-authentication`. It is a warning within
-    `ca-expiry-seconds`, and critical in the last week. Where the bundle holds another CA that lasts longer, as during
-    a rotation, it is only a note, and nothing once that CA has the same subject or the old one has expired.
+    The certificates are read from the ConfigMap `kube-system/extension-apiserver-authentication`. The finding is a
+    warning within `ca-expiry-seconds` of the expiry, and critical in the last week.
+
+    During a rotation, the bundle also holds a CA that lasts longer, and the finding is only information. It is then not
+    raised at all if that CA has the same subject, or once the old one has expired.
     """
 
     def ends_within(certificate: Certificate, seconds: float) -> bool:

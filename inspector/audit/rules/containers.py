@@ -22,11 +22,11 @@ from inspector.model.pod import Pod
     defers_to=("node-agent-failing", "csi-plugin-down"),
 )
 def containers_not_starting(context: RuleContext) -> Iterator[Finding]:
-    """A container cannot be pulled, created or started, for a known error that is not its workload's fault.
+    """A node cannot pull an image or start a container, for a known error that is not the workload's fault.
 
-    Such as a full disk, a damaged image store, or a registry that limits pulls or cannot be reached. After
-    `pod-start-seconds`. Pods with the same error share one finding. For a workload's own error, such as a wrong tag,
-    see `explain`.
+    Examples are a full disk, a damaged image store, and a registry that limits pulls or cannot be reached. A pod is
+    reported after `pod-start-seconds`, and pods with the same error share one finding. A workload's own error, such as
+    a wrong tag, is not reported here, but `explain` shows it.
     """
     groups: dict[str, list[tuple[Pod, ContainerError]]] = {}
     for pod in context.once(unsettled_pods):

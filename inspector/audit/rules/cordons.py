@@ -31,12 +31,14 @@ _REMEDIES = {
     defers_to=("drain-blocked",),
 )
 def node_left_cordoned(context: RuleContext) -> Iterator[Finding]:
-    """A node that is Ready has been cordoned for `cordon-seconds`, and nobody seems to be working on it.
+    """A Ready node has been cordoned for `cordon-seconds`, and nobody seems to be working on it.
 
-    Says who cordoned it. A reboot by kured or an update by OpenShift gets `reboot-seconds`, and one that has failed is
-    reported at once. Not reported are a node that is being removed or drained, one whose maintenance is declared by a
-    NodeMaintenance or a condition, and one that was registered as unschedulable. Information on a control-plane node,
-    which some installers cordon for good.
+    The finding says who cordoned the node. A reboot by kured or an update by OpenShift is reported sooner, after
+    `reboot-seconds`, and at once if it has failed. On a control-plane node the finding is only information, as some
+    installers cordon those for good.
+
+    A node is not reported while it is being drained or removed, or while a NodeMaintenance or a condition declares its
+    maintenance. Nor is a node that was registered as unschedulable.
     """
     node = context.node
     if not node.spec.unschedulable or not context.ready or is_being_removed(node):

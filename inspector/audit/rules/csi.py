@@ -50,10 +50,11 @@ _REGISTERED_ON = Tally((CSI_NODES,), _registration_entries, _other_nodes)
 
 @rule("csi-driver-missing", needs=(NODES, CSI_NODES, PODS, PVS, PVCS), uses=_USES)
 def csi_driver_missing(context: RuleContext) -> Iterator[Finding]:
-    """A pod needs a driver that is not in the node's CSINode.
+    """A pod needs a CSI driver that is not registered on its node.
 
-    A warning once a pod has waited for `pod-settle-seconds` on a node that is no longer new. Information while the pods
-    that need it are running, as a plugin that restarts leaves the CSINode for a moment.
+    The drivers are read from the node's CSINode. This is a warning once a pod has waited for `pod-settle-seconds` on a
+    node that is no longer new. While the pods that need the driver are running, it is only information, because a
+    plugin that restarts leaves the CSINode for a moment.
     """
     if not context.ready or context.name not in context.store.csi_nodes:
         return
@@ -85,12 +86,13 @@ def csi_driver_missing(context: RuleContext) -> Iterator[Finding]:
 
 @rule("csi-plugin-down", needs=(NODES, PODS), uses=_USES)
 def csi_plugin_down(context: RuleContext) -> Iterator[Finding]:
-    """A driver's node plugin does not work, although the CSINode may still list it.
+    """A CSI driver's node plugin does not work, although the CSINode may still list the driver.
 
-    One of three things shows it: the kubelet says that it does not know the driver; the plugin's pod crashes, or has
-    been unready for `pod-start-seconds`; or other nodes have such a pod and this one has none, while a taint keeps it
-    off or a pod waits for the driver. A plugin that is merely not visible, as on many managed clusters, is not
-    reported.
+    Any one of three signs raises the finding. The kubelet says that it does not know the driver. Or the plugin's pod
+    crashes, or has not been ready for `pod-start-seconds`. Or this node lacks the plugin's pod that other nodes have,
+    and either a taint keeps that pod off or another pod waits for the driver.
+
+    Many managed clusters hide their plugins, so a plugin is not reported merely because its pod cannot be seen.
     """
     for outage in context.once(drivers.plugin_outages).values():
         if outage.driver:
@@ -109,9 +111,9 @@ def csi_plugin_down(context: RuleContext) -> Iterator[Finding]:
 
 @rule("csinode-owner", needs=(NODES, CSI_NODES))
 def csinode_owner(context: RuleContext) -> Iterator[Finding]:
-    """The CSINode belongs to an earlier Node of the same name.
+    """A node's CSINode belongs to an earlier Node of the same name.
 
-    The garbage collector will delete it, and the drivers' registrations with it.
+    The garbage collector will delete the CSINode, and the registrations of the node's CSI drivers with it.
     """
     csi_node, meta = context.store.csi_nodes.get(context.name), context.node.metadata
     if csi_node is None:
@@ -133,10 +135,10 @@ def csinode_owner(context: RuleContext) -> Iterator[Finding]:
 
 @rule("csinode-missing", needs=(NODES, CSI_NODES), uses=VOLUME_KINDS)
 def csinode_missing(context: RuleContext) -> Iterator[Finding]:
-    """A Ready node that is neither new nor virtual has no CSINode.
+    """A Ready node has no CSINode, so no CSI volume can be attached to it.
 
-    A warning if a pod there waits for a CSI volume, or if most nodes have one. Otherwise it is reported, as
-    information, only where pods use CSI volumes.
+    This is a warning if a pod on the node waits for a CSI volume, or if most nodes have a CSINode. Otherwise it is
+    information, and is raised only if pods on the node use CSI volumes. New and virtual nodes are not checked.
     """
     if not drivers.lacks_csinode(context):
         return

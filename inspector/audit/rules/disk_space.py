@@ -54,8 +54,8 @@ _MOUNTS = Tally((KUBELET_REPORTS,), _mounts, _fullest_first)
 def volume_nearly_full(context: RuleContext) -> Iterator[Finding]:
     """A claim's volume is running out of bytes or inodes.
 
-    The kubelet reports it at least `disk-full-percent` full. From 97% the finding is critical. A claim that several
-    nodes mount has one finding, on the node that reports it fullest.
+    This is a warning once the kubelet reports the volume `disk-full-percent` full, and critical from 97%. If several
+    nodes mount the claim, there is one finding, on the node that reports it fullest.
     """
     for key, own in _mounts(context.store, context.name):
         mounts = context.shared(_MOUNTS, key) if own.percent >= context.thresholds.disk_full_percent else []
@@ -75,8 +75,8 @@ def volume_nearly_full(context: RuleContext) -> Iterator[Finding]:
 def node_filesystem_nearly_full(context: RuleContext) -> Iterator[Finding]:
     """A node's own filesystem is running out of bytes or inodes.
 
-    The kubelet reports `nodefs`, `imagefs` or `containerfs` at least `disk-full-percent` full. The finding is critical
-    from 97%, and whenever less is free than the kubelet's hard eviction threshold.
+    This is a warning once the kubelet reports `nodefs`, `imagefs` or `containerfs` as `disk-full-percent` full. It is
+    critical from 97%, and whenever less is free than the kubelet's hard eviction threshold.
     """
     report = report_of(context.store, context.name)
     if report is None:

@@ -76,11 +76,12 @@ _USUAL_DRIVERS = Tally((NODES, PODS, RESOURCE_SLICES), _publishers, _usual)
 
 @rule("dra-pool-missing", needs=(NODES, RESOURCE_SLICES), uses=(PODS,))
 def pool_missing(context: RuleContext) -> Iterator[Finding]:
-    """A Ready node publishes no ResourceSlice for a DRA driver, while its peers do.
+    """A Ready node publishes no ResourceSlice for a DRA driver, while similar nodes do.
 
-    A kubelet wipes its node's slices when it starts, and some plugins never publish them again. Peers are the nodes
-    that run the same DRA plugin, known by its DaemonSet's name, or else those of the same node pool and instance type,
-    of which two must publish. At least half of the peers must have the driver.
+    A kubelet deletes its node's slices when it starts, and some plugins never publish them again. The node is compared
+    with those that run the same DRA plugin, which is known by its DaemonSet's name, and with those of the same pool and
+    instance type. At least half of such a group must publish for the driver, and at least two nodes if the group is a
+    pool.
     """
     if not context.shared(_ANY_SLICE) or not _can_judge(context):
         return
@@ -122,10 +123,10 @@ def _missing(context: RuleContext, driver: str, plugin: Pod | None, peers: str) 
 
 @rule("dra-pool-incomplete", needs=(RESOURCE_SLICES,), uses=(NODES,), scope=(Scope.NODE, Scope.CLUSTER))
 def pool_incomplete(context: RuleContext) -> Iterator[Finding]:
-    """A DRA pool has another number of slices than its driver announced, or names a device twice.
+    """A DRA pool has more or fewer slices than its driver announced, or names a device twice.
 
-    Only the pool's highest generation counts. Nothing is said for `dra-settle-seconds`, since a driver writes its
-    slices one by one.
+    Only the slices of the pool's highest generation count. A driver writes its slices one by one, so the pool is
+    reported only after `dra-settle-seconds`.
     """
     if not _can_judge(context):
         return
@@ -158,9 +159,9 @@ def pool_incomplete(context: RuleContext) -> Iterator[Finding]:
 def claim_without_slice(context: RuleContext) -> Iterator[Finding]:
     """A ResourceClaim holds a device that no ResourceSlice lists.
 
-    The allocation outlives the slice, as when the driver has stopped. It is critical while a pod that the claim is
-    reserved for waits to start or to be deleted. Nothing is said for `dra-settle-seconds`, nor on a node that is not
-    Ready, nor of a network interface that has moved into its pod.
+    This happens when the driver has stopped, as an allocation outlives its slice. It is reported after
+    `dra-settle-seconds`, and is critical while one of the claim's pods waits to start or to be deleted. Nodes that are
+    not Ready are not checked. A network interface that has moved into its pod is not reported.
     """
     store = context.store
     if not _can_judge(context):

@@ -25,9 +25,9 @@ _LOWER = "If the size cannot be had, lower the request to one above the present 
 def expansion_failed(context: RuleContext) -> Iterator[Finding]:
     """The expansion of a claim fails.
 
-    The claim has had the condition `ControllerResizeError` or `NodeResizeError` for `error-seconds`, or its
-    `allocatedResourceStatuses` says that the expansion is infeasible. For a ReadWriteMany volume this and
-    `expansion-stuck` belong to no node, and are shown on all that use it.
+    Either the claim has had the condition `ControllerResizeError` or `NodeResizeError` for `error-seconds`, or its
+    `allocatedResourceStatuses` says that the expansion is infeasible. For a ReadWriteMany volume, this finding and
+    `expansion-stuck` are shown on every node that uses it.
     """
     for claim, expansion in context.once(_expansions):
         if expansion.infeasible or (
@@ -54,8 +54,9 @@ def expansion_failed(context: RuleContext) -> Iterator[Finding]:
 def expansion_stuck(context: RuleContext) -> Iterator[Finding]:
     """The expansion of a claim that a running pod uses does not finish.
 
-    It has stood at one step for `expansion-seconds` without an error. A claim that no pod has mounted waits for one by
-    design, and is left out. A step for which the claim has no time counts from when it was first seen.
+    The expansion has stood at one step for `expansion-seconds`, without an error. If the claim does not say when the
+    step began, the time counts from when it was first seen. A claim that no pod has mounted is not reported, as its
+    expansion is meant to wait for one.
     """
     for claim, expansion in context.once(_expansions):
         if expansion.failed or not _is_mounted(context, claim):

@@ -17,10 +17,12 @@ from inspector.model.refs import ObjectRef
 def device_unhealthy(context: RuleContext) -> Iterator[Finding]:
     """A node offers fewer devices than it has, or a pod holds a device that is unhealthy.
 
-    An extended resource's `allocatable` is below its `capacity`. CPU, memory and other native resources always differ,
-    and are not compared. Nodes that are new or not Ready are left out. A plugin offers nothing while it restarts, so
-    one that we saw stop gets `pod-settle-seconds`. From Kubernetes 1.36 a pod's status also tells the health of each
-    device that it holds, whether a device plugin or a DRA driver gave it.
+    The first is raised when an extended resource, such as a GPU, has less `allocatable` than `capacity`. New nodes and
+    those that are not Ready are not checked. A device plugin offers nothing while it restarts, so one that was seen to
+    stop is reported only after `pod-settle-seconds`.
+
+    The second needs Kubernetes 1.36, from which a pod's status gives the health of each of its devices. That covers
+    devices from device plugins and from DRA drivers.
     """
     if context.ready:
         yield from _not_offered(context)

@@ -28,11 +28,14 @@ _HANDOVER_SECONDS = 45
 
 @rule("volume-stranded", needs=(NODES,), uses=_USES)
 def volume_stranded(context: RuleContext) -> Iterator[Finding]:
-    """A dead node holds a volume, whether or not another node waits for it.
+    """A dead node still holds a volume, so no other node can use it.
 
-    Critical. While a pod there still wants the volume, even a terminating one that was last seen running, nothing
-    detaches it. Once no pod does, the controller forces the detach after six minutes. The start of that timer is
-    known if we saw it, or if the claim has an `Unused` condition. Volumes that several nodes may share are left out.
+    This is critical, whether or not another node waits for the volume. Nothing detaches it while a pod on the dead node
+    wants it, and a terminating pod still does if it was last seen running. Once no pod wants it, the controller forces
+    the detach after six minutes.
+
+    The finding counts those minutes down if the pod was seen to leave, or if the claim has an `Unused` condition.
+    Volumes that several nodes may share are not reported.
     """
     for volume in diagnoses(context, VolumeProblem.STRANDED):
         node, pods = context.node, volume.facts.wanting_pods
@@ -84,11 +87,12 @@ def volume_stranded(context: RuleContext) -> Iterator[Finding]:
 
 @rule("multi-attach", needs=(NODES, PODS, PVS, PVCS), uses=_USES)
 def multi_attach(context: RuleContext) -> Iterator[Finding]:
-    """A live node holds a single-node volume that a pod on another node waits for.
+    """A pod waits for a single-node volume that another, live node holds.
 
-    A warning after `error-seconds` if a pod that nobody is deleting holds it, as in a rolling update that waits on
-    itself. An ordinary handover is at most information until the old pod is `pod-settle-seconds` past its deletion
-    deadline. Never offers a detach.
+    If the pod that holds the volume is not being deleted, this is a warning after `error-seconds`. A rolling update
+    that waits for itself is the usual cause. If that pod is being deleted, the handover is normal, and is at most
+    information until the pod is `pod-settle-seconds` past its deletion deadline. The finding never offers a detach, as
+    the volume may be mounted.
     """
     for volume in diagnoses(context, VolumeProblem.CONTENDED):
         waited = not context.recent(earliest_start(volume.waiters), context.thresholds.error_seconds)
@@ -119,11 +123,12 @@ def multi_attach(context: RuleContext) -> Iterator[Finding]:
 
 @rule("unmount-stuck", needs=(NODES, PODS, PVS, PVCS), uses=_USES)
 def unmount_stuck(context: RuleContext) -> Iterator[Finding]:
-    """A live kubelet lists a volume as in use, although no pod there needs it.
+    """A live kubelet lists a volume as in use, although no pod on its node needs it.
 
-    A warning after `volume-seconds`. This counts from when we saw the last pod go, or else from the claim's `Unused`
-    condition (Kubernetes 1.37), or else from when that pod ended, its claim was deleted, or a pod elsewhere asked for
-    the volume. With none of these, it is information until we have watched it for that long.
+    This is a warning after `volume-seconds`. The time counts from when the last pod was seen to leave, or else from the
+    claim's `Unused` condition (Kubernetes 1.37). Failing both, it counts from when that pod ended, its claim was
+    deleted, or a pod on another node asked for the volume. If none of these is known, the finding is information until
+    it has been watched for that long.
     """
     for volume in diagnoses(context, VolumeProblem.UNMOUNTING):
         start, known = unwanted_since(context, volume)

@@ -92,9 +92,10 @@ def pods_rejected(context: RuleContext) -> Iterator[Finding]:
     """The kubelet has refused pods that were bound to its node.
 
     Such a pod fails with a reason like `OutOfcpu`, `NodeAffinity` or `UnexpectedAdmissionError`, and is not scheduled
-    again. A warning for an hour after the last, and then information for the rest of a day. One or two that
-    `node-full` or `node-pressure` accounts for are left to it, as are all of `attach-limit`. Those of a shutdown do
-    not count.
+    again. The finding is a warning for an hour after the last refusal, and then information for the rest of a day.
+
+    One or two refusals that `node-full` or `node-pressure` explains are reported only there, and so are all that
+    `attach-limit` explains. Refusals during a shutdown do not count.
     """
     by_reason: dict[str, list[Happening]] = {}
     for each in within(context, DAY, Sort.REJECTED):
@@ -151,11 +152,13 @@ def _why_refused(context: RuleContext, refusals: list[Happening]) -> tuple[str, 
 
 @rule("node-unstable", needs=(NODES, WARNINGS), uses=HISTORY_KINDS, defers_to=("pods-evicted",))
 def node_unstable(context: RuleContext) -> Iterator[Finding]:
-    """A node that looks well now has had the same trouble again and again within an hour.
+    """A node looks well now, but has had the same trouble again and again within an hour.
 
-    That is two reboots or bouts of pressure; three restarts of the kubelet or the runtime, failures of the runtime, or
-    failures to free disk space; or one fault in the kernel's log. Starts within `node-start-seconds` of the node's
-    joining do not count. Two boot IDs that alternate are no reboots, but two machines with one name.
+    Two reboots or two bouts of pressure raise the finding, and so does a single fault in the kernel's log. It takes
+    three restarts of the kubelet or the container runtime, three failures of the runtime, or three failures to free
+    disk space. Starts in the node's first `node-start-seconds` do not count.
+
+    If two boot IDs alternate, the finding says instead that two machines share one name.
     """
     if not context.ready or not context.once(history):
         return
@@ -221,7 +224,8 @@ def _not_told_otherwise(context: RuleContext, entries: list[Happening]) -> list[
 def node_rebooted(context: RuleContext) -> Iterator[Finding]:
     """A node has rebooted within the last hour, and is Ready again.
 
-    Information, with what came just before. It explains why all of its containers have restarted.
+    This is information. It explains why all of the node's containers have restarted, and says what came just before the
+    reboot.
     """
     reboots = within(context, HOUR, Sort.REBOOT)
     if context.ready and times_within(reboots, HOUR) == 1:
@@ -240,8 +244,8 @@ def node_rebooted(context: RuleContext) -> Iterator[Finding]:
 def sandboxes_restarting(context: RuleContext) -> Iterator[Finding]:
     """Unrelated pods on a node keep losing their sandboxes, which restarts all of their containers.
 
-    Two workloads each with a pod that has had `SandboxChanged` twice, the last within an hour. What follows a reboot or
-    a start of the container runtime within `node-start-seconds` does not count.
+    It takes pods of two workloads, each of which has had the event `SandboxChanged` twice, the second time within the
+    last hour. Events within `node-start-seconds` of a reboot or a start of the container runtime do not count.
     """
     lost = [each for each in within(context, HOUR, Sort.SANDBOX_LOST) if each.count > 1]
     if not lost or not context.ready:
@@ -297,12 +301,14 @@ _ONLY_HERE = Tally((NODES, PODS), _failure_entries, _is_on_one_node)
     defers_to=("containers-not-starting", "node-agent-failing", "sandboxes-restarting"),
 )
 def pods_failing_on_node(context: RuleContext) -> Iterator[Finding]:
-    """Unrelated pods fail in the same way on one node, and run well on others.
+    """Unrelated pods fail in the same way on one node, and run well on other nodes.
 
-    They crash, cannot pull their images, cannot start their containers, or stay unready for `pod-start-seconds`. It
-    takes three workloads, of which two run well elsewhere from the same template; or most of the node's pods, of
-    several namespaces, if no other node has such a failure. A workload that fails on other nodes too does not count,
-    and neither does the first `node-start-seconds` after the node became Ready.
+    The pods crash, cannot pull their images, cannot start their containers, or stay unready for `pod-start-seconds`.
+    The node is blamed if three workloads fail on it, and two of those run well elsewhere from the same template. It is
+    also blamed if most of its pods fail, in several namespaces, and no other node has such a failure.
+
+    A workload that fails on other nodes too does not count. Nor do failures in the first `node-start-seconds` after the
+    node became Ready.
     """
     troubled = [pod for pod in context.store.on_node(PODS, context.name) if not is_untroubled(pod)]
     if len(troubled) < 2 or not context.ready:

@@ -103,12 +103,14 @@ _CREATIONS = Tally((NODES,), _creation_entries, Counter.copy)
 def nodes_failing_together(context: RuleContext) -> Iterator[Finding]:
     """Three or more nodes have the same symptom, and probably one cause.
 
-    It gives what separates them from the healthy nodes, among architecture, versions, zone, pool, type, subnet, labels,
-    age and DaemonSet revisions. A trait counts if at least 80% of the sick have it, 50 points fewer of the healthy do,
-    and Fisher's exact test leaves chance under 5% after allowing for the number of traits tried. Without such a trait
-    it takes ten nodes in one wave, or half of the cluster. Each node's own finding stays in JSON, and folds under this
-    one in text and in the app. Nodes that are down or cannot start pods because their network plugin fails belong to
-    that plugin's incident.
+    The finding says what sets the sick nodes apart from the healthy ones. It compares architecture, versions, zone,
+    pool, instance type, subnet, labels, age and DaemonSet revisions. A trait is named if at least 80% of the sick nodes
+    have it, and the share of the healthy nodes is at least 50 percentage points lower. Fisher's exact test must also
+    put chance under 5%, after allowing for the number of traits that were tried.
+
+    If no trait sets them apart, it takes ten nodes that fail close together, or half of the cluster. Text output and
+    the app fold each node's own finding under this one, while JSON lists them all. Nodes that are down, or cannot start
+    pods, because their network plugin fails are part of the finding for that plugin.
     """
     told: set[tuple[Symptom | None, str]] = set()
     # An agent's failure may be the cause of other symptoms, so it comes first.

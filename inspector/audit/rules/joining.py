@@ -44,9 +44,9 @@ _REFUSALS, _REFUSALS_SECONDS = 3, 600
 def node_not_joining(context: RuleContext) -> Iterator[Finding]:
     """A NodeClaim or Machine has had no Node for `node-start-seconds`, or its launch has failed.
 
-    Names the step at which it stopped, and when it will be given up. A Machine gets twice as long, as it may be bare
-    metal, and is left out if it is for another cluster. Also reports a Ready node that Karpenter never counts as
-    initialized, such as one whose GPUs do not appear.
+    The finding names the step at which the machine stopped, and says when its manager will give it up. A Cluster API
+    Machine gets twice as long, as it may be bare metal, and is not reported if it belongs to another cluster. The rule
+    also reports a Ready node that Karpenter never counts as initialized, such as one whose GPUs do not appear.
     """
     record = context.once(machine_record)
     if record is None:
@@ -88,9 +88,9 @@ def _patience(context: RuleContext, joining: Joining) -> float:
 def kubelet_certificate_pending(context: RuleContext) -> Iterator[Finding]:
     """A kubelet has waited `node-start-seconds` for a certificate, or was refused one.
 
-    Without a client certificate no Node appears, or the node falls silent when its old one expires. Without a serving
-    certificate, logs, exec and metrics fail. Requests that a later certificate has overtaken, and those of nodes that
-    are gone, are not reported.
+    Without a client certificate, a new machine cannot register its Node, and an existing node falls silent when its old
+    certificate expires. Without a serving certificate, logs, exec and metrics fail. A request is not reported if the
+    kubelet got a later certificate, or if its node is gone.
     """
     for missing in missing_certificates(context.store, context.name):
         if context.found is None and (missing.serving or not missing.first_join):
@@ -144,9 +144,11 @@ def _certificate_remedy(missing: MissingCertificate) -> str:
 def scale_up_failing(context: RuleContext) -> Iterator[Finding]:
     """A pool cannot add nodes.
 
-    One of the cluster autoscaler's groups is in backoff or unhealthy, or the autoscaler has halted. Or a NodePool has
-    not been ready for `node-start-seconds`, its machines do not join, or the cloud has refused three of its launches in
-    10 minutes. A status that the autoscaler has not written for 10 minutes is not believed.
+    For the cluster autoscaler, a node group is in backoff or unhealthy, or the autoscaler has halted. Its status is
+    ignored once it has not been written for 10 minutes.
+
+    For Karpenter, a NodePool has not been ready for `node-start-seconds`, its machines do not join, or the cloud has
+    refused three of its launches in 10 minutes.
     """
     for stall in context.once(_stalls):
         if stall.cause is StallCause.NOT_READY and context.recent(stall.since, context.thresholds.node_start_seconds):
@@ -168,10 +170,10 @@ def scale_up_failing(context: RuleContext) -> Iterator[Finding]:
 
 @rule("pool-at-limit", needs=(NODES,), uses=(NODE_POOLS, AUTOSCALER_STATUS), scope=Scope.CLUSTER)
 def pool_at_limit(context: RuleContext) -> Iterator[Finding]:
-    """A NodePool has reached its limits, or one of the cluster autoscaler's groups its maximum.
+    """A NodePool has reached its limits, or one of the cluster autoscaler's groups has reached its maximum size.
 
-    Information: a pod that waits because of it has a warning of its own, which names the pool. A pool of fixed size,
-    and one that is switched off with a limit of 0, are not reported.
+    This is information, because a pod that waits for such a pool has its own warning, which names the pool. A pool of
+    fixed size is not reported, and neither is one that is switched off with a limit of 0.
     """
     status = believed_status(context)
     fixed = {ObjectRef("nodegroup", each.short_name) for each in (status.groups if status else ()) if each.at_minimum}

@@ -35,8 +35,9 @@ _SAMPLE = 50
 def control_plane_stalled(context: RuleContext) -> Iterator[Finding]:
     """The API server answers, but cannot read or write its storage.
 
-    Either consistent reads fail while its cache still answers, or no Lease at all is renewed, as when etcd is out of
-    space. Meanwhile no node is called late or silent, unless it already was.
+    Either consistent reads fail while the server still answers from its cache, or no Lease at all is renewed, as when
+    etcd is out of space. While this lasts, no node is newly reported as late or silent, because no node can renew its
+    Lease.
     """
     stall = storage_stall(context.store, context.now)
     if stall is None or not stall.certain:
@@ -74,9 +75,10 @@ def _collected_early(context: RuleContext) -> bool:
 def lease_stale(context: RuleContext) -> Iterator[Finding]:
     """A node still counts as Ready, but its Lease is not being renewed.
 
-    Information when two renewals are missing, and a warning once the Lease has run out. On a cluster, a consistent read
-    confirms the Lease first. In a file that does not show the node's clock, a slow one looks the same, and the finding
-    says so. `lastHeartbeatTime` is never taken for silence: it is minutes old on a healthy node.
+    This is information when two renewals are missing, and a warning once the Lease has run out. On a live cluster, the
+    Lease is first read again past the API server's cache. In a file, a node whose clock is slow may look the same, and
+    the finding then says so. The Node's `lastHeartbeatTime` is never taken as a sign of silence, as it is minutes old
+    on a healthy node too.
     """
     beat = context.once(node_liveness).heartbeat
     if not context.ready or beat.state not in (LeaseState.LATE, LeaseState.SILENT) or is_virtual(context.node):
@@ -109,7 +111,10 @@ def lease_stale(context: RuleContext) -> Iterator[Finding]:
 
 @rule("lease-missing", needs=(NODES, LEASES))
 def lease_missing(context: RuleContext) -> Iterator[Finding]:
-    """A Ready node that is neither new nor virtual has no Lease."""
+    """A Ready node has no Lease.
+
+    New and virtual nodes are not checked.
+    """
     if (
         not context.ready
         or context.once(node_liveness).heartbeat.state is not LeaseState.MISSING
@@ -133,7 +138,7 @@ def lease_missing(context: RuleContext) -> Iterator[Finding]:
 def lease_owner(context: RuleContext) -> Iterator[Finding]:
     """A node's Lease belongs to an earlier Node of the same name.
 
-    Information on a new node, where the garbage collector and the kubelet usually put it right.
+    On a new node this is only information, as the garbage collector and the kubelet usually put it right.
     """
     lease = context.store.leases.get(node_lease_key(context.name))
     if lease is not None and context.node.metadata.uid and owner_is_current(context.store, lease) is False:
@@ -175,11 +180,12 @@ _COMMON_OFFSET = Tally((LEASES,), _offset_entries, _common_offset)
 
 @rule("clock-skew", needs=(LEASES,), uses=(NODES,), scope=(Scope.NAME, Scope.CLUSTER))
 def clock_skew(context: RuleContext) -> Iterator[Finding]:
-    """A node's clock is `clock-skew-seconds` or more from the API server's, or has stepped back.
+    """A node's clock differs from the API server's by `clock-skew-seconds` or more, or has stepped back.
 
-    Measured against the server's own time of each renewal, or else against its arrival. A file shows a slow clock only
-    when the controller keeps the node Ready despite its old Lease. If nearly all nodes have the same offset, there is
-    one finding, about the clock that they are compared with.
+    The time that the kubelet writes into its Lease is compared with the server's own time for that write, or else with
+    the time at which the renewal arrived. In a file, a slow clock shows only if the controller keeps the node Ready
+    despite its old Lease. If nearly all nodes are off by the same amount, there is one finding, which blames the clock
+    that they are compared with.
     """
     limit = context.thresholds.clock_skew_seconds
     if context.name == NO_NODE:
@@ -221,9 +227,9 @@ def _how_far(offset: float) -> str:
 def leader_lease_expired(context: RuleContext) -> Iterator[Finding]:
     """A controller's leader Lease ran out more than a minute ago, and nobody has taken it over.
 
-    Critical for the controller manager and the scheduler, also when they gave the Lease up on being stopped. Another is
-    a warning while its holder's pod still exists. Otherwise it may be abandoned: information for a day, and then not
-    reported.
+    This is critical for the controller manager and the scheduler, even if they gave the Lease up when they were
+    stopped. For any other controller it is a warning while the holder's pod still exists. Without that pod, the
+    controller may have been uninstalled, so the finding is information for a day and then ends.
     """
     for lease in context.store.on_node(LEASES, NO_NODE):
         beat = lease_heartbeat(context.store, lease.key, context.now)

@@ -26,7 +26,8 @@ _STOP_THE_POD = "It may still be mounted: stop the pod that uses it first, or a 
 def attachment_orphaned(context: RuleContext) -> Iterator[Finding]:
     """A VolumeAttachment names a node that no longer exists.
 
-    Critical if a pod waits for the volume. A detach that is under way without an error gets `volume-seconds`.
+    This is critical if a pod waits for the volume, and otherwise a warning. A detach that is under way without an error
+    is given `volume-seconds` to finish.
     """
     for volume in diagnoses(context, VolumeProblem.ORPHANED):
         since = volume.detach_started_at or context.memory.departed.get(context.name)
@@ -67,7 +68,8 @@ def attachment_orphaned(context: RuleContext) -> Iterator[Finding]:
 def attachment_pv_missing(context: RuleContext) -> Iterator[Finding]:
     """A VolumeAttachment names a PersistentVolume that no longer exists.
 
-    The attacher needs the PV to detach, so this never clears, and it can hold up the node's deletion.
+    The attacher needs the PersistentVolume to detach the disk, so this never clears by itself. It can also hold up the
+    node's deletion.
     """
     for volume in diagnoses(context, VolumeProblem.PV_MISSING):
         if context.recent(volume.detach_started_at or volume.attach_started_at, context.thresholds.error_seconds):
@@ -98,9 +100,10 @@ def attachment_pv_missing(context: RuleContext) -> Iterator[Finding]:
 
 @rule("attachment-stale", needs=(NODES, ATTACHMENTS), uses=(*_USES, WARNINGS))
 def attachment_stale(context: RuleContext) -> Iterator[Finding]:
-    """An attachment was made to an earlier machine of this node's name.
+    """A volume was attached to an earlier machine that had this node's name.
 
-    Its node ID differs from the one in the CSINode, or it is older than the Node.
+    Either the node ID in the VolumeAttachment differs from the one in the CSINode, or the VolumeAttachment is older
+    than the Node.
     """
     for stale in stale_attachments(context.store, context.name):
         if context.once(node_liveness).dead:

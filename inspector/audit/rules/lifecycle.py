@@ -29,7 +29,8 @@ _CLOUD_CONTROLLERS = Grouping(PODS, lambda pod: [""] if "cloud-controller-manage
 def out_of_service_on_live_node(context: RuleContext) -> Iterator[Finding]:
     """A node that is running carries the out-of-service taint.
 
-    Critical: the controller detaches its volumes without waiting for an unmount, whatever the taint's effect.
+    This is critical. Whatever the taint's effect, the controller detaches the node's volumes without waiting for them
+    to be unmounted.
     """
     taint = next((each for each in context.node.spec.taints if each.key == OUT_OF_SERVICE), None)
     if taint and context.once(node_liveness).running:
@@ -49,10 +50,10 @@ def out_of_service_on_live_node(context: RuleContext) -> Iterator[Finding]:
 
 @rule("startup-taint-stuck", needs=(NODES,), uses=(CSI_NODES, PODS, LEASES, WARNINGS))
 def startup_taint_stuck(context: RuleContext) -> Iterator[Finding]:
-    """A taint that an agent should remove when a node starts is still there after `node-start-seconds`.
+    """A node still has a startup taint after `node-start-seconds`, which an agent should have removed.
 
-    Removing it is offered only when the CSI driver that it waits for is registered. One that we saw come back, as
-    Cilium's does while its agent restarts, gets `pod-settle-seconds`.
+    The finding offers to remove the taint only if it waits for a CSI driver that is already registered. A taint that
+    was seen to come back, as Cilium's does while its agent restarts, is reported only after `pod-settle-seconds`.
     """
     taints = [taint for taint in context.node.spec.taints if startup_meaning(taint)]
     back_at = context.began("taint", bool(taints))
@@ -160,10 +161,11 @@ _VERSIONS = Tally((NODES, PODS), _version_entries, _newest)
 
 @rule("version-skew", needs=(NODES,))
 def version_skew(context: RuleContext) -> Iterator[Finding]:
-    """A kubelet is newer than the API server, or more minor versions behind it than is supported.
+    """A kubelet is newer than the API server, or is further behind it than Kubernetes supports.
 
-    Three are supported, or two for a kubelet before 1.25. Where a file does not give the server's version, that of its
-    kube-apiserver pods is used, and failing that the newest kubelet's, which makes it information.
+    A kubelet may be three minor versions behind, or two if it is older than 1.25. If a file does not give the server's
+    version, it is taken from the kube-apiserver pods. Failing that, the kubelet is compared with the newest kubelet,
+    and the finding is only information.
     """
     version = context.node.status.node_info.kubelet_version
     own = minor_version(version)

@@ -26,8 +26,9 @@ from inspector.model.refs import ObjectRef
 def mount_failing(context: RuleContext) -> Iterator[Finding]:
     """The kubelet keeps failing to mount a volume for a pod that has not started.
 
-    From its warnings, after `pod-settle-seconds`, and only where no fault of the attachment or the driver explains it.
-    Pods with the same error share one finding. A pod that lost its containers in a reboot counts as not started.
+    The error is read from the pod's warning events, and is reported after `pod-settle-seconds`. It is not reported if a
+    finding on the attachment or the driver explains it. Pods with the same error share one finding. A pod that lost its
+    containers in a reboot counts as not started.
     """
     groups: dict[str, list[tuple[Pod, Event]]] = {}
     for pod, event in context.once(mount_failures):

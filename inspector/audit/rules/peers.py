@@ -59,12 +59,15 @@ class _Claimant(NamedTuple):
     scope=(Scope.NODE, Scope.CLUSTER),
 )
 def node_address_conflict(context: RuleContext) -> Iterator[Finding]:
-    """Nodes report the same InternalIP, their pod CIDRs overlap, or a node lacks the pod CIDR that others have.
+    """Nodes have the same InternalIP or overlapping pod CIDRs, or a node lacks the pod CIDR that other nodes have.
 
-    Nodes get `node-start-seconds`, and virtual ones are left out. A conflict with an unreachable node is information,
-    as a new machine often gets the address of an old one, and so is one machine with two names. Many network plugins
-    use no pod CIDR, so a missing one is a warning only if the node's network fails. Otherwise it is information, if the
-    controller has reported `CIDRNotAvailable`. So is a node's address inside another's pod CIDR.
+    A conflict is only information if it is with an unreachable node, as a new machine often gets the address of an old
+    one. It is also information if the nodes are one machine with two names, or if a node's address lies inside another
+    node's pod CIDR.
+
+    Many network plugins use no pod CIDR, so a missing one is a warning only if the node's network fails. Otherwise it
+    is information, and is raised only if the controller has reported `CIDRNotAvailable`. Virtual nodes, and nodes
+    younger than `node-start-seconds`, are not checked.
     """
     if context.name != NO_NODE:
         yield from _without_range(context)
@@ -174,11 +177,14 @@ _CONFLICTS = Tally((NODES,), _claim_entries, _conflicts)
 
 @rule("node-unlike-peers", needs=(NODES,), uses=(PODS,), defers_to=_SIGNS_OF_TROUBLE)
 def node_unlike_peers(context: RuleContext) -> Iterator[Finding]:
-    """A node has another kernel, container runtime or reservation than its peers.
+    """A node has a different kernel, container runtime or reservation than its peers.
 
-    Information. Peers have the same pool, roles, system and architecture, and for reservations the same size. At least
-    two thirds of them must agree, and at most a tenth, or one, share the odd value. On a node without other findings it
-    is reported only once no peer has joined or restarted for a day, so that a rollout is not.
+    This is information. Peers have the same pool, roles, operating system and architecture, and for reservations also
+    the same size. At least two thirds of the peers must agree, and the odd value must be on a single node or at most a
+    tenth of them.
+
+    Nodes differ during a rollout. So a node that has no other finding is reported only once no peer has joined or
+    restarted for a day.
     """
     odd = []
     for peers, values in values_of(context.store, context.name).items():

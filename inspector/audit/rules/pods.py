@@ -86,9 +86,10 @@ class _Delay(NamedTuple):
 
 @rule("pods-marked-not-ready", needs=(NODES, PODS))
 def pods_marked_not_ready(context: RuleContext) -> Iterator[Finding]:
-    """Pods whose containers are ready are still marked not ready after their node's outage.
+    """Pods whose containers are ready are still marked not ready after an outage of their node.
 
-    After `pod-settle-seconds`. Pods with readiness gates and terminating pods are left out.
+    Services send no traffic to such pods. They are reported after `pod-settle-seconds`, unless they have readiness
+    gates or are terminating.
     """
     pods, times = [], []
     for pod in filter(is_only_marked_not_ready, context.once(unsettled_pods)):
@@ -117,7 +118,8 @@ def pods_marked_not_ready(context: RuleContext) -> Iterator[Finding]:
 def pod_stuck_terminating(context: RuleContext) -> Iterator[Finding]:
     """A pod is still there `pod-settle-seconds` after its deletion deadline.
 
-    Says whether a finalizer or the kubelet holds it. On a node that is down or gone, it is part of that node's finding.
+    The finding says whether a finalizer or the kubelet holds the pod. If the node is down or gone, the pod is listed in
+    that node's finding instead.
     """
     late = [
         pod
@@ -178,10 +180,12 @@ def _why_not_stopped(first: Pod, blockers: list[Blocker]) -> str:
 def pods_not_starting(context: RuleContext) -> Iterator[Finding]:
     """Pods on a Ready node get no container started, and no finding about their volumes or network explains it.
 
-    After `pod-start-seconds`, or after `pod-settle-seconds` when their sandboxes cannot be created. A pod with no error
-    that has its sandbox, or is on Windows, gets four times as long to pull its images. Pull errors are left to
-    `containers-not-starting`, and crashes to the workload. Information if a pod's claim cannot be followed, and
-    its kubelet waits for a volume that another node's finding is about.
+    A pod is reported after `pod-start-seconds`, or after `pod-settle-seconds` if its sandbox cannot be created. A pod
+    that shows no error gets four times as long to pull its images, if it has its sandbox or is on Windows. Errors in a
+    pull are reported by `containers-not-starting`, and a container that starts and crashes is not reported here.
+
+    The finding is only information if the pod's volume is unknown, and its kubelet waits for a volume that another
+    node's finding is about.
     """
     if not context.once(creating_pods) or not is_steady(context):
         return
@@ -260,8 +264,9 @@ def _start_remedy(blocker: Blocker) -> str:
 def pods_on_missing_node(context: RuleContext) -> Iterator[Finding]:
     """Pods are bound to a node that does not exist.
 
-    The garbage collector gets two minutes from when we saw the Node go. If we did not, and only DaemonSet and mirror
-    pods are left, as after any scale-down, it is information. So it is in a dump that lacks other pods too.
+    If the Node was seen to go, the garbage collector is given two minutes to delete its pods. If it was not, the
+    finding is only information in two cases. One is that only DaemonSet and mirror pods are left, as after any
+    scale-down. The other is a file that holds only a part of the cluster.
     """
     if context.found or not context.store.is_gone(NODES, context.name):
         return
@@ -297,7 +302,8 @@ def pods_on_missing_node(context: RuleContext) -> Iterator[Finding]:
 def pods_older_than_node(context: RuleContext) -> Iterator[Finding]:
     """Pods that are not ready were bound to an earlier Node of the same name.
 
-    Information: the scheduler placed them on a machine whose labels, devices and volumes may have been different.
+    This is information. The scheduler placed the pods on a machine whose labels, devices and volumes may have been
+    different.
     """
     born = epoch(context.node.metadata.creation_timestamp) or 0.0
     pods = [
@@ -338,8 +344,9 @@ _SHORT_OF_SLOTS = Tally((PODS,), _shortage_entries, _any)
 def node_full(context: RuleContext) -> Iterator[Finding]:
     """A node has no pod slot left, or all of its CPU or memory is requested.
 
-    Information, as a full node is what packing aims for. A warning if it has more pods than slots, if its kubelet has
-    refused a pod within the hour, or if it is out of slots while the scheduler finds too many pods everywhere.
+    This is usually information, as packing pods tightly is meant to fill nodes. It is a warning if the node has more
+    pods than slots, or if its kubelet has refused a pod in the last hour. It is also a warning if the node has no slot
+    left while the scheduler reports "Too many pods" for a pending pod.
     """
     used = known_allocation(context.store, context.name) if context.ready else None
     if used is None or not used.pods:

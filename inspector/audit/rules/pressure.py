@@ -45,10 +45,11 @@ _CULPRITS_LINKED = 3
 
 @rule("node-pressure", needs=(NODES,), uses=(*HISTORY_KINDS, DAEMON_SETS, LEASES, EVENTS))
 def node_pressure(context: RuleContext) -> Iterator[Finding]:
-    """A node is short of memory, disk or process IDs, or its network is not set up.
+    """A node is short of memory, disk space or process IDs, or its network is not set up.
 
-    Where use is measured, it names the pods that take the most beyond their requests, and the one that the kubelet
-    would evict first. Evicted pods are counted in the finding. `NetworkUnavailable` is normal on a new node.
+    If usage is measured, the finding names the pods that use the most beyond their requests, and the pod that the
+    kubelet would evict first. It also counts the pods that were evicted. `NetworkUnavailable` is normal on a new node,
+    and is not reported there.
     """
     for condition in pressures(context.node):
         resource = BY_CONDITION.get(condition.type)
@@ -113,10 +114,12 @@ def _no_network(context: RuleContext, condition: NodeCondition) -> Finding:
 def node_out_of_memory(context: RuleContext) -> Iterator[Finding]:
     """The kernel has killed a process because the whole node had no memory left.
 
-    Within the last hour, or just before the node went down. The evidence is a `SystemOOM` event, a kill outside any
-    limit that node-problem-detector reports, or an `OOMKilled` container that has no memory limit. The finding names
-    the largest pods where use is measured, and says if the node reserves little, or if its pods' limits are missing or
-    overcommit it.
+    The kill was in the last hour, or just before the node went down. It is known from a `SystemOOM` event, from
+    node-problem-detector's report of a kill outside any limit, or from an `OOMKilled` container that has no memory
+    limit.
+
+    If usage is measured, the finding names the largest pods. It also says if the node reserves too little memory, if
+    pods have no limits, or if their limits add up to more than the node has.
     """
     sorts = (Sort.OUT_OF_MEMORY, Sort.STARVED)
     kills = within(context, HOUR, *sorts)
@@ -153,11 +156,11 @@ def node_out_of_memory(context: RuleContext) -> Iterator[Finding]:
 
 @rule("pods-evicted", needs=(NODES, PODS), uses=HISTORY_KINDS)
 def pods_evicted(context: RuleContext) -> Iterator[Finding]:
-    """The kubelet has evicted pods for a shortage that has passed for now.
+    """The kubelet has evicted pods for a shortage that has since passed.
 
-    A warning for an hour after the last eviction, or for six if there were several bouts, and then information for the
-    rest of a day. Pods that are gone count through their events. While the pressure lasts, they are part of
-    `node-pressure`.
+    This is a warning for an hour after the last eviction, or for six hours if there were several bouts. It is then
+    information for the rest of a day. Pods that are gone are counted from their events. While the shortage lasts,
+    `node-pressure` reports the evictions instead.
     """
     by_resource: dict[Resource | None, list[Happening]] = {}
     for each in within(context, DAY, Sort.EVICTED):
@@ -198,8 +201,8 @@ def pods_evicted(context: RuleContext) -> Iterator[Finding]:
 def pod_over_limit(context: RuleContext) -> Iterator[Finding]:
     """A pod was killed or evicted at a limit of its own within the last hour.
 
-    Information, as the node is not at fault: the container has a memory limit and the node logged no shortage at that
-    time, or the pod filled its own ephemeral storage or an `emptyDir`.
+    This is information, as the node is not at fault. Either a container with a memory limit was killed while the node
+    logged no shortage, or the pod filled its own ephemeral storage or an `emptyDir`.
     """
     latest = {each.object: each for each in within(context, HOUR, Sort.OVER_LIMIT)}
     for pod, ending in latest.items():

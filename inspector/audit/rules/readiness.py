@@ -39,12 +39,15 @@ _ONE_AT_A_TIME = "Most of its peers report it too, so take only one at a time ou
 
 @rule("node-unreachable", needs=(NODES,), uses=(*HISTORY_KINDS, LEASES))
 def node_unreachable(context: RuleContext) -> Iterator[Finding]:
-    """The control plane has stopped hearing from a node: Ready is Unknown.
+    """The control plane has stopped hearing from a node, so its Ready condition is Unknown.
 
-    Critical at once, as the controller has already waited. Its pods are listed as consequences, with the time of their
-    eviction once the NoExecute taint is there. Says what came just before, and how many nodes failed together.
-    Failing that, it looks for a certificate's age, a new pod of the network plugin, and a new name of the machine.
-    It is information for an emptied node that is being removed, and for a new one that has yet to report.
+    This is critical at once, as the controller has already waited. The finding lists the node's pods, and once the node
+    has its NoExecute taint, says when they will be evicted. It also says what happened just before, and how many nodes
+    failed together.
+
+    If the node's history shows no cause, the rule looks for an expired certificate and for a new pod of the network
+    plugin. It also notices a machine that has rejoined under a new name. The finding is only information for an emptied
+    node that is being removed, and for a new node that has yet to report.
     """
     node = context.node
     ready = None if context.ready else node.condition("Ready")
@@ -95,11 +98,11 @@ def node_unreachable(context: RuleContext) -> Iterator[Finding]:
 
 @rule("node-not-ready", needs=(NODES,), uses=(PODS, LEASES, DAEMON_SETS, WARNINGS, NODE_EVENTS, EVENTS))
 def node_not_ready(context: RuleContext) -> Iterator[Finding]:
-    """The kubelet itself reports that the node is not Ready.
+    """The kubelet itself reports that its node is not Ready.
 
-    Critical after `error-seconds`, with the kubelet's message and what it means. If the network is not ready, says
-    what is wrong with the network plugin. A node that has never been Ready gets `node-start-seconds`, and is then a
-    warning.
+    This is critical after `error-seconds`. The finding quotes the kubelet and says what its message means. If the
+    network is not ready, it also says what is wrong with the network plugin. A node that has never been Ready is
+    reported only after `node-start-seconds`, as a warning.
     """
     node = context.node
     if context.ready or node.unreachable or not node.status.conditions:
@@ -150,7 +153,7 @@ def node_not_ready(context: RuleContext) -> Iterator[Finding]:
 def node_flapping(context: RuleContext) -> Iterator[Finding]:
     """A node has stopped being Ready three times within an hour.
 
-    Counted from the transitions that we saw, and from `NodeNotReady` events where those are loaded.
+    The outages are counted from the changes that were seen while watching, and from the node's `NodeNotReady` events.
     """
     seen = [at for at in context.memory.outages.get(context.name, ()) if context.recent(at, _FLAP_WINDOW_SECONDS)]
     events = {
@@ -188,11 +191,11 @@ def node_flapping(context: RuleContext) -> Iterator[Finding]:
 
 @rule("node-problem", needs=(NODES,))
 def node_problem(context: RuleContext) -> Iterator[Finding]:
-    """node-problem-detector or a cloud agent has raised a condition.
+    """node-problem-detector or a cloud's agent has raised a condition on a node.
 
-    A warning if the name marks a fault, such as `KernelDeadlock` being True or `StorageReady` being False. Another
-    condition that is True is information, unless it is known to be harmless. Kubernetes' own lifecycle conditions,
-    such as `Drained` and `MaintenanceInProgress`, are no faults; `explain` shows them.
+    This is a warning if the condition's name shows a fault, as when `KernelDeadlock` is True or `StorageReady` is
+    False. Any other condition that is True is information, unless it is known to be harmless. Kubernetes' own lifecycle
+    conditions, such as `Drained` and `MaintenanceInProgress`, are not reported, but `explain` shows them.
     """
     node = context.node
     for condition, fault in agent_conditions(node):

@@ -85,8 +85,8 @@ def _mark_is_late(context: RuleContext, taint: Taint) -> bool:
 def node_leaving(context: RuleContext) -> Iterator[Finding]:
     """A taint says that a cloud or an autoscaler is taking the node away.
 
-    A warning for a spot interruption or a shutdown, which does not wait for pods. Information for an orderly removal.
-    Once the node is not Ready, that finding says what the taint means.
+    A spot interruption or a shutdown does not wait for pods, so it is a warning. An orderly removal is information.
+    Once the node is not Ready, the finding for that explains the taint instead.
     """
     if not context.ready:
         return
@@ -113,10 +113,10 @@ def node_leaving(context: RuleContext) -> Iterator[Finding]:
 
 @rule("scale-down-stuck", needs=(NODES,), uses=(PODS, BUDGETS))
 def scale_down_stuck(context: RuleContext) -> Iterator[Finding]:
-    """An autoscaler marked the node for removal more than `node-removal-seconds` ago.
+    """An autoscaler marked a node for removal more than `node-removal-seconds` ago, and the node is still there.
 
-    Karpenter gets an hour, as it may wait that long for a replacement. Its taint has no time, so it counts from when
-    we first saw it.
+    Karpenter is given an hour, as it may wait that long for a replacement. Its taint has no time, so the hour counts
+    from when the taint was first seen.
     """
     if context.node.metadata.deletion_timestamp:
         return
@@ -145,10 +145,10 @@ def scale_down_stuck(context: RuleContext) -> Iterator[Finding]:
 
 @rule("node-deletion-stuck", needs=(NODES,), uses=(PODS, PVCS, ATTACHMENTS, BUDGETS, *MACHINE_KINDS), scope=Scope.NAME)
 def node_deletion_stuck(context: RuleContext) -> Iterator[Finding]:
-    """A Node, NodeClaim or Machine has been deleting for more than `node-removal-seconds`.
+    """The deletion of a Node, NodeClaim or Machine has taken more than `node-removal-seconds`.
 
-    For Karpenter and Cluster API, names the step and all that holds it there. Otherwise names the Node's finalizers,
-    and the pods and attachments that they may be waiting for.
+    For Karpenter and Cluster API, the finding names the step that the deletion has reached, and everything that holds
+    it there. For any other node it names the finalizers, and the pods and attachments that they may be waiting for.
     """
     node, record = context.found, context.once(machine_record)
     if not any(each and each.metadata.deletion_timestamp for each in (node, record)):
@@ -225,9 +225,10 @@ def _kept_by_budgets(context: RuleContext, pods: list[Pod]) -> str:
 def drain_blocked(context: RuleContext) -> Iterator[Finding]:
     """A disruption budget keeps a pod on a node that is cordoned or being removed.
 
-    A warning at once if waiting cannot help, as when the budget's pods crash. A budget that waits for its other pods,
-    or for the operator that owns it, is information until it has allowed nothing for `node-removal-seconds` of the
-    drain. Budgets on nodes that nobody is draining are not reported.
+    This is a warning at once if waiting cannot help, as when the budget's other pods crash. If the budget only waits
+    for those pods, or for the operator that owns it, the finding is information at first. It becomes a warning once the
+    budget has allowed no eviction for `node-removal-seconds` of the drain. Budgets on nodes that nobody is draining are
+    not reported.
     """
     node = context.node
     if not (node.spec.unschedulable or is_being_removed(node)) or node.unreachable:

@@ -24,11 +24,12 @@ from inspector.model.managers import NodeClaim
 
 @rule("scale-down-blocked", needs=(NODES, PODS), uses=(BUDGETS, NODE_CLAIMS, AUTOSCALER_STATUS))
 def scale_down_blocked(context: RuleContext) -> Iterator[Finding]:
-    """An annotation, a pod or a disruption budget keeps a manager from removing a node that it has no use for.
+    """An annotation, a pod or a disruption budget keeps an autoscaler from removing a node that it has no use for.
 
-    Information. For Karpenter that is a node that is empty or has drifted, and for the cluster autoscaler one that is
-    less than half requested. What is younger than `node-removal-seconds`, or ends by itself, is not reported.
-    `explain` also has what depends on the pool and on other nodes.
+    This is information. Karpenter has no use for a node that is empty or has drifted, and the cluster autoscaler for
+    one that is less than half requested. An obstacle is not reported if it ends by itself, or is younger than
+    `node-removal-seconds`. The rule looks only at the node itself, while `explain` also shows the obstacles that depend
+    on its pool and on other nodes.
     """
     node, grace = context.node, context.thresholds.node_removal_seconds
     management = certain_management(context)

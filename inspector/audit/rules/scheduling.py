@@ -50,11 +50,13 @@ _NOT_UNSCHEDULABLE = (PendingCause.GATED, PendingCause.VOLUME_TOPOLOGY, *_ABOUT_
 def pod_unschedulable(context: RuleContext) -> Iterator[Finding]:
     """Pods have had no node for `pod-settle-seconds`.
 
-    One finding for each owner and cause, with the smallest fix that the scheduler's filters confirm, and the pools that
-    cannot grow for it. A pod with a scheduling gate is not reported. Nor is one for which an autoscaler has promised a
-    node in the last 15 minutes, or which a node that is still starting would take. A pod that waits for preemption's
-    victims to end gets `pod-start-seconds`. Information if it is for another scheduler, which has not called it
+    There is one finding for each owner and cause. It gives the smallest fix that passes the scheduler's filters, and
+    names the pools that cannot grow for the pods. A pod that waits for the pods that it has preempted to end is given
+    `pod-start-seconds`. For a pod of another scheduler, the finding is information until that scheduler calls it
     unschedulable.
+
+    A pod is not reported while it has a scheduling gate, while a node that is still starting would take it, or for 15
+    minutes after an autoscaler has promised it a node.
     """
     for group in context.memory.pending:
         if group.cause in _NOT_UNSCHEDULABLE or daemon_set_of(group.first) or not _is_overdue(context, group):
@@ -70,9 +72,10 @@ def pod_unschedulable(context: RuleContext) -> Iterator[Finding]:
 
 @rule("daemonset-pod-unplaced", needs=(NODES, PODS), uses=SCHEDULING_KINDS, scope=Scope.CLUSTER)
 def daemonset_pod_unplaced(context: RuleContext) -> Iterator[Finding]:
-    """A DaemonSet's pod has not got onto its node for `pod-settle-seconds`. More nodes cannot help it.
+    """A DaemonSet's pod has not got onto its node for `pod-settle-seconds`.
 
-    One finding for each DaemonSet and cause. A node that is down, gone or still starting is left to its own findings.
+    Adding nodes cannot help such a pod. There is one finding for each DaemonSet and cause. Pods for nodes that are
+    down, gone or still starting are not reported.
     """
     for group in context.memory.pending:
         if group.cause in _NOT_UNSCHEDULABLE or not daemon_set_of(group.first):
@@ -91,9 +94,11 @@ def daemonset_pod_unplaced(context: RuleContext) -> Iterator[Finding]:
 def claim_unbound(context: RuleContext) -> Iterator[Finding]:
     """Pods wait for a claim that gets no volume.
 
-    The claim is missing, its StorageClass does not exist, its `selected-node` is gone, no volume suits it, or the pod's
-    `nodeName` bypassed the scheduler, which such a claim waits for. After `pod-settle-seconds`, or after
-    `pod-start-seconds` while a provisioner may be at work and has reported no error.
+    The claim may be missing, its StorageClass may not exist, its `selected-node` may be gone, or no volume may suit it.
+    Or the claim waits for the scheduler to choose a node, and the pod's `nodeName` has bypassed the scheduler.
+
+    The pods are reported after `pod-settle-seconds`. While a provisioner may be at work and has reported no error, they
+    are given `pod-start-seconds`.
     """
     if context.name != NO_NODE:
         yield from _on_a_node(context)

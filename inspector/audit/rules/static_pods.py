@@ -13,10 +13,10 @@ from inspector.model.refs import ObjectRef
 
 @rule("static-pod-shadowed", needs=(MANIFESTS,), uses=STATIC_KINDS)
 def static_pod_shadowed(context: RuleContext) -> Iterator[Finding]:
-    """Several manifests define one static pod.
+    """Several manifests define the same static pod.
 
-    The kubelet reads every file whose name does not begin with a dot, and the last by name wins: `etcd.yaml.bak`
-    overrides `etcd.yaml`.
+    The kubelet reads every file in its folder whose name does not begin with a dot, and the last by name wins. So
+    `etcd.yaml.bak` overrides `etcd.yaml`.
     """
     for row in static_pods(context.store, context.name):
         if row.state is StaticState.SHADOWS and row.manifest:
@@ -33,7 +33,7 @@ def static_pod_shadowed(context: RuleContext) -> Iterator[Finding]:
 def static_pod_no_mirror(context: RuleContext) -> Iterator[Finding]:
     """A kubelet has a static pod that the API server does not show.
 
-    The pod is in the kubelet's own list and has no mirror pod, so kubectl does not list it and the scheduler does not
+    The pod is in the kubelet's own list, but has no mirror pod. So kubectl does not list it, and the scheduler does not
     count its requests.
     """
     for row in static_pods(context.store, context.name):
@@ -49,10 +49,10 @@ def static_pod_no_mirror(context: RuleContext) -> Iterator[Finding]:
 
 @rule("static-pod-missing", needs=(MANIFESTS, PODS), uses=STATIC_KINDS)
 def static_pod_missing(context: RuleContext) -> Iterator[Finding]:
-    """A manifest is invalid, or has no mirror pod.
+    """A static pod's manifest is invalid, or has no mirror pod.
 
-    A kubelet reports neither as an Event. If its own list shows that it has the pod, `static-pod-no-mirror` is raised
-    instead.
+    A kubelet reports neither of these as an event. If the kubelet's own list shows that it has the pod,
+    `static-pod-no-mirror` is raised instead.
     """
     for row in static_pods(context.store, context.name):
         if row.manifest is None:

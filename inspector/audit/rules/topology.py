@@ -32,12 +32,14 @@ _MACHINE_GONE = (
 
 @rule("volume-topology", needs=(NODES, PODS, PVS, PVCS), uses=(ATTACHMENTS,), scope=(Scope.NODE, Scope.CLUSTER))
 def volume_topology(context: RuleContext) -> Iterator[Finding]:
-    """A pod's volumes are tied to a zone or node where it is not, or cannot be.
+    """A pod's volumes are tied to a zone or node where the pod is not, or cannot run.
 
-    Either a pod is bound to a node that a PV's `nodeAffinity` rules out, or it has been unschedulable for
-    `pod-start-seconds` and no Ready, uncordoned node satisfies all of its PVs. Unschedulable pods whose
-    volumes need the same share one finding. An attach that fails or hangs on the wrong node is part of this finding.
-    It is not reported while an autoscaler is bringing a node.
+    In the first case, the pod is bound to a node that a PersistentVolume's `nodeAffinity` rules out. An attach that
+    fails or hangs on that node is part of this finding.
+
+    In the second case, the pod has had no node for `pod-start-seconds`, and no Ready, uncordoned node suits all of its
+    volumes. Pods whose volumes need the same nodes share one finding. They are not reported while an autoscaler is
+    bringing a node.
     """
     if context.name == NO_NODE:
         yield from _unschedulable(context)
