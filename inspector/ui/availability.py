@@ -14,3 +14,13 @@ def unavailable(app: AppContext, action: str) -> str:
 def selected_pod(app: AppContext) -> Pod | None:
     subject = app.selected.subject
     return app.session.store.pods.get(subject[1]) if subject and subject[0] is PODS else None
+
+
+def nodes_of_selected_pools(app: AppContext) -> list[str]:
+    """The nodes of the marked pools, or else of the selected one. Empty in any other table."""
+    selected = app.selected
+    if selected.view is None or selected.view.name != "pools":
+        return []
+    store, selection = app.session.store, app.session.selection()
+    names = (node.name for row in selected.marked or [selected.row] for node in row.pool.nodes)
+    return sorted(name for name in names if selection.has_node(store, name))

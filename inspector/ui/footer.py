@@ -49,6 +49,8 @@ def _row_commands(app: AppContext) -> list[str]:
     on_pod = selected.subject is not None and selected.subject[0] is PODS
     if on_pod and selected.node is None:
         return ["fit"]
+    if selected.view is not None and selected.view.name == "pools":
+        return ["what-if"] if unavailable(app, "roll") else ["what-if", "roll"]
     names = ["logs"] if on_pod else []
     if any(finding.action and not unavailable(app, finding.action) for finding in selected.findings):
         names.append("remedy")

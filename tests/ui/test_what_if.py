@@ -21,3 +21,15 @@ async def test_workloads_and_budgets_have_tabs():
         await app.wait_for(lambda: "majority-on-node" in app.text)
         await app.press("B")
         await app.wait_for(lambda: "too-strict" in app.cursor)
+
+
+async def test_a_zone_is_lost_and_a_pool_drained_or_rolled_from_its_row():
+    async with running(still_demo(), (120, 35)) as app:
+        await app.press("b", "down", "w")
+        await app.wait_for("If 13 nodes are lost")
+        await app.press("escape")
+        assert app.cursor.startswith("eu-west-1b")
+        await app.press("escape", "O", "down", "w", "d")
+        await app.wait_for("If 4 nodes are drained")
+        await app.press("escape", "R")
+        await app.wait_for("4 nodes in 4 batches")

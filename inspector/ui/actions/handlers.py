@@ -23,7 +23,7 @@ from inspector.ui.actions.dialog import ActionDialog, Switch
 from inspector.ui.actions.drain_form import DrainForm
 from inspector.ui.actions.roll_form import RollForm
 from inspector.ui.app_context import AppContext, as_sentence
-from inspector.ui.availability import selected_pod, unavailable
+from inspector.ui.availability import nodes_of_selected_pools, selected_pod, unavailable
 from inspector.ui.prompt import Prompt
 from inspector.views.cells import Cell, Span, Tone
 
@@ -77,10 +77,11 @@ def roll(app: AppContext) -> None:
         dialog.follow(running)
         return
     known = app.session.store.nodes
-    chosen = _nodes(app, "roll")
+    _require(app, "roll")
+    chosen = nodes_of_selected_pools(app) or list(_nodes(app, "roll"))
     ordered = [node.name for node in in_rolling_order(known[name] for name in chosen if name in known)]
     form = RollForm([*ordered, *(name for name in chosen if name not in known)])
-    _open(app, "roll", f"Roll {named(list(chosen))}", form.plan, form.switches())
+    _open(app, "roll", f"Roll {named(chosen)}", form.plan, form.switches())
 
 
 def evict(app: AppContext) -> None:

@@ -1,5 +1,6 @@
 """Across nodes: finding, the map, groups and comparing."""
 
+from collections.abc import Callable
 from functools import partial
 
 from inspector.model.errors import InputError
@@ -7,6 +8,7 @@ from inspector.model.kinds import NODES, PODS, PVCS, PVS
 from inspector.queries.loading import no_such
 from inspector.ui.app_context import AppContext
 from inspector.ui.handlers import navigation, row_pages
+from inspector.ui.handlers.what_if import open_rehearsal
 from inspector.ui.panes.choice import ChoicePane, Choices
 from inspector.ui.panes.fleet_map import MapPane
 from inspector.ui.panes.table import TablePane
@@ -61,11 +63,12 @@ def fleet_map(app: AppContext) -> None:
 class _GroupPane(ChoicePane):
     """Totals for each group of nodes."""
 
-    hints = (("b", "group by the next"), (":", "group COLUMN"), ("enter", "show these nodes"))
+    hints = (("b", "group by the next"), (":", "group COLUMN"), ("enter", "show these nodes"), ("w", "what-if"))
 
     def __init__(self, app: AppContext) -> None:
         super().__init__(self._groups, "Groups", live=True)
-        self._workspace = app.workspace
+        self._app, self._workspace = app, app.workspace
+        self._nodes: dict[Callable[[], None] | None, list[str]] = {}  # by the group's option
 
     def press(self, key: str) -> bool:
         if key == "b":
@@ -73,7 +76,11 @@ class _GroupPane(ChoicePane):
             following = GROUPINGS[(GROUPINGS.index(by) + 1) % len(GROUPINGS) if by in GROUPINGS else 0]
             self._workspace.group_by(following)
             self.reload()
-        return key == "b"
+        elif key == "w":
+            if not (nodes := self._nodes.get(self.chosen())):
+                raise InputError("select a group that has a Node")
+            open_rehearsal(self._app, nodes)
+        return key in ("b", "w")
 
     def _groups(self, context: ViewContext) -> Choices:
         by = self._workspace.grouped_by
@@ -81,6 +88,8 @@ class _GroupPane(ChoicePane):
         found = groups(self._workspace.node_list.table.readings(context), by)
         titles, *lines, total = group_lines(found, by.name)
         shows = [partial(self._show, f"-g {by.name}={group.name}") for group in found]
+        names = (sorted(row.name for row in group.rows if row.node) for group in found)
+        self._nodes = dict(zip(shows, names, strict=True))
         return Choices(list(zip(lines, shows, strict=True)), [titles], [total])
 
     def _show(self, filter_text: str) -> None:
