@@ -27,6 +27,7 @@ class Line(NamedTuple):
     spans: list[Span]
     background: Background = Background.PLAIN
     continued: bool = False  # it is the rest of the line above, which was too long
+    verbatim: bool = False  # it was not indented for that, so the spaces at its start are text
 
 
 BLANK = Line([])

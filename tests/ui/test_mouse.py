@@ -3,6 +3,8 @@
 import pytest
 from textual import events
 
+from inspector.queries.logs.ring import LogLine
+from inspector.ui.logs.pane import LogPane
 from tests.ui.driver import running
 from tests.ui.small_cluster import NAMES, cluster, session_of
 
@@ -51,3 +53,32 @@ async def test_the_scrollbar_the_footer_and_a_list_take_clicks(session):
         await user.click(*user.find("shop/db-1"))
         await user.wait_for(lambda: user.app.workspace.node == NAMES["eks"][1])
         assert user.app.prompt is None and "db-1" in user.cursor
+
+
+async def test_what_is_copied_is_what_was_under_the_mouse_and_a_command_loses_its_prompt(session):
+    lines = ["  $ kubectl get nodes"]
+    async with running(session) as user:
+        await user.do(lambda: user.app.open_page("Page", lambda _: list(lines)))
+        await user.settle()
+        _, y = user.find("kubectl")
+        await user.mouse(events.MouseDown, 1, y)
+        await user.mouse(events.MouseMove, 40, y)
+        await user.painted()
+        lines.insert(0, "news")
+        await user.settle()
+        await user.mouse(events.MouseUp, 40, y)
+        await user.wait_for("news")
+        await user.wait_for(lambda: user.textual.clipboard)
+        assert user.textual.clipboard == "kubectl get nodes"
+
+
+async def test_a_wrapped_line_of_a_log_is_copied_as_it_was(session):
+    text = "x" * 37 + "    " + "y" * 50
+    async with running(session, (40, 16)) as user:
+        pane = LogPane(session.source)
+        pane.ring.add([LogLine("", 1, "", "", text)])
+        await user.do(lambda: user.app.open(pane))
+        await user.settle()
+        x, y = user.find("xxx")
+        await drag(user, (x, y), (30, y + 2))
+        assert user.textual.clipboard == text

@@ -60,11 +60,13 @@ class LogPane(Pane):
         notes = [line(parts) for note in self._notes() for parts in wrap(note, width - 2)[:3]][: height // 2]
         self._width, self.page_size = max(2, width - 1), max(1, height - len(notes))
         index, skip = min(self._top or (FAR, 0), self._last_top())
-        rows: list[list[Span]] = []
+        rows: list[Line] = []
         while index < len(self.ring.shown) and len(rows) < skip + self.page_size:
-            rows += self._rows(index)
+            rows += [
+                Line([Span(" "), *row], continued=at > 0, verbatim=True) for at, row in enumerate(self._rows(index))
+            ]
             index += 1
-        return notes + [Line([Span(" "), *row]) for row in rows[skip : skip + self.page_size]]
+        return notes + rows[skip : skip + self.page_size]
 
     def move(self, by: int) -> None:
         last = self._last_top()

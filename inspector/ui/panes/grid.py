@@ -13,7 +13,7 @@ from inspector.views.rows.names import shortened
 
 _Text = tuple[list[Span], int]  # with its width
 _GAP = Span(" " * GAP)
-_NARROW = 99  # with less room, cells take their shorter form
+_NARROW = 99  # with less room, cells take their shorter form, as they also do instead of being cut
 
 
 class Grid:
@@ -74,12 +74,14 @@ class Grid:
         rows: list[list[Span]] = [[] for _ in visible]
         for at, width in self._widths.items():
             texts = [each[at] for each in self._texts.values()]
+            if columns[at].narrow_cell and any(size > width for _, size in texts):
+                texts = [self._text(columns[at], entry, context, narrow=True) for entry in visible]
             for row, parts in zip(rows, _placed(texts, width, right=columns[at].right), strict=True):
                 row += parts
         return [self._titles(table), *(row[:-1] for row in rows)]
 
-    def _text(self, column: Column[Any], entry: TableRow, context: ViewContext) -> _Text:
-        cell = column.narrow_cell if self._is_narrow and column.narrow_cell else column.cell
+    def _text(self, column: Column[Any], entry: TableRow, context: ViewContext, *, narrow: bool = False) -> _Text:
+        cell = column.narrow_cell if (narrow or self._is_narrow) and column.narrow_cell else column.cell
         try:
             parts = shortened(spans(cell(entry.row, context)), self._short_names())
         except Exception as error:

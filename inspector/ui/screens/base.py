@@ -103,6 +103,8 @@ class AppScreen(Screen[None]):
     def on_text_selected(self, _: events.TextSelected) -> None:
         if text := self.get_selected_text():
             self.state.later(put_on_clipboard, self.state, "The selection", text)
+        for view in self.query(LineView):
+            view.is_pressed = False
 
     def _rebuild_footer(self, footer: "Footer") -> None:
         footer.bindings_changed(self)

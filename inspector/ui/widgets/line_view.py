@@ -29,12 +29,18 @@ class LineView(Widget):
         self._line_styles: Styles = {}
         self._strips: dict[int, tuple[Line, Strip]] = {}
         self._has_offsets = False
+        self.is_pressed = False  # the mouse's button went down here, and the screen has yet to copy the selection
 
     def on_mount(self) -> None:
         self._restyle()
         self.app.theme_changed_signal.subscribe(self, lambda _: self._restyle())
 
+    def on_mouse_down(self) -> None:
+        self.is_pressed = True
+
     def repaint(self) -> None:
+        if self.is_pressed and self.text_selection is not None:
+            return  # or a log or a table would move on under the selection, and other text be copied
         width, height = self.outer_size
         before = self.lines
         self._draw_lines()
@@ -51,6 +57,7 @@ class LineView(Widget):
 
     def prepare_for_mouse(self, in_use: bool) -> None:
         """Selecting needs each piece of text to carry its position. That slows painting, so keys do without."""
+        self.is_pressed = self.is_pressed and in_use
         if in_use != self._has_offsets:
             self._has_offsets = in_use
             self.refresh()
@@ -89,14 +96,19 @@ class LineView(Widget):
         return Strip([segment for segment in segments if segment.text], width)
 
     def get_selection(self, selection: Selection) -> tuple[str, str] | None:
-        """The selected text. A line that was wrapped is one line again, so that a command can be pasted."""
+        """The selected text. A line that was wrapped is one line again and a command loses its `$`, to be pasted."""
         text = ""
         for y, each in enumerate(self.lines):
             if span := selection.get_span(y):
                 start, end = span
                 piece = "".join(part.text for part in self._parts(y))[max(1, start) : None if end == -1 else end]
-                text = text + piece.lstrip() if each.continued else f"{text.rstrip(' ')}\n{piece}"
-        return text.strip("\n").rstrip(), "\n"
+                if each.continued:
+                    text += piece if each.verbatim else piece.lstrip()
+                else:
+                    text = f"{text.rstrip(' ')}\n{piece}"
+        text = text.strip("\n").rstrip()
+        is_command = "\n" not in text and text.lstrip().startswith("$ ")
+        return text.lstrip().removeprefix("$ ") if is_command else text, "\n"
 
     def _parts(self, y: int) -> list[Span]:
         parts = self.lines[y].spans if y < len(self.lines) else []

@@ -12,7 +12,7 @@ from inspector.views.pages.layout import labelled
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
 _UNITS: dict[str, Callable[[float], str]] = {
     "Bytes": lambda value: size(int(value)),
-    "Millis": lambda value: resource_amount("cpu", int(value)),
+    "Millis": lambda value: resource_amount("cpu", int(value)) if value < 10_000 else f"{round(value / 1000, 1):,g}",
     "Seconds": duration,
     "Percent": lambda value: f"{value}%",
 }
