@@ -9,7 +9,7 @@ from inspector.model.kinds import NODES
 from inspector.store.store import Store
 from inspector.views.base import View
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, bar, natural, ratio
-from inspector.views.nodes import CORDONED, NodeRow
+from inspector.views.node_row import CORDONED, NodeRow
 from inspector.views.pages.layout import aligned
 from inspector.views.rows.fields import Field, Reading
 from inspector.views.rows.filter import group_name

@@ -1,22 +1,17 @@
 """One row a node, also for a deleted one that pods or attachments still name, and for a machine that has none yet."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
 from inspector.analysis.kubelet.usage import node_usage
-from inspector.analysis.managers.joining import Joining, joining_without_node
 from inspector.analysis.managers.machines import MACHINE_KINDS
 from inspector.analysis.nodes.hardware import SPOT, capacity_type, gpu_resources
 from inspector.analysis.nodes.heartbeat import node_heartbeat
-from inspector.analysis.nodes.liveness import Liveness, NodeState, liveness
-from inspector.analysis.nodes.status import internal_ip, node_roles, node_status, pressures
-from inspector.analysis.pods.allocation import Allocation, allocatable, known_allocation, node_limits, percent
-from inspector.analysis.volumes.facts import VOLUME_KINDS
-from inspector.analysis.volumes.slots import SLOT_KINDS, DriverSlots, driver_slots, tightest
-from inspector.analysis.volumes.states import FAULTY, volumes_on
-from inspector.audit.finding import Finding, Severity
+from inspector.analysis.nodes.status import internal_ip, node_roles, pressures
+from inspector.analysis.pods.allocation import node_limits, percent
+from inspector.analysis.volumes.slots import SLOT_KINDS
+from inspector.audit.finding import Finding
 from inspector.model.coverage import State
 from inspector.model.kinds import (
     ATTACHMENTS,
@@ -55,108 +50,8 @@ from inspector.views.cells import (
     some,
 )
 from inspector.views.drivers import slots_cell
-from inspector.views.leases import lease_cell, lease_rank
-
-# Where a node ranks in the table and on the map, the worst first.
-DOWN, CRITICAL, TROUBLED, CORDONED, WELL = range(5)
-
-
-@dataclass(slots=True)
-class NodeRow:
-    """A node, with the figures that its cells and its rank are made from."""
-
-    name: str
-    node: Node | None
-    status: str | None  # None for a node of which only the name is known
-    allocation: Allocation | None
-    slots: DriverSlots | None
-    faulty_volumes: int
-    liveness: Liveness
-    lease_rank: float | None
-    worst: Severity | None
-    trouble: int = WELL
-    joining: Joining | None = None
-
-    @property
-    def complete(self) -> bool:
-        """All of its pods are known."""
-        return self.allocation is not None and self.allocation.complete
-
-    def at_least(self, resource: str) -> int | None:
-        """What those of its pods that are known request."""
-        return None if self.allocation is None else self.allocation.of(resource)
-
-    def requested(self, resource: str) -> int | None:
-        return self.at_least(resource) if self.complete else None
-
-    def available(self, resource: str) -> int | None:
-        return allocatable(self.node, resource) if self.node else None
-
-    @property
-    def labels(self) -> dict[str, str]:
-        """The Node's, or until there is one, those of its NodeClaim or Machine."""
-        found = self.node or (self.joining and self.joining.record)
-        return found.metadata.labels if found else {}
-
-    @property
-    def gpus(self) -> tuple[int | None, int | None]:
-        """The GPUs that its pods request, and those that it has."""
-        if self.node is None:
-            return None, None
-        names = gpu_resources(self.node)
-        requested = sum(self.at_least(name) or 0 for name in names) if self.complete else None
-        return requested, sum(self.available(name) or 0 for name in names)
-
-    def share(self, resource: str) -> float | None:
-        if resource == "slots":
-            used, available = (self.slots.by_scheduler, self.slots.driver.limit) if self.slots else (None, None)
-        else:
-            used, available = self.at_least(resource), self.available(resource)
-        return None if used is None or not available else used / available
-
-
-def node_row(context: ViewContext, name: str) -> NodeRow:
-    store = context.store
-    node = store.nodes.get(name)
-    # Until the lists have ended, every batch would have the volumes worked out again for nothing.
-    loading = any(store.coverage(kind).state is State.LOADING for kind in VOLUME_KINDS)
-    findings = context.auditor.on_node(name)
-    verdict = liveness(store, name, context.now)
-    status = node_status(node) if node else None
-    row = NodeRow(
-        name,
-        node,
-        "Gone" if verdict.state is NodeState.GONE else status,
-        known_allocation(store, name),
-        tightest(driver_slots(store, name)),
-        0 if loading else sum(volume.state in FAULTY for volume in volumes_on(store, name)),
-        verdict,
-        lease_rank(verdict.heartbeat),
-        findings[0].severity if findings else None,
-    )
-    row.trouble = _trouble(row)
-    return row
-
-
-def _joining_row(context: ViewContext, name: str) -> NodeRow | None:
-    joining = joining_without_node(context.store, name)
-    if joining is None:
-        return None
-    findings, verdict = context.auditor.on_node(name), liveness(context.store, name, context.now)
-    worst = findings[0].severity if findings else None
-    trouble = TROUBLED if worst or joining.failed else CORDONED
-    return NodeRow(name, None, f"Joining ({joining.step})", None, None, 0, verdict, None, worst, trouble, joining)
-
-
-def _trouble(row: NodeRow) -> int:
-    node = row.node
-    if row.liveness.down:
-        return DOWN
-    if row.worst is Severity.CRITICAL or row.liveness.unresponsive:
-        return CRITICAL
-    if row.worst is Severity.WARNING or row.faulty_volumes or (node and pressures(node)):
-        return TROUBLED
-    return CORDONED if node and node.spec.unschedulable else WELL
+from inspector.views.leases import lease_cell
+from inspector.views.node_row import CORDONED, TROUBLED, WELL, NodeRow, joining_row, node_row
 
 
 def status_cell(row: NodeRow, context: ViewContext) -> Cell:
@@ -202,7 +97,7 @@ def _requests(resource: str) -> Column[NodeRow]:
     title = "CPU REQ" if resource == "cpu" else "MEM REQ"
     unit = "Millis" if resource == "cpu" else "Bytes"
     fields = (f"{resource}RequestPercent", f"{resource}Request{unit}AtLeast", f"{resource}Allocatable{unit}")
-    return Column(title, cell, sort=lambda row, _: row.share(resource), descending=True, priority=2, fields=fields)
+    return Column(title, cell, sort=lambda row, _: row.shares[resource], descending=True, priority=2, fields=fields)
 
 
 def _pods(row: NodeRow, context: ViewContext) -> Cell:
@@ -325,7 +220,7 @@ class Nodes(View[NodeRow]):
         Column(
             "VOLUMES",
             _volumes,
-            sort=lambda row, _: row.share("slots"),
+            sort=lambda row, _: row.shares["slots"],
             descending=True,
             priority=2,
             fields=("attachSlotsUsed", "attachSlotsLimit", "attachSlotsAttached", "faultyVolumes"),
@@ -431,7 +326,7 @@ class Nodes(View[NodeRow]):
         unheard_of = node not in store.nodes and store.coverage(NODES).state is State.LOADING
         if store.mentions_node(node):
             return [] if unheard_of else [node_row(context, node)]
-        return [row] if (row := _joining_row(context, node)) else []
+        return [row] if (row := joining_row(context, node)) else []
 
     def key(self, row: NodeRow) -> str:
         return row.name

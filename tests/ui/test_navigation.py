@@ -92,7 +92,7 @@ async def test_sorting_and_only_faults():
         assert names(app).index("worker-2") < names(app).index("worker-10")
         await app.press("sss")
         assert "CPU REQ↓" in app.text
-        shares = [entry.row.share("cpu") for entry in app.app.workspace.node_list.table.entries]
+        shares = [entry.row.shares["cpu"] for entry in app.app.workspace.node_list.table.entries]
         assert shares[:-2] == sorted(shares[:-2], reverse=True) and shares[-2:] == [None, None]
         await app.press("S")
         assert "CPU REQ↑" in app.text and names(app)[-1] == "worker-34"  # unknown stays last

@@ -17,7 +17,7 @@ from inspector.views.base import Link, ViewContext
 from inspector.views.cells import Cell, Span, Tone
 from inspector.views.fleet import count_lines, group_lines, groups
 from inspector.views.gaps import gaps
-from inspector.views.nodes import WELL, NodeRow
+from inspector.views.node_row import WELL, NodeRow
 from inspector.views.pages.compare import comparison
 from inspector.views.pages.layout import aligned
 from inspector.views.rows.fields import Field, field_named, own_field

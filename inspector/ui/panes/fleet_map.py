@@ -7,7 +7,8 @@ from inspector.ui.panes.base import Pane, scrolled
 from inspector.views.base import ViewContext
 from inspector.views.cells import Span, Tone, fullness_tone, natural, spans
 from inspector.views.fleet import groups
-from inspector.views.nodes import CORDONED, CRITICAL, DOWN, TROUBLED, VIEW, WELL, NodeRow
+from inspector.views.node_row import CORDONED, CRITICAL, DOWN, TROUBLED, WELL, NodeRow
+from inspector.views.nodes import VIEW
 from inspector.views.rows.fields import Field, Reading
 from inspector.views.rows.live_table import LiveTable
 
@@ -115,7 +116,7 @@ class MapPane(Pane):
     def _cell(self, row: NodeRow) -> Span:
         if self._mode == "health":
             return _HEALTH[row.trouble][0] if row.status else Span("?", Tone.DIM)
-        share = row.share(self._mode)
+        share = row.shares[self._mode]
         if share is None:
             return Span("?", Tone.DIM)
         tone = fullness_tone(int(share * 100))
