@@ -1,10 +1,13 @@
 """Pods. Every field here is paid for 150,000 times; fields that one view needs go in `references.py`."""
 
 from msgspec import field
+from msgspec.structs import force_setattr
 
 from inspector.model.meta import Condition, KubeObject, LabelledMeta, Model, Present, Time, WithMessage, is_true
 from inspector.model.placement import Placement, SpreadConstraint
 from inspector.model.storage import ClaimTemplate, HealthReport, VolumeSource
+
+_TOKEN_VOLUME = "kube-api-access-"  # how the name of a service account's projected volume begins
 
 
 class Resources(Model, frozen=True):
@@ -82,6 +85,13 @@ class PodSpec(Placement, frozen=True):
     priority_class_name: str = ""
     preemption_policy: str = ""
     host_network: bool = False
+
+    def __post_init__(self) -> None:
+        """Leave out the token's volume. It tells nothing, and its random name would keep replicas from sharing."""
+        for at, volume in enumerate(self.volumes):
+            if volume.name.startswith(_TOKEN_VOLUME) and volume == Volume(name=volume.name):
+                force_setattr(self, "volumes", self.volumes[:at] + self.volumes[at + 1 :])
+                return
 
 
 class Waiting(WithMessage, frozen=True):

@@ -16,6 +16,7 @@ _SPEC_PARTS = (
     "tolerations",
     "containers",
     "init_containers",
+    "volumes",
     "node_selector",
     "affinity",
     "topology_spread_constraints",
@@ -91,9 +92,6 @@ def _share_parts(pod: Pod, other: Pod) -> None:
         mine = getattr(spec, name)
         if mine and mine == (theirs := getattr(other.spec, name)):
             force_setattr(spec, name, theirs)
-    # The last volume is the service account's, which has a name of its own in each pod.
-    if (volumes := other.spec.volumes[:-1]) and volumes == spec.volumes[:-1]:
-        force_setattr(spec, "volumes", volumes + spec.volumes[-1:])
     if status.container_statuses == other.status.container_statuses:
         force_setattr(status, "container_statuses", other.status.container_statuses)
     if meta.labels == other.metadata.labels:
