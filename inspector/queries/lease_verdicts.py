@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Collection, Iterable
 
 from inspector.analysis.currency import Stall, storage_stall
-from inspector.analysis.nodes.heartbeat import Heartbeat, LeaseState, lease_heartbeat
+from inspector.analysis.nodes.heartbeat import Heartbeat, LeaseState, fresh_until, lease_heartbeat
 from inspector.model.kinds import LEASES
 from inspector.model.meta import NO_NODE
 from inspector.store.store import Store
@@ -24,14 +24,17 @@ class LeaseVerdicts:
     def __init__(self, store: Store, confirm: Callable[[Collection[str]], None] = lambda _: None) -> None:
         self._store, self._confirm = store, confirm
         self._remarkable: dict[str, _Verdict] = {}
+        self._fresh_until: dict[str, float] = {}  # of the unremarkable Leases, which need no look before then
         self._round: list[str] = []
         self._asked_at: dict[str, float] = {}  # of the Leases that wait for their confirmation
         self._stall: Stall | None = None
 
     def sweep(self, now: float) -> None:
-        """Check the next share of the Leases."""
+        """Check the next share of the Leases whose verdicts may have changed."""
         if not self._round:
-            self._round = list({*self._store.leases, *self._remarkable, *self._asked_at})
+            keys = {*self._store.leases, *self._remarkable, *self._asked_at}
+            self._fresh_until = {key: until for key, until in self._fresh_until.items() if now < until}
+            self._round = list(keys - self._fresh_until.keys())
         share, self._round = self._round[-_LEASES_PER_SWEEP:], self._round[:-_LEASES_PER_SWEEP]
         self._check(share, now)
 
@@ -42,7 +45,12 @@ class LeaseVerdicts:
 
     def arrived(self, keys: Iterable[str], now: float) -> None:
         """Show at once a node that comes back or was confirmed, without waiting for its turn."""
-        if noted := [key for key in keys if key in self._remarkable or key in self._asked_at]:
+        noted = []
+        for key in keys:
+            self._fresh_until.pop(key, None)
+            if key in self._remarkable or key in self._asked_at:
+                noted.append(key)
+        if noted:
             self._check(noted, now)
 
     def _check(self, keys: Iterable[str], now: float) -> None:
@@ -50,6 +58,7 @@ class LeaseVerdicts:
         stall = storage_stall(store, now)
         if stall != self._stall:
             self._stall = stall
+            self._fresh_until.clear()
             store.touch(LEASES, [NO_NODE])
         witness = stall.to_confirm if stall else ""
         if witness:
@@ -66,11 +75,14 @@ class LeaseVerdicts:
             self._confirm(due)
 
     def _note(self, key: str, heartbeat: Heartbeat) -> None:
+        self._fresh_until.pop(key, None)
         if heartbeat.lease is None:
             self._remarkable.pop(key, None)
             return
         proven_silent = heartbeat.state is LeaseState.SILENT and heartbeat.proven
         verdict = (heartbeat.state, _skew_step(heartbeat), proven_silent, heartbeat.vacant)
+        if verdict == _UNREMARKABLE and self._stall is None:
+            self._fresh_until[key] = fresh_until(heartbeat.lease, heartbeat.last or 0.0)
         if verdict == self._remarkable.get(key, _UNREMARKABLE):
             return
         if verdict == _UNREMARKABLE:

@@ -14,6 +14,7 @@ TICK_SECONDS = 12.0
 # How long after a leader's Lease has run out another candidate should have taken it.
 TAKEOVER_SECONDS = 60.0
 _API_SERVER_RENEWAL_SECONDS = 10.0
+_LATE_AFTER_INTERVALS = 2.5
 # A working controller marks a silent node NotReady well within this time.
 _NOTICED_SECONDS = 120.0
 # The server's clock is known from Date headers, to about a second.
@@ -96,6 +97,12 @@ def lease_heartbeat(store: Store, key: str, now: float) -> Heartbeat:
     return beat
 
 
+def fresh_until(lease: Lease, last_renewal: float) -> float:
+    """The first moment at which time alone can make a Lease late or silent."""
+    lasts, interval = _timing(lease)
+    return last_renewal + min(lasts, _LATE_AFTER_INTERVALS * interval)
+
+
 def lease_purpose(lease: Lease) -> str:
     """What a Lease is for: "node", "apiserver" or "leader"."""
     if lease.metadata.namespace == NODE_LEASE_NAMESPACE:
@@ -138,12 +145,12 @@ def _judge(lease: Lease, silence: float) -> tuple[LeaseState, bool]:
         return LeaseState.RELEASED, vacant
     if silence > lasts:
         return LeaseState.SILENT, vacant
-    return (LeaseState.LATE if silence > 2.5 * interval else LeaseState.FRESH), False
+    return (LeaseState.LATE if silence > _LATE_AFTER_INTERVALS * interval else LeaseState.FRESH), False
 
 
 def _is_excused(store: Store, beat: Heartbeat, now: float) -> bool:
     """Whether the Lease was fresh when the storage stalled, and its holder has had no fair chance to renew it since."""
-    last, patience = beat.last or 0.0, 2.5 * beat.interval
+    last, patience = beat.last or 0.0, _LATE_AFTER_INTERVALS * beat.interval
     if stall := storage_stall(store, now):
         # A failed read may date a stall late: the last renewal of any Lease is nearer to its start.
         return min(stall.since, store.heartbeats.newest[0]) - last <= patience
