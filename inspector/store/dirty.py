@@ -52,6 +52,11 @@ class Subscriptions:
                 self._results_by_topic.setdefault(topic, []).append(results)
         return results
 
+    def is_followed(self, topic: Topic) -> bool:
+        """Whether it matters to anyone which nodes change. During a command's first lists it does not."""
+        has_results = any(self._results_by_topic.get(topic, ()))
+        return has_results or any(topic in each.topics and not each.everything for each in self._subscribers)
+
     def touch(self, topic: Topic, nodes: Collection[str]) -> None:
         for results in self._results_by_topic.get(topic, ()):
             if results:

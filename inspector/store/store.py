@@ -191,7 +191,7 @@ class Store:
         kind, objects = change.kind, self._objects[change.kind]
         happened = self.coverage(kind).whole or not change.listed
         touched: set[str] = set()
-        changed = False
+        changed, is_followed = False, self._subscriptions.is_followed(kind)
         arrived = self._without_renewals(change) if kind is kinds.LEASES else change.objects
         for new in arrived:
             key = new.key
@@ -203,12 +203,14 @@ class Store:
             if isinstance(new, Pod):
                 self._admit_pod(old, new, change)
             objects[key] = new
-            self._link(kind, key, new, touched)
+            self._link(kind, key, new, touched if is_followed else None)
             changed = True
             for listener in self._listeners[kind]:
                 listener(ObjectChange(kind, old, new, change.at, happened))
-        if changed:
+        if changed and is_followed:
             self._changed(kind, touched)
+        elif changed:
+            self._subscriptions.touch_all(kind)  # for what a listener has worked out meanwhile
 
     def _without_renewals(self, change: Put) -> Iterator[KubeObject]:
         """The Leases that are more than renewed. The others are stored here, and wake nobody while their nodes live."""
@@ -311,11 +313,13 @@ class Store:
         if changed:
             self._changed(kind, touched)
 
-    def _link(self, kind: AnyKind, key: str, found: KubeObject, touched: set[str]) -> None:
+    def _link(self, kind: AnyKind, key: str, found: KubeObject, touched: set[str] | None) -> None:
+        """Index the object, and add the nodes that it concerns to `touched`, if that is given."""
         for node in found.nodes():
             self._by_node[kind].add(node, key, found)
         if isinstance(found, Pod) and not uses_storage(found):  # most pods, and the rest is costly
-            touched.add(found.spec.node_name)
+            if touched is not None:
+                touched.add(found.spec.node_name)
             return
         if kind in LINKED_KINDS:
             self.links.add(key, found)
@@ -326,7 +330,8 @@ class Store:
             # The end of a first list touches every node, and tracing each event would search all others of its pod.
             if not found.nodes() and self.coverage(kind).state is State.LOADING:
                 return
-        self._concerned.add(kind, key, found, touched)
+        if touched is not None:
+            self._concerned.add(kind, key, found, touched)
 
     def _unlink(self, kind: AnyKind, key: str, found: KubeObject, touched: set[str]) -> None:
         self._concerned.add(kind, key, found, touched)
