@@ -1,9 +1,10 @@
-"""The settings that affect the whole process: the garbage collector and the interpreter's thread switching.
+"""The settings that affect the whole process: the garbage collector, thread switching and the frame rate.
 
 Each is here because it was measured. docs/performance.md has the method and the machine.
 """
 
 import gc
+import os
 import sys
 import time
 
@@ -28,6 +29,11 @@ def switch_threads_often() -> None:
     sys.setswitchinterval(0.001)
 
 
+def paint_promptly() -> None:
+    """Call it before Textual is imported. At its usual 60 frames a second, a key just after a paint waits 33 ms."""
+    os.environ.setdefault("TEXTUAL_FPS", "250")
+
+
 class GarbageCollector:
     """Runs Python's collector between slices of work in a long-lived process, so that it seldom holds up a key.
 
@@ -37,6 +43,7 @@ class GarbageCollector:
     """
 
     def __init__(self) -> None:
+        gc.freeze()  # nearly all objects so far are imported code, and a walk over them would delay the first rows
         self._sweep_due = time.monotonic() + _FIRST_SWEEP_SECONDS
 
     def collect_if_due(self) -> None:

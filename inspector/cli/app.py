@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from inspector.background.tuning import paint_promptly
 from inspector.model.errors import InputError
 from inspector.model.kinds import LEASES, NODES
 from inspector.queries.opening import open_session
@@ -23,6 +24,7 @@ def run_app(options: Options, labels: tuple[str, ...]) -> None:
             session.connection.authenticate()
         # These arrive while Textual is imported. The other kinds follow the first paint, which they would delay.
         session.want_all([(NODES, None), (LEASES, None)])
+        paint_promptly()
         from inspector.ui.app import InspectorApp
         from inspector.ui.terminal import exit_when_the_terminal_goes
 

@@ -1,9 +1,12 @@
 """The live loop: keeps a session's store and findings current, in slices short enough to answer a user in between."""
 
+import threading
 import time
 from collections.abc import Iterable
 from typing import Protocol
 
+from inspector.audit.rule import all_rules
+from inspector.background.threads import spawn
 from inspector.background.tuning import GarbageCollector
 from inspector.model.coverage import LOADING
 from inspector.model.kinds import (
@@ -60,6 +63,7 @@ class LiveLoop:
         self._core = [kind for kind in CORE_KINDS if not (kind is PODS and session.options.light)]
         self._postponed: dict[AnyKind, str | None] = {}
         self._cordoned: set[str] = set()
+        self._rules_imported = threading.Event()
         self._second = -1
         self._audit_due = self._churning_until = 0.0
         self._changed_pods = session.store.subscribe([PODS])
@@ -95,7 +99,8 @@ class LiveLoop:
                 return True
             self.loaded = True
             self._want_the_rest()
-        if self.loaded and time.monotonic() >= self._audit_due:
+            spawn("rules", self._import_rules)
+        if self._rules_imported.is_set() and time.monotonic() >= self._audit_due:
             more |= self._audit()
         return more
 
@@ -126,6 +131,14 @@ class LiveLoop:
         session.want_all(self._postponed.items())  # even if no longer shown, or they would be loading for ever
         if session.options.manifests:
             session.want_all([(MANIFESTS, None), (POD_DEFINITIONS, session.options.node)])
+
+    def _import_rules(self) -> None:
+        """On another thread, as it would hold up the keys and the last counts for 0.2 s."""
+        try:
+            all_rules()
+        finally:
+            self._rules_imported.set()
+            self._session.on_arrival()
 
     def _refresh_tables(self, seconds: float) -> bool:
         return self._tables is not None and self._tables.refresh(seconds)

@@ -21,7 +21,7 @@ from inspector.ui.app_context import AppContext, AppTask
 from inspector.ui.arrival import on_arrival
 from inspector.ui.footer import footer_hints
 from inspector.ui.pacer import Pacer
-from inspector.ui.preload import preload_controls, preload_views
+from inspector.ui.preload import preload_controls, preload_pages, preload_views
 from inspector.ui.screens.base import AppScreen, OverlayScreen
 from inspector.ui.screens.main import MainScreen
 from inspector.views.cells import Span, Tone
@@ -200,6 +200,7 @@ class InspectorApp(App[None], inherit_bindings=False):
         self._footer_timer = self.set_interval(_FOOTER_REST_SECONDS, self._update_footer)
         self._update_footer()
         self.repaint()
+        preload_pages()
 
     def _update_controls(self) -> None:
         if not self._is_ending:

@@ -7,12 +7,18 @@ from inspector.ui.tabs import TOP_TABS
 from inspector.views.catalog import view_named
 
 _CONTROLS = ("commands", "screens.overlays", "widgets.tab_bar", "widgets.prompt_bar")
+_PAGES = ("life", "finding")
 
 
 def preload_controls() -> None:
     """Import what the commands, the tabs and the prompt need. It blocks."""
     for name in _CONTROLS:
         import_module(f"inspector.ui.{name}")
+
+
+def preload_pages() -> None:
+    """Import what a node's first page shows once the pods and the findings are in."""
+    spawn("preload", lambda: [import_module(f"inspector.views.pages.{name}") for name in _PAGES])
 
 
 def preload_views() -> None:

@@ -6,6 +6,7 @@ from inspector.model.kinds import PODS
 from inspector.ui.workspace import Workspace
 
 _FIRST_ROWS_SECONDS = 0.01
+_WHILE_LOADING_SECONDS = 0.1
 
 
 class VisibleTables:
@@ -13,16 +14,22 @@ class VisibleTables:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+        self._visible_due = 0.0
 
     @property
     def nodes_are_listed(self) -> bool:
         return self._workspace.node_list.table.settled
 
     def refresh(self, seconds: float) -> bool:
+        """With no seconds, as after a key, it still does the rows on the screen."""
         workspace, session = self._workspace, self._workspace.session
         # While pods stream in, every node changes again and again, and only those on screen are worth redoing.
         all_have_rows = workspace.node_list.table.total >= len(session.store.nodes)
         only_visible = all_have_rows and session.is_loading([PODS]) and workspace.upper is workspace.node_list
+        if only_visible and seconds:
+            if time.monotonic() < self._visible_due:
+                return False
+            self._visible_due = time.monotonic() + _WHILE_LOADING_SECONDS
         context, deadline = session.scene(), time.monotonic() + (0.0 if only_visible else seconds)
         workspace.refresh_short_names()
         panes = workspace.live_tables()

@@ -6,6 +6,7 @@ from inspector.analysis.nodes.status import node_roles
 from inspector.analysis.nodes.taint_meanings import meaning
 from inspector.analysis.pods.allocation import allocatable, known_allocation, node_limits, percent
 from inspector.analysis.volumes.slots import driver_slots
+from inspector.model.coverage import State
 from inspector.model.kinds import ATTACHMENTS, CSI_NODES, NODES, PODS
 from inspector.model.meta import NO_NODE
 from inspector.model.node import Node, NodeCondition
@@ -50,7 +51,11 @@ def _pool(context: ViewContext, node: Node) -> list[Cell]:
 
 
 def _life(context: ViewContext, name: str) -> list[Cell]:
-    from inspector.views.pages.life import brief_life  # it imports the scheduling engine
+    node = context.store.nodes.get(name)
+    # A manager's objects are asked for after the pods, so until then only a cordon is worth telling.
+    if context.store.coverage(PODS).state is State.LOADING and node and not node.spec.unschedulable:
+        return []
+    from inspector.views.pages.life import brief_life  # the first rows must not wait for the scheduling engine
 
     return brief_life(context, name)
 
