@@ -1,7 +1,5 @@
 """The work for one node, or one pod, must not grow with the cluster. Calls are counted, never time."""
 
-import sys
-
 import pytest
 
 from inspector.audit.auditor import Auditor
@@ -10,6 +8,7 @@ from inspector.model import kinds
 from tests.audit.harness import World, dead, machine, running, waiting
 from tests.audit.history_objects import logged, of, stuck
 from tests.audit.volume_objects import measured, unschedulable
+from tests.calls import calls_in
 from tests.lab import objects as o
 
 SHARED = o.bound_volume("data", modes=["ReadWriteMany"])
@@ -67,21 +66,10 @@ def crashing(name):
 
 def calls(items, without):
     """Of Python functions, in a first audit."""
-    world, count = World(without=without), 0
+    world = World(without=without)
     world.auditor.choose(["node-flapping"])
     world.load(items, without=without)
-
-    def note(_frame, event, _argument):
-        nonlocal count
-        count += event == "call"
-
-    earlier = sys.getprofile()
-    sys.setprofile(note)
-    try:
-        Auditor(world.store, Settings()).finish(world.now)
-    finally:
-        sys.setprofile(earlier)
-    return count
+    return calls_in(lambda: Auditor(world.store, Settings()).finish(world.now))
 
 
 @pytest.mark.parametrize(

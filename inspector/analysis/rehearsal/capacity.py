@@ -1,5 +1,6 @@
 """The room that each pool has left, and the new nodes that would take the pods without a place."""
 
+from collections import Counter
 from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
@@ -112,8 +113,8 @@ def _sorts_of_node(placing: Placing) -> list[Gap]:
 
 def _dead_zones(nodes: list[Node], lost: Collection[str]) -> set[str]:
     """The zones that are lost whole. The loss of a zone's only node says nothing about the zone."""
-    zones = [node.zone for node in nodes if node.name in lost and node.zone]
-    return {zone for zone in set(zones) if zones.count(zone) > 1} - {n.zone for n in nodes if n.name not in lost}
+    losses = Counter(node.zone for node in nodes if node.name in lost and node.zone)
+    return {zone for zone, count in losses.items() if count > 1} - {n.zone for n in nodes if n.name not in lost}
 
 
 def _place_on_new_node(placer: Placer, pod: Pod, gaps: list[Gap]) -> Gap | None:

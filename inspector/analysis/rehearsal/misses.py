@@ -5,16 +5,17 @@ from dataclasses import replace
 
 from inspector.analysis.rehearsal.controllers import UNREACHABLE_TAINTS
 from inspector.analysis.rehearsal.fates import Miss, Mode
-from inspector.analysis.rehearsal.placing import Placing, Replacement, hard_spreads
+from inspector.analysis.rehearsal.placing import Placing, Replacement, spread_selectors
 from inspector.analysis.scheduling.binding import pod_claims, volume_affinities
+from inspector.analysis.scheduling.labels import Requirements, SelectorIndex, meets_all
 from inspector.analysis.scheduling.overlay import CORDON_TAINT
 from inspector.analysis.scheduling.placer import Placer
+from inspector.analysis.scheduling.pod_filters import hard_spreads
 from inspector.analysis.scheduling.reasons import Plugin, Unknown
 from inspector.analysis.scheduling.taints import tolerates
 from inspector.model.kinds import NODES
 from inspector.model.node import HOSTNAME
 from inspector.model.pod import Pod
-from inspector.model.selectors import selects
 
 Twins = dict[Hashable, list[Replacement]]
 
@@ -48,9 +49,7 @@ def _prove(placing: Placing, missed: Twins) -> None:
     overlay = placing.overlay
     short = {twins[0].fate.workload for twins in missed.values()}
     placed = _by_twins([each for each in placing.placed if each.fate.workload in short])
-    by_namespace: dict[str, list[Replacement]] = {}
-    for each in (*placing.placed, *placing.missed):
-        by_namespace.setdefault(each.pod.metadata.namespace, []).append(each)
+    mixed = _spread_with_others(placing, missed)
     to_try = []
     for key, twins in missed.items():
         first = twins[0]
@@ -58,7 +57,7 @@ def _prove(placing: Placing, missed: Twins) -> None:
             continue
         if not placing.candidates.of(first.pod):
             _mark_proven(twins)
-        elif not placing.preempts and _order_is_irrelevant(placing, first, by_namespace):
+        elif not placing.preempts and key not in mixed and _order_is_irrelevant(placing, first.pod):
             to_try.append(key)
     if not to_try:
         return
@@ -95,20 +94,28 @@ def _may_depend_on_lost_nodes(placing: Placing, pod: Pod) -> bool:
     return counts_them and placing.scenario.mode is not Mode.DRAIN and bool(placing.candidates.of(pod))
 
 
-def _order_is_irrelevant(placing: Placing, one: Replacement, by_namespace: dict[str, list[Replacement]]) -> bool:
-    """Whether any way of placing it and its twins ends with the same number placed, and no other pod can raise that."""
-    pod, spec = one.pod, one.pod.spec
+def _order_is_irrelevant(placing: Placing, pod: Pod) -> bool:
+    """Whether any way of placing a pod and its twins ends with the same number placed."""
+    spec = pod.spec
     if spec.affinity.pod_affinity.required or pod_claims(placing.overlay, pod).waiting:
         return False
     spreads = hard_spreads(pod)
     wide_terms = {each.topology_key for each in spec.affinity.pod_anti_affinity.required} - {HOSTNAME}
-    if len(spreads) + len(wide_terms) > 1 or (spreads and placing.outranks_others(pod)):
-        return False
-    return not any(
-        selects(spread.label_selector, other.pod.metadata.labels) and other.twins != one.twins
-        for spread in spreads
-        for other in by_namespace[pod.metadata.namespace]
-    )
+    return len(spreads) + len(wide_terms) <= 1 and not (spreads and placing.outranks_others(pod))
+
+
+def _spread_with_others(placing: Placing, missed: Twins) -> set[Hashable]:
+    """The sets of twins whose spread also counts other replacements. Placing those elsewhere might make room."""
+    selectors: SelectorIndex[tuple[Requirements, Hashable]] = SelectorIndex()
+    for key, (first, *_) in missed.items():
+        for wanted in spread_selectors(first.pod):
+            selectors.add(wanted, (wanted, key), first.pod.metadata.namespace)
+    return {
+        key
+        for other in (*placing.placed, *placing.missed)
+        for wanted, key in selectors.candidates(other.pod.metadata.labels, other.pod.metadata.namespace)
+        if other.twins != key and meets_all(wanted, other.pod.metadata.labels)
+    }
 
 
 def _try_without_lost_nodes(placing: Placing) -> None:

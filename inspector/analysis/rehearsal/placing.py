@@ -11,16 +11,16 @@ from inspector.analysis.rehearsal.controllers import UNREACHABLE_TAINTS, new_fat
 from inspector.analysis.rehearsal.fates import Fate, Hold, Mode, Scenario
 from inspector.analysis.scheduling.candidates import Candidates
 from inspector.analysis.scheduling.fit import Fit, PodFilters
+from inspector.analysis.scheduling.labels import Requirements, SelectorIndex, meets_all, requirements_of
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.scheduling.placer import Placer, replacement
+from inspector.analysis.scheduling.pod_filters import hard_spreads
 from inspector.analysis.scheduling.preemption import Preemption, PreemptionOutcome, preemption
 from inspector.analysis.scheduling.reasons import Plugin, Skewed, Unknown
 from inspector.model.kinds import RESOURCE_CLAIMS
 from inspector.model.meta import key_of
 from inspector.model.node import HOSTNAME, Node
-from inspector.model.placement import SpreadConstraint
 from inspector.model.pod import Pod, PodSpec, PodStatus, ResourceClaimName
-from inspector.model.selectors import selects
 
 # Preemption is tried on this many nodes for one pod.
 _PREEMPTION_TRIES = 25
@@ -36,7 +36,7 @@ class Replacement:
 
     fate: Fate
     pod: Pod
-    tried_at: int = 0  # how many pods of its namespace had been placed when it last found no node
+    tried_at: int = 0  # the `_SpreadWatch` count when it last found no node
     _twins: Hashable = field(default=None, repr=False)
 
     @property
@@ -60,6 +60,29 @@ class StayingNodes:
         return name not in self._out
 
 
+class _SpreadWatch:
+    """Counts the placed pods that each spread constraint selects, from when that constraint is first asked about."""
+
+    def __init__(self) -> None:
+        self._counts: dict[tuple[str, Requirements], int] = {}
+        self._selectors: SelectorIndex[Requirements] = SelectorIndex()
+
+    def count_for(self, pod: Pod) -> int:
+        """A count that rises with each placement that bears on one of the pod's spreads."""
+        namespace, total = pod.metadata.namespace, 0
+        for wanted in spread_selectors(pod):
+            if (namespace, wanted) not in self._counts:
+                self._selectors.add(wanted, wanted, namespace)
+            total += self._counts.setdefault((namespace, wanted), 0)
+        return total
+
+    def note_placed(self, pod: Pod) -> None:
+        meta = pod.metadata
+        for wanted in self._selectors.candidates(meta.labels, meta.namespace):
+            if meets_all(wanted, meta.labels):
+                self._counts[meta.namespace, wanted] += 1
+
+
 class Placing:
     """One rehearsal's work on an overlay. The fates that it is given get their places, and victims are added."""
 
@@ -71,7 +94,7 @@ class Placing:
         self.missed: list[Replacement] = []
         self.preempts = False  # whether preemption played a part, or may have
         self._by_key = {each.pod.key: each for each in fates}
-        self._placed_in: dict[str, list[Pod]] = {}  # by namespace
+        self._spreads = _SpreadWatch()
         self._preemptions = 0
         self._may_preempt: set[Hashable] = set()  # twins for which that was no longer worked out
         self._lowest: dict[str, int] = {}
@@ -106,7 +129,7 @@ class Placing:
     def _may_have_been_in_the_way(self, each: Replacement) -> bool:
         """Whether the pods that have just left their nodes can bear on its place."""
         pod = each.pod
-        if pod.spec.affinity.pod_anti_affinity.required or self.overlay.topology.avoiding(pod.metadata.labels):
+        if pod.spec.affinity.pod_anti_affinity.required or self.overlay.topology.avoiding(pod):
             return True
         return bool(pod.claim_keys()) or self._may_be_helped(each)
 
@@ -115,9 +138,7 @@ class Placing:
         pod = each.pod
         if pod.spec.affinity.pod_affinity.required:
             return True
-        later = self._placed_in.get(pod.metadata.namespace, [])[each.tried_at :]
-        label_sets = {id(other.metadata.labels): other.metadata.labels for other in later} if hard_spreads(pod) else {}
-        return any(selects(one.label_selector, labels) for one in hard_spreads(pod) for labels in label_sets.values())
+        return self._spreads.count_for(pod) > each.tried_at
 
     def _replace(self, fates: Sequence[Fate]) -> list[Replacement]:
         found = []
@@ -153,7 +174,7 @@ class Placing:
                 if (hopeless and each.twins in hopeless) or not self._place(each):
                     hopeless.add(each.twins)
                     missed.append(each)
-                    each.tried_at = len(self._placed_in.get(each.pod.metadata.namespace, ()))
+                    each.tried_at = self._spreads.count_for(each.pod)
             queue = self._replace(self.fates[known:])  # the victims of preemption
             if len(self.placed) > placed_before:
                 again = [each for each in missed if self._may_be_helped(each)]
@@ -185,7 +206,7 @@ class Placing:
         each.fate.to = found.node
         each.fate.unknowns += found.unknowns
         self.placed.append(each)
-        self._placed_in.setdefault(each.pod.metadata.namespace, []).append(each.pod)
+        self._spreads.note_placed(each.pod)
         return True
 
     def outranks_others(self, pod: Pod) -> bool:
@@ -237,9 +258,9 @@ class Placing:
             self.fates.append(fate)
 
 
-def hard_spreads(pod: Pod) -> list[SpreadConstraint]:
-    """Its spread constraints that can rule a node out."""
-    return [each for each in pod.spec.topology_spread_constraints if each.when_unsatisfiable != "ScheduleAnyway"]
+def spread_selectors(pod: Pod) -> list[Requirements]:
+    """What each of the pod's hard spread constraints asks of the pods that it counts."""
+    return [requirements_of(each.label_selector) for each in hard_spreads(pod) if each.label_selector is not None]
 
 
 def _without(replacements: list[Replacement], others: list[Replacement]) -> list[Replacement]:

@@ -14,7 +14,7 @@ from inspector.analysis.scheduling.labels import (
     with_own_labels,
 )
 from inspector.model.kinds import PODS
-from inspector.model.meta import is_true
+from inspector.model.meta import Requirement, is_true
 from inspector.model.node import Node
 from inspector.model.placement import PodAffinityTerm
 from inspector.model.pod import Pod
@@ -145,7 +145,7 @@ class _Listing:
         self._changes: dict[str, dict[str, Pod | None]] = {}
 
     def note(self, key: str, pod: Pod, *, present: bool) -> Iterable[str]:
-        """Returns the pod's groups."""
+        """Record that a pod has come or gone, and return its groups."""
         groups = self._grouping.groups(pod)
         for group in groups:
             self._changes.setdefault(group, {})[key] = pod if present else None
@@ -169,7 +169,7 @@ class Topology:
         self._by_namespace, self._avoiders = _Listing(store, _BY_NAMESPACE), _Listing(store, _BY_ANTI_AFFINITY)
         self._domains: dict[Hashable, Domains] = {}
         self._counted: dict[tuple[PodQuery, Domains], PodsByDomain] = {}
-        self._queries: dict[str, SelectorIndex[tuple[PodQuery, PodsByDomain]]] = {}  # by namespace
+        self._queries: SelectorIndex[tuple[PodQuery, PodsByDomain]] = SelectorIndex()
         self._by_label: dict[str, dict[str, dict[str | None, PodsByKey]]] = {}  # namespace, label, value
         self._avoiding: SelectorIndex[AntiAffinityGroup] | None = None
         self._groups: dict[str, AntiAffinityGroup] = {}  # those in `_avoiding`, by id
@@ -187,15 +187,17 @@ class Topology:
         if (query, domains) not in self._counted:
             made = self._counted[query, domains] = PodsByDomain(domains)
             for namespace in query.namespaces:
-                self._queries.setdefault(namespace, SelectorIndex()).add(query.requirements, (query, made))
+                self._queries.add(query.requirements, (query, made), namespace)
                 for key, pod in self._candidates(namespace, query.requirements):
                     if query.matches(pod) and not pod.finished:
                         made.add(key, pod)
         return self._counted[query, domains]
 
-    def avoiding(self, labels: Mapping[str, str]) -> list[AntiAffinityGroup]:
-        """The groups whose term matches these labels. Whether it covers a namespace is for the caller to ask."""
-        return [each for each in self._anti_affinities().candidates(labels) if meets_all(each.requirements, labels)]
+    def avoiding(self, pod: Pod) -> list[AntiAffinityGroup]:
+        """The groups whose term matches the pod's labels. If a term names namespaces, the caller must check those."""
+        meta = pod.metadata
+        groups = self._anti_affinities().candidates(meta.labels, meta.namespace)
+        return [each for each in groups if meets_all(each.requirements, meta.labels)]
 
     def members(self, group: AntiAffinityGroup) -> PodsByDomain:
         name = group.id
@@ -251,7 +253,8 @@ class Topology:
     def _file_groups(self, index: SelectorIndex[AntiAffinityGroup], pod: Pod) -> None:
         for group in _anti_affinity_groups(pod):
             if self._groups.setdefault(group.id, group) is group:
-                index.add(group.requirements, group)
+                names_namespaces = group.term.namespaces or group.term.namespace_selector is not None
+                index.add(group.requirements, group, None if names_namespaces else group.namespace)
 
     def _listings_of(self, pod: Pod) -> Iterator[PodsByKey]:
         meta = pod.metadata
@@ -259,17 +262,22 @@ class Topology:
             yield by_value.setdefault(meta.labels.get(label), {})
 
     def _counts_of(self, pod: Pod, groups: Iterable[str]) -> Iterator[PodsByDomain]:
-        if queries := self._queries.get(pod.metadata.namespace):
-            yield from (counted for query, counted in queries.candidates(pod.metadata.labels) if query.matches(pod))
+        queries = self._queries.candidates(pod.metadata.labels, pod.metadata.namespace)
+        yield from (counted for query, counted in queries if query.matches(pod))
         yield from (self._members[name] for name in groups if name in self._members)
 
     def _candidates(self, namespace: str, requirements: Requirements) -> Iterable[tuple[str, Pod]]:
-        required = next((each for each in requirements if each.operator == "In"), None)
-        if required is None:
+        """The namespace's pods that have the rarest of the required labels."""
+        options = [self._with_label(namespace, each) for each in requirements if each.operator == "In"]
+        if not options:
             return self._by_namespace.pods(namespace).items()
+        rarest = min(options, key=lambda listings: sum(map(len, listings)))
+        return [item for listing in rarest for item in listing.items()]
+
+    def _with_label(self, namespace: str, required: Requirement) -> list[PodsByKey]:
         by_label = self._by_label.setdefault(namespace, {})
         if required.key not in by_label:
             by_value = by_label[required.key] = {}
             for key, pod in self._by_namespace.pods(namespace).items():
                 by_value.setdefault(pod.metadata.labels.get(required.key), {})[key] = pod
-        return [item for value in required.values for item in by_label[required.key].get(value, {}).items()]
+        return [by_label[required.key].get(value, {}) for value in required.values]

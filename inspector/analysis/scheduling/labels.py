@@ -1,6 +1,7 @@
 """Selectors in one hashable form, and an index that finds the selectors that may match some labels."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import product
 from typing import Generic, TypeVar
 
 from inspector.model.meta import LabelSelector, Requirement
@@ -29,24 +30,25 @@ def meets_all(requirements: Requirements, labels: Mapping[str, str]) -> bool:
 
 
 class SelectorIndex(Generic[T]):
-    """Items that each have a selector, filed under one label that their selector requires."""
+    """Items that each have a selector, filed under their namespace and all the labels that the selector requires.
+
+    One label would not do: the releases of one chart differ in only one of theirs, and any may be that one.
+    """
 
     def __init__(self) -> None:
-        self._by_label: dict[str, dict[str, list[T]]] = {}
-        self._unfiled: list[T] = []
+        # By namespace, by the labels' keys, and by their values.
+        self._filed: dict[str | None, dict[tuple[str, ...], dict[tuple[str | None, ...], list[T]]]] = {}
 
-    def add(self, requirements: Requirements, item: T) -> None:
-        required = next((each for each in requirements if each.operator == "In"), None)
-        if required is None:
-            self._unfiled.append(item)
-            return
-        by_value = self._by_label.setdefault(required.key, {})
-        for value in set(required.values):
-            by_value.setdefault(value, []).append(item)
+    def add(self, requirements: Requirements, item: T, namespace: str | None = None) -> None:
+        """File an item. Without a namespace, it is a candidate in all of them."""
+        listing = [each for each in requirements if each.operator == "In"]
+        required = sorted((each for each in listing if len(each.values) == 1), key=lambda each: each.key) or listing[:1]
+        by_values = self._filed.setdefault(namespace, {}).setdefault(tuple(each.key for each in required), {})
+        for values in product(*(set(each.values) for each in required)):
+            by_values.setdefault(values, []).append(item)
 
-    def candidates(self, labels: Mapping[str, str]) -> Iterator[T]:
+    def candidates(self, labels: Mapping[str, str], namespace: str = "") -> Iterator[T]:
         """Every item whose selector matches the labels, and some whose selector does not."""
-        yield from self._unfiled
-        for key, by_value in self._by_label.items():
-            if key in labels:
-                yield from by_value.get(labels[key], ())
+        for scope in (None, namespace):
+            for keys, by_values in self._filed.get(scope, {}).items():
+                yield from by_values.get(tuple(map(labels.get, keys)), ())

@@ -33,8 +33,13 @@ _NO_PODS = PodQuery(frozenset(), ())
 _NAMESPACES_UNKNOWN = Unknown(Plugin.POD_AFFINITY, NAMESPACES)
 
 
+def hard_spreads(pod: Pod) -> list[SpreadConstraint]:
+    """The pod's spread constraints that can rule a node out."""
+    return [each for each in pod.spec.topology_spread_constraints if each.when_unsatisfiable != "ScheduleAnyway"]
+
+
 def spread_filter(overlay: Overlay, pod: Pod) -> Filter | None:
-    constraints = [each for each in pod.spec.topology_spread_constraints if each.when_unsatisfiable != "ScheduleAnyway"]
+    constraints = hard_spreads(pod)
     if not constraints:
         return None
     keys = sorted({each.topology_key for each in constraints})
@@ -135,7 +140,7 @@ def anti_affinity_filter(overlay: Overlay, pod: Pod) -> Filter | None:
         else:
             unknowns = [_NAMESPACES_UNKNOWN]
     doubtful = []
-    for group in topology.avoiding(pod.metadata.labels):
+    for group in topology.avoiding(pod):
         covered = _covers(overlay.store, group.term, group.namespace, pod.metadata.namespace)
         if covered:
             rivals.append((AvoidedBy, group.term.topology_key, topology.members(group)))

@@ -119,7 +119,7 @@ def _against_budgets(overlay: Overlay, pods: list[Pod]) -> set[str]:
     left: dict[str, int] = {}
     found = set()
     for pod in pods:
-        for budget in matching_budgets(index.candidates(pod.metadata.labels), pod):
+        for budget in matching_budgets(index.candidates(pod.metadata.labels, pod.metadata.namespace), pod):
             left[budget.key] = left.get(budget.key, budget.status.disruptions_allowed) - 1
             if left[budget.key] < 0:
                 found.add(pod.key)
@@ -131,7 +131,7 @@ def _budgets_by_label(store: Store) -> SelectorIndex[PodDisruptionBudget]:
     index: SelectorIndex[PodDisruptionBudget] = SelectorIndex()
     for budget in store.all(BUDGETS).values():
         if budget.spec.selector and (requirements := requirements_of(budget.spec.selector)):
-            index.add(requirements, budget)
+            index.add(requirements, budget, budget.metadata.namespace)
     return index
 
 

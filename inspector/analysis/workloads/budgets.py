@@ -1,6 +1,6 @@
 """Which disruption budgets cover a pod, and which pods a budget covers, without a walk over all of either."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from weakref import WeakKeyDictionary
@@ -20,30 +20,42 @@ from inspector.model.meta import NO_NODE
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
 from inspector.model.workload import PodDisruptionBudget
-from inspector.store.derived import Grouping
+from inspector.store.derived import Derived, Grouping
 from inspector.store.index import Index
 from inspector.store.store import ObjectChange, Store
 
 
-def _group(budget: PodDisruptionBudget) -> list[str]:
-    """Its namespace, with one label that all its pods have if its selector names one."""
-    selector, namespace = budget.spec.selector, budget.metadata.namespace
-    if selector is None or not selector.match_labels:
-        return [namespace]
-    key, value = max(selector.match_labels.items())
-    return [f"{namespace} {key}={value}"]
+def _labels_of(budget: PodDisruptionBudget) -> Mapping[str, str]:
+    return budget.spec.selector.match_labels if budget.spec.selector else {}
 
 
-_BUDGETS_BY_LABEL = Grouping(BUDGETS, _group)
+def _group(namespace: str, keys: Iterable[str], labels: Mapping[str, str]) -> str:
+    return " ".join([namespace, *(f"{key}={labels.get(key)}" for key in keys)])
+
+
+def _own_group(budget: PodDisruptionBudget) -> list[str]:
+    """Its namespace, with all the labels that it asks for."""
+    return [_group(budget.metadata.namespace, sorted(_labels_of(budget)), _labels_of(budget))]
+
+
+def _note_keys(
+    by_namespace: dict[str, set[tuple[str, ...]]], _: PodDisruptionBudget | None, new: PodDisruptionBudget | None
+) -> None:
+    if new is not None:
+        by_namespace.setdefault(new.metadata.namespace, set()).add(tuple(sorted(_labels_of(new))))
+
+
+_BUDGETS_BY_LABELS = Grouping(BUDGETS, _own_group)
+# For each namespace, the sets of label keys that its budgets have asked for. There are few, however many budgets.
+_LABEL_KEYS: Derived[PodDisruptionBudget, dict[str, set[tuple[str, ...]]]] = Derived(BUDGETS, dict, _note_keys)
 STUCK_BY_NAMESPACE = Grouping(PODS, lambda pod: [pod.metadata.namespace] if is_stuck(pod) else [])
 
 
 def possible_budgets(store: Store, pod: Pod) -> Iterator[PodDisruptionBudget]:
     """A few budgets, among which are all that select the pod."""
-    index, namespace = _BUDGETS_BY_LABEL.of(store), pod.metadata.namespace
-    yield from index[namespace].values()
-    for key, value in pod.metadata.labels.items():
-        yield from index[f"{namespace} {key}={value}"].values()
+    index, meta = _BUDGETS_BY_LABELS.of(store), pod.metadata
+    for keys in _LABEL_KEYS.of(store).get(meta.namespace, ()):
+        yield from index[_group(meta.namespace, keys, meta.labels)].values()
 
 
 def eviction_check(store: Store, pod: Pod) -> BudgetCheck | None:
