@@ -15,6 +15,7 @@ from inspector.audit.finding import Finding, Severity, worst_first
 from inspector.audit.foresight import foresee
 from inspector.audit.freshness import Freshness
 from inspector.audit.rule import Rule, Scope, all_rules
+from inspector.background.time_share import TimeShare
 from inspector.config.settings import Ignore, Settings
 from inspector.config.thresholds import Thresholds
 from inspector.model.kinds import CORE_KINDS, NODES, AnyKind
@@ -46,7 +47,7 @@ class Auditor:
         self._from_others: dict[str, dict[str, list[Finding]]] = {}  # what concerns a node too, by its own node
         self._dirty: Dirty | None = None  # set at the first step, so that other commands never load the rules
         self._pending: set[str] = set()
-        self._cluster_waits, self._cluster_due = False, 0.0
+        self._cluster_waits, self._cluster_audit = False, TimeShare(_CLUSTER_REST)
         self._runnable: dict[Scope, list[Rule]] = {}
         self._dependencies = Dependencies(store)
         self._known: set[AnyKind] | None = None
@@ -195,7 +196,8 @@ class Auditor:
         if self._dirty:
             if self._dirty.everything:
                 pending.update(self._findings, self.ignored)
-                self._been_round, self._cluster_due = False, 0.0
+                self._been_round = False
+                self._cluster_audit.end_rest()
             changed = store.take(self._dirty)
             pending |= changed
             dependencies.changed(OTHER_NODE, changed)
@@ -231,10 +233,10 @@ class Auditor:
             self._pending.remove(NO_NODE)
             self._cluster_waits = True
         # Thousands of pending pods make this audit long, so it gets only a small share of the time.
-        if self._cluster_waits and (deadline == math.inf or time.monotonic() >= self._cluster_due):
-            start, self._cluster_waits = time.monotonic(), False
-            self._audit(NO_NODE, now)
-            self._cluster_due = time.monotonic() + _CLUSTER_REST * (time.monotonic() - start)
+        if self._cluster_waits and (deadline == math.inf or self._cluster_audit.is_due):
+            self._cluster_waits = False
+            with self._cluster_audit.running():
+                self._audit(NO_NODE, now)
 
     def _audit(self, name: str, now: float) -> None:
         memory, stale = self._memory, self._freshness.any_stale

@@ -7,6 +7,7 @@ from inspector.analysis.currency import Stall, storage_stall
 from inspector.analysis.nodes.heartbeat import Heartbeat, LeaseState, fresh_until, lease_heartbeat
 from inspector.model.kinds import LEASES
 from inspector.model.meta import NO_NODE
+from inspector.model.node import Lease
 from inspector.store.store import Store
 
 _LEASES_PER_SWEEP = 1000
@@ -24,7 +25,8 @@ class LeaseVerdicts:
     def __init__(self, store: Store, confirm: Callable[[Collection[str]], None] = lambda _: None) -> None:
         self._store, self._confirm = store, confirm
         self._remarkable: dict[str, _Verdict] = {}
-        self._fresh_until: dict[str, float] = {}  # of the unremarkable Leases, which need no look before then
+        # The unremarkable Leases as they were seen. Unless they change, they need no look before that time.
+        self._fresh_until: dict[str, tuple[Lease, float]] = {}
         self._round: list[str] = []
         self._asked_at: dict[str, float] = {}  # of the Leases that wait for their confirmation
         self._stall: Stall | None = None
@@ -32,9 +34,9 @@ class LeaseVerdicts:
     def sweep(self, now: float) -> None:
         """Check the next share of the Leases whose verdicts may have changed."""
         if not self._round:
-            keys = {*self._store.leases, *self._remarkable, *self._asked_at}
-            self._fresh_until = {key: until for key, until in self._fresh_until.items() if now < until}
-            self._round = list(keys - self._fresh_until.keys())
+            leases, seen = self._store.leases, self._fresh_until
+            self._fresh_until = {key: was for key, was in seen.items() if now < was[1] and leases.get(key) is was[0]}
+            self._round = list({*leases, *self._remarkable, *self._asked_at}.difference(self._fresh_until))
         share, self._round = self._round[-_LEASES_PER_SWEEP:], self._round[:-_LEASES_PER_SWEEP]
         self._check(share, now)
 
@@ -45,12 +47,7 @@ class LeaseVerdicts:
 
     def arrived(self, keys: Iterable[str], now: float) -> None:
         """Show at once a node that comes back or was confirmed, without waiting for its turn."""
-        noted = []
-        for key in keys:
-            self._fresh_until.pop(key, None)
-            if key in self._remarkable or key in self._asked_at:
-                noted.append(key)
-        if noted:
+        if noted := [key for key in keys if key in self._remarkable or key in self._asked_at]:
             self._check(noted, now)
 
     def _check(self, keys: Iterable[str], now: float) -> None:
@@ -82,7 +79,7 @@ class LeaseVerdicts:
         proven_silent = heartbeat.state is LeaseState.SILENT and heartbeat.proven
         verdict = (heartbeat.state, _skew_step(heartbeat), proven_silent, heartbeat.vacant)
         if verdict == _UNREMARKABLE and self._stall is None:
-            self._fresh_until[key] = fresh_until(heartbeat.lease, heartbeat.last or 0.0)
+            self._fresh_until[key] = heartbeat.lease, fresh_until(heartbeat.lease, heartbeat.last or 0.0)
         if verdict == self._remarkable.get(key, _UNREMARKABLE):
             return
         if verdict == _UNREMARKABLE:

@@ -11,6 +11,7 @@ from textual.app import App
 from textual.notifications import SeverityLevel
 from textual.timer import Timer
 
+from inspector.background.time_share import note_key
 from inspector.background.tuning import switch_threads_often
 from inspector.model.text import visible
 from inspector.queries.config_watch import watch_config
@@ -128,6 +129,7 @@ class InspectorApp(App[None], inherit_bindings=False):
             state.attempt(partial(keyboard.press, state, event))
         await self._show_result()
         self._pacer.key_pressed()
+        note_key()
         state.live.collector.postpone_sweep()
         if self._footer_timer is not None:
             self._footer_timer.reset()

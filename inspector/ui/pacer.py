@@ -40,9 +40,17 @@ class Pacer:
             busy, changed = step()
             stale |= changed
             if stale and time.monotonic() >= paint_due:
+                await self._let_keys_through()  # a key must not wait for both the step and the paint
                 paint_due, stale = time.monotonic() + paint(), False
             await asyncio.sleep(_BETWEEN_SLICES_SECONDS if busy else _GATHER_SECONDS)
             if not (busy or stale):
                 with contextlib.suppress(TimeoutError):  # ages tick each second
                     await asyncio.wait_for(self._arrived.wait(), 1.001 - time.monotonic() % 1)
-            await asyncio.sleep(max(0.0, self._key_at + _AFTER_KEY_SECONDS - time.monotonic()))
+            await self._wait_for_key_paint()
+
+    async def _let_keys_through(self) -> None:
+        await asyncio.sleep(_BETWEEN_SLICES_SECONDS)
+        await self._wait_for_key_paint()
+
+    async def _wait_for_key_paint(self) -> None:
+        await asyncio.sleep(max(0.0, self._key_at + _AFTER_KEY_SECONDS - time.monotonic()))

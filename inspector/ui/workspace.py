@@ -1,12 +1,12 @@
 """Where the user is: which tabs, which node, which pane has the keys, and the way back."""
 
-import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from inspector.audit.finding import Finding
+from inspector.background.time_share import TimeShare
 from inspector.model.kinds import NODES, PODS, AnyKind
 from inspector.model.meta import NO_NODE
 from inspector.queries.session import Session
@@ -65,7 +65,7 @@ class Workspace:
         self.short_names: dict[str, str] = {}
         self._changed_nodes = session.store.subscribe([NODES, PODS])  # without Nodes, pods still name them
         self._named: set[str] = set()
-        self._names_due = 0.0
+        self._naming = TimeShare(_REST_PER_NAMING)
         self.overlays: list[Pane] = []
         self.grouped_by = field_named(view_named("nodes"), session.store, "zone")
         self.kept_cursors: list[tuple[TablePane, RowId]] = []  # while a recording is rewound
@@ -131,13 +131,13 @@ class Workspace:
             pane.invalidate()
 
     def refresh_short_names(self) -> None:
-        store, start = self.session.store, time.monotonic()
-        if not self._changed_nodes or start < self._names_due:
+        store = self.session.store
+        if not self._changed_nodes or not self._naming.is_due:
             return
         if any(name not in self._named and store.mentions_node(name) for name in store.take(self._changed_nodes)):
-            self._named = store.node_names()
-            self.short_names = short_names(self._named)
-            self._names_due = time.monotonic() + _REST_PER_NAMING * (time.monotonic() - start)
+            with self._naming.running():
+                self._named = store.node_names()
+                self.short_names = short_names(self._named)
             self.invalidate()
 
     def wants(self) -> list[Want]:

@@ -68,3 +68,14 @@ def test_times_at_the_ends_of_the_calendar_can_be_printed(text):
 
 def test_hidden_characters_are_spelled_out():
     assert visible("a\x1b[2J\n\x9b\u202e\ud800 é [b]") == r"a\x1b[2J\n\x9b\u202e\ud800 é [b]"
+
+
+def test_only_the_token_volume_is_left_out():
+    volumes = [
+        {"name": "kube-api-access-x7k2p", "projected": {"sources": []}},
+        {"name": "kube-api-access-data", "persistentVolumeClaim": {"claimName": "data"}},
+        {"name": "config", "configMap": {"name": "config"}},
+    ]
+    for given in (volumes, volumes[::-1]):
+        kept = decode_object(PODS, objects.pod("a", volumes=given)).spec.volumes
+        assert {each.name for each in kept} == {"kube-api-access-data", "config"}

@@ -23,6 +23,7 @@ from inspector.analysis.scheduling.verdict import (
 )
 from inspector.analysis.scheduling.volume_filters import VOLUME_ZONE_LABELS, device_needs
 from inspector.analysis.volumes.claims import pvs_naming
+from inspector.background.time_share import TimeShare
 from inspector.model.backing import is_inline
 from inspector.model.coverage import State
 from inspector.model.kinds import NODES, PODS
@@ -110,7 +111,7 @@ class PendingPods:
         self._sampled: set[Hashable] = set()  # the shapes that are not tried on every node
         self._overlay: Overlay | None = None
         self._must_sort = self._must_judge_all = self._must_publish = False
-        self._sort_at = self._judge_at = self._publish_at = 0.0
+        self._sorting, self._judging, self._publishing = TimeShare(_REST), TimeShare(_REST), TimeShare(_REST)
 
     @property
     def is_catching_up(self) -> bool:
@@ -131,25 +132,25 @@ class PendingPods:
             self._overlay, self._must_sort, self._must_judge_all = None, True, True
         if self._paced and State.LOADING in (store.coverage(PODS).state, store.coverage(NODES).state):
             return False
-        if self._must_sort and self._is_due(self._sort_at):
-            start = time.monotonic()
-            self._sort_by_shape()
-            self._sort_at, self._must_publish = _after_rest(start), True
+        if self._must_sort and self._is_due(self._sorting):
+            with self._sorting.running():
+                self._sort_by_shape()
+            self._must_publish = True
         if self._must_judge_all and not (self._paced and self._outdated):
             self._outdated, self._must_judge_all = self._outdated | dict.fromkeys(self._by_shape), False
-        if self._outdated and (self.is_catching_up or self._is_due(self._judge_at)):
-            start = time.monotonic()
-            self._judge(deadline)
-            self._judge_at, self._must_publish = _after_rest(start), True
+        if self._outdated and (self.is_catching_up or self._is_due(self._judging)):
+            with self._judging.running():
+                self._judge(deadline)
+            self._must_publish = True
         # Publishing goes over all groups, so it does not follow each slice of a long first round.
-        if self._must_publish and (not self.is_catching_up or self._is_due(self._publish_at)):
-            start = time.monotonic()
-            self._publish()
-            self._publish_at, self._must_publish = _after_rest(start), False
+        if self._must_publish and (not self.is_catching_up or self._is_due(self._publishing)):
+            with self._publishing.running():
+                self._publish()
+            self._must_publish = False
         return self.is_catching_up
 
-    def _is_due(self, at: float) -> bool:
-        return not self._paced or time.monotonic() >= at
+    def _is_due(self, work: TimeShare) -> bool:
+        return not self._paced or work.is_due
 
     def _forget_changes(self) -> None:
         self._changes.everything = False
@@ -233,11 +234,6 @@ class PendingPods:
             times = [each.since for _, members in parts for each in members]
             pods = [(verdict, [each.pod for each in members]) for verdict, members in parts]
             yield PendingGroup(owner, cause, pods, len(times), min(filter(None, times), default=None))
-
-
-def _after_rest(start: float) -> float:
-    now = time.monotonic()
-    return now + _REST * (now - start)
 
 
 def _shape(pod: Pod, avoided_labels: set[str]) -> bytes:

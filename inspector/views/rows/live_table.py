@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
+from inspector.background.time_share import TimeShare
 from inspector.model.coverage import State
 from inspector.model.kinds import NODES
 from inspector.model.meta import NO_NODE
@@ -67,7 +68,8 @@ class LiveTable:
         self._misplaced: set[str] = set()
         self._unfiltered: set[str] = set()  # nodes whose rows a new filter has yet to look at
         self._to_recheck: set[str] = set()
-        self._recheck_at = self._sum_at = 0.0
+        self._recheck_at = 0.0
+        self._summing = TimeShare(_REST_PER_SUM)
         self._sums_outdated = False
         self._by_node: dict[str, list[TableRow]] = {}
 
@@ -169,11 +171,10 @@ class LiveTable:
             self._pending |= self._store.take(self._dirty)
 
     def _sum_again(self, context: ViewContext, deadline: float) -> None:
-        start = time.monotonic()
-        if self._sums_outdated and (start >= self._sum_at or deadline == math.inf):
+        if self._sums_outdated and (self._summing.is_due or deadline == math.inf):
             self._sums_outdated = False
-            self._rebuild(context, self.selection.node or NO_NODE)
-            self._sum_at = start + _REST_PER_SUM * (time.monotonic() - start)
+            with self._summing.running():
+                self._rebuild(context, self.selection.node or NO_NODE)
 
     def _rebuild(self, context: ViewContext, node: str) -> None:
         is_crowded = len(self._by_node.get(node, ())) > _MANY_ROWS
