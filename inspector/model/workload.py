@@ -1,4 +1,4 @@
-"""Workloads and PodDisruptionBudgets. Only a DaemonSet's template is kept, as the others' pods tell enough."""
+"""Workloads and PodDisruptionBudgets. Only a DaemonSet's template is kept, and the nodeName of the others'."""
 
 from msgspec import field
 
@@ -54,8 +54,19 @@ class DaemonSet(KubeObject, frozen=True):
     status: DaemonSetStatus = DaemonSetStatus()
 
 
+class NamedNode(Model, frozen=True):
+    node_name: str = ""
+
+
+class BriefTemplate(Model, frozen=True):
+    """What a workload's pods cannot tell: whether their node was given to them, and not chosen by the scheduler."""
+
+    spec: NamedNode = NamedNode()
+
+
 class DeploymentSpec(Model, frozen=True):
     replicas: int = 1
+    template: BriefTemplate = BriefTemplate()
 
 
 class Deployment(KubeObject, frozen=True):
@@ -65,6 +76,7 @@ class Deployment(KubeObject, frozen=True):
 class StatefulSetSpec(Model, frozen=True):
     replicas: int = 1
     pod_management_policy: str = "OrderedReady"
+    template: BriefTemplate = BriefTemplate()
 
 
 class StatefulSet(KubeObject, frozen=True):
@@ -89,6 +101,7 @@ class JobSpec(Model, frozen=True):
     backoff_limit: int = 6
     pod_failure_policy: PodFailurePolicy = PodFailurePolicy()
     pod_replacement_policy: str = ""
+    template: BriefTemplate = BriefTemplate()
 
 
 class JobStatus(Model, frozen=True):

@@ -130,6 +130,8 @@ def _section(title: str, notes: Iterable[Note], whole: bool) -> PreviewSection:
 
 
 def _miss_reason(miss: Miss, pod: Pod) -> str:
+    if miss.named_node:
+        return f"cannot move: its template has nodeName {miss.named_node}, so its replacement goes there again"
     verdict = "cannot fit" if miss.proven else "no place found"
     if miss.until_deleted:
         verdict = "no place until the dead Nodes are deleted"
@@ -151,7 +153,8 @@ def _miss_reason(miss: Miss, pod: Pod) -> str:
 
 def _workload_notes(impacts: Sequence[WorkloadImpact], whole: bool) -> list[Note]:
     def is_uneventful(impact: WorkloadImpact) -> bool:
-        return impact.effect is WorkloadEffect.RECOVERS and impact.after == impact.workload.ready
+        ends = any(each.ends_for_good for each in impact.fates)
+        return impact.effect is WorkloadEffect.RECOVERS and impact.after == impact.workload.ready and not ends
 
     eventful = shown = list(impacts)
     if not whole and len(impacts) > _SHOWN // 2:
@@ -169,6 +172,8 @@ def _workload_notes(impacts: Sequence[WorkloadImpact], whole: bool) -> list[Note
 
 
 def _effect_words(impact: WorkloadImpact) -> tuple[str, Level]:
+    if impact.effect is WorkloadEffect.RECOVERS and any(each.ends_for_good for each in impact.fates):
+        return "is not replaced", "warning"
     if impact.effect is WorkloadEffect.RECOVERS and impact.workload.ready == impact.during == impact.after:
         return "is unchanged", "plain"
     return _EFFECTS[impact.effect]

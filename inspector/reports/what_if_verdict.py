@@ -64,7 +64,7 @@ def level_of(found: Rehearsal) -> Level:
     doubts = found.outcomes[PodOutcome.UNKNOWN] or not (found.all_pods_known and found.all_budgets_known)
     if doubts or found.services or found.zones_without_evictions or any(found.effects[each] for each in _EFFECTS):
         return "warning"
-    return "good"
+    return "warning" if any(each.ends_for_good for each in found.fates) else "good"
 
 
 def control_plane_note(plane: ControlPlane, mode: Mode) -> Note:
@@ -101,7 +101,7 @@ def new_nodes(gap: Gap) -> str:
 
 
 def halted_evictions_note(zones: Sequence[str]) -> Note:
-    where = f"zone {listed(zones)}" if all(zones) else "the cluster"
+    where = f"{agree(len(zones), 'zone', 'zones')} {listed(zones)}" if all(zones) else "the cluster"
     return Note(
         f"So much of {where} is down that the node controller, by default, evicts nothing: "
         "no pod moves until the nodes are fenced or deleted.",

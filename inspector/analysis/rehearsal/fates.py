@@ -73,6 +73,7 @@ class Miss:
     ties: tuple[NodeSelector, ...] = ()  # the node affinities of its volumes
     proven: bool = False  # no order of placement would do better
     until_deleted: bool = False  # it has a place once the lost Nodes are deleted, as they count in its spread
+    named_node: str = ""  # the nodeName in its workload's template
 
 
 @dataclass(slots=True)

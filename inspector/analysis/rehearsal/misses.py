@@ -9,7 +9,7 @@ from inspector.analysis.rehearsal.placing import Placing, Replacement, spread_se
 from inspector.analysis.scheduling.binding import pod_claims, volume_affinities
 from inspector.analysis.scheduling.labels import Requirements, SelectorIndex, meets_all
 from inspector.analysis.scheduling.overlay import CORDON_TAINT
-from inspector.analysis.scheduling.placer import Placer
+from inspector.analysis.scheduling.placer import Placer, node_of_template
 from inspector.analysis.scheduling.pod_filters import hard_spreads
 from inspector.analysis.scheduling.reasons import Plugin, Unknown
 from inspector.analysis.scheduling.taints import tolerates
@@ -29,7 +29,8 @@ def explain_misses(placing: Placing) -> None:
     missed = _by_twins(placing.missed)
     for twins in missed.values():
         pod, candidates = twins[0].pod, placing.candidates
-        miss = Miss(candidates.nearest_miss(pod), len(candidates.of(pod)), volume_affinities(placing.overlay, pod))
+        ties, named_node = volume_affinities(placing.overlay, pod), node_of_template(placing.overlay.store, pod)
+        miss = Miss(candidates.nearest_miss(pod), len(candidates.of(pod)), ties, named_node=named_node)
         for each in twins:
             each.fate.miss = miss
     if missed:

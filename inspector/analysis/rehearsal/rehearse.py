@@ -58,7 +58,7 @@ class Rehearsal:
         return [
             each
             for each in self.fates
-            if each.outcome is PodOutcome.HOMELESS and (each.pod.key in by_volume or selects_one_node(each.pod))
+            if each.miss and (each.miss.named_node or each.pod.key in by_volume or selects_one_node(each.pod))
         ]
 
     @property

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from msgspec import json
 from msgspec.structs import asdict, replace
 
+from inspector.analysis.pods.owners import workload_of
 from inspector.analysis.scheduling.binding import assume_bindings, volume_affinities
 from inspector.analysis.scheduling.domains import term_requirements
 from inspector.analysis.scheduling.fit import DEFAULT_FILTERS, FilterMaker, NodeFit, PodFilters
@@ -20,10 +21,13 @@ from inspector.analysis.scheduling.reasons import (
     Untolerated,
     VolumeElsewhere,
 )
-from inspector.model.kinds import STORAGE_CLASSES
-from inspector.model.meta import NodeSelector, NodeSelectorTerm, OwnerReference
+from inspector.model.kinds import DEPLOYMENTS, JOBS, STATEFUL_SETS, STORAGE_CLASSES
+from inspector.model.meta import NodeSelector, NodeSelectorTerm, OwnerReference, Requirement
+from inspector.model.placement import NodeAffinity
 from inspector.model.pod import Pod, PodStatus
 from inspector.model.storage import ClaimMeta, ClaimSpec, ClaimStatus, ClaimTemplateSpec, PersistentVolumeClaim
+from inspector.model.workload import BatchJob, Deployment, StatefulSet
+from inspector.store.store import Store
 
 # No placement can take these away, and they hold alike for all pods that share a search.
 _LASTING = (Cordoned, Untolerated, LabelMismatch, Insufficient, VolumeElsewhere, Avoids)
@@ -145,12 +149,30 @@ def replacement(overlay: Overlay, pod: Pod) -> Pod:
     """Takes a pod off its node, and gives the pod that its controller is assumed to make in its place.
 
     That has the same name and spec, no node and no status. Its ephemeral volumes get new claims in the overlay.
+    If its template names a node, no other admits it.
     """
     overlay.remove_pod(pod)
     metadata = replace(pod.metadata, deletion_timestamp=None) if pod.deleting else pod.metadata
-    fresh = Pod(metadata, replace(pod.spec, node_name=""), PodStatus(phase="Pending"))
+    spec = replace(pod.spec, node_name="")
+    if node := node_of_template(overlay.store, pod):
+        only_there = NodeSelectorTerm(match_fields=(Requirement("metadata.name", "In", (node,)),))
+        spec = replace(spec, affinity=replace(spec.affinity, node_affinity=NodeAffinity(NodeSelector((only_there,)))))
+    fresh = Pod(metadata, spec, PodStatus(phase="Pending"))
     add_ephemeral_claims(overlay, fresh)
     return fresh
+
+
+def node_of_template(store: Store, pod: Pod) -> str:
+    """The nodeName in the template of the pod's workload, if that is known and has one."""
+    ref = workload_of(pod)
+    owner: Deployment | StatefulSet | BatchJob | None = None
+    if ref.kind == "deployment":
+        owner = store.all(DEPLOYMENTS).get(ref.key)
+    elif ref.kind == "statefulset":
+        owner = store.all(STATEFUL_SETS).get(ref.key)
+    elif ref.kind == "job":
+        owner = store.all(JOBS).get(ref.key)
+    return owner.spec.template.spec.node_name if owner else ""
 
 
 def add_ephemeral_claims(overlay: Overlay, pod: Pod) -> None:

@@ -8,7 +8,8 @@ from inspector.analysis.scheduling.overlay import Overlay
 from inspector.model import kinds
 from inspector.model.coverage import NOT_COLLECTED, Coverage, State
 from inspector.queries.what_if import weak_points
-from inspector.reports.what_if import rehearsal_record
+from inspector.reports.formats import as_lines
+from inspector.reports.what_if import WhatIf, rehearsal_record, what_if_page
 from tests.analysis.scheduling.clusters import GPU, HOST, ZONE, avoiding, spread, store_of, tied_to
 from tests.lab import objects as o
 
@@ -270,3 +271,19 @@ def test_a_snapshot_of_some_nodes_proves_no_outage():
     part = what_if("lose", "a1", *items, coverage=some)
     assert of_workloads(part)["db"][3] in ("reduced", "unknown")
     assert (part["controlPlane"], part["zonesWithoutEvictions"], part["pools"]) == (None, [], [])
+
+
+@pytest.mark.parametrize("mode", [Mode.DRAIN, Mode.LOSE])
+def test_a_pod_whose_template_names_its_node_does_not_move(mode):
+    owner = o.workload("StatefulSet", "db", node="a1")
+    store = store_of(node("a1"), node("b1"), owner, pods("db", "a1", kind="StatefulSet"))
+    found = rehearse(Overlay(store), Scenario(mode, ("a1",)))
+    record = rehearsal_record(found)
+    assert [(each["outcome"], each["newNode"]) for each in record["pods"]] == [("homeless", None)]
+    assert "its template has nodeName a1" in record["pods"][0]["message"] and found.pinned == found.fates
+
+
+def test_a_pod_that_ends_for_good_is_no_good_news_even_if_it_was_not_ready():
+    store = store_of(node("a1"), node("b1"), o.pod("bare", "a1", ready=False))
+    page = as_lines(what_if_page(WhatIf(rehearse(Overlay(store), Scenario(Mode.DRAIN, ("a1",))), {})))
+    assert "! 1 pod ends for good" in page and "0 → 0 → 0 of 1  is not replaced" in page
