@@ -6,6 +6,7 @@ import time
 from tests.bench import fleet, screen
 
 ACTIONS = ("move", "tab", "sort", "filter")
+ALL = "all"
 PATIENCE = 30
 EXTRA_GENERATION = 0xFFFFFF
 

@@ -151,7 +151,7 @@ class Measures:
                 if time.perf_counter() - session.started > self._options.timeout:
                     raise Failed("timed out waiting for the end of loading")
                 for action, milliseconds in keys.one_round(session):
-                    self._add(f"loading.{action}", milliseconds)
+                    self._add_press("loading", action, milliseconds)
                     if screen.audited(session.lines):
                         return
 
@@ -199,7 +199,11 @@ class Measures:
     def _press_keys(self, figure, session):
         for _ in range(self._options.rounds):
             for action, milliseconds in keys.one_round(session):
-                self._add(f"{figure}.{action}", milliseconds)
+                self._add_press(figure, action, milliseconds)
+
+    def _add_press(self, figure, action, milliseconds):
+        for name in (keys.ALL, action):
+            self._add(f"{figure}.{name}", milliseconds)
 
     def _make_changes(self, figure, session):
         for _ in range(self._options.rounds):

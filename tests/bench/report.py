@@ -4,7 +4,7 @@ import math
 import statistics
 from dataclasses import dataclass, field
 
-from tests.bench.keys import ACTIONS
+from tests.bench.keys import ACTIONS, ALL
 
 
 @dataclass
@@ -30,7 +30,7 @@ def _beside_get(title, figure, factor):
     return Row(title, figure, "s", {"get nodes": "get"}, _large((factor, "get nodes")))
 
 
-_COMPLETE = {"k9s": "k9s.complete", "download": "download"}
+_COMPLETE = {"k9s": "k9s.complete", "download": "download", "with gzip": "download.gzip"}
 _MEMORY = _limits((0.4, "k9s"), 220, 850)
 ROWS = [
     Row(
@@ -45,13 +45,13 @@ ROWS = [
     Row("CPU while nothing changes", "app.idle", "%", {"k9s": "k9s.idle"}, _limits(1, 1, 2)),
     Row("CPU with every Lease renewed each 10 s", "app.leases", "%", {"k9s": "k9s.leases"}, _limits(5, 12, 35)),
     *(
-        Row(f"Key to paint{when}, p99: {action}", f"{figure}.{action}", "ms", targets=targets)
+        Row(f"Key to paint{when}, p99: {action}", f"{figure}.{action}", "ms", {}, targets if action == ALL else {})
         for figure, when, targets in (
             ("keys", "", _limits(33, 33, 50)),
             ("loading", " while loading", _limits(66, 66, 100)),
             ("churn", " under pod churn", _limits(66, 66, 100)),
         )
-        for action in ACTIONS
+        for action in (ALL, *ACTIONS)
     ),
     Row("A change at the server to the screen, p99", "keys.change", "ms", targets=_limits(250, 250, 500)),
     Row("The same under pod churn", "churn.change", "ms"),
@@ -129,7 +129,7 @@ def _value(results, size, figure):
     samples = sorted(results.get(int(other or size), {}).get(figure, []))
     if not samples:
         return None
-    if figure.rpartition(".")[2] in (*ACTIONS, "change"):
+    if figure.rpartition(".")[2] in (ALL, *ACTIONS, "change"):
         return samples[math.ceil(0.99 * len(samples)) - 1]
     return statistics.median(samples)
 

@@ -42,7 +42,7 @@ def test_the_quick_screen_equals_pyte_under_any_chunking():
 
 def test_the_report_judges_medians_and_p99_against_their_targets():
     samples = {"get": [5, 7, 90], "download.plain": [4], "download.gzip": [3], "audit": [10], "app.first": [1]}
-    samples |= {"keys.move": [10] * 99 + [900], "keys.sort": [10] * 98 + [900] * 2}
+    samples |= {"keys.all": [10] * 99 + [900], "churn.all": [10] * 98 + [900] * 2}
     rows = {
         cells[0]: cells[1:]
         for line in report.table({1000: samples}, 1000).splitlines()
@@ -51,13 +51,14 @@ def test_the_report_judges_medians_and_p99_against_their_targets():
     assert rows["Every count right, `get nodes`"] == [
         "7.00 s",
         "3",
-        "download 3.00 s (2.33×)",
+        "download 3.00 s (2.33×), with gzip 3.00 s (2.33×)",
         "≤ 1× download",
         "**no**",
     ]
     assert rows["`audit`"][-1] == "yes"
     assert rows["First node row on screen"][-1] == "?"
-    assert (rows["Key to paint, p99: move"][-1], rows["Key to paint, p99: sort"][-1]) == ("yes", "**no**")
+    assert rows["Key to paint, p99: all"][-1] == "yes"
+    assert rows["Key to paint under pod churn, p99: all"][-1] == "**no**"
 
 
 @pytest.mark.slow
