@@ -48,3 +48,11 @@ async def test_question(question):
     async with running(still_demo(), (120, 35)) as app:
         await app.press(keys)
         await app.wait_for(lambda: re.search(answer, app.text))
+
+
+async def test_at_120_columns_no_status_is_cut_and_a_pools_cpu_is_in_cores():
+    async with running(still_demo(), (120, 35)) as app:
+        status = next(line for line in app.lines if "worker-4 " in line).split()[2]
+        assert status in ("Cordoned", "Ready,SchedulingDisabled")
+        await app.press("O")
+        assert ["CPU", "allocatable", "189.8"] in [line.split() for line in app.lines]
