@@ -89,7 +89,6 @@ def get(
     from inspector.model.units import counted
     from inspector.queries.loading import require_namespace
     from inspector.queries.narrowing import narrowed
-    from inspector.queries.tables import confirm_access
     from inspector.reports.tables import as_data, as_names, as_text
     from inspector.views.cells import plain
     from inspector.views.rows.columns import chosen_columns
@@ -107,6 +106,8 @@ def get(
         selection, store = session.selection(options.node), session.store
         table = _table(session, view, selection, usage)
         if confirm and options.node:
+            from inspector.queries.access_review import confirm_access  # a file needs none of the network's code
+
             table = confirm_access(session, table, options.node)
         if where or sort_by:
             table = narrowed(session, table, where, sort_by)

@@ -16,18 +16,18 @@ class CompressedBlobs:
         self._open: list[bytes] = []
         self._open_bytes = 0
 
-    def add(self, data: bytes) -> tuple[int, int]:
-        """Returns the place at which to get it."""
-        place = (len(self._blocks), len(self._open))
+    def add(self, data: bytes) -> int:
+        """Returns the place at which to get it. One number takes a third of the memory of a pair."""
+        place = len(self._blocks) * _BLOCK_BYTES + len(self._open)
         self._open.append(data)
-        self._open_bytes += len(data)
+        self._open_bytes += len(data) + len(_SEPARATOR)
         if self._open_bytes >= _BLOCK_BYTES:
             self._blocks.append(zlib.compress(_SEPARATOR.join(self._open), 1))
             self._open, self._open_bytes = [], 0
         return place
 
-    def get(self, place: tuple[int, int]) -> bytes:
-        block, index = place
+    def get(self, place: int) -> bytes:
+        block, index = divmod(place, _BLOCK_BYTES)
         return (self._open if block == len(self._blocks) else _expand(self._blocks[block]))[index]
 
     def __iter__(self) -> Iterator[bytes]:

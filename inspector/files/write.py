@@ -19,9 +19,9 @@ class SnapshotWriter:
     def __init__(self, *, redacted: bool) -> None:
         self._redacted = redacted
         self._blobs = CompressedBlobs()
-        self._places: dict[AnyKind, dict[str, tuple[int, int]]] = {kind: {} for kind in KINDS}
+        self._places: dict[AnyKind, dict[str, int]] = {kind: {} for kind in KINDS}
         self._versions = dict.fromkeys(KINDS, "")
-        self._extras: list[tuple[int, int]] = []
+        self._extras: list[int] = []
 
     def __len__(self) -> int:
         return sum(map(len, self._places.values())) + len(self._extras)

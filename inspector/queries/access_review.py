@@ -1,6 +1,7 @@
 """Asks the server what a node's credential may read, and which of its kubelet's paths we may reach. Reads no Secret."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import partial
 
 from inspector.analysis.inventory.access import KUBELET_PATHS, PROXY, REQUESTS, AccessTarget, Review
@@ -12,6 +13,8 @@ from inspector.kube.reviews import can_i, can_user
 from inspector.model.errors import InputError
 from inspector.model.kinds import NODES
 from inspector.queries.session import Session
+from inspector.reports.tables import Table
+from inspector.views.pages.access_review import ReviewedAccess, kubelet_path_lines, kubelet_path_records, verdict
 
 _AT_ONCE = 6
 Question = Callable[[], bool | None]
@@ -21,6 +24,17 @@ def connection_for_review(session: Session) -> Connection:
     if session.connection is None:
         raise InputError("only a cluster can confirm access, not a file or the demo")
     return session.connection
+
+
+def confirm_access(session: Session, table: Table, node: str) -> Table:
+    """The access table of one node, with the server's own answer for each row."""
+    review = review_access(connection_for_review(session), node, [row.target for row in table.rows])
+    return replace(
+        table,
+        view=ReviewedAccess(review),
+        notes=[*table.notes, verdict(review), *kubelet_path_lines(review)],
+        more_fields={"kubeletPaths": kubelet_path_records(review)},
+    )
 
 
 def review_access(connection: Connection, node: str, targets: Collection[AccessTarget]) -> Review:

@@ -1,18 +1,15 @@
 """The question behind `get`: what does this view show now?"""
 
-from dataclasses import replace
 from typing import Any
 
 from inspector.model.coverage import State
 from inspector.model.kinds import EVENTS, NODES, WARNINGS
 from inspector.model.meta import NO_NODE
-from inspector.queries.access_review import connection_for_review, review_access
 from inspector.queries.loading import load, require_node
 from inspector.queries.session import Session
 from inspector.reports.tables import Table
 from inspector.views.base import View
 from inspector.views.gaps import gaps
-from inspector.views.pages.access_review import ReviewedAccess, kubelet_path_lines, kubelet_path_records, verdict
 from inspector.views.rows.selection import Selection
 
 
@@ -48,17 +45,6 @@ def get_table(session: Session, view: View[Any], selection: Selection, *, usage:
         view.preface(context, node or NO_NODE) if view.preface_in_get else [],
         withheld=_is_withheld(session, view, selection),
         nodes=[node for node, _ in found],
-    )
-
-
-def confirm_access(session: Session, table: Table, node: str) -> Table:
-    """The access table of one node, with the server's own answer for each row."""
-    review = review_access(connection_for_review(session), node, [row.target for row in table.rows])
-    return replace(
-        table,
-        view=ReviewedAccess(review),
-        notes=[*table.notes, verdict(review), *kubelet_path_lines(review)],
-        more_fields={"kubeletPaths": kubelet_path_records(review)},
     )
 
 

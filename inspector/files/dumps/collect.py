@@ -221,7 +221,7 @@ class FileCollector:
                 return
         elif len(held.objects) >= limits.OBJECTS:
             raise LimitError(f"it holds more than the limit of {limits.OBJECTS:,} objects of one kind")
-        held.put(found, encoded)
+        held.put(key, found, encoded)
         self._dump.beyond_snapshot |= not self._in_snapshot
 
     def _held(self, kind: AnyKind) -> DumpObjects:

@@ -21,14 +21,14 @@ class DumpObjects:
 
     def __init__(self) -> None:
         self.objects: dict[str, KubeObject] = {}
-        self._places: dict[str, tuple[int, int]] = {}
+        self._places: dict[str, int] = {}
         self._blobs = CompressedBlobs()
         self._sharing = Sharing()
 
-    def put(self, found: KubeObject, encoded: bytes) -> None:
+    def put(self, key: str, found: KubeObject, encoded: bytes) -> None:
+        """`key` is `found.key`, given by the caller so that the two keep one string."""
         if isinstance(found, Pod):
             self._sharing.share(found)
-        key = found.key
         self.objects[key] = found
         self._places[key] = self._blobs.add(encoded)
 

@@ -196,9 +196,11 @@ class _Draft:
                 continue
             raw["metadata"] = metadata_to_save(raw)
             try:
-                self._waiting[kind].put(decode_object(kind, raw), msgspec.json.encode(raw))
+                found = decode_object(kind, raw)
             except UndecodableObjectError:
                 self._writer.add(kind, raw)  # it may belong, and the reader will name it
+            else:
+                self._waiting[kind].put(found.key, found, msgspec.json.encode(raw))
 
     def discard(self, kind: AnyKind) -> None:
         self._writer.discard(kind)
