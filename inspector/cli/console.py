@@ -2,10 +2,12 @@
 
 import contextlib
 import os
+import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from types import FrameType
 
 from inspector.kube.scrub import scrub
 from inspector.model.kinds import AnyKind
@@ -23,6 +25,14 @@ def show(text: str) -> None:
 
 def say(message: str) -> None:
     print(visible_lines(scrub(message)), file=sys.stderr)
+
+
+def on_ending_signals(handler: Callable[[int, FrameType | None], object]) -> None:
+    """Handle Ctrl-C, a kill and a closed terminal. A signal that is ignored, as under nohup, stays so."""
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number is not None and signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, handler)
 
 
 class Progress:

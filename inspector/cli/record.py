@@ -1,6 +1,5 @@
 """`record FILE`: save a snapshot and every change after it."""
 
-import signal
 import sys
 import threading
 from typing import TYPE_CHECKING
@@ -46,7 +45,8 @@ def record(
     FILE is compressed if it ends in .gz, and - is standard output. With --keep it is a flight recorder's folder.
     """
     from inspector.cli import console
-    from inspector.files.output import STDOUT, check_target
+    from inspector.files.output import STDOUT, check_target, target_name
+    from inspector.files.redact import WHAT_REMAINS
     from inspector.model.units import counted, duration, size
     from inspector.queries.recorder import Recorder
 
@@ -76,18 +76,13 @@ def record(
         stop = threading.Event()
         if bounds is not None:
             say(f"Keeping the last {duration(bounds.seconds)} in {file}, in at most {size(bounds.bytes)}.")
-        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-            number = getattr(signal, name, None)
-            if number is not None and signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
-                signal.signal(number, lambda *_: stop.set())
+        console.on_ending_signals(lambda *_: stop.set())
         recorded = recorder.run(seconds, stop, progress.update)
     if recorded is None:
         console.say("Stopped before the first snapshot was complete. Nothing is saved.")
         raise click.Abort
-    where = "standard output" if file == STDOUT else file
-    redacted = "Redacted. It still holds names, labels, addresses, and messages with their secrets masked."
-    remains = anonymizer.what_remains() if anonymizer else redacted
-    console.say(f"Recorded {counted(recorded.changes, 'change')} in {duration(recorded.seconds)} to {where}. {remains}")
+    summary = f"{counted(recorded.changes, 'change')} in {duration(recorded.seconds)} to {target_name(file)}"
+    console.say(f"Recorded {summary}. {anonymizer.what_remains() if anonymizer else WHAT_REMAINS}")
 
 
 def _bounds(file: str, keep: float | None, max_size: str | None, overwrite: bool) -> "Bounds | None":

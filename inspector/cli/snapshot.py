@@ -46,10 +46,7 @@ def snapshot(
         raise click.UsageError("--anonymize always redacts, so it does not go with --no-redact.")
     check_target(file, overwrite=overwrite)
     anonymizer = anonymizer_for(file, anonymize, key_file)
-    for name in ("SIGTERM", "SIGHUP"):  # so that the temporary file is removed
-        number = getattr(signal, name, None)
-        if number is not None and signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
-            signal.signal(number, signal.default_int_handler)
+    console.on_ending_signals(signal.default_int_handler)  # so that the temporary file is removed
     with console.opened(options) as session:
         for notice in session.source.notices:
             console.say(notice)

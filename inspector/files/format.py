@@ -114,14 +114,19 @@ def _document(kind: str, name: str, **fields: Any) -> dict[str, Any]:
     return {"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name}, **fields}
 
 
+def too_new(name: str, noun: str, version: int, readable: int) -> InputError:
+    """The error for a file that a later release wrote."""
+    return InputError(
+        f"{name} is a {noun} of format version {version}, and this kube-node-inspector reads up to version "
+        f"{readable}: upgrade it"
+    )
+
+
 def parse_header(document: dict[str, Any], name: str) -> SnapshotHeader:
     written = str(document.get("formatVersion"))
     version = int(written) if written.isdecimal() and len(written) < 10 else 0
     if version > FORMAT_VERSION:
-        raise InputError(
-            f"{name} is a snapshot of format version {version}, and this kube-node-inspector reads up to version "
-            f"{FORMAT_VERSION}: upgrade it"
-        )
+        raise too_new(name, "snapshot", version, FORMAT_VERSION)
     try:
         if version != FORMAT_VERSION:
             raise msgspec.ValidationError("it has no format version")

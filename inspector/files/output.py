@@ -17,6 +17,11 @@ STDOUT = "-"
 _GZIP_LEVEL = 4
 
 
+def target_name(path: str) -> str:
+    """What a message calls the place that is written to."""
+    return "standard output" if path == STDOUT else path
+
+
 def check_target(path: str, *, overwrite: bool) -> None:
     """Raises InputError if the file cannot be written, so that this is known before the work."""
     if path == STDOUT:
@@ -46,7 +51,7 @@ def atomic_file(path: str, *, overwrite: bool) -> Iterator[BinaryIO]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise RefusedError(f"cannot write {'standard output' if path == STDOUT else path}: {error.strerror}") from None
+        raise RefusedError(f"cannot write {target_name(path)}: {error.strerror}") from None
 
 
 def _renamed_into_place(path: str, overwrite: bool) -> Iterator[BinaryIO]:

@@ -15,6 +15,8 @@ from inspector.model.redaction import METADATA, REDACTED, Hide, Redaction
 from inspector.model.secrets import mask_messages, mask_secrets
 from inspector.model.urls import masked_url
 
+WHAT_REMAINS = "Redacted. It still holds names, labels, addresses, and messages with their secrets masked."
+
 
 def alternatives(shapes: Iterable[inspect.Type]) -> Iterator[inspect.Type]:
     """The types that a value may have, with unions spread out."""

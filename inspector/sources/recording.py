@@ -18,7 +18,7 @@ from inspector.files.recording.read import UNDECODABLE, Contents, RecordedLine, 
 from inspector.model.changes import Change, Health, Notice, Put, Removed, Replaced, Reset
 from inspector.model.coverage import LOADING, NOT_COLLECTED, Coverage, State
 from inspector.model.damage import FileDamage
-from inspector.model.decode import decode_object
+from inspector.model.decode import decode_object, parse_raw
 from inspector.model.errors import InputError, UnavailableError
 from inspector.model.kinds import CORE_KINDS, AnyKind
 from inspector.model.meta import KubeObject, key_of
@@ -56,7 +56,8 @@ class RecordingSource(Source):
         self._wanted: list[AnyKind] = []
         # The rest belongs to the thread that plays.
         self._kinds: dict[AnyKind, None] = dict.fromkeys(CORE_KINDS)
-        self._gate: AnyKind | None = None
+        # A command reads the store once its kinds have loaded, so this one stays loading until the target is reached.
+        self._held_back: AnyKind | None = None
         self._skipped: set[AnyKind] = set()
 
     @property
@@ -93,7 +94,6 @@ class RecordingSource(Source):
 
     @property
     def target(self) -> float:
-        """Where the replay is, or is on its way to."""
         return self._target
 
     def start(self, emit: Emit) -> None:
@@ -194,7 +194,7 @@ class RecordingSource(Source):
         line = next(found, None)
         reached = max(self.recording.start, line.moment if line else 0.0)
         if not self._follow:
-            self._gate = self._wanted[0]
+            self._held_back = self._wanted[0]
         for kind in self._kinds:
             self._emit(Health(kind, LOADING, reached))
         while not self._stopped.is_set():
@@ -212,7 +212,7 @@ class RecordingSource(Source):
                     continue
                 self._position, self._seeking = target, False
             if self._contents is not contents:
-                self._contents, self._gate = contents, None
+                self._contents, self._held_back = contents, None
                 self._answer_the_rest()
             self._send_wanted()
             playing = playing and target < self.recording.end
@@ -257,7 +257,7 @@ class RecordingSource(Source):
             case lines.PutEntry():
                 was_intact = kind not in self._skipped
                 objects, excluded = self._decoded(kind, entry.objects, entry.at)
-                if was_intact and kind in self._skipped and self._gate is None and not entry.listed:
+                if was_intact and kind in self._skipped and self._held_back is None and not entry.listed:
                     yield Health(kind, self.stated_coverage(kind), entry.at)
                 yield Put(kind, objects, entry.at, entry.listed)
                 if excluded:
@@ -268,8 +268,7 @@ class RecordingSource(Source):
                 yield Replaced(kind, frozenset(entry.keys), entry.at, entry.namespace)
             case lines.HealthEntry():
                 coverage = self._with_losses(kind, entry.health.as_coverage())
-                # A command reads the store when its kinds have loaded, so one of them loads until the moment is there.
-                if kind is not self._gate:
+                if kind is not self._held_back:
                     yield Health(kind, coverage, entry.at)
                 elif not coverage.live:
                     if coverage.state in (State.FORBIDDEN, State.NOT_SERVED):
@@ -304,7 +303,7 @@ class RecordingSource(Source):
     def _raw_objects(self, raws: Iterable[msgspec.Raw]) -> Iterator[RawObject]:
         for raw in raws:
             try:
-                yield msgspec.json.decode(bytes(raw).decode(errors="replace"))
+                yield parse_raw(bytes(raw))
             except UNDECODABLE as error:
                 raise InputError(f"{self.origin.name} holds an object that cannot be read: {error}") from None
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import msgspec
 
-from inspector.files.format import API_VERSION, KindRecord, SavedCluster
+from inspector.files.format import API_VERSION, KindRecord, SavedCluster, too_new
 from inspector.model import kinds
 from inspector.model.errors import InputError
 from inspector.model.kinds import AnyKind
@@ -105,10 +105,7 @@ def parse_header(line: str, name: str) -> RecordingHeader:
         document = msgspec.json.decode(line, type=dict[str, object])
         version = document.get("formatVersion")
         if isinstance(version, int) and version > FORMAT_VERSION:
-            raise InputError(
-                f"{name} is a recording of format version {version}, and this kube-node-inspector reads up to version "
-                f"{FORMAT_VERSION}: upgrade it"
-            )
+            raise too_new(name, "recording", version, FORMAT_VERSION)
         if version != FORMAT_VERSION:
             raise msgspec.ValidationError("it has no format version")
         return msgspec.convert(document, RecordingHeader)

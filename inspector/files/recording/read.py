@@ -76,18 +76,11 @@ class Contents:
 
     def take(self, line: RecordedLine) -> None:
         entry = line.entry
-        match entry:
-            case lines.PutEntry():
-                self.line_numbers[entry.resource].update(dict.fromkeys(line.keys, line.number))
-            case lines.RemovedEntry():
-                for key in entry.keys:
-                    self.line_numbers[entry.resource].pop(key, None)
-            case lines.ReplacedEntry():
-                drop_unlisted(self.line_numbers[entry.resource], entry)
-            case lines.HealthEntry():
-                self._coverage[entry.resource] = entry.health.as_coverage()
-                if entry.health.coverage in (State.FORBIDDEN, State.NOT_SERVED):
-                    self.line_numbers[entry.resource].clear()
+        if isinstance(entry, lines.PutEntry):
+            self.line_numbers[entry.resource].update(dict.fromkeys(line.keys, line.number))
+        elif isinstance(entry, lines.HealthEntry):
+            self._coverage[entry.resource] = entry.health.as_coverage()
+        drop_gone(self.line_numbers, entry)
 
 
 class Recording:
@@ -230,11 +223,18 @@ class Recording:
             self.steps = self.steps[::2]
 
 
-def drop_unlisted(known: dict[str, Any], entry: lines.ReplacedEntry) -> None:
-    """Remove the keys that a list should have held, and did not."""
-    for key in known.keys() - entry.keys:
-        if entry.namespace is None or key.startswith(f"{entry.namespace}/"):
-            del known[key]
+def drop_gone(known: dict[str, dict[str, Any]], entry: lines.Entry) -> None:
+    """Remove the objects that an entry shows to be gone, or no longer readable. `known` is by resource and key."""
+    match entry:
+        case lines.RemovedEntry():
+            for key in entry.keys:
+                known[entry.resource].pop(key, None)
+        case lines.ReplacedEntry():
+            for key in known[entry.resource].keys() - entry.keys:
+                if entry.namespace is None or key.startswith(f"{entry.namespace}/"):
+                    del known[entry.resource][key]
+        case lines.HealthEntry() if entry.health.coverage in (State.FORBIDDEN, State.NOT_SERVED):
+            known[entry.resource].clear()
 
 
 def keys_of(entry: lines.Entry) -> list[str]:

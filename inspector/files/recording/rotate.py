@@ -13,16 +13,15 @@ import msgspec
 from inspector.files.format import KindRecord, SavedCluster
 from inspector.files.recording import format as lines
 from inspector.files.recording.flight import FlightFile, file_name
-from inspector.files.recording.read import drop_unlisted, keys_of
+from inspector.files.recording.gaps import JUST_AFTER
+from inspector.files.recording.read import drop_gone, keys_of
 from inspector.files.recording.retention import TEMPORARY_PURPOSE, Bounds, Retention
 from inspector.files.recording.write import EntryWriter, RecordingWriter
-from inspector.model.coverage import State
 
 _FILES_PER_KEEP = 12
 _LONGEST_FILE_SECONDS = 3600.0
 _SHORTEST_FILE_SECONDS = 1.0
 _SNAPSHOTS_IN_BOUND = 3
-_JUST_AFTER = 0.001
 
 
 class _Latest:
@@ -33,19 +32,12 @@ class _Latest:
         self.health: dict[str, KindRecord] = {}
 
     def take(self, entry: lines.Entry) -> None:
-        match entry:
-            case lines.PutEntry():
-                packed = (zlib.compress(raw, 1) for raw in entry.objects)
-                self.objects[entry.resource].update(zip(keys_of(entry), packed, strict=True))
-            case lines.RemovedEntry():
-                for key in entry.keys:
-                    self.objects[entry.resource].pop(key, None)
-            case lines.ReplacedEntry():
-                drop_unlisted(self.objects[entry.resource], entry)
-            case lines.HealthEntry():
-                self.health[entry.resource] = entry.health
-                if entry.health.coverage in (State.FORBIDDEN, State.NOT_SERVED):
-                    self.objects[entry.resource].clear()
+        if isinstance(entry, lines.PutEntry):
+            packed = (zlib.compress(raw, 1) for raw in entry.objects)
+            self.objects[entry.resource].update(zip(keys_of(entry), packed, strict=True))
+        elif isinstance(entry, lines.HealthEntry):
+            self.health[entry.resource] = entry.health
+        drop_gone(self.objects, entry)
 
     def write_into(self, file: RecordingWriter, at: float) -> None:
         for resource, objects in self.objects.items():
@@ -130,7 +122,7 @@ class RotatingWriter(EntryWriter):
         part = lines.Part(1, round(at, 6), continues)
         if newest := self._retention.newest:
             # The files keep their order, should the server's clock be set back.
-            began = max(part.began, newest.began + _JUST_AFTER)
+            began = max(part.began, newest.began + JUST_AFTER)
             part = msgspec.structs.replace(part, number=newest.number + 1, began=began)
         self._current = FlightFile(os.path.join(self._folder, file_name(part)), self._cluster, part)
         self._file = RecordingWriter(

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from inspector.files.format import KindRecord, SavedCluster, object_document
-from inspector.files.output import STDOUT, compressor, put_in_place, temporary_beside
+from inspector.files.output import STDOUT, compressor, put_in_place, target_name, temporary_beside
 from inspector.files.recording import format as lines
 from inspector.files.redact import redact_as
 from inspector.model.changes import Health, Notice, Removed, Replaced
@@ -164,6 +164,5 @@ class RecordingWriter(EntryWriter):
         except BrokenPipeError:
             raise
         except OSError as error:
-            where = "standard output" if self._path == STDOUT else self._path
             kept = ". What was recorded until then can be opened" if self.started else ""
-            raise RefusedError(f"cannot write {where}: {error.strerror}{kept}") from None
+            raise RefusedError(f"cannot write {target_name(self._path)}: {error.strerror}{kept}") from None

@@ -21,7 +21,8 @@ _MERGE_KEY = f"{_PREFIX}<<"
 _WORD = re.compile(r"[-+._0-9TF<](?<![^\s\[{,].)[\w.+<-]*+(?=[ \t]*(?:[\n,\]}#]|:\s|\Z))", re.ASCII)
 # Text in which a separator is a space, what may begin such a word is 0, and all else is x. A search for " 0" in it
 # is three times as fast as one for _WORD.
-_SHAPES = bytes(32 if each in b" \t\n\r\f\v[{," else 48 if each in b"-+._0123456789TF<" else 120 for each in range(256))
+_SHAPE_OF = dict.fromkeys(b" \t\n\r\f\v[{,", ord(" ")) | dict.fromkeys(b"-+._0123456789TF<", ord("0"))
+_SHAPES = bytes(_SHAPE_OF.get(each, ord("x")) for each in range(256))
 _WORD_SHAPE = re.compile(rb" 0[0x]")
 _NOT_TEXT = re.compile(
     r"True|TRUE|False|FALSE|<<|[-+_]*(?:0_*[xob][\da-fA-F_]+|0_*[XOB][\da-fA-F_]+|\.(?i:inf|nan)"

@@ -14,7 +14,7 @@ import msgspec
 import platformdirs
 
 from inspector.config.file import APP_NAME
-from inspector.files.format import API_VERSION
+from inspector.files.format import API_VERSION, too_new
 from inspector.model.errors import InputError
 from inspector.model.meta import Model
 
@@ -110,7 +110,8 @@ class Key:
         pairs = []
         for line in stream:
             try:
-                pairs += [_PAIR.decode(line)] if line.strip() else []
+                if line.strip():
+                    pairs.append(_PAIR.decode(line))
             except (msgspec.MsgspecError, ValueError):
                 if not line.endswith(b"\n"):
                     break  # its writer was killed, and so never used it
@@ -123,10 +124,7 @@ class Key:
     def _secret_in(self, line: bytes) -> bytes:
         version = re.search(rb'"formatVersion": ?(\d+)', line)
         if _KIND.encode() in line and version and int(version[1]) > FORMAT_VERSION:
-            raise InputError(
-                f"{self.path} is a key of format version {int(version[1])}, and this kube-node-inspector reads up to "
-                f"version {FORMAT_VERSION}: upgrade it"
-            )
+            raise too_new(str(self.path), "key", int(version[1]), FORMAT_VERSION)
         try:
             return bytes.fromhex(msgspec.json.decode(line.removeprefix(b"\xef\xbb\xbf"), type=_Header).secret)
         except (msgspec.MsgspecError, ValueError):

@@ -9,7 +9,8 @@ import msgspec
 
 from inspector.files.dumps.dump import DumpObjects
 from inspector.files.format import NARROWED, SavedCluster, SnapshotHeader, SnapshotScope, narrowed
-from inspector.files.output import STDOUT, atomic_file, check_target
+from inspector.files.output import atomic_file, check_target, target_name
+from inspector.files.redact import WHAT_REMAINS
 from inspector.files.write import SnapshotWriter
 from inspector.model import kinds
 from inspector.model.cordon import metadata_to_save
@@ -79,18 +80,17 @@ class Saved:
     anonymizer: "Anonymizer | None" = None
 
     def summary(self) -> str:
-        where = "standard output" if self.path == STDOUT else self.path
         nodes = len(self.header.scope.nodes)
         scope = f" of {counted(nodes, 'node')}" if nodes else ""
         reduced = ", reduced and stale" if self.header.reduced else ""
-        return f"Saved {counted(self.objects, 'object')}{scope} to {where}{reduced}."
+        return f"Saved {counted(self.objects, 'object')}{scope} to {target_name(self.path)}{reduced}."
 
     def what_remains(self) -> str:
         if self.anonymizer:
             return self.anonymizer.what_remains()
         if not self.header.redacted:
             return "Not redacted: it may hold credentials from environment values, commands and annotations."
-        return "Redacted. It still holds names, labels, addresses, and messages with their secrets masked."
+        return WHAT_REMAINS
 
     def gaps(self) -> list[str]:
         """The kinds that should be there and are not, or not wholly."""
