@@ -4,6 +4,7 @@ import hashlib
 import os
 import platform
 from collections.abc import Iterable
+from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 
@@ -73,6 +74,14 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, rename="camel", omit_defa
         """`object`, decoded from the form in which it is stored."""
         kind, _, key = self.object.partition("/")
         return ObjectRef(kind, key)
+
+    @property
+    def at(self) -> float | None:
+        """`time` in epoch seconds. None if it cannot be understood, as in a file that was edited."""
+        try:
+            return datetime.fromisoformat(self.time).timestamp()
+        except (ValueError, OverflowError):
+            return None
 
     @property
     def may_have_changed(self) -> bool:

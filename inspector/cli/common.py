@@ -18,7 +18,7 @@ _GIVEN = "inspector.options"
 
 
 class Duration(click.ParamType):  # type: ignore[type-arg]  # generic only in the newest click
-    """As kubectl takes it: 30, 90s, 1m30s."""
+    """A duration as kubectl takes it: 30, 90s, 1m30s."""
 
     name = "duration"
 
@@ -32,7 +32,7 @@ class Duration(click.ParamType):  # type: ignore[type-arg]  # generic only in th
 
 
 class SharedOption(click.Option):
-    """Its value goes to `given_options`, not to the command's function."""
+    """An option of several commands. Its value goes to `given_options`, not to the command's function."""
 
     def __init__(self, names: Sequence[str], section: str, **attributes: Any) -> None:
         super().__init__(names, expose_value=False, callback=_remember, **attributes)

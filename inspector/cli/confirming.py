@@ -86,9 +86,7 @@ def evict(words: Sequence[str], grace_period: int | None, consent: Consent) -> N
     options, grace_period = options_without_selector(), checked_grace_period(grace_period)
     namespace, name = targets.pod_name(words, options.namespace)
     with _acting(options, consent) as acting:
-        connection = acting.session.connection
-        namespace = namespace or (connection and connection.target.namespace) or "default"
-        pod = ObjectRef("pod", f"{namespace}/{name}")
+        pod = ObjectRef("pod", f"{namespace or acting.session.home_namespace}/{name}")
         run = acting.start("evict", lambda job: plan_evict(job, pod.key, grace_period, ask_server=consent.ask_server))
         _see_through(run, consent, pod)
 

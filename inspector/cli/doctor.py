@@ -21,9 +21,9 @@ from inspector.cli.common import Command, options_without_selector
 def doctor(output: str) -> None:
     from inspector.cli import console
     from inspector.config.file import find_config
-    from inspector.config.read_only import read_only_reason
     from inspector.kube.connection import connect
     from inspector.queries.doctor import examine
+    from inspector.queries.opening import why_read_only
     from inspector.reports import doctor as doctor_report
     from inspector.reports.formats import as_document
 
@@ -32,10 +32,7 @@ def doctor(output: str) -> None:
         raise click.UsageError("doctor checks a cluster, so it takes neither --demo nor --from.")
     config = find_config(options.config)
     with closing(connect(options.connection)) as connection:
-        target = connection.target
-        read_only = read_only_reason(
-            options.read_only, config, context=target.context, cluster=target.cluster, server=target.server
-        )
+        read_only = why_read_only(connection, options, config)
         if output == "text":  # at once, so that a wait shows what is being waited for
             console.show(doctor_report.settings_text(connection, read_only))
         found = examine(connection, options.namespace)

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+import platformdirs
+
 from inspector.actions.job import Job
 from inspector.actions.journal import Journal
 from inspector.actions.plan import Planner
@@ -32,14 +34,14 @@ class Acting:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.writer = session.source.writer(_budget_rule)
-        self.journal = Journal(None if session.options.demo else journal_path())
+        self.journal = journal_of(session)
         self._rights: dict[str | None, bool | None] = {}  # to evict, by namespace; to patch nodes, under None
         self._drains: dict[str, ActionRun] = {}  # the latest of each node
         self._roll: ActionRun | None = None  # the latest
 
     def read_only(self) -> str:
-        """From any thread."""
-        return self.session.read_only and f"read-only: {self.session.read_only}"
+        """Why nothing may be written, or empty. It may be called on any thread."""
+        return f"read-only: {self.session.read_only}" if self.session.read_only else ""
 
     def start(self, action: str, planner: Planner, nodes: Iterable[str] = ()) -> ActionRun:
         """A run that has yet to make its plan. `nodes` are those that a drain is for."""
@@ -67,7 +69,7 @@ class Acting:
         return Job(self.writer, self.journal, self.read_only, at_hand, self._watched())
 
     def unavailable(self, action: str, namespace: str = "") -> str:
-        """Empty if it can be used. `namespace` is that of the pod to evict, if one is chosen."""
+        """Why an action cannot be used now, or empty. `namespace` is that of the pod to evict, if one is chosen."""
         if self.session.read_only:
             return self.read_only()
         for kind in _RESTS_ON.get(action, (kinds.NODES,)):
@@ -82,7 +84,10 @@ class Acting:
         return "no right to patch nodes" if self._may(None) is False else ""
 
     def _may(self, namespace: str | None) -> bool | None:
-        """Asked once, in the background. Until the answer is in, the preview's dry run is the check."""
+        """Whether we may evict in a namespace or, given None, patch nodes.
+
+        The server is asked once, in the background. Until it answers this is None, and the preview's dry run decides.
+        """
         writer = self.writer
         if writer is not None and namespace not in self._rights:
             self._rights[namespace] = None
@@ -100,9 +105,12 @@ class Acting:
         return {node.name: (life_signs(node, beat.lease), beat.watched_still) for node, beat in beats if beat.lease}
 
 
-def journal_path() -> Path:
-    import platformdirs
+def journal_of(session: Session) -> Journal:
+    """The user's journal. The demo gets a new one in memory."""
+    return Journal(None if session.options.demo else journal_path())
 
+
+def journal_path() -> Path:
     return platformdirs.user_state_path(APP_NAME, appauthor=False) / "journal.jsonl"
 
 

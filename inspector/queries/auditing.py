@@ -1,6 +1,5 @@
 """The question behind `audit`: what is wrong? It also connects a session's auditor to its source."""
 
-import contextlib
 import time
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -11,11 +10,9 @@ from inspector.audit.context import AuditedCluster
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.report import Report, Shortfall, ShortfallCause, build_report
 from inspector.audit.rule import all_rules
-from inspector.background.threads import spawn
 from inspector.kube.shell import connection_flags
 from inspector.model.commands import UNKNOWN_CONTEXT, Commands
 from inspector.model.coverage import State
-from inspector.model.errors import InspectorError
 from inspector.model.kinds import (
     AUTOSCALER_STATUS,
     CORDONED_NODES,
@@ -35,7 +32,7 @@ from inspector.model.kinds import (
 )
 from inspector.model.meta import NO_NODE
 from inspector.queries.cordons import cordoned_nodes, read_journal_cordons
-from inspector.queries.loading import load, no_such, require_selection
+from inspector.queries.loading import load, load_with_version, no_such, require_selection
 from inspector.queries.session import Session
 from inspector.store.derived import Grouping
 from inspector.store.store import Store
@@ -43,7 +40,6 @@ from inspector.views.base import Want
 from inspector.views.gaps import gaps
 from inspector.views.rows.selection import Selection
 
-_VERSION_SECONDS = 5.0
 _MOST_PODS_WITH_METRICS = 20_000
 _BACK_OFFS = Grouping(WARNINGS, lambda event: event.nodes() if event.reason == "BackOff" else ())
 
@@ -104,16 +100,8 @@ def _is_about_memory(finding: Finding) -> bool:
     return finding.severity > Severity.INFO and finding.symptom in MEMORY_SYMPTOMS
 
 
-def load_with_version(session: Session, wants: list[Want], optional: Collection[AnyKind]) -> None:
-    """Like `load`, and meanwhile ask the server for its version, by which some of Kubernetes' rules differ."""
-    version = spawn("version", lambda: _learn_version(session))
-    load(session, wants, optional=optional)
-    version.join(_VERSION_SECONDS)
-    session.store.server_version = session.source.origin.version
-
-
 def kinds_for_what_is_there(session: Session) -> list[AnyKind]:
-    """The kinds that are worth their cost to the server only in some clusters, or as while a pod has no node."""
+    """The kinds that are worth their cost to the server only in some clusters, or while a pod has no node."""
     store = session.store
     kinds: list[AnyKind] = [CORDONED_NODES] if cordoned_nodes(session) else []
     if store.on_node(PODS, NO_NODE):
@@ -164,11 +152,3 @@ def _warn_of_idle_ignores(session: Session) -> None:
             session.notify(f"{session.config.where(ignore.rule)}: {no_such('rule', ignore.rule, all_rules())}")
         elif ignore.has_expired(time.time()):
             session.notify(f"{session.config.where(ignore.rule)}: ignoring {ignore.rule} expired on {ignore.expires}.")
-
-
-def _learn_version(session: Session) -> None:
-    if session.connection is not None and not session.source.origin.version:
-        from inspector.kube.discovery import server_version
-
-        with contextlib.suppress(InspectorError):
-            session.source.origin = replace(session.source.origin, version=server_version(session.connection))

@@ -1,8 +1,5 @@
 """Tells the store which cordons the journal knows of."""
 
-from contextlib import suppress
-from datetime import datetime
-
 from inspector.model.cordon import JournalCordon
 from inspector.model.errors import RefusedError
 from inspector.model.kinds import NODES
@@ -23,23 +20,22 @@ def read_journal_cordons(session: Session) -> None:
     cordoned = cordoned_nodes(session)
     if not cordoned or session.options.demo:
         return
-    from inspector.actions.journal import Journal
-    from inspector.queries.acting import journal_path
+    from inspector.queries.acting import journal_of
 
     try:
-        entries = [each for each in Journal(journal_path()).entries() if each.may_have_changed]
+        entries = [each for each in journal_of(session).entries() if each.may_have_changed]
     except RefusedError as error:
         session.notify(f"Who cordoned a node may not be known, as {error}")
         return
     found: dict[str, JournalCordon] = {}
     for entry in entries:
-        with suppress(ValueError, OverflowError):
-            at = datetime.fromisoformat(entry.time).timestamp()
-            edit = next((each for each in entry.edits if each.field == "unschedulable"), None)
-            if edit is None or at > session.now() + _CLOCK_SKEW_SECONDS:  # a file knows nothing of later actions
-                continue
-            found.pop(entry.uid, None)
-            if edit.after:
-                found[entry.uid] = JournalCordon(at, entry.user, entry.action, entry.field_manager)
+        edit = next((each for each in entry.edits if each.field == "unschedulable"), None)
+        if edit is None or entry.at is None:
+            continue
+        if entry.at > session.now() + _CLOCK_SKEW_SECONDS:  # a file knows nothing of later actions
+            continue
+        found.pop(entry.uid, None)
+        if edit.after:
+            found[entry.uid] = JournalCordon(entry.at, entry.user, entry.action, entry.field_manager)
     session.store.journal_cordons = found
     session.store.touch(NODES, cordoned)

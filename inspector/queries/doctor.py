@@ -51,9 +51,8 @@ def _time_the_server(connection: Connection, found: Examination) -> None:
 
 
 def _authorities(connection: Connection) -> dict[str, Bundle] | None:
-    assert AUTHENTICATION.only
     try:
-        body = connection.get(AUTHENTICATION.path(name=AUTHENTICATION.only[1]))
+        body = connection.get(AUTHENTICATION.path(name=AUTHENTICATION.only_name))
     except ApiError:
         return None
     return cluster_authorities(decode_reply(body, AUTHENTICATION.struct))

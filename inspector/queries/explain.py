@@ -5,7 +5,7 @@ from inspector.analysis.history.node_history import recent_history
 from inspector.analysis.managers.ownership import is_karpenters
 from inspector.analysis.pressure.picture import short_resources
 from inspector.audit.explanation import Explanation, build_explanation
-from inspector.model.errors import ClusterError, InputError
+from inspector.model.errors import ClusterError, InputError, InspectorError
 from inspector.model.kinds import (
     AUTOSCALER_EVENTS,
     AUTOSCALER_STATUS,
@@ -95,7 +95,7 @@ def find_subject(session: Session, typed: ObjectRef) -> ObjectRef:
         return ObjectRef(typed.kind, name)
 
     matches = sorted(key for key in objects if key.endswith(f"/{name}"))
-    home = f"{(session.connection and session.connection.target.namespace) or 'default'}/{name}"
+    home = f"{session.home_namespace}/{name}"
     if home in matches:
         return ObjectRef(typed.kind, home)
     if len(matches) == 1:
@@ -106,9 +106,14 @@ def find_subject(session: Session, typed: ObjectRef) -> ObjectRef:
 
     coverage, namespace = store.coverage(kind), ObjectRef(typed.kind, name).namespace
     if not (coverage.covers_namespace(namespace) if namespace else coverage.whole):
-        reason = "; ".join(gaps(store, [kind], session.now()))
-        raise (ClusterError if session.connection else InputError)(f"{kind.kind} {name!r} is not known. {reason}")
+        raise _not_known(session, kind, name)
     raise InputError(no_such(kind.kind, name, objects if namespace else {each.name for each in objects.values()}))
+
+
+def _not_known(session: Session, kind: AnyKind, name: str) -> InspectorError:
+    """The error for an object that may exist, as its kind could not be read in full."""
+    message = f"{kind.kind} {name!r} is not known. {'; '.join(gaps(session.store, [kind], session.now()))}"
+    return ClusterError(message) if session.connection else InputError(message)
 
 
 def _node_of_machine(session: Session, typed: ObjectRef) -> ObjectRef:
@@ -122,8 +127,6 @@ def _node_of_machine(session: Session, typed: ObjectRef) -> ObjectRef:
         raise InputError(f"{len(named)} {kind.name} are called {typed.name}: give -n")
     if named:
         return ObjectRef("node", named[0].nodes()[0])
-    if reasons := gaps(session.store, [kind], session.now()):
-        raise (ClusterError if session.connection else InputError)(
-            f"{kind.kind} {typed.key!r} is not known. {reasons[0]}"
-        )
+    if gaps(session.store, [kind], session.now()):
+        raise _not_known(session, kind, typed.key)
     raise InputError(no_such(kind.kind, typed.key, [each.name for each in records]))

@@ -9,7 +9,7 @@ from inspector.model.kinds import CORE_KINDS, NODES
 from inspector.model.meta import NO_NODE, LabelSelector
 from inspector.model.selectors import selects
 from inspector.model.units import counted
-from inspector.queries.acting import journal_path
+from inspector.queries.acting import journal_of
 from inspector.queries.loading import load, no_such
 from inspector.queries.past import load_past
 from inspector.queries.session import Session
@@ -68,16 +68,15 @@ def get_journal(session: Session, selection: Selection) -> Table:
     notes = [f"Left out: {counted(others, 'entry', 'entries')} of other clusters."] if others else []
     if others and not session.source.origin.server:
         notes = [f"{session.source.origin.name} does not name its cluster, so no entry is known to belong to it."]
-    if selection.node or selection.selector:
-        unplaced = sum(row.node == NO_NODE for row in own)
-        notes += [f"Left out: {counted(unplaced, 'entry', 'entries')} whose node is not known."] if unplaced else []
+    unplaced = sum(row.node == NO_NODE for row in own)
+    if unplaced and (selection.node or selection.selector):
+        notes.append(f"Left out: {counted(unplaced, 'entry', 'entries')} whose node is not known.")
     context = session.scene()
     return Table(JournalTable(rows), rows, context, kinds, gaps(session.store, kinds, context.now), notes)
 
 
 def own_actions(session: Session, journal: Journal | None = None) -> tuple[list[JournalRow], int]:
     """The journal's rows for the session's cluster, the oldest first, and the number of other clusters' entries."""
-    journal = journal or Journal(None if session.options.demo else journal_path())
-    entries = journal.entries()
-    own = [each for each in entries if session.options.demo or each.server == session.source.origin.server != ""]
+    entries, server = (journal or journal_of(session)).entries(), session.source.origin.server
+    own = [each for each in entries if session.options.demo or (server and each.server == server)]
     return journal_rows(own), len(entries) - len(own)

@@ -1,8 +1,11 @@
 """Waiting until a question's kinds have arrived, and checking that what the user named is there."""
 
+import contextlib
 import time
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
+from inspector.background.threads import spawn
 from inspector.model.coverage import State
 from inspector.model.errors import ClusterError, InputError, InspectorError
 from inspector.model.kinds import KINDS, NAMESPACES, NODES, AnyKind
@@ -11,7 +14,9 @@ from inspector.queries.session import Session
 from inspector.views.base import Want
 from inspector.views.rows.selection import Selection
 
+NO_NODE_MATCHES = "no node matches the selector. -l selects nodes by their labels"
 _CONFIRM_SECONDS = 10.0
+_VERSION_SECONDS = 5.0
 
 
 def load(session: Session, wants: Iterable[Want], *, optional: Collection[AnyKind] = ()) -> None:
@@ -35,6 +40,14 @@ def load(session: Session, wants: Iterable[Want], *, optional: Collection[AnyKin
     finally:
         session.on_loading([])
     session.freeze_clock()
+
+
+def load_with_version(session: Session, wants: Iterable[Want], optional: Collection[AnyKind]) -> None:
+    """Like `load`, and meanwhile ask the server for its version, by which some of Kubernetes' rules differ."""
+    version = spawn("version", lambda: _learn_version(session))
+    load(session, wants, optional=optional)
+    version.join(_VERSION_SECONDS)
+    session.store.server_version = session.source.origin.version
 
 
 def require_node(session: Session, name: str) -> None:
@@ -63,7 +76,7 @@ def require_selection(session: Session, selection: Selection) -> None:
     if selection.selector is not None and not any(selection.has_node(store, node) for node in store.nodes):
         if selection.node:
             raise InputError(f"node {selection.node!r} does not match the selector")
-        raise InputError("no node matches the selector. -l selects nodes by their labels")
+        raise InputError(NO_NODE_MATCHES)
     if selection.namespace:
         require_namespace(session, selection.namespace)
 
@@ -90,6 +103,14 @@ def require_namespace(session: Session, namespace: str) -> None:
     except InspectorError:
         pass  # without the right to ask, an empty namespace cannot be told from a typo
     raise InputError(f"nothing was found in namespace {namespace!r}.{did_you_mean(namespace, used)}")
+
+
+def _learn_version(session: Session) -> None:
+    if session.connection is not None and not session.source.origin.version:
+        from inspector.kube.discovery import server_version
+
+        with contextlib.suppress(InspectorError):
+            session.source.origin = replace(session.source.origin, version=server_version(session.connection))
 
 
 def _raise_on_failure(session: Session, kinds: Iterable[AnyKind]) -> None:

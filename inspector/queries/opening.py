@@ -1,6 +1,7 @@
 """From options to a session: which source, and whether it may be written to."""
 
 import os
+from typing import TYPE_CHECKING
 
 from inspector.config.file import Config, find_config
 from inspector.config.read_only import read_only_reason
@@ -9,6 +10,9 @@ from inspector.model.selectors import parse_selector
 from inspector.queries.options import Options
 from inspector.queries.session import Session
 from inspector.sources.base import Source
+
+if TYPE_CHECKING:
+    from inspector.kube.connection import Connection
 
 
 def open_session(options: Options, *, follow: bool, writes: bool = False, config: Config | None = None) -> Session:
@@ -21,7 +25,7 @@ def open_session(options: Options, *, follow: bool, writes: bool = False, config
         from inspector.sources.demo.source import DemoSource
 
         source = DemoSource(follow=follow)
-        read_only = read_only_reason(options.read_only, config, context="demo", cluster="demo", server="")
+        read_only = why_read_only(None, options, config)
     elif options.paths:
         source = _open_files(options, follow)
         read_only = f"this is a {source.origin.noun}, not a cluster"
@@ -31,10 +35,7 @@ def open_session(options: Options, *, follow: bool, writes: bool = False, config
 
         connection = connect(options.connection)
         source = ClusterSource(connection, namespace=options.namespace, follow=follow)
-        target = connection.target
-        read_only = read_only_reason(
-            options.read_only, config, context=target.context, cluster=target.cluster, server=target.server
-        )
+        read_only = why_read_only(connection, options, config)
         if writes and not read_only:
             connection.allow_writes()
     manifests = _open_manifests(options, source, follow)
@@ -53,14 +54,17 @@ def tighten(session: Session, config: Config) -> None:
         session.auditor.configure(config.settings)
     if session.read_only:
         return
-    if session.connection is None:
-        session.read_only = read_only_reason(False, config, context="demo", cluster="demo", server="")
-        return
-    target = session.connection.target
-    reason = read_only_reason(False, config, context=target.context, cluster=target.cluster, server=target.server)
-    if reason:
+    session.read_only = why_read_only(session.connection, session.options, config)
+    if session.read_only and session.connection is not None:
         session.connection.forbid_writes()
-        session.read_only = reason
+
+
+def why_read_only(connection: "Connection | None", options: Options, config: Config) -> str:
+    """Why the cluster is read-only, or empty if writes are allowed. Without a connection it is the demo."""
+    if connection is None:
+        return read_only_reason(options.read_only, config, context="demo", cluster="demo", server="")
+    to = connection.target
+    return read_only_reason(options.read_only, config, context=to.context, cluster=to.cluster, server=to.server)
 
 
 def _check(options: Options) -> None:

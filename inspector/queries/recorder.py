@@ -31,9 +31,9 @@ class Recorded:
 
 
 class Recorder:
-    """`say` is told when the first snapshot is in, and of each gap. It is called on the thread that runs.
+    """Writes a source's changes into a recording. With `keep` it is a flight recorder, and `path` is its folder.
 
-    With `keep` it is a flight recorder, and `path` is its folder.
+    `say` is told when the first snapshot is in, and of each gap. It is called on the thread that runs.
     """
 
     def __init__(

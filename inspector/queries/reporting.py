@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 
 from inspector.actions.journal import Journal
 from inspector.analysis.diff.difference import Subject
@@ -20,7 +19,7 @@ from inspector.model.units import counted, rfc3339, some_of
 from inspector.model.urls import public_url
 from inspector.queries.auditing import shortfalls_of_source
 from inspector.queries.history import chosen_nodes, own_actions
-from inspector.queries.loading import require_selection
+from inspector.queries.loading import NO_NODE_MATCHES, require_selection
 from inspector.queries.past import load_past
 from inspector.queries.session import Session
 from inspector.reports.incident.build import build_incident_report
@@ -83,7 +82,7 @@ def incident_report(
         since, until = _span_before(session, request, session.now())
     nodes = chosen_nodes(session, request.nodes, request.selector)
     if nodes is not None and not nodes:
-        raise InputError("no node matches the selector. -l selects nodes by their labels")
+        raise InputError(NO_NODE_MATCHES)
     if not session.follow:
         require_selection(session, Selection(namespace=session.options.namespace))
     focus = Focus(since, until, nodes, session.options.namespace)
@@ -140,17 +139,19 @@ def _material(session: Session, focus: Focus, bygones: _Bygones | None, journal:
         focus,
         look_back(store, session.timeline, episodes, focus, blind=blind, readiness=readiness),
         audit,
-        SpanEvidence.RECORDED
-        if bygones
-        else SpanEvidence.WATCHED
-        if session.follow and not source.stored
-        else SpanEvidence.INFERRED,
+        _evidence(session),
         [*expired, *current.values()],
         actions,
         source.cluster_name,
         [(label, value) for label, value in _facts(session, focus) if value],
         caveats,
     )
+
+
+def _evidence(session: Session) -> SpanEvidence:
+    if session.source.replay is not None:
+        return SpanEvidence.RECORDED
+    return SpanEvidence.WATCHED if session.follow and not session.source.stored else SpanEvidence.INFERRED
 
 
 def _actions(
@@ -166,7 +167,7 @@ def _actions(
         caveats.append(f"Our own actions are not known: {error}.")
         return []
     caveats.append("Our own actions are those in the journal of the machine on which this report was made.")
-    dated = ((_time_of(row), row) for row in rows)
+    dated = ((row.entry.at, row) for row in rows if row.entry.at is not None)
     return [
         (at, row)
         for at, row in dated
@@ -174,13 +175,6 @@ def _actions(
         and (focus.has_node(row.node) or not row.node)
         and focus.has_namespace(row.entry.ref.namespace)
     ]
-
-
-def _time_of(row: JournalRow) -> float:
-    try:
-        return datetime.fromisoformat(row.entry.time).timestamp()
-    except ValueError:
-        return -1.0
 
 
 def _facts(session: Session, focus: Focus) -> Iterator[tuple[str, str]]:

@@ -155,6 +155,12 @@ class Session:
         """Why the cluster was never reached, if waiting is unlikely to help."""
         return self.source.first_failure
 
+    @property
+    def home_namespace(self) -> str:
+        """Where kubectl would look for an object whose namespace is not given."""
+        of_context = self.connection.target.namespace if self.connection else ""
+        return of_context or "default"
+
     def now(self) -> float:
         return self.source.now() if self._frozen_at is None else self._frozen_at
 

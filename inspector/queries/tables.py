@@ -5,7 +5,7 @@ from typing import Any
 from inspector.model.coverage import State
 from inspector.model.kinds import EVENTS, NODES, WARNINGS
 from inspector.model.meta import NO_NODE
-from inspector.queries.loading import load, require_node
+from inspector.queries.loading import load, load_with_version, require_node
 from inspector.queries.session import Session
 from inspector.reports.tables import Table
 from inspector.views.base import View
@@ -25,8 +25,6 @@ def get_table(session: Session, view: View[Any], selection: Selection, *, usage:
         wants.append((WARNINGS, None))  # a reduced snapshot holds only these events
     may_fail = [kind for kind, _ in optional]
     if view.reads_version:
-        from inspector.queries.auditing import load_with_version  # the other tables need none of the audit's code
-
         load_with_version(session, wants + optional, may_fail)
     else:
         load(session, wants + optional, optional=may_fail)

@@ -11,8 +11,7 @@ from inspector.model.coverage import Coverage, State
 from inspector.model.errors import ClusterError, InputError
 from inspector.model.kinds import BUDGETS, NODES, PODS, AnyKind
 from inspector.model.suggestion import did_you_mean
-from inspector.queries.auditing import load_with_version
-from inspector.queries.loading import no_such, require_selection
+from inspector.queries.loading import load_with_version, no_such, require_selection
 from inspector.queries.session import Session
 from inspector.reports.what_if import WeakPoints, WhatIf
 from inspector.store.store import Store

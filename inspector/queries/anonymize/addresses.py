@@ -27,7 +27,7 @@ _FIXED = {
 
 
 class Addresses:
-    """Each bit is flipped or not by the key and the bits before it."""
+    """Rewrites addresses. The key and the bits before it decide whether each bit is flipped."""
 
     def __init__(self, key: Key) -> None:
         self._key = key

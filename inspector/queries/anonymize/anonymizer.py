@@ -21,7 +21,10 @@ T = TypeVar("T")
 
 
 class Anonymizer:
-    """Whatever it has replaced is in the key file before it is given out. It serves one thread at a time."""
+    """Replaces names with stand-ins, for one thread at a time.
+
+    Whatever it has replaced is in the key file before it is given out.
+    """
 
     def __init__(self, key_file: str | None, target: str) -> None:
         """`target` is the file or folder that will be handed on. Raises InputError if the key cannot be used."""

@@ -38,7 +38,7 @@ _LOOK_BACK = 32
 
 
 class Messages:
-    """One pass over the text, whatever the number of names."""
+    """Rewrites sentences, in one pass over the text whatever the number of names."""
 
     def __init__(self, names: Names) -> None:
         self._names, self._vocabulary = names, vocabulary()

@@ -38,7 +38,7 @@ _ROLES = ("control-plane", "master", "worker", "etcd", "infra")
 
 
 class Names:
-    """Until `stand_ins` are settled, a name with a new word comes out incomplete."""
+    """Rewrites names. Until `stand_ins` are settled, a name with a new word comes out incomplete."""
 
     def __init__(self, key: Key) -> None:
         self._key, self._vocabulary = key, vocabulary()

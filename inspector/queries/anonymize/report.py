@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from inspector.model.kinds import KINDS
 from inspector.model.meta import LabelledMeta
+from inspector.model.urls import public_url
 from inspector.queries.anonymize.anonymizer import Anonymizer
 from inspector.queries.session import Session
 from inspector.reports.incident.record import IncidentReport, map_text
@@ -16,6 +17,7 @@ class KnownNames:
 
     everywhere: set[str]  # of nodes, the context and the user
     others: set[str]
+    server: str  # as the report shows it
 
     @classmethod
     def of(cls, session: Session) -> "KnownNames":
@@ -29,13 +31,14 @@ class KnownNames:
                 others.update(meta.labels.values() if isinstance(meta, LabelledMeta) else ())
         for pod in store.pods.values():
             others.update(each.name for each in pod.spec.containers + pod.spec.init_containers)
-        return cls({*store.node_names(), origin.user, origin.name if origin.noun == "cluster" else ""}, others)
+        everywhere = {*store.node_names(), origin.user, origin.name if origin.noun == "cluster" else ""}
+        return cls(everywhere, others, public_url(origin.server))
 
 
 def anonymized_report(report: IncidentReport, known: KnownNames, anonymizer: Anonymizer) -> IncidentReport:
     anonymizer.note_names({*known.everywhere, *(moment.node for moment in report.moments), report.cluster}, always=True)
     anonymizer.note_names(known.others)
-    servers = {value: anonymizer.server(value) for label, value in report.facts if label == "Server"}
+    servers = {known.server: anonymizer.server(known.server)} if known.server else {}
 
     def rewrite(sentence: Callable[[str], str]) -> IncidentReport:
         result = map_text(report, lambda text: servers.get(text) or sentence(text))

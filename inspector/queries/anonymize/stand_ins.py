@@ -21,7 +21,7 @@ _ROOM_AT_THE_END = 64  # later words tend to be counters and times, which come l
 
 
 class StandIns:
-    """Words are first asked for and then settled together, as many at once can be spread evenly."""
+    """Each word's stand-in. Words are first asked for and then settled together, so that they are spread evenly."""
 
     def __init__(self, key: Key) -> None:
         self._key = key

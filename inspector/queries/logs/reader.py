@@ -32,7 +32,10 @@ def tag_of(request: LogRequest) -> str:
 
 
 class LogReader:
-    """A followed stream that ends, as when its container restarts, is asked for again from its last line."""
+    """Reads several logs at once.
+
+    A followed stream that ends, as when its container restarts, is asked for again from its last line.
+    """
 
     def __init__(self, source: Source, requests: Sequence[LogRequest], *, merged: bool) -> None:
         self.requests: list[LogRequest] = []
@@ -173,7 +176,8 @@ def split_lines(pieces: Iterable[bytes]) -> Iterator[list[str]]:
 
 
 def _decode(line: bytes) -> str:
-    return line[:LINE_BYTES].decode(errors="replace").removesuffix("\r") + CUT * (len(line) > LINE_BYTES)
+    text = line[:LINE_BYTES].decode(errors="replace").removesuffix("\r")
+    return text + CUT if len(line) > LINE_BYTES else text
 
 
 def _unstamp(line: str) -> tuple[str, str]:

@@ -12,7 +12,7 @@ LINE_BYTES = 4096
 
 
 class LogLine(NamedTuple):
-    """Lines compare by their first two fields, which are unique."""
+    """One line of a log. Lines compare by their first two fields, which together are unique."""
 
     order: str  # the time where streams are merged, else empty
     number: int
@@ -22,7 +22,7 @@ class LogLine(NamedTuple):
 
 
 class Ring:
-    """Belongs to the thread that draws."""
+    """The newest lines of a log, up to a limit. It belongs to the thread that draws."""
 
     def __init__(self, limit: int = RING_LINES) -> None:
         self.lines: list[LogLine] = []
@@ -43,7 +43,7 @@ class Ring:
             self.dropped += excess
 
     def narrow(self, search: str) -> None:
-        """Without regard to case. A leading ! shows the lines that do not match."""
+        """Show only the lines that hold a text, in any case. A leading ! shows the lines that do not match."""
         self.search = search
         self.shown = self._matching(self.lines) if search.removeprefix("!") else self.lines
 

@@ -15,7 +15,7 @@ T = TypeVar("T", bound=KubeObject)
 
 
 class DemoCluster:
-    """Safe on any thread. Hold `lock` to read and write in one step."""
+    """The demo's objects, safe on any thread. Hold `lock` to read and write in one step."""
 
     def __init__(self) -> None:
         self.lock = threading.RLock()

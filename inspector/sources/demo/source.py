@@ -29,7 +29,10 @@ _SETTLE_SECONDS = 4.0
 
 
 class DemoSource(Source):
-    """With `follow` it calls `step` each second. Without, it moves only when its `clock` does and `step` is called."""
+    """The built-in cluster.
+
+    With `follow` it calls `step` each second. Without, it moves only when its `clock` does and `step` is called.
+    """
 
     def __init__(self, *, follow: bool, clock: Callable[[], float] | None = None) -> None:
         self.origin = Origin("demo", "demo", version=VERSION, user="demo")
