@@ -11,11 +11,11 @@ from inspector.model.kinds import BUDGETS, NODES, PODS, AnyKind
 from inspector.model.workload import BudgetStatus
 from inspector.views.base import Column, Link, View, ViewContext
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, natural, some
-from inspector.views.spread import nodes_cell, spread_lines, spread_record, zones_cell
+from inspector.views.spread import link_to_a_pod, nodes_cell, spread_lines, spread_record, zones_cell
 
 
 def _status(row: BudgetSummary) -> BudgetStatus | None:
-    """None until its controller has processed its present spec."""
+    """The budget's status, or None until its controller has processed its present spec."""
     status = row.budget.status
     return status if status.observed_generation >= max(1, row.budget.metadata.generation) else None
 
@@ -47,7 +47,9 @@ def _verdict(row: BudgetSummary, _: ViewContext) -> Cell:
         return UNKNOWN
     if check.verdict is BudgetVerdict.FREE:
         return Span(check.verdict, Tone.DIM)
-    return Span(check.verdict, Tone.BAD if check.permanent else Tone.WARN if check.refuses else Tone.PLAIN)
+    if check.permanent:
+        return Span(check.verdict, Tone.BAD)
+    return Span(check.verdict, Tone.WARN if check.refuses else Tone.PLAIN)
 
 
 class Budgets(View[BudgetSummary]):
@@ -116,9 +118,7 @@ class Budgets(View[BudgetSummary]):
         return BUDGETS, row.budget.key
 
     def link(self, row: BudgetSummary, context: ViewContext) -> Link | None:
-        """To a pod that is not ready, or else to any."""
-        pod = min(row.pods, key=lambda pod: (pod.ready, not pod.spec.node_name, pod.key), default=None)
-        return Link(pod.spec.node_name, "pods", pod.key) if pod else None
+        return link_to_a_pod(row.pods)
 
     def detail(self, row: BudgetSummary, context: ViewContext) -> list[Cell]:
         if row.check is None or not row.check.refuses:

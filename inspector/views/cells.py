@@ -39,6 +39,7 @@ Cell = str | Span | list[Span]
 NONE = Span("-", Tone.DIM)
 UNKNOWN = Span("?", Tone.DIM)
 LOADING = Span("…", Tone.DIM)
+UNNAMED = Span("<none>", Tone.DIM)  # the group of those that have no value
 SEVERITY_MARKS = {
     Severity.CRITICAL: Span("✗", Tone.BAD),
     Severity.WARNING: Span("!", Tone.WARN),
@@ -73,11 +74,15 @@ def marked(name: str, worst: Severity | None) -> Cell:
 
 
 def yes_no(value: bool | None) -> Span:
-    return UNKNOWN if value is None else Span("yes") if value else Span("no", Tone.DIM)
+    if value is None:
+        return UNKNOWN
+    return Span("yes") if value else Span("no", Tone.DIM)
 
 
 def fullness_tone(share: int | None) -> Tone:
-    return Tone.PLAIN if share is None or share < 85 else Tone.WARN if share < 100 else Tone.BAD
+    if share is None or share < 85:
+        return Tone.PLAIN
+    return Tone.WARN if share < 100 else Tone.BAD
 
 
 def bar(used: int, available: int | None, *, at_least: bool = False) -> Cell:

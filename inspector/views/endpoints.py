@@ -30,7 +30,9 @@ def _mesh_cell(value: Callable[[MeshEndpoint], str]) -> Callable[[NodeEndpoint, 
 
 
 def _last(row: NodeEndpoint, _: ViewContext) -> Cell:
-    return UNKNOWN if row.last is None else Span("! yes", Tone.WARN) if row.last else NONE
+    if row.last is None:
+        return UNKNOWN
+    return Span("! yes", Tone.WARN) if row.last else NONE
 
 
 def _ready(row: NodeEndpoint, _: ViewContext) -> Cell:

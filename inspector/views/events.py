@@ -135,9 +135,9 @@ class Events(View[FoldedEvent]):
         return next((Link(row.node, "volumes", each.id) for each in volumes if key in (each.claim, each.pv)), None)
 
     def detail(self, row: FoldedEvent, context: ViewContext) -> list[Cell]:
-        repeats = (
-            f", {counted(row.count, 'time')} since {age(row.first_seen, context.now)} ago" if row.count > 1 else ""
-        )
+        repeats = ""
+        if row.count > 1:
+            repeats = f", {counted(row.count, 'time')} since {age(row.first_seen, context.now)} ago"
         about = f" ({subject_key(row.latest)}, from {reporter(row.latest) or 'an unnamed source'}{repeats})"
         return [[Span(_one_line(row.latest.message)), Span(about, Tone.DIM)]]
 

@@ -8,7 +8,7 @@ from typing import Any
 from inspector.model.kinds import NODES
 from inspector.store.store import Store
 from inspector.views.base import View
-from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, bar, natural, ratio
+from inspector.views.cells import NONE, UNKNOWN, UNNAMED, Cell, Span, Tone, bar, natural, ratio
 from inspector.views.node_row import CORDONED, NodeRow
 from inspector.views.pages.layout import aligned
 from inspector.views.rows.fields import Field, Reading
@@ -64,7 +64,7 @@ def count_lines(found: list[Group], by: str, view: View[Any]) -> list[Cell]:
     rows: list[list[Cell]] = []
     for group in found:
         troubled = sum(map(view.faulty, group.rows))
-        name = group.name or Span("<none>", Tone.DIM)
+        name = group.name or UNNAMED
         rows.append([name, f"{len(group.rows):,}", Span(f"! {troubled:,}", Tone.WARN) if troubled else NONE])
     return aligned(rows, titles=(by.rpartition("/")[2].upper(), view.name.upper(), "TROUBLED"), indent="")
 
@@ -102,7 +102,7 @@ def _group_cells(name: str, counts: Counter[str]) -> list[Cell]:
     known = not at_least or counts["pods"] > 0
     cpu, memory, pods = ((counts[resource], counts[f"allocatable {resource}"]) for resource in _SUMMED)
     return [
-        name or Span("<none>", Tone.DIM),
+        name or UNNAMED,
         str(counts["rows"]),
         Span(str(counts["ready"]), Tone.GOOD if counts["ready"] == counts["rows"] else Tone.BAD),
         Span(f"! {counts['troubled']}", Tone.WARN) if counts["troubled"] else NONE,

@@ -45,6 +45,7 @@ def not_current(coverage: Mapping[AnyKind, Coverage]) -> str:
 
 
 def describe(coverage: Coverage, now: float) -> str:
+    """What is lacking in a kind's coverage, in a few words. Empty if it is complete and live."""
     because = f" ({coverage.reason})" if coverage.reason else ""
     match coverage.state:
         case State.COMPLETE:
@@ -54,10 +55,11 @@ def describe(coverage: Coverage, now: float) -> str:
             listed = ", ".join(names) if len(names) <= 4 else f"{len(names)} namespaces"
             return f"only those in {listed}{because}"
         case State.PARTIAL if coverage.nodes:
-            return f"only those of {', '.join(sorted(coverage.nodes)[:4])}{', …' * (len(coverage.nodes) > 4)}{because}"
+            names = sorted(coverage.nodes)
+            listed = ", ".join(names if len(names) <= 4 else [*names[:4], "…"])
+            return f"only those of {listed}{because}"
         case State.STALE:
             return f"stale for {age(coverage.since, now)}{because}"
         case State.NOT_SERVED:
-            # A reason that only repeats this would give each resource of an absent API a line of its own.
-            return "not served by this cluster" + ("" if "does not serve" in coverage.reason else because)
+            return "not served by this cluster"  # its reason only repeats that, with the resource's name
     return f"{coverage.state.replace('-', ' ')}{because}"

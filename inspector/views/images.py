@@ -27,7 +27,9 @@ def _nodes(row: NodeImage, context: ViewContext) -> Cell:
 
 
 def _pods(row: NodeImage, context: ViewContext) -> Cell:
-    return missing(context.store, POD_REFERENCES) if row.pods is None else str(len(row.pods)) if row.pods else NONE
+    if row.pods is None:
+        return missing(context.store, POD_REFERENCES)
+    return str(len(row.pods)) if row.pods else NONE
 
 
 class Images(View[NodeImage]):

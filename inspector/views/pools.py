@@ -33,7 +33,7 @@ from inspector.model.kinds import (
 from inspector.model.units import resource_amount
 from inspector.store.store import Store
 from inspector.views.base import Column, View, ViewContext, Want
-from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, bar, missing, natural, some
+from inspector.views.cells import NONE, UNKNOWN, UNNAMED, Cell, Span, Tone, bar, missing, natural, some
 
 # The placements that the search for spare nodes may try in all: for a command, and between two keys in the app.
 _PATIENT_MOVES, _QUICK_MOVES = 10_000, 600
@@ -99,7 +99,9 @@ def _use(resource: str) -> Column[PoolRow]:
 
     def cell(row: PoolRow, context: ViewContext) -> Cell:
         value = share(row, context)
-        return f"{value}%" if value is not None else UNKNOWN if row.pool.nodes else NONE
+        if value is not None:
+            return f"{value}%"
+        return UNKNOWN if row.pool.nodes else NONE
 
     title, fields = f"{_TITLES[resource]} USE", (f"{resource}UsagePercent",)
     return Column(
@@ -149,7 +151,7 @@ class Pools(View[PoolRow]):
     follows = (NODE_METRICS, NODE_POOL_EVENTS, AUTOSCALER_EVENTS)
     sums_up = True
     columns = (
-        Column("NAME", lambda row, _: row.pool.name or Span("<none>", Tone.DIM), priority=0),
+        Column("NAME", lambda row, _: row.pool.name or UNNAMED, priority=0),
         Column("MANAGER", lambda row, _: str(row.pool.manager or "") or NONE, priority=3),
         Column(
             "NODES",
@@ -225,7 +227,8 @@ class Pools(View[PoolRow]):
         pools, overlay = all_pools(store, now), Overlay(store)
         if any(store.coverage(kind).state is State.LOADING for kind in self.kinds):
             return [PoolRow(pool, None) for pool in pools]
-        moves = (_PATIENT_MOVES if context.patient else _QUICK_MOVES) // max(1, sum(bool(x.nodes) for x in pools))
+        all_moves = _PATIENT_MOVES if context.patient else _QUICK_MOVES
+        moves = all_moves // max(1, sum(1 for pool in pools if pool.nodes))
         return [PoolRow(pool, surplus_of(overlay, pool, now, moves)) for pool in pools]
 
     def summed_nodes(self, row: PoolRow) -> Iterable[str]:

@@ -1,9 +1,12 @@
-"""The cells and fields that say where a workload's or a budget's ready pods are."""
+"""The cells, fields and link that say where a workload's or a budget's ready pods are."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from inspector.analysis.wording import listed
 from inspector.analysis.workloads.health import Spread
+from inspector.model.pod import Pod
+from inspector.views.base import Link
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone
 
 
@@ -31,6 +34,12 @@ def spread_lines(spread: Spread | None) -> list[Cell]:
         return []
     names = [name if count == 1 else f"{name} ({count})" for name, count in spread.nodes.most_common()]
     return [Span(f"Ready on {listed(names, 4)}.", Tone.DIM)]
+
+
+def link_to_a_pod(pods: Iterable[Pod]) -> Link | None:
+    """To a pod that is not ready, or else to any."""
+    pod = min(pods, key=lambda pod: (pod.ready, not pod.spec.node_name, pod.key), default=None)
+    return Link(pod.spec.node_name, "pods", pod.key) if pod else None
 
 
 def _by_name(counts: Counter[str]) -> dict[str, int]:

@@ -68,9 +68,18 @@ class TimelineView(View[TimelineEntry]):
 
     def record(self, row: TimelineEntry, context: ViewContext) -> dict[str, Any]:
         what = row.what
-        values = (rfc3339(row.at), what.node or None, what.object_name or None, what.change, what.message)
-        details = (str(what.effect), row.inferred, what.before or None, what.after or None, what.from_node or None)
-        return dict(zip(self.fields, values + details, strict=True))
+        return {
+            "time": rfc3339(row.at),
+            "node": what.node or None,
+            "object": what.object_name or None,
+            "change": what.change,
+            "message": what.message,
+            "effect": str(what.effect),
+            "inferred": row.inferred,
+            "before": what.before or None,
+            "after": what.after or None,
+            "fromNode": what.from_node or None,
+        }
 
     def words(self, row: TimelineEntry) -> str:
         return f"{row.what.node} {row.what.object_name} {row.what.change} {row.what.message}"

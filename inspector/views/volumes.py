@@ -21,7 +21,7 @@ from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
 from inspector.model.units import age, rfc3339
 from inspector.store.dirty import Output
-from inspector.views import usage
+from inspector.views import usage, volume_usage
 from inspector.views.base import Column, Link, View, ViewContext, Want, object_name
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, marked, natural, plain, some, yes_no
 from inspector.views.drivers import slots_cell
@@ -119,7 +119,7 @@ class Volumes(View[NodeVolume]):
         _flag("IN USE", "in_use", 2),
         Column("STATE", _state, sort=lambda row, _: str(row.state), priority=0),
         Column("FOR", _for, sort=lambda row, _: row.since, priority=2, fields=("since",)),
-        *usage.volume_columns(),
+        *volume_usage.volume_columns(),
         Column(
             "ELSEWHERE",
             _elsewhere,
@@ -156,7 +156,7 @@ class Volumes(View[NodeVolume]):
         "error",
         "heldBy",
         "wantedBy",
-        *usage.VOLUME_FIELDS,
+        *volume_usage.VOLUME_FIELDS,
         "attachmentState",
         "handle",
         "shared",
@@ -191,7 +191,7 @@ class Volumes(View[NodeVolume]):
             "error": row.error or None,
             "heldBy": held,
             "wantedBy": wanted,
-            **usage.volume_record(row, context),
+            **volume_usage.volume_record(row, context),
             "attachmentState": attachment_state(facts),
             "handle": (facts.backing and facts.backing.handle) or None,
             "shared": facts.backing and facts.backing.shared,
@@ -253,7 +253,7 @@ class Volumes(View[NodeVolume]):
         lines: list[Cell] = [Span(row.error or facts.unbound, Tone.BAD)] if row.error or facts.unbound else []
         backing = facts.backing
         names = (facts.pv, backing.type, backing.handle) if backing else (facts.pv,)
-        return [*lines, *usage.expansion_line(row, context), Span(" · ".join(filter(None, names)), Tone.DIM)]
+        return [*lines, *volume_usage.expansion_line(row, context), Span(" · ".join(filter(None, names)), Tone.DIM)]
 
     def preface(self, context: ViewContext, node: str) -> list[Cell]:
         return [

@@ -8,7 +8,7 @@ from inspector.analysis.workloads.summaries import Risk, WorkloadHealth, Workloa
 from inspector.model.kinds import NODES, PODS, AnyKind
 from inspector.views.base import Column, Link, View, ViewContext
 from inspector.views.cells import NONE, UNKNOWN, Cell, Span, Tone, natural
-from inspector.views.spread import nodes_cell, spread_lines, spread_record, zones_cell
+from inspector.views.spread import link_to_a_pod, nodes_cell, spread_lines, spread_record, zones_cell
 
 _HEALTH_TONES = {
     WorkloadHealth.DOWN: Tone.BAD,
@@ -107,9 +107,7 @@ class Workloads(View[WorkloadSummary]):
         return [f"{row.workload.ref.kind}/{row.workload.ref.name}"]
 
     def link(self, row: WorkloadSummary, context: ViewContext) -> Link | None:
-        """To a pod that is not ready, or else to any."""
-        pod = min(row.workload.pods, key=lambda pod: (pod.ready, not pod.spec.node_name, pod.key), default=None)
-        return Link(pod.spec.node_name, "pods", pod.key) if pod else None
+        return link_to_a_pod(row.workload.pods)
 
     def detail(self, row: WorkloadSummary, context: ViewContext) -> list[Cell]:
         risk: list[Cell] = [_RISKS[row.risk].format(row.risk_at)] if row.risk else []

@@ -31,11 +31,14 @@ def comparison(context: ViewContext, first: str, second: str) -> list[Cell]:
         line for name in (first, second) for line in gaps(store, [PODS, CSI_NODES], context.now, name)
     )
     notes: list[Cell] = [Span(line, Tone.DIM) for line in unknown]
-    return notes + (aligned(rows, titles=("", first, second), indent="") if rows else ["They do not differ."])
+    if not rows:
+        compared = ", ".join(section for section in one if section in other)
+        return [*notes, f"They do not differ in what was compared: {compared}."]
+    return notes + aligned(rows, titles=("", first, second), indent="")
 
 
 def _facts(context: ViewContext, node: Node) -> Facts:
-    """A section that is not known is left out."""
+    """What is compared of a node, by section. A section that is not known is left out."""
     store, info = context.store, node.status.node_info
     facts = {
         "Status": {"status": node_status(node)} | {each.type: each.status for each in node.status.conditions},

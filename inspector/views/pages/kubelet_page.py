@@ -15,7 +15,8 @@ from inspector.views.cells import Cell, Span, Tone, bar, some
 from inspector.views.gaps import gaps
 from inspector.views.pages.layout import aligned, heading, labelled
 from inspector.views.static_pods import state_cell
-from inspector.views.usage import fill_cells, node_usage_lines
+from inspector.views.usage import node_usage_lines
+from inspector.views.volume_usage import fill_cells
 
 _SOURCES = {"api": "from the API server", "file": "from files", "http": "from a URL"}
 
@@ -46,7 +47,7 @@ def kubelet_page(context: ViewContext, node: str) -> list[Cell]:
 
 
 def why_unanswered(context: ViewContext, node: str, path: str) -> str:
-    """Empty if the kubelet has answered on this path."""
+    """Why there is no answer of the kubelet on this path. Empty if there is one."""
     if report := report_of(context.store, node):
         return f"No answer on /{path}: {report.errors[path]}" if path in report.errors else ""
     coverage = context.store.coverage(KUBELET_REPORTS)
@@ -72,7 +73,7 @@ def _health(context: ViewContext, node: str) -> Cell:
 
 
 def _own_failure(context: ViewContext, node: str, path: str) -> list[Cell]:
-    """Unless the first line of the page has said it."""
+    """Why this path failed, unless the first line of the page has said so."""
     report = report_of(context.store, node)
     if report is None or report.errors.get(path) in (None, report.errors.get(HEALTH_PATH)):
         return []
@@ -165,6 +166,7 @@ def _settings(config: KubeletConfig) -> list[tuple[str, Cell]]:
     grace = config.eviction_soft_grace_period
     soft = {name: f"{value} for {grace.get(name, '?')}" for name, value in config.eviction_soft.items()}
     high, low = config.image_gc_high_threshold_percent, config.image_gc_low_threshold_percent
+    collection = "off" if high == 100 else f"from {high}% down to {low}%"
     files, headers = config.container_log_max_files, ", ".join(config.static_pod_url_header)
     return [
         ("Hard eviction", joined(config.eviction_hard, "<") or "none"),
@@ -174,7 +176,7 @@ def _settings(config: KubeletConfig) -> list[tuple[str, Cell]]:
         ("Reserved CPUs", config.reserved_system_cpus),
         ("Most pods", known(config.max_pods)),
         ("Processes a pod", known(config.pod_pids_limit) if (config.pod_pids_limit or 0) > 0 else ""),
-        ("Image collection", "" if high is None else "off" if high == 100 else f"from {high}% down to {low}%"),
+        ("Image collection", "" if high is None else collection),
         ("Container logs", f"{files} files of {config.container_log_max_size}" if files else ""),
         ("Runtime", config.container_runtime_endpoint),
         ("Cgroup driver", config.cgroup_driver),

@@ -17,6 +17,11 @@ def heading(title: str) -> list[Cell]:
     return ["", Span(title, Tone.HEADING)]
 
 
+def label(text: str) -> Span:
+    """What begins a line at the top of a node's first page. All have one width, so that their values line up."""
+    return Span(text.ljust(8), Tone.HEADING)
+
+
 def aligned(rows: Iterable[Sequence[Cell]], *, titles: Sequence[str] = (), indent: str = "  ") -> list[Cell]:
     table = [[Span(title, Tone.DIM) for title in titles], *rows] if titles else list(rows)
     widths = [[text_width(plain(cell)) for cell in row] for row in table]
@@ -31,5 +36,5 @@ def aligned(rows: Iterable[Sequence[Cell]], *, titles: Sequence[str] = (), inden
 
 
 def labelled(pairs: Iterable[tuple[str, Cell]]) -> list[Cell]:
-    """Pairs without a value are left out."""
-    return aligned([Span(label, Tone.DIM), value] for label, value in pairs if value)
+    """A line for each name and its value. Pairs without a value are left out."""
+    return aligned([Span(name, Tone.DIM), value] for name, value in pairs if value)

@@ -20,7 +20,7 @@ from inspector.analysis.wording import capitalized
 from inspector.model.units import age, duration
 from inspector.views.base import ViewContext
 from inspector.views.cells import Cell, Span, Tone
-from inspector.views.pages.layout import heading
+from inspector.views.pages.layout import heading, label
 
 # The first page is drawn at every move of the cursor. With more pods, only Explain tries them on other nodes.
 _MOST_PODS_FOR_PLACES = 5000
@@ -42,7 +42,7 @@ def brief_life(context: ViewContext, name: str) -> list[Cell]:
         pairs.append(("Event", Span(statement_text(life.said[0], now))))
     if life.cordon:
         pairs.append(("Cordon", Span(cordon_text(life.cordon))))
-    return [[Span(label.ljust(8), Tone.HEADING), text] for label, text in pairs]
+    return [[label(title), text] for title, text in pairs]
 
 
 def full_life(life: NodeLife, now: float) -> list[Cell]:

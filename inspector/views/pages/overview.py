@@ -16,7 +16,7 @@ from inspector.views.base import ViewContext
 from inspector.views.cells import NONE, Cell, Span, Tone, bar, missing, spans
 from inspector.views.drivers import slots_cell, topology_cell
 from inspector.views.gaps import gaps
-from inspector.views.pages.layout import aligned, heading, labelled
+from inspector.views.pages.layout import aligned, heading, label, labelled
 from inspector.views.pages.resource_bars import resource_bars
 
 _FIRST = ("cpu", "memory", "pods", "ephemeral-storage")
@@ -47,7 +47,7 @@ def _findings(context: ViewContext, name: str) -> list[Cell]:
 
 def _pool(context: ViewContext, node: Node) -> list[Cell]:
     facts = [node.pool, node.instance_type, node.zone]
-    return [[Span("Pool".ljust(8), Tone.HEADING), Span(" · ".join(filter(None, facts)))]] if node.pool else []
+    return [[label("Pool"), Span(" · ".join(filter(None, facts)))]] if node.pool else []
 
 
 def _life(context: ViewContext, name: str) -> list[Cell]:

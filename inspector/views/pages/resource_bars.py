@@ -8,6 +8,7 @@ from inspector.model.pod import Pod
 from inspector.model.units import age, resource_amount
 from inspector.views.base import ViewContext
 from inspector.views.cells import Cell, Span, Tone, fullness_tone, missing
+from inspector.views.pages.layout import label
 from inspector.views.usage import trend, used_of, why_no_usage
 
 _WIDTH = 30
@@ -23,7 +24,7 @@ def resource_bars(context: ViewContext, node: Node) -> list[Cell]:
     pods = counted_pods(context.store, node.name)
     lines = [line for resource in _TITLES for line in _bars(context, node, pods, resource)]
     if node_usage(context.store, node.name, context.now) is None:
-        lines.append([_label("Use"), Span(why_no_usage(context), Tone.DIM)])
+        lines.append([label("Use"), Span(why_no_usage(context), Tone.DIM)])
     return lines
 
 
@@ -37,7 +38,7 @@ def _bars(context: ViewContext, node: Node, pods: list[Pod], resource: str) -> l
     largest = sorted((pod for pod in pods if sizes[pod.key]), key=lambda pod: (-sizes[pod.key], pod.key))
     largest = largest[: len(_LARGEST)]
 
-    requested = [_label(_TITLES[resource]), Span("requests ", Tone.DIM)]
+    requested = [label(_TITLES[resource]), Span("requests ", Tone.DIM)]
     if allocated is None:
         requested.append(missing(store, PODS))
     else:
@@ -46,7 +47,7 @@ def _bars(context: ViewContext, node: Node, pods: list[Pod], resource: str) -> l
         requested += _figures(resource, total, available, "" if allocated.complete else "≥")
     lines: list[Cell] = [requested]
     if sample is not None and (used := used_of(sample, resource)) is not None:
-        use = [_label(""), Span("use      ", Tone.DIM)]
+        use = [label(""), Span("use      ", Tone.DIM)]
         if all(pod.key in uses for pod in largest):
             use += _bar([uses[pod.key] for pod in largest], _REST, used, available)
         else:
@@ -55,7 +56,7 @@ def _bars(context: ViewContext, node: Node, pods: list[Pod], resource: str) -> l
         source = Span(f" {sample.source}, {age(sample.at, context.now)} ago", Tone.DIM)
         lines.append([*use, *_figures(resource, used, available, ""), Span(" "), history, source])
     if largest and allocated is not None:
-        legend = [_label("")]
+        legend = [label("")]
         for pattern, pod in zip(_LARGEST, largest, strict=False):
             legend += [pattern, Span(f" {_short(pod.metadata.name)}  ", Tone.DIM)]
         lines.append([*legend, _REST, Span(" the rest", Tone.DIM)])
@@ -89,10 +90,6 @@ def _figures(resource: str, amount: int, available: int | None, bound: str) -> l
         return [Span(f"{bound}{_amount(resource, amount)} of ?")]
     amounts = f"  {bound}{_amount(resource, amount)} of {_amount(resource, available)}"
     return [Span(f"{bound}{share}%".rjust(5), fullness_tone(share)), Span(amounts)]
-
-
-def _label(text: str) -> Span:
-    return Span(text.ljust(8), Tone.HEADING)
 
 
 def _short(name: str) -> str:

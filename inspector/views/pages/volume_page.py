@@ -9,7 +9,7 @@ from inspector.views.base import ViewContext
 from inspector.views.cells import Cell, Span, Tone, spans
 from inspector.views.pages.kubelet_page import why_unanswered
 from inspector.views.pages.layout import aligned, heading, labelled
-from inspector.views.usage import expansion_line, fill_cells
+from inspector.views.volume_usage import expansion_line, fill_cells
 
 
 def volume_page(context: ViewContext, volume: NodeVolume) -> list[Cell]:
