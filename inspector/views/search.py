@@ -1,6 +1,6 @@
 """Finding any node, pod, claim, volume handle or IP address, and the place that shows it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -25,7 +25,7 @@ class Match:
 
 
 def search(store: Store, text: str) -> list[Match]:
-    """Exact matches first."""
+    """The objects whose name, address or handle holds the text. Exact matches come first."""
     text = text.strip().lower()
     if not text:
         return []
@@ -43,28 +43,37 @@ def _best(finder: Callable[[Store, str], Iterator[Match]], store: Store, text: s
     return sorted(matches, key=lambda match: (not _is_exact(match, text), len(match.name), match.name))[:_EACH]
 
 
+def _names_with(text: str, names: Iterable[str]) -> Iterator[str]:
+    """The names or keys that hold the text. The exact ones lead, as only the first few hundred are looked at."""
+    found, in_a_namespace = [name for name in names if text in name], f"/{text}"
+    exact = {name for name in found if name == text or name.endswith(in_a_namespace)}
+    yield from sorted(exact)
+    yield from (name for name in found if name not in exact)
+
+
 def _nodes(store: Store, text: str) -> Iterator[Match]:
-    for name in store.node_names():
-        node = store.nodes.get(name)
-        known_as = [*(each.address for each in node.status.addresses), node.spec.provider_id] if node else []
-        if text in name:
-            yield Match("node", name, "", Link(name))
-        elif matched := next((each for each in known_as if text in each.lower()), None):
+    for name in _names_with(text, store.node_names()):
+        yield Match("node", name, "", Link(name))
+    for name, node in store.nodes.items():
+        known_as = [*(each.address for each in node.status.addresses), node.spec.provider_id]
+        if text not in name and (matched := next((each for each in known_as if text in each.lower()), None)):
             yield Match("node", name, matched, Link(name))
 
 
 def _pods(store: Store, text: str) -> Iterator[Match]:
+    for key in _names_with(text, store.pods):
+        yield Match("pod", key, "", Link(store.pods[key].spec.node_name, "pods", key))
     for key, pod in store.pods.items():
-        if text in key or text in pod.status.pod_ip:
-            yield Match("pod", key, "" if text in key else pod.status.pod_ip, Link(pod.spec.node_name, "pods", key))
+        if text in pod.status.pod_ip and text not in key:
+            yield Match("pod", key, pod.status.pod_ip, Link(pod.spec.node_name, "pods", key))
 
 
 def _volumes(store: Store, text: str) -> Iterator[Match]:
     links = store.links
     nodes: set[str] = set()
-    for key in islice((key for key in store.claims if text in key), _EACH):
+    for key in islice(_names_with(text, store.claims), _EACH):
         nodes |= links.nodes_of_claim(key) | links.nodes_of_pv(store.claims[key].spec.volume_name)
-    for pv in islice((pv for pv in links.attachments_by_pv if text in pv), _EACH):
+    for pv in islice(_names_with(text, links.attachments_by_pv), _EACH):
         nodes |= links.nodes_of_pv(pv)
     named = (backing.volume for pv, backing in links.backings.items() if text in pv or text in backing.handle.lower())
     for volume in islice(named, _EACH):
@@ -77,7 +86,7 @@ def _volumes(store: Store, text: str) -> Iterator[Match]:
             matched = next((each for each in (facts.claim, facts.pv, handle, facts.volume) if text in each.lower()), "")
             if matched:
                 name = facts.claim or facts.pv or handle
-                yield Match("volume", name, matched * (matched != name), Link(node, "volumes", facts.id))
+                yield Match("volume", name, "" if matched == name else matched, Link(node, "volumes", facts.id))
 
 
 def _unplaced_volumes(store: Store, text: str) -> Iterator[Match]:
@@ -88,7 +97,7 @@ def _unplaced_volumes(store: Store, text: str) -> Iterator[Match]:
         backing = links.backings.get(pv)
         return bool((links.nodes_of_pv(pv) | links.nodes_holding(backing.volume if backing else "")) - {NO_NODE})
 
-    for key in islice((key for key in store.claims if text in key), _EACH):
+    for key in islice(_names_with(text, store.claims), _EACH):
         if not (links.nodes_of_claim(key) - {NO_NODE} or placed(store.claims[key].spec.volume_name)):
             yield Match("claim", key, "", None, (PVCS, key))
     named = (pv for pv, backing in links.backings.items() if text in pv or text in backing.handle.lower())
