@@ -17,6 +17,7 @@ _IS_A_FILE = b"options present and query resolved to log files"
 # The kubelet has sent its 200 by the time it finds these out.
 _FAILURES = (b"log not found for", b"error getting log for", b"error: journal output not", b"failed to get logging cmd")
 _NO_QUERY = "this kubelet offers no log query: it needs enableSystemLogQuery and the feature gate NodeLogQuery"
+_NO_LOGS = "this kubelet serves no logs of its node: enableSystemLogHandler or enableDebuggingHandlers is off"
 
 
 class ClusterLog:
@@ -36,7 +37,7 @@ class ClusterLog:
                     start = next(pieces, b"")
                     if isinstance(self._request, NodeLog):
                         if _is_file_listing(start):
-                            raise UnavailableError(_NO_QUERY)
+                            raise UnavailableError(_why_a_listing(self._request))
                         if start.lstrip().startswith(_IS_A_FILE):
                             continue
                         if start.lstrip().startswith(_FAILURES):
@@ -66,7 +67,7 @@ class ClusterLog:
                 return "no right to get nodes/proxy"
             if error.status in (400, 406):  # the kubelet refuses the query
                 return error.message
-            return _NO_QUERY if error.status == 405 else ""
+            return _NO_LOGS if error.status == 405 else ""
         if failures.is_forbidden_to_us(error):
             return f"no right to get pods/log in namespace {self._request.namespace}"
         return error.message if error.status == 404 else ""
@@ -93,5 +94,9 @@ def _addresses(request: LogRequest) -> list[tuple[str, Query]]:
 
 
 def _is_file_listing(start: bytes) -> bool:
-    """Whether the kubelet listed /var/log, as it does when it has no log query."""
+    """Whether the kubelet listed a folder. Without the log query it lists /var/log, whatever was asked."""
     return start.lstrip().lower().startswith((b"<pre>", b"<!doctype html>"))
+
+
+def _why_a_listing(request: NodeLog) -> str:
+    return f"{request.query} is a folder, or {_NO_QUERY}" if "/" in request.query else _NO_QUERY

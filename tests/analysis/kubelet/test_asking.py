@@ -218,3 +218,18 @@ def test_a_kubelets_complaint_is_not_taken_for_its_log(replay, status, answer):
     proxy.reply(status, body=answer, path="/proxy/logs/$")
     with loaded(proxy.kubeconfig, []) as session, pytest.raises(UnavailableError, match=answer.strip()):
         list(session.source.logs(NodeLog("real-1")))
+
+
+@pytest.mark.parametrize(
+    ("status", "answer", "query", "cause"),
+    [
+        (405, "logs endpoint is disabled.", "kubelet", "enableSystemLogHandler"),
+        (200, '<pre>\n<a href="a.log">a.log</a>\n</pre>', "pods/", "pods/ is a folder, or"),
+    ],
+)
+def test_not_every_missing_log_is_put_down_to_the_log_query(replay, status, answer, query, cause):
+    proxy = replay()
+    proxy.lift()
+    proxy.reply(status, body=answer, path="/proxy/logs/$")
+    with loaded(proxy.kubeconfig, []) as session, pytest.raises(UnavailableError, match=cause):
+        list(session.source.logs(NodeLog("real-1", query)))
