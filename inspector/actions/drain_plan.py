@@ -98,7 +98,7 @@ def plan_drain(
         job = survey.with_at_hand(job, cluster)
     pods = pods or _pods_of(job, list(nodes))
     for cordon in cordons:
-        job.pause(0)
+        job.stop_if_cancelled()
         plan.drains.append(_plan_node(job, plan, cordon, pods[cordon.before.name]))
     _add_volumes(job, plan.drains)
     # All are cordoned first, so that no pod moves to a node whose turn is still to come.
@@ -134,7 +134,7 @@ def emptying_steps(drain: NodeDrain, options: DrainOptions) -> list[Step]:
 
 
 def _plan_cordon(job: Job, name: str, uid: str, ask_server: bool) -> NodeChange:
-    job.pause(0)
+    job.stop_if_cancelled()
     job.on_progress(f"Checking {name}")
     try:
         return try_change(job, CORDONING, read_node(job, name, uid), ask_server=ask_server)

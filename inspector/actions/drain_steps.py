@@ -152,7 +152,7 @@ class _Polling:
     def _poll_until_done(self) -> None:
         self.job.seconds_spent_on(self.target)
         while True:
-            self.job.pause(0)
+            self.job.stop_if_cancelled()
             trouble = ""
             try:
                 self.guard()
@@ -166,7 +166,7 @@ class _Polling:
             self.job.on_progress(f"{duration(elapsed)}, waiting for {self.waiting_for() or 'the server'}{trouble}")
             if self.options.timeout and elapsed >= self.options.timeout:
                 raise RefusedError(f"the drain timed out after {duration(self.options.timeout)}{trouble}")
-            self.job.pause(_POLL_SECONDS)
+            self.job.wait(_POLL_SECONDS)
 
     def _stopped(self, outcome: Outcome, why: str, *, cordoned: bool) -> Result:
         sentences = [f"{why}."]

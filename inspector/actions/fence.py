@@ -83,7 +83,7 @@ def watch_for_life(job: Job, node: Node) -> LifeSigns:
     still = time.monotonic() - started
     while still < needed:
         job.on_progress(f"Watching the Lease of {node.name}: still for {still:.0f}s of the {needed:.0f}s needed")
-        job.pause(min(_POLL_SECONDS, needed - still))
+        job.wait(min(_POLL_SECONDS, needed - still))
         still = time.monotonic() - started  # before the reads: they prove nothing about the time that they take
         fresh = job.writer.get(NODES, node.name)
         if fresh is None:

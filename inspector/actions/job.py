@@ -79,7 +79,11 @@ class Job:
         if reason:
             raise RefusedError(reason)
 
-    def pause(self, seconds: float) -> None:
+    def stop_if_cancelled(self) -> None:
+        if self.cancelled.is_set():
+            raise CancelledError
+
+    def wait(self, seconds: float) -> None:
         """Wait, or raise CancelledError as soon as the user cancels."""
         if self.cancelled.wait(seconds):
             raise CancelledError
@@ -105,6 +109,7 @@ class Job:
         return self.at_hand.get(kind, {}).get(key) or self.writer.get(kind, key)
 
     def user(self) -> str:
+        """Who the server takes us for. It is asked once, and from then on `bare_entry` names the user too."""
         with self._lock:
             if self._user is None:
                 self._user = self.writer.identity()

@@ -79,7 +79,7 @@ def plan_nodes(job: Job, requests: Sequence[Request], *, ask_server: bool = True
     plan = NodesPlan(action=requests[0].intent.action, place=job.writer.place, targets=targets, requests=requests)
 
     def prepare(request: Request) -> NodeChange | Result:
-        job.pause(0)
+        job.stop_if_cancelled()
         job.on_progress(f"Checking {request.node}")
         try:
             node = read_node(job, request.node, request.uid, suggest=len(requests) == 1)

@@ -97,7 +97,7 @@ def may_have_arrived(error: ClusterError) -> bool:
 
 def back_off(job: Job, attempt: int, error: ClusterError) -> None:
     asked = (error.retry_after or 0) if isinstance(error, ApiError) else 0
-    job.pause(min(asked, 10) + random.uniform(0, min(0.5, 0.02 * 2 ** min(attempt, 5))))
+    job.wait(min(asked, 10) + random.uniform(0, min(0.5, 0.02 * 2 ** min(attempt, 5))))
 
 
 class _Patching:
@@ -135,7 +135,7 @@ class _Patching:
             self.edits = edits
             for guard in self.change.guards:
                 guard.check(self.job, node)
-            self.job.pause(0)
+            self.job.stop_if_cancelled()
             try:
                 patched = self.job.writer.patch_node(
                     node.name, merge_patch(node, edits), self.job.journal.field_manager
@@ -163,7 +163,7 @@ class _Patching:
             except ClusterError:
                 if not tries_left:
                     raise
-                self.job.pause(0.5)
+                self.job.wait(0.5)
         if node is None:
             raise RefusedError("it has been deleted since the preview")
         if node.metadata.uid != before.metadata.uid:

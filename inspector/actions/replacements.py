@@ -126,7 +126,7 @@ def _settled(job: Job, censuses: Sequence[Census], patience: Patience) -> list[R
     began = changed = time.monotonic()
     last = None
     while True:
-        job.pause(0)
+        job.stop_if_cancelled()
         asked = time.monotonic()
         found = read_replacements(job, censuses)
         now = time.monotonic()
@@ -139,7 +139,7 @@ def _settled(job: Job, censuses: Sequence[Census], patience: Patience) -> list[R
         if not expecting or not job.succeeded or now - began >= patience.seconds:
             return found
         job.on_progress("That is done. Watching where the replacements go")
-        job.pause(max(0.5, now - asked))
+        job.wait(max(0.5, now - asked))
 
 
 def _pods_of(job: Job, workloads: Iterable[ObjectRef]) -> dict[ObjectRef, list[Pod]]:

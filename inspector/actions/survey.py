@@ -51,7 +51,7 @@ def whole_cluster(job: Job) -> Store:
     job.on_progress("Reading the cluster's nodes, pods and volumes")
     store = Store()
     for kind, found in zip(REHEARSAL_KINDS, in_parallel(read, REHEARSAL_KINDS), strict=True):
-        job.pause(0)
+        job.stop_if_cancelled()
         if isinstance(found, ClusterError):
             store.apply(Health(kind, Coverage(State.NOT_COLLECTED, str(found)), 0.0))
         else:

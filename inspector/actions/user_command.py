@@ -85,7 +85,7 @@ def run_for_output(job: Job, command: UserCommand, action: str = "command") -> t
     """Run a command without a terminal until it ends or the job is cancelled, and journal it. Gives what it printed."""
     with tempfile.TemporaryDirectory(prefix="kube-node-inspector-") as folder, tempfile.TemporaryFile() as output:
         environment = command.environment(job, Path(folder))
-        job.pause(0)
+        job.stop_if_cancelled()
         entry = job.record(command.entry(job, action))
         try:
             process = subprocess.Popen(

@@ -64,7 +64,7 @@ def make_batches(
     batches: list[NodeBatch] = []
     done = 0
     while done < len(nodes):
-        job.pause(0)
+        job.stop_if_cancelled()
         job.on_progress(f"Rehearsing batch {len(batches) + 1}, from {nodes[done].name}")
         workers = takewhile(lambda node: not is_control_plane(node), nodes[done : done + size])
         wanted = names = tuple(node.name for node in workers) or (nodes[done].name,)

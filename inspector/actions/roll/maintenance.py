@@ -124,7 +124,7 @@ class Maintenance:
 
     def _run(self, command: UserCommand) -> None:
         turn = self._turn
-        self._job.pause(0)
+        self._job.stop_if_cancelled()
         self._job.refuse_if(self._job.read_only())
         assert command.node is not None
         boot_id = command.node.status.node_info.boot_id

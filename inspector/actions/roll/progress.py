@@ -41,11 +41,11 @@ class RollProgress:
     def hold_while_paused(self, before: str) -> None:
         """Return once the roll is not paused."""
         job, began = self._job, time.monotonic()
-        job.pause(0)
+        job.stop_if_cancelled()
         if not job.paused.is_set():
             return
         job.report(f"Paused before {before}.")
         while job.paused.is_set():
             job.on_progress(f"{self.count} done. Paused before {before}")
-            job.pause(0.5)
+            job.wait(0.5)
         self._began += time.monotonic() - began

@@ -87,7 +87,7 @@ class Turn:
     @contextmanager
     def step(self, step: RollStep, **fields: object) -> Iterator[StepResult]:
         """Journal a step's intent, and then its outcome."""
-        self.job.pause(0)
+        self.job.stop_if_cancelled()
         entry, note = self.record(self.entry(step, **fields)), StepResult()
         try:
             yield note
@@ -175,7 +175,7 @@ class Turn:
 
     def _require(self, result: Result | None) -> None:
         if result is not None and not result.ok:
-            self.job.pause(0)
+            self.job.stop_if_cancelled()
             raise RefusedError(result.message.removesuffix("."))
 
     def _pass_on(self, news: Result | str) -> None:

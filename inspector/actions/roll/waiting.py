@@ -28,7 +28,7 @@ def wait_until_nothing(job: Job, missing: Callable[[], str], timeout: float, *, 
     """
     began, what = time.monotonic(), "the server"
     while True:
-        job.pause(0)
+        job.stop_if_cancelled()
         asked, trouble = time.monotonic(), ""
         try:
             what = missing()
@@ -42,7 +42,7 @@ def wait_until_nothing(job: Job, missing: Callable[[], str], timeout: float, *, 
         if timeout and now - began >= timeout:
             raise TimedOutError(f"waited {duration(timeout)} in vain for {what}{trouble}")
         job.on_progress(f"{duration(now - began)}, waiting for {what}{trouble}")
-        job.pause(every if trouble else max(every, 2 * (now - asked)))
+        job.wait(every if trouble else max(every, 2 * (now - asked)))
 
 
 class OtherNodes:
