@@ -97,12 +97,10 @@ def merge_patch(node: Node, edits: Sequence[Edit]) -> dict[str, Any]:
 
 def edited(node: Node, edits: Sequence[Edit]) -> Node:
     """The node as the patch should leave it, for a preview that may not ask the server."""
-    now = {
-        slot: value for slot, value in (values(node) | {e.slot: e.after for e in edits}).items() if value is not None
-    }
-    labels, annotations = (
-        {slot[1]: now[slot] for slot in now if slot[0] == field} for field in ("label", "annotation")
-    )
+    changed = values(node) | {each.slot: each.after for each in edits}
+    now = {slot: value for slot, value in changed.items() if value is not None}
+    labels = {key: value for (field, key, _), value in now.items() if field == "label"}
+    annotations = {key: value for (field, key, _), value in now.items() if field == "annotation"}
     replace = msgspec.structs.replace
     spec = replace(node.spec, unschedulable=CORDON in now, taints=_taints(node, edits))
     return replace(node, metadata=replace(node.metadata, labels=labels, annotations=annotations), spec=spec)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from inspector.actions import survey
 from inspector.actions.job import Job, Result, ref_of
 from inspector.actions.journal import Entry, Outcome
-from inspector.actions.patching import RESENDS, may_have_arrived
+from inspector.actions.patching import RESENDS
 from inspector.actions.plan import Plan, Step
 from inspector.analysis.pods.budget_wording import budget_reason
 from inspector.analysis.pods.budgets import check_eviction
@@ -54,7 +54,7 @@ class Eviction:
         if status == 429:
             self.obstacle = why_turned_away(self.job, self.pod, error)
             return None
-        unsure = may_have_arrived(error)
+        unsure = error.outcome_unknown
         try:
             now = same_pod(self.job, self.pod)
         except ClusterError as second:

@@ -90,11 +90,6 @@ def is_busy(error: ClusterError) -> bool:
     return isinstance(error, ApiError) and error.status in (409, 429)
 
 
-def may_have_arrived(error: ClusterError) -> bool:
-    """Whether the server may have acted on a request that failed, as when its reply cannot be decoded."""
-    return bool(getattr(error, "outcome_unknown", True))
-
-
 def back_off(job: Job, attempt: int, error: ClusterError) -> None:
     asked = (error.retry_after or 0) if isinstance(error, ApiError) else 0
     job.wait(min(asked, 10) + random.uniform(0, min(0.5, 0.02 * 2 ** min(attempt, 5))))
@@ -141,7 +136,7 @@ class _Patching:
                     node.name, merge_patch(node, edits), self.job.journal.field_manager
                 )
             except ClusterError as error:
-                if may_have_arrived(error):
+                if error.outcome_unknown:
                     self.lost.append(error)  # sending again is safe: of two with one resource version, one fails
                     continue
                 if not is_busy(error) or time.monotonic() > give_up:

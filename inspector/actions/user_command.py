@@ -1,11 +1,8 @@
 """A shell command of the user's own, run for a node or a pod. It passes our gate by, so it is guarded here."""
 
 import os
-import signal
 import subprocess
-import sys
 import tempfile
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +10,7 @@ from msgspec.structs import replace
 
 from inspector.actions.job import Job, Result
 from inspector.actions.journal import Entry, Outcome
+from inspector.background import processes
 from inspector.kube.scrub import scrub
 from inspector.model.errors import RefusedError
 from inspector.model.node import Node
@@ -26,7 +24,7 @@ _MOST_OUTPUT = 1 << 20
 
 @dataclass(frozen=True)
 class UserCommand:
-    """The line goes to the shell exactly as the user wrote it. Cluster text reaches it only through variables."""
+    """A command line and its object. The shell gets the line as it was written, and cluster text only in variables."""
 
     line: str
     node: Node | None = None
@@ -35,8 +33,9 @@ class UserCommand:
     def variables(self, context: str) -> dict[str, str]:
         """All five are always set, so that none is inherited from the user's shell and names another object."""
         node, pod = self.node, self.pod
+        node_of_pod = pod.spec.node_name if pod else ""
         found = {
-            "NODE": node.name if node else pod.spec.node_name if pod else "",
+            "NODE": node.name if node else node_of_pod,
             "PROVIDER_ID": node.spec.provider_id if node else "",
             "CONTEXT": context,
             "POD": pod.name if pod else "",
@@ -110,11 +109,7 @@ def run_for_output(job: Job, command: UserCommand, action: str = "command") -> t
 def _wait_for(process: "subprocess.Popen[bytes]", job: Job, output: int) -> tuple[Outcome, str]:
     while process.poll() is None:
         if job.cancelled.wait(0.05) or os.fstat(output).st_size > _MOST_OUTPUT:
-            with suppress(ProcessLookupError):
-                if sys.platform == "win32":
-                    process.kill()
-                else:
-                    os.killpg(process.pid, signal.SIGKILL)
+            processes.kill(process, group=True)
             process.wait()
             why = "" if job.cancelled.is_set() else f", because it printed more than {_MOST_OUTPUT >> 20} MiB"
             return Outcome.CANCELLED, f"the command was stopped{why}"

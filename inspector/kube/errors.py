@@ -43,13 +43,9 @@ class ApiError(ClusterError):
         self.message = _without_secrets(message)
         self.causes = causes
         self.retry_after = retry_after
+        self.outcome_unknown = status >= 500  # as behind a gateway that timed out
         self.is_web_page = is_web_page  # then the status is a proxy's, and says nothing of rights or of what exists
         super().__init__(f"{self.message} ({status} {reason})" if self.message else f"{status} {reason}")
-
-    @property
-    def outcome_unknown(self) -> bool:
-        """Whether a write may have taken effect all the same, as behind a gateway that timed out."""
-        return self.status >= 500
 
     @classmethod
     def from_status(cls, status: dict[str, Any], code: int = 500, retry_after: float | None = None) -> "ApiError":
@@ -112,8 +108,6 @@ class CredentialError(ClusterError):
 
 class ReadOnlyError(RefusedError):
     """The gate refused the request, so nothing was sent."""
-
-    outcome_unknown = False
 
 
 def _without_secrets(text: str) -> str:

@@ -7,7 +7,6 @@ import json
 import logging
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -16,6 +15,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import IO, Any
 
+from inspector.background import processes
+from inspector.background.threads import spawn
 from inspector.kube import kuberc
 from inspector.kube.errors import CredentialError
 from inspector.kube.kubeconfig import Target
@@ -106,7 +107,7 @@ class PluginRunner:
         wait, stdout = PluginWait(_name(plugin)), bytearray()
         log.info("running the credential plugin %s, interactive=%s", wait.command, interactive)
         process = _start(plugin, target, interactive=interactive, detached=detached)
-        self._kill = kill = functools.partial(_kill, process, group=detached)
+        self._kill = kill = functools.partial(processes.kill, process, group=detached)
         self.waiting = wait
         try:
             stdout_reader = _collect(process.stdout, stdout)
@@ -215,9 +216,7 @@ def _collect(pipe: IO[bytes] | None, into: bytearray) -> threading.Thread:
                 while data := pipe.read(65536):
                     into.extend(data[: _OUTPUT_LIMIT - len(into)])
 
-    thread = threading.Thread(target=read, name="plugin-output", daemon=True)
-    thread.start()
-    return thread
+    return spawn("plugin-output", read)
 
 
 def _relay(wait: PluginWait, shown: int | None) -> int:
@@ -235,11 +234,3 @@ def _remember_credentials(stdout: bytearray) -> None:
     with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):
         status = json.loads(stdout)["status"]
         remember(status.get("token"), status.get("clientKeyData"))
-
-
-def _kill(process: subprocess.Popen[bytes], *, group: bool) -> None:
-    with contextlib.suppress(OSError):
-        if group and hasattr(os, "killpg"):
-            os.killpg(process.pid, signal.SIGKILL)
-        else:
-            process.kill()

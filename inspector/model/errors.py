@@ -21,6 +21,7 @@ class ClusterError(InspectorError):
     """The cluster could not be read."""
 
     exit_status = 3
+    outcome_unknown = True  # a write may have taken effect all the same, as when its reply cannot be decoded
 
 
 class UnavailableError(InspectorError):

@@ -9,7 +9,6 @@ from inspector.model.errors import ClusterError, InputError
 from inspector.queries.loading import load
 from inspector.queries.session import Session
 from inspector.reports.diff import nothing_to_compare
-from inspector.store.store import Store
 from inspector.views.base import Want
 from inspector.views.rows.selection import Selection
 
@@ -39,13 +38,5 @@ def side_of(session: Session) -> Side:
 
 def copy_of_side(session: Session) -> Callable[[], Side]:
     """The side as it is now, for a thread that does not own the store: calling the result does the slow part."""
-    side = side_of(session)
-    changes = session.store.as_changes(VOLUME_KINDS, side.at)
-
-    def build() -> Side:
-        store = Store()
-        for change in changes:
-            store.apply(change)
-        return replace(side, store=store)
-
-    return build
+    side, build = side_of(session), session.copy_of_store(VOLUME_KINDS)
+    return lambda: replace(side, store=build())

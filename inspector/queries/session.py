@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -170,6 +170,19 @@ class Session:
         if self.follow or self.source.stored:
             return
         self._frozen_at = self.store.heartbeats.alive_at(self.source.now()) or self.source.now()
+
+    def copy_of_store(self, kinds: Collection[AnyKind]) -> Callable[[], Store]:
+        """These kinds as they are now, for a thread that does not own the store: the result does the slow part."""
+        changes, version = self.store.as_changes(kinds, self.now()), self.store.server_version
+
+        def build() -> Store:
+            store = Store()
+            store.server_version = version
+            for change in changes:
+                store.apply(change)
+            return store
+
+        return build
 
     def scene(self) -> ViewContext:
         return ViewContext(self.store, self.now(), self.auditor, self.timeline, patient=not self.follow)

@@ -94,16 +94,7 @@ def gap_notes(store: Store, lacking: Container[AnyKind], now: float) -> list[str
 
 def copy_for_rehearsal(session: Session) -> Callable[[], Store]:
     """The store as it is now, for a thread that does not own it: calling the result does the slow part."""
-    changes, version = session.store.as_changes(REHEARSAL_KINDS, session.now()), session.store.server_version
-
-    def build() -> Store:
-        store = Store()
-        store.server_version = version
-        for change in changes:
-            store.apply(change)
-        return store
-
-    return build
+    return session.copy_of_store(REHEARSAL_KINDS)
 
 
 def _coverage(store: Store) -> dict[AnyKind, Coverage]:

@@ -19,12 +19,8 @@ from inspector.model.kinds import NODES, PODS
 from inspector.model.node import Node
 from inspector.model.units import counted
 
-OUTAGES = (
-    WorkloadEffect.DOWN,
-    WorkloadEffect.LOSES_MAJORITY,
-    WorkloadEffect.INTERRUPTED,
-    WorkloadEffect.MAJORITY_INTERRUPTED,
-)
+_INTERRUPTIONS = (WorkloadEffect.INTERRUPTED, WorkloadEffect.MAJORITY_INTERRUPTED)
+OUTAGES = (WorkloadEffect.DOWN, WorkloadEffect.LOSES_MAJORITY, *_INTERRUPTIONS)
 
 
 @dataclass(frozen=True)
@@ -117,7 +113,7 @@ def _is_too_much(overlay: Overlay, names: Sequence[str], options: RollOptions) -
     if obstacle_in(rehearsal, options):
         return True
     # Pods that wait for an autoscaler look like a lasting outage, and are none.
-    harmful = OUTAGES[2:] if options.if_no_room is IfNoRoom.WAIT else OUTAGES
+    harmful = _INTERRUPTIONS if options.if_no_room is IfNoRoom.WAIT else OUTAGES
     hit = (each for each in rehearsal.workloads if each.effect in harmful)
     return any(len({fate.pod.spec.node_name for fate in each.fates}) > 1 for each in hit)
 

@@ -86,7 +86,8 @@ class DetachedCommand:
         lines = [line for line in data.decode(errors="replace").splitlines() if line.strip()]
         cut = start > self._shown or len(lines) > _LINES_AT_ONCE
         self._shown = start + len(data)
-        return ["…"] * cut + [mask_secrets(line) for line in lines[-_LINES_AT_ONCE:]]
+        last = [mask_secrets(line) for line in lines[-_LINES_AT_ONCE:]]
+        return ["…", *last] if cut else last
 
     def stop(self) -> None:
         """Ask it and its children to end, and kill those that do not."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from enum import StrEnum
 
 from inspector.actions.edits import CORDON
@@ -96,10 +95,7 @@ class History:
     @property
     def last_active(self) -> float:
         """When its last entry was written. 0 if that cannot be told."""
-        try:
-            return datetime.fromisoformat(self.entries[-1].time).timestamp()
-        except ValueError:
-            return 0.0
+        return self.entries[-1].at or 0.0
 
 
 def entries_here(job: Job) -> list[Entry]:

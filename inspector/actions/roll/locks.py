@@ -1,7 +1,7 @@
 """File locks beside the journal. The system releases them when their holder ends, also by kill -9."""
 
 import hashlib
-import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +17,7 @@ def folder_of_rolls(journal: Path) -> Path:
 
 def try_lock(file: IO[bytes]) -> bool:
     """Lock a file until it is closed in every process that has inherited it. False if another holds it."""
-    if os.name != "posix":
+    if sys.platform == "win32":
         raise RefusedError("a roll needs the shell and the file locks of Linux or macOS")
     import fcntl
 

@@ -163,7 +163,8 @@ class Maintenance:
         if command.status is not None:
             outcome, message = outcome_of(command.status)
             self._conclude(entry, command, outcome, message)
-            self._job.refuse_if("" if outcome is Outcome.DONE else message)
+            if outcome is not Outcome.DONE:
+                raise RefusedError(message)
         elif self._until is Until.READY:
             self._give_up_on_lost_command()
             raise RefusedError("the command was killed, and how far it got is not known. The next run repeats it")

@@ -77,11 +77,10 @@ class Roll:
         if history.entries:
             job.batch = history.entries[0].batch
             now = [each for each in entries_here(job) if each.batch == job.batch and each.step]
-            job.refuse_if("" if now == history.entries else "another run has gone on with this roll since the preview")
+            if now != history.entries:
+                raise RefusedError("another run has gone on with this roll since the preview")
         ours = set(self._uids.values())
-        others = (
-            () if history.entries else tuple(uid for each in self._cluster if (uid := each.metadata.uid) not in ours)
-        )
+        others = [node.metadata.uid for node in self._cluster if node.metadata.uid not in ours]
         job.user()
         entry = replace(
             job.bare_entry(ACTION, ObjectRef("node", "")),
@@ -89,7 +88,9 @@ class Roll:
             outcome=Outcome.DONE,
             message=f"{'resumed' if history.entries else 'started'} for {listed(list(self._uids))}",
             command=masked(self._options.command),
-            roll=RollNotes(nodes=dict(self._uids), selector=self._selector, others=others),
+            roll=RollNotes(
+                nodes=dict(self._uids), selector=self._selector, others=() if history.entries else tuple(others)
+            ),
         )
         history.add(job.record(entry))
 
@@ -155,8 +156,9 @@ class Roll:
             return
         takes_pods = turn.uncordon(node)
         with turn.step(RollStep.AGENTS) as note:
-            turn.await_agents(node)
             note.message = "its DaemonSet pods are Ready"
+            if excused := turn.await_agents(node):
+                note.message += f", not counting those of {listed(excused)}, which were not Ready before either"
         turn.roll.others.expect_ready(node)
         how = "rolled" if node.metadata.uid == turn.member.uid else f"replaced by {node.name}"
         self._finish(turn, how if takes_pods else f"{how}; it stays cordoned, as that was not the roll's doing")

@@ -144,8 +144,8 @@ class Turn:
         self.say("uncordoned")
         return True
 
-    def await_agents(self, node: Node) -> None:
-        """Wait until the node is fit for pods: DaemonSet pods and taints that were amiss before do not count."""
+    def await_agents(self, node: Node) -> tuple[str, ...]:
+        """Wait until the node is fit for pods. What was amiss before does not count; returns those DaemonSets."""
         before = self.member.notes(RollStep.CHECK)[0]
 
         def missing() -> str:
@@ -161,6 +161,7 @@ class Turn:
             return f"the taint {taints[0].key} to go" if taints else ""
 
         wait_until_nothing(self.job, missing, self.timeout)
+        return before.daemon_sets_not_ready
 
     def _daemon_sets(self) -> list[DaemonSet]:
         try:
