@@ -121,7 +121,7 @@ def given_options(ctx: click.Context | None = None) -> "Options":
 
     given = dict((ctx or click.get_current_context()).meta.get(_GIVEN, {}))
     if ctx is None:
-        from inspector.kube.logs import set_up_logging
+        from inspector.kube.debug_log import set_up_logging
 
         set_up_logging(given.get("log_file"))
     given.pop("log_file", None)

@@ -156,7 +156,7 @@ def _run() -> int:
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2)
     except Exception as error:
-        from inspector.kube.logs import crash_report
+        from inspector.kube.debug_log import crash_report
 
         return _fail(f"this is a bug in kube-node-inspector; please report it.\n{crash_report(error)}", BUG)
     return 0

@@ -9,7 +9,7 @@ from msgspec import inspect
 
 from inspector.model.certificate_request import reduced_request
 from inspector.model.errors import InspectorError
-from inspector.model.kinds import KINDS, OWN_GROUP, AnyKind, kind_of
+from inspector.model.kinds import KINDS, OWN_GROUP, AnyKind
 from inspector.model.node import CONTROLLER_MANAGED_ATTACH
 from inspector.model.redaction import METADATA, REDACTED, Hide, Redaction
 from inspector.model.secrets import mask_messages, mask_secrets
@@ -103,16 +103,9 @@ _PLAIN_MOUNT_OPTION = re.compile(
 )
 
 
-def redact(document: dict[str, Any]) -> dict[str, Any]:
+def redact_as(kind: AnyKind, document: dict[str, Any]) -> dict[str, Any]:
     """A redacted copy, which shares its untouched parts with the original. Keys stay, to show what was there."""
-    return redact_as(kind_of(document), document)
-
-
-def redact_as(kind: AnyKind | None, document: dict[str, Any]) -> dict[str, Any]:
-    """Like `redact`, for an object whose kind is known. Of a kind that we do not read, only the metadata is kept."""
     identity = {key: document[key] for key in ("apiVersion", "kind") if key in document}
-    if kind is None:
-        return identity | {"metadata": _apply(METADATA, document.get("metadata"))}
     kind = kind.part_of or kind
     if kind.redaction is None or kind.trimmed:
         document = identity | _declared_part(document, shapes_of(kind))

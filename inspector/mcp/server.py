@@ -12,7 +12,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from inspector import __version__
-from inspector.kube.logs import crash_report
+from inspector.kube.debug_log import crash_report
 from inspector.kube.scrub import scrub
 from inspector.mcp.bounds import MOST_BYTES, bounded
 from inspector.mcp.schemas import input_schema, output_schema

@@ -1,5 +1,7 @@
 """Objects that the API server accepts, with a canary in every place that is redacted."""
 
+from inspector.files.redact import redact_as
+from inspector.model.kinds import kind_of
 from tests.lab import objects, programs
 
 CANARY = "c4nary"
@@ -27,6 +29,10 @@ _SPEC = {
 }
 _OPAQUE = {"opaque": {"driver": "gpu.example.com", "parameters": {"nested": {"key": CANARY}}}}
 DEBUGGER = objects.container("debug", **_RUNS)
+
+
+def redact(document):
+    return redact_as(kind_of(document), document)
 
 
 def planted(name, node, namespace):

@@ -7,10 +7,10 @@ import pytest
 
 import inspector
 from inspector.analysis.managers.autoscaler_status import parse_status
-from inspector.files.redact import KEPT_ANNOTATIONS, REDACTED, redact
+from inspector.files.redact import KEPT_ANNOTATIONS, REDACTED
 from inspector.model.decode import decode_object
 from inspector.model.kinds import kind_of
-from tests.files.canaries import CANARY, planted
+from tests.files.canaries import CANARY, planted, redact
 from tests.lab import objects
 
 

@@ -140,8 +140,8 @@ def test_logging_and_warnings_are_scrubbed_and_stay_off_the_terminal(home, to_fi
     log = home / "debug.log"
     script = f"""
 import logging, warnings
-from inspector.kube import logs, scrub
-logs.set_up_logging({str(log) if to_file else None!r})
+from inspector.kube import debug_log, scrub
+debug_log.set_up_logging({str(log) if to_file else None!r})
 scrub.remember("canary-token")
 warnings.warn("careful canary-token")
 logging.getLogger("urllib3").log({logging.ERROR}, "full \\x1b[2J", exc_info=ValueError("canary-token"))

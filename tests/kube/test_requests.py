@@ -260,7 +260,7 @@ def test_a_namespace_called_proxy_is_no_kubelet(scripted):
 
 CRASH_ON_A_THREAD = """
 from inspector.background.threads import spawn
-from inspector.kube.logs import set_up_logging
+from inspector.kube.debug_log import set_up_logging
 from inspector.kube.scrub import remember
 
 set_up_logging(None)

@@ -6,11 +6,11 @@ from inspector.analysis.kubelet.pod_sources import Disagreement, disagreements
 from inspector.analysis.kubelet.usage import bytes_fill, pod_usage
 from inspector.analysis.volumes.mount_paths import mount_paths
 from inspector.analysis.volumes.states import volumes_on
-from inspector.files.redact import redact
 from inspector.model.kubelet import FsStats
 from inspector.views.pages.kubelet_page import kubelet_page
 from inspector.views.pages.volume_page import volume_page
 from tests.analysis.kubelet.harness import audited, loaded, report, saved, text_of
+from tests.files.canaries import redact
 from tests.lab import objects
 
 NODE = "real-1"

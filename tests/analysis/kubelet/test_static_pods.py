@@ -10,7 +10,6 @@ import pytest
 import yaml
 
 from inspector.analysis.kubelet.static_pods import static_pods
-from inspector.files.redact import redact
 from inspector.model.coverage import State
 from inspector.model.errors import InputError
 from inspector.model.kinds import MANIFESTS
@@ -19,6 +18,7 @@ from inspector.sources.manifests.parsing import SIZE_LIMIT, first_document
 from inspector.sources.manifests.url import read_url
 from inspector.views.static_pods import VIEW
 from tests.analysis.kubelet.harness import audited, items, loaded, opened, saved
+from tests.files.canaries import redact
 from tests.lab import wait_for
 
 NODE = "real-1"
