@@ -94,5 +94,18 @@ def put_in_place(temporary: str, path: str, *, overwrite: bool) -> None:
         os.replace(temporary, path)  # the file system has no links
 
 
+@contextlib.contextmanager
+def let_go(descriptor: int, new_path: str) -> Iterator[None]:
+    """Closes a file while it gets its new name, and then appends to it again under the same descriptor."""
+    _redirect(descriptor, os.devnull)
+    yield
+    _redirect(descriptor, new_path)
+
+
+def _redirect(descriptor: int, path: str) -> None:
+    with open(path, "ab") as file:
+        os.dup2(file.fileno(), descriptor, inheritable=False)
+
+
 def _exists(path: str) -> InputError:
     return InputError(f"{path} exists: choose another name, or give --overwrite")

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from inspector.files.format import KindRecord, SavedCluster, object_document
-from inspector.files.output import STDOUT, compressor, put_in_place, target_name, temporary_beside
+from inspector.files.output import STDOUT, compressor, let_go, put_in_place, target_name, temporary_beside
 from inspector.files.recording import format as lines
 from inspector.files.redact import redact_as
 from inspector.model.changes import Health, Notice, Removed, Replaced
@@ -21,6 +21,7 @@ from inspector.model.kinds import AnyKind
 from inspector.model.secrets import mask_secrets
 
 _ENTRY_BYTES = 1 << 20
+_RENAMES_OPEN_FILES = sys.platform != "win32"
 
 
 class EntryWriter(ABC):
@@ -120,7 +121,7 @@ class RecordingWriter(EntryWriter):
     def start(self, at: float) -> None:
         self.write(lines.StartEntry, at)
         if self._temporary:
-            with self._failures():
+            with self._lock, self._failures(), self._free_to_rename():
                 put_in_place(self._temporary, self._path, overwrite=self._overwrite)
                 with contextlib.suppress(FileNotFoundError):
                     os.unlink(self._temporary)  # now, as a killed program would leave it behind
@@ -156,6 +157,9 @@ class RecordingWriter(EntryWriter):
             self._stream.flush()
             self.entries += 1
             self._closed = entry is lines.EndEntry
+
+    def _free_to_rename(self) -> contextlib.AbstractContextManager[None]:
+        return contextlib.nullcontext() if _RENAMES_OPEN_FILES else let_go(self._file.fileno(), self._path)
 
     @contextlib.contextmanager
     def _failures(self) -> Iterator[None]:

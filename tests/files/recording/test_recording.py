@@ -180,3 +180,12 @@ def test_any_damage_opens_or_is_named(folder, compressed, damages):
 def test_an_object_that_cannot_be_read_makes_its_kind_partial(tmp_path):
     (tmp_path / "edited").write_bytes(CLEAN.replace(b'"nodeName":"b"', b'"nodeName":["b"]', 1))
     assert loaded(tmp_path / "edited").store.coverage(kinds.PODS).state is State.PARTIAL
+
+
+@pytest.mark.parametrize("name", ["failover.jsonl", "failover.jsonl.gz"])
+def test_a_recording_is_whole_where_a_file_must_be_closed_to_be_named(tmp_path, monkeypatch, name):
+    monkeypatch.setattr("inspector.files.recording.write._RENAMES_OPEN_FILES", False)
+    write_failover(tmp_path / name)
+    assert Recording(RecordingInput.open(str(tmp_path / name))).ended
+    assert states(loaded(tmp_path / name)) == {"b": "attached"}
+    assert not list(tmp_path.glob(".*.tmp"))
