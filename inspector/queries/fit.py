@@ -17,9 +17,8 @@ from inspector.model.meta import key_of
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
 from inspector.model.template import WorkloadManifest, WorkloadTemplate
-from inspector.queries.auditing import load_with_version
 from inspector.queries.explain import find_subject
-from inspector.queries.loading import no_such
+from inspector.queries.loading import NO_NODE_MATCHES, load_with_version, no_such
 from inspector.queries.session import Session
 from inspector.reports.fit import FitAnswer
 from inspector.store.store import Store
@@ -94,8 +93,7 @@ def load_and_fit_manifest(session: Session, manifest: WorkloadManifest, name: st
     unknown = [path for each in written for path in unknown_fields(each)]
     if given and template.namespace not in ("", given):
         raise InputError(f"the manifest is for namespace {template.namespace!r}, and -n says {given!r}")
-    of_context = session.connection.target.namespace if session.connection else ""
-    template = replace(template, namespace=template.namespace or given or of_context or "default")
+    template = replace(template, namespace=template.namespace or given or session.home_namespace)
     nodes = _load(session, selection)
     answer = replace(fit_of_template(session.store, template, manifest, nodes), unknown_fields=unknown)
     return with_prospect(answer, session.store, session.now())
@@ -112,7 +110,7 @@ def _load(session: Session, selection: Selection) -> list[str] | None:
         raise InputError(no_such("node", selection.node, store.nodes))
     names = [name for name in store.nodes if selection.has_node(store, name)]
     if not names:
-        raise InputError("no node matches the selector. -l selects nodes by their labels")
+        raise InputError(NO_NODE_MATCHES)
     return names
 
 
