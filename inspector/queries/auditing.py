@@ -51,6 +51,7 @@ def audit(
 
     `asked` are the on-demand kinds to load too. A selection that matches nothing is an InputError.
     """
+    session.want_all((kind, None) for kind in CORE_KINDS)  # the server lists them while the rules are imported
     _warn_of_idle_ignores(session)
     if rules:
         session.auditor.choose(rules)
