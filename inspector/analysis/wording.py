@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from inspector.model.meta import Condition
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
 
@@ -33,9 +34,17 @@ def agree(count: int, one: str, many: str) -> str:
     return one if count == 1 else many
 
 
+def shortened(text: str, most: int) -> str:
+    """The text cut to about this length. The cause is often last, so it loses its middle."""
+    return text if len(text) <= most else f"{text[: most // 2]} … {text[-most // 2 :]}"
+
+
+def reason_and_message(condition: Condition) -> str:
+    """What a condition says, as "Reason: message" or as much of that as it has."""
+    return ": ".join(filter(None, (condition.reason, condition.message)))
+
+
 def quoted(text: str) -> str:
-    """Someone else's words, to end a sentence with. The cause is often last, so a long text loses its middle."""
-    text = text.strip()
-    if len(text) > _QUOTE_LENGTH:
-        text = f"{text[: _QUOTE_LENGTH // 2]} … {text[-_QUOTE_LENGTH // 2 :]}"
+    """Someone else's words, to end a sentence with."""
+    text = shortened(text.strip(), _QUOTE_LENGTH)
     return f'"{text}"' if text.endswith(".") else f'"{text}".'

@@ -1,5 +1,6 @@
 """What a rule reports. Nothing in it depends on the time at which it is shown."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -99,6 +100,11 @@ class Finding:
 
     def explains(self, *objects: ObjectRef) -> bool:
         return self.object in objects or any(each in self.related for each in objects)
+
+    def is_selected(self, has_node: Callable[[str], bool], namespace: str | None) -> bool:
+        """Whether it concerns one of the chosen nodes, and the chosen namespace if there is one."""
+        in_namespace = not namespace or not self.namespaces or namespace in self.namespaces
+        return in_namespace and any(map(has_node, (self.node, *self.other_nodes)))
 
     @property
     def namespaces(self) -> set[str]:

@@ -120,7 +120,7 @@ def blame(context: RuleContext, resource: Resource) -> tuple[str, EvictionOrder]
     if not _read_usage(context):
         return "", EvictionOrder(resource, "", "", [], [], [])
     signals = headrooms(context.store, context.node, context.now)
-    passed = {each.resource for each in signals if each.margin is not None and each.margin < 0}
+    passed = {each.resource for each in signals if each.is_passed}
     if resource is Resource.DISK and Resource.INODES in passed and resource not in passed:
         resource = Resource.INODES  # one condition stands for both
     order = eviction_order(context.store, context.name, resource, context.now, signals)

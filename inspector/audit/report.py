@@ -108,11 +108,6 @@ def build_report(
     asked: Collection[AnyKind] = (),
 ) -> Report:
     """The auditor's findings as a result. A rule that needs an on-demand kind counts only if that was `asked` for."""
-
-    def shown(finding: Finding) -> bool:
-        selected = any(has_node(node) for node in (finding.node, *finding.other_nodes))
-        return selected and (not namespace or not finding.namespaces or namespace in finding.namespaces)
-
     rules = rule_coverage(store, auditor, [name for name in store.nodes if has_node(name)], asked)
     shortfalls = [Shortfall(ShortfallCause.RULE_FAILED, f"rule {rule}: {how}") for rule, how in rules.failed.items()]
     requested = _requested(auditor, asked)
@@ -121,12 +116,13 @@ def build_report(
         shortfalls.append(
             Shortfall(ShortfallCause.NOTHING_CHECKED, f"no rule could be checked in full ({'; '.join(rules.gaps)})")
         )
-    ignored = [each for found in auditor.ignored.values() for each in found if shown(each)]
+    ignored = [each for found in auditor.ignored.values() for each in found if each.is_selected(has_node, namespace)]
+    findings = [each for each in auditor.findings() if each.is_selected(has_node, namespace)]
     needed = {kind for rule in requested for kind in rule.needs}
     return Report(
         auditor.as_of(now),
         [rule.id for rule in requested],
-        sorted(filter(shown, auditor.findings()), key=lambda each: worst_first(each)[:2]),
+        sorted(findings, key=lambda each: worst_first(each)[:2]),
         rules.unchecked,
         rules.gaps + [f"{rule_id}: {how}" for rule_id, how in rules.failed.items()],
         Counter(ignore for each in ignored if (ignore := auditor.ignore_of(each))),

@@ -57,8 +57,7 @@ class Focus:
         return not (self.namespace and namespace) or namespace == self.namespace
 
     def has_finding(self, finding: Finding) -> bool:
-        in_namespace = not self.namespace or not finding.namespaces or self.namespace in finding.namespaces
-        return in_namespace and any(map(self.has_node, (finding.node, *finding.other_nodes)))
+        return finding.is_selected(self.has_node, self.namespace)
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +92,11 @@ class Retrospect:
     still_stuck: int  # volumes
     began: float | None
     ended: float | None
+
+    @property
+    def with_members(self) -> list[Episode]:
+        """The episodes, and then those that an incident stands for."""
+        return [*self.episodes, *(each for members in self.members.values() for each in members)]
 
     @property
     def standing(self) -> list[Episode]:

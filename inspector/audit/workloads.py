@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Iterator
 
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.pods.owners import workload_of
+from inspector.analysis.pods.status import is_serving
 from inspector.analysis.wording import agree, listed
-from inspector.analysis.workloads.health import is_serving, replicas_among
+from inspector.analysis.workloads.health import replicas_among
 from inspector.audit.context import RuleContext
 from inspector.audit.grace import live_pods
 from inspector.audit.tally import Tally

@@ -25,7 +25,7 @@ from inspector.analysis.wording import agree, capitalized
 from inspector.kube.scrub import scrub
 from inspector.model.commands import Commands
 from inspector.model.units import counted, duration, rfc3339, some_of
-from inspector.reports.notes import Level, Note, PreviewSection, folded, keys, unknown_notes
+from inspector.reports.notes import Level, Note, PreviewSection, file_section, folded, keys, unknown_notes
 from inspector.reports.what_if import rehearsal_record
 from inspector.reports.what_if_details import HOLDS, forecast_sections
 from inspector.reports.what_if_verdict import pods_with_budget_told
@@ -52,8 +52,7 @@ class _Line(NamedTuple):
 
 def drain_sections(plan: DrainPlan) -> Iterator[PreviewSection]:
     if plan.file:
-        caution = f"This is the state of {rfc3339(plan.time)}. A pod that the file lacks is not in the plan."
-        yield PreviewSection(f"From {plan.file}", [Note(caution, "warning")])
+        yield file_section(plan.file, plan.time)
     if plan.forecast is not None:
         yield from forecast_sections(plan.forecast)
     if len(plan.drains) <= _FEW_NODES:

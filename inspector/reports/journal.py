@@ -6,6 +6,7 @@ from typing import Any
 
 from inspector.actions.journal import Entry, Outcome, undone_ids
 from inspector.model.meta import NO_NODE
+from inspector.reports.notes import outcome_text
 from inspector.views.base import Column, View, ViewContext
 from inspector.views.cells import NONE
 
@@ -24,8 +25,7 @@ class JournalRow:
 
     @property
     def outcome(self) -> str:
-        outcome = "no outcome recorded" if self.entry.outcome is Outcome.INTENT else str(self.entry.outcome)
-        return f"{outcome}, undone" if self.undone else outcome
+        return outcome_text(self.entry, undone=self.undone)
 
 
 def journal_rows(entries: Sequence[Entry]) -> list[JournalRow]:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from inspector.actions.journal import Entry, Outcome
 from inspector.actions.plan import Topic, Unknowns
 from inspector.model.refs import ObjectRef
-from inspector.model.units import some_of
+from inspector.model.units import rfc3339, some_of
 from inspector.views.cells import Cell, Span, Tone
 
 Level = Literal["plain", "quiet", "good", "warning", "danger"]
@@ -86,3 +87,15 @@ def keys(refs: Iterable[ObjectRef], shown: int | None = None) -> str:
     """The first few objects, without their kind."""
     names = [ref.key for ref in refs]
     return some_of(names) if shown is None else some_of(names, shown)
+
+
+def outcome_text(entry: Entry, *, undone: bool) -> str:
+    """How a journal's entry ended."""
+    outcome = "no outcome recorded" if entry.outcome is Outcome.INTENT else str(entry.outcome)
+    return f"{outcome}, undone" if undone else outcome
+
+
+def file_section(file: str, time: float) -> PreviewSection:
+    """The caution that opens a plan that was made from a file."""
+    caution = f"This is the state of {rfc3339(time)}. A pod that the file lacks is not in the plan."
+    return PreviewSection(f"From {file}", [Note(caution, "warning")])

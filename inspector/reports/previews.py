@@ -16,7 +16,7 @@ from inspector.actions.roll.plan import RollPlan
 from inspector.model.commands import Commands, quoted
 from inspector.model.kinds import PODS
 from inspector.reports import drain_previews, node_previews, roll_previews
-from inspector.reports.notes import Level, Note, PreviewSection, marked, section_lines
+from inspector.reports.notes import Level, Note, PreviewSection, marked, outcome_text, section_lines
 from inspector.sources.writer import Place, eviction_body
 from inspector.views.cells import Cell
 
@@ -98,8 +98,7 @@ def journal_lines(entries: Sequence[Entry]) -> list[Cell]:
     undone = undone_ids(entries)
     lines: list[Cell] = []
     for entry in reversed(entries):
-        outcome = "no outcome recorded" if entry.outcome is Outcome.INTENT else entry.outcome
-        head = f"{entry.time} {entry.action} {entry.object}: {outcome}{', undone' if entry.id in undone else ''}"
+        head = f"{entry.time} {entry.action} {entry.object}: {outcome_text(entry, undone=entry.id in undone)}"
         lines.append(marked(head, _OUTCOME_LEVELS.get(entry.outcome, "danger")))
         lines += [marked(str(edit), "plain") for edit in entry.edits]
         if entry.message and entry.outcome is not Outcome.DONE:

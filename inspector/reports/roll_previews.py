@@ -15,7 +15,7 @@ from inspector.analysis.rehearsal.rehearse import Rehearsal
 from inspector.analysis.rehearsal.storage import DataKind
 from inspector.analysis.wording import agree, capitalized, listed
 from inspector.model.units import counted, duration, rfc3339
-from inspector.reports.notes import Level, Note, PreviewSection, folded, unknown_notes
+from inspector.reports.notes import Level, Note, PreviewSection, file_section, folded, unknown_notes
 from inspector.reports.what_if_details import fate_reason
 from inspector.reports.what_if_verdict import headline, level_of
 
@@ -39,8 +39,7 @@ _NO_ROOM = {
 
 def roll_sections(plan: RollPlan) -> Iterator[PreviewSection]:
     if plan.file:
-        caution = f"This is the state of {rfc3339(plan.time)}. A pod that the file lacks is not in the plan."
-        yield PreviewSection(f"From {plan.file}", [Note(caution, "warning")])
+        yield file_section(plan.file, plan.time)
     yield PreviewSection("Verdict", list(_verdict(plan)))
     yield PreviewSection("Going on with an unfinished roll", list(_resuming(plan)))
     yield PreviewSection("Batches", list(_batch_notes(plan.batches)))

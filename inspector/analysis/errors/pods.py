@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from inspector.analysis.errors.known import KnownError, Operation, error_of_event, known_error, step_of_event
+from inspector.analysis.pods.status import NEVER_RAN_REASONS
 from inspector.analysis.pods.warnings import warnings_of
 from inspector.model.pod import ContainerStatus, Pod
 from inspector.store.store import Store
@@ -18,8 +19,6 @@ _WAITING_STEPS = {
     "CreateContainerConfigError": Operation.CONTAINER,
     "RunContainerError": Operation.CONTAINER,
 }
-# How a container ends that the runtime could not start. Between attempts it waits in CrashLoopBackOff.
-_NEVER_RAN = ("StartError", "ContainerCannotRun")
 
 
 class ContainerError(NamedTuple):
@@ -43,8 +42,9 @@ def _failing_step(status: ContainerStatus) -> Operation | None:
     waiting = status.state.waiting
     if waiting is not None and waiting.reason in _WAITING_STEPS:
         return _WAITING_STEPS[waiting.reason]
+    # Between attempts, a container that cannot be started waits in CrashLoopBackOff.
     ended = status.last_state.terminated if waiting else status.state.terminated
-    return Operation.CONTAINER if ended is not None and ended.reason in _NEVER_RAN else None
+    return Operation.CONTAINER if ended is not None and ended.reason in NEVER_RAN_REASONS else None
 
 
 def _error_at(store: Store, pod: Pod, status: ContainerStatus, step: Operation) -> ContainerError:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from inspector.analysis.errors.known import KnownError, error_of_event
-from inspector.analysis.inventory.events import identity, subject_key
+from inspector.analysis.inventory.events import identity, subject_of_event
 from inspector.analysis.pods.status import ended_at, summarize
 from inspector.analysis.pods.warnings import warnings_of
 from inspector.model.event import Event
@@ -16,7 +16,6 @@ from inspector.store.store import Store
 
 # How far back the restarts and terminations of a node's pods count. A pod's own count for as long as it exists.
 NODE_WINDOW_SECONDS = 86400
-_REF_KINDS = {"PersistentVolumeClaim": "pvc", "PersistentVolume": "pv"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,8 +119,7 @@ def _folded(events: Iterable[Event]) -> Iterator[WarningEvent]:
         repeats.setdefault(identity(event), {})[event.key] = event
     for alike in repeats.values():
         last = max(alike.values(), key=lambda each: epoch(each.last_seen) or 0.0)
-        kind = last.involved_object.kind
-        about = ObjectRef(_REF_KINDS.get(kind, kind.lower()), subject_key(last))
+        about = subject_of_event(last)
         count = sum(each.occurrences for each in alike.values())
         yield WarningEvent(about, last.reason, last.message, count, epoch(last.last_seen), error_of_event(last))
 

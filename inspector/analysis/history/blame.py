@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from inspector.analysis.history.pod_endings import LOST_REASONS
 from inspector.analysis.pods.owners import workload_of
+from inspector.analysis.pods.status import LOST_REASONS, NEVER_RAN_REASONS
 from inspector.model.kinds import PODS
 from inspector.model.meta import find_condition
 from inspector.model.pod import ContainerStatus, Pod
@@ -154,7 +154,7 @@ def _failure(container: ContainerStatus) -> PodFailure | None:
     if last is not None and last.reason == "OOMKilled":
         return None
     if waiting is not None and waiting.reason in _BY_WAITING_REASON:
-        cannot_start = last is not None and last.reason in ("StartError", "ContainerCannotRun")
+        cannot_start = last is not None and last.reason in NEVER_RAN_REASONS
         return PodFailure.CREATE if cannot_start else _BY_WAITING_REASON[waiting.reason]
     keeps_ending = container.restart_count >= _RESTARTS and last is not None and last.reason not in LOST_REASONS
     return PodFailure.CRASHES if keeps_ending else None

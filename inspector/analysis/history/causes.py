@@ -24,7 +24,7 @@ _LEADS = (
     Sort.RUNTIME_START,
     Sort.KUBELET_START,
 )
-_STARTS = (Sort.REBOOT, Sort.RUNTIME_START, Sort.KUBELET_START)
+STARTS = (Sort.REBOOT, Sort.RUNTIME_START, Sort.KUBELET_START)
 # The kubelet's clock dates its events, and the controller's the failure.
 _CLOCK_SLACK_SECONDS = 10
 
@@ -39,7 +39,7 @@ def lead_up(history: Iterable[Happening], failed_at: float) -> Happening | None:
         for each in before
         if each.sort in _LEADS
         and each.at >= failed_at - LEAD_SECONDS
-        and not (each.sort in (*_STARTS, Sort.SHUTDOWN) and each.at <= back_at)
+        and not (each.sort in (*STARTS, Sort.SHUTDOWN) and each.at <= back_at)
     ]
     lead = min(leads, key=lambda each: (_LEADS.index(each.sort), -each.at), default=None)
     if lead is None or lead.sort is not Sort.KUBELET_START:

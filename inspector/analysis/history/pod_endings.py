@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from inspector.analysis.history.happenings import Happening, Sort
 from inspector.analysis.pods.limits import memory_limit
-from inspector.analysis.pods.status import ended_at, scheduled_at
+from inspector.analysis.pods.status import LOST_REASONS, ended_at, scheduled_at
 from inspector.analysis.pods.warnings import warnings_of
 from inspector.analysis.pressure.resource import BY_CONDITION, BY_KUBELET_NAME, Resource
 from inspector.model.pod import ContainerStatus, Pod
@@ -14,8 +14,6 @@ from inspector.model.refs import ObjectRef
 from inspector.model.units import epoch
 from inspector.store.store import Store
 
-# How a container ends when its machine restarts under it.
-LOST_REASONS = ("Unknown", "ContainerStatusUnknown")
 _REFUSALS = frozenset(
     {
         "AppArmor",

@@ -10,12 +10,17 @@ from inspector.model.coverage import State
 from inspector.model.event import Event
 from inspector.model.kinds import EVENTS, PODS, WARNINGS, Kind
 from inspector.model.meta import key_of
+from inspector.model.refs import ObjectRef
 from inspector.model.units import epoch
 from inspector.store.store import Store
+
+_SHORT_KINDS = {"PersistentVolumeClaim": "pvc", "PersistentVolume": "pv"}
 
 
 @dataclass(frozen=True, slots=True)
 class FoldedEvent:
+    """An event on one node, together with its repeats."""
+
     node: str
     latest: Event
     count: int
@@ -25,6 +30,12 @@ class FoldedEvent:
 def subject_key(event: Event) -> str:
     about = event.involved_object
     return about.name if about.kind in ("Node", "PersistentVolume") else key_of(about.namespace, about.name)
+
+
+def subject_of_event(event: Event) -> ObjectRef:
+    """The object that an event is about."""
+    kind = event.involved_object.kind
+    return ObjectRef(_SHORT_KINDS.get(kind, kind.lower()), subject_key(event))
 
 
 def reporter(event: Event) -> str:

@@ -107,8 +107,8 @@ def volume_names(pod: Pod, facts: VolumeFacts) -> list[str]:
     """What the pod's spec calls this volume."""
     if facts.claim:
         return [volume.name for volume in pod.spec.volumes if pod.claim_key(volume) == facts.claim]
-    if facts.id.startswith("inline "):
-        return [volume.name for volume in pod.spec.volumes if facts.id.endswith(f" {volume.name}")]
+    if facts.inline_name:
+        return [facts.inline_name]
     namespace = pod.metadata.namespace
     return [each.name for each in pod.spec.volumes if facts.backing == backing_of_inline(each, namespace)]
 

@@ -5,7 +5,7 @@ from inspector.analysis.managers.health_checks import SKIP_REMEDIATION, STARTUP_
 from inspector.analysis.managers.joining import Joining, JoinStep
 from inspector.analysis.managers.machines import MachineRecord
 from inspector.analysis.managers.prospect import Prospect
-from inspector.analysis.wording import agree, capitalized, listed, quoted
+from inspector.analysis.wording import agree, capitalized, listed, quoted, reason_and_message
 from inspector.model.managers import NodeClaim
 from inspector.model.refs import CLUSTER, ObjectRef
 from inspector.model.units import counted, duration, resource_amount, rfc3339
@@ -41,7 +41,7 @@ def record_name(record: MachineRecord) -> str:
 def joining_text(joining: Joining) -> str:
     """The step at which it has stopped, with what its manager says."""
     condition, record = joining.condition, joining.record
-    said = ": ".join(filter(None, (condition.reason, condition.message))) if condition else ""
+    said = reason_and_message(condition) if condition else ""
     if not isinstance(record, NodeClaim) and joining.failed:
         said = said or record.status.failure_reason or "Failed"
     return f"{_STEPS[joining.step]} Its status says: {quoted(said)}" if said else _STEPS[joining.step]

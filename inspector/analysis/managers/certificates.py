@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from inspector.analysis.wording import reason_and_message
 from inspector.model.certificate_request import NODE_USER, SERVING_SIGNER, CertificateRequest
 from inspector.model.kinds import CLIENT_CERTIFICATE_REQUESTS, NODES, SERVING_CERTIFICATE_REQUESTS
 from inspector.model.meta import find_condition
@@ -70,7 +71,7 @@ def _missing(waiting: list[CertificateRequest]) -> MissingCertificate:
     conditions = waiting[-1].status.conditions
     state, refusal = RequestState.PENDING, ""
     if refused := find_condition(conditions, "Denied") or find_condition(conditions, "Failed"):
-        state, refusal = RequestState.REFUSED, ": ".join(filter(None, (refused.reason, refused.message)))
+        state, refusal = RequestState.REFUSED, reason_and_message(refused)
     elif find_condition(conditions, "Approved"):
         state = RequestState.UNSIGNED
     return MissingCertificate(waiting[-1], state, len(waiting), _created(waiting[0]), refusal)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from inspector.analysis.managers.autoscaler_status import AutoscalerStatus, NodeGroup
+from inspector.analysis.wording import reason_and_message
 from inspector.model.event import Event
 from inspector.model.kinds import NODE_POOLS, WARNINGS
 from inspector.model.managers import NodePool, Quantities
@@ -58,7 +59,7 @@ def node_pool_stalls(pool: NodePool, requests: Mapping[str, int] | None = None) 
     for type_, cause in (("Ready", StallCause.NOT_READY), ("NodeRegistrationHealthy", StallCause.NOT_REGISTERING)):
         condition = find_condition(pool.status.conditions, type_)
         if condition and condition.status == "False":
-            said = ": ".join(filter(None, (condition.reason, condition.message)))
+            said = reason_and_message(condition)
             yield StalledPool(ref, cause, epoch(condition.last_transition_time), said)
 
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from inspector.analysis.managers.autoscaler_status import AutoscalerStatus, NodeGroup, parse_status
 from inspector.analysis.managers.machines import MachineRecord, cluster_of, record_of
 from inspector.analysis.nodes.signs import is_virtual
-from inspector.analysis.nodes.status import node_roles
+from inspector.analysis.nodes.status import is_control_plane
 from inspector.analysis.nodes.taint_meanings import AUTOSCALER_CANDIDATE, AUTOSCALER_DELETION, KARPENTER_DISRUPTION
 from inspector.model.kinds import AUTOSCALER_STATUS, LEASES, NODE_POOLS, NODES, PODS
 from inspector.model.managers import KARPENTER_POOL, Machine, NodeClaim, NodePool
@@ -68,10 +68,6 @@ def is_karpenters(node: Node) -> bool:
         or KARPENTER_FINALIZER in node.metadata.finalizers
         or any(taint.key in KARPENTER_DISRUPTION for taint in node.spec.taints)
     )
-
-
-def is_control_plane(node: Node) -> bool:
-    return not {"control-plane", "master"}.isdisjoint(node_roles(node))
 
 
 def management_of(store: Store, node: Node, now: float) -> Management | None:

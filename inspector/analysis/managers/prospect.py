@@ -1,6 +1,6 @@
 """What keeps a new node from coming for a pending pod."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from inspector.analysis.managers.autoscaler_status import AutoscalerStatus
@@ -10,6 +10,7 @@ from inspector.analysis.managers.ownership import members_of
 from inspector.analysis.pods.allocation import pod_requests
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.pods.warnings import is_about
+from inspector.analysis.scheduling.labels import equalities
 from inspector.analysis.scheduling.node_affinity import may_run_on
 from inspector.analysis.scheduling.taints import tolerates
 from inspector.analysis.scheduling.verdict import PendingCause, SchedulingVerdict
@@ -90,7 +91,7 @@ def _refusal(store: Store, pod: Pod) -> Event | None:
     return max(own, key=lambda each: (epoch(each.last_seen) or 0, each.name), default=None)
 
 
-def _tolerated(taints: Iterator[Taint], pod: Pod) -> bool:
+def _tolerated(taints: Iterable[Taint], pod: Pod) -> bool:
     barring = (each for each in taints if each.effect != "PreferNoSchedule")
     return all(any(tolerates(each, taint) for each in pod.spec.tolerations) for taint in barring)
 
@@ -103,11 +104,11 @@ def _suits(node: Node, pod: Pod) -> bool:
 def _may_suit(pool: NodePool, pod: Pod) -> bool:
     template = pool.spec.template
     labels = template.metadata.labels | {KARPENTER_POOL: pool.name}
-    offered = [*template.spec.requirements, *(Requirement(key, "In", (value,)) for key, value in labels.items())]
-    selected = [Requirement(key, "In", (value,)) for key, value in (pod.spec.node_selector or {}).items()]
+    offered = [*template.spec.requirements, *equalities(labels)]
+    selected = equalities(pod.spec.node_selector)
     required = pod.spec.affinity.node_affinity.required
     terms = [term.match_expressions for term in required.node_selector_terms] if required else [()]
-    return _tolerated(iter(template.spec.taints), pod) and any(
+    return _tolerated(template.spec.taints, pod) and any(
         all(_can_meet(wanted, offered) for wanted in (*selected, *term)) for term in terms
     )
 

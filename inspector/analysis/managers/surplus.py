@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from inspector.analysis.managers import autoscaler, karpenter
 from inspector.analysis.managers.departure import Departure, Leaving, departure_of, find_places
-from inspector.analysis.managers.ownership import Manager, is_control_plane
+from inspector.analysis.managers.ownership import Manager
 from inspector.analysis.managers.pools import Pool
 from inspector.analysis.nodes.signs import is_being_removed, is_virtual
+from inspector.analysis.nodes.status import is_control_plane
 from inspector.analysis.pods.allocation import allocatable
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.scheduling.overlay import Overlay

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.pods.limits import memory_limit
-from inspector.analysis.pods.status import is_creating, unready_since
+from inspector.analysis.pods.status import NOT_YET_CREATED, is_creating, unready_since
 from inspector.model.meta import key_of, split_key
 from inspector.model.pod import ContainerStatus, Pod
 from inspector.model.units import epoch
@@ -45,7 +45,6 @@ _ROLES = {
 }
 _READS_POD_CIDR = re.compile("flannel|canal|kube-router|kindnet|antrea|netd")
 _HAS_OWN_ADDRESSES = re.compile("aws-node|azure-|terway|ovn|weave")
-_MERELY_WAITING = ("", "ContainerCreating", "PodInitializing")
 # The kubelet's delay doubles from 10 s with each crash, so minutes mean many crashes in a row.
 _LONG_BACK_OFF = re.compile(r"back-off \d+m", re.IGNORECASE)
 
@@ -107,7 +106,7 @@ def fault_of(pod: Pod) -> AgentFault | None:
         if _is_crashing(status, since):
             looping = waiting is not None and _LONG_BACK_OFF.match(waiting.message) is not None
             return AgentFault(AgentFailure.CRASHING, status, since, looping)
-        if waiting is not None and waiting.reason not in _MERELY_WAITING:
+        if waiting is not None and waiting.reason not in NOT_YET_CREATED:
             return AgentFault(AgentFailure.CANNOT_START, status, since)
     return AgentFault(AgentFailure.NOT_READY, unready[0], since) if unready else None
 

@@ -4,17 +4,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from inspector.analysis.nodes.signs import minor_version
+from inspector.analysis.nodes.taint_meanings import NOT_READY_TAINTS
 from inspector.analysis.scheduling.taints import seconds_until_evicted
 from inspector.model.kinds import NODES
-from inspector.model.node import TAINT_PREFIX, Node, Taint
+from inspector.model.node import Node, Taint
 from inspector.model.pod import Pod
 from inspector.model.units import epoch
 from inspector.store.derived import Derived
 from inspector.store.store import Store
 
 FORCED_DETACH_SECONDS = 360
-# The node controller swaps one of these for the other when Ready goes between False and Unknown.
-_SWAPPED = (f"{TAINT_PREFIX}not-ready", f"{TAINT_PREFIX}unreachable")
 _CHANGES_KEPT = 50
 
 # The NoExecute taints that a node had at one time.
@@ -91,9 +90,10 @@ def _eviction(pod: Pod, history: Sequence[Taints]) -> PendingEviction:
 def _longest_wait(pod: Pod, taint: Taint) -> int | None:
     """How long the pod may stay under this taint, or under the one that it may have replaced."""
     wait = seconds_until_evicted(pod.spec.tolerations, [taint])
-    if not wait or taint.key not in _SWAPPED:
+    if not wait or taint.key not in NOT_READY_TAINTS:
         return wait
-    return max(seconds_until_evicted(pod.spec.tolerations, [Taint(key, effect="NoExecute")]) or 0 for key in _SWAPPED)
+    either = (Taint(key, effect="NoExecute") for key in NOT_READY_TAINTS)
+    return max(seconds_until_evicted(pod.spec.tolerations, [each]) or 0 for each in either)
 
 
 def _no_execute(node: Node) -> Taints:

@@ -2,6 +2,7 @@
 
 from inspector.analysis.pods.allocation import allocatable
 from inspector.model.node import Node
+from inspector.model.quantity import amount
 
 SPOT = "spot"
 _CAPACITY_LABELS = (
@@ -31,3 +32,14 @@ def capacity_type(labels: dict[str, str]) -> str:
 def gpu_resources(node: Node) -> list[str]:
     """The extended resources by which a device plugin offers the node's GPUs."""
     return [name for name in node.status.allocatable if name.endswith(_GPU_RESOURCES) and allocatable(node, name)]
+
+
+def reserved(node: Node, resource: str) -> int | None:
+    """What the kubelet keeps from pods, with its eviction threshold. Huge pages are taken from memory too."""
+    capacity = node.status.capacity
+    has, offers = amount(resource, capacity.get(resource)), amount(resource, node.status.allocatable.get(resource))
+    if has is None or offers is None:
+        return None
+    if resource == "memory":
+        has -= sum(amount(name, text) or 0 for name, text in capacity.items() if name.startswith("hugepages-"))
+    return max(0, has - offers)

@@ -3,13 +3,12 @@
 from collections.abc import Collection, Iterable, Sequence
 from enum import StrEnum
 
-from inspector.analysis.nodes.taint_meanings import REMOVALS, startup_meaning
+from inspector.analysis.nodes.signs import is_being_removed
+from inspector.analysis.nodes.taint_meanings import NOT_READY_TAINTS, startup_meaning
 from inspector.analysis.pods.daemon_sets import chooses, daemon_set_of, untolerated
-from inspector.model.node import TAINT_PREFIX, UNSCHEDULABLE, Node, Taint
+from inspector.model.node import UNSCHEDULABLE, Node, Taint
 from inspector.model.pod import Pod
 from inspector.model.workload import DaemonSet
-
-_WHILE_DOWN = (f"{TAINT_PREFIX}not-ready", f"{TAINT_PREFIX}unreachable")
 
 
 class Until(StrEnum):
@@ -29,7 +28,7 @@ def shows_maintenance(node: Node, uid: str, boot_id: str, until: Until) -> bool:
 
 def passing_taints(node: Node) -> list[Taint]:
     """The taints that a controller or an agent has yet to take off a node that has just come back."""
-    late = _WHILE_DOWN if node.spec.unschedulable else (*_WHILE_DOWN, UNSCHEDULABLE)
+    late = NOT_READY_TAINTS if node.spec.unschedulable else (*NOT_READY_TAINTS, UNSCHEDULABLE)
     return [taint for taint in node.spec.taints if taint.key in late or startup_meaning(taint)]
 
 
@@ -46,10 +45,5 @@ def daemon_sets_not_ready(node: Node, daemon_sets: Iterable[DaemonSet], pods: Se
 def gone_down(nodes: Iterable[Node], were_ready: Collection[str]) -> list[str]:
     """The names of the nodes with these UIDs that are not Ready, except those that are being removed on purpose."""
     return sorted(
-        node.name
-        for node in nodes
-        if node.metadata.uid in were_ready
-        and not node.ready
-        and node.metadata.deletion_timestamp is None
-        and not any(taint.key in REMOVALS for taint in node.spec.taints)
+        node.name for node in nodes if node.metadata.uid in were_ready and not node.ready and not is_being_removed(node)
     )

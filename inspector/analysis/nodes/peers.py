@@ -4,10 +4,10 @@ from collections import Counter
 from enum import StrEnum
 from typing import NamedTuple
 
+from inspector.analysis.nodes.hardware import reserved
 from inspector.analysis.nodes.signs import is_virtual
 from inspector.analysis.nodes.status import node_roles
 from inspector.model.kinds import NODES
-from inspector.model.node import Node
 from inspector.model.quantity import amount
 from inspector.store.store import Store, per_node
 
@@ -57,7 +57,7 @@ def values_of(store: Store, name: str) -> dict[str, list[Value]]:
         Value(PeerAttribute.RUNTIME, info.container_runtime_version),
     )
     found = {peers: [each for each in versions if each.value]}
-    cpu, memory = _reserved(node, "cpu"), _reserved(node, "memory")
+    cpu, memory = reserved(node, "cpu"), reserved(node, "memory")
     if cpu is not None and memory is not None:
         gibibytes = round((amount("memory", status.capacity["memory"]) or 0) / 2**30)
         memory = round(memory / _MEBIBYTE) * _MEBIBYTE
@@ -86,14 +86,3 @@ def _differs(own: str | int, usual: str | int) -> bool:
     if isinstance(own, int) and isinstance(usual, int):
         return max(own, usual) > min(own, usual) * _RESERVATION_FACTOR
     return own != usual
-
-
-def _reserved(node: Node, resource: str) -> int | None:
-    """What the kubelet keeps from pods, with its eviction threshold. Huge pages are taken from memory too."""
-    capacity = node.status.capacity
-    has, offers = amount(resource, capacity.get(resource)), amount(resource, node.status.allocatable.get(resource))
-    if has is None or offers is None:
-        return None
-    if resource == "memory":
-        has -= sum(amount(name, text) or 0 for name, text in capacity.items() if name.startswith("hugepages-"))
-    return max(0, has - offers)

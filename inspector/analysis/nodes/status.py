@@ -4,6 +4,7 @@ from inspector.model.node import Node, NodeCondition
 from inspector.model.units import epoch
 
 _ROLE_PREFIX = "node-role.kubernetes.io/"
+API_SERVER_ROLES = frozenset({"control-plane", "master", "controlplane"})
 PRESSURE_CONDITIONS = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable")
 # Nodes that fail within this of each other probably share a cause.
 TOGETHER_SECONDS = 120
@@ -27,7 +28,7 @@ def node_roles(node: Node) -> list[str]:
 
 def is_control_plane(node: Node) -> bool:
     """Whether it has a role of the control plane, or of its etcd."""
-    return not {"control-plane", "master", "controlplane", "etcd"}.isdisjoint(node_roles(node))
+    return not {*API_SERVER_ROLES, "etcd"}.isdisjoint(node_roles(node))
 
 
 def pressures(node: Node) -> list[NodeCondition]:

@@ -1,7 +1,9 @@
 """What the taints of autoscalers, clouds and node agents mean."""
 
-from inspector.model.node import OUT_OF_SERVICE, Taint
+from inspector.model.node import OUT_OF_SERVICE, TAINT_PREFIX, Taint
 
+# The node controller swaps one of these for the other when Ready goes between False and Unknown.
+NOT_READY_TAINTS = (f"{TAINT_PREFIX}not-ready", f"{TAINT_PREFIX}unreachable")
 AUTOSCALER_DELETION = "ToBeDeletedByClusterAutoscaler"
 AUTOSCALER_CANDIDATE = "DeletionCandidateOfClusterAutoscaler"
 KARPENTER_DISRUPTION = ("karpenter.sh/disrupted", "karpenter.sh/disruption")

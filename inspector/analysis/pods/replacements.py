@@ -8,6 +8,7 @@ from enum import StrEnum
 from inspector.analysis.pods.budgets import is_longhorn_instance_manager
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.pods.owners import workload_of
+from inspector.analysis.pods.status import is_serving
 from inspector.model.meta import find_condition
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
@@ -96,4 +97,4 @@ def find_replacements(census: Census, pods: Sequence[Pod], desired: int | None) 
 
 
 def _ready(pods: Iterable[Pod]) -> int:
-    return sum(pod.ready and not pod.deleting for pod in pods)
+    return sum(map(is_serving, pods))

@@ -7,8 +7,9 @@ from inspector.model.meta import find_condition, is_true
 from inspector.model.pod import ContainerState, ContainerStatus, Pod, Terminated
 from inspector.model.units import epoch
 
-_NOT_YET_CREATED = ("", "ContainerCreating", "PodInitializing")
-_LOST = ("Unknown", "ContainerStatusUnknown")  # how a container ends when its machine restarts
+NOT_YET_CREATED = ("", "ContainerCreating", "PodInitializing")
+LOST_REASONS = ("Unknown", "ContainerStatusUnknown")  # how a container ends when its machine restarts
+NEVER_RAN_REASONS = ("StartError", "ContainerCannotRun")  # how one ends that the runtime could not start
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +72,11 @@ def summarize(pod: Pod) -> PodSummary:
     )
 
 
+def is_serving(pod: Pod) -> bool:
+    """Whether the pod counts as a ready replica. A pod that is being deleted does not."""
+    return pod.ready and not pod.deleting and not pod.finished
+
+
 def in_trouble(pod: Pod) -> bool:
     """Whether the pod is neither running and ready, nor finished well."""
     return pod.status.phase != "Succeeded" and (pod.deleting or not pod.ready)
@@ -84,7 +90,7 @@ def is_stuck(pod: Pod) -> bool:
     if scheduled is not None and scheduled.reason == "Unschedulable":
         return True
     statuses = pod.status.init_container_statuses + pod.status.container_statuses
-    return any(each.state.waiting and each.state.waiting.reason not in _NOT_YET_CREATED for each in statuses)
+    return any(each.state.waiting and each.state.waiting.reason not in NOT_YET_CREATED for each in statuses)
 
 
 def scheduler_refusal(pod: Pod) -> str | None:
@@ -113,7 +119,7 @@ def is_creating(pod: Pod) -> bool:
         return all(map(_is_not_yet_created, init_states + states))
     unfinished = [each for each in init_states if not each.terminated or each.terminated.exit_code]
     return bool(states) and all(
-        _is_not_yet_created(each) or (each.terminated and each.terminated.reason in _LOST)
+        _is_not_yet_created(each) or (each.terminated and each.terminated.reason in LOST_REASONS)
         for each in unfinished + states
     )
 
@@ -160,7 +166,7 @@ def _beside_completed(pod: Pod, running: int) -> str:
 
 
 def _is_not_yet_created(state: ContainerState) -> bool:
-    return state.waiting is not None and state.waiting.reason in _NOT_YET_CREATED
+    return state.waiting is not None and state.waiting.reason in NOT_YET_CREATED
 
 
 def _init_status(container: ContainerStatus, index: int, count: int) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from inspector.analysis.kubelet.usage import fresh_report, holder_of_layers, pod_stats, pod_usage
 from inspector.analysis.pods.allocation import counted_pods, pod_limits, pod_requests, release_of
+from inspector.analysis.pods.priorities import is_critical
 from inspector.analysis.pressure.headroom import Headroom, memory_limit
 from inspector.analysis.pressure.resource import Resource
 from inspector.model.kubelet import FsStats, KubeletReport, PodStats
@@ -12,9 +13,6 @@ from inspector.model.pod import Pod, Terminated
 from inspector.model.units import epoch
 from inspector.store.store import Store
 
-# From this priority a pod is critical, and the kubelet never evicts it.
-_CRITICAL_PRIORITY = 2_000_000_000
-_CRITICAL_CLASSES = ("system-node-critical", "system-cluster-critical")  # for a file that lacks the number
 _REQUEST_NAMES = {Resource.MEMORY: "memory", Resource.DISK: "ephemeral-storage"}
 
 
@@ -41,11 +39,8 @@ class PodUse:
 
     @property
     def spared(self) -> bool:
-        """Static and critical pods are never evicted."""
-        spec = self.pod.spec
-        return (
-            self.pod.is_mirror or spec.priority >= _CRITICAL_PRIORITY or spec.priority_class_name in _CRITICAL_CLASSES
-        )
+        """Whether the kubelet never evicts the pod, as it is static or critical."""
+        return self.pod.is_mirror or is_critical(self.pod)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from inspector.analysis.kubelet.usage import (
     node_usage,
     threshold_amount,
 )
+from inspector.analysis.nodes.hardware import reserved
 from inspector.analysis.pods.allocation import allocatable, counted_pods, pod_limits
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.pressure.resource import Resource
@@ -41,6 +42,11 @@ class Headroom:
     def margin(self) -> int | None:
         """What can still be used before the first threshold. Negative once that is passed."""
         return None if self.hard is None else self.fill.free - max(self.hard, self.soft or 0)
+
+    @property
+    def is_passed(self) -> bool:
+        """Whether less is free than a threshold that is known."""
+        return self.margin is not None and self.margin < 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,16 +81,10 @@ def headrooms(store: Store, node: Node, now: float) -> list[Headroom]:
 
 def memory_promises(store: Store, node: Node) -> MemoryPromises:
     """The node's reservation, and its pods' memory limits."""
-    capacity, available = amount("memory", node.status.capacity.get("memory")), allocatable(node, "memory")
     limits = [(pod, memory_limit(pod)) for pod in sorted(counted_pods(store, node.name), key=lambda pod: pod.key)]
-    huge_pages = (text for name, text in node.status.capacity.items() if name.startswith("hugepages-"))
-    reserved = None
-    if capacity and available and node.status.allocatable:
-        # Huge pages are taken out of allocatable too, but the system cannot use them.
-        reserved = max(0, capacity - available - sum(amount("memory", text) or 0 for text in huge_pages))
     return MemoryPromises(
-        available,
-        reserved,
+        allocatable(node, "memory"),
+        reserved(node, "memory"),
         sum(limit or 0 for _, limit in limits),
         tuple(sorted((pod for pod, limit in limits if limit is None), key=belongs_to_node)),
         store.coverage(PODS).covers_node(node.name),

@@ -25,7 +25,7 @@ class Pressure:
 
 def pressure_on(store: Store, node: Node, resources: Collection[Resource], now: float) -> Pressure:
     signals = headrooms(store, node, now)
-    passed = [each.resource for each in signals if each.margin is not None and each.margin < 0]
+    passed = [each.resource for each in signals if each.is_passed]
     orders = [eviction_order(store, node.name, each, now, signals) for each in dict.fromkeys([*passed, *resources])]
     return Pressure(signals, memory_promises(store, node), orders)
 

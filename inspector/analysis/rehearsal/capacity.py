@@ -7,6 +7,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from inspector.analysis.nodes.taint_meanings import AUTOSCALER_CANDIDATE, REMOVALS
 from inspector.analysis.pods.allocation import Amounts, allocatable, counted_pods
 from inspector.analysis.pods.daemon_sets import belongs_to_node
 from inspector.analysis.rehearsal.fates import Fate, Mode
@@ -21,7 +22,7 @@ from inspector.model.pod import Pod
 # A pod is offered this many of the new nodes of each sort, the newest first, before another is added.
 _OPEN_NODES = 3
 # Taints by which a node manager marks a node that it is about to remove.
-_LEAVING_TAINTS = ("karpenter.sh/disrupt", "ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler")
+_LEAVING_TAINTS = (*REMOVALS, AUTOSCALER_CANDIDATE)
 
 
 @dataclass(slots=True)
@@ -162,5 +163,5 @@ def _lasting_taints(node: Node) -> tuple[Taint, ...]:
     return tuple(
         replace(each, time_added=None)
         for each in node.spec.taints
-        if not is_condition_taint(each) and not each.key.startswith(_LEAVING_TAINTS)
+        if not is_condition_taint(each) and each.key not in _LEAVING_TAINTS
     )

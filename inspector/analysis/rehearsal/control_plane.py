@@ -4,12 +4,11 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from inspector.analysis.nodes.status import node_roles
+from inspector.analysis.nodes.status import API_SERVER_ROLES, node_roles
 from inspector.model.kinds import NODES, PODS
 from inspector.model.node import Node
 from inspector.store.store import Store
 
-_ROLES = {"control-plane", "master", "controlplane"}
 # The node controller's defaults: a zone with this share of its nodes down is taken to be cut off, not dead.
 _UNHEALTHY_SHARE, _UNHEALTHY_AT_LEAST, _LARGE_ZONE = 0.55, 3, 50
 _EXCLUDED = "node.kubernetes.io/exclude-disruption"
@@ -46,11 +45,11 @@ class Fleet:
     def __init__(self, store: Store) -> None:
         self._store = store
         roles = {node.name: set(node_roles(node)) for node in store.nodes.values()}
-        self._masters = [store.nodes[name] for name, own in roles.items() if own & _ROLES]
+        self._masters = [store.nodes[name] for name, own in roles.items() if own & API_SERVER_ROLES]
         self._etcd = [
             store.nodes[name]
             for name, own in roles.items()
-            if "etcd" in own or (own & _ROLES and _runs_etcd(store, name))
+            if "etcd" in own or (own & API_SERVER_ROLES and _runs_etcd(store, name))
         ]
         self._all_known = store.coverage(NODES).whole
         counted = [node for node in store.nodes.values() if _EXCLUDED not in node.metadata.labels]

@@ -8,9 +8,10 @@ from functools import partial
 
 from inspector.analysis.inventory.endpoints import services_losing_last_endpoint
 from inspector.analysis.pods.budgets import BudgetCheck, BudgetVerdict
+from inspector.analysis.pods.status import is_serving
 from inspector.analysis.rehearsal.fates import Ending, Fate, Hold, Mode, PodOutcome, Scenario
 from inspector.analysis.scheduling.overlay import Overlay
-from inspector.analysis.workloads.health import Workload, is_serving, workload
+from inspector.analysis.workloads.health import Workload, workload
 from inspector.model.kinds import PODS
 from inspector.model.refs import ObjectRef
 from inspector.store.store import Store

@@ -22,6 +22,7 @@ from inspector.analysis.scheduling.reasons import (
     Unknown,
     VolumeElsewhere,
 )
+from inspector.analysis.volumes.claims import is_made_for
 from inspector.analysis.volumes.topology import affinity_of
 from inspector.model.kinds import CSI_DRIVERS, NODES, PVCS, PVS, STORAGE_CAPACITIES, STORAGE_CLASSES, AnyKind
 from inspector.model.meta import NodeSelector, NodeSelectorTerm, Requirement
@@ -58,7 +59,7 @@ def pod_claims(overlay: Overlay, pod: Pod) -> PodClaims:
         claim = overlay.claims.get(key)
         if claim is None:
             found.problems.append(_absent(overlay.store, pod, volume, key))
-        elif volume.ephemeral is not None and not _is_made_for(claim, pod):
+        elif volume.ephemeral is not None and not is_made_for(claim, pod):
             found.problems.append(ClaimUnusable(key, ClaimProblem.NOT_OWNED))
         elif problem := claim_problem(overlay.store, claim):
             found.problems.append(_unless_new(overlay, problem))
@@ -157,13 +158,6 @@ def _unless_new(overlay: Overlay, problem: ClaimUnusable | Unknown) -> ClaimUnus
     if overlay.is_made_up(problem.claim):
         return Unknown(Plugin.VOLUME_BINDING, what="a new claim is bound at once, to a volume that may be anywhere")
     return problem
-
-
-def _is_made_for(claim: PersistentVolumeClaim, pod: Pod) -> bool:
-    owner = claim.metadata.controller
-    if owner is None:
-        return False
-    return owner.uid == pod.metadata.uid if owner.uid and pod.metadata.uid else owner.name == pod.name
 
 
 def _is_complete(store: Store, kind: AnyKind) -> bool:

@@ -9,6 +9,7 @@ from itertools import islice
 from msgspec.structs import replace
 
 from inspector.analysis.pods.daemon_sets import belongs_to_node
+from inspector.analysis.pods.priorities import NODE_CRITICAL
 from inspector.analysis.scheduling import changes as c
 from inspector.analysis.scheduling import reasons as r
 from inspector.analysis.scheduling.changes import Change
@@ -29,7 +30,6 @@ _GROUPS_TRIED = 4
 _FIXES_KEPT = 3
 _MOST_CHANGES = 4
 _MODELS_TRIED = 8
-_NODE_CRITICAL = 2_000_001_000
 _MIB = 2**20
 
 
@@ -199,9 +199,9 @@ def _for_room(overlay: Overlay, pod: Pod, node: str, short: r.Insufficient) -> l
 
 
 def _by_priority(overlay: Overlay, pod: Pod, nearest: FoldedNodes) -> Fix | None:
-    if pod.spec.priority >= _NODE_CRITICAL:
+    if pod.spec.priority >= NODE_CRITICAL:
         return None
-    change = c.RaisePriority(_NODE_CRITICAL)
+    change = c.RaisePriority(NODE_CRITICAL)
     urgent = change.apply(overlay, pod)
     outcome = preemption(overlay, fit_pod(overlay, urgent, nearest.names[:1]))
     return Fix((change,), outcome.node) if outcome.victims else None

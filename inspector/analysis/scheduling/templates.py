@@ -5,6 +5,8 @@ from itertools import count
 
 from msgspec.structs import replace
 
+from inspector.analysis.nodes.taint_meanings import NOT_READY_TAINTS
+from inspector.analysis.pods.priorities import SYSTEM_PRIORITIES
 from inspector.analysis.scheduling.fit import DEFAULT_FILTERS, FilterMaker
 from inspector.analysis.scheduling.node_affinity import may_run_on
 from inspector.analysis.scheduling.overlay import Overlay
@@ -18,8 +20,6 @@ from inspector.model.template import WorkloadTemplate
 
 # Counting stops here.
 MOST_REPLICAS = 10_000
-_SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
-_EVERY_POD_TOLERATES = ("not-ready", "unreachable")
 _DAEMON_SET_TOLERATES = ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable")
 
 
@@ -90,7 +90,7 @@ class Replicas:
 
 def _with_defaults(overlay: Overlay, template: WorkloadTemplate) -> PodSpec:
     spec = template.spec
-    added = [Toleration(TAINT_PREFIX + key, "Exists", effect="NoExecute") for key in _EVERY_POD_TOLERATES]
+    added = [Toleration(key, "Exists", effect="NoExecute") for key in NOT_READY_TAINTS]
     if template.kind == "DaemonSet":
         keys = (*_DAEMON_SET_TOLERATES, "network-unavailable") if spec.host_network else _DAEMON_SET_TOLERATES
         added += [Toleration(TAINT_PREFIX + key, "Exists", effect="NoSchedule") for key in keys]
@@ -115,6 +115,6 @@ def _container_defaults(container: Container, spec: PodSpec) -> Container:
 
 def _priority_of(overlay: Overlay, name: str) -> int:
     """PriorityClasses are not read, so the value is taken from a pod that has the class."""
-    if not name or name in _SYSTEM_PRIORITIES:
-        return _SYSTEM_PRIORITIES.get(name, 0)
+    if not name or name in SYSTEM_PRIORITIES:
+        return SYSTEM_PRIORITIES.get(name, 0)
     return next((pod.spec.priority for pod in overlay.store.pods.values() if pod.spec.priority_class_name == name), 0)

@@ -8,7 +8,7 @@ from inspector.model.backing import PORTWORX, Backing, backing_of_inline, is_inl
 from inspector.model.kinds import CSI_DRIVERS, CSI_NODES, PVCS, PVS
 from inspector.model.meta import Meta, key_of
 from inspector.model.pod import Pod, Volume
-from inspector.model.storage import PersistentVolume
+from inspector.model.storage import PersistentVolume, PersistentVolumeClaim
 from inspector.store.derived import Grouping
 from inspector.store.store import Store
 
@@ -43,10 +43,8 @@ def _follow_claim(store: Store, pod: Pod, volume: Volume, key: str) -> PodVolume
         coverage = store.coverage(PVCS)
         known = coverage.covers_namespace(pod.metadata.namespace) or coverage.covers_node(pod.spec.node_name)
         return PodVolume(volume.name, key, unbound=f"the claim {_absent(coverage.assumed)}" if known else "")
-    if volume.ephemeral is not None:
-        owner = claim.metadata.controller
-        if owner is None or not _is_same(owner.name, owner.uid, pod.metadata):
-            return PodVolume(volume.name, key, unbound="the claim was not created for this pod")
+    if volume.ephemeral is not None and not is_made_for(claim, pod):
+        return PodVolume(volume.name, key, unbound="the claim was not created for this pod")
     name = claim.spec.volume_name
     pv = store.pvs.get(name)
     # The server always sets a phase, so one that is missing was cut from a file.
@@ -83,6 +81,12 @@ def pvs_naming(store: Store, claim: str) -> list[PersistentVolume]:
 def likely_pv(store: Store, claim: str, pv: str) -> str:
     """The PV of a claim that could not be followed: the one that it names, or else a bound one that names it."""
     return pv or min((each.name for each in pvs_naming(store, claim) if each.status.phase == "Bound"), default="")
+
+
+def is_made_for(claim: PersistentVolumeClaim, pod: Pod) -> bool:
+    """Whether the claim is the pod's own, as that of an ephemeral volume must be."""
+    owner = claim.metadata.controller
+    return owner is not None and _is_same(owner.name, owner.uid, pod.metadata)
 
 
 def _is_same(name: str, uid: str, meta: Meta) -> bool:

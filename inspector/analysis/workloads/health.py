@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from inspector.analysis.pods.owners import workload_of
+from inspector.analysis.pods.status import is_serving
 from inspector.model.kinds import DAEMON_SETS, DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, AnyKind
 from inspector.model.meta import NO_NODE, KubeObject
 from inspector.model.pod import Pod
@@ -55,11 +56,6 @@ class Spread:
 
     nodes: Counter[str]
     zones: Counter[str]  # without the pods whose node has no zone
-
-
-def is_serving(pod: Pod) -> bool:
-    """Whether it counts as a ready replica. A pod that is being deleted does not."""
-    return pod.ready and not pod.deleting and not pod.finished
 
 
 def replicas_among(ref: ObjectRef, pods: Iterable[Pod]) -> int:

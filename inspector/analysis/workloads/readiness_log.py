@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from inspector.analysis.pods.owners import workload_of
-from inspector.analysis.workloads.health import is_serving
+from inspector.analysis.pods.status import is_serving
 from inspector.model.kinds import PODS
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from inspector.analysis.managers.cordon_wording import cordon_text
 from inspector.analysis.managers.cordons import KURED_LOCKS, Cordon, Cordoner, Work, cordon_of
-from inspector.analysis.managers.ownership import is_control_plane
 from inspector.analysis.nodes.signs import is_being_removed
+from inspector.analysis.nodes.status import is_control_plane
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.grace import live_pods

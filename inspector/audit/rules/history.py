@@ -13,7 +13,7 @@ from inspector.analysis.history.blame import (
     revisions_on,
     spread_of,
 )
-from inspector.analysis.history.causes import boots_alternate, times_within
+from inspector.analysis.history.causes import STARTS, boots_alternate, times_within
 from inspector.analysis.history.happenings import Happening, Sort
 from inspector.analysis.history.node_history import HISTORY_KINDS
 from inspector.analysis.nodes.agents import Role, agent_of, role_of
@@ -69,7 +69,6 @@ _RECURRING = {
     Sort.KUBELET_START: (3, "has restarted its kubelet"),
     Sort.DISK_FILLING: (3, "has failed to free enough disk space"),
 }
-_STARTS = (Sort.REBOOT, Sort.RUNTIME_START, Sort.KUBELET_START)
 _FAILURES = {
     PodFailure.CRASHES: (
         "keep crashing",
@@ -165,11 +164,11 @@ def node_unstable(context: RuleContext) -> Iterator[Finding]:
     settled_at = (epoch(context.node.metadata.creation_timestamp) or 0.0) + context.thresholds.node_start_seconds
     rebooting = False
     for sort, (often, what) in _RECURRING.items():
-        entries = [each for each in within(context, HOUR, sort) if sort not in _STARTS or each.at > settled_at]
+        entries = [each for each in within(context, HOUR, sort) if sort not in STARTS or each.at > settled_at]
         if sort in (Sort.PRESSURE, Sort.DISK_FILLING):
             entries = _not_told_otherwise(context, entries)
         times = times_within(entries, HOUR)
-        if times < often or (rebooting and sort in _STARTS):
+        if times < often or (rebooting and sort in STARTS):
             continue
         rebooting = rebooting or sort is Sort.REBOOT
         if sort is Sort.REBOOT and boots_alternate(entries):
@@ -177,8 +176,8 @@ def node_unstable(context: RuleContext) -> Iterator[Finding]:
             continue
         last = entries[-1]
         again = f" {times:,} times within about an hour, the last " if times > 1 else " "
-        detail = f"{last.reason} says: {quoted(last.message)}" if last.message and sort not in _STARTS else ""
-        lead = led_up_to(context, last.at, "the last start", unless=_STARTS) if sort in _STARTS else None
+        detail = f"{last.reason} says: {quoted(last.message)}" if last.message and sort not in STARTS else ""
+        lead = led_up_to(context, last.at, "the last start", unless=STARTS) if sort in STARTS else None
         yield context.finding(
             Severity.WARNING,
             sentences(Aged(f"{context.name} {what}{again}", " ago."), detail, lead.cause if lead else ""),
@@ -229,7 +228,7 @@ def node_rebooted(context: RuleContext) -> Iterator[Finding]:
     """
     reboots = within(context, HOUR, Sort.REBOOT)
     if context.ready and times_within(reboots, HOUR) == 1:
-        lead = led_up_to(context, reboots[-1].first_at, "it came back", unless=_STARTS)
+        lead = led_up_to(context, reboots[-1].first_at, "it came back", unless=STARTS)
         yield context.finding(
             Severity.INFO,
             sentences(Aged(f"{context.name} rebooted ", " ago, which restarted its containers."), lead.cause),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from inspector.analysis.nodes.agents import agent_of, fault_of
 from inspector.analysis.nodes.signs import is_virtual, minor_version
+from inspector.analysis.nodes.status import is_control_plane
 from inspector.analysis.nodes.taint_meanings import CLOUD_UNINITIALIZED, startup_meaning
 from inspector.audit.agent_wording import VERBS, account_of
 from inspector.audit.agents import FailingAgent, failing_agents
@@ -21,7 +22,6 @@ from inspector.model.units import epoch
 from inspector.store.derived import Grouping
 from inspector.store.store import Store
 
-_CONTROL_PLANE_LABELS = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 _CLOUD_CONTROLLERS = Grouping(PODS, lambda pod: [""] if "cloud-controller-manager" in pod.metadata.name else [])
 
 
@@ -144,7 +144,7 @@ def _version_entries(store: Store, name: str) -> Iterator[tuple[str, int]]:
         return
     if (minor := minor_version(node.status.node_info.kubelet_version)) and not is_virtual(node):
         yield "kubelet", minor
-    if not any(key in node.metadata.labels for key in _CONTROL_PLANE_LABELS):
+    if not is_control_plane(node):
         return
     servers = (pod for pod in store.on_node(PODS, name) if pod.name.startswith("kube-apiserver-"))
     for image in (container.image for pod in servers for container in pod.spec.containers):

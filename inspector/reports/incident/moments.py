@@ -9,7 +9,7 @@ from typing import NamedTuple
 from inspector.actions.edits import Edit
 from inspector.actions.journal import Outcome
 from inspector.analysis.diff.difference import Difference, Effect, Subject
-from inspector.analysis.inventory.events import identity, subject_key
+from inspector.analysis.inventory.events import identity, subject_of_event
 from inspector.analysis.pods.warnings import is_about
 from inspector.analysis.wording import listed
 from inspector.audit.episodes import raised
@@ -29,7 +29,6 @@ _FOLD_SECONDS = 60.0
 _EVENT_FOLDS_PER_SPAN = 6
 _ROUTINE_SHOWN_UP_TO = 30  # rows in all
 _LOOKS = {Effect.WORSE: Look.BAD, Effect.BETTER: Look.GOOD, Effect.NEUTRAL: Look.PLAIN}
-_SHORT_KINDS = {"PersistentVolumeClaim": "pvc", "PersistentVolume": "pv"}
 # Their `after` is a name or a number of their own, and so does not tell which are alike.
 _ALIKE_WHATEVER_AFTER = ("moved", "scheduled", "restarted", "rebooted", "recreated")
 _PLURALS = {
@@ -39,10 +38,8 @@ _PLURALS = {
     MomentSource.ACTION: "actions",
     MomentSource.GAP: "entries on gaps",
 }
-_WITHIN_A_SECOND = {
-    MomentSource.ACTION: -1,
-    MomentSource.EVENT: 1,
-}  # they are dated in whole seconds: causes first, reports last
+# Actions and events are dated in whole seconds. Within one second, causes come first and reports last.
+_WITHIN_A_SECOND = {MomentSource.ACTION: -1, MomentSource.EVENT: 1}
 
 
 class _Rank(IntEnum):
@@ -112,7 +109,7 @@ def _changes(material: Material, involved: _Involved) -> Iterator[_Row]:
 def _older_findings(material: Material) -> Iterator[_Row]:
     """Those that nobody saw being raised are shown when their trouble began."""
     past = material.retrospect
-    for each in (*past.episodes, *(member for members in past.members.values() for member in members)):
+    for each in past.with_members:
         if each.raised is None and each.began is not None:
             what = raised(each.worst, each.ended or material.audit.now)
             yield _change_row(what, each.began, True, _rank_of_finding(what))
@@ -164,8 +161,7 @@ def _events(material: Material, involved: _Involved) -> Iterator[_Row]:
     node_of.update((event.involved_object.uid, node) for event in material.events for node in event.nodes())
     node_of.pop("", None)
     for events in repeats.values():
-        event, kind = events[0], events[0].involved_object.kind
-        about = ObjectRef(_SHORT_KINDS.get(kind, kind.lower()), subject_key(event))
+        event, about = events[0], subject_of_event(events[0])
         pod = store.pods.get(about.key) if about.kind == "pod" else None
         node = next(iter(event.nodes()), NO_NODE) or node_of.get(event.involved_object.uid, NO_NODE)
         if not node and pod and is_about(event, pod):

@@ -145,7 +145,7 @@ def _action_beats(material: Material) -> Iterator[Beat]:
 
 def _aside(material: Material) -> str:
     past = material.retrospect
-    episodes = [*past.episodes, *(each for members in past.members.values() for each in members)]
+    episodes = past.with_members
     critical = sum(each.severity is Severity.CRITICAL for each in episodes)
     parts = []
     if episodes:

@@ -85,8 +85,7 @@ def _zone(name: str, nodes: list[tuple[str, Square]], share: float) -> Zone:
 
 def lanes(material: Material) -> Lanes:
     """The lanes, over the time of the trouble and a little more."""
-    past, window = material.retrospect, _window(material)
-    episodes = [*past.episodes, *(each for members in past.members.values() for each in members)]
+    episodes, window = material.retrospect.with_members, _window(material)
     volumes = _troubled_volumes(material, episodes)
     groups = _alike_nodes(material, episodes, window)
     more_nodes, more_volumes = sum(map(len, groups[_MOST_LANES:])), max(0, len(volumes) - _MOST_LANES)

@@ -8,6 +8,7 @@ from pathlib import PurePath
 from typing import Any
 
 from inspector import __version__
+from inspector.analysis.wording import shortened
 from inspector.audit.retrospect import Status
 from inspector.model.errors import InputError
 from inspector.model.units import duration, from_epoch
@@ -90,7 +91,7 @@ def render(report: IncidentReport, form: Form) -> str:
         "place": partial(_place, report.lanes),
     }
     return environment.get_template(form.template).render(
-        report=map_text(report, partial(_shortened, most=form.limits.characters)),
+        report=map_text(report, partial(shortened, most=form.limits.characters)),
         verdict=_VERDICTS[report.opening.status],
         ticks=_ticks(report.lanes),
         squares=list(Square),
@@ -106,11 +107,6 @@ def _as_markdown(value: Any) -> str:
     return re.sub(r"^(\d*)([-=]|(?<=\d)\.)(?=[\s=-]|$)", r"\1\\\2", markdown_text(str(value).strip()))
 
 
-def _shortened(text: str, most: int) -> str:
-    """The cause is often last, so a long text loses its middle."""
-    return text if len(text) <= most else f"{text[: most // 2]} … {text[-most // 2 :]}"
-
-
 def _place(lanes: Lanes, at: float) -> float:
     """How far along the lanes a moment lies, in percent."""
     return round(100 * (at - lanes.since) / (lanes.until - lanes.since), 2)
@@ -120,6 +116,8 @@ def _ticks(lanes: Lanes) -> list[tuple[float, str]]:
     """Round times along the lanes, with their labels."""
     least = (lanes.until - lanes.since) / _MOST_TICKS
     step = next((each for each in _TICK_SECONDS if each >= least), math.ceil(least / 86400) * 86400)
-    pattern = "%H:%M:%S" if step < 60 else "%H:%M" if step < 86400 else "%m-%d"
+    pattern = "%m-%d"
+    if step < 86400:
+        pattern = "%H:%M:%S" if step < 60 else "%H:%M"
     times = range(math.ceil(lanes.since / step) * step, int(lanes.until) + 1, step)
     return [(at, from_epoch(at).strftime(pattern)) for at in times]
