@@ -8,11 +8,12 @@ from inspector.analysis.nodes.agents import AgentFailure, limit_killed_at, revis
 from inspector.analysis.nodes.spread import AgentSpread
 from inspector.analysis.pods.daemon_sets import daemon_set_of
 from inspector.analysis.pods.status import summarize
-from inspector.analysis.wording import quoted
+from inspector.analysis.wording import agree, quoted
 from inspector.audit.agents import FailingAgent, MissingAgent, elsewhere
 from inspector.audit.context import RuleContext
 from inspector.audit.grace import current_warning
 from inspector.audit.phrases import sentences
+from inspector.model.kinds import PODS
 from inspector.model.meta import split_key
 from inspector.model.units import counted, size
 
@@ -46,12 +47,10 @@ def account_of(context: RuleContext, failing: FailingAgent) -> Account:
 
 
 def spread_here(context: RuleContext, failing: FailingAgent) -> AgentSpread:
-    """A pod without a container is not counted among the failing, so nothing can be said of it."""
-    return (
-        AgentSpread.UNKNOWN
-        if failing.fault.failure is AgentFailure.NOT_STARTED
-        else elsewhere(context, failing.agent).spread
-    )
+    """Where the agent fails. That is unknown for a pod without a container, which is not counted among the failing."""
+    if failing.fault.failure is AgentFailure.NOT_STARTED:
+        return AgentSpread.UNKNOWN
+    return elsewhere(context, failing.agent).spread
 
 
 def why_missing(missing: MissingAgent) -> tuple[str, str]:
@@ -95,8 +94,9 @@ def _how(context: RuleContext, failing: FailingAgent) -> tuple[str, KnownError |
 
 def _where(context: RuleContext, failing: FailingAgent, spread: AgentSpread) -> str:
     counts = elsewhere(context, failing.agent)
-    others = f"{counts.working} other {'node' if counts.working == '1' else 'nodes'}"
+    others = f"{counts.working} other {agree(counts.working, 'node', 'nodes')}"
     revision = revision_of(failing.pod)[1]
+    nodes = "nodes" if context.store.coverage(PODS).covers_namespace(failing.pod.metadata.namespace) else "known nodes"
     match spread:
         case AgentSpread.UNKNOWN:
             return ""
@@ -105,9 +105,9 @@ def _where(context: RuleContext, failing: FailingAgent, spread: AgentSpread) -> 
         case AgentSpread.ONE_NODE:
             return f"It works on {others}, so the cause is likely on this one."
         case AgentSpread.SOME_NODES | AgentSpread.MOST_NODES:
-            return f"It fails on {counts.failing} of its {counts.total} nodes."
+            return f"It fails on {counts.failing} of its {counts.total} {nodes}."
         case AgentSpread.EVERYWHERE:
-            return f"It fails on all of its {counts.total} nodes, so the cause is one that they share."
+            return f"It fails on all of its {counts.total} {nodes}, so the cause is one that they share."
         case AgentSpread.NEW_REVISION:
             return (
                 f"This looks like a bad rollout: every pod of revision {revision} fails ({counts.failing}), and "

@@ -14,7 +14,7 @@ from inspector.analysis.nodes.status import ready_changed_at
 from inspector.analysis.pods.daemon_sets import chooses, untolerated
 from inspector.audit.context import RuleContext
 from inspector.audit.grace import is_new, node_liveness, unsettled_pods
-from inspector.audit.tally import Tally, about
+from inspector.audit.tally import RoughCount, Tally
 from inspector.model.kinds import DAEMON_SETS, NODES, PODS
 from inspector.model.meta import NO_NODE, split_key
 from inspector.model.node import Taint
@@ -47,12 +47,12 @@ class MissingAgent:
 
 
 class Elsewhere(NamedTuple):
-    """How an agent does on all nodes. The counts are in words, so that they seldom change."""
+    """How an agent does on all nodes."""
 
     spread: AgentSpread
-    failing: str
-    working: str
-    total: str
+    failing: RoughCount
+    working: RoughCount
+    total: RoughCount
 
 
 def failing_agents(context: RuleContext) -> list[FailingAgent]:
@@ -138,7 +138,7 @@ def _health_entries(store: Store, name: str) -> Iterator[tuple[str, AgentPod]]:
 
 def _elsewhere(counts: Counter[AgentPod]) -> Elsewhere:
     failing, total = sum(count for each, count in counts.items() if each.failing), counts.total()
-    return Elsewhere(spread_of(counts), about(failing), about(total - failing), about(total))
+    return Elsewhere(spread_of(counts), RoughCount(failing), RoughCount(total - failing), RoughCount(total))
 
 
 def _vital_pod_entries(store: Store, name: str) -> Iterator[tuple[str, str]]:

@@ -11,6 +11,7 @@ from inspector.analysis.nodes.spread import AgentSpread
 from inspector.analysis.nodes.status import pressures
 from inspector.analysis.nodes.symptom import Symptom, SymptomKind
 from inspector.analysis.pods.warnings import SANDBOX_REASONS
+from inspector.analysis.wording import agree
 from inspector.audit.agent_wording import VERBS, account_of, spread_here, why_missing
 from inspector.audit.agents import (
     FailingAgent,
@@ -23,7 +24,7 @@ from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding
 from inspector.audit.grace import creating_pods, current_warning, is_new
 from inspector.audit.phrases import sentences
-from inspector.audit.tally import Tally, about
+from inspector.audit.tally import RoughCount, Tally
 from inspector.model.event import Event
 from inspector.model.kinds import DAEMON_SETS, EVENTS, LEASES, NODE_EVENTS, NODES, PODS, WARNINGS
 from inspector.model.pod import Pod
@@ -113,7 +114,7 @@ def lacking_range(context: RuleContext) -> NetworkCause | None:
     others, refused = context.shared(_HAVE_RANGES), range_refused(context)
     if not (others or refused) or is_new(context):
         return None
-    peers = f", while {others} other {'node has' if others == '1' else 'nodes have'} one" if others else ""
+    peers = f", while {others} other {agree(others, 'node has', 'nodes have')} one" if others else ""
     why = "The controller manager has no range left for it (CIDRNotAvailable)." if refused else ""
     cause = sentences(f"{context.name} has no podCIDR{peers}.", why)
     return NetworkCause(cause, _WIDEN_THE_RANGE if refused else _CHECK_THE_ALLOCATOR)
@@ -176,7 +177,8 @@ def beneath(context: RuleContext, plugin: FailingAgent) -> tuple[str, str]:
                 f"Start with pod {each.pod.key}.",
             )
     works_nowhere = spread_here(context, plugin) in (AgentSpread.EVERYWHERE, AgentSpread.UNKNOWN)
-    if needs_pod_cidr(plugin.agent) and works_nowhere and not context.shared(_HAVE_RANGES):
+    all_known = context.store.coverage(NODES).whole
+    if needs_pod_cidr(plugin.agent) and works_nowhere and all_known and not context.shared(_HAVE_RANGES):
         return _NO_RANGES
     return "", ""
 
@@ -196,8 +198,9 @@ def _absent_plugin(context: RuleContext) -> NetworkCause | None:
         )
     # Where the node has other agents, its pods of kube-system are evidently known.
     if not context.ready and is_network_down(context) and context.once(agents_here):
+        nobody = "No node has a" if context.store.coverage(PODS).whole else f"{context.name} has no"
         return NetworkCause(
-            "No node has a pod of a known network plugin.",
+            f"{nobody} pod of a known network plugin.",
             "If the cluster has no network plugin yet, install one. If it has one under another name, or built in as "
             "k3s has, read its log.",
         )
@@ -214,8 +217,8 @@ def _range_entries(store: Store, name: str) -> Iterator[tuple[str, bool]]:
         yield "", True
 
 
-def _how_many(counts: Counter[bool]) -> str:
-    return about(counts.total()) if counts else ""
+def _how_many(counts: Counter[bool]) -> RoughCount:
+    return RoughCount(counts.total())
 
 
 _HAVE_RANGES = Tally((NODES,), _range_entries, _how_many)

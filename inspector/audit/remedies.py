@@ -58,8 +58,8 @@ def cordon_helps(context: RuleContext, sign: str = "") -> bool:
     node = context.found
     if node is None or node.spec.unschedulable or is_widespread(context, sign):
         return False
-    cluster = context.shared(_FLEETS)
-    may_be_an_excerpt = cluster.nodes == 1 and context.store.coverage(NODES).assumed
+    cluster, coverage = context.shared(_FLEETS), context.store.coverage(NODES)
+    may_be_an_excerpt = not coverage.whole or (cluster.nodes == 1 and coverage.assumed)
     return cluster.takers > takes_pods(node) or may_be_an_excerpt
 
 

@@ -10,6 +10,8 @@ from inspector.store.store import Store
 
 V = TypeVar("V")
 S = TypeVar("S")
+# Large counts are rounded, so that a summary seldom changes and its readers are seldom audited again.
+_EXACT_UP_TO, _STEPS = 50, (5000, 2000, 1000, 500, 200, 100, 50)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,10 +23,16 @@ class Tally(Generic[V, S]):
     summary: Callable[[Counter[V]], S]
 
 
-def about(count: int) -> str:
-    """A count in words. Large ones are rounded, so that a summary seldom changes."""
-    steps = (scale * step for scale in (1000, 100, 10) for step in (5, 2, 1))
-    return str(count) if count <= 50 else f"more than {next(step for step in steps if step < count):,}"
+class RoughCount(int):
+    """A count that is exact up to 50. A larger one is rounded down, and prints as "more than 100"."""
+
+    def __new__(cls, count: int) -> "RoughCount":
+        if count > _EXACT_UP_TO:
+            count = 1 + next(step for step in _STEPS if step < count)
+        return super().__new__(cls, count)
+
+    def __str__(self) -> str:
+        return f"{self:d}" if self <= _EXACT_UP_TO else f"more than {self - 1:,}"
 
 
 class RunningTally:

@@ -104,8 +104,8 @@ def _add_node(store: Store, pool: Pool, node: Node, management: Management | Non
     pool.versions[node.status.node_info.kubelet_version] += 1
     if kind := capacity_type(node.metadata.labels):
         pool.spot = (pool.spot or 0) + (kind == SPOT)
-    if management and management.record:
-        pool.drifted = (pool.drifted or 0) + _is_outdated(management.record)
+    if management and management.record and (outdated := _is_outdated(management.record)) is not None:
+        pool.drifted = (pool.drifted or 0) + outdated
     requests, usage = allocation(store, node.name), node_usage(store, node.name, now)
     # A node that is down uses nothing, and has no metrics either.
     idle = None if node.ready else 0
@@ -117,11 +117,12 @@ def _add_node(store: Store, pool: Pool, node: Node, management: Management | Non
         pool.capacity[resource].add(available, requested, used[resource], ready=node.ready)
 
 
-def _is_outdated(record: MachineRecord) -> bool:
+def _is_outdated(record: MachineRecord) -> bool | None:
+    """Whether the machine differs from its template. None for a Machine that does not say."""
     if isinstance(record, NodeClaim):
         return drift_of(record) is not None
     up_to_date = find_condition(record.conditions, "UpToDate")
-    return up_to_date is not None and up_to_date.status == "False"
+    return None if up_to_date is None else up_to_date.status == "False"
 
 
 def _add_joining(store: Store, pools: _Pools) -> None:

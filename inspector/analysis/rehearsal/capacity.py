@@ -16,6 +16,7 @@ from inspector.analysis.scheduling.fit import PodFilters
 from inspector.analysis.scheduling.folding import is_condition_taint
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.analysis.scheduling.placer import Placer
+from inspector.model.kinds import PODS
 from inspector.model.node import HOSTNAME, Node, Taint
 from inspector.model.pod import Pod
 
@@ -72,8 +73,10 @@ def find_gaps(placing: Placing) -> list[Gap]:
 
 
 def pool_room(placing: Placing) -> list[PoolRoom]:
-    """For the pools that lose a node or take a pod."""
+    """The room that is left in each pool that loses a node or takes a pod. It is empty unless all pods are known."""
     overlay, store = placing.overlay, placing.overlay.store
+    if not store.coverage(PODS).whole:
+        return []
     touched = {
         overlay.nodes[name].pool for name in (*placing.scenario.nodes, *(each.fate.to for each in placing.placed))
     }

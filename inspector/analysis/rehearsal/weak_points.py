@@ -29,6 +29,7 @@ class GroupLoss:
             found.outcomes[PodOutcome.HELD],
             found.effects[WorkloadEffect.INTERRUPTED] + found.effects[WorkloadEffect.MAJORITY_INTERRUPTED],
             len(found.services or ()),
+            bool(found.zones_without_evictions and found.workloads),
             found.outcomes[PodOutcome.UNKNOWN],
         )
 

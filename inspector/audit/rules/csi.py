@@ -19,7 +19,7 @@ from inspector.audit.finding import Finding, Severity
 from inspector.audit.grace import creating_pods, earliest_start
 from inspector.audit.phrases import absent, check_first, sentences
 from inspector.audit.rule import rule
-from inspector.audit.tally import Tally, about
+from inspector.audit.tally import RoughCount, Tally
 from inspector.model.kinds import ATTACHMENTS, CSI_NODES, DAEMON_SETS, LEASES, NODES, PODS, PVCS, PVS, WARNINGS
 from inspector.model.pod import Pod
 from inspector.model.refs import ObjectRef
@@ -42,7 +42,7 @@ def _registration_entries(store: Store, name: str) -> Iterator[tuple[str, str]]:
 def _other_nodes(counts: Counter[str]) -> str | None:
     """A phrase such as "3 other nodes", or None if there are none."""
     total = counts.total()
-    return f"{about(total)} other {agree(total, 'node', 'nodes')}" if total else None
+    return f"{RoughCount(total)} other {agree(total, 'node', 'nodes')}" if total else None
 
 
 _REGISTERED_ON = Tally((CSI_NODES,), _registration_entries, _other_nodes)
@@ -227,7 +227,7 @@ def _describe_sign(outage: PluginOutage) -> str:
 def _where_registered(context: RuleContext, driver: str) -> str:
     count = context.shared(_REGISTERED_ON, driver)
     if count is None:
-        return "on no node"
+        return "on no node" if context.store.coverage(CSI_NODES).whole else "on none of the known nodes"
     return f"on {count} but not on {context.name}"
 
 

@@ -10,7 +10,7 @@ from inspector.analysis.wording import listed
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding, Severity
 from inspector.audit.rule import Scope, rule
-from inspector.audit.tally import Tally, about
+from inspector.audit.tally import RoughCount, Tally
 from inspector.model.kinds import NODES, PODS, RESOURCE_CLAIMS, RESOURCE_SLICES
 from inspector.model.meta import NO_NODE, key_of
 from inspector.model.pod import Pod
@@ -58,12 +58,12 @@ def _peer_groups(store: Store, name: str) -> dict[str, Pod | None]:
     return groups
 
 
-def _usual(published: Counter[frozenset[str]]) -> dict[str, str]:
+def _usual(published: Counter[frozenset[str]]) -> dict[str, RoughCount]:
     """The drivers that at least half of the group has, and on how many nodes."""
     counts: Counter[str] = Counter()
     for drivers, nodes in published.items():
         counts.update(dict.fromkeys(drivers, nodes))
-    return {driver: about(nodes) for driver, nodes in sorted(counts.items()) if 2 * nodes >= published.total()}
+    return {driver: RoughCount(nodes) for driver, nodes in sorted(counts.items()) if 2 * nodes >= published.total()}
 
 
 def _publishers(store: Store, node: str) -> list[tuple[str, frozenset[str]]]:
@@ -92,13 +92,13 @@ def pool_missing(context: RuleContext) -> Iterator[Finding]:
             grace = context.thresholds.node_start_seconds
             if driver in told or not _has_lasted(context, driver, driver not in drivers, started, grace):
                 continue
-            if plugin is not None or peers != "1":
+            if plugin is not None or peers > 1:
                 told.add(driver)
                 yield _missing(context, driver, plugin, peers)
 
 
-def _missing(context: RuleContext, driver: str, plugin: Pod | None, peers: str) -> Finding:
-    others = "1 peer does" if peers == "1" else f"{peers} peers do"
+def _missing(context: RuleContext, driver: str, plugin: Pod | None, peers: RoughCount) -> Finding:
+    others = "1 peer does" if peers == 1 else f"{peers} peers do"
     if plugin is None:
         return context.finding(
             Severity.WARNING,
@@ -106,17 +106,17 @@ def _missing(context: RuleContext, driver: str, plugin: Pod | None, peers: str) 
             "Check that the driver's plugin pod runs on this node, and restart it if it does.",
             outlook="No claim gets a device here until a slice is published.",
         )
-    runs = "runs" if plugin.ready else "is not ready"
+    runs, verb = "is not ready", ["logs"]
+    remedy = "Read the plugin's log to see why it is not ready."
+    if plugin.ready:
+        runs, verb = "runs", ["delete", "pod"]
+        remedy = "Restart the plugin's pod, which publishes its slices when it starts."
     return context.finding(
         Severity.WARNING,
         f"The DRA plugin {plugin.key} {runs} on {context.name} and publishes no slice for {driver}; {others}.",
-        "Restart the plugin's pod, which publishes its slices when it starts."
-        if plugin.ready
-        else "Read the plugin's log to see why it is not ready.",
+        remedy,
         related=(ObjectRef("pod", plugin.key),),
-        command=context.commands.kubectl(
-            *(("delete", "pod") if plugin.ready else ("logs",)), plugin.name, "-n", plugin.metadata.namespace
-        ),
+        command=context.commands.kubectl(*verb, plugin.name, "-n", plugin.metadata.namespace),
         outlook="No claim gets a device here until a slice is published.",
     )
 

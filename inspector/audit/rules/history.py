@@ -26,7 +26,7 @@ from inspector.audit.agents import VITAL_ROLES, failing_agents
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Aged, Finding, Severity
 from inspector.audit.grace import live_pods
-from inspector.audit.hindsight import DAY, HOUR, history, led_up_to, pods_of, remedy_for, within
+from inspector.audit.hindsight import DAY, HOUR, LeadUp, history, led_up_to, pods_of, remedy_for, within
 from inspector.audit.phrases import machine, sentences
 from inspector.audit.remedies import following, with_cordon
 from inspector.audit.rule import rule
@@ -177,16 +177,16 @@ def node_unstable(context: RuleContext) -> Iterator[Finding]:
         last = entries[-1]
         again = f" {times:,} times within about an hour, the last " if times > 1 else " "
         detail = f"{last.reason} says: {quoted(last.message)}" if last.message and sort not in STARTS else ""
-        lead = led_up_to(context, last.at, "the last start", unless=STARTS) if sort in STARTS else None
+        lead = led_up_to(context, last.at, "the last start", unless=STARTS) if sort in STARTS else LeadUp()
         yield context.finding(
             Severity.WARNING,
-            sentences(Aged(f"{context.name} {what}{again}", " ago."), detail, lead.cause if lead else ""),
-            (lead and lead.remedy) or remedy_for(context, last),
+            sentences(Aged(f"{context.name} {what}{again}", " ago."), detail, lead.cause),
+            lead.remedy or remedy_for(context, last),
             since=last.at,
             outlook="It is Ready now, but nothing shows that the cause has gone.",
             whole_node=True,
             evidence=machine(context),
-            cause=lead.cause if lead else "",
+            cause=lead.cause,
             symptom=Symptom(SymptomKind.RECURRING, what),
         )
 
@@ -348,7 +348,8 @@ def _blame_node(context: RuleContext, failure: PodFailure, alike: Sequence[Faili
         names = listed([str(each) for each in proven])
         cause = f"The same pods of {names} run well on other nodes, so the node is at fault."
     elif most and len(workloads) >= _UNRELATED and _span_namespaces(suspects) and context.shared(_ONLY_HERE, failure):
-        cause = "That is most of its pods, and no pod on another node fails so: suspect the node."
+        other = "pod" if context.store.coverage(PODS).whole else "known pod"
+        cause = f"That is most of its pods, and no {other} on another node fails so: suspect the node."
     else:
         return None
     verb, remedy = _FAILURES[failure]

@@ -146,7 +146,7 @@ def _finding(
     context: RuleContext, symptom: Symptom, incident: Incident, findings: Mapping[str, Finding], of_nodes: int
 ) -> Finding:
     names = [node.name for node in incident.members]
-    cause, remedy = _separation(incident)
+    cause, remedy = _separation(context, incident)
     explained = [findings[name] for name in names if findings[name].cause]
     if 2 * len(explained) > len(names):  # the nodes' own evidence says more than a comparison can
         own = explained[0]
@@ -159,7 +159,8 @@ def _finding(
     hit, workloads = _workloads_hit(context, members)
     times = [node.since for node in incident.members if node.since is not None]
     what = _SYMPTOMS[symptom.kind].format(symptom.name or "a resource")
-    opening = f"{len(names):,} of {of_nodes:,} nodes {what}."
+    nodes = "nodes" if context.store.coverage(NODES).whole else "known nodes"
+    opening = f"{len(names):,} of {of_nodes:,} {nodes} {what}."
     others = len(findings) - len(names)
     apart = f"{counted(others, 'other node has', 'other nodes have')} the same symptom, reported separately."
     return context.finding(
@@ -184,10 +185,11 @@ def _consequences(findings: list[Finding]) -> Iterator[str]:
             yield "As a result, one of them is down."
 
 
-def _separation(incident: Incident) -> tuple[str, str]:
+def _separation(context: RuleContext, incident: Incident) -> tuple[str, str]:
     """What tells the sick from the healthy, and the remedy that follows from it."""
     if not incident.healthy:
-        return "No healthy node is left to compare them with.", _NOTHING_SEPARATES
+        there = "left" if context.store.coverage(NODES).whole else "known"
+        return f"No healthy node is {there} to compare them with.", _NOTHING_SEPARATES
     if not incident.separators:
         return "No version, label, place or age separates them from the healthy beyond chance.", _NOTHING_SEPARATES
     texts = (_separator_text(each, incident) for each in incident.separators)

@@ -17,7 +17,7 @@ from inspector.audit.finding import Finding, Severity
 from inspector.audit.grace import unsettled_pods
 from inspector.audit.phrases import sentences
 from inspector.audit.rule import Scope, rule
-from inspector.audit.tally import Tally, about
+from inspector.audit.tally import RoughCount, Tally
 from inspector.model.kinds import NODES, PODS
 from inspector.model.meta import NO_NODE
 from inspector.model.refs import ObjectRef
@@ -224,8 +224,8 @@ def _value_entries(store: Store, name: str) -> Iterator[tuple[str, Value]]:
     return ((peers, value) for peers, values in values_of(store, name).items() for value in values)
 
 
-def _outliers(counts: Counter[Value]) -> dict[Value, tuple[str | int, str]]:
-    return {each.own: (each.usual, about(each.peers)) for each in outliers(counts)}
+def _outliers(counts: Counter[Value]) -> dict[Value, tuple[str | int, RoughCount]]:
+    return {each.own: (each.usual, RoughCount(each.peers)) for each in outliers(counts)}
 
 
 def _change_entries(store: Store, name: str) -> Iterator[tuple[str, float]]:

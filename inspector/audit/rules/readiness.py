@@ -23,7 +23,7 @@ from inspector.audit.phrases import ending_with_message, for_age, machine, sente
 from inspector.audit.remedies import NOT_READY, cordon_helps, following, is_widespread, with_cordon
 from inspector.audit.rule import rule
 from inspector.audit.silence import why_silent
-from inspector.audit.tally import Tally, about
+from inspector.audit.tally import RoughCount, Tally
 from inspector.audit.workloads import workloads_hit
 from inspector.model.kinds import DAEMON_SETS, EVENTS, LEASES, NODE_EVENTS, NODES, PODS, WARNINGS
 from inspector.model.node import Node, NodeCondition, node_lease_key
@@ -267,9 +267,9 @@ def _failure_entries(store: Store, name: str) -> Iterator[tuple[str, bool]]:
         yield from ((group, True) for group in ("", str(period - 1), str(period), str(period + 1)))
 
 
-def _several(counts: Counter[bool]) -> str:
-    """How many nodes failed, in words. Empty for a single node."""
-    return about(counts.total()) if counts.total() > 1 else ""
+def _several(counts: Counter[bool]) -> RoughCount | None:
+    """How many nodes failed. None for a single node."""
+    return RoughCount(counts.total()) if counts.total() > 1 else None
 
 
 _FAILURES = Tally((NODES,), _failure_entries, _several)
