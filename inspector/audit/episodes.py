@@ -124,7 +124,8 @@ class Episodes:
 
     def _end(self, episode: Episode, arrived: list[Finding], now: float) -> None:
         episode.ended, episode.successor = now, self._successor(episode, arrived, now)
-        self.dropped += len(self._ended) == MOST_ENDED
+        if len(self._ended) == MOST_ENDED:
+            self.dropped += 1
         self._ended.append(episode)
         self._timeline.note(_ended(episode, now), now)
 

@@ -60,7 +60,8 @@ def cordon_helps(context: RuleContext, sign: str = "") -> bool:
         return False
     cluster, coverage = context.shared(_FLEETS), context.store.coverage(NODES)
     may_be_an_excerpt = not coverage.whole or (cluster.nodes == 1 and coverage.assumed)
-    return cluster.takers > takes_pods(node) or may_be_an_excerpt
+    other_takers = cluster.takers - 1 if takes_pods(node) else cluster.takers
+    return other_takers > 0 or may_be_an_excerpt
 
 
 def with_cordon(context: RuleContext, finding: Finding, sign: str = "") -> Finding:

@@ -146,9 +146,8 @@ def as_markdown(report: Report) -> str:
         lines += ["## Set aside", "", *(f"- {markdown_text(line)}" for line in aside), ""]
     if report.unchecked:
         lines += ["## Unchecked", ""]
-        lines += [f"- {', '.join(rules)}: {markdown_text(reason)}" for reason, rules in _by_reason(report).items()] + [
-            ""
-        ]
+        lines += [f"- {', '.join(rules)}: {markdown_text(reason)}" for reason, rules in _by_reason(report).items()]
+        lines.append("")
     return "\n".join(lines)
 
 
@@ -217,7 +216,7 @@ def _body(finding: Finding, now: float) -> list[str]:
         finding.text(now),
         finding.forecast(now),
         f"Do: {finding.remedy}",
-        finding.command and f"$ {finding.command}",
+        f"$ {finding.command}" if finding.command else "",
     ]
     return [line for line in lines if line] + [f"{label}: {value}" for label, value in finding.evidence if value]
 

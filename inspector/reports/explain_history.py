@@ -61,10 +61,13 @@ def history_record(explanation: Explanation) -> dict[str, Any]:
     blame, pressure = explanation.blame, explanation.pressure
     return {
         "history": [_happening_record(each) for each in explanation.history],
-        "spread": blame
-        and {"workload": str(blame.workload), "failingNodes": blame.spread.failing, "wellNodes": blame.spread.well},
+        "spread": blame and _blame_record(blame),
         "pressure": pressure and _pressure_record(pressure),
     }
+
+
+def _blame_record(blame: Blame) -> dict[str, Any]:
+    return {"workload": str(blame.workload), "failingNodes": blame.spread.failing, "wellNodes": blame.spread.well}
 
 
 def _happening_record(happening: Happening) -> dict[str, Any]:

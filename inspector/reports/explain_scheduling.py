@@ -56,11 +56,13 @@ def turned_away_lines(explanation: Explanation) -> list[Cell]:
 
 
 def scheduling_record(explanation: Explanation) -> dict[str, Any]:
-    verdict = explanation.scheduling
+    """The scheduler's part of an explanation in JSON and YAML."""
+    scheduling = None
+    if explanation.scheduling is not None:
+        growth = {"nodePromised": explanation.node_promised, "stalledPools": stall_records(explanation.prospect)}
+        scheduling = verdict_record(explanation.scheduling) | growth
     return {
-        "scheduling": verdict
-        and verdict_record(verdict)
-        | {"nodePromised": explanation.node_promised, "stalledPools": stall_records(explanation.prospect)},
+        "scheduling": scheduling,
         "turnedAway": [
             {
                 "owner": str(each.owner),

@@ -10,6 +10,7 @@ from inspector.analysis.managers.prospect import Prospect
 from inspector.analysis.scheduling.advice import details, fix_text, headline, remedy
 from inspector.analysis.scheduling.fit import Fit, NodeFit
 from inspector.analysis.scheduling.folding import FoldedNodes, fold
+from inspector.analysis.scheduling.preemption import Preemption
 from inspector.analysis.scheduling.templates import ReplicaCount
 from inspector.analysis.scheduling.verdict import PendingCause, SchedulingVerdict
 from inspector.analysis.scheduling.wording import describe, describe_unknown
@@ -117,13 +118,7 @@ def as_record(answer: FitAnswer) -> dict[str, Any]:
         **verdict_record(answer.verdict),
         "fits": answer.fit.fits,
         "stalledPools": stall_records(answer.prospect),
-        "replicas": replicas
-        and {
-            "fit": replicas.placed,
-            "wanted": replicas.wanted,
-            "certain": replicas.certain,
-            "limitReached": replicas.limit_reached,
-        },
+        "replicas": replicas and _replicas_record(replicas),
         "unknownFields": list(answer.unknown_fields),
         "items": [_node_record(node) for node in _nearest_first(answer)],
         "coverage": coverage_record(answer.coverage),
@@ -138,12 +133,24 @@ def verdict_record(verdict: SchedulingVerdict) -> dict[str, Any]:
         "cause": str(verdict.cause),
         "message": " ".join([headline(verdict), *details(verdict)]),
         "fixes": [{"message": fix_text(fix), "node": fix.node or None} for fix in verdict.fixes],
-        "preemption": preemption
-        and {
-            "outcome": str(preemption.outcome),
-            "node": preemption.node or None,
-            "victims": [str(ObjectRef("pod", pod.key)) for pod in preemption.victims],
-        },
+        "preemption": preemption and _preemption_record(preemption),
+    }
+
+
+def _replicas_record(replicas: ReplicaCount) -> dict[str, Any]:
+    return {
+        "fit": replicas.placed,
+        "wanted": replicas.wanted,
+        "certain": replicas.certain,
+        "limitReached": replicas.limit_reached,
+    }
+
+
+def _preemption_record(preemption: Preemption) -> dict[str, Any]:
+    return {
+        "outcome": str(preemption.outcome),
+        "node": preemption.node or None,
+        "victims": [str(ObjectRef("pod", pod.key)) for pod in preemption.victims],
     }
 
 

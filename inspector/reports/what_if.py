@@ -130,7 +130,7 @@ def _noun(answer: WeakPoints) -> str:
 def _summary(answer: WeakPoints) -> list[Note]:
     losses, noun = answer.losses, _noun(answer)
     rehearsals = [each.rehearsal for each in losses]
-    failing = sum(any(each.harm[:3]) for each in losses)
+    failing = sum(each.is_single_point_of_failure for each in losses)
     stuck = sum(bool(each.stuck) for each in rehearsals)
     undecided = sum(bool(each.outcomes[PodOutcome.UNKNOWN]) or not each.all_pods_known for each in rehearsals)
     brief = sum(

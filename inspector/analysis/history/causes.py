@@ -50,8 +50,10 @@ def lead_up(history: Iterable[Happening], failed_at: float) -> Happening | None:
 
 def episodes(happenings: Sequence[Happening]) -> int:
     """Into how many separate bouts these entries fall. They must be in order of time."""
+    if not happenings:
+        return 0
     gaps = (later.at - earlier.at for earlier, later in pairwise(happenings))
-    return bool(happenings) + sum(gap > _EPISODE_SECONDS for gap in gaps)
+    return 1 + sum(gap > _EPISODE_SECONDS for gap in gaps)
 
 
 def times_within(happenings: Sequence[Happening], seconds: float) -> int:

@@ -64,11 +64,9 @@ def with_details(happening: Happening) -> str:
         span = happening.at - happening.first_at
         times = f", {happening.count:,} times" + (f" in {duration(span)}" if span else "")
     text += f" ({happening.reason}{times})"
-    return (
-        f"{text}: {quoted(happening.message)}"
-        if happening.message and happening.sort not in _SELF_EVIDENT
-        else f"{text}."
-    )
+    if happening.message and happening.sort not in _SELF_EVIDENT:
+        return f"{text}: {quoted(happening.message)}"
+    return f"{text}."
 
 
 def lead_up_text(happening: Happening, failed_at: float, failure: str) -> str:

@@ -54,9 +54,9 @@ class StaticPod:
     def source(self) -> str:
         if self.mirror:
             return pod_source(self.mirror)
-        return (
-            self.own.metadata.annotations.config_source if self.own else self.manifest.source if self.manifest else ""
-        )
+        if self.own:
+            return self.own.metadata.annotations.config_source
+        return self.manifest.source if self.manifest else ""
 
     @property
     def hash(self) -> str:
@@ -93,7 +93,8 @@ class _Joining:
             winner, losers = files[0] if files else None, tuple(each.name for each in files[1:])
             state, reason = self._judge(key, winner, mirror)
             if losers:
-                state, reason = StaticState.SHADOWS, f"wins over {', '.join(losers)}" + (reason and f"; {reason}")
+                wins = f"wins over {', '.join(losers)}"
+                state, reason = StaticState.SHADOWS, f"{wins}; {reason}" if reason else wins
             yield StaticPod(self.node, key, state, reason, winner, mirror, own, losers)
             for loser in files[1:]:
                 rivals = tuple(each.name for each in files if each is not loser)
@@ -139,7 +140,7 @@ class _Joining:
         if minor is None or minor < _REJECTS_REFERENCES_FROM:
             return ""
         reference = next(_api_references(manifest.spec), "")
-        return reference and f"a static pod may not refer to API objects, as {reference} does"
+        return f"a static pod may not refer to API objects, as {reference} does" if reference else ""
 
 
 def _api_references(spec: dict[str, Any]) -> Iterator[str]:

@@ -31,6 +31,8 @@ def cordoner_name(cordon: Cordon) -> str:
 def cordon_text(cordon: Cordon) -> str:
     """Who cordoned it, when and why."""
     who, when = cordoner_name(cordon), rfc3339(cordon.since)
-    at = "" if when is None else f" at {when}" if cordon.exact else f" at {when} or before"
+    at = ""
+    if when is not None:
+        at = f" at {when}" if cordon.exact else f" at {when} or before"
     text = f"It was cordoned{at} by {who}." if who else f"It was cordoned{at}, and nothing that was read says by whom."
     return f"{text} {capitalized(cordon.mark.why)} ({cordon.mark.evidence})." if cordon.mark else text

@@ -198,10 +198,9 @@ def _machine_config_mark(node: Node) -> Mark | None:
     if own.get("state") in ("Degraded", "Unreconcilable"):
         reason = "" if own.get("reason") in (None, "", REDACTED) else f" ({mask_secrets(own['reason'])[:300]})"
         return Mark(Cordoner.MACHINE_CONFIG, Work.FAILED, f"its update is {own.get('state')}{reason}", evidence)
-    behind = own.get("currentConfig") != own.get("desiredConfig") or own.get("desiredDrain") != own.get(
-        "lastAppliedDrain"
-    )
-    if behind or own.get("state") in ("Working", "Rebooting"):
+    config_is_behind = own.get("currentConfig") != own.get("desiredConfig")
+    drain_is_behind = own.get("lastAppliedDrain") != own.get("desiredDrain")
+    if config_is_behind or drain_is_behind or own.get("state") in ("Working", "Rebooting"):
         return Mark(
             Cordoner.MACHINE_CONFIG, Work.REBOOT, f"it is being updated to {own.get('desiredConfig')}", evidence
         )

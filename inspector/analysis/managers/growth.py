@@ -51,8 +51,10 @@ def node_pool_stalls(pool: NodePool, requests: Mapping[str, int] | None = None) 
     ref, used = ObjectRef("nodepool", pool.name), amounts(pool.status.resources)
     for resource, limit in sorted(amounts(pool.spec.limits).items()):
         taken = used.get(resource, 0)
-        # A limit of 0 on GPUs only rules out the machines that have some.
-        needed = (requests or {}).get(resource, 0) or int(resource in ("cpu", "memory", "nodes") or limit > 0)
+        needed = (requests or {}).get(resource, 0)
+        # Any new node takes some of it. But a limit of 0 on GPUs only rules out the machines that have some.
+        if not needed and (resource in ("cpu", "memory", "nodes") or limit > 0):
+            needed = 1
         if taken + needed > limit:
             yield StalledPool(ref, StallCause.AT_LIMIT, resource=resource, used=taken, limit=limit)
             break

@@ -238,7 +238,7 @@ def _clause(obstacle: Obstacle) -> str:
         case ObstacleKind.NOT_EMPTY:
             return f"NodePool {name} removes only empty nodes, and this one has {pods}"
         case ObstacleKind.RECENT_PODS:
-            return f"a pod came or went, and NodePool {name} then waits {detail}, that is"
+            return f"NodePool {name} waits {detail} after a pod has come or gone, which lasts"
         case ObstacleKind.UTILIZATION:
             resource = "CPU" if detail == "cpu" else detail
             return f"{obstacle.figures[0]}% of its {resource} is requested, and it must be under {UTILIZATION_PERCENT}%"

@@ -52,7 +52,7 @@ NEEDS = (ObstacleKind.UTILIZATION, ObstacleKind.NO_PLACE, ObstacleKind.NOT_EMPTY
 
 @dataclass(frozen=True, slots=True)
 class Obstacle:
-    """An obstacle, with the object to change. `wording.py` has its words."""
+    """An obstacle, with the object to change. `obstacle_wording.py` has its words."""
 
     kind: ObstacleKind
     object: ObjectRef

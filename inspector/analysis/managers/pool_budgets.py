@@ -81,7 +81,7 @@ def _is_terminating(store: Store, node: Node) -> bool:
 
 def _nodes(budget: PoolBudget, total: int) -> int:
     if budget.nodes.endswith("%"):
-        return -(-int(budget.nodes[:-1]) * total // 100)
+        return math.ceil(int(budget.nodes[:-1]) * total / 100)
     return int(budget.nodes)
 
 

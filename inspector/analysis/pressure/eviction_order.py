@@ -82,11 +82,15 @@ def eviction_order(
             ranked.append(consumer)
         else:
             unranked.append(consumer)
-    measured = any(each.used is not None for each in ranked + spared)
+    source = ""
+    if report is not None:
+        source = "kubelet"
+    elif any(each.used is not None for each in ranked + spared):
+        source = "metrics-server"
     return EvictionOrder(
         resource,
         filesystem,
-        "kubelet" if report else "metrics-server" if measured else "",
+        source,
         sorted(ranked, key=lambda each: _rank(each, resource)),
         sorted(unranked, key=lambda each: (each.pod.spec.priority, each.request)),
         sorted(spared, key=lambda each: -(each.excess or 0)),

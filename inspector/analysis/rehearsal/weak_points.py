@@ -18,6 +18,11 @@ class GroupLoss:
     rehearsal: Rehearsal
 
     @property
+    def is_single_point_of_failure(self) -> bool:
+        """Whether the loss takes the control plane, a workload or a Service down for good."""
+        return any(self.harm[:3])
+
+    @property
     def harm(self) -> tuple[int, ...]:
         """Counts of what breaks, the gravest first. All are 0 if the cluster rides it out."""
         found = self.rehearsal

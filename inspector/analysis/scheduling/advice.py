@@ -87,8 +87,8 @@ def details(verdict: SchedulingVerdict) -> list[str]:
         found.append(f"So many different pods are waiting that this one was tried on only {counted(tried, 'node')}.")
     if verdict.rollout:
         found.append(f"The rollout of Deployment {verdict.rollout} is waiting on itself: the old pod is in the way.")
-    if verdict.cause is PendingCause.FITS:
-        found += [_DISAGREEMENT] if scheduler_refusal(verdict.pod) is not None else []
+    if verdict.cause is PendingCause.FITS and scheduler_refusal(verdict.pod) is not None:
+        found.append(_DISAGREEMENT)
     if verdict.shortage is not None:
         resource = verdict.shortage.resource
         others = [text for each, text in verdict.groups[0].clauses if getattr(each, "resource", "") != resource]
@@ -99,7 +99,8 @@ def details(verdict: SchedulingVerdict) -> list[str]:
             found.append("Not all pods are known, so less may be free.")
     if verdict.fits is False and verdict.reason is not None and not verdict.reason.everywhere:
         also = (group for group in verdict.groups[1:] if _is_another_story(group, verdict.reason))
-        found += [_on(group) for group in list(also)[:1]]
+        if another := next(also, None):
+            found.append(_on(another))
         if belongs_to_node(verdict.pod):
             found.append("More nodes cannot help a DaemonSet's pod.")
         elif not (verdict.waits_for_room or verdict.narrowed) and verdict.cause is not PendingCause.TOO_BIG:

@@ -104,7 +104,8 @@ class _Members:
         found = []
         for key, budget in store.all(BUDGETS).items():
             known, kept = store.coverage(PODS).covers_namespace(budget.metadata.namespace), self._kept.get(key)
-            if kept is None or kept.budget is not budget or known == (kept.check is None):
+            was_known = kept is not None and kept.check is not None
+            if kept is None or kept.budget is not budget or known != was_known:
                 kept = self._kept[key] = _standing(store, budget, tuple(self._pods[key].values()), known)
             found.append(kept)
         return found

@@ -41,7 +41,7 @@ class ReadinessLog:
 
     def _observe(self, change: ObjectChange) -> None:
         old, new = change.old, change.new
-        step = (isinstance(new, Pod) and is_serving(new)) - (isinstance(old, Pod) and is_serving(old))
+        served, serves = (isinstance(each, Pod) and is_serving(each) for each in (old, new))
         pod = new or old
-        if step and change.happened and isinstance(pod, Pod):
-            self._steps[workload_of(pod)].append((change.at, step))
+        if served != serves and change.happened and isinstance(pod, Pod):
+            self._steps[workload_of(pod)].append((change.at, 1 if serves else -1))

@@ -73,7 +73,7 @@ def workload_summaries(store: Store) -> list[WorkloadSummary]:
         if (
             one is None
             or one.workload.wanted != wanted_replicas(store, ref)
-            or known == (one.health is WorkloadHealth.UNKNOWN)
+            or known != (one.health is not WorkloadHealth.UNKNOWN)
         ):
             one = kept[ref] = _standing(store, workload(store, ref), known, several_zones)
         found.append(one)

@@ -126,8 +126,7 @@ def lease_missing(context: RuleContext) -> Iterator[Finding]:
         yield context.finding(
             Severity.WARNING,
             f"The Lease of {context.name} {absent(context, LEASES, 'does not exist')}. Without one, "
-            f"only its rare status "
-            "updates show that it is alive, and it can be marked NotReady between them.",
+            "only its rare status updates show that it is alive, and it can be marked NotReady between them.",
             check_first(context, LEASES, "it is missing")
             + "Read the kubelet's log, and check that it may write Leases in kube-node-lease.",
             outlook="A working kubelet creates it again within ten seconds.",

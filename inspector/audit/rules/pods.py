@@ -1,6 +1,5 @@
 """Pods that a node does not start, stop or report."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -333,11 +332,7 @@ def _shortage_entries(store: Store, node: str) -> Iterator[tuple[str, bool]]:
             return
 
 
-def _any(counts: Counter[bool]) -> bool:
-    return bool(counts)
-
-
-_SHORT_OF_SLOTS = Tally((PODS,), _shortage_entries, _any)
+_SHORT_OF_SLOTS = Tally((PODS,), _shortage_entries, bool)
 
 
 @rule("node-full", needs=(NODES, PODS))

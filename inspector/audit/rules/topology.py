@@ -62,7 +62,7 @@ def volume_topology(context: RuleContext) -> Iterator[Finding]:
                     f"Pod {pod.key} is on {context.name}, but its volume {pv} needs "
                     f"{describe_affinity(selector)}; this "
                     f"node {listed(has) or 'is ruled out'}.",
-                    error and f"The attach fails: {quoted(error)}",
+                    f"The attach fails: {quoted(error)}" if error else "",
                 ),
                 "Delete the pod, so that it is scheduled where the volume is. If it is the node's label that "
                 "is wrong, correct that.",

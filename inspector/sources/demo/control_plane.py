@@ -55,10 +55,11 @@ def _add_mirror(world: World, component: str, name: str) -> None:
         annotations["kubeadm.kubernetes.io/etcd.advertise-client-urls"] = f"https://{address}:2379"
     elif component == "kube-apiserver":
         annotations["kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint"] = f"{address}:6443"
+    verbose = ["--v=4"] if (component, name) == _BEING_DEBUGGED else []
     container = {
         "name": component,
         "image": f"registry.k8s.io/{component}:{'3.6.5-0' if component == 'etcd' else VERSION}",
-        "command": [component, *_flags(component, address), *["--v=4"] * ((component, name) == _BEING_DEBUGGED)],
+        "command": [component, *_flags(component, address), *verbose],
         "resources": {"requests": _REQUESTS[component]},
         "volumeMounts": [{"name": "k8s-certs", "mountPath": _PKI, "readOnly": True}],
     }
