@@ -56,7 +56,7 @@ class Delay:
 
 
 def delay(store: Store, now: float) -> Delay | None:
-    """None if no core kind is stale and the storage is not known to have stalled."""
+    """Why the data is not live. None if no core kind is stale and the storage is not known to have stalled."""
     stall = storage_stall(store, now)
     if stall and stall.certain:
         reason = stall.reason or "no Lease is being renewed, so the API server seems unable to write"

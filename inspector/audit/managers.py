@@ -52,7 +52,7 @@ def machine_record(context: RuleContext) -> MachineRecord | None:
 
 
 def believed_status(context: RuleContext) -> AutoscalerStatus | None:
-    """For a rule about the cluster: the autoscaler's status, unless it has stopped writing it."""
+    """The autoscaler's status, unless it has stopped writing it. Only a rule about the cluster may ask."""
     status = autoscaler_status(context.store)
     return None if status and context.lasted(status.time, AUTOSCALER_SILENT_SECONDS) else status
 
@@ -68,7 +68,7 @@ _GROUPS = Tally((AUTOSCALER_STATUS,), _group_entries, lambda counts: next(iter(c
 
 
 def certain_management(context: RuleContext) -> Management | None:
-    """Karpenter, or the cluster autoscaler if the node's group can be told. It names the pool, without its state."""
+    """The node's manager if that is certain: Karpenter, or the cluster autoscaler where its group can be told."""
     node = context.node
     if is_karpenters(node):
         return Management(Manager.KARPENTER, node.pool, context.once(machine_record))

@@ -54,7 +54,7 @@ def start_symptom(error: KnownError | None) -> Symptom | None:
 
 
 def cordon_helps(context: RuleContext, sign: str = "") -> bool:
-    """A cordon sends new pods elsewhere, so it needs another node, and most must not have the same `sign`."""
+    """Whether a cordon would help: another node must take pods, and most must not have the same `sign`."""
     node = context.found
     if node is None or node.spec.unschedulable or is_widespread(context, sign):
         return False

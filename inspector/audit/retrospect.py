@@ -112,7 +112,7 @@ def look_back(
     blind: bool,
     readiness: ReadinessLog | None = None,
 ) -> Retrospect:
-    """`blind` says that the present state is not known well enough to call anything over."""
+    """The verdict on a span of time. If `blind`, the present is not known well enough to call anything over."""
     found = sorted((each for each in all_episodes if _is_in(each, focus)), key=_gravest_first)
     entries = _entries(store, timeline, found, focus)
     setbacks = [each for each in _setbacks(entries) if not _comes_or_goes(store, timeline, each.what.node, each.at)]

@@ -45,7 +45,7 @@ class WeakPoints:
 
 
 def what_if_page(answer: WhatIf, *, whole: bool = False) -> list[Cell]:
-    """With `whole`, nothing is folded."""
+    """The lines of one rehearsal, with the verdict first. With `whole`, nothing is folded."""
     found = answer.rehearsal
     nodes = found.scenario.nodes
     subject = f"{nodes[0]} is" if len(nodes) == 1 else f"{len(nodes):,} nodes are"
@@ -84,7 +84,7 @@ def what_if_record(answer: WhatIf) -> dict[str, Any]:
 
 
 def weak_points_record(answer: WeakPoints) -> dict[str, Any]:
-    """Likewise, in assets/schemas/what-if-each.json."""
+    """The answer in JSON and YAML. These fields are public: assets/schemas/what-if-each.json describes them."""
     without_capacity = ("gaps", "pools")
     items = [
         {"name": each.name} | {k: v for k, v in rehearsal_record(each.rehearsal).items() if k not in without_capacity}

@@ -51,5 +51,5 @@ class Difference:
 
     @property
     def namespace(self) -> str | None:
-        """None for what belongs to no namespace."""
+        """The object's namespace, or None if it has none."""
         return (self.object and self.object.namespace) or None

@@ -60,12 +60,12 @@ class FailureSpread:
 
     @property
     def clears_workload(self) -> bool:
-        """It runs well on nearly all other nodes."""
+        """Whether it runs well on nearly all other nodes."""
         return self.well >= max(1, _SOUND_RATIO * (self.failing - 1))
 
     @property
     def blames_workload(self) -> bool:
-        """It fails on several nodes, and on most of those that it is on."""
+        """Whether it fails on several nodes, and on most of those that it is on."""
         return self.failing > max(1, self.well)
 
 
@@ -109,7 +109,7 @@ def revisions_on(store: Store, node: str) -> Iterator[tuple[str, bool]]:
 
 
 def spread_of(nodes: Counter[bool]) -> FailureSpread:
-    """From the counts of the nodes on which a revision fails, and does not."""
+    """A revision's spread, from the counts of the nodes on which it fails (True) and runs well (False)."""
     return FailureSpread(nodes[True], nodes[False])
 
 
@@ -117,7 +117,7 @@ _BY_OWNER = Grouping(PODS, lambda pod: [owner.uid or owner.name for owner in pod
 
 
 def blame_for(store: Store, pod: Pod) -> Blame | None:
-    """None unless the pod fails, and has its like on other nodes."""
+    """What the other pods of a failing pod's workload show. None if it does not fail, or is on only one node."""
     revision, owner = revision_of(pod), pod.metadata.controller
     if owner is None or not revision or failing(pod) is None:
         return None

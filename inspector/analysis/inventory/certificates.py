@@ -19,7 +19,7 @@ class Certificate:
     fingerprint: str  # SHA-256, in hex
 
     def seconds_left(self, now: float) -> float:
-        """Negative once it has expired."""
+        """The time until it expires, which is negative once it has."""
         return self.not_after.timestamp() - now
 
 
@@ -32,7 +32,7 @@ class Bundle:
 
 
 def read_bundle(pem: str) -> Bundle:
-    """One bad certificate does not hide the rest."""
+    """The certificates in a PEM text. One that cannot be read does not hide the rest."""
     if not pem.strip():
         return Bundle((), 0)
     parsed = [_parse(block) for block in _PEM.findall(pem)] or [None]
@@ -40,7 +40,7 @@ def read_bundle(pem: str) -> Bundle:
 
 
 def cluster_authorities(config: AuthenticationConfig) -> dict[str, Bundle]:
-    """By purpose: "client" signs kubelets' and users' certificates, "request-header" the aggregation layer's."""
+    """The trusted authorities by purpose: "client" for kubelets and users, "request-header" for aggregated APIs."""
     return {purpose: read_bundle(config.data[key]) for key, purpose in _PURPOSES.items() if config.data.get(key)}
 
 

@@ -39,7 +39,7 @@ _BY_SERVICE: Grouping[EndpointSlice] = Grouping(
 
 
 def node_endpoints(store: Store, node: str) -> list[NodeEndpoint]:
-    """An endpoint may be in two slices while it moves between them. It is listed once, as ready if either says so."""
+    """The endpoints on a node. One that is moving between two slices is listed once, as ready if either says so."""
     found: dict[tuple[str, str], NodeEndpoint] = {}
     for each in sorted(store.on_node(ENDPOINT_SLICES, node), key=lambda each: each.key):
         for endpoint in [endpoint for endpoint in each.endpoints or () if endpoint.node_name == node]:

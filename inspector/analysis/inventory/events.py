@@ -48,7 +48,7 @@ def identity(event: Event) -> tuple[str, ...]:
 
 
 def node_events(store: Store, node: str) -> list[FoldedEvent]:
-    """A snapshot that was saved after the server was lost may hold only the warnings."""
+    """The events of a node, its pods and its volumes. A snapshot from a lost server may hold only the warnings."""
     only_warnings = store.coverage(WARNINGS).state is State.STALE and not store.coverage(EVENTS).has_data
     kind = WARNINGS if only_warnings else EVENTS
     repeats: dict[tuple[str, ...], dict[str, Event]] = {}

@@ -42,7 +42,7 @@ _SPREAD: Derived[NodeImages, Counter[str]] = Derived(NODE_IMAGES, Counter, _coun
 
 
 def nodes_listing(store: Store, image: ContainerImage) -> int | None:
-    """Counted by digest where there is one, since a tag may mean another image on another node."""
+    """How many nodes list the image. Its digest decides, as a tag may mean another image on another node."""
     if not store.coverage(NODE_IMAGES).whole or not image.names:
         return None
     counts = _SPREAD.of(store)
@@ -68,7 +68,7 @@ def node_images(store: Store, node: str) -> list[NodeImage]:
 
 @lru_cache(maxsize=16384)
 def full_name(reference: str) -> str:
-    """As a runtime completes it: `redis` is docker.io/library/redis:latest, and a digest makes a tag void."""
+    """An image's name as a runtime completes it: `redis` is docker.io/library/redis:latest. A digest voids a tag."""
     name, _, digest = reference.rpartition("://")[2].partition("@")
     host, slash, path = name.partition("/")
     if not slash or not ("." in host or ":" in host or host == "localhost"):

@@ -28,7 +28,7 @@ class MeshEndpoint:
 
 
 def mesh_endpoint(store: Store, pod: Pod) -> MeshEndpoint | None:
-    """None where neither the cluster nor the pod shows a sign of Istio."""
+    """The pod as Istio sees it. None if neither the cluster nor the pod shows a sign of Istio."""
     labels, system = pod.metadata.labels, store.all(NAMESPACES).get(_SYSTEM_NAMESPACE)
     if system is None and labels.keys().isdisjoint((_TLS_MODE, _NETWORK, *_POD_LOCALITY)):
         return None

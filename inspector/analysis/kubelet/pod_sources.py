@@ -48,7 +48,7 @@ def nominations(store: Store, node: str) -> Nominations:
 
 
 def disagreements(store: Store, node: str) -> dict[str, Disagreement] | None:
-    """By pod key. None unless both lists are known."""
+    """The pods on which the kubelet and the API server differ, by key. None unless both lists are known."""
     report = report_of(store, node)
     if report is None or report.pods is None or not store.coverage(PODS).covers_node(node):
         return None

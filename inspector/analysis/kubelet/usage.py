@@ -18,7 +18,7 @@ FRESH_SECONDS = 180
 
 
 class Fill(NamedTuple):
-    """Of bytes or of inodes. Blocks reserved for root count as taken, since a container cannot write to them."""
+    """How full something is. Blocks reserved for root count as taken, since a container cannot write to them."""
 
     capacity: int
     free: int
@@ -75,7 +75,7 @@ def pod_usage(store: Store, pod: Pod, now: float) -> Sample | None:
 
 
 def volume_stats(store: Store, facts: VolumeFacts) -> VolumeStats | None:
-    """As of the node's report. The kubelet measures only what is mounted, and only if the driver can."""
+    """A volume's figures in its node's report. The kubelet measures only what is mounted, if the driver can."""
     if facts.node not in store.all(KUBELET_REPORTS):
         return None
     for pod in facts.pods:
@@ -122,7 +122,7 @@ def inodes_fill(stats: FsStats) -> Fill | None:
 
 
 def filesystems(report: KubeletReport) -> list[Filesystem]:
-    """Each one once: on most nodes, images and containers share the node's."""
+    """The node's distinct filesystems. On most nodes, images and containers share the node's own."""
     if report.summary is None:
         return []
     node = report.summary.node
@@ -183,7 +183,7 @@ def _is_recent(at: float | None, now: float) -> bool:
 
 
 def pod_stats(store: Store, pod: Pod) -> PodStats | None:
-    """The kubelet knows a static pod by its hash, and may still measure an earlier pod of the same name."""
+    """The kubelet's figures for a pod. They are found by UID or hash, as it may still measure an earlier namesake."""
     return _stats_by_uid(store, pod.spec.node_name).get(pod.metadata.annotations.config_mirror or pod.metadata.uid)
 
 

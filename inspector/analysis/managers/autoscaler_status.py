@@ -32,7 +32,7 @@ class NodeGroup:
 
     @property
     def short_name(self) -> str:
-        """Without the URL or the path that some clouds put before it."""
+        """The group's name, without the URL or the path that some clouds put before it."""
         return self.name.rpartition("/")[2]
 
     @property
@@ -59,7 +59,7 @@ class AutoscalerStatus:
 
 @lru_cache(maxsize=2)
 def parse_status(text: str) -> AutoscalerStatus | None:
-    """None if it is in neither form."""
+    """The status in the text of the autoscaler's ConfigMap. None if that is in neither known form."""
     return _from_text(text) if text.lstrip().startswith(_TEXT_BEGINS) else _from_yaml(text)
 
 

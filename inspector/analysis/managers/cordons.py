@@ -115,7 +115,7 @@ KURED_LOCKS = Grouping(DAEMON_SETS, _locked_nodes)
 
 
 def cordon_of(store: Store, node: Node) -> Cordon | None:
-    """None for a node that is not cordoned."""
+    """Who cordoned the node, when and why. None if it is not cordoned."""
     if not node.spec.unschedulable:
         return None
     fields = store.all(CORDONED_NODES).get(node.name)

@@ -73,7 +73,7 @@ class Deletion:
 def deletion_of(
     store: Store, node: Node | None, record: MachineRecord | None, budgets_of: BudgetsOf, now: float
 ) -> Deletion | None:
-    """None unless one of the two managers is deleting the node. Its Node may be gone already."""
+    """The deletion that Karpenter or Cluster API is carrying out, if any. The Node may be gone already."""
     if isinstance(record, Machine):
         since = epoch(record.metadata.deletion_timestamp)
         return _by_cluster_api(store, node, record, since, budgets_of) if since else None

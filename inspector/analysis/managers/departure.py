@@ -90,7 +90,10 @@ class Departure:
 
 
 def departure_of(store: Store, node: Node, now: float, overlay: Overlay | None = None) -> Departure | None:
-    """None for a node without a manager. With an overlay, which is left as it was, its pods are tried elsewhere."""
+    """Whether the node can be removed. None if it has no manager.
+
+    With an overlay, which is left as it was, the node's pods are also tried on other nodes.
+    """
     management = management_of(store, node, now)
     if management is None:
         return None

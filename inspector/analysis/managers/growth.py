@@ -47,7 +47,7 @@ def amounts(quantities: Quantities) -> dict[str, int]:
 
 
 def node_pool_stalls(pool: NodePool, requests: Mapping[str, int] | None = None) -> Iterator[StalledPool]:
-    """With a pod's `requests`, a limit also counts if what is left under it is too little for that pod."""
+    """Why a NodePool adds no nodes. With a pod's `requests`, a limit that leaves too little for that pod counts."""
     ref, used = ObjectRef("nodepool", pool.name), amounts(pool.status.resources)
     for resource, limit in sorted(amounts(pool.spec.limits).items()):
         taken = used.get(resource, 0)
@@ -87,7 +87,10 @@ _REFUSED_LAUNCHES = Grouping(WARNINGS, lambda event: [""] if event.reason == "In
 
 
 def refused_launches(store: Store) -> dict[str, list[Event]]:
-    """By NodePool, the oldest first. Karpenter deletes such a claim at once, so only its event is left."""
+    """The events of launches for which the cloud had no capacity, by NodePool and the oldest first.
+
+    Karpenter deletes such a claim at once, so only its event is left.
+    """
     pools = store.all(NODE_POOLS)
     events = _REFUSED_LAUNCHES.of(store)[""].values() if pools else ()
     found: dict[str, list[Event]] = {}

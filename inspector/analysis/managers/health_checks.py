@@ -43,7 +43,7 @@ def checks_are_known(store: Store) -> bool:
 
 
 def startup_watch(store: Store, machine: Machine) -> StartupWatch:
-    """Of several checks that select the Machine, the first to act decides."""
+    """Whether and when a Machine is given up. Of several checks that select it, the first to act decides."""
     if SKIP_REMEDIATION in machine.metadata.annotations or is_paused(machine):
         return StartupWatch(Patience.EXEMPT)
     checks = sorted(CHECKS_BY_CLUSTER.of(store)[machine.cluster].values(), key=lambda each: each.key)

@@ -45,7 +45,7 @@ def joining_without_node(store: Store, name: str) -> Joining | None:
 
 
 def initializing(record: MachineRecord | None) -> Joining | None:
-    """For the record of a Node that exists: whether Karpenter still waits for that to be usable."""
+    """Karpenter's wait for a Node that exists to become usable, if it is still waiting."""
     joining = _of_claim(record) if isinstance(record, NodeClaim) and not record.metadata.deletion_timestamp else None
     return joining if joining and joining.step is JoinStep.INITIALIZE else None
 

@@ -28,7 +28,7 @@ class NodeLife:
 
 
 def life_of(store: Store, name: str, now: float, *, try_places: bool) -> NodeLife:
-    """For a node, or a machine without one. `try_places` also asks whether its pods fit on other nodes."""
+    """Where a node, or a machine without one, stands. `try_places` also asks whether its pods fit on other nodes."""
     node = store.nodes.get(name)
     if node is None:
         record = next(iter(records_without_node(store, name)), None)

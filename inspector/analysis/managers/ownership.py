@@ -71,7 +71,7 @@ def is_karpenters(node: Node) -> bool:
 
 
 def management_of(store: Store, node: Node, now: float) -> Management | None:
-    """None if no manager is seen. A node whose group cannot be told is taken to be the cluster autoscaler's."""
+    """The node's manager and pool, if any. A node whose group cannot be told is taken to be the autoscaler's."""
     record = record_of(store, node)
     if isinstance(record, NodeClaim) or is_karpenters(node):
         claim = record if isinstance(record, NodeClaim) else None

@@ -57,7 +57,7 @@ _OUT_OF_USE = Grouping(NODES, lambda node: _counting_pool(node) if is_being_remo
 
 
 def allowance(store: Store, pool: NodePool, reason: Disruption, now: float) -> Allowance | None:
-    """None if no budget is active, so that nothing limits it."""
+    """How many of the pool's nodes may be disrupted for this reason. None if no active budget limits that."""
     out = _OUT_OF_USE.of(store)[pool.name].values()
     ending = sum(_is_terminating(store, node) for node in out)
     total, used = len(_INITIALIZED.of(store)[pool.name]) - ending, len(out) - ending

@@ -73,7 +73,7 @@ class _Pools(dict[tuple[Manager | None, str], Pool]):
 
 
 def all_pools(store: Store, now: float) -> list[Pool]:
-    """Also the pools that have no node now."""
+    """Every pool with its nodes, including those that have no node now."""
     pools, homes = _Pools(), {}
     for node in store.nodes.values():
         management = management_of(store, node, now)

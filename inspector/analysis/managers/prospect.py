@@ -58,7 +58,7 @@ class Prospect:
 
 
 def prospect_of(store: Store, status: AutoscalerStatus | None, verdict: SchedulingVerdict) -> Prospect | None:
-    """None if a new node would not help, or nothing is known to stand in the way of one."""
+    """What keeps a new node from coming for a pod. None if nothing is known to, or a new node would not help."""
     pod = verdict.pod
     if verdict.fits is not False or verdict.cause in _NO_NODE_HELPS or belongs_to_node(pod):
         return None

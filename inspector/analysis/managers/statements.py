@@ -58,12 +58,12 @@ def said_of_node(store: Store, node: Node, management: Management, now: float) -
 
 
 def said_of_record(store: Store, record: MachineRecord | None, now: float) -> list[Event]:
-    """For a machine that has no Node."""
+    """The recent events of a machine that has no Node, the last of each reason."""
     return _last_by_reason(_claim_events(store, record), now)
 
 
 def said_of_node_pool(store: Store, name: str, now: float) -> list[Event]:
-    """Karpenter has one event for each reason for disruption that a budget rules out."""
+    """The recent events of a NodePool. Karpenter has one for each reason for disruption that a budget rules out."""
     events = store.events_about(NODE_POOL_EVENTS, "NodePool", name)
     return _recent((each for each in events if each.reason in _EXPLAINING or each.type == "Warning"), now)[:_MOST_SHOWN]
 

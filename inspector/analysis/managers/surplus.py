@@ -26,7 +26,10 @@ class Surplus:
 
 
 def surplus_of(overlay: Overlay, pool: Pool, now: float, moves: int) -> Surplus | None:
-    """Tries the emptiest first, up to about `moves` placements. None unless all that could hold a node is known."""
+    """The nodes that a pool could do without. None unless all that could hold a node is known.
+
+    The emptiest are tried first, until about `moves` pods have been placed.
+    """
     if not all(overlay.store.coverage(kind).whole for kind in (NODES, PODS, BUDGETS)):
         return None
     staying = [node for node in pool.nodes if not is_being_removed(node)]

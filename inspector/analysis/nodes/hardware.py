@@ -22,7 +22,7 @@ _GPU_RESOURCES = ("/gpu", "/gpu.shared", "gpu.intel.com/i915", "gpu.intel.com/xe
 
 
 def capacity_type(labels: dict[str, str]) -> str:
-    """Such as spot, on-demand or reserved, whatever the cloud calls it. Empty if no label says."""
+    """How the node is paid for, such as spot, on-demand or reserved. Empty if no label says."""
     if any(labels.get(key) == "true" for key in _SPOT_FLAGS):
         return SPOT
     value = next((labels[key] for key in _CAPACITY_LABELS if key in labels), "").lower()

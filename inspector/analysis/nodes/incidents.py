@@ -62,7 +62,7 @@ class Incident:
 
 
 def find_incidents(sick: Sequence[SickNode], healthy: HealthyNodes) -> list[Incident]:
-    """All the sick nodes are tried together, and failing that each wave of failures by itself."""
+    """The incidents among sick nodes. All are tried together, and failing that each wave of failures by itself."""
     if whole := _separated(sick, healthy):
         return [whole]
     found = []

@@ -56,7 +56,7 @@ class Liveness:
 
     @property
     def unresponsive(self) -> bool:
-        """Wider than `dead`: also before the controller has noticed. Pod statuses are stale, and deletions hang."""
+        """Whether it is dead, or its Lease has run out while it counts as Ready. Its pods' statuses are stale."""
         return self.dead or self.state is NodeState.LEASE_EXPIRED
 
     @property
@@ -73,7 +73,7 @@ class Liveness:
 
     @property
     def fenceable(self) -> bool:
-        """Stricter than `dead`: fencing may be suggested. The fence itself also needs `fencing.why_not_fence`."""
+        """Whether fencing may be suggested. The fence itself also needs `fencing.why_not_fence`."""
         return self.dead and not self.renewing and not self.fenced
 
 

@@ -157,7 +157,7 @@ def _cannot_count(budget: PodDisruptionBudget, pod: Pod) -> bool:
 
 
 def is_longhorn_instance_manager(pod: Pod) -> bool:
-    """Such a pod serves the volumes of its own node. Longhorn's budgets for those name no owner."""
+    """Whether the pod serves Longhorn's volumes on its own node. The budgets for such pods name no owner."""
     return pod.metadata.labels.get("longhorn.io/component") == "instance-manager" or (
         "longhorn" in pod.metadata.namespace and pod.name.startswith("instance-manager-")
     )

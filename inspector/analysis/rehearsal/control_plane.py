@@ -57,7 +57,7 @@ class Fleet:
         self._down = Counter(node.zone for node in counted if not node.ready)
 
     def control_plane(self, leaving: Collection[str]) -> ControlPlane | None:
-        """None if none of its nodes goes, or if they cannot be counted. A managed control plane has no Nodes."""
+        """What is left of it. None if none of its nodes goes, as with a managed one, or they cannot be counted."""
         if not self._all_known or not any(node.name in leaving for node in (*self._masters, *self._etcd)):
             return None
         return ControlPlane(_members(self._masters, leaving), _members(self._etcd, leaving) if self._etcd else None)

@@ -84,7 +84,7 @@ def down_together(scenario: Scenario, fates: Sequence[Fate]) -> set[str]:
 
 
 def workload_impacts(overlay: Overlay, fates: Sequence[Fate], down: set[str]) -> list[WorkloadImpact]:
-    """For each workload that loses a pod, the worst hit first. DaemonSets and static pods are left out."""
+    """The effect on each workload that loses a pod, the worst first. DaemonSets and static pods are left out."""
     by_workload: dict[ObjectRef, list[Fate]] = {}
     for fate in fates:
         if not fate.goes_with_node and fate.ending is not Ending.LEAVING:

@@ -49,5 +49,5 @@ def lose_each(store: Store, groups: Mapping[str, Sequence[str]]) -> Iterator[Gro
 
 
 def worst_first(losses: Iterable[GroupLoss]) -> list[GroupLoss]:
-    """Equals keep their order."""
+    """The losses by their harm, the worst first. Equals keep their order."""
     return sorted(losses, key=lambda each: each.harm, reverse=True)

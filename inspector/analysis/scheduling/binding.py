@@ -72,7 +72,7 @@ def pod_claims(overlay: Overlay, pod: Pod) -> PodClaims:
 
 
 def is_bound(claim: PersistentVolumeClaim) -> bool:
-    """The scheduler goes by an annotation. Files often lack annotations, so the phase is taken as well."""
+    """Whether the claim is bound. The scheduler reads an annotation that files often lack, so the phase counts too."""
     completed = claim.metadata.annotations.bind_completed is not None or claim.status.phase in ("Bound", "")
     return bool(claim.spec.volume_name) and completed
 

@@ -73,7 +73,7 @@ class _Admitted:
 
 
 class Candidates:
-    """Answers for some nodes of an overlay. It is good while their labels and taints do not change."""
+    """Finds the nodes that a pod is meant for. Its answers hold while no node's labels or taints change."""
 
     def __init__(self, overlay: Overlay, among: Container[str]) -> None:
         self._overlay, self.among = overlay, among

@@ -90,7 +90,7 @@ def closest(word: str, known: Sequence[str]) -> str | None:
 
 
 def find_fixes(overlay: Overlay, pod: Pod, groups: list[FoldedNodes], absent: AbsentLabel | None) -> list[Fix]:
-    """For a pod that no node takes, given the nodes that refuse it. The smallest comes first."""
+    """The fixes for a pod that these groups of nodes all refuse, the smallest first."""
     if absent is not None and absent.meant is not None:
         return _after(overlay, pod, c.ChangeSelector(absent.requirement, absent.meant))
     found: list[Fix | None] = []

@@ -62,7 +62,7 @@ def is_mutual(reason: Reason, node: NodeFit) -> bool:
 
 
 def distinct_reasons(node: NodeFit) -> tuple[Reason, ...]:
-    """Without the taints that only repeat a cordon, or another taint with a different effect."""
+    """The node's reasons, without taints that only repeat a cordon or differ from another in their effect."""
     if len(node.reasons) < 2 or not any(isinstance(each, Untolerated) for each in node.reasons):
         return node.reasons
     found: dict[Hashable, Reason] = {}

@@ -157,7 +157,7 @@ class Overlay:
             self._set(self._csi_nodes, node.name, csi_node)
 
     def cordon(self, name: str) -> None:
-        """Also gives the node the taint that its controller would."""
+        """Cordons a node, and gives it the taint that its controller would."""
         node = self.nodes[name]
         if not node.spec.unschedulable:
             spec = replace(node.spec, unschedulable=True, taints=(*node.spec.taints, CORDON_TAINT))

@@ -130,7 +130,7 @@ def affinity_filter(overlay: Overlay, pod: Pod) -> Filter | None:
 
 
 def anti_affinity_filter(overlay: Overlay, pod: Pod) -> Filter | None:
-    """In both directions: the pod's own terms, and those of the pods that are there."""
+    """The filter for anti-affinity in both directions: the pod's own terms, and those of the pods that are there."""
     topology = overlay.topology
     rivals: list[tuple[type[Avoids | AvoidedBy], str, PodsByDomain]] = []
     unknowns: list[Unknown] = []

@@ -40,7 +40,7 @@ class Preemption:
 
 
 def preemption(overlay: Overlay, fit: Fit) -> Preemption:
-    """For a pod that no node takes as things stand."""
+    """What preemption can do for a pod that no node takes as things stand."""
     pod = fit.pod
     nominated = pod.status.nominated_node_name
     helpful = [each for each in fit.nodes if all(reason.eased_by_leaving for reason in each.reasons)]

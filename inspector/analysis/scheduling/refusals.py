@@ -24,7 +24,7 @@ class Refusal:
 
 
 def refusals_by(store: Store, groups: list[PendingGroup], node: str) -> list[Refusal]:
-    """Of the pods that may be meant for the node, by their selectors, volumes and resources. The nearest first."""
+    """The pending pods that may be meant for the node and that it refuses, the nearest misses first."""
     parts = list(_turned_away(groups, node))
     if not parts or node not in store.nodes:
         return []

@@ -62,7 +62,7 @@ class Replicas:
         return pod, ordinal
 
     def how_many_fit(self, nodes: list[str]) -> ReplicaCount:
-        """On these nodes. A DaemonSet gets at most one pod on each."""
+        """How many more pods fit on these nodes. A DaemonSet gets at most one on each."""
         overlay, template = self._overlay, self._template
         open_nodes = set(nodes)
         placer = Placer(overlay, self.filters, among=open_nodes)

@@ -36,7 +36,7 @@ VOLUME_ZONE_LABELS = {
 
 
 def restrictions_filter(overlay: Overlay, pod: Pod) -> Filter | None:
-    """The scheduler checks inline disks and ReadWriteOncePod. It does not check ReadWriteOnce."""
+    """The filter for inline disks and ReadWriteOncePod claims. The scheduler does not check ReadWriteOnce."""
     disks = [each for each in pod.spec.volumes if is_inline(each)]
     sole = [key for key in pod.claim_keys() if _is_for_one_pod(overlay, key)]
     if not (disks or sole):
@@ -130,7 +130,7 @@ def _over_limit(overlay: Overlay, node: str, driver: str, handles: set[str], lim
 
 
 def zone_filter(overlay: Overlay, pod: Pod) -> Filter | None:
-    """By the labels of bound volumes. The claims of ephemeral volumes are not looked at."""
+    """The filter for the zone labels of bound volumes. The scheduler leaves ephemeral volumes out of it."""
     ties = []
     for volume in pod.spec.volumes:
         claim = overlay.claims.get(pod.claim_key(volume) or "") if volume.persistent_volume_claim else None
@@ -157,7 +157,7 @@ def zone_filter(overlay: Overlay, pod: Pod) -> Filter | None:
 
 
 def devices_filter(overlay: Overlay, pod: Pod) -> Filter | None:
-    """An allocated claim ties the pod to its devices. Which devices would be chosen for another is not worked out."""
+    """The filter that ties a pod to its allocated devices. Which others would be allocated is not worked out."""
     if not pod.spec.resource_claims:
         return None
     problems, ties = device_needs(overlay.store, pod)

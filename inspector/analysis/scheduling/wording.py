@@ -25,7 +25,7 @@ _CLAIM_PROBLEMS = {
 
 
 def describe_requirement(requirement: Requirement) -> str:
-    """Much as kubectl's -l takes it."""
+    """A requirement on a label in words, much as kubectl's -l takes it."""
     key, operator, values = requirement.key, requirement.operator, requirement.values
     if operator in ("In", "NotIn") and len(values) == 1:
         return f"{key}{'=' if operator == 'In' else '!='}{values[0]}"

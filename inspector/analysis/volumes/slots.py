@@ -39,7 +39,7 @@ class DriverSlots:
 
     @property
     def limit(self) -> int | None:
-        """None if the driver reports no limit."""
+        """The driver's attach limit, or None if it reports none."""
         return self.driver.limit
 
     @property
@@ -149,7 +149,7 @@ def _of_driver(handles: Handles | None, driver: str) -> frozenset[str] | None:
 
 @per_node(*SLOT_KINDS)
 def attachment_handles(store: Store, node: str) -> Handles | None:
-    """The scheduler follows an attachment only to a PV that exists and is a CSI volume itself."""
+    """The volumes of the node's attachments that the scheduler counts: those with an existing CSI PV."""
     if not store.coverage(kinds.ATTACHMENTS).covers_node(node):
         return None
     handles: Handles = {}

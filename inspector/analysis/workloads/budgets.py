@@ -81,7 +81,7 @@ class BudgetSummary:
 
 
 def budget_summaries(store: Store) -> list[BudgetSummary]:
-    """For every budget, in no order."""
+    """The summary of every budget, in no order."""
     if store not in _MEMBERS:
         _MEMBERS[store] = _Members()
         store.listen([PODS, BUDGETS, NODES], partial(_MEMBERS[store].changed, store))

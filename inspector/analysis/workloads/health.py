@@ -69,7 +69,7 @@ def pods_of(store: Store, ref: ObjectRef) -> Collection[Pod]:
 
 
 def workload(store: Store, ref: ObjectRef) -> Workload:
-    """Its counts are lower bounds unless the store has all pods of its namespace."""
+    """A workload with its pods. Its counts are lower bounds unless the store has all pods of its namespace."""
     pods = tuple(pods_of(store, ref))
     wanted = wanted_replicas(store, ref)
     return Workload(
@@ -98,7 +98,7 @@ def spread_of(store: Store, pods: Iterable[Pod]) -> Spread:
 
 
 def wanted_replicas(store: Store, ref: ObjectRef) -> int | None:
-    """None if the workload's own object is not known, or does not say."""
+    """How many pods the workload wants. None if its own object is not known, or does not say."""
     if ref.kind == "deployment" and (deployment := store.all(DEPLOYMENTS).get(ref.key)):
         return deployment.spec.replicas
     if ref.kind == "statefulset" and (stateful_set := store.all(STATEFUL_SETS).get(ref.key)):

@@ -61,7 +61,7 @@ _ZONE_CHANGES: Derived[Node, list[int]] = Derived(NODES, lambda: [0], _count_cha
 
 
 def workload_summaries(store: Store) -> list[WorkloadSummary]:
-    """For every workload, in no order."""
+    """The summary of every workload, in no order."""
     kept, changes, coverage = _KEPT.of(store), _ZONE_CHANGES.of(store), store.coverage(PODS)
     if changes[0]:
         changes[0] = 0
