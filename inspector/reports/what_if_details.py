@@ -67,7 +67,7 @@ _SHOWN = 12
 
 
 def detail_sections(found: Rehearsal, *, whole: bool = False) -> list[PreviewSection]:
-    """With `whole`, nothing is folded, and every move is listed."""
+    """The sections below the verdict. With `whole`, nothing is folded, and every move is listed."""
     plane, mode = found.control_plane, found.scenario.mode
     cluster = [control_plane_note(plane, mode)] if plane else []
     if found.zones_without_evictions:

@@ -39,7 +39,7 @@ def pods_with_budget_told(found: Rehearsal) -> set[str]:
 
 
 def headline(found: Rehearsal) -> str:
-    """Such as "41 pods move, 6 have no place, 2 workloads go down, 1 loses its majority."."""
+    """The outcome in one sentence, such as "41 pods move, 6 have no place, 2 workloads go down."."""
     count, ending = found.outcomes, sum(each.ends_for_good for each in found.fates)
     moving = count[PodOutcome.MOVES]
     pods = [(moving, ("moves", "move")), *((count[outcome], words) for outcome, words in _OUTCOMES.items())]
@@ -92,7 +92,7 @@ def budget_note(block: BudgetBlock) -> Note:
 
 
 def new_nodes(gap: Gap) -> str:
-    """Such as "2 more m5.xlarge nodes in pool general, zone a"."""
+    """The nodes that would close a gap, such as "2 more m5.xlarge nodes in pool general, zone a"."""
     like = gap.like
     sort = f"{like.instance_type} node" if like.instance_type else "node"
     where = [f"{what} {name}" for what, name in (("pool", like.pool), ("zone", like.zone)) if name]

@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from inspector.analysis.inventory.events import FoldedEvent, identity, node_events, reporter, subject_key
+from inspector.analysis.inventory.events import (
+    FoldedEvent,
+    identity,
+    node_events,
+    reporter,
+    subject_key,
+    subject_of_event,
+)
 from inspector.analysis.volumes.facts import volume_facts
 from inspector.model.kinds import ATTACHMENTS, EVENTS, PODS, PVCS, PVS, WARNINGS, AnyKind
 from inspector.model.meta import split_key
@@ -11,12 +18,9 @@ from inspector.model.units import age, counted, epoch, rfc3339
 from inspector.views.base import Column, Link, View, ViewContext
 from inspector.views.cells import NONE, Cell, Span, Tone
 
-_SHORT_KINDS = {"PersistentVolumeClaim": "pvc", "PersistentVolume": "pv"}
-
 
 def _object(row: FoldedEvent) -> str:
-    about = row.latest.involved_object
-    return f"{_SHORT_KINDS.get(about.kind, about.kind.lower())}/{about.name}"
+    return f"{subject_of_event(row.latest).kind}/{row.latest.involved_object.name}"
 
 
 def _namespace(row: FoldedEvent) -> str | None:
@@ -131,7 +135,9 @@ class Events(View[FoldedEvent]):
         if kind == "Pod":
             pod = context.store.pods.get(key)
             return Link(pod.spec.node_name, "pods", key) if pod else None
-        volumes = volume_facts(context.store, row.node).values() if kind in _SHORT_KINDS else ()
+        if kind not in ("PersistentVolumeClaim", "PersistentVolume"):
+            return None
+        volumes = volume_facts(context.store, row.node).values()
         return next((Link(row.node, "volumes", each.id) for each in volumes if key in (each.claim, each.pv)), None)
 
     def detail(self, row: FoldedEvent, context: ViewContext) -> list[Cell]:

@@ -86,7 +86,7 @@ class Rehearsal:
 
 
 def move_pods(overlay: Overlay, scenario: Scenario) -> list[Fate]:
-    """Only the fates of the pods. See `rehearse` for what becomes of the overlay."""
+    """Rehearse a scenario, and give only the fates of its pods. It changes the overlay as `rehearse` does."""
     return _placed(overlay, scenario).fates
 
 

@@ -66,7 +66,10 @@ def trapped_volumes(overlay: Overlay, fates: Sequence[Fate], staying: Container[
 
 
 def lost_data(store: Store, mode: Mode, fates: Sequence[Fate]) -> list[LostData]:
-    """A local volume outlives a drain, and the pod waits for it. One that is only a path is left behind."""
+    """The data that moving pods leave behind.
+
+    A local volume outlives a drain, because its pod waits for it. A volume that is only a path is left behind.
+    """
     found = []
     for fate in fates:
         pod = fate.pod
