@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 _OUTAGES_KEPT = 20
 _CLUSTER_REST = 20
+_OVERRUN_SECONDS = 0.005
 # The estimate of the server's clock wobbles by less than this.
 _JUMP_SECONDS = 5.0
 
@@ -47,6 +48,7 @@ class Auditor:
         self._from_others: dict[str, dict[str, list[Finding]]] = {}  # what concerns a node too, by its own node
         self._dirty: Dirty | None = None  # set at the first step, so that other commands never load the rules
         self._pending: set[str] = set()
+        self._round: set[str] = set()  # those of them that have had no audit with the present rules and kinds
         self._cluster_waits, self._cluster_audit = False, TimeShare(_CLUSTER_REST)
         self._runnable: dict[Scope, list[Rule]] = {}
         self._dependencies = Dependencies(store)
@@ -54,7 +56,7 @@ class Auditor:
         self.ignored: dict[str, list[Finding]] = {}  # by node; left out of everything else
         self._ignores: list[Ignore] = []  # those that have not expired
         self.counts: Counter[Severity] = Counter()
-        self._been_round = False
+        self._been_round = self._is_judging = self._has_judged = False
         self._now = 0.0
         self._forget_history()
         store.listen([NODES], self._note_outage, on_reset=self._forget_history)
@@ -99,20 +101,34 @@ class Auditor:
 
     def step(self, now: float, deadline: float) -> bool:
         """Work until `time.monotonic()` passes the deadline. True if more is left."""
-        judging = self._judge_pending_pods(deadline)
+        # Judging a pod and auditing the cluster can each take several slices, so no step goes on after one of them.
+        if not self._has_judged:
+            self._is_judging = self._judge_pending_pods(deadline)
+            if time.monotonic() > deadline + _OVERRUN_SECONDS:
+                self._has_judged = True
+                return True
+        judging, self._has_judged = self._is_judging, False
         self._collect(now)
         self._memory.pending = self.pending_pods.known_groups
-        self._audit_cluster(now, deadline)
+        if self._audit_cluster(now, deadline) and time.monotonic() > deadline + _OVERRUN_SECONDS:
+            return True
         while self._pending:
-            self._audit(self._memory.reported.take_next(self._pending), now)
+            name = self._memory.reported.take_next(self._round or self._pending)
+            self._pending.discard(name)
+            self._audit(name, now)
             if time.monotonic() > deadline:
                 break
-        if not self._pending:  # the nodes' findings may have changed an incident
+        # On a busy cluster some node has always changed, so a round ends when each has had its turn.
+        round_ends = not (self._been_round or self._round or judging)
+        if round_ends:
+            self._been_round = True
+            self._cluster_audit.end_rest()
+        if round_ends or not self._pending:  # the nodes' findings may have changed an incident
             self._audit_cluster(now, deadline)
-        self._been_round = self._been_round or not (self._pending or judging)
         return bool(self._pending) or judging
 
     def finish(self, now: float) -> None:
+        self._has_judged = False
         self.step(now, math.inf)
 
     def as_of(self, now: float) -> float:
@@ -194,12 +210,12 @@ class Auditor:
             self._known = None
         self._select_rules(self._dirty)
         if self._dirty:
-            if self._dirty.everything:
-                pending.update(self._findings, self.ignored)
-                self._been_round = False
-                self._cluster_audit.end_rest()
-            changed = store.take(self._dirty)
+            starts_round, changed = self._dirty.everything, store.take(self._dirty)
             pending |= changed
+            if starts_round:
+                pending.update(self._findings, self.ignored)
+                self._round, self._been_round = set(pending), False
+                self._cluster_audit.end_rest()
             dependencies.changed(OTHER_NODE, changed)
         if self._freshness.update(self._dirty.kinds, now):
             pending.update(self._held, self._findings)
@@ -228,15 +244,19 @@ class Auditor:
             return self._runnable[Scope.CLUSTER]
         return self._runnable[Scope.NODE if name in self._store.nodes else Scope.NAME]
 
-    def _audit_cluster(self, now: float, deadline: float) -> None:
+    def _audit_cluster(self, now: float, deadline: float) -> bool:
+        """Audit the objects of no node, if that is due. Returns whether it was."""
         if NO_NODE in self._pending:
             self._pending.remove(NO_NODE)
+            self._round.discard(NO_NODE)
             self._cluster_waits = True
         # Thousands of pending pods make this audit long, so it gets only a small share of the time.
-        if self._cluster_waits and (deadline == math.inf or self._cluster_audit.is_due):
-            self._cluster_waits = False
-            with self._cluster_audit.running():
-                self._audit(NO_NODE, now)
+        if not (self._cluster_waits and (deadline == math.inf or self._cluster_audit.is_due)):
+            return False
+        self._cluster_waits = False
+        with self._cluster_audit.running():
+            self._audit(NO_NODE, now)
+        return True
 
     def _audit(self, name: str, now: float) -> None:
         memory, stale = self._memory, self._freshness.any_stale
@@ -259,7 +279,10 @@ class Auditor:
         self._dependencies.record(name, context.dependencies)
         if memory.reported.publish(name, found):
             self._dependencies.changed(OTHER_FINDINGS, [name])
-            self._pending |= self._dependencies.take_outdated()
+            outdated = self._dependencies.take_outdated()
+            self._pending |= outdated
+            if not self._been_round:
+                self._round |= outdated
         self._keep(name, found)
 
     def _set_alarm(self, name: str, at: float, now: float) -> None:

@@ -4,12 +4,13 @@ To add one, write a function under `@rule` in any module of `rules/`, then run `
 """
 
 import pkgutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
 from importlib import import_module
 from inspect import cleandoc
+from types import ModuleType
 
 from inspector.audit.context import RuleContext
 from inspector.audit.finding import Finding
@@ -70,12 +71,17 @@ def rule(
     return decorate
 
 
+def rule_modules() -> Iterator[ModuleType]:
+    """Imports the modules of `rules/` one by one."""
+    package = import_module("inspector.audit.rules")
+    for each in pkgutil.iter_modules(package.__path__):
+        yield import_module(f"{package.__name__}.{each.name}")
+
+
 @cache
 def all_rules() -> dict[str, Rule]:
     """Every rule by its ID. A rule comes after those that it defers to."""
-    package = import_module("inspector.audit.rules")
-    modules = (import_module(f"{package.__name__}.{each.name}") for each in pkgutil.iter_modules(package.__path__))
-    rules = {each.id: each for module in modules for each in vars(module).values() if isinstance(each, Rule)}
+    rules = {each.id: each for module in rule_modules() for each in vars(module).values() if isinstance(each, Rule)}
 
     def depth(rule: Rule) -> int:
         return max((1 + depth(rules[other]) for other in rule.defers_to), default=0)

@@ -3,9 +3,11 @@
 import threading
 import time
 from collections.abc import Iterable
+from importlib import import_module
 from typing import Protocol
 
-from inspector.audit.rule import all_rules
+from inspector.audit.rule import rule_modules
+from inspector.background.keys_first import give_way
 from inspector.background.threads import spawn
 from inspector.background.tuning import GarbageCollector
 from inspector.model.coverage import LOADING
@@ -36,6 +38,7 @@ _CATCH_UP_SLICE_SECONDS = 0.02
 _CATCH_UP_AFTER_SECONDS = 0.25
 _CHURN = 10  # nodes whose pods changed between two steps of the audit
 _AUDIT_EVERY_SECONDS = 0.1
+_ROWS_SECONDS = 10.0
 
 
 class Tables(Protocol):
@@ -65,7 +68,7 @@ class LiveLoop:
         self._cordoned: set[str] = set()
         self._rules_imported = threading.Event()
         self._second = -1
-        self._audit_due = self._churning_until = 0.0
+        self._audit_due = self._churning_until = self._rows_awaited_until = 0.0
         self._changed_pods = session.store.subscribe([PODS])
         self._news = session.store.subscribe([*KINDS, Output.FINDINGS, Output.TIMELINE])
         session.auditor.is_live = True
@@ -95,7 +98,7 @@ class LiveLoop:
         more |= self._refresh_tables(SLICE_SECONDS)
         self.collector.collect_if_due()
         if not self.loaded and not session.is_loading(CORE_KINDS):
-            if self._tables is not None and not self._tables.nodes_are_listed:
+            if self._waits_for_rows():
                 return True
             self.loaded = True
             self._want_the_rest()
@@ -125,6 +128,13 @@ class LiveLoop:
         if session.wanted.get(KUBELET_REPORTS) and all(kind is not KUBELET_REPORTS for kind, _ in extras):
             session.want(KUBELET_REPORTS, NO_NODE)  # each question to a kubelet is relayed and audited
 
+    def _waits_for_rows(self) -> bool:
+        """On a busy cluster some row is always due, so the wait has an end."""
+        self._rows_awaited_until = self._rows_awaited_until or time.monotonic() + _ROWS_SECONDS
+        if self._tables is None or self._tables.nodes_are_listed:
+            return False
+        return time.monotonic() < self._rows_awaited_until
+
     def _want_the_rest(self) -> None:
         session = self._session
         session.want_all((kind, None) for kind in AUDIT_KINDS)
@@ -135,7 +145,9 @@ class LiveLoop:
     def _import_rules(self) -> None:
         """On another thread, as it would hold up the keys and the last counts for 0.2 s."""
         try:
-            all_rules()
+            for _ in rule_modules():
+                give_way()
+            import_module("cryptography.x509")  # for the cluster's certificate authorities
         finally:
             self._rules_imported.set()
             self._session.on_arrival()

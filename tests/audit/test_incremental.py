@@ -132,6 +132,15 @@ def test_work_stops_at_the_deadline():
     assert auditor.settled
 
 
+def test_it_settles_although_changes_come_faster_than_it_works():
+    world = World(machine(f"n{i}") for i in range(5))
+    auditor = Auditor(world.store, Settings())
+    for _ in range(30):
+        world.store.touch(kinds.PODS, list(world.store.nodes))
+        assert auditor.step(world.now, 0.0)
+    assert auditor.settled
+
+
 def test_a_kind_that_arrives_late_unsettles_until_every_node_is_looked_at_again():
     world = World((machine(f"n{i}") for i in range(5)), without=[kinds.WARNINGS])
     assert world.auditor.settled

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from types import SimpleNamespace
 
 from inspector.model.kinds import EVENTS
 from inspector.queries.live import LiveLoop
@@ -27,6 +28,15 @@ def test_it_loads_audits_and_only_then_asks_for_what_is_shown():
         wait_for(is_audited)
         assert EVENTS in session.wanted and session.auditor.on_node("worker-7")
         assert loop.take_news() and not loop.take_news()
+
+
+def test_rows_that_never_settle_do_not_hold_up_the_audit(monkeypatch):
+    monkeypatch.setattr("inspector.queries.live._ROWS_SECONDS", 0)
+    with closing(open_session(Options(demo=True), follow=True)) as session:
+        loop = LiveLoop(session, SimpleNamespace(nodes_are_listed=False, refresh=lambda seconds: True))
+        loop.start()
+        wait_for(lambda: all(loop.step() for _ in range(20)) and loop.audited)
+        assert session.auditor.on_node("worker-7")
 
 
 def test_a_backlog_gets_longer_slices(monkeypatch):
