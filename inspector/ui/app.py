@@ -11,6 +11,7 @@ from textual.app import App
 from textual.notifications import SeverityLevel
 from textual.timer import Timer
 
+from inspector.background.keys_first import hold_threads, release_threads
 from inspector.background.time_share import note_key
 from inspector.background.tuning import switch_threads_often
 from inspector.model.text import visible
@@ -22,7 +23,7 @@ from inspector.ui.app_context import AppContext, AppTask
 from inspector.ui.arrival import on_arrival
 from inspector.ui.footer import footer_hints
 from inspector.ui.pacer import Pacer
-from inspector.ui.preload import preload_controls, preload_pages, preload_views
+from inspector.ui.preload import preload_controls, preload_views
 from inspector.ui.screens.base import AppScreen, OverlayScreen
 from inspector.ui.screens.main import MainScreen
 from inspector.views.cells import Span, Tone
@@ -101,7 +102,9 @@ class InspectorApp(App[None], inherit_bindings=False):
         if isinstance(event, events.Key) and event.key == "ctrl+c":
             self.exit(return_code=130)
         elif isinstance(event, events.Key | events.Paste):
-            await self._take_input(event)
+            hold_threads()
+            with self._pacer.answering():
+                await self._take_input(event)
         else:
             if isinstance(event, events.MouseDown):
                 await self._mount_controls()
@@ -128,7 +131,6 @@ class InspectorApp(App[None], inherit_bindings=False):
         elif isinstance(event, events.Key):  # outside a prompt, pasted text must not be taken for keys
             state.attempt(partial(keyboard.press, state, event))
         await self._show_result()
-        self._pacer.key_pressed()
         note_key()
         state.live.collector.postpone_sweep()
         if self._footer_timer is not None:
@@ -190,6 +192,7 @@ class InspectorApp(App[None], inherit_bindings=False):
     def _load_controls(self) -> None:
         if not self._is_loading_controls:
             self._is_loading_controls = True
+            hold_threads()  # the first key waits for these
             self.state.in_background(preload_controls, lambda _: None)  # any step mounts them
 
     async def _mount_controls(self) -> None:
@@ -198,13 +201,17 @@ class InspectorApp(App[None], inherit_bindings=False):
             return
         self.has_controls = True
         settings.apply_keys(self.state, self.state.session.config)
-        await self._app_screen.mount_controls()
+        with self._pacer.answering():
+            await self._app_screen.mount_controls()
         self._footer_timer = self.set_interval(_FOOTER_REST_SECONDS, self._update_footer)
         self._update_footer()
         self.repaint()
-        preload_pages()
+        preload_views()
 
     def _update_controls(self) -> None:
+        """Called after each paint."""
+        if self.has_controls:
+            release_threads()
         if not self._is_ending:
             self._app_screen.update_controls()
             if self._footer_timer is not None:
@@ -287,7 +294,6 @@ class InspectorApp(App[None], inherit_bindings=False):
         session.on_arrival = self._pacer.wake
         state.live.start()
         state.when(lambda: state.live.loaded, partial(on_arrival, state))
-        state.when(lambda: state.live.loaded, preload_views)
         if connection := session.connection:
             connection.terminal = partial(terminal.lent, self, asyncio.get_running_loop(), connection.cancel_plugin)
             connection.watch_files(session.notify)

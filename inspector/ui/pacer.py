@@ -1,9 +1,9 @@
-"""When the feed works and when the screen is painted: soon after a change, never in a key's way, and not when idle."""
+"""When the live loop works and the screen is painted: soon after a change, never in a key's way, and not when idle."""
 
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 _GATHER_SECONDS = 0.05  # changes that arrive within this time are applied together
 _AFTER_KEY_SECONDS = 0.04  # long enough for the key's paint
@@ -18,6 +18,8 @@ class Pacer:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._woken = False
         self._key_at = 0.0
+        self._no_key = asyncio.Event()
+        self._no_key.set()
 
     def wake(self) -> None:
         """From any thread."""
@@ -26,9 +28,15 @@ class Pacer:
             with contextlib.suppress(RuntimeError):  # the loop has ended
                 self._loop.call_soon_threadsafe(self._arrived.set)
 
-    def key_pressed(self) -> None:
-        """Call it once the key has been handled."""
-        self._key_at = time.monotonic()
+    @contextlib.contextmanager
+    def answering(self) -> Iterator[None]:
+        """Keep the live loop still while a key is handled, which may take many turns of the event loop."""
+        self._no_key.clear()
+        try:
+            yield
+        finally:
+            self._key_at = time.monotonic()
+            self._no_key.set()
 
     async def run(self, step: Callable[[], tuple[bool, bool]], paint: Callable[[], float]) -> None:
         """`step` tells whether more work waits and whether the screen is out of date; `paint`, how long to rest."""
@@ -53,4 +61,5 @@ class Pacer:
         await self._wait_for_key_paint()
 
     async def _wait_for_key_paint(self) -> None:
+        await self._no_key.wait()
         await asyncio.sleep(max(0.0, self._key_at + _AFTER_KEY_SECONDS - time.monotonic()))

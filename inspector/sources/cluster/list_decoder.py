@@ -12,7 +12,8 @@ import msgspec
 from inspector.model.json_text import STRING, at_any_depth, brackets
 from inspector.sources.cluster.codecs import UNDECODABLE, Batch, decoder
 
-WINDOW = 384 * 1024  # about 4 ms of decoding
+# About a millisecond of decoding. The memory of a larger one would go back to the system after each, at a cost.
+WINDOW = 128 * 1024
 _GUESSES = 2
 
 _ITEMS_KEY = re.compile(rb'[{,]\s*"items"\s*:\s*\[\Z')

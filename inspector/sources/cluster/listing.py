@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 
+from inspector.background.keys_first import give_way
 from inspector.kube.connection import Query
 from inspector.kube.errors import ApiError, TransportError
 from inspector.model.errors import ClusterError, InspectorError
@@ -107,6 +108,7 @@ class Listing:
                         if isinstance(found, Pod):
                             self._sharing.share(found)
                     yield batch
+                    give_way()
         except TransportError:
             self._paged |= began or time.monotonic() - started >= min(_LONG_WAIT, silence)
             raise
