@@ -6,6 +6,7 @@ import time
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from operator import attrgetter
 from typing import Any
 
@@ -38,6 +39,7 @@ class TableRow:
     row: Any
     words: str
     faulty: bool
+    tie_breaker: str  # one string, as a sort of thousands of rows compares it again and again
     folded: bool = False
     rank: tuple[Any, ...] = ()
     shown: bool = False
@@ -107,7 +109,7 @@ class LiveTable:
         return self._position(entry) if entry and entry.shown else None
 
     def all_entries(self) -> Iterable[TableRow]:
-        return (entry for entries in self._by_node.values() for entry in entries)
+        return chain.from_iterable(self._by_node.values())
 
     def readings(self, context: ViewContext) -> Iterable[Reading]:
         return (Reading(self.view, context, entry.node, entry.row) for entry in self.all_entries())
@@ -205,7 +207,9 @@ class LiveTable:
         passes = self.filter.on_node(view, context, node)
         for row in rows:
             try:
-                entry = TableRow((node, view.key(row)), row, view.words(row).lower(), view.faulty(row))
+                key = view.key(row)
+                tie_breaker = f"{natural(node)}\0{node}\0{key}"
+                entry = TableRow((node, key), row, view.words(row).lower(), view.faulty(row), tie_breaker)
                 entry.folded = view.folded(row, context) and self.selection.has_node(self._store, NO_NODE)
                 entry.rank = self._rank(context, entry)
                 entry.shown = self._is_offered(entry) and passes(row, entry.words)
@@ -233,13 +237,13 @@ class LiveTable:
     def _rank(self, context: ViewContext, entry: TableRow) -> tuple[Any, ...]:
         column = self.sort_column
         if column is None:
-            return self.view.order(entry.row), natural(entry.node), entry.id
+            return self.view.order(entry.row), entry.tie_breaker
         try:
-            unknown, value = rank(column, self.descending, self.view, context, entry.node, entry.row)
+            unknown, value = rank(column, self.descending, self.view, context, entry.id[0], entry.row)
         except Exception:
             _log.exception("sorting by %s failed on node %r", column.title, entry.node)
             unknown, value = LAST
-        return unknown, value, natural(entry.node), entry.id
+        return unknown, value, entry.tie_breaker
 
     def _is_offered(self, entry: TableRow) -> bool:
         """Whether the row is put to the filter at all."""
