@@ -38,7 +38,7 @@ from inspector.store.store import Store
 _REST = 8
 # Trying every shape of pod on every node grows with the square of the cluster, as when a zone is lost. So only this
 # many shapes are, or more while the pairs of shape and node stay this few. The others are tried on a sample of nodes.
-_SHAPES_IN_FULL, _PAIRS_IN_FULL = 100, 100_000
+_SHAPES_IN_FULL, _PAIRS_IN_FULL = 20, 100_000
 
 
 @dataclass(frozen=True, slots=True)
