@@ -21,6 +21,7 @@ CACHED = "0"
 CONSISTENT = ""
 
 _PAGE = 500
+_FEWEST_IN_A_BATCH = 60
 # A request that dies unanswered after this many seconds was probably too big for a gateway's time limit.
 _LONG_WAIT = 10
 
@@ -96,19 +97,30 @@ class Listing:
             return {"resourceVersion": self._freshness or None}
         return {"resourceVersion": self._freshness, "resourceVersionMatch": "NotOlderThan"}
 
+    def _shared_and_joined(self, batches: Iterator[Batch]) -> Iterator[Batch]:
+        """Pods share their parts while fresh in the CPU's cache. Small batches are joined, as each wakes a thread."""
+        joined = Batch([])
+        for batch in batches:
+            for found in batch.objects:
+                if isinstance(found, Pod):
+                    self._sharing.share(found)
+            joined.objects += batch.objects
+            joined.undecodable += batch.undecodable
+            if len(joined.objects) >= _FEWEST_IN_A_BATCH:
+                yield joined
+                joined = Batch([])
+            give_way()
+        yield joined
+
     def _request(self, silence: float) -> Iterator[Batch]:
         decoder = ListDecoder(lambda text: self._codec.array(text, self.endpoint.version))
         started, began = time.monotonic(), False
         try:
             with self.endpoint.open(self._query(), silence=silence, gzip=True) as stream:
                 self.began = began = True
-                for batch in decoder.batches(stream):
+                for batch in self._shared_and_joined(decoder.batches(stream)):
                     self.keys.update([found.key for found in batch.objects], [each.key for each in batch.undecodable])
-                    for found in batch.objects:
-                        if isinstance(found, Pod):
-                            self._sharing.share(found)
                     yield batch
-                    give_way()
         except TransportError:
             self._paged |= began or time.monotonic() - started >= min(_LONG_WAIT, silence)
             raise
