@@ -70,7 +70,9 @@ class Store:
         self.csi_nodes = self.all(kinds.CSI_NODES)
         self.csi_drivers = self.all(kinds.CSI_DRIVERS)
         self.links = VolumeLinks(self.claims)
-        self._concerned = ConcernedNodes(self.links, self.pods, self._by_node[kinds.ATTACHMENTS], self.events_about)
+        self._concerned = ConcernedNodes(
+            self.links, self.nodes, self.pods, self._by_node[kinds.ATTACHMENTS], self.events_about
+        )
         self.server_version = ""  # such as v1.34.3; empty if it is not known
         self.journal_cordons: Mapping[str, JournalCordon] = {}  # by the node's UID
         self.heartbeats = Heartbeats()

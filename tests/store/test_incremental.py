@@ -17,6 +17,7 @@ from inspector.queries.lease_verdicts import LeaseVerdicts
 from inspector.store.store import Store
 from inspector.views.catalog import view_named
 from inspector.views.cells import plain
+from inspector.views.rows import live_table
 from inspector.views.rows.filter import parse_filter
 from inspector.views.rows.live_table import LiveTable
 from inspector.views.rows.selection import Selection
@@ -37,6 +38,7 @@ FILTERS = ("", "", "n1", "!attached", "ready !n2", "-l tier=a", "n1|n3", "status
 # These sort by what changes without the row being made again: a renewal, or another node's use of a shared volume.
 DRIFTING = {"LEASE", "RENEWED", "CLOCK", "ELSEWHERE"}
 NOW = time.time()
+CREATED = {"creationTimestamp": "2026-01-01T00:00:00Z"}
 
 
 def some(chance, choices, most=2):
@@ -83,13 +85,19 @@ def random_object(chance):
         spec = inline if chance.random() < 0.2 else {}
         return objects.attachment(pick(PVS), node, driver=EBS, handle=pick(HANDLES), spec=spec, **trouble)
 
+    def a_lease():
+        namespace = pick(["kube-node-lease", space])
+        timing = {"renewed": pick([0, 9000]), "duration": pick([40, 90])}
+        # As on a server, the time of creation never changes under one UID.
+        return objects.lease(node, namespace, metadata=CREATED, **timing)
+
     migrated = {"storage.alpha.kubernetes.io/migrated-plugins": pick(["", "kubernetes.io/portworx-volume"])}
     builders = [a_node, a_pod, a_volume, an_attachment] * 3 + [
         lambda: objects.pvc(pick(CLAIMS), space, volume=pick(PVS)),
         lambda: objects.pvc(pick(CLAIMS), space, volume=pick([*PVS, None])),
         lambda: objects.csinode(node, {EBS: pick([None, 1, 25]), PORTWORX: None}, annotations=migrated),
         lambda: objects.csidriver(EBS, attach_required=chance.random() < 0.8),
-        lambda: objects.lease(node, pick(["kube-node-lease", space]), renewed=pick([0, 9000]), duration=pick([40, 90])),
+        a_lease,
         lambda: objects.build("storage.k8s.io/v1", "StorageClass", "missing", body={"provisioner": pick([EBS, "b"])}),
     ]
     return decoded(pick(builders)())
@@ -138,6 +146,7 @@ def rearrange(chance, table, scene):
 
 
 def shown(table, scene):
+    table.refresh(scene, math.inf)  # which may only finish a round of the filter that began before the change
     table.refresh(scene, math.inf)
     cells = [[plain(column.cell(entry.row, scene)) for column in table.view.columns] for entry in table.entries]
     return table.total, [entry.id for entry in table.entries], cells
@@ -152,7 +161,10 @@ def shown_from_scratch(table, scene):
 
 
 @pytest.mark.parametrize("seed", [*range(12), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(12, 200))])
-def test_incremental_equals_from_scratch(seed):
+def test_incremental_equals_from_scratch(seed, monkeypatch):
+    # A filter on fields is applied again by the clock, and here that is at each refresh.
+    monkeypatch.setattr(live_table, "_RECHECK_SECONDS", 0)
+    monkeypatch.setattr(live_table, "_REST_PER_RECHECK", 0)
     chance, store = random.Random(seed), Store()
     scene, verdicts = scene_of(store, NOW), LeaseVerdicts(store)
     selections = [Selection(), Selection(), Selection(node="n1"), Selection(namespace="shop")]

@@ -68,6 +68,13 @@ def test_a_pod_that_wants_a_held_volume_touches_the_holder_too(cluster):
     assert touched_by(store, lambda: put(store, objects.pod("new", "n2", claims=["own-1"]))) == {"n1", "n2"}
 
 
+def test_an_attachment_without_its_pv_touches_those_who_want_the_volume_that_it_is_named_for():
+    holder = objects.node("n1", attached=[objects.unique_name("data")])
+    rival = objects.pod("new", "n2", claims=["data"])
+    store = store_of([holder, objects.node("n2"), rival, objects.bound_volume("data")])
+    assert touched_by(store, lambda: put(store, objects.attachment("gone", "n1", handle="data"))) == {"n1", "n2"}
+
+
 def test_a_renewal_a_relist_and_an_outage_touch_nothing(cluster):
     store = store_of(cluster)
 
