@@ -4,6 +4,7 @@ import pytest
 
 from inspector.analysis.rehearsal.fates import Mode, Scenario
 from inspector.analysis.rehearsal.rehearse import rehearse
+from inspector.analysis.rehearsal.weak_points import lose_each
 from inspector.analysis.scheduling.overlay import Overlay
 from inspector.model import kinds
 from inspector.model.coverage import NOT_COLLECTED, Coverage, State
@@ -259,6 +260,13 @@ def test_each_loss_starts_from_the_cluster_as_it_is_and_the_worst_comes_first():
     for each in losses:
         alone = rehearse(Overlay(store), each.rehearsal.scenario)
         assert (each.rehearsal.outcomes, each.rehearsal.effects) == (alone.outcomes, alone.effects)
+
+
+def test_a_loss_that_halts_evictions_is_not_ridden_out():
+    cluster = [node(name) for name in ("a1", "a2", "a3", "a4", "a5", "b1")]
+    store = store_of(cluster, pods("web", "a1", "b1"))
+    two, three = lose_each(store, {"two": ["a1", "a2"], "three": ["a1", "a2", "a3"]})
+    assert (any(two.harm), any(three.harm)) == (False, True)
 
 
 def test_a_snapshot_of_some_nodes_proves_no_outage():
