@@ -8,6 +8,7 @@ from inspector.analysis.pods.allocation import counted_pods, pod_limits, pod_req
 from inspector.analysis.pods.priorities import is_critical
 from inspector.analysis.pressure.headroom import Headroom, memory_limit
 from inspector.analysis.pressure.resource import Resource
+from inspector.model.kinds import PODS
 from inspector.model.kubelet import FsStats, KubeletReport, PodStats
 from inspector.model.pod import Pod, Terminated
 from inspector.model.units import epoch
@@ -53,10 +54,17 @@ class EvictionOrder:
     ranked: list[PodUse]  # the first to go comes first
     unranked: list[PodUse]  # their place cannot be told without their use; the lowest priority first
     spared: list[PodUse]
+    complete: bool = False  # all of the node's pods are known
 
     @property
     def consumers(self) -> list[PodUse]:
         return [*self.ranked, *self.unranked, *self.spared]
+
+    @property
+    def is_fully_measured(self) -> bool:
+        """Whether the pods' figures add up to all that pods use."""
+        running = (each for each in self.consumers if each.pod.status.phase == "Running")
+        return self.complete and not self.unranked and all(each.used is not None for each in running)
 
     @property
     def culprits(self) -> list[PodUse]:
@@ -94,6 +102,7 @@ def eviction_order(
         sorted(ranked, key=lambda each: _rank(each, resource)),
         sorted(unranked, key=lambda each: (each.pod.spec.priority, each.request)),
         sorted(spared, key=lambda each: -(each.excess or 0)),
+        store.coverage(PODS).covers_node(node),
     )
 
 

@@ -26,6 +26,7 @@ from inspector.store.store import Store
 
 # The kubelet, the runtime and the system need more than this on any machine that runs a real load.
 _LEAST_RESERVE = 256 << 20
+MEMORY_OF_ALL_PODS = "allocatableMemory.available"
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +107,7 @@ def _from_kubelet(report: KubeletReport, stats: NodeStats) -> Iterator[Headroom]
     for container in stats.system_containers:
         if container.name == "pods" and (fill := _memory_fill(container.memory)):
             # The kubelet holds all pods together to the threshold of memory.available.
-            yield _headroom(report, "allocatableMemory.available", Resource.MEMORY, fill, "memory.available")
+            yield _headroom(report, MEMORY_OF_ALL_PODS, Resource.MEMORY, fill, "memory.available")
     for filesystem in filesystems(report):
         for suffix, resource, fill in (
             ("available", Resource.DISK, bytes_fill(filesystem.stats)),

@@ -1,7 +1,7 @@
 """Who is to blame for a shortage, in words."""
 
 from inspector.analysis.pressure.eviction_order import EvictionOrder, PodUse
-from inspector.analysis.pressure.headroom import Headroom, MemoryPromises
+from inspector.analysis.pressure.headroom import MEMORY_OF_ALL_PODS, Headroom, MemoryPromises
 from inspector.analysis.pressure.resource import Resource
 from inspector.analysis.wording import agree, capitalized, listed, pod_names
 from inspector.model.units import size
@@ -30,15 +30,23 @@ def culprits_text(order: EvictionOrder) -> str:
 
 
 def outside_pods_text(order: EvictionOrder, signals: list[Headroom]) -> str:
-    """A sentence if most of what is used belongs to no pod, so that evicting pods cannot help much."""
+    """A sentence if the figures of single pods leave most of what is used unexplained."""
     own = [each for each in signals if each.resource is order.resource and each.signal.startswith(order.filesystem)]
-    if not own or not order.source or order.unranked or order.resource is Resource.PIDS:
+    if not own or not order.source or order.resource is Resource.PIDS:
         return ""
     taken, by_pods = own[0].fill.taken, sum(each.used or 0 for each in order.consumers)
+    amount = order.resource.amount
+    # The kubelet refreshes its figure for all pods more often than each pod's, so one that grows fast shows here first.
+    together = next((each.fill.taken for each in own if each.signal == MEMORY_OF_ALL_PODS), None)
+    if together is None and not order.is_fully_measured:
+        return ""
     if 2 * by_pods >= taken:
         return ""
+    if together is not None and 2 * together >= taken:
+        gap = f"All pods together use {amount(together)}, of which their own figures explain only {amount(by_pods)}."
+        return gap if 2 * by_pods < together else ""
+    by_pods = max(by_pods, together or 0)
     rest = "the system's own processes" if order.resource is Resource.MEMORY else "images and the host's own files"
-    amount = order.resource.amount
     return f"Pods account for only {amount(by_pods)} of the {amount(taken)} in use; the rest is {rest}."
 
 

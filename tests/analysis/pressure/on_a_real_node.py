@@ -65,8 +65,9 @@ def test_the_kubelet_evicts_in_the_order_that_we_gave(cli):
         assert evicted() == ours
 
         assert findings(cli, "--kubeconfig", node.kubeconfig) == {("node-pressure", f"node/{NODE}")}
+        # A pod's own figure lags behind the evictions that it causes.
+        wait_for(lambda: "The most memory goes to default/critical" in explained()["summary"], "the culprit")
         after = explained()
-        assert "The most memory goes to default/critical" in after["summary"]
         assert [each["object"] for each in after["history"] if each["kind"] == "evicted"] == [
             f"pod/{each}" for each in ours
         ]

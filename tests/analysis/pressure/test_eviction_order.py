@@ -4,6 +4,9 @@ from inspector.analysis.pressure.eviction_order import eviction_order
 from inspector.analysis.pressure.headroom import headrooms, memory_promises
 from inspector.analysis.pressure.resource import Resource
 from inspector.analysis.pressure.wording import outside_pods_text
+from inspector.model.changes import Health
+from inspector.model.coverage import COMPLETE, Coverage, State
+from inspector.model.kinds import PODS
 from tests.audit.harness import DAY, World, machine
 from tests.audit.history_objects import kubelet_report, metrics
 from tests.lab import objects as o
@@ -71,6 +74,28 @@ def test_disk_counts_only_what_lies_on_the_filesystem_that_is_short():
     assert names == ["logs", "layer"]
     assert {each.signal: each.margin for each in signals} == {"nodefs.available": -5 * GI, "imagefs.available": 70 * GI}
     assert "only 2Gi of the 95Gi in use" in outside_pods_text(order, signals)
+
+
+def unexplained(*others, together=None, pods=COMPLETE):
+    """What is said of a node with 10 GiB in use, whose one measured pod takes 1 GiB."""
+    small = pod("small")
+    of_pods = [{"name": "pods", "memory": {"workingSetBytes": together, "availableBytes": GI}}] if together else []
+    node = {"memory": {"workingSetBytes": 10 * GI, "availableBytes": GI}, "systemContainers": of_pods}
+    report = kubelet_report("a", [(small, {"memory": {"workingSetBytes": GI}})], **node)
+    world = World(machine("a"), small, *others, report)
+    world.store.apply(Health(PODS, pods, world.now))
+    signals = headrooms(world.store, world.store.nodes["a"], world.now)
+    return outside_pods_text(ranked(world, Resource.MEMORY)[0], signals)
+
+
+def test_the_system_is_blamed_only_for_what_no_pod_can_be_using():
+    assert "only 1Gi of the 10Gi in use; the rest is the system's" in unexplained()
+    assert "only 1Gi of the 10Gi" in unexplained(pod("starting", phase="Pending"))
+    assert "only 2Gi of the 10Gi" in unexplained(pod("unmeasured"), together=2 * GI)
+    assert unexplained(pod("unmeasured")) == ""
+    assert unexplained(pod("critical", priority=2_000_000_000)) == ""
+    assert unexplained(pods=Coverage(State.PARTIAL, namespaces=frozenset({"default"}))) == ""
+    assert unexplained(together=9 * GI) == "All pods together use 9Gi, of which their own figures explain only 1Gi."
 
 
 def test_one_container_without_a_limit_leaves_its_pod_unlimited():
