@@ -11,7 +11,7 @@ import time
 import psutil
 
 from tests.bench import cluster, fleet, report, traffic
-from tests.bench.measures import K9S, Measures
+from tests.bench.measures import CHURN_RATE, K9S, Measures
 from tests.bench.session import Failed
 from tests.lab import programs
 from tests.lab.command import COMMAND, compile_package
@@ -32,7 +32,7 @@ MEASURES = {
     "snapshot": "writing a snapshot and reopening it",
     "k9s": "k9s's first row, every count, memory and CPU",
     "kubectl": "kubectl get -o yaml of the core kinds",
-    "churn": "keys, CPU and memory under 500 pod changes a second",
+    "churn": "keys, CPU and memory while pods change",
 }
 RIVALS = ("k9s", "kubectl")
 # These take many samples or a long window in one run.
@@ -64,7 +64,7 @@ def parse():
     modes = parser.add_mutually_exclusive_group()
     modes.add_argument("--prepare", action="store_true", help="only build the cached data")
     modes.add_argument("--serve", action="store_true", help="run the first size, with heartbeats, until Ctrl-C")
-    option("--churn", 0, "with --serve: pod changes a second", type=int)
+    parser.add_argument("--churn", type=int, help=f"pod changes a second (default: {CHURN_RATE}, but 0 with --serve)")
     options = parser.parse_args()
     if not all(20 <= size <= cluster.MAX_NODES for size in options.sizes):
         parser.error(f"sizes go from 20 to {cluster.MAX_NODES}")
@@ -126,7 +126,7 @@ def serve(options):
         contextlib.suppress(KeyboardInterrupt),
         cluster.running(options.sizes[0]) as big,
         traffic.heartbeats(big),
-        traffic.pod_churn(big, options.churn),
+        traffic.pod_churn(big, options.churn or 0),
     ):
         big.lab.announce()
         signal.pause()

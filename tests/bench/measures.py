@@ -160,7 +160,7 @@ class Measures:
             session.until(screen.audited, "every count and finding")
             session.rest(SETTLE)
             calm = session.cpu_percent(self._options.seconds)
-            with traffic.pod_churn(self._cluster, CHURN_RATE) as churn:
+            with traffic.pod_churn(self._cluster, self._options.churn or CHURN_RATE) as churn:
                 psutil.cpu_times_percent()  # The next call counts from here.
                 self._press_keys("churn", session)
                 memory, cpu = [], []

@@ -56,7 +56,7 @@ ROWS = [
     Row("A change at the server to the screen, p99", "keys.change", "ms", targets=_limits(250, 250, 500)),
     Row("The same under pod churn", "churn.change", "ms"),
     Row("Lease renewals reached", "app.leases.rate", "a second"),
-    Row("Pod churn reached, of 500", "churn.rate", "a second"),
+    Row("Pod churn reached", "churn.rate", "a second"),
     Row("Idle time of the machine under churn", "churn.spare", "%"),
     Row("Time that the VM's host took meanwhile", "churn.steal", "%"),
     Row("CPU for one pod change", "churn.cost", "ms", {"100 nodes": "churn.cost@100"}),
