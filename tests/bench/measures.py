@@ -77,9 +77,11 @@ class Measures:
 
     def mcp(self):
         with traffic.heartbeats(self._cluster):
-            asyncio.run(self._call_tools())
+            if error := asyncio.run(self._call_tools()):
+                raise Failed(error)
 
     async def _call_tools(self):
+        """Returns a tool's error, which the client would wrap in exception groups if it were raised."""
         node, pod = fleet.node_name(self._cluster.size // 2), "/".join(self._pending_pod())
         questions = {
             "audit": {},
@@ -91,14 +93,18 @@ class Measures:
         }
         server = StdioServerParameters(command=str(self._options.command), args=["mcp"], env=environment(self._env))
         async with Client(server) as client:
-            for round in range(6):  # The first loads the cluster, and what only one tool needs.
+            deadline = time.monotonic() + self._options.timeout
+            while (await client.call_tool("audit", {})).is_error and time.monotonic() < deadline:
+                await asyncio.sleep(1)  # The cluster is still loading.
+            for round in range(6):  # The first loads what only one tool needs.
                 for tool, arguments in questions.items():
                     started = time.perf_counter()
                     result = await client.call_tool(tool, arguments)
                     if result.is_error:
-                        raise Failed(f"{tool}: {result.content[0].text}")
+                        return f"{tool}: {result.content[0].text}"
                     if round:
                         self._add(f"mcp.{tool}", 1000 * (time.perf_counter() - started))
+        return None
 
     def _pending_pod(self):
         pod = self._cluster.lab.list("pods", fieldSelector="spec.nodeName=", resourceVersion=0)[0]
