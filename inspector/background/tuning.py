@@ -37,9 +37,9 @@ def paint_promptly() -> None:
 class GarbageCollector:
     """Runs Python's collector between slices of work in a long-lived process, so that it seldom holds up a key.
 
-    A full collection takes 150 to 200 ms with 5,000 nodes, so the objects that have lasted are frozen, out of its
-    sight. A frozen object is still freed when its last reference goes, but a frozen cycle is not, and Textual makes
-    one for each line that it paints. So now and then, while nobody types, a sweep looks at everything.
+    A full collection takes about half a second with 5,000 nodes, so the objects that have lasted are frozen, out of its
+    sight. A frozen object is still freed when its last reference goes, but a frozen cycle is not, and Textual makes one
+    for each line that it paints. So now and then, while nobody types, a sweep looks at everything.
     """
 
     def __init__(self) -> None:
