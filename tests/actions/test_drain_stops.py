@@ -7,7 +7,7 @@ from inspector.actions.drain_plan import plan_drain
 from inspector.actions.plan import run_steps
 from inspector.model.kinds import PODS
 from tests.actions import steps
-from tests.lab import objects
+from tests.lab import objects, programs
 
 FORCE = DrainOptions(force=True, timeout=120)
 
@@ -77,7 +77,8 @@ def test_a_daemon_set_of_another_api_is_drained_as_kubectl_does(api_lab, api_sco
     api_scope.pod("agent-1", node, owner=owner, spec={"terminationGracePeriodSeconds": 0})
     plan = plan_drain(job, {node: ""}, DrainOptions(), to_apply=True)
     assert not plan.refusal and "DaemonSet is gone" not in steps.text(plan)
-    assert f"evicting pod {api_scope.namespace}/agent-1" in api_lab.kubectl("drain", node, "--dry-run=client")
+    if programs.MINOR >= 34:  # kubectl 1.30 looks for the owner among the built-in DaemonSets, and refuses
+        assert f"evicting pod {api_scope.namespace}/agent-1" in api_lab.kubectl("drain", node, "--dry-run=client")
     when_told(job, "is gone", lambda: api_scope.pod("agent-2", node, owner=owner))
     assert steps.apply(job, plan).message == "drained"
 
